@@ -1,0 +1,70 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    depguard:
+      # Imports point one way: cli -> daemon -> {projector, ledger} -> events.
+      rules:
+        events:
+          files: ["**/events/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        ledger:
+          files: ["${base-path}/ledger/**"]
+          deny:
+            - {pkg: github.com/decklog/decklog/projector, desc: the ledger knows events only}
+            - {pkg: github.com/decklog/decklog/daemon, desc: the ledger knows events only}
+            - {pkg: github.com/decklog/decklog/cli, desc: the ledger knows events only}
+        projector:
+          files: ["${base-path}/projector/**"]
+          deny:
+            - {pkg: github.com/decklog/decklog/ledger, desc: the projector knows events only}
+            - {pkg: github.com/decklog/decklog/daemon, desc: the projector knows events only}
+            - {pkg: github.com/decklog/decklog/cli, desc: the projector knows events only}
+        daemon:
+          files: ["${base-path}/daemon/**"]
+          deny:
+            - {pkg: github.com/decklog/decklog/cli, desc: "the CLI imports the daemon, not the reverse"}
+        helm-actions:
+          files: ["!**/daemon/internal/helm/**", "!$test"]
+          deny:
+            - {pkg: helm.sh/helm/v3/pkg/action, desc: only daemon/internal/helm runs Helm}
+            - {pkg: helm.sh/helm/v3/pkg/kube, desc: only daemon/internal/helm runs Helm}
+            - {pkg: helm.sh/helm/v3/pkg/storage, desc: only daemon/internal/helm runs Helm}
+        helm-types:
+          files: ["!**/daemon/internal/helm/**", "!**/cli/internal/source/**", "!$test"]
+          deny:
+            - {pkg: helm.sh/helm, desc: Helm's types stay where charts are loaded and run}
+        sandbox:
+          files: ["!**/cli/internal/sandbox/**", "!$test"]
+          deny:
+            - {pkg: github.com/decklog/decklog/cli/internal/sandbox, desc: the sandbox is not linked into decklog}
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.Sleep$', msg: wait for a condition}
+        - {pattern: '\.Skip(f|Now)?$', msg: tests never skip}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/decklog/decklog]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,58 @@
+GOLANGCI_VERSION := v2.13.2
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+# The sandbox's programs come from conda-forge where micromamba is installed,
+# and are built from source otherwise. CONTROL_PLANE=source forces the latter.
+CONTROL_PLANE ?= $(if $(shell command -v micromamba),conda,source)
+CONTROL_PLANE_DIR := $(CURDIR)/.tools/control-plane-$(CONTROL_PLANE)
+export DECKLOG_SANDBOX_BIN := $(CONTROL_PLANE_DIR)/bin
+
+GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+UNIT_PACKAGES = $(shell go list ./... | grep -v /cli/e2e)
+
+.PHONY: build test unit e2e lint demo sandbox control-plane clean
+
+build:
+	go build -ldflags "-X github.com/decklog/decklog/cli.version=$(VERSION)" -o .build/decklog ./cli/decklog
+
+test: unit e2e
+
+unit:
+	go test -race $(UNIT_PACKAGES)
+
+e2e: control-plane
+	go test -count=1 -timeout 20m -parallel 4 $(E2E_FLAGS) ./cli/e2e
+
+lint: $(GOLANGCI)
+	$(GOLANGCI) run
+
+demo: build control-plane
+	go run ./cli/internal/sandbox/demo .build/decklog docs/examples
+
+sandbox: build control-plane
+	go build -o .build/sandbox ./cli/internal/sandbox/up
+	@.build/sandbox
+
+control-plane: $(CONTROL_PLANE_DIR)/.complete
+
+clean:
+	rm -rf .build .tools
+
+$(GOLANGCI):
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+$(CURDIR)/.tools/control-plane-conda/.complete:
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge \
+		kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd
+	touch $@
+
+# Charts check the server's version, which a plain `go build` leaves at v0.0.0.
+KUBE_VERSION_FLAGS := $(foreach v,gitVersion=v1.37.2 gitMajor=1 gitMinor=37,-X k8s.io/component-base/version.$(v))
+
+$(CURDIR)/.tools/control-plane-source/.complete: cli/internal/sandbox/controlplane/go.mod
+	@echo "Building the control plane from source: about 10 minutes on 2 cores, once."
+	go -C $(<D) build -ldflags "$(KUBE_VERSION_FLAGS)" -o $(@D)/bin/ \
+		k8s.io/kubernetes/cmd/kube-apiserver k8s.io/kubernetes/cmd/kube-controller-manager k8s.io/kubernetes/cmd/kubectl
+	go -C $(<D) build -o $(@D)/bin/etcd go.etcd.io/etcd/server/v3
+	touch $@

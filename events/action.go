@@ -1,0 +1,63 @@
+package events
+
+import "strings"
+
+// Action is one of a package's commands or waits, in Zarf's spelling. In a
+// step, the defaults of its action set are already applied.
+type Action struct {
+	Description     string   `json:"description,omitempty"`
+	Cmd             string   `json:"cmd,omitempty"`
+	Wait            *Wait    `json:"wait,omitempty"`
+	Mute            *bool    `json:"mute,omitempty"`
+	MaxTotalSeconds *int     `json:"maxTotalSeconds,omitempty"`
+	MaxRetries      *int     `json:"maxRetries,omitempty"`
+	Dir             *string  `json:"dir,omitempty"`
+	Env             []string `json:"env,omitempty"`
+	Shell           *Shell   `json:"shell,omitempty"`
+}
+
+// Shell names the shell to use on each operating system.
+type Shell struct {
+	Linux   string `json:"linux,omitempty"`
+	Darwin  string `json:"darwin,omitempty"`
+	Windows string `json:"windows,omitempty"`
+}
+
+// Wait has exactly one of its fields set.
+type Wait struct {
+	Cluster *ClusterWait `json:"cluster,omitempty"`
+	Network *NetworkWait `json:"network,omitempty"`
+}
+
+// ClusterWait waits for Kubernetes objects.
+type ClusterWait struct {
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace,omitempty"`
+	Condition string `json:"condition,omitempty"`
+}
+
+// NetworkWait waits for an address to answer.
+type NetworkWait struct {
+	Protocol string `json:"protocol"`
+	Address  string `json:"address"`
+	Code     int    `json:"code,omitempty"`
+}
+
+// Title describes the action in one line.
+func (a Action) Title() string {
+	switch {
+	case a.Description != "":
+		return a.Description
+	case a.Wait != nil && a.Wait.Cluster != nil:
+		c := a.Wait.Cluster
+		return strings.Join(strings.Fields("wait for "+c.Kind+" "+c.Name+" "+c.Condition), " ")
+	case a.Wait != nil && a.Wait.Network != nil:
+		return "wait for " + a.Wait.Network.Protocol + "://" + a.Wait.Network.Address
+	}
+	first, _, more := strings.Cut(strings.TrimSpace(a.Cmd), "\n")
+	if more {
+		return first + " ..."
+	}
+	return first
+}

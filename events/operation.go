@@ -1,0 +1,158 @@
+package events
+
+import "time"
+
+// OperationKind says what an operation is for.
+type OperationKind string
+
+// The kinds of operation. A prune is a removal of what the package dropped.
+const (
+	Deploy   OperationKind = "deploy"
+	Remove   OperationKind = "remove"
+	Prune    OperationKind = "prune"
+	Rollback OperationKind = "rollback"
+)
+
+// Removes reports whether the operation consists of finalizer steps alone.
+func (k OperationKind) Removes() bool { return k == Remove || k == Prune }
+
+// FailurePolicy says what a deploy undoes when it does not succeed.
+type FailurePolicy string
+
+// The failure policies.
+const (
+	// Keep undoes nothing.
+	Keep FailurePolicy = "keep"
+	// Revert returns a chart whose upgrade failed to its last deployed revision.
+	Revert FailurePolicy = "revert"
+	// RollBack undoes every chart of the deploy, after a cancel or a crash too.
+	RollBack FailurePolicy = "rollback"
+)
+
+// Reason says, in one word, why something stands or ended as it did.
+type Reason string
+
+// The reasons.
+const (
+	ReasonDeployed       Reason = "Deployed"
+	ReasonRolledBack     Reason = "RolledBack"
+	ReasonRemoved        Reason = "Removed"
+	ReasonRemovedOutside Reason = "RemovedOutside"
+	ReasonAdopted        Reason = "Adopted"
+	ReasonInProgress     Reason = "InProgress"
+	ReasonChartFailed    Reason = "ChartFailed"
+	ReasonActionFailed   Reason = "ActionFailed"
+	ReasonTimeout        Reason = "Timeout"
+	ReasonUnconfirmed    Reason = "Unconfirmed"
+	ReasonCancelled      Reason = "Cancelled"
+	ReasonInterrupted    Reason = "Interrupted"
+	ReasonSuperseded     Reason = "Superseded"
+	ReasonAbandoned      Reason = "Abandoned"
+)
+
+// Duration is a [time.Duration] that is encoded as text, such as "15m0s".
+type Duration time.Duration
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}
+
+// Target says which cluster was meant and how it was reached. It holds no credentials.
+type Target struct {
+	// Kubeconfig lists the files that were read, as $KUBECONFIG would.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+	Context    string `json:"context,omitempty"`
+	Server     string `json:"server"`
+	// Endpoint is a digest of the server's address and its CA.
+	Endpoint string `json:"endpoint"`
+	// UID is that of the kube-system namespace, and empty if it may not be read.
+	UID string `json:"uid,omitempty"`
+}
+
+// SameCluster reports whether both targets lead to one cluster.
+func (t Target) SameCluster(other Target) bool {
+	return t.Endpoint == other.Endpoint && (t.UID == other.UID || t.UID == "" || other.UID == "")
+}
+
+// Policy is how an operation treats time and failure.
+type Policy struct {
+	OnFailure FailurePolicy `json:"onFailure,omitempty"`
+	// Timeout limits each try of a step on a release.
+	Timeout    Duration `json:"timeout"`
+	RetryDelay Duration `json:"retryDelay,omitempty"`
+}
+
+// OperationStarted opens an operation. It holds all that is needed to end it.
+type OperationStarted struct {
+	Kind   OperationKind `json:"kind"`
+	Target Target        `json:"target"`
+	Policy Policy        `json:"policy"`
+	Steps  []Step        `json:"steps"`
+	// Deploys and Removes name the components that the operation puts on the
+	// record and takes off it, each once all its steps are done.
+	Deploys []string `json:"deploys,omitempty"`
+	Removes []string `json:"removes,omitempty"`
+	// Generation is the one that a deploy or a rollback makes.
+	Generation int `json:"generation,omitempty"`
+	// Restores is the generation that a rollback returns to.
+	Restores int `json:"restores,omitempty"`
+	// Deletion is the UID of the Package resource whose deletion a removal serves.
+	Deletion string `json:"deletion,omitempty"`
+	Message  string `json:"message,omitempty"`
+}
+
+// CancelRequested asks the operation's owner, or whoever recovers it, to stop.
+type CancelRequested struct {
+	// Via is a signal's name, or "decklog cancel".
+	Via string `json:"via"`
+}
+
+// OperationResumed says that the owner is gone and the actor has taken over.
+// The outcome of every step then in flight is unknown until it is resolved.
+type OperationResumed struct{}
+
+// OperationSuperseded says that another writer has moved the package on. The
+// operation then settles the revisions that it wrote itself, and does no more.
+type OperationSuperseded struct {
+	Message string `json:"message"`
+}
+
+// OperationFinished is an operation's final event.
+type OperationFinished struct {
+	Outcome Outcome `json:"outcome"`
+	Reason  Reason  `json:"reason"`
+	Message string  `json:"message,omitempty"`
+	// Manual lists what a person can do about a failure.
+	Manual []string `json:"manual,omitempty"`
+	// Undone is set when a failed deploy was rolled back in full.
+	Undone bool `json:"undone,omitempty"`
+}
+
+// RecoveryBlocked says why unfinished work on a package cannot go on for now.
+type RecoveryBlocked struct {
+	Message string `json:"message"`
+}
+
+// Type implements [Payload].
+func (OperationStarted) Type() Type { return TypeOperationStarted }
+
+// Type implements [Payload].
+func (CancelRequested) Type() Type { return TypeCancelRequested }
+
+// Type implements [Payload].
+func (OperationResumed) Type() Type { return TypeOperationResumed }
+
+// Type implements [Payload].
+func (OperationSuperseded) Type() Type { return TypeOperationSuperseded }
+
+// Type implements [Payload].
+func (OperationFinished) Type() Type { return TypeOperationFinished }
+
+// Type implements [Payload].
+func (RecoveryBlocked) Type() Type { return TypeRecoveryBlocked }

@@ -1,0 +1,80 @@
+package events
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Type names a kind of event. It is also a NATS subject token, so it has no dots.
+type Type string
+
+// The event types. Each has a payload of the same name.
+const (
+	TypeOperationStarted     Type = "OperationStarted"
+	TypeDefinitionRecorded   Type = "DefinitionRecorded"
+	TypeStepStarted          Type = "StepStarted"
+	TypeObjectsAnnounced     Type = "ObjectsAnnounced"
+	TypeReleaseStatusChanged Type = "ReleaseStatusChanged"
+	TypeStepWaiting          Type = "StepWaiting"
+	TypeStepFinished         Type = "StepFinished"
+	TypeCancelRequested      Type = "CancelRequested"
+	TypeOperationResumed     Type = "OperationResumed"
+	TypeOperationSuperseded  Type = "OperationSuperseded"
+	TypeOperationFinished    Type = "OperationFinished"
+	TypeRecoveryBlocked      Type = "RecoveryBlocked"
+	TypeRecordAdopted        Type = "RecordAdopted"
+	TypeRemovalObserved      Type = "RemovalObserved"
+	TypeSecretProjected      Type = "SecretProjected"
+)
+
+// Payload is the data of one event type.
+type Payload interface{ Type() Type }
+
+var decoders = map[Type]func([]byte) (Payload, error){
+	TypeOperationStarted:     decode[OperationStarted],
+	TypeDefinitionRecorded:   decode[DefinitionRecorded],
+	TypeStepStarted:          decode[StepStarted],
+	TypeObjectsAnnounced:     decode[ObjectsAnnounced],
+	TypeReleaseStatusChanged: decode[ReleaseStatusChanged],
+	TypeStepWaiting:          decode[StepWaiting],
+	TypeStepFinished:         decode[StepFinished],
+	TypeCancelRequested:      decode[CancelRequested],
+	TypeOperationResumed:     decode[OperationResumed],
+	TypeOperationSuperseded:  decode[OperationSuperseded],
+	TypeOperationFinished:    decode[OperationFinished],
+	TypeRecoveryBlocked:      decode[RecoveryBlocked],
+	TypeRecordAdopted:        decode[RecordAdopted],
+	TypeRemovalObserved:      decode[RemovalObserved],
+	TypeSecretProjected:      decode[SecretProjected],
+}
+
+func decode[P Payload](data []byte) (Payload, error) {
+	var p P
+	err := json.Unmarshal(data, &p)
+	return p, err
+}
+
+// Types lists the event types that this version knows, sorted.
+func Types() []Type { return slices.Sorted(maps.Keys(decoders)) }
+
+// Unknown is the payload of an event type that a later version introduced.
+type Unknown struct{ Name Type }
+
+// Type returns the name that the event was stored under.
+func (u Unknown) Type() Type { return u.Name }
+
+// Payload decodes the event's data into a value of the payload type that
+// matches its Type, or into [Unknown].
+func (e Event) Payload() (Payload, error) {
+	decoder, ok := decoders[e.Type]
+	if !ok {
+		return Unknown{Name: e.Type}, nil
+	}
+	p, err := decoder(e.Data)
+	if err != nil {
+		return nil, fmt.Errorf("decode event %d (%s): %w", e.Seq, e.Type, err)
+	}
+	return p, nil
+}

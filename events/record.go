@@ -1,0 +1,160 @@
+package events
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Phase is where a package stands.
+type Phase string
+
+// The phases.
+const (
+	PhaseDeploying     Phase = "Deploying"
+	PhaseReady         Phase = "Ready"
+	PhaseFailed        Phase = "Failed"
+	PhaseRemoving      Phase = "Removing"
+	PhaseRemovalFailed Phase = "RemovalFailed"
+	PhaseRemoved       Phase = "Removed"
+)
+
+// Status is where a component or a chart stands, in Zarf's words.
+type Status string
+
+// The statuses.
+const (
+	StatusDeploying Status = "Deploying"
+	StatusSucceeded Status = "Succeeded"
+	StatusFailed    Status = "Failed"
+	StatusRemoving  Status = "Removing"
+)
+
+// Record is what is known to be deployed of a package.
+type Record struct {
+	Phase   Phase  `json:"phase"`
+	Reason  Reason `json:"reason"`
+	Message string `json:"message,omitempty"`
+	// Manual lists what a person can do about a failure.
+	Manual     []string    `json:"manual,omitempty"`
+	Generation int         `json:"generation"`
+	Components []Component `json:"components"`
+	// Finalized lists the finalizer actions done since the last deploy.
+	Finalized []string `json:"finalized,omitempty"`
+}
+
+// Component is a component on record.
+type Component struct {
+	Name       string `json:"name"`
+	Status     Status `json:"status"`
+	Generation int    `json:"generation"`
+	// Dropped is set when the package's definition no longer has the component.
+	Dropped bool     `json:"dropped,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	Charts  []Chart  `json:"charts,omitempty"`
+}
+
+// Chart is a release on record.
+type Chart struct {
+	Release Release `json:"release"`
+	Name    string  `json:"name,omitempty"`
+	Version string  `json:"version,omitempty"`
+	Status  Status  `json:"status"`
+	// Revision is the newest one seen, and HelmStatus its status.
+	Revision   Revision `json:"revision,omitzero"`
+	HelmStatus string   `json:"helmStatus,omitempty"`
+	NoWait     bool     `json:"noWait,omitempty"`
+	// Dropped is set when the package's definition no longer has the release.
+	Dropped bool `json:"dropped,omitempty"`
+	// TakenOver is set when the release existed before the package listed it.
+	TakenOver bool               `json:"takenOver,omitempty"`
+	Failure   *Failure           `json:"failure,omitempty"`
+	Connect   map[string]Connect `json:"connect,omitempty"`
+	// Objects lists what any revision made and nobody has seen go.
+	Objects []Object `json:"objects,omitempty"`
+}
+
+// Connect is one of Zarf's connect strings.
+type Connect struct {
+	Description string `json:"description"`
+	URL         string `json:"url"`
+}
+
+// Failure is why a chart or a component is failed.
+type Failure struct {
+	Step    string    `json:"step,omitempty"`
+	Reason  Reason    `json:"reason"`
+	Message string    `json:"message"`
+	Manual  []string  `json:"manual,omitempty"`
+	Time    time.Time `json:"time"`
+	// Since is when the unbroken run of failures began.
+	Since time.Time `json:"since"`
+	// Removal is set when the failure came in removing, not in deploying.
+	Removal bool `json:"removal,omitempty"`
+}
+
+// Definition is a package's zarf.yaml, less its secrets. It is kept as JSON,
+// so that fields which decklog does not read survive.
+type Definition struct {
+	Version string `json:"version,omitempty"`
+	// Digest identifies the source's content.
+	Digest string `json:"digest,omitempty"`
+	// Tool is the version of the program that deployed it.
+	Tool string `json:"tool,omitempty"`
+	// Connectivity is Zarf's packageConnectivity: "connected" or "airgap".
+	Connectivity string `json:"connectivity,omitempty"`
+	// Package holds every top-level key but components.
+	Package    map[string]json.RawMessage `json:"package"`
+	Components []ComponentDefinition      `json:"components"`
+}
+
+// ComponentDefinition is one entry of a definition's components.
+type ComponentDefinition struct {
+	Name string          `json:"name"`
+	Spec json.RawMessage `json:"spec"`
+	// Foreign marks text read from the cluster. Its commands need consent.
+	Foreign bool `json:"foreign,omitempty"`
+}
+
+// DefinitionRecorded replaces the package's definition, and says which parts
+// of the record the package no longer has. Dropped components stay in the
+// definition, since removing them needs their text.
+type DefinitionRecorded struct {
+	Definition        Definition `json:"definition"`
+	DroppedComponents []string   `json:"droppedComponents,omitempty"`
+	DroppedReleases   []Release  `json:"droppedReleases,omitempty"`
+}
+
+// RecordAdopted replaces the record with what was found in the cluster.
+type RecordAdopted struct {
+	Target Target `json:"target"`
+	// Writer is "zarf", "ledger ID", or empty if the secret was missing and
+	// the record was taken from Helm's releases.
+	Writer string `json:"writer,omitempty"`
+	// Fingerprint identifies the content of the secret that was read.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	Message     string `json:"message"`
+	Record      Record `json:"record"`
+}
+
+// RemovalObserved says that another tool removed the package: its secret and
+// all its releases are gone.
+type RemovalObserved struct{}
+
+// SecretProjected says that the package secret matches the record again, or is
+// gone if the package is.
+type SecretProjected struct {
+	// Restored is set when the secret had been lost or damaged.
+	Restored bool `json:"restored,omitempty"`
+}
+
+// Type implements [Payload].
+func (DefinitionRecorded) Type() Type { return TypeDefinitionRecorded }
+
+// Type implements [Payload].
+func (RecordAdopted) Type() Type { return TypeRecordAdopted }
+
+// Type implements [Payload].
+func (RemovalObserved) Type() Type { return TypeRemovalObserved }
+
+// Type implements [Payload].
+func (SecretProjected) Type() Type { return TypeSecretProjected }

@@ -1,0 +1,116 @@
+package events
+
+// StepKind says what a step does.
+type StepKind string
+
+// The kinds of step.
+const (
+	// StepApply installs or upgrades a release.
+	StepApply StepKind = "apply"
+	// StepRollback returns a release to an earlier revision.
+	StepRollback StepKind = "rollback"
+	// StepUninstall deletes a release's objects and waits until they are gone.
+	StepUninstall StepKind = "uninstall"
+	// StepPurge deletes Helm's records of an uninstalled release, and takes
+	// the release off the package's record.
+	StepPurge StepKind = "purge"
+	// StepSettle ends a revision that an earlier operation left pending.
+	StepSettle StepKind = "settle"
+	// StepAction runs one of the package's own commands or waits.
+	StepAction StepKind = "action"
+)
+
+// Outcome is how a try of a step, or an operation, ended.
+type Outcome string
+
+// The outcomes. An operation only succeeds or fails.
+const (
+	Succeeded Outcome = "Succeeded"
+	Failed    Outcome = "Failed"
+	// Skipped is a step that a user waived or that had nothing to do.
+	Skipped Outcome = "Skipped"
+	// Undetermined is a try whose owner died before it could tell.
+	Undetermined Outcome = "Unknown"
+)
+
+// StepRef names a step. Every event about a step repeats it, so that each can
+// be read without the others.
+type StepRef struct {
+	ID        string   `json:"step"`
+	Kind      StepKind `json:"kind"`
+	Component string   `json:"component,omitempty"`
+	Release   Release  `json:"release,omitzero"`
+	// Chart is the name of the chart or manifest in the package.
+	Chart string `json:"chart,omitempty"`
+}
+
+// Step is one unit of an operation's plan.
+type Step struct {
+	StepRef
+	// Needs lists the steps that must be done before this one starts.
+	Needs []string `json:"needs,omitempty"`
+	// Cleanup marks a step that runs only after the operation has gone wrong.
+	Cleanup bool `json:"cleanup,omitempty"`
+	// Retries is how often the step is tried again after a failure.
+	Retries int `json:"retries,omitempty"`
+
+	Version string `json:"version,omitempty"`
+	NoWait  bool   `json:"noWait,omitempty"`
+	// Expect is the release's newest revision when the step was planned.
+	Expect Revision `json:"expect,omitzero"`
+	// To is the revision that a rollback step restores.
+	To     Revision `json:"to,omitzero"`
+	Action *Action  `json:"action,omitempty"`
+}
+
+// Found is what Helm held for a release just before a step acted on it.
+type Found struct {
+	Latest   Revision `json:"latest,omitzero"`
+	Deployed Revision `json:"deployed,omitzero"`
+}
+
+// StepStarted announces one try of a step, before it touches anything.
+type StepStarted struct {
+	Step
+	Try   int   `json:"try"`
+	Found Found `json:"found,omitzero"`
+	// Values is a keyed digest of the chart's values.
+	Values string `json:"values,omitempty"`
+}
+
+// StepWaiting says what a slow step is waiting for.
+type StepWaiting struct {
+	StepRef
+	Message string `json:"message"`
+}
+
+// StepFinished is the outcome of one try, or the waiver of a step.
+type StepFinished struct {
+	StepRef
+	Try     int     `json:"try,omitempty"`
+	Outcome Outcome `json:"outcome"`
+	Reason  Reason  `json:"reason,omitempty"`
+	Message string  `json:"message,omitempty"`
+	// Manual lists what a person can do in place of the step.
+	Manual []string `json:"manual,omitempty"`
+	// Output is the end of what a command printed, redacted.
+	Output string `json:"output,omitempty"`
+
+	// Revision is the one that the try wrote, if any.
+	Revision Revision           `json:"revision,omitzero"`
+	Connect  map[string]Connect `json:"connect,omitempty"`
+	// Gone lists recorded objects that were seen to be gone, or to have
+	// passed to another release.
+	Gone []Object `json:"gone,omitempty"`
+	// Kept says what a removal left in place, and why.
+	Kept []string `json:"kept,omitempty"`
+}
+
+// Type implements [Payload].
+func (StepStarted) Type() Type { return TypeStepStarted }
+
+// Type implements [Payload].
+func (StepWaiting) Type() Type { return TypeStepWaiting }
+
+// Type implements [Payload].
+func (StepFinished) Type() Type { return TypeStepFinished }
