@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+// patience is how long a lock may be held before its holder is taken for stuck.
+// An honest holder needs milliseconds.
+const patience = time.Minute
+
+func (l *Ledger) lock(ctx context.Context, mode filelock.Mode) (*filelock.Lock, error) {
+	path := l.path + ".lock"
+	ctx, cancel := context.WithTimeoutCause(ctx, patience,
+		fmt.Errorf("%w: a process has held %s for %s; look for a stopped decklog", ErrBusy, path, patience))
+	defer cancel()
+	return filelock.Acquire(ctx, path, mode)
+}
+
+// transact runs fn in one transaction: a writable one if mode is exclusive.
+func (l *Ledger) transact(ctx context.Context, mode filelock.Mode, fn func(*View) error) (err error) {
+	lock, err := l.lock(ctx, mode)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+
+	// bbolt answers a bad page with a panic and a truncated file with a fault,
+	// even in Open, which then leaves its file locked.
+	var file *os.File
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+			_ = file.Close()
+			err = l.damaged("%v", cause)
+		}
+	}()
+	db, err := bolt.Open(l.path, 0o600, &bolt.Options{
+		ReadOnly: mode == filelock.Shared,
+		Timeout:  patience,
+		OpenFile: func(name string, flag int, perm os.FileMode) (*os.File, error) {
+			opened, err := l.openExisting(name, flag, perm)
+			file = opened
+			return opened, err
+		},
+	})
+	if err != nil {
+		return l.explainOpen(err)
+	}
+	run := db.View
+	if mode == filelock.Exclusive {
+		run = db.Update
+	}
+	return errors.Join(run(func(tx *bolt.Tx) error {
+		v := &View{tx}
+		if err := l.checkFormat(v); err != nil {
+			return err
+		}
+		return fn(v)
+	}), db.Close())
+}
+
+// openExisting keeps bbolt from starting a new database in place of a lost or
+// emptied one.
+func (l *Ledger) openExisting(name string, flag int, perm os.FileMode) (*os.File, error) {
+	if info, err := os.Stat(name); err == nil && info.Size() == 0 {
+		return nil, l.damaged("the file is empty")
+	}
+	return os.OpenFile(name, flag&^os.O_CREATE, perm)
+}
+
+func (l *Ledger) explainOpen(err error) error {
+	var pathErr *fs.PathError
+	var errno syscall.Errno
+	switch {
+	case errors.Is(err, ErrDamaged):
+		return err
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("%w: another program has %s open", ErrBusy, l.path)
+	case errors.As(err, &pathErr), errors.As(err, &errno):
+		return fmt.Errorf("open the ledger: %w", err)
+	}
+	return l.damaged("%v", err)
+}
+
+func (l *Ledger) checkFormat(v *View) error {
+	if v.meta() == nil {
+		return l.damaged("the file is not a decklog ledger")
+	}
+	format, err := strconv.Atoi(string(v.meta().Get(keyFormat)))
+	switch {
+	case err != nil || format < 1:
+		return l.damaged("the file has no format version")
+	case format > Format:
+		return fmt.Errorf("%w: %s has format %d and this version reads format %d; upgrade decklog",
+			ErrNewerFormat, l.path, format, Format)
+	case v.events() == nil:
+		return l.damaged("the file has no events bucket")
+	case l.id != "" && l.id != string(v.meta().Get(keyID)):
+		return fmt.Errorf("%s was replaced by another ledger while in use; run the command again", l.path)
+	}
+	return nil
+}
+
+func (l *Ledger) damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s: %s", ErrDamaged, l.path, fmt.Sprintf(format, args...))
+}

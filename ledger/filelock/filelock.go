@@ -1,0 +1,100 @@
+// Package filelock provides locks that the kernel frees when their holder
+// dies. Waiting blocks in the kernel, so a freed lock is taken at once.
+// Child processes do not inherit a lock unless they are handed its file.
+package filelock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// ErrHeld is returned by [Try] when another holder has the lock.
+var ErrHeld = errors.New("lock is held")
+
+// Mode says whom a lock keeps out.
+type Mode int
+
+// The modes.
+const (
+	Exclusive Mode = syscall.LOCK_EX
+	Shared    Mode = syscall.LOCK_SH
+)
+
+// Lock is a held lock. Two Locks exclude each other within one process too.
+type Lock struct{ file *os.File }
+
+// Try takes the lock on path, creating the file, or returns [ErrHeld].
+func Try(path string, mode Mode) (*Lock, error) {
+	return take(path, int(mode)|syscall.LOCK_NB)
+}
+
+// Acquire waits for the lock on path until ctx ends, and then returns its cause.
+func Acquire(ctx context.Context, path string, mode Mode) (*Lock, error) {
+	if lock, err := Try(path, mode); !errors.Is(err, ErrHeld) {
+		return lock, err
+	}
+	type result struct {
+		lock *Lock
+		err  error
+	}
+	taken := make(chan result)
+	// flock cannot be interrupted, so a wait that was given up goes on, and
+	// lets go of the lock as soon as it has it.
+	go func() {
+		lock, err := take(path, int(mode))
+		select {
+		case taken <- result{lock, err}:
+		case <-ctx.Done():
+			if err == nil {
+				lock.Release()
+			}
+		}
+	}()
+	select {
+	case r := <-taken:
+		return r.lock, r.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Held reports whether somebody holds the lock on path exclusively.
+func Held(path string) bool {
+	lock, err := Try(path, Shared)
+	if err == nil {
+		lock.Release()
+	}
+	return errors.Is(err, ErrHeld)
+}
+
+// File returns the locked file. A child that is handed it keeps the lock
+// alive after this process has died.
+func (l *Lock) File() *os.File { return l.file }
+
+// Release frees the lock.
+func (l *Lock) Release() {
+	// Closing alone would leave the lock with a child between fork and exec.
+	_ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN)
+	_ = l.file.Close()
+}
+
+func take(path string, how int) (*Lock, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		err = syscall.Flock(int(file.Fd()), how)
+	}
+	if err == nil {
+		return &Lock{file}, nil
+	}
+	_ = file.Close()
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, ErrHeld
+	}
+	return nil, fmt.Errorf("lock %s: %w", path, err)
+}

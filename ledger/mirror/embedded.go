@@ -1,0 +1,88 @@
+package mirror
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+// Embedded is a NATS server inside this process. It listens on loopback and
+// asks for a generated token.
+type Embedded struct {
+	server *server.Server
+	url    string
+}
+
+// StartEmbedded serves the store in dir and writes its URL, token included, to
+// dir/url. It keeps the token and, if that is free, the port of the last run,
+// so that subscribers reconnect. NATS does not lock its store: the caller must
+// make sure that no other server uses dir.
+func StartEmbedded(dir string) (*Embedded, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	urlFile := filepath.Join(dir, "url")
+	token, port := lastAddress(urlFile)
+	s, err := server.NewServer(&server.Options{
+		ServerName:    "decklog",
+		Host:          "127.0.0.1",
+		Port:          port,
+		Authorization: token,
+		JetStream:     true,
+		StoreDir:      dir,
+		SyncAlways:    true, // or an acknowledgement is no promise
+		NoSigs:        true, // or SIGINT ends the process
+		NoLog:         true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("start the embedded NATS server: %w", err)
+	}
+	s.Start()
+	e := &Embedded{server: s}
+	if !s.ReadyForConnections(requestTimeout) {
+		e.Stop()
+		return nil, errors.New("the embedded NATS server did not start; its store is " + dir)
+	}
+	e.url = (&url.URL{Scheme: "nats", User: url.User(token), Host: s.Addr().String()}).String()
+	if err := renameio.WriteFile(urlFile, []byte(e.url+"\n"), 0o600); err != nil {
+		e.Stop()
+		return nil, err
+	}
+	return e, nil
+}
+
+// URL returns the server's address, with its token.
+func (e *Embedded) URL() string { return e.url }
+
+// Stop shuts the server down and waits for that.
+func (e *Embedded) Stop() {
+	e.server.Shutdown()
+	e.server.WaitForShutdown()
+}
+
+func lastAddress(urlFile string) (token string, port int) {
+	text, _ := os.ReadFile(urlFile)
+	u, err := url.Parse(strings.TrimSpace(string(text)))
+	if err != nil || u.User.Username() == "" {
+		return rand.Text(), server.RANDOM_PORT
+	}
+	port, err = strconv.Atoi(u.Port())
+	if err != nil || !free(port) {
+		port = server.RANDOM_PORT
+	}
+	return u.User.Username(), port
+}
+
+func free(port int) bool {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+	return err == nil && listener.Close() == nil
+}

@@ -1,0 +1,114 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"iter"
+
+	"github.com/decklog/decklog/events"
+)
+
+// A page ends at whichever of these it reaches first.
+const (
+	pageEvents = 1000
+	pageBytes  = 4 << 20
+)
+
+// Query selects events. Its zero value selects them all.
+type Query struct {
+	// After leaves out the events up to and including this number.
+	After     uint64
+	Package   string
+	Operation string
+	Type      events.Type
+}
+
+func (q Query) matches(e events.Event) bool {
+	return (q.Package == "" || q.Package == e.Package) &&
+		(q.Operation == "" || q.Operation == e.Operation) &&
+		(q.Type == "" || q.Type == e.Type)
+}
+
+// Events yields the matching events in order, and ends after an error. It
+// reads page by page and holds no lock while it yields.
+func (l *Ledger) Events(ctx context.Context, q Query) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) { l.read(ctx, &q, yield) }
+}
+
+// Follow is like Events, but then waits for more until ctx ends.
+func (l *Ledger) Follow(ctx context.Context, q Query) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		for range l.Changes(ctx) {
+			if !l.read(ctx, &q, yield) {
+				return
+			}
+		}
+	}
+}
+
+// read yields up to the head, moving q.After along, and reports whether to go on.
+func (l *Ledger) read(ctx context.Context, q *Query, yield func(events.Event, error) bool) bool {
+	for more := true; more; {
+		var page []events.Event
+		err := l.View(ctx, func(v *View) (err error) {
+			page, more, err = v.page(q)
+			return err
+		})
+		for _, e := range page {
+			if !yield(e, nil) {
+				return false
+			}
+		}
+		if err != nil {
+			yield(events.Event{}, err)
+			return false
+		}
+	}
+	return true
+}
+
+func (v *View) page(q *Query) (page []events.Event, more bool, err error) {
+	count, size := 0, 0
+	for seq := range v.candidates(*q) {
+		if count == pageEvents || size >= pageBytes {
+			return page, true, nil
+		}
+		e, err := v.Event(seq)
+		if err != nil {
+			return page, false, err
+		}
+		if q.matches(e) {
+			page = append(page, e)
+		}
+		q.After, count, size = seq, count+1, size+len(e.Bytes())
+	}
+	return page, false, nil
+}
+
+// candidates yields the numbers of the events that may match, from the
+// narrowest index that applies.
+func (v *View) candidates(q Query) iter.Seq[uint64] {
+	var prefix []byte
+	switch {
+	case q.Operation != "":
+		prefix = byOperation(q.Operation)
+	case q.Package != "":
+		prefix = byPackage(q.Package)
+	case q.Type != "":
+		prefix = byType(q.Type)
+	}
+	return func(yield func(uint64) bool) {
+		if prefix == nil {
+			for seq, head := q.After+1, v.Head(); seq <= head.Seq && yield(seq); {
+				seq++
+			}
+			return
+		}
+		c := v.index().Cursor()
+		for k, _ := c.Seek(seqKey(prefix, q.After+1)); bytes.HasPrefix(k, prefix) && yield(seqOf(k)); {
+			k, _ = c.Next()
+		}
+	}
+}

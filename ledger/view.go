@@ -1,0 +1,72 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+// View is the ledger at one instant. It and the bytes that it returns are
+// valid only inside the function that it was passed to. Writers wait
+// meanwhile, so that function must not block.
+type View struct{ tx *bolt.Tx }
+
+var errStale = errors.New("the derived data is missing or of another version")
+
+// View calls fn with the current state of the ledger.
+func (l *Ledger) View(ctx context.Context, fn func(*View) error) error {
+	err := l.transact(ctx, filelock.Shared, func(v *View) error {
+		if l.stale(v) {
+			return errStale
+		}
+		return fn(v)
+	})
+	if errors.Is(err, errStale) {
+		return l.update(ctx, fn)
+	}
+	return err
+}
+
+// Head returns the position of the newest event.
+func (v *View) Head() events.Head { return decodeHead(v.meta().Get(keyHead)) }
+
+// Get returns a document of the projection, or nil.
+func (v *View) Get(key string) []byte { return v.state().Get([]byte(key)) }
+
+// Scan yields the projection's documents whose keys have a prefix, in key order.
+func (v *View) Scan(prefix string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		c := v.state().Cursor()
+		for k, doc := c.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, doc = c.Next() {
+			if !yield(doc) {
+				return
+			}
+		}
+	}
+}
+
+// Event returns the event with a number between 1 and the head's. Unlike the
+// view's documents, it may be kept.
+func (v *View) Event(seq uint64) (events.Event, error) {
+	stored := v.events().Get(seqKey(nil, seq))
+	if stored == nil {
+		return events.Event{}, fmt.Errorf("%w: event %d is missing", ErrDamaged, seq)
+	}
+	e, err := events.Decode(bytes.Clone(stored))
+	if err != nil {
+		return events.Event{}, fmt.Errorf("%w: event %d: %w", ErrDamaged, seq, err)
+	}
+	return e, nil
+}
+
+func (v *View) meta() *bolt.Bucket   { return v.tx.Bucket(bucketMeta) }
+func (v *View) events() *bolt.Bucket { return v.tx.Bucket(bucketEvents) }
+func (v *View) index() *bolt.Bucket  { return v.tx.Bucket(bucketIndex) }
+func (v *View) state() *bolt.Bucket  { return v.tx.Bucket(bucketState) }
