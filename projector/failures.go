@@ -1,0 +1,63 @@
+package projector
+
+import (
+	"slices"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Failure is something that is failing now: a chart, a component, or, when
+// Component is empty, the package as a whole.
+type Failure struct {
+	Component string
+	Chart     string
+	Release   events.Release
+	Dropped   bool
+	events.Failure
+}
+
+// Failures lists what is failing now, in order of deployment.
+func (p *Package) Failures() []Failure {
+	failures := p.partFailures()
+	if p.Phase != events.PhaseFailed && p.Phase != events.PhaseRemovalFailed {
+		return failures
+	}
+	whole := Failure{Failure: events.Failure{
+		Reason: p.Reason, Message: p.Message, Manual: p.Manual, Time: p.Changed, Since: p.Changed,
+		Removal: p.Phase == events.PhaseRemovalFailed,
+	}}
+	op := p.Operation
+	if op == nil || op.End == nil || op.End.Outcome == events.Succeeded {
+		if len(failures) > 0 {
+			return failures
+		}
+		return []Failure{whole}
+	}
+
+	// An operation can fail between steps, and a rollback can take the chart
+	// that failed off the record.
+	if slices.ContainsFunc(failures, func(f Failure) bool { return f.Reason == p.Reason && !f.Time.Before(op.Started) }) {
+		return failures
+	}
+	if op.Halt != nil {
+		if step := op.Step(op.Halt.Step); step != nil {
+			whole.Component, whole.Chart, whole.Release, whole.Step = step.Component, step.Chart, step.Release, step.ID
+		}
+	}
+	return append(failures, whole)
+}
+
+func (p *Package) partFailures() []Failure {
+	var failures []Failure
+	for _, component := range p.Components {
+		for _, chart := range component.Charts {
+			if chart.Status == events.StatusFailed && chart.Failure != nil {
+				failures = append(failures, Failure{component.Name, chart.Name, chart.Release, chart.Dropped, *chart.Failure})
+			}
+		}
+		if component.Status == events.StatusFailed && component.Failure != nil {
+			failures = append(failures, Failure{Component: component.Name, Dropped: component.Dropped, Failure: *component.Failure})
+		}
+	}
+	return failures
+}

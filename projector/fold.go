@@ -1,0 +1,179 @@
+package projector
+
+import (
+	"slices"
+
+	"github.com/decklog/decklog/events"
+)
+
+// goodKept is as many generations as Helm keeps revisions of a release.
+const goodKept = 10
+
+// Apply folds one sealed event of the package into its state. Events of
+// unknown types, and of operations that are not open, change nothing.
+func (p *Package) Apply(e events.Event) error {
+	payload, err := e.Payload()
+	if err != nil {
+		return err
+	}
+	p.apply(e, payload)
+	return nil
+}
+
+func (p *Package) apply(e events.Event, payload events.Payload) {
+	p.Key = e.Key
+	switch payload := payload.(type) {
+	case events.RecoveryBlocked:
+		p.Blocked = payload.Message
+		return
+	case events.SecretProjected:
+		p.Unprojected, p.Adopted, p.Blocked = false, "", ""
+		return
+	case events.OperationStarted:
+		p.start(e, payload)
+	case events.DefinitionRecorded:
+		p.define(payload)
+	case events.RecordAdopted:
+		p.adopt(e, payload)
+	case events.RemovalObserved:
+		p.forget(events.ReasonRemovedOutside, "another tool removed the package")
+		p.Unprojected, p.Blocked = false, ""
+	default:
+		if !p.Open() || p.Operation.ID != e.Operation || !p.advance(e, payload) {
+			return
+		}
+	}
+	p.Head, p.Changed = e.Head(), e.Time
+}
+
+// advance folds an event of the open operation, and reports whether it knew the type.
+func (p *Package) advance(e events.Event, payload events.Payload) bool {
+	op := p.Operation
+	switch payload := payload.(type) {
+	case events.StepStarted:
+		p.startStep(payload)
+	case events.StepFinished:
+		p.finishStep(e.Time, payload)
+	case events.StepWaiting:
+		if step := op.Step(payload.ID); step != nil {
+			step.Waiting = payload.Message
+		}
+	case events.ObjectsAnnounced:
+		if _, chart := p.Chart(payload.Release); chart != nil {
+			chart.Objects = append(chart.Objects, without(payload.Objects, chart.Objects)...)
+		}
+	case events.ReleaseStatusChanged:
+		p.noteRevision(payload)
+	case events.CancelRequested:
+		op.Cancelled = true
+		op.halt(Halt{Reason: events.ReasonCancelled, By: e.Actor.String() + " (" + payload.Via + ")"})
+	case events.OperationResumed:
+		p.resume()
+	case events.OperationSuperseded:
+		op.Superseded = payload.Message
+	case events.OperationFinished:
+		p.finish(e, payload)
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *Package) start(e events.Event, s events.OperationStarted) {
+	if !p.Live() {
+		p.FirstDeployed = e.Time
+	}
+	op := &Operation{
+		ID: e.Operation, Kind: s.Kind, Actor: e.Actor, Started: e.Time, Policy: s.Policy,
+		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Deletion: s.Deletion,
+	}
+	for _, step := range s.Steps {
+		op.Steps = append(op.Steps, Step{Step: step})
+	}
+	if s.Policy.OnFailure == events.RollBack {
+		op.Before = &Snapshot{Definition: p.Definition, Components: cloneComponents(p.Components)}
+	}
+	p.Operation, p.Target, p.Unprojected, p.Blocked = op, s.Target, true, ""
+	if s.Kind.Removes() {
+		p.stand(events.PhaseRemoving, events.ReasonInProgress, "", nil)
+		return
+	}
+	p.Generation, p.Finalized = s.Generation, nil
+	p.stand(events.PhaseDeploying, events.ReasonInProgress, "", nil)
+}
+
+func (p *Package) resume() {
+	op := p.Operation
+	op.Resumed, p.Blocked = true, ""
+	for i := range op.Steps {
+		op.Steps[i].Orphaned = op.Steps[i].Running
+	}
+	// Going on would need the source and the user's intent, and both left
+	// with the owner. Every other kind works from the record alone.
+	if op.Kind == events.Deploy {
+		op.halt(Halt{Reason: events.ReasonInterrupted})
+	}
+}
+
+func (p *Package) define(d events.DefinitionRecorded) {
+	p.Definition = d.Definition
+	for i := range p.Components {
+		p.Components[i].Dropped = slices.Contains(d.DroppedComponents, p.Components[i].Name)
+	}
+	for _, chart := range p.Charts() {
+		chart.Dropped = slices.Contains(d.DroppedReleases, chart.Release)
+	}
+	p.sortComponents()
+}
+
+func (p *Package) adopt(e events.Event, a events.RecordAdopted) {
+	if !p.Live() {
+		p.FirstDeployed = e.Time
+	}
+	old := &Package{Record: p.Record}
+	p.Record, p.Target, p.Adopted = a.Record, a.Target, a.Fingerprint
+	p.Operation, p.Unprojected, p.Blocked = nil, false, ""
+	for _, chart := range p.Charts() {
+		if _, known := old.Chart(chart.Release); known != nil {
+			chart.Objects = known.Objects
+		}
+	}
+	if a.Writer != "" {
+		p.noteGood(e)
+	}
+}
+
+func (p *Package) noteRevision(s events.ReleaseStatusChanged) {
+	_, chart := p.Chart(s.Release)
+	if chart != nil && s.Revision.Number >= chart.Revision.Number {
+		chart.Revision, chart.HelmStatus = s.Revision, s.Status
+	}
+}
+
+func (p *Package) noteGood(e events.Event) {
+	if p.Phase != events.PhaseReady {
+		return
+	}
+	// Another writer may have started counting again.
+	p.Good = slices.DeleteFunc(p.Good, func(g Generation) bool { return g.Number >= p.Generation })
+	p.Good = append(p.Good, Generation{Number: p.Generation, Version: p.Definition.Version, Time: e.Time, Seq: e.Seq})
+	p.Good = p.Good[max(0, len(p.Good)-goodKept):]
+}
+
+func (p *Package) stand(phase events.Phase, reason events.Reason, message string, manual []string) {
+	p.Phase, p.Reason, p.Message, p.Manual = phase, reason, message, manual
+}
+
+func (p *Package) forget(reason events.Reason, message string) {
+	p.Record = events.Record{Phase: events.PhaseRemoved, Reason: reason, Message: message}
+	p.Definition, p.Good, p.Adopted = events.Definition{Version: p.Definition.Version}, nil, ""
+}
+
+// without returns the objects of all that some lacks.
+func without(all, some []events.Object) []events.Object {
+	drop := make(map[events.Object]bool, len(some))
+	for _, o := range some {
+		drop[o] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(o events.Object) bool { return drop[o] })
+}

@@ -1,0 +1,128 @@
+package projector
+
+import (
+	"slices"
+
+	"github.com/decklog/decklog/events"
+)
+
+func (p *Package) finish(e events.Event, f events.OperationFinished) {
+	op := p.Operation
+	op.End, p.Blocked = &f, ""
+	for i := range op.Steps {
+		op.Steps[i].Running, op.Steps[i].Orphaned, op.Steps[i].Waiting = false, false, ""
+	}
+	if f.Reason == events.ReasonAbandoned {
+		p.Unprojected = false // the user gave the cluster up, so nothing is owed to it
+	}
+	if f.Outcome == events.Succeeded {
+		p.succeed(e, f)
+	} else {
+		p.fail(e, f)
+	}
+	op.Before = nil
+}
+
+func (p *Package) succeed(e events.Event, f events.OperationFinished) {
+	op := p.Operation
+	for _, name := range slices.Concat(op.Deploys, op.Removes) {
+		p.completeComponent(name) // those without steps are still to do
+	}
+	if op.Kind.Removes() && len(p.Components) == 0 {
+		p.forget(events.ReasonRemoved, "")
+		return
+	}
+
+	// What the operation left alone may still be failing.
+	for _, failure := range p.partFailures() {
+		switch {
+		case failure.Removal && op.Kind.Removes():
+			p.stand(events.PhaseRemovalFailed, failure.Reason, failure.Message, failure.Manual)
+			return
+		case !failure.Dropped:
+			p.stand(events.PhaseFailed, failure.Reason, failure.Message, failure.Manual)
+			return
+		}
+	}
+	if op.Kind.Removes() {
+		p.stand(events.PhaseReady, events.ReasonDeployed, "", nil)
+		return
+	}
+	p.stand(events.PhaseReady, f.Reason, f.Message, nil)
+	p.noteGood(e)
+}
+
+func (p *Package) fail(e events.Event, f events.OperationFinished) {
+	op := p.Operation
+	if f.Undone && op.Before != nil {
+		p.undo(op.Before)
+	}
+	failure := events.Failure{Reason: f.Reason, Message: f.Message, Manual: f.Manual, Time: e.Time, Removal: op.Kind.Removes()}
+	for i := range p.Components {
+		failUnfinished(&p.Components[i], failure)
+	}
+	phase := events.PhaseFailed
+	if op.Kind.Removes() {
+		phase = events.PhaseRemovalFailed
+	}
+	p.stand(phase, f.Reason, f.Message, f.Manual)
+}
+
+// failUnfinished fails what is still under way in a component, and blames the
+// component only if none of its charts takes the blame.
+func failUnfinished(component *events.Component, failure events.Failure) {
+	blamed := false
+	for i := range component.Charts {
+		if chart := &component.Charts[i]; underWay(chart.Status) {
+			chart.Status, chart.Failure, blamed = events.StatusFailed, following(chart.Failure, failure), true
+		}
+	}
+	if underWay(component.Status) {
+		component.Status = events.StatusFailed
+		if !blamed {
+			component.Failure = following(component.Failure, failure)
+		}
+	}
+}
+
+func underWay(s events.Status) bool { return s == events.StatusDeploying || s == events.StatusRemoving }
+
+// undo restores the definition and the layout that a rolled-back deploy found.
+// Each chart keeps what is true of it now.
+func (p *Package) undo(before *Snapshot) {
+	if len(before.Components) == 0 {
+		// Nothing came before, so the emptied components stay to say what failed.
+		for i := range p.Components {
+			p.Components[i].Status = events.StatusFailed
+		}
+		return
+	}
+	now := &Package{Record: events.Record{Components: p.Components}}
+	definitions := p.Definition.Components
+	p.Definition, p.Components = before.Definition, before.Components
+	for component, chart := range p.Charts() {
+		if _, current := now.Chart(chart.Release); current != nil {
+			dropped := chart.Dropped
+			*chart = *current
+			if chart.Dropped = dropped; chart.Status == events.StatusFailed {
+				component.Status = events.StatusFailed
+			}
+		}
+	}
+	// A release that the deploy took over was returned, not uninstalled.
+	for component, chart := range now.Charts() {
+		if _, known := p.Chart(chart.Release); known != nil {
+			continue
+		}
+		if p.rank(component.Name) < 0 {
+			p.Definition.Components = append(p.Definition.Components, (&Package{
+				Definition: events.Definition{Components: definitions},
+			}).ComponentDefinition(component.Name))
+		}
+		home := p.placeComponent(component.Name)
+		if home.Status == "" {
+			home.Status, home.Generation = component.Status, component.Generation
+		}
+		home.Charts = append(home.Charts, *chart)
+	}
+}

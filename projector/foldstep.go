@@ -1,0 +1,110 @@
+package projector
+
+import (
+	"slices"
+	"time"
+
+	"github.com/decklog/decklog/events"
+)
+
+func (p *Package) startStep(s events.StepStarted) {
+	op := p.Operation
+	step := op.stepFor(s.Step)
+	step.Tries, step.Running, step.Orphaned, step.Found = s.Try, true, false, s.Found
+
+	switch {
+	case s.Cleanup || s.Component == "":
+	case slices.Contains(op.Removes, s.Component):
+		if component := p.Component(s.Component); component != nil {
+			component.Status = events.StatusRemoving
+		}
+	case slices.Contains(op.Deploys, s.Component):
+		component := p.placeComponent(s.Component)
+		component.Status, component.Generation = events.StatusDeploying, p.Generation
+	}
+
+	switch {
+	case s.Kind == events.StepApply, s.Kind == events.StepRollback && !s.Cleanup:
+		chart := p.placeChart(s.Step)
+		if chart.Status == "" {
+			chart.TakenOver = s.Found.Latest.Exists()
+		}
+		step.Replaces = chart.Version
+		chart.Name, chart.Version, chart.NoWait = s.Chart, s.Version, s.NoWait
+		chart.Status, chart.Revision = events.StatusDeploying, s.Found.Latest
+	case s.Kind == events.StepUninstall:
+		if _, chart := p.Chart(s.Release); chart != nil {
+			chart.Status = events.StatusRemoving
+		}
+	}
+}
+
+func (p *Package) finishStep(now time.Time, f events.StepFinished) {
+	op := p.Operation
+	step := op.Step(f.ID)
+	if step == nil {
+		return
+	}
+	step.Running, step.Orphaned, step.Waiting = false, false, ""
+	step.Last = Result{
+		Outcome: f.Outcome, Reason: f.Reason, Message: f.Message, Manual: f.Manual, Kept: f.Kept, Revision: f.Revision,
+	}
+	if _, chart := p.Chart(f.Release); chart != nil {
+		chart.Objects = without(chart.Objects, f.Gone)
+	}
+	switch {
+	case step.Done():
+		p.stepDone(step, f)
+	case f.Outcome == events.Failed:
+		step.Failures++
+		p.stepFailed(step, now)
+	}
+}
+
+func (p *Package) stepDone(step *Step, f events.StepFinished) {
+	op := p.Operation
+	_, chart := p.Chart(step.Release)
+	switch {
+	case step.Kind == events.StepAction && !step.Cleanup && slices.Contains(op.Removes, step.Component):
+		p.Finalized = append(p.Finalized, step.ID)
+	case chart == nil:
+	case step.Kind == events.StepPurge:
+		p.dropChart(step.Release)
+	case step.Kind == events.StepRollback && step.Cleanup:
+		// The chart's status goes on saying how its deploy went.
+		chart.Version, chart.Connect = step.Version, f.Connect
+	case step.Kind == events.StepApply, step.Kind == events.StepRollback:
+		chart.Status, chart.Failure, chart.Connect = events.StatusSucceeded, nil, f.Connect
+	}
+	if !step.Cleanup && op.completed(step.Component) {
+		p.completeComponent(step.Component)
+	}
+}
+
+func (p *Package) stepFailed(step *Step, now time.Time) {
+	op := p.Operation
+	if step.Exhausted() && !step.Cleanup {
+		op.halt(Halt{Reason: step.Last.Reason, Step: step.ID})
+	}
+	failure := events.Failure{
+		Step: step.ID, Reason: step.Last.Reason, Message: step.Last.Message, Manual: step.Last.Manual,
+		Time: now, Removal: op.Kind.Removes(),
+	}
+	if component, chart := p.Chart(step.Release); chart != nil {
+		chart.Status, chart.Failure = events.StatusFailed, following(chart.Failure, failure)
+		if !chart.Dropped || component.Dropped {
+			component.Status = events.StatusFailed
+		}
+	} else if component := p.Component(step.Component); component != nil && !step.Cleanup {
+		component.Status, component.Failure = events.StatusFailed, following(component.Failure, failure)
+	}
+}
+
+// following dates a failure from the start of the run that it continues.
+func following(earlier *events.Failure, f events.Failure) *events.Failure {
+	f.Since = f.Time
+	if earlier != nil {
+		f.Since = earlier.Since
+	}
+	return &f
+}

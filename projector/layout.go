@@ -1,0 +1,89 @@
+package projector
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Components stand in the definition's order, and charts in the order of the
+// plans that added them, so that a record's layout does not depend on which
+// deploy reached what.
+
+// placeComponent returns a component on record, and adds it if need be.
+func (p *Package) placeComponent(name string) *events.Component {
+	if p.Component(name) == nil {
+		p.Components = append(p.Components, events.Component{Name: name})
+		p.sortComponents()
+	}
+	return p.Component(name)
+}
+
+func (p *Package) sortComponents() {
+	ranks := make(map[string]int, len(p.Definition.Components))
+	for i, c := range p.Definition.Components {
+		ranks[c.Name] = i
+	}
+	slices.SortStableFunc(p.Components, func(a, b events.Component) int { return cmp.Compare(ranks[a.Name], ranks[b.Name]) })
+}
+
+// placeChart returns the record of a step's release in the step's component.
+// It adds the record, or moves it there from another component.
+func (p *Package) placeChart(step events.Step) *events.Chart {
+	entry := events.Chart{Release: step.Release}
+	if owner, chart := p.Chart(step.Release); chart != nil {
+		if owner.Name == step.Component {
+			return chart
+		}
+		entry = *chart
+		p.dropChart(step.Release)
+		// A renamed component must not be removed under its old name.
+		if owner.Dropped && len(owner.Charts) == 0 {
+			p.dropComponent(owner.Name)
+		}
+	}
+
+	component, at := p.placeComponent(step.Component), 0
+	for _, earlier := range p.Operation.Steps {
+		if earlier.ID == step.ID {
+			break
+		}
+		at = max(at, 1+slices.IndexFunc(component.Charts, func(c events.Chart) bool { return c.Release == earlier.Release }))
+	}
+	component.Charts = slices.Insert(component.Charts, at, entry)
+	return &component.Charts[at]
+}
+
+func (p *Package) dropChart(release events.Release) {
+	if component, _ := p.Chart(release); component != nil {
+		component.Charts = slices.DeleteFunc(component.Charts, func(c events.Chart) bool { return c.Release == release })
+	}
+}
+
+func (p *Package) dropComponent(name string) {
+	if component := p.Component(name); component != nil && component.Dropped {
+		p.Definition.Components = slices.DeleteFunc(p.Definition.Components,
+			func(c events.ComponentDefinition) bool { return c.Name == name })
+	}
+	p.Components = slices.DeleteFunc(p.Components, func(c events.Component) bool { return c.Name == name })
+}
+
+// completeComponent records that the open operation is done with a component.
+func (p *Package) completeComponent(name string) {
+	switch op := p.Operation; {
+	case slices.Contains(op.Removes, name):
+		p.dropComponent(name)
+	case slices.Contains(op.Deploys, name):
+		component := p.placeComponent(name)
+		component.Status, component.Generation, component.Failure = events.StatusSucceeded, p.Generation, nil
+	}
+}
+
+func cloneComponents(components []events.Component) []events.Component {
+	clone := slices.Clone(components)
+	for i := range clone {
+		clone[i].Charts = slices.Clone(clone[i].Charts)
+	}
+	return clone
+}

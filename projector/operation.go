@@ -1,0 +1,112 @@
+package projector
+
+import (
+	"slices"
+	"time"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Operation is the fold of one operation's events.
+type Operation struct {
+	ID      string               `json:"id"`
+	Kind    events.OperationKind `json:"kind"`
+	Actor   events.Actor         `json:"actor"`
+	Started time.Time            `json:"started"`
+	Policy  events.Policy        `json:"policy"`
+	// Steps holds the plan, then the steps that were derived from it on the way.
+	Steps    []Step   `json:"steps"`
+	Deploys  []string `json:"deploys,omitempty"`
+	Removes  []string `json:"removes,omitempty"`
+	Restores int      `json:"restores,omitempty"`
+	Deletion string   `json:"deletion,omitempty"`
+
+	// Halt is the first thing that went wrong: a step's last failure, a
+	// cancel or, in a deploy, the owner's death.
+	Halt       *Halt  `json:"halt,omitempty"`
+	Cancelled  bool   `json:"cancelled,omitempty"`
+	Resumed    bool   `json:"resumed,omitempty"`
+	Superseded string `json:"superseded,omitempty"`
+	// Before is the record that a full rollback of this deploy returns to.
+	Before *Snapshot                 `json:"before,omitempty"`
+	End    *events.OperationFinished `json:"end,omitempty"`
+}
+
+// Halt is why an operation stopped going forward.
+type Halt struct {
+	Reason events.Reason `json:"reason"`
+	// Step is the step that failed, if one did.
+	Step string `json:"step,omitempty"`
+	// By says who cancelled, and how.
+	By string `json:"by,omitempty"`
+}
+
+// Snapshot is a package's definition and components at one time.
+type Snapshot struct {
+	Definition events.Definition  `json:"definition"`
+	Components []events.Component `json:"components"`
+}
+
+// Step is a step of the plan and how far it has come.
+type Step struct {
+	events.Step
+	// Tries counts the starts, and Failures the tries that failed.
+	Tries    int  `json:"tries,omitempty"`
+	Failures int  `json:"failures,omitempty"`
+	Running  bool `json:"running,omitempty"`
+	// Orphaned marks a running try whose owner is gone.
+	Orphaned bool         `json:"orphaned,omitempty"`
+	Waiting  string       `json:"waiting,omitempty"`
+	Found    events.Found `json:"found,omitzero"`
+	// Replaces is the chart's version on record before the step.
+	Replaces string `json:"replaces,omitempty"`
+	// Last is the outcome of the latest try that has one.
+	Last Result `json:"last,omitzero"`
+}
+
+// Result is what matters of a try once it has ended.
+type Result struct {
+	Outcome  events.Outcome  `json:"outcome"`
+	Reason   events.Reason   `json:"reason,omitempty"`
+	Message  string          `json:"message,omitempty"`
+	Manual   []string        `json:"manual,omitempty"`
+	Kept     []string        `json:"kept,omitempty"`
+	Revision events.Revision `json:"revision,omitzero"`
+}
+
+// Done reports whether the step succeeded or was skipped.
+func (s *Step) Done() bool {
+	return !s.Running && (s.Last.Outcome == events.Succeeded || s.Last.Outcome == events.Skipped)
+}
+
+// Exhausted reports whether the step failed and has no try left.
+func (s *Step) Exhausted() bool {
+	return !s.Running && s.Last.Outcome == events.Failed && s.Failures > s.Retries
+}
+
+// Step returns a step by its id, or nil.
+func (o *Operation) Step(id string) *Step {
+	if i := slices.IndexFunc(o.Steps, func(s Step) bool { return s.ID == id }); i >= 0 {
+		return &o.Steps[i]
+	}
+	return nil
+}
+
+// stepFor returns the step, and adds it if the plan lacks it.
+func (o *Operation) stepFor(step events.Step) *Step {
+	if o.Step(step.ID) == nil {
+		o.Steps = append(o.Steps, Step{Step: step})
+	}
+	return o.Step(step.ID)
+}
+
+// completed reports whether all of a component's planned work is done.
+func (o *Operation) completed(component string) bool {
+	return !slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Component == component && !s.Cleanup && !s.Done() })
+}
+
+func (o *Operation) halt(h Halt) {
+	if o.Halt == nil {
+		o.Halt = &h
+	}
+}

@@ -1,0 +1,109 @@
+package projector
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Store holds the documents that a [Fold] made.
+type Store interface {
+	Get(key string) []byte
+	Scan(prefix string) iter.Seq[[]byte]
+}
+
+// Load returns a package's state, which is not [Package.Known] if it has no events.
+func Load(s Store, key events.Key) (*Package, error) {
+	p, err := decode[Package](s.Get(packages + path(key)))
+	if err == nil {
+		p.Key = key
+	}
+	return p, err
+}
+
+// Filter selects packages. An empty field selects all.
+type Filter struct {
+	Cluster        string
+	StateNamespace string
+	Package        string
+	Override       string
+}
+
+// Matches reports whether the filter selects a package.
+func (f Filter) Matches(k events.Key) bool {
+	match := func(want, got string) bool { return want == "" || want == got }
+	return match(f.Cluster, k.Cluster) && match(f.StateNamespace, k.StateNamespace) &&
+		match(f.Package, k.Package) && match(f.Override, k.Override)
+}
+
+// List returns the selected packages, removed ones too, by cluster and name.
+func List(s Store, f Filter) ([]*Package, error) {
+	prefix := packages
+	if f.Cluster != "" {
+		if prefix += f.Cluster + "/"; f.Package != "" {
+			prefix += f.Package + "/"
+		}
+	}
+	all, err := decodeAll[Package](s.Scan(prefix))
+	all = slices.DeleteFunc(all, func(p *Package) bool { return !p.Known() || !f.Matches(p.Key) })
+	slices.SortFunc(all, byKey)
+	return all, err
+}
+
+func byKey(a, b *Package) int {
+	return cmp.Or(cmp.Compare(a.Key.Cluster, b.Key.Cluster), cmp.Compare(a.Key.Package, b.Key.Package),
+		cmp.Compare(a.Key.Override, b.Key.Override), cmp.Compare(a.Key.StateNamespace, b.Key.StateNamespace))
+}
+
+// Unfinished returns the keys of the packages that are [Package.Unfinished].
+func Unfinished(s Store) ([]events.Key, error) {
+	stored, err := decodeAll[events.Key](s.Scan(unfinished))
+	keys := make([]events.Key, len(stored))
+	for i, key := range stored {
+		keys[i] = *key
+	}
+	return keys, err
+}
+
+// Clusters returns every known cluster, the one seen last first.
+func Clusters(s Store) ([]*Cluster, error) {
+	all, err := decodeAll[Cluster](s.Scan(clusters))
+	slices.SortFunc(all, func(a, b *Cluster) int { return cmp.Compare(b.Seq, a.Seq) })
+	return all, err
+}
+
+// Identify returns the known cluster that a target leads to, or nil. Without
+// a UID, that is the one last seen at the target's address.
+func Identify(s Store, target events.Target) (*Cluster, error) {
+	all, err := Clusters(s)
+	for _, cluster := range all {
+		if cluster.Target.SameCluster(target) {
+			return cluster, nil
+		}
+	}
+	return nil, err
+}
+
+// Replay folds the events that keep accepts into the packages that they are
+// about. It answers for a past time what [List] answers for now.
+func Replay(log iter.Seq2[events.Event, error], keep func(events.Event) bool) ([]*Package, error) {
+	fold := NewFold(func(string) []byte { return nil })
+	for e, err := range log {
+		if err == nil && keep(e) {
+			err = fold.Apply(e)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	var all []*Package
+	for _, p := range fold.packages {
+		if p.Known() {
+			all = append(all, p)
+		}
+	}
+	slices.SortFunc(all, byKey)
+	return all, nil
+}

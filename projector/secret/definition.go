@@ -1,0 +1,63 @@
+package secret
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+
+	"github.com/decklog/decklog/events"
+)
+
+var urlCredentials = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*://)[^/\s"\\]+@`)
+
+// NewDefinition splits a zarf.yaml, given as JSON by top-level key, into a
+// definition. It leaves out the defaults of sensitive variables and the
+// credentials in URLs, since a definition goes into events.
+func NewDefinition(document map[string]json.RawMessage) (events.Definition, error) {
+	definition := events.Definition{Package: map[string]json.RawMessage{}}
+	for key, value := range document {
+		definition.Package[key] = urlCredentials.ReplaceAll(value, []byte("$1"))
+	}
+
+	var specs []json.RawMessage
+	if json.Unmarshal(definition.Package["components"], &specs) != nil {
+		return definition, errors.New("the definition has no list of components")
+	}
+	delete(definition.Package, "components")
+	for _, spec := range specs {
+		var component struct{ Name string }
+		if json.Unmarshal(spec, &component) != nil || component.Name == "" {
+			return definition, errors.New("the definition has a component without a name")
+		}
+		// Encoding once gives the bytes that every later encoding will.
+		spec, err := json.Marshal(spec)
+		if err != nil {
+			return definition, err
+		}
+		definition.Components = append(definition.Components, events.ComponentDefinition{Name: component.Name, Spec: spec})
+	}
+
+	var metadata struct{ Version string }
+	if json.Unmarshal(definition.Package["metadata"], &metadata) == nil {
+		definition.Version = metadata.Version
+	}
+	return definition, scrubVariables(definition.Package)
+}
+
+func scrubVariables(document map[string]json.RawMessage) error {
+	if document["variables"] == nil {
+		return nil
+	}
+	var variables []map[string]json.RawMessage
+	if json.Unmarshal(document["variables"], &variables) != nil {
+		return errors.New("the definition's variables are not a list")
+	}
+	for _, variable := range variables {
+		if string(variable["sensitive"]) == "true" {
+			delete(variable, "default")
+		}
+	}
+	var err error
+	document["variables"], err = json.Marshal(variables)
+	return err
+}

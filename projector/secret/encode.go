@@ -1,0 +1,89 @@
+package secret
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Encode returns the secret of a live package. The same state and ledger
+// always give the same bytes.
+func Encode(p *projector.Package, ledger string) (*corev1.Secret, error) {
+	record, err := toZarf(p)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(record)
+	if err != nil {
+		return nil, err
+	}
+	extra, err := json.Marshal(toNote(p, ledger, events.Hash(data)))
+	if err != nil {
+		return nil, err
+	}
+	if size := len(data) + len(extra); size > corev1.MaxSecretSize {
+		return nil, fmt.Errorf("the record of %s takes %d bytes and a Secret holds %d; split the package",
+			p.Key.Package, size, corev1.MaxSecretSize)
+	}
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      Name(p.Key),
+			Namespace: p.Key.StateNamespace,
+			Labels:    map[string]string{"app.kubernetes.io/managed-by": "zarf", Label: p.Key.Package},
+		},
+		Type: corev1.SecretTypeOpaque,
+		Data: map[string][]byte{dataKey: data, noteKey: extra},
+	}, nil
+}
+
+func toZarf(p *projector.Package) (zarfPackage, error) {
+	definition := p.Definition
+	record := zarfPackage{
+		Name: p.Key.Package, Override: p.Key.Override, Generation: p.Generation,
+		Digest: definition.Digest, CLIVersion: definition.Tool, Connectivity: definition.Connectivity,
+		Data: map[string]json.RawMessage{}, Components: []zarfComponent{}, Connect: map[string]events.Connect{},
+	}
+	for _, component := range p.Components {
+		charts := []zarfChart{}
+		for _, chart := range component.Charts {
+			charts = append(charts, zarfChart{chart.Release.Namespace, chart.Release.Name, chart.Connect, chart.Status})
+			maps.Copy(record.Connect, chart.Connect)
+		}
+		record.Components = append(record.Components, zarfComponent{component.Name, charts, component.Status, component.Generation})
+	}
+
+	specs := []json.RawMessage{}
+	for _, component := range definition.Components {
+		specs = append(specs, component.Spec)
+	}
+	maps.Copy(record.Data, definition.Package)
+	var err error
+	record.Data["components"], err = json.Marshal(specs)
+	return record, err
+}
+
+func toNote(p *projector.Package, ledger, dataDigest string) note {
+	n := note{
+		Format: noteFormat, Data: dataDigest, Ledger: ledger, Head: p.Head,
+		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized,
+		Components: map[string]componentNote{}, Charts: map[string]chartNote{},
+	}
+	if p.Open() {
+		n.Operation = p.Operation.ID
+	}
+	for _, c := range p.Components {
+		if c.Dropped || c.Failure != nil {
+			n.Components[c.Name] = componentNote{c.Dropped, c.Failure}
+		}
+	}
+	for _, c := range p.Charts() {
+		n.Charts[c.Release.String()] = chartNote{c.Name, c.Version, c.NoWait, c.Dropped, c.TakenOver, c.Failure}
+	}
+	return n
+}

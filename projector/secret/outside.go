@@ -1,0 +1,186 @@
+package secret
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Release is what the cluster holds of a release. It is zero if there is none.
+type Release struct {
+	Latest events.Revision
+	Status string
+	// Shared is set when another package lists the release too.
+	Shared bool
+}
+
+// Verdict is what a missing secret means.
+type Verdict int
+
+// The verdicts.
+const (
+	// Undecided means that no release can tell an accident from a removal.
+	Undecided Verdict = iota
+	// Lost means that every release stands as recorded.
+	Lost
+	// Removed means that every release is gone.
+	Removed
+	// Diverged means that some releases changed or went.
+	Diverged
+)
+
+// Explain says why a live package may have no secret, and how the cluster
+// differs from the record.
+func Explain(p *projector.Package, live map[events.Release]Release) (Verdict, []string) {
+	var differences []string
+	standing, gone := 0, 0
+	for _, chart := range p.Charts() {
+		switch found := live[chart.Release]; {
+		case found.Shared, !found.Latest.Exists() && !chart.Revision.Exists():
+		case found.Latest == chart.Revision:
+			standing++
+		case !found.Latest.Exists():
+			gone++
+			differences = append(differences, fmt.Sprintf("release %s is gone", chart.Release))
+		case found.Latest.Number == chart.Revision.Number:
+			differences = append(differences, fmt.Sprintf("release %s was installed anew", chart.Release))
+		default:
+			differences = append(differences, fmt.Sprintf("release %s is at revision %d, not %d",
+				chart.Release, found.Latest.Number, chart.Revision.Number))
+		}
+	}
+	switch {
+	case standing == 0 && len(differences) == 0:
+		return Undecided, nil
+	case len(differences) == 0:
+		return Lost, nil
+	case standing == 0 && gone == len(differences):
+		return Removed, differences
+	}
+	return Diverged, differences
+}
+
+// Realign returns the event that brings the record of a [Diverged] package in
+// line with the releases that exist.
+func Realign(p *projector.Package, live map[events.Release]Release, target events.Target) events.RecordAdopted {
+	_, differences := Explain(p, live)
+	next := projector.Package{Record: p.Record}
+	next.Components = nil
+	for _, component := range p.Components {
+		had := len(component.Charts)
+		component.Charts = slices.DeleteFunc(slices.Clone(component.Charts), func(c events.Chart) bool {
+			return c.Revision.Exists() && !live[c.Release].Latest.Exists()
+		})
+		if had == 0 || len(component.Charts) > 0 {
+			next.Components = append(next.Components, component)
+		}
+	}
+	observe(&next, live)
+	return events.RecordAdopted{Target: target, Record: next.Record, Message: strings.Join(differences, "; ")}
+}
+
+// Adopt returns the events that make another writer's secret the package's
+// record. Zarf lists only the components that its last run reached, so a
+// release on record that the secret omits stays for as long as it exists.
+func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release, target events.Target, now time.Time) []events.Payload {
+	next := stored.Package
+	next.Components = slices.Clone(next.Components)
+	for i := range next.Components {
+		next.Components[i].Charts = slices.Clone(next.Components[i].Charts)
+	}
+	for component, chart := range p.Charts() {
+		if _, listed := next.Chart(chart.Release); listed == nil && live[chart.Release].Latest.Exists() && !live[chart.Release].Shared {
+			keep(&next, *component, *chart)
+		}
+	}
+	observe(&next, live)
+	if stored.Ledger == "" {
+		inferPhase(&next, now)
+	}
+
+	// What is on record decides which old texts the definition has to keep.
+	definition := (&projector.Package{Record: next.Record, Definition: p.Definition}).Redefine(next.Definition, next.Releases())
+	order(&next, &definition, p)
+	return []events.Payload{definition, events.RecordAdopted{
+		Target: target, Writer: stored.Writer(), Fingerprint: stored.Fingerprint, Record: next.Record,
+		Message: fmt.Sprintf("generation %d, written by %s", next.Generation, stored.Writer()),
+	}}
+}
+
+func keep(next *projector.Package, component events.Component, chart events.Chart) {
+	if next.Component(component.Name) == nil {
+		component.Charts = nil
+		next.Components = append(next.Components, component)
+	}
+	home := next.Component(component.Name)
+	home.Charts = append(home.Charts, chart)
+}
+
+// order sorts the adopted components by their definition, gives each a text,
+// and marks the texts that this ledger's user has not seen.
+func order(next *projector.Package, recorded *events.DefinitionRecorded, old *projector.Package) {
+	texts := recorded.Definition.Components
+	rank := func(name string) int {
+		return slices.IndexFunc(texts, func(c events.ComponentDefinition) bool { return c.Name == name })
+	}
+	for i := range next.Components {
+		component := &next.Components[i]
+		component.Dropped = component.Dropped || slices.Contains(recorded.DroppedComponents, component.Name)
+		if rank(component.Name) < 0 {
+			spec, _ := json.Marshal(map[string]string{"name": component.Name})
+			texts = append(texts, events.ComponentDefinition{Name: component.Name, Spec: spec})
+		}
+	}
+	for i, text := range texts {
+		known := old.ComponentDefinition(text.Name)
+		texts[i].Foreign = known.Foreign || !bytes.Equal(known.Spec, text.Spec)
+	}
+	slices.SortStableFunc(next.Components, func(a, b events.Component) int { return rank(a.Name) - rank(b.Name) })
+	recorded.Definition.Components = texts
+}
+
+func observe(p *projector.Package, live map[events.Release]Release) {
+	for _, chart := range p.Charts() {
+		// The fold carries a release's objects over, so the event need not.
+		chart.Revision, chart.HelmStatus, chart.Objects = live[chart.Release].Latest, live[chart.Release].Status, nil
+	}
+}
+
+// inferPhase gives a record of Zarf's the phase and the failures that Zarf has
+// no fields for.
+func inferPhase(p *projector.Package, now time.Time) {
+	p.Phase, p.Reason = events.PhaseReady, events.ReasonAdopted
+	for i := range p.Components {
+		component := &p.Components[i]
+		switch component.Status {
+		case events.StatusSucceeded:
+		case events.StatusDeploying:
+			p.Phase = events.PhaseDeploying
+		case events.StatusRemoving:
+			p.Phase = events.PhaseRemoving
+		default:
+			p.Phase, p.Message = events.PhaseFailed, "Zarf recorded component "+component.Name+" as failed"
+			blame(component, &events.Failure{Reason: events.ReasonAdopted, Message: p.Message, Time: now, Since: now})
+		}
+	}
+}
+
+func blame(component *events.Component, failure *events.Failure) {
+	blamed := false
+	for i := range component.Charts {
+		if chart := &component.Charts[i]; chart.Status == events.StatusFailed {
+			if blamed = true; chart.Failure == nil {
+				chart.Failure = failure
+			}
+		}
+	}
+	if !blamed && component.Failure == nil {
+		component.Failure = failure
+	}
+}

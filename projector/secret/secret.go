@@ -1,0 +1,94 @@
+// Package secret converts between a package's state and Zarf's package secret.
+// It is pure: reading and writing the Secret is the caller's business.
+package secret
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/decklog/decklog/events"
+)
+
+const (
+	// Label is on every package secret, with the package's name as its value.
+	Label = "package-deploy-info"
+
+	prefix = "zarf-package-"
+	// dataKey holds Zarf's record, and noteKey what Zarf has no field for.
+	dataKey    = "data"
+	noteKey    = "decklog"
+	noteFormat = 1
+)
+
+// ErrMangled is wrapped by the error for a secret that holds no readable record.
+var ErrMangled = errors.New("the package secret is unreadable")
+
+// Name returns the name of a package's secret.
+func Name(key events.Key) string { return prefix + key.Slug() }
+
+// Fingerprint identifies a secret's content.
+func Fingerprint(s *corev1.Secret) string {
+	return events.Hash(fmt.Appendf(nil, "%s\n%s", s.Data[dataKey], s.Data[noteKey]))
+}
+
+// zarfPackage is the JSON under dataKey, in Zarf's field order.
+type zarfPackage struct {
+	Name         string                     `json:"name"`
+	Digest       string                     `json:"digest,omitempty"`
+	Data         map[string]json.RawMessage `json:"data"`
+	CLIVersion   string                     `json:"cliVersion"`
+	Generation   int                        `json:"generation"`
+	Components   []zarfComponent            `json:"deployedComponents"`
+	Connect      map[string]events.Connect  `json:"connectStrings,omitempty"`
+	Connectivity string                     `json:"packageConnectivity,omitempty"`
+	Override     string                     `json:"namespaceOverride,omitempty"`
+}
+
+type zarfComponent struct {
+	Name       string        `json:"name"`
+	Charts     []zarfChart   `json:"installedCharts"`
+	Status     events.Status `json:"status"`
+	Generation int           `json:"observedGeneration"`
+}
+
+type zarfChart struct {
+	Namespace string                    `json:"namespace"`
+	Release   string                    `json:"chartName"`
+	Connect   map[string]events.Connect `json:"connectStrings,omitempty"`
+	Status    events.Status             `json:"status"`
+}
+
+// note is the JSON under noteKey. Zarf leaves that key alone when it writes,
+// so the note counts only while Data is the digest of what is under dataKey.
+type note struct {
+	Format    int           `json:"format"`
+	Data      string        `json:"dataDigest"`
+	Ledger    string        `json:"ledger"`
+	Head      events.Head   `json:"head"`
+	Phase     events.Phase  `json:"phase"`
+	Reason    events.Reason `json:"reason"`
+	Message   string        `json:"message,omitempty"`
+	Manual    []string      `json:"manual,omitempty"`
+	Finalized []string      `json:"finalized,omitempty"`
+	// Operation is the one that was open when the secret was written.
+	Operation  string                   `json:"operation,omitempty"`
+	Components map[string]componentNote `json:"components,omitempty"`
+	Charts     map[string]chartNote     `json:"charts,omitempty"`
+}
+
+type componentNote struct {
+	Dropped bool            `json:"dropped,omitempty"`
+	Failure *events.Failure `json:"failure,omitempty"`
+}
+
+type chartNote struct {
+	Name      string          `json:"name,omitempty"`
+	Version   string          `json:"version,omitempty"`
+	NoWait    bool            `json:"noWait,omitempty"`
+	Dropped   bool            `json:"dropped,omitempty"`
+	TakenOver bool            `json:"takenOver,omitempty"`
+	Failure   *events.Failure `json:"failure,omitempty"`
+}

@@ -1,0 +1,141 @@
+package projector
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Version names the fold. Raise it with any change to the fold or to the
+// stored form of the state, and every ledger rebuilds its state.
+const Version = "1"
+
+// The stored state is JSON documents under these prefixes.
+const (
+	packages   = "package/"
+	unfinished = "unfinished/"
+	clusters   = "cluster/"
+)
+
+func path(k events.Key) string {
+	return k.Cluster + "/" + k.Package + "/" + k.Override + "/" + k.StateNamespace
+}
+
+// Cluster is a cluster that some event was about.
+type Cluster struct {
+	ID string `json:"id"`
+	// Target is the way that it was last reached.
+	Target   events.Target `json:"target"`
+	LastSeen time.Time     `json:"lastSeen"`
+	// Seq is the event at which it was last seen.
+	Seq uint64 `json:"seq"`
+}
+
+// Fold applies the events of many packages to stored state.
+type Fold struct {
+	get      func(key string) []byte
+	packages map[events.Key]*Package
+	clusters map[string]*Cluster
+}
+
+// NewFold returns a fold on top of the documents that get returns.
+func NewFold(get func(key string) []byte) *Fold {
+	return &Fold{get: get, packages: map[events.Key]*Package{}, clusters: map[string]*Cluster{}}
+}
+
+// Apply folds one sealed event.
+func (f *Fold) Apply(e events.Event) error {
+	payload, err := e.Payload()
+	if _, unknown := payload.(events.Unknown); err != nil || unknown {
+		return err
+	}
+	p, err := cached(f.packages, e.Key, f.get, packages+path(e.Key))
+	if err != nil {
+		return err
+	}
+	p.apply(e, payload)
+
+	cluster, err := cached(f.clusters, e.Cluster, f.get, clusters+e.Cluster)
+	if err != nil {
+		return err
+	}
+	cluster.ID = e.Cluster
+	switch payload := payload.(type) {
+	case events.OperationStarted:
+		cluster.reachedBy(payload.Target)
+	case events.RecordAdopted:
+		cluster.reachedBy(payload.Target)
+	case events.ReleaseStatusChanged, events.SecretProjected, events.RemovalObserved:
+	default:
+		return nil // the other types can be appended with the cluster down
+	}
+	cluster.LastSeen, cluster.Seq = e.Time, e.Seq
+	return nil
+}
+
+func (c *Cluster) reachedBy(target events.Target) {
+	if target.UID == "" {
+		target.UID = c.Target.UID
+	}
+	c.Target = target
+}
+
+// Changes returns the documents of all that Apply touched. Nil deletes one.
+func (f *Fold) Changes() (map[string][]byte, error) {
+	changes := map[string][]byte{}
+	var err error
+	for key, p := range f.packages {
+		if changes[packages+path(key)], err = json.Marshal(p); err != nil {
+			return nil, err
+		}
+		if changes[unfinished+path(key)] = nil; p.Unfinished() {
+			if changes[unfinished+path(key)], err = json.Marshal(key); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for id, cluster := range f.clusters {
+		if changes[clusters+id], err = json.Marshal(cluster); err != nil {
+			return nil, err
+		}
+	}
+	return changes, nil
+}
+
+func cached[K comparable, V any](cache map[K]*V, key K, get func(string) []byte, name string) (*V, error) {
+	if cache[key] == nil {
+		v, err := decode[V](get(name))
+		if err != nil {
+			return nil, err
+		}
+		cache[key] = v
+	}
+	return cache[key], nil
+}
+
+// decode returns the zero value for a document that does not exist.
+func decode[V any](doc []byte) (*V, error) {
+	v := new(V)
+	if doc == nil {
+		return v, nil
+	}
+	if err := json.Unmarshal(doc, v); err != nil {
+		return nil, fmt.Errorf("the stored state is unreadable; `decklog rebuild` derives it again: %w", err)
+	}
+	return v, nil
+}
+
+func decodeAll[V any](docs iter.Seq[[]byte]) ([]*V, error) {
+	var all []*V
+	for doc := range docs {
+		v, err := decode[V](doc)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, v)
+	}
+	return all, nil
+}
