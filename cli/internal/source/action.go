@@ -1,0 +1,56 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/decklog/decklog/events"
+)
+
+// all lists a component's actions. The copies share their waits with the originals.
+func (a actions) all() []action {
+	var all []action
+	for _, set := range []actionSet{a.OnCreate, a.OnDeploy, a.OnRemove} {
+		all = slices.Concat(all, set.Before, set.After, set.OnSuccess, set.OnFailure)
+	}
+	return all
+}
+
+func (f *faults) checkAction(a action) {
+	switch hasCmd := strings.TrimSpace(a.Cmd) != ""; {
+	case hasCmd && a.Wait != nil:
+		f.addf(a.position, "the action has both cmd and wait; make it two actions")
+	case a.Wait != nil:
+		f.checkWait(a.at("wait"), *a.Wait)
+	case !hasCmd:
+		f.addf(a.position, "the action does nothing; give it a cmd or a wait")
+	}
+}
+
+func (f *faults) checkWait(at position, w events.Wait) {
+	switch {
+	case (w.Cluster == nil) == (w.Network == nil):
+		f.addf(at, "a wait is for one thing; give it either cluster or network")
+	case w.Cluster != nil:
+		if w.Cluster.Kind == "" {
+			f.addf(at, "wait.cluster has no kind; add one, such as deployment")
+		}
+	case !slices.Contains([]string{"tcp", "http", "https"}, w.Network.Protocol):
+		f.addf(at, "wait.network has no known protocol; use tcp, http or https")
+	case w.Network.Address == "" || isURL(w.Network.Address):
+		f.addf(at, "wait.network needs an address without a scheme; write it as in localhost:8080/healthz")
+	case w.Network.Code != 0 && (w.Network.Code < 100 || w.Network.Code > 599):
+		f.addf(at, "wait.network has the code %d; use an HTTP status, such as 200", w.Network.Code)
+	}
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (e *envEntry) UnmarshalText(text []byte) error {
+	if bytes.IndexByte(text, '=') < 1 {
+		return errors.New("not NAME=value")
+	}
+	*e = envEntry(text)
+	return nil
+}

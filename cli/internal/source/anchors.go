@@ -1,0 +1,83 @@
+package source
+
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// pair is an entry of a mapping.
+type pair struct {
+	key   string
+	line  int
+	value *yaml.Node
+}
+
+// pairs lists a mapping's entries with its merge keys (<<) applied: its own
+// entries win, then those merged first. within lists the mappings that merge n.
+func (d *decoder) pairs(n *yaml.Node, within []*yaml.Node) ([]pair, error) {
+	var pairs, merged []pair
+	lines := map[string]int{}
+	for entry := range slices.Chunk(n.Content, 2) {
+		key, value, at := follow(entry[0]), entry[1], position{d.file, entry[0].Line}
+		if err := d.spend(key, at); err != nil {
+			return nil, err
+		}
+		switch first, repeated := lines[key.Value]; {
+		case key.Kind != yaml.ScalarNode:
+			return nil, at.errorf("a key must be a string; quote a value that starts with {{")
+		case key.ShortTag() == "!!merge":
+			more, err := d.merge(follow(value), append(within, n), at)
+			if err != nil {
+				return nil, err
+			}
+			merged = append(merged, more...)
+		case repeated:
+			return nil, at.errorf("this key is already set on line %d; keep one of the two, or add the \"- \" or --- that should part them", first)
+		default:
+			lines[key.Value] = at.line
+			pairs = append(pairs, pair{key.Value, at.line, value})
+		}
+	}
+	for _, p := range merged {
+		if _, ok := lines[p.key]; !ok {
+			lines[p.key] = p.line
+			pairs = append(pairs, p)
+		}
+	}
+	return pairs, nil
+}
+
+// merge lists the entries that a merge key brings in.
+func (d *decoder) merge(value *yaml.Node, within []*yaml.Node, at position) ([]pair, error) {
+	sources := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode {
+		sources = value.Content
+	}
+	var pairs []pair
+	for _, source := range sources {
+		source = follow(source)
+		if err := d.spend(source, at); err != nil {
+			return nil, err
+		}
+		if source.Kind != yaml.MappingNode || slices.Contains(within, source) {
+			return nil, at.errorf("<< cannot merge this; give it the alias of another mapping, or a list of them")
+		}
+		more, err := d.pairs(source, within)
+		if err != nil {
+			return nil, err
+		}
+		pairs = append(pairs, more...)
+	}
+	return pairs, nil
+}
+
+// spend counts a visit to n against the size limit, which a small file could
+// otherwise pass many times over with aliases of aliases.
+func (d *decoder) spend(n *yaml.Node, at position) error {
+	const perNode = 8 // about what indentation and punctuation take
+	if d.spent += len(n.Value) + perNode; d.spent > maxFileSize {
+		return at.errorf("with its aliases written out, the definition is larger than the limit of %d MiB; split the package", maxFileSize>>20)
+	}
+	return nil
+}

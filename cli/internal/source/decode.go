@@ -1,0 +1,185 @@
+package source
+
+import (
+	"cmp"
+	"encoding"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// decoder fills the schema's structs from YAML nodes. Unlike the library's, it
+// allows x- keys but no other unknown ones, and remembers where things were written.
+type decoder struct {
+	file string
+	// settings lists every key and list item that was given a value, innermost first.
+	settings []setting
+	// spent measures the definition with its aliases written out.
+	spent int
+}
+
+// setting is a key or list item whose value is not the zero value.
+type setting struct {
+	position
+	// path spells the key as in components[].charts[].url.
+	path string
+	// text is the value, if it is a scalar.
+	text string
+}
+
+// decode sets v from n, the value of the key or list item at path and line.
+func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string, line int) error {
+	at := position{d.file, line}
+	n = follow(n)
+	if err := d.spend(n, at); err != nil {
+		return err
+	}
+	if isNull(n) {
+		setOrigin(v, origin{position: at})
+		return nil
+	}
+	target := v
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		target = v.Elem()
+	}
+
+	var err error
+	switch kind := target.Kind(); {
+	case kind == reflect.Struct && n.Kind == yaml.MappingNode:
+		err = d.decodeStruct(n, target, path, at)
+	case kind == reflect.Map && n.Kind == yaml.MappingNode:
+		err = d.decodeMap(n, target, path)
+	case kind == reflect.Slice && n.Kind == yaml.SequenceNode:
+		err = d.decodeList(n, target, path)
+	case n.Kind != yaml.ScalarNode || !decodeScalar(n, target):
+		err = at.errorf("%s has the wrong type; write %s", cmp.Or(path, "the definition"), describeType(target.Type()))
+	}
+	if err == nil && !v.IsZero() {
+		d.settings = append(d.settings, setting{at, path, scalarText(n, target)})
+	}
+	return err
+}
+
+func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string, at position) error {
+	pairs, err := d.pairs(n, nil)
+	if err != nil {
+		return err
+	}
+	fields := fieldsOf(v.Type())
+	from := origin{position: at, lines: map[string]int{}}
+	for _, p := range pairs {
+		if strings.HasPrefix(p.key, "x-") {
+			continue
+		}
+		field, ok := fields[p.key]
+		if !ok {
+			return position{d.file, p.line}.errorf("unknown key %q in %s; %s",
+				p.key, cmp.Or(path, "the definition"), suggest(p.key, slices.Sorted(maps.Keys(fields))))
+		}
+		if err := d.decode(p.value, v.FieldByIndex(field), strings.TrimPrefix(path+"."+p.key, "."), p.line); err != nil {
+			return err
+		}
+		from.lines[p.key] = p.line
+		if list := follow(p.value); list.Kind == yaml.SequenceNode {
+			for i, item := range list.Content {
+				from.lines[itemKey(p.key, i)] = item.Line
+			}
+		}
+	}
+	setOrigin(v, from)
+	return nil
+}
+
+func (d *decoder) decodeMap(n *yaml.Node, v reflect.Value, path string) error {
+	pairs, err := d.pairs(n, nil)
+	if err != nil || len(pairs) == 0 {
+		return err
+	}
+	v.Set(reflect.MakeMap(v.Type()))
+	for _, p := range pairs {
+		value := reflect.New(v.Type().Elem()).Elem()
+		if err := d.decode(p.value, value, path+"."+p.key, p.line); err != nil {
+			return err
+		}
+		v.SetMapIndex(reflect.ValueOf(p.key), value)
+	}
+	return nil
+}
+
+func (d *decoder) decodeList(n *yaml.Node, v reflect.Value, path string) error {
+	for _, item := range n.Content {
+		value := reflect.New(v.Type().Elem()).Elem()
+		if err := d.decode(item, value, path+"[]", item.Line); err != nil {
+			return err
+		}
+		v.Set(reflect.Append(v, value))
+	}
+	return nil
+}
+
+// decodeScalar sets v and reports whether the scalar suits it. A string takes
+// any scalar as it is spelt, so that 1.10 keeps its zero.
+func decodeScalar(n *yaml.Node, v reflect.Value) bool {
+	if u, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return u.UnmarshalText([]byte(n.Value)) == nil
+	}
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(n.Value)
+		return true
+	case reflect.Bool:
+		return n.Decode(v.Addr().Interface()) == nil
+	case reflect.Int, reflect.Uint32:
+		return n.ShortTag() == "!!int" && n.Decode(v.Addr().Interface()) == nil
+	default:
+		return false
+	}
+}
+
+// scalarText is a scalar's text, with the many spellings of a boolean made one.
+func scalarText(n *yaml.Node, v reflect.Value) string {
+	if v.Kind() == reflect.Bool {
+		return strconv.FormatBool(v.Bool())
+	}
+	return n.Value
+}
+
+func describeType(t reflect.Type) string {
+	if t == reflect.TypeFor[envEntry]() {
+		return "NAME=value"
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return "a string, in quotes if it has a colon or brackets"
+	case reflect.Bool:
+		return "true or false, without quotes"
+	case reflect.Int, reflect.Uint32:
+		return "a whole number from 0 up, without quotes"
+	case reflect.Slice:
+		return `a list, with "- " before each item`
+	default:
+		return `a mapping of "key: value" lines`
+	}
+}
+
+// fieldsOf maps a struct's keys to the indexes of its fields.
+func fieldsOf(t reflect.Type) map[string][]int {
+	fields := map[string][]int{}
+	for _, field := range reflect.VisibleFields(t) {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+			fields[key] = field.Index
+		}
+	}
+	return fields
+}
+
+func setOrigin(v reflect.Value, from origin) {
+	if located, ok := v.Addr().Interface().(interface{ setOrigin(origin) }); ok {
+		located.setOrigin(from)
+	}
+}

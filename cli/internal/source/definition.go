@@ -1,0 +1,85 @@
+package source
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	v1alpha1    = "zarf.dev/v1alpha1"
+	v1beta1     = "zarf.dev/v1beta1"
+	packageKind = "ZarfPackageConfig"
+)
+
+// readDefinition decodes a zarf.yaml and refuses what decklog does not support.
+func (r *reader) readDefinition(file string) (*definition, error) {
+	text, err := readText(file, position{file: file})
+	if err != nil {
+		return nil, err
+	}
+	roots, err := parseYAML(file, text)
+	if err != nil {
+		return nil, err
+	}
+	root, err := r.chooseDocument(file, slices.DeleteFunc(roots, isNull))
+	if err != nil {
+		return nil, err
+	}
+
+	var def definition
+	d := decoder{file: file}
+	if err := d.decode(root, reflect.ValueOf(&def).Elem(), "", root.Line); err != nil {
+		return nil, err
+	}
+	return &def, refuse(d.settings)
+}
+
+// chooseDocument returns the v1alpha1 document. As in Zarf, a file may hold one
+// document for each API version, and unknown versions are skipped.
+func (r *reader) chooseDocument(file string, roots []*yaml.Node) (*yaml.Node, error) {
+	var chosen *yaml.Node
+	for _, root := range roots {
+		top, err := topLevel(file, root)
+		if err != nil {
+			return nil, err
+		}
+		version, at := top.peek("apiVersion")
+		switch version = cmp.Or(version, v1alpha1); {
+		case version == v1beta1:
+			return nil, at.errorf("apiVersion %s is not supported; write the package in %s, or deploy it with Zarf", v1beta1, v1alpha1)
+		case version != v1alpha1 && len(roots) == 1:
+			return nil, at.errorf("apiVersion %q is not that of a package; give a zarf.yaml with apiVersion %s or none", version, v1alpha1)
+		case version != v1alpha1:
+			r.warnf(at, "skipping the document with the unknown apiVersion %q", version)
+		case chosen != nil:
+			return nil, at.errorf("a second %s document starts here; keep one package in a file", v1alpha1)
+		default:
+			if err := checkKind(top); err != nil {
+				return nil, err
+			}
+			chosen = root
+		}
+	}
+	if chosen == nil {
+		return nil, position{file: file}.errorf("the file defines no package; start it with \"kind: %s\", then metadata and components", packageKind)
+	}
+	return chosen, nil
+}
+
+// checkKind comes before decoding, since the keys of another kind of file are no
+// misspellings. It leaves a missing kind to validation, since that key may be one.
+func checkKind(top outline) error {
+	switch kind, at := top.peek("kind"); kind {
+	case packageKind, "":
+		return nil
+	case "ZarfInitConfig":
+		return at.errorf("init packages (kind %s) are not supported; run zarf init", kind)
+	case "UDSBundle":
+		return at.errorf("bundles (kind %s) are not supported; deploy their packages one by one", kind)
+	default:
+		return at.errorf("kind %q is not that of a package; write \"kind: %s\"", kind, packageKind)
+	}
+}

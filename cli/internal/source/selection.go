@@ -1,0 +1,65 @@
+package source
+
+import (
+	"path"
+	"strings"
+)
+
+// selectComponents returns the names of the components to deploy, as Zarf does
+// unattended: the required and default ones, and those that the flag's globs
+// match. A glob with a leading "-" excludes any component that is not required.
+func (d *definition) selectComponents(flag string) (map[string]bool, error) {
+	included, excluded := map[string]bool{}, map[string]bool{}
+	for entry := range strings.SplitSeq(strings.ToLower(flag), ",") {
+		if entry = strings.TrimSpace(entry); entry == "" {
+			continue
+		}
+		glob, excludes := strings.CutPrefix(entry, "-")
+		matches := included
+		if excludes {
+			matches = excluded
+		}
+		if err := d.matchComponents(glob, matches); err != nil {
+			return nil, err
+		}
+	}
+
+	selected := map[string]bool{}
+	for _, c := range d.Components {
+		if c.Required || (c.Default || included[c.Name]) && !excluded[c.Name] {
+			selected[c.Name] = true
+		}
+	}
+	if len(selected) == 0 {
+		return nil, d.at("components").errorf(
+			"no component is selected; mark one \"required: true\", or choose with --components from the optional ones: %s",
+			strings.Join(d.componentNames(), ", "))
+	}
+	return selected, nil
+}
+
+// matchComponents adds to matches the names that glob matches, at least one.
+func (d *definition) matchComponents(glob string, matches map[string]bool) error {
+	at, found := position{file: d.file}, false
+	for _, c := range d.Components {
+		ok, err := path.Match(glob, c.Name)
+		if err != nil {
+			return at.errorf("--components %q is not a valid glob; close each [ and escape with \\", glob)
+		}
+		if ok {
+			matches[c.Name], found = true, true
+		}
+	}
+	if !found {
+		return at.errorf("--components %q matches no component; %s", glob, suggest(glob, d.componentNames()))
+	}
+	return nil
+}
+
+func (d *definition) componentNames() []string {
+	names := make([]string, len(d.Components))
+	for i, c := range d.Components {
+		names[i] = c.Name
+	}
+	return names
+}

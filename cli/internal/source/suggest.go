@@ -1,0 +1,22 @@
+package source
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// suggest names the choice that word is probably a misspelling of, or else all of them.
+func suggest(word string, choices []string) string {
+	best, limit := "", max(2, len(word)/3)
+	for _, choice := range choices {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice)); distance <= limit {
+			best, limit = choice, distance-1
+		}
+	}
+	if best == "" {
+		return "use one of " + strings.Join(choices, ", ")
+	}
+	return fmt.Sprintf("did you mean %q?", best)
+}
