@@ -1,0 +1,66 @@
+package sandbox
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	slowStart = 2 * time.Second
+	// crashes is how often a crash-looping container has been restarted.
+	crashes = 3
+)
+
+// circumstances is all that a status depends on, beside the pod itself.
+type circumstances struct {
+	age      time.Duration
+	gateOpen bool
+}
+
+// containerStatus plays a container's image. One that finishes exits with
+// success where another would become ready.
+func containerStatus(pod *corev1.Pod, c corev1.Container, finishes bool, now circumstances) corev1.ContainerStatus {
+	is := func(word string) bool { return strings.Contains(c.Image, word) }
+	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: pod.CreationTimestamp}}
+
+	s := corev1.ContainerStatus{Name: c.Name, Image: c.Image}
+	switch {
+	case is("not-found"):
+		s.State = pullFailed(c.Image, "NotFound", c.Image+": not found")
+	case is("pull-timeout"):
+		s.State = pullFailed(c.Image, "DeadlineExceeded", "failed to do request: context deadline exceeded")
+	case is("crash-loop") && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
+		s.State = exited(pod, 1, "Error")
+	case is("crash-loop"):
+		s.State = waiting("CrashLoopBackOff", fmt.Sprintf("back-off 40s restarting failed container=%s pod=%s_%s(%s)",
+			c.Name, pod.Name, pod.Namespace, pod.UID))
+		s.LastTerminationState, s.RestartCount = exited(pod, 1, "Error"), crashes
+	case is("never-ready"), is("gated") && !now.gateOpen, is("slow") && now.age < slowStart:
+		s.State = running
+	case finishes:
+		s.State = exited(pod, 0, "Completed")
+	default:
+		s.State, s.Ready = running, true
+	}
+	s.Started = new(s.State.Running != nil)
+	return s
+}
+
+func pullFailed(image, code, cause string) corev1.ContainerState {
+	return waiting("ErrImagePull", fmt.Sprintf(
+		"rpc error: code = %s desc = failed to pull and unpack image %q: failed to resolve reference %q: %s",
+		code, image, image, cause))
+}
+
+func waiting(reason, message string) corev1.ContainerState {
+	return corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
+}
+
+func exited(pod *corev1.Pod, code int32, reason string) corev1.ContainerState {
+	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
+		ExitCode: code, Reason: reason, StartedAt: pod.CreationTimestamp, FinishedAt: pod.CreationTimestamp,
+	}}
+}

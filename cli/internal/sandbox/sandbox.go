@@ -1,0 +1,107 @@
+// Package sandbox runs a Kubernetes control plane on loopback, for tests and
+// the demo. etcd, kube-apiserver and kube-controller-manager are real. The
+// kubelet is played: no container runs, and each one's status follows from a
+// word in its image's name.
+//
+//	not-found     the pull fails: ErrImagePull, not found
+//	pull-timeout  the pull fails: ErrImagePull, deadline exceeded
+//	crash-loop    CrashLoopBackOff, or failed under restartPolicy Never
+//	never-ready   running, and never ready
+//	gated         as never-ready, until the namespace has [GateLabel] set to [GateOpen]
+//	slow          ready after two seconds
+//
+// Any other image is ready at once. Where a pod's restartPolicy is Never or
+// OnFailure, a container completes in place of becoming ready.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+)
+
+// startTries is how often a start may lose the race for a free port.
+const startTries = 5
+
+// Sandbox is a running control plane. Any number can run at once.
+type Sandbox struct {
+	// Kubeconfig is the path of a self-contained file whose current context,
+	// "sandbox", is an administrator's.
+	Kubeconfig string
+	// Config is the same administrator, with no client rate limit.
+	Config *rest.Config
+	// Bin is the folder that holds kubectl.
+	Bin string
+
+	dir       string
+	client    kubernetes.Interface
+	processes []*process
+	kubelet   *kubelet
+}
+
+// Start returns a new sandbox once its API server, controllers and kubelet
+// work. ctx bounds the start only: the sandbox runs until [Sandbox.Stop] or,
+// on Linux, until this process dies.
+//
+// The programs are taken from $DECKLOG_SANDBOX_BIN, or else from what
+// `make control-plane` left in or above the working directory.
+func Start(ctx context.Context) (*Sandbox, error) {
+	bin, err := findPrograms()
+	if err != nil {
+		return nil, err
+	}
+	for try := 1; ; try++ {
+		dir, err := os.MkdirTemp("", "decklog-sandbox-")
+		if err != nil {
+			return nil, fmt.Errorf("start the sandbox: %w", err)
+		}
+		s := &Sandbox{Kubeconfig: filepath.Join(dir, "kubeconfig"), Bin: bin, dir: dir}
+		if err = s.start(ctx); err == nil {
+			return s, nil
+		}
+		s.Stop()
+		if !errors.Is(err, errPortTaken) || try == startTries {
+			return nil, fmt.Errorf("start the sandbox: %w", err)
+		}
+	}
+}
+
+func (s *Sandbox) start(ctx context.Context) error {
+	ports, err := freePorts()
+	if err != nil {
+		return err
+	}
+	if s.Config, err = s.writeCredentials(loopbackURL("https", ports.apiServer)); err != nil {
+		return err
+	}
+	if s.client, err = kubernetes.NewForConfig(s.Config); err != nil {
+		return err
+	}
+	for _, c := range []component{s.etcd(ports), s.apiServer(ports), s.controllerManager()} {
+		if err := s.launch(ctx, c); err != nil {
+			return err
+		}
+	}
+	s.kubelet, err = startKubelet(ctx, s.client)
+	return err
+}
+
+// Stop ends the sandbox and removes its files. Its state is of no further use,
+// so the programs are killed rather than shut down.
+func (s *Sandbox) Stop() {
+	if s.kubelet != nil {
+		s.kubelet.stop()
+	}
+	for _, p := range slices.Backward(s.processes) {
+		p.kill()
+	}
+	_ = os.RemoveAll(s.dir)
+}
+
+func (s *Sandbox) path(name string) string { return filepath.Join(s.dir, name) }
