@@ -6,6 +6,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+const maxMergeDepth = 32
+
 // pair is an entry of a mapping.
 type pair struct {
 	key   string
@@ -14,8 +16,8 @@ type pair struct {
 }
 
 // pairs lists a mapping's entries with its merge keys (<<) applied: its own
-// entries win, then those merged first. within lists the mappings that merge n.
-func (d *decoder) pairs(n *yaml.Node, within []*yaml.Node) ([]pair, error) {
+// entries win, then those merged first. depth counts the merges that led to n.
+func (d *decoder) pairs(n *yaml.Node, depth int) ([]pair, error) {
 	var pairs, merged []pair
 	lines := map[string]int{}
 	for entry := range slices.Chunk(n.Content, 2) {
@@ -27,7 +29,7 @@ func (d *decoder) pairs(n *yaml.Node, within []*yaml.Node) ([]pair, error) {
 		case key.Kind != yaml.ScalarNode:
 			return nil, at.errorf("a key must be a string; quote a value that starts with {{")
 		case key.ShortTag() == "!!merge":
-			more, err := d.merge(follow(value), append(within, n), at)
+			more, err := d.merge(follow(value), depth+1, at)
 			if err != nil {
 				return nil, err
 			}
@@ -49,7 +51,10 @@ func (d *decoder) pairs(n *yaml.Node, within []*yaml.Node) ([]pair, error) {
 }
 
 // merge lists the entries that a merge key brings in.
-func (d *decoder) merge(value *yaml.Node, within []*yaml.Node, at position) ([]pair, error) {
+func (d *decoder) merge(value *yaml.Node, depth int, at position) ([]pair, error) {
+	if depth > maxMergeDepth {
+		return nil, at.errorf("<< merges a mapping into itself, or more than %d levels deep; write the keys out", maxMergeDepth)
+	}
 	sources := []*yaml.Node{value}
 	if value.Kind == yaml.SequenceNode {
 		sources = value.Content
@@ -60,10 +65,10 @@ func (d *decoder) merge(value *yaml.Node, within []*yaml.Node, at position) ([]p
 		if err := d.spend(source, at); err != nil {
 			return nil, err
 		}
-		if source.Kind != yaml.MappingNode || slices.Contains(within, source) {
+		if source.Kind != yaml.MappingNode {
 			return nil, at.errorf("<< cannot merge this; give it the alias of another mapping, or a list of them")
 		}
-		more, err := d.pairs(source, within)
+		more, err := d.pairs(source, depth)
 		if err != nil {
 			return nil, err
 		}

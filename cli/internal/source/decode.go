@@ -66,7 +66,7 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string, line int) e
 }
 
 func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string, at position) error {
-	pairs, err := d.pairs(n, nil)
+	pairs, err := d.pairs(n, 0)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string, at po
 }
 
 func (d *decoder) decodeMap(n *yaml.Node, v reflect.Value, path string) error {
-	pairs, err := d.pairs(n, nil)
+	pairs, err := d.pairs(n, 0)
 	if err != nil || len(pairs) == 0 {
 		return err
 	}

@@ -22,7 +22,7 @@ const (
 	useDownload    = "download the file and name it by its path"
 	useKustomize   = "save the output of kubectl kustomize and list it under files"
 	useRegistry    = "remove it and let the cluster pull from a registry that it can reach, or deploy with Zarf"
-	useLiteral     = "write the value itself into the command"
+	useOneCommand  = "join the commands that share the value into one"
 	useSource      = "Zarf writes it when it builds an archive, so remove it or give the package's source folder"
 )
 
@@ -68,10 +68,10 @@ var refusals = map[string]refusal{
 
 	"components[].actions.onCreate":                  {instead: "run the commands before the deploy"},
 	"components[].actions.onDeploy":                  {instead: "run the commands before or after the deploy, or make them Helm hooks"},
-	"components[].actions.onRemove.*[].setVariable":  {instead: "join the commands that share the value into one"},
-	"components[].actions.onRemove.*[].setVariables": {instead: "join the commands that share the value into one"},
-	"components[].actions.onRemove.*[].setValues":    {instead: "join the commands that share the value into one"},
-	"components[].actions.onRemove.*[].template":     {instead: useLiteral},
+	"components[].actions.onRemove.*[].setVariable":  {instead: useOneCommand},
+	"components[].actions.onRemove.*[].setVariables": {instead: useOneCommand},
+	"components[].actions.onRemove.*[].setValues":    {instead: useOneCommand},
+	"components[].actions.onRemove.*[].template":     {instead: "write the value itself into the command"},
 }
 
 var serverSideApply = refusal{

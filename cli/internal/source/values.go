@@ -25,6 +25,9 @@ func (r *reader) readValues(c chart) (spec.Values, error) {
 		if len(unread) > 0 {
 			r.warnf(position{file, unread[0].Line}, "as in Helm, only the first document of a values file is read; move this one to a file of its own")
 		}
+		if at, found := findNoBreakSpace(file, text); found {
+			r.warnf(at, "%s", noBreakSpaceAdvice)
+		}
 		mergeValues(merged, values)
 	}
 	return merged, nil

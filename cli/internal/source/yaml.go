@@ -21,15 +21,52 @@ func parseYAML(file string, text []byte) ([]*yaml.Node, error) {
 		_, err := parseDocuments(text)
 		return err
 	})
+	if pasted, found := findNoBreakSpace(file, text); found && pasted.line <= at.line {
+		return nil, pasted.errorf("broken YAML: %s", noBreakSpaceAdvice)
+	}
 	// The parser's complaints are fixed sentences, all but the one about anchors.
 	cause := parserPrefix.ReplaceAllString(err.Error(), "")
 	if strings.HasPrefix(cause, "unknown anchor") {
 		return nil, at.errorf("broken YAML: an alias has no anchor; define the anchor above, or quote a value that starts with *")
 	}
-	return nil, at.errorf("broken YAML: %s; check the indentation (spaces, not tabs), quotes and brackets here", cause)
+	return nil, at.errorf("broken YAML: %s; %s", cause, syntaxAdvice(lineAt(text, at.line)))
 }
 
 var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+func syntaxAdvice(line string) string {
+	switch line = strings.TrimLeft(line, " "); {
+	case strings.HasPrefix(line, "\t"):
+		return "indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence around the text"
+	default:
+		return "check the indentation, quotes and brackets here and on the line above"
+	}
+}
+
+func lineAt(text []byte, number int) string {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return string(line)
+		}
+	}
+	return ""
+}
+
+const noBreakSpaceAdvice = "a no-break space (U+00A0) stands where YAML needs a plain one; type the line's spaces again"
+
+var noBreakSpace = regexp.MustCompile(`(?m)^ *(-|(- +)?[\w./-]+:)?\x{A0}`)
+
+// findNoBreakSpace finds what pasting from a web page leaves in the indentation
+// or after a key. YAML takes it for a letter.
+func findNoBreakSpace(file string, text []byte) (position, bool) {
+	match := noBreakSpace.FindIndex(text)
+	if match == nil {
+		return position{}, false
+	}
+	return positionOf(file, text, match[0]), true
+}
 
 func parseDocuments(text []byte) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
@@ -68,32 +105,6 @@ func findFault(file string, text []byte, fault error, parse func([]byte) error) 
 		err := parse(text[:ends[i]])
 		return err != nil && err.Error() == fault.Error()
 	})}
-}
-
-// outline is the top level of a document: enough to tell what the document is.
-type outline struct {
-	position
-	pairs []pair
-}
-
-// topLevel outlines a document. One that is not a mapping has no keys.
-func topLevel(file string, root *yaml.Node) (top outline, err error) {
-	top.position = position{file, root.Line}
-	if root.Kind == yaml.MappingNode {
-		d := decoder{file: file}
-		top.pairs, err = d.pairs(root, nil)
-	}
-	return top, err
-}
-
-// peek returns the text and position of a key, or the document's position if it has no such key.
-func (o outline) peek(key string) (string, position) {
-	for _, p := range o.pairs {
-		if p.key == key && !isNull(p.value) {
-			return follow(p.value).Value, position{o.file, p.line}
-		}
-	}
-	return "", o.position
 }
 
 func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }

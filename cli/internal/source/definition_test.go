@@ -1,0 +1,84 @@
+package source
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestBadDefinitions(t *testing.T) {
+	replace := func(old, with string) string { return strings.Replace(oneChart, old, with, 1) }
+	onRemove := func(action string) string {
+		return oneChart + "    actions:\n      onRemove:\n        after:\n          - " + action + "\n"
+	}
+	for _, tc := range []struct{ text, want string }{
+		{"# nothing\n", "zarf.yaml: the file defines no package"},
+		{"- a\n", "zarf.yaml:1: the definition has the wrong type; write a mapping"},
+		{replace("        namespace", "       namespace"), "zarf.yaml:8: broken YAML"},
+		{replace("    required", "\trequired"), "indent with spaces, not tabs"},
+		{replace("required: ", "required:\u00a0"), "zarf.yaml:5: broken YAML: a no-break space"},
+		{"```yaml\n" + oneChart + "```\n", "remove the Markdown fence"},
+		{oneChart + "# caf\xe9\n", "zarf.yaml:10: this is not UTF-8 text"},
+		{oneChart + "---\n" + oneChart, "zarf.yaml:11: a second zarf.dev/v1alpha1 document"},
+		{oneChart + "apiVersion: zarf.dev/v1beta1\n", "zarf.yaml:10: apiVersion zarf.dev/v1beta1 is not supported"},
+		{chartYAML, `zarf.yaml:1: apiVersion "v2" is not that of a package`},
+		{replace("ZarfPackageConfig", "ZarfInitConfig"), "zarf.yaml:1: init packages"},
+		{"kind: UDSBundle\npackages: []\n", "zarf.yaml:1: bundles"},
+		{replace("ZarfPackageConfig", "Package"), `zarf.yaml:1: kind "Package" is not that of a package`},
+		{replace("kind: ZarfPackageConfig", ""), "the package's kind is missing"},
+
+		{replace("localPath", "localpath"), `zarf.yaml:9: unknown key "localpath" in components[].charts[]; did you mean "localPath"?`},
+		{oneChart + "owner: me\n", `zarf.yaml:10: unknown key "owner" in the definition; use one of apiVersion, build,`},
+		{replace("true", `"true"`), "zarf.yaml:5: components[].required has the wrong type; write true or false"},
+		{oneChart + "        valuesFiles: a.yaml\n", "zarf.yaml:10: components[].charts[].valuesFiles has the wrong type; write a list"},
+		{oneChart + "        version: [1]\n", "zarf.yaml:10: components[].charts[].version has the wrong type; write a string"},
+		{oneChart + "        namespace: b\n", "zarf.yaml:10: this key is already set on line 8"},
+		{oneChart + "        <<: 1\n", "zarf.yaml:10: << cannot merge this"},
+		{header + "  - &self {<<: *self}\n", "zarf.yaml:4: << merges a mapping into itself"},
+
+		{replace("{name: demo}", "{}"), "zarf.yaml:2: the package has no name"},
+		{replace("demo", "Demo"), `zarf.yaml:2: the package name "Demo" is not valid`},
+		{replace("demo", "demo, version: a/b"), `zarf.yaml:2: the version "a/b" is not valid`},
+		{header, "zarf.yaml:3: the package has no components"},
+		{oneChart + "  -\n", "zarf.yaml:10: the component name is missing"},
+		{oneChart + "  - name: my_db\n", `zarf.yaml:10: the component name "my_db" is not valid`},
+		{oneChart + "  - name: web\n", `zarf.yaml:10: the component name "web" is already used on line 4`},
+		{oneChart + "    default: true\n", `zarf.yaml:10: component "web" is both required and default`},
+		{oneChart + "      - {name: web, namespace: b, localPath: chart}\n", `zarf.yaml:10: the chart name "web" is already used on line 7`},
+		{oneChart + "      - {name: 1st, namespace: b, localPath: chart}\n", `zarf.yaml:10: the release name "1st" is not valid`},
+		{oneChart + "        releaseName: " + strings.Repeat("a", 54) + "\n", "zarf.yaml:10: the release name"},
+		{replace("shop", "a.b"), `zarf.yaml:8: the chart's namespace "a.b" is not valid`},
+		{replace("namespace: shop", ""), "zarf.yaml:7: the chart's namespace is missing"},
+		{replace("localPath: chart", ""), `zarf.yaml:7: chart "web" has no localPath`},
+		{oneChart + "        valuesFiles:\n          - a\n          -\n", "zarf.yaml:12: an item of valuesFiles is empty"},
+		{oneChart + "    manifests: [{name: m}]\n", `zarf.yaml:10: manifest "m" has no files`},
+		{oneChart + "    manifests: [{name: a/b, files: [a]}]\n", `zarf.yaml:10: the manifest name "a/b" is not valid`},
+
+		{onRemove("description: a"), "zarf.yaml:13: the action does nothing"},
+		{onRemove("{cmd: a, wait: {}}"), "zarf.yaml:13: the action has both cmd and wait"},
+		{onRemove("wait: {}"), "zarf.yaml:13: a wait is for one thing"},
+		{onRemove("wait: {cluster: {name: a}}"), "zarf.yaml:13: wait.cluster has no kind"},
+		{onRemove("wait: {network: {protocol: udp, address: a}}"), "zarf.yaml:13: wait.network has no known protocol"},
+		{onRemove("wait: {network: {protocol: http, address: 'http://a'}}"), "zarf.yaml:13: wait.network needs an address"},
+		{onRemove("wait: {network: {protocol: http, address: a, code: 2}}"), "zarf.yaml:13: wait.network has the code 2"},
+		{onRemove("{cmd: a, maxRetries: -1}"), "maxRetries has the wrong type; write a whole number"},
+		{onRemove("{cmd: a, env: [" + planted + "]}"), "env[] has the wrong type; write NAME=value"},
+	} {
+		assert.Contains(t, files{"zarf.yaml": tc.text}.fail(t, Options{}), tc.want)
+	}
+}
+
+func TestAliasesCountTowardsTheSizeLimit(t *testing.T) {
+	many := func(item string) string { return "[" + strings.Repeat(item+",", 200) + "]" }
+	text := fmt.Sprintf("x-a: &chart {valuesFiles: %s}\nx-b: &component {charts: %s}\ncomponents: %s\n",
+		many(strings.Repeat("a", 100)), many("*chart"), many("*component"))
+	assert.Contains(t, files{"zarf.yaml": text}.fail(t, Options{}), "with its aliases written out, the definition is larger")
+}
+
+func TestFaultsAreReportedTogether(t *testing.T) {
+	lines := strings.Split(files{"zarf.yaml": header + strings.Repeat("  - {}\n", maxFaults+3)}.fail(t, Options{}), "\n")
+	assert.Len(t, lines, maxFaults+1)
+	assert.Equal(t, "and 3 more", lines[maxFaults])
+}
