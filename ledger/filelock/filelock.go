@@ -24,6 +24,7 @@ const (
 )
 
 // Lock is a held lock. Two Locks exclude each other within one process too.
+// The holder of an exclusive one may remove its file just before releasing it.
 type Lock struct{ file *os.File }
 
 // Try takes the lock on path, creating the file, or returns [ErrHeld].
@@ -61,8 +62,12 @@ func Acquire(ctx context.Context, path string, mode Mode) (*Lock, error) {
 	}
 }
 
-// Held reports whether somebody holds the lock on path exclusively.
+// Held reports whether somebody holds the lock on path exclusively. It
+// creates no file. For an instant it shares the lock, which can fail a [Try].
 func Held(path string) bool {
+	if _, err := os.Stat(path); err != nil {
+		return false
+	}
 	lock, err := Try(path, Shared)
 	if err == nil {
 		lock.Release()
@@ -81,7 +86,28 @@ func (l *Lock) Release() {
 	_ = l.file.Close()
 }
 
+// take tries again if the file was removed during the wait, since a lock on it
+// would keep out nobody who comes later.
 func take(path string, how int) (*Lock, error) {
+	for {
+		lock, err := openAndLock(path, how)
+		if err != nil || !lock.orphaned(path) {
+			return lock, err
+		}
+		lock.Release()
+	}
+}
+
+func (l *Lock) orphaned(path string) bool {
+	locked, err := l.file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(path)
+	return err != nil || !os.SameFile(locked, named)
+}
+
+func openAndLock(path string, how int) (*Lock, error) {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDONLY, 0o600)
 	if err != nil {
 		return nil, err
