@@ -14,7 +14,8 @@ type Decide func(*View) ([]events.Event, error)
 
 // Append calls decide and appends what it returns, as one atomic step: no other
 // writer comes between, and all the events are stored or none. It returns them
-// sealed, once they are on disk. Calls that arrive together share a commit.
+// sealed, once they are on disk. Calls that arrive together share a commit,
+// which goes ahead even if ctx has ended.
 //
 // A commit that reports an error may still have happened. A caller that tries
 // again must let decide look at the view to find out.
@@ -84,7 +85,12 @@ func (l *Ledger) commit(ctx context.Context, batch []*appendRequest) {
 }
 
 // prepare does all that can fail for one request alone, and writes nothing.
-func (l *Ledger) prepare(v *View, decide Decide) ([]events.Event, map[string][]byte, error) {
+func (l *Ledger) prepare(v *View, decide Decide) (_ []events.Event, _ map[string][]byte, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = l.explainPanic(cause)
+		}
+	}()
 	drafts, err := decide(v)
 	if err != nil {
 		return nil, nil, err
@@ -119,7 +125,7 @@ func (v *View) store(sealed []events.Event, changes map[string][]byte) error {
 		if err := log.Put(key, e.Bytes()); err != nil {
 			return err
 		}
-		if err := v.indexEvent(e); err != nil {
+		if err := v.putIndex(indexKeys(e)); err != nil {
 			return err
 		}
 	}

@@ -1,12 +1,14 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/filelock"
 )
 
@@ -49,26 +51,30 @@ func (l *Ledger) derive(v *View) error {
 		}
 	}
 	fold := l.freshFold()
+	var entries [][]byte
 	for seq, head := uint64(1), v.Head(); seq <= head.Seq; seq++ {
 		e, err := v.Event(seq)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(fold.Apply(e), v.indexEvent(e)); err != nil {
+		if err := fold.Apply(e); err != nil {
 			return err
 		}
+		entries = append(entries, indexKeys(e)...)
 	}
 	changes, err := fold.Changes()
 	if err != nil {
 		return err
 	}
-	return errors.Join(v.putState(changes), v.meta().Put(keyProjection, []byte(l.projection.Version)))
+	// bbolt splits nodes only at the commit, so keys out of order take quadratic time.
+	slices.SortFunc(entries, bytes.Compare)
+	return errors.Join(v.putIndex(entries), v.putState(changes), v.meta().Put(keyProjection, []byte(l.projection.Version)))
 }
 
 func (l *Ledger) freshFold() Fold { return l.projection.New(func(string) []byte { return nil }) }
 
-func (v *View) indexEvent(e events.Event) error {
-	for _, key := range indexKeys(e) {
+func (v *View) putIndex(entries [][]byte) error {
+	for _, key := range entries {
 		if err := v.index().Put(key, []byte{}); err != nil {
 			return err
 		}
@@ -77,9 +83,9 @@ func (v *View) indexEvent(e events.Event) error {
 }
 
 func (v *View) putState(changes map[string][]byte) error {
-	for key, doc := range changes {
+	for _, key := range slices.Sorted(maps.Keys(changes)) {
 		var err error
-		if doc == nil {
+		if doc := changes[key]; doc == nil {
 			err = v.state().Delete([]byte(key))
 		} else {
 			err = v.state().Put([]byte(key), doc)

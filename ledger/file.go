@@ -45,7 +45,7 @@ func (l *Ledger) transact(ctx context.Context, mode filelock.Mode, fn func(*View
 		if cause := recover(); cause != nil {
 			_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
 			_ = file.Close()
-			err = l.damaged("%v", cause)
+			err = l.explainPanic(cause)
 		}
 	}()
 	db, err := bolt.Open(l.path, 0o600, &bolt.Options{
@@ -66,6 +66,9 @@ func (l *Ledger) transact(ctx context.Context, mode filelock.Mode, fn func(*View
 	}
 	return errors.Join(run(func(tx *bolt.Tx) error {
 		v := &View{tx}
+		if err := l.checkSize(file, tx); err != nil {
+			return err
+		}
 		if err := l.checkFormat(v); err != nil {
 			return err
 		}
@@ -94,6 +97,16 @@ func (l *Ledger) explainOpen(err error) error {
 		return fmt.Errorf("open the ledger: %w", err)
 	}
 	return l.damaged("%v", err)
+}
+
+// checkSize finds a truncation at once. bbolt would go on, and write, until it
+// happened to read a lost page.
+func (l *Ledger) checkSize(file *os.File, tx *bolt.Tx) error {
+	info, err := file.Stat()
+	if err == nil && info.Size() < tx.Size() {
+		return l.damaged("the file was cut from at least %d bytes to %d", tx.Size(), info.Size())
+	}
+	return err
 }
 
 func (l *Ledger) checkFormat(v *View) error {

@@ -26,7 +26,14 @@ func seqKey(prefix []byte, seq uint64) []byte {
 	return binary.BigEndian.AppendUint64(prefix[:len(prefix):len(prefix)], seq)
 }
 
-func seqOf(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(key)-seqSize:]) }
+// seqOf returns the number that a key ends in. No event has the number 0, which
+// stands for a key that is too short.
+func seqOf(key []byte) uint64 {
+	if len(key) < seqSize {
+		return 0
+	}
+	return binary.BigEndian.Uint64(key[len(key)-seqSize:])
+}
 
 func byPackage(name string) []byte { return []byte("p" + name + "\x00") }
 func byOperation(id string) []byte { return []byte("o" + id + "\x00") }

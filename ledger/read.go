@@ -32,16 +32,27 @@ func (q Query) matches(e events.Event) bool {
 // Events yields the matching events in order, and ends after an error. It
 // reads page by page and holds no lock while it yields.
 func (l *Ledger) Events(ctx context.Context, q Query) iter.Seq2[events.Event, error] {
-	return func(yield func(events.Event, error) bool) { l.read(ctx, &q, yield) }
+	return func(yield func(events.Event, error) bool) {
+		rest := q
+		if _, err := l.read(ctx, &rest, yield); err != nil {
+			yield(events.Event{}, err)
+		}
+	}
 }
 
-// Follow is like Events, but then waits for more until ctx ends.
+// Follow is like Events, but then waits for more until ctx ends, which is
+// not an error.
 func (l *Ledger) Follow(ctx context.Context, q Query) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
+		rest := q
 		for range l.Changes(ctx) {
-			if !l.read(ctx, &q, yield) {
+			wanted, err := l.read(ctx, &rest, yield)
+			if err != nil && ctx.Err() == nil {
+				yield(events.Event{}, err)
+			}
+			if !wanted {
 				return
 			}
 		}
@@ -49,27 +60,35 @@ func (l *Ledger) Follow(ctx context.Context, q Query) iter.Seq2[events.Event, er
 }
 
 // read yields up to the head, moving q.After along, and reports whether to go on.
-func (l *Ledger) read(ctx context.Context, q *Query, yield func(events.Event, error) bool) bool {
-	for more := true; more; {
+// It leaves an error for its caller to yield.
+func (l *Ledger) read(ctx context.Context, q *Query, yield func(events.Event, error) bool) (bool, error) {
+	for {
 		var page []events.Event
+		var more bool
 		err := l.View(ctx, func(v *View) (err error) {
 			page, more, err = v.page(q)
 			return err
 		})
 		for _, e := range page {
 			if !yield(e, nil) {
-				return false
+				return false, nil
 			}
 		}
-		if err != nil {
-			yield(events.Event{}, err)
-			return false
+		switch {
+		case err != nil:
+			return false, err
+		case !more:
+			return true, nil
+		case ctx.Err() != nil:
+			return false, context.Cause(ctx)
 		}
 	}
-	return true
 }
 
 func (v *View) page(q *Query) (page []events.Event, more bool, err error) {
+	if q.After >= v.Head().Seq {
+		return nil, false, nil
+	}
 	count, size := 0, 0
 	for seq := range v.candidates(*q) {
 		if count == pageEvents || size >= pageBytes {

@@ -1,0 +1,148 @@
+package ledger_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/decklog/decklog/ledger"
+)
+
+func replace(seq uint64, old, replacement string) edit {
+	return func(b *bolt.Bucket) error {
+		key := []byte(seqKey(seq))
+		return b.Put(key, bytes.Replace(b.Get(key), []byte(old), []byte(replacement), 1))
+	}
+}
+
+func swap(i, j uint64) edit {
+	return func(b *bolt.Bucket) error {
+		first, second := string(b.Get([]byte(seqKey(i)))), string(b.Get([]byte(seqKey(j))))
+		return errors.Join(put(seqKey(i), second)(b), put(seqKey(j), first)(b))
+	}
+}
+
+func requireNamed(t *testing.T, l *ledger.Ledger, want string) {
+	t.Helper()
+	_, err := l.Verify(t.Context())
+	require.ErrorIs(t, err, ledger.ErrDamaged)
+	require.NotErrorIs(t, err, ledger.ErrDerived)
+	require.ErrorContains(t, err, want)
+}
+
+func TestVerifyReturnsTheHead(t *testing.T) {
+	l := filled(t, 0)
+	assert.Zero(t, verified(t, l))
+
+	last := add(t, l, note("shop", "a"), draft("blog", "", "FromALaterVersion"))[1]
+	head, err := l.Verify(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, last.Head(), head)
+}
+
+func TestVerifyNamesTheEvent(t *testing.T) {
+	for seq := uint64(1); seq <= 5; seq++ {
+		for name, tc := range map[string]struct {
+			edit edit
+			want string
+		}{
+			"body":       {replace(seq, "sound", "forged"), "event %d was changed"},
+			"prev":       {replace(seq, `"prev":"`, `"prev":"0`), "event %d was changed"},
+			"package":    {replace(seq, "shop", "blog"), "event %d was changed"},
+			"whitespace": {replace(seq, "{", "{ "), "event %d was changed"},
+			"unfoldable": {replace(seq, "Note", string(unfoldable)), "event %d was changed"},
+			"number":     {replace(seq, `"seq":`, `"seq":9`), "event %d is missing"},
+			"garbled":    {put(seqKey(seq), "\x00"), "event %d: decode"},
+			"dropped":    {drop(seqKey(seq)), "event %d is missing"},
+		} {
+			t.Run(fmt.Sprint(name, " of ", seq), func(t *testing.T) {
+				l := filled(t, 5)
+				tamper(t, l, "events", tc.edit)
+				requireNamed(t, l, fmt.Sprintf(tc.want, seq))
+			})
+		}
+	}
+}
+
+func TestVerifyNamesReorderedEvents(t *testing.T) {
+	for _, pair := range [][2]uint64{{1, 2}, {2, 4}, {4, 5}} {
+		l := filled(t, 5)
+		tamper(t, l, "events", swap(pair[0], pair[1]))
+		requireNamed(t, l, fmt.Sprintf("events %d and %d were reordered", pair[0], pair[1]))
+	}
+}
+
+func TestVerifyNamesAnEventBeyondTheHead(t *testing.T) {
+	l := filled(t, 2)
+	tamper(t, l, "events", put(seqKey(3), "{}"))
+	requireNamed(t, l, "event 3 lies beyond the recorded head")
+}
+
+func TestVerifyCrossesPages(t *testing.T) {
+	l := filled(t, ledger.PageEvents+2)
+	require.Equal(t, ledger.PageEvents+2, verified(t, l))
+	tamper(t, l, "events", replace(ledger.PageEvents, "sound", "forged"))
+	requireNamed(t, l, fmt.Sprintf("event %d was changed", ledger.PageEvents))
+}
+
+func TestReindexDoesNotHideTampering(t *testing.T) {
+	l := filled(t, 3)
+	tamper(t, l, "events", replace(2, "shop", "blog"))
+	require.NoError(t, l.Reindex(t.Context()))
+	requireNamed(t, l, "event 2 was changed")
+}
+
+func TestReindexRepairsDerivedData(t *testing.T) {
+	for want, tc := range map[string]struct {
+		bucket string
+		edit   edit
+	}{
+		"the index lacks event 2":                          {"index", drop("pshop\x00" + seqKey(2))},
+		"the index has 10 entries where the events make 9": {"index", put("pblog\x00"+seqKey(2), "")},
+		`the stored state "shop" differs`:                  {"state", put("shop", "7")},
+		`"shop" differs from a fresh fold`:                 {"state", drop("shop")},
+		`no event explains the stored state "blog"`:        {"state", put("blog", "1")},
+	} {
+		t.Run(want, func(t *testing.T) {
+			l := filled(t, 3)
+			tamper(t, l, tc.bucket, tc.edit)
+			_, err := l.Verify(t.Context())
+			require.ErrorIs(t, err, ledger.ErrDamaged)
+			require.ErrorIs(t, err, ledger.ErrDerived)
+			require.ErrorContains(t, err, want)
+
+			require.NoError(t, l.Reindex(t.Context()))
+			assert.Equal(t, 3, verified(t, l))
+			assert.Equal(t, 3, shopTally(t, l))
+			assert.Len(t, collect(t, l.Events(t.Context(), ledger.Query{Package: "shop"})), 3)
+		})
+	}
+}
+
+func TestLostDerivedDataIsRebuiltOnUse(t *testing.T) {
+	for _, bucket := range []string{"index", "state"} {
+		l := filled(t, 3)
+		tamper(t, l, bucket, func(b *bolt.Bucket) error { return b.Tx().DeleteBucket([]byte(bucket)) })
+		assert.Equal(t, 3, verified(t, l))
+		assert.Len(t, collect(t, l.Events(t.Context(), ledger.Query{Package: "shop"})), 3)
+		assert.Equal(t, 3, shopTally(t, l))
+	}
+}
+
+func TestStateOfAnotherVersionIsRebuilt(t *testing.T) {
+	older := filled(t, 3)
+	newer, err := ledger.Open(t.Context(), filepath.Dir(older.Path()), tallyBy(10))
+	require.NoError(t, err)
+	assert.Equal(t, 30, shopTally(t, newer))
+
+	add(t, older, note("shop", "from a process that still runs"))
+	assert.Equal(t, 4, shopTally(t, older))
+	assert.Equal(t, 40, shopTally(t, newer))
+	assert.Equal(t, 4, verified(t, newer))
+}
