@@ -26,6 +26,9 @@ const (
 	retryInterval  = time.Second
 )
 
+var errInvalidURL = errors.New("the NATS URL is not valid; it looks like nats://user:password@host:4222, " +
+	"with any punctuation in the password percent-encoded")
+
 // Mirror publishes one ledger to one NATS system.
 type Mirror struct {
 	ledger *ledger.Ledger
@@ -98,12 +101,15 @@ func withoutCredentials(servers string) (string, error) {
 	var hosts []string
 	for server := range strings.SplitSeq(servers, ",") {
 		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+			if len(hosts) > 0 && strings.Contains(server, "@") {
+				return "", errInvalidURL // a comma in a password, whose start was taken for a host
+			}
 			server = "nats://" + server
 		}
 		// The parser's error would repeat the URL, password and all.
 		u, err := url.Parse(server)
-		if err != nil || u.Hostname() == "" {
-			return "", errors.New("the NATS URL is not valid; it looks like nats://user:password@host:4222")
+		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+			return "", errInvalidURL
 		}
 		if u.Scheme != "nats" && u.Scheme != "tls" && u.Scheme != "ws" && u.Scheme != "wss" {
 			return "", fmt.Errorf("the NATS URL has the scheme %q; use nats, tls, ws or wss", u.Scheme)

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,13 +54,24 @@ func (m *Mirror) sync(ctx context.Context) error {
 
 	// The stream can lose what it acknowledged, and its newest event can stand
 	// after one that it refused. Only what both sides agree on is skipped.
+	acknowledged := cursor.read()
+	if newest < acknowledged {
+		if err := cursor.write(newest); err != nil {
+			return err
+		}
+	}
 	var sent []jetstream.PubAckFuture
 	var last uint64
-	for e, err := range m.ledger.Events(ctx, ledger.Query{After: min(newest, cursor.read())}) {
+	for e, err := range m.ledger.Events(ctx, ledger.Query{After: min(newest, acknowledged)}) {
 		if err != nil {
 			return err
 		}
-		ack, err := m.js.PublishMsgAsync(message(e))
+		msg := message(e)
+		if e.Seq <= acknowledged {
+			// A purged stream remembers the ID, and would drop the event as a duplicate.
+			msg.Header.Del(jetstream.MsgIDHeader)
+		}
+		ack, err := m.js.PublishMsgAsync(msg)
 		if err != nil {
 			return err
 		}
@@ -102,13 +114,22 @@ func (m *Mirror) newestStored(ctx context.Context, stream jetstream.Stream) (uin
 	return e.Seq, err
 }
 
-var subjectToken = strings.NewReplacer(".", "_", " ", "_", "*", "_", ">", "_")
+// subjectToken makes a name fit for a subject. An event that the stream did
+// not match would hold up all that follow it.
+func subjectToken(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r <= ' ' || strings.ContainsRune(".*>", r) {
+			return '_'
+		}
+		return r
+	}, cmp.Or(name, "_"))
+}
 
 // message is an event in CloudEvents' binary mode.
 func message(e events.Event) *nats.Msg {
 	seq := strconv.FormatUint(e.Seq, 10)
 	return &nats.Msg{
-		Subject: strings.Join([]string{"decklog", e.Ledger, subjectToken.Replace(e.Package), string(e.Type)}, "."),
+		Subject: strings.Join([]string{"decklog", e.Ledger, subjectToken(e.Package), subjectToken(string(e.Type))}, "."),
 		Data:    e.Bytes(),
 		Header: nats.Header{
 			jetstream.MsgIDHeader: {e.Ledger + "/" + seq},
@@ -161,5 +182,9 @@ func (c *cursor) advance(ctx context.Context, sent []jetstream.PubAckFuture, seq
 			return context.Cause(ctx)
 		}
 	}
+	return c.write(seq)
+}
+
+func (c *cursor) write(seq uint64) error {
 	return os.WriteFile(c.path, strconv.AppendUint(nil, seq, 10), 0o600)
 }

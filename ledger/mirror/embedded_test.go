@@ -1,0 +1,70 @@
+package mirror_test
+
+import (
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+func address(t *testing.T, server *mirror.Embedded) *url.URL {
+	t.Helper()
+	u, err := url.Parse(server.URL())
+	require.NoError(t, err)
+	return u
+}
+
+func TestEmbeddedAsksForItsToken(t *testing.T) {
+	u := address(t, serve(t, t.TempDir()))
+	assert.Equal(t, "127.0.0.1", u.Hostname())
+	for _, u.User = range []*url.Userinfo{nil, url.User("wrong")} {
+		_, err := nats.Connect(u.String())
+		assert.ErrorIs(t, err, nats.ErrAuthorization)
+	}
+}
+
+func TestEmbeddedWritesItsURLForItsUserOnly(t *testing.T) {
+	dir := t.TempDir()
+	server, path := serve(t, dir), filepath.Join(dir, "url")
+
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, server.URL()+"\n", string(text))
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.Equal(t, fs.FileMode(0o600), info.Mode().Perm())
+}
+
+func TestRestartKeepsAddressAndEvents(t *testing.T) {
+	l, dir := newLedger(t), t.TempDir()
+	first := serve(t, dir)
+	sealed := add(t, l, notes(2)...)
+	require.NoError(t, connect(t, l, first.URL()).Sync(t.Context()))
+	first.Stop()
+
+	second := serve(t, dir)
+	assert.Equal(t, first.URL(), second.URL())
+	read(t, second).requireHolds(sealed)
+}
+
+func TestRestartGivesUpATakenPort(t *testing.T) {
+	dir := t.TempDir()
+	first := serve(t, dir)
+	first.Stop()
+	old := address(t, first)
+	squatter, err := net.Listen("tcp", old.Host)
+	require.NoError(t, err)
+	defer squatter.Close()
+
+	moved := address(t, serve(t, dir))
+	assert.NotEqual(t, old.Port(), moved.Port())
+	assert.Equal(t, old.User, moved.User)
+}

@@ -1,0 +1,135 @@
+package mirror_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+func setUp(t *testing.T) (*ledger.Ledger, *mirror.Mirror, reader) {
+	t.Helper()
+	l, server := newLedger(t), serve(t, t.TempDir())
+	return l, connect(t, l, server.URL()), read(t, server)
+}
+
+func sized(n int) events.Event {
+	e := draft("shop", "Note")
+	e.Data = json.RawMessage(strconv.Quote(strings.Repeat("x", n)))
+	return e
+}
+
+func TestSyncPublishesStoredBytesInOrder(t *testing.T) {
+	l, m, r := setUp(t)
+	sealed := add(t, l, append(notes(300), sized(events.MaxSize-1000))...) // more than one window
+	require.NoError(t, m.Sync(t.Context()))
+	r.requireHolds(sealed)
+}
+
+func TestMessagesAreCloudEvents(t *testing.T) {
+	l, m, r := setUp(t)
+	e := add(t, l, draft("shop.eu", events.TypeStepStarted))[0]
+	require.NoError(t, m.Sync(t.Context()))
+
+	msg := r.messages()[0]
+	assert.Equal(t, "decklog."+l.ID()+".shop_eu.StepStarted", msg.Subject)
+	assert.Equal(t, nats.Header{
+		"Nats-Msg-Id":    {l.ID() + "/1"},
+		"ce-specversion": {"1.0"},
+		"ce-id":          {"1"},
+		"ce-source":      {"urn:decklog:ledger:" + l.ID()},
+		"ce-type":        {"dev.decklog.StepStarted"},
+		"ce-subject":     {"shop.eu"},
+		"ce-time":        {e.Time.Format(time.RFC3339Nano)},
+		"content-type":   {"application/json"},
+	}, msg.Header)
+}
+
+func TestNoNameHoldsUpTheMirror(t *testing.T) {
+	l, m, r := setUp(t)
+	sealed := add(t, l, draft("", "Note"), draft("a b\t*>\r\n", "Note"), draft("shop", "v2.Note"))
+	require.NoError(t, m.Sync(t.Context()))
+	r.requireHolds(sealed)
+}
+
+func TestSyncSendsOnlyWhatIsNew(t *testing.T) {
+	l, m, r := setUp(t)
+	// A plain subscription also sees what the stream would drop as a duplicate.
+	sent, err := r.Conn().SubscribeSync("decklog.>")
+	require.NoError(t, err)
+	require.NoError(t, r.Conn().Flush())
+
+	first := add(t, l, notes(3)...)
+	require.NoError(t, m.Sync(t.Context()))
+	require.NoError(t, m.Sync(t.Context()))
+	second := add(t, l, notes(1)...)
+	require.NoError(t, connect(t, l, r.url).Sync(t.Context()))
+
+	r.requireHolds(first, second)
+	n, _, err := sent.Pending()
+	require.NoError(t, err)
+	assert.Equal(t, 4, n)
+}
+
+func TestLedgersShareTheStream(t *testing.T) {
+	l, m, r := setUp(t)
+	other := newLedger(t)
+	first, theirs := add(t, l, notes(1)...), add(t, other, notes(3)...)
+	require.NoError(t, m.Sync(t.Context()))
+	require.NoError(t, connect(t, other, r.url).Sync(t.Context()))
+	second := add(t, l, notes(1)...)
+	require.NoError(t, m.Sync(t.Context()))
+	r.requireHolds(first, theirs, second)
+}
+
+func TestSyncMakesUpForALoss(t *testing.T) {
+	for name, lose := range map[string]func(*testing.T, *ledger.Ledger, reader) error{
+		"deleted stream": func(t *testing.T, _ *ledger.Ledger, r reader) error {
+			return r.DeleteStream(t.Context(), mirror.Stream)
+		},
+		"purged stream": func(t *testing.T, _ *ledger.Ledger, r reader) error { return r.stream().Purge(t.Context()) },
+		"deleted cursor": func(_ *testing.T, l *ledger.Ledger, _ reader) error {
+			return os.RemoveAll(filepath.Join(filepath.Dir(l.Path()), "mirror"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l, m, r := setUp(t)
+			before := add(t, l, notes(3)...)
+			require.NoError(t, m.Sync(t.Context()))
+
+			require.NoError(t, lose(t, l, r))
+			after := add(t, l, notes(1)...)
+			require.NoError(t, m.Sync(t.Context()))
+			r.requireHolds(before, after)
+		})
+	}
+}
+
+func TestRefusedEventIsNotSkipped(t *testing.T) {
+	l, m, r := setUp(t)
+	config := jetstream.StreamConfig{Name: mirror.Stream, Subjects: []string{"decklog.>"}, MaxMsgSize: 2000}
+	_, err := r.CreateStream(t.Context(), config)
+	require.NoError(t, err)
+	sealed := add(t, l, sized(0), sized(3000), sized(0))
+	require.ErrorContains(t, m.Sync(t.Context()), "exceeds maximum")
+	r.awaitLength(2)
+	require.Error(t, m.Sync(t.Context()), "the stream's newest event is the ledger's, but one is missing")
+
+	config.MaxMsgSize = -1
+	_, err = r.UpdateStream(t.Context(), config)
+	require.NoError(t, err)
+	require.NoError(t, m.Sync(t.Context()))
+	r.requireHolds(sealed[:1], sealed[2:], sealed[1:2])
+}
