@@ -1,0 +1,171 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	typed "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/decklog/decklog/events"
+)
+
+const (
+	homeAnnotation = "decklog.dev/home"
+	recheck        = 250 * time.Millisecond
+)
+
+// ErrNoNamespace is returned for a Lease whose namespace is gone or going, if
+// the claim may not create it.
+var ErrNoNamespace = errors.New("the state namespace is gone")
+
+// Claim asks for a package's Lease.
+type Claim struct {
+	Key events.Key
+	// Holder names the user, the host and the operation.
+	Holder string
+	// Home identifies the claimant's home. The claimant holds that home's lock
+	// on the package, so a Lease from there is a dead owner's and is taken at once.
+	Home string
+	// CreateNamespace allows the state namespace to be created.
+	CreateNamespace bool
+	// Waiting is told whom or what the claim waits for, whenever that changes.
+	Waiting func(what string)
+}
+
+// Acquire waits for a package's Lease until ctx ends, and then returns its
+// cause. Clocks differ between machines, so a Lease counts as run out only
+// once it has been seen unchanged for its whole duration.
+func (c *Clients) Acquire(ctx context.Context, claim Claim) (*Lease, error) {
+	a := &attempt{Claim: claim, clients: c, leases: c.Core.CoordinationV1().Leases(claim.Key.StateNamespace)}
+	for {
+		var lease *Lease
+		err := Persist(ctx, func() (err error) {
+			lease, err = a.try(ctx)
+			return err
+		})
+		switch {
+		case lease != nil:
+			return lease, nil
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case err != nil:
+			return nil, fmt.Errorf("take the Lease %s/%s: %w", claim.Key.StateNamespace, a.name(), err)
+		}
+	}
+}
+
+type attempt struct {
+	Claim
+	clients *Clients
+	leases  typed.LeaseInterface
+	told    string
+	// seen is the version of the Lease that has stood since then.
+	seen  string
+	since time.Time
+}
+
+func (a *attempt) name() string { return "decklog-package-" + a.Key.Slug() }
+
+// try returns the Lease, or two nils once it is worth trying again.
+func (a *attempt) try(ctx context.Context) (*Lease, error) {
+	current, err := a.leases.Get(ctx, a.name(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		current = nil
+	} else if err != nil {
+		return nil, err
+	} else if left := a.timeLeft(current); left > 0 {
+		a.tell(holderOf(current))
+		a.awaitChange(ctx, current, left)
+		return nil, nil
+	}
+
+	now := time.Now()
+	want := &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: a.name(), Annotations: map[string]string{homeAnnotation: a.Home}},
+		Spec: coordinationv1.LeaseSpec{
+			HolderIdentity: &a.Holder, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)),
+			AcquireTime: &metav1.MicroTime{Time: now}, RenewTime: &metav1.MicroTime{Time: now},
+		},
+	}
+	if current == nil {
+		current, err = a.leases.Create(ctx, want, metav1.CreateOptions{})
+	} else {
+		want.UID, want.ResourceVersion = current.UID, current.ResourceVersion
+		current, err = a.leases.Update(ctx, want, metav1.UpdateOptions{})
+	}
+	switch {
+	case err == nil:
+		return hold(a.leases, current, now), nil
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
+		return nil, nil
+	case apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return nil, a.awaitNamespace(ctx, err)
+	}
+	return nil, err
+}
+
+func (a *attempt) timeLeft(lease *coordinationv1.Lease) time.Duration {
+	if holderOf(lease) == "" || lease.Annotations[homeAnnotation] == a.Home {
+		return 0
+	}
+	if lease.ResourceVersion != a.seen {
+		a.seen, a.since = lease.ResourceVersion, time.Now()
+	}
+	return leaseDuration - time.Since(a.since)
+}
+
+func (a *attempt) awaitChange(ctx context.Context, lease *coordinationv1.Lease, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	watcher, err := a.leases.Watch(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector("metadata.name", lease.Name).String(), ResourceVersion: lease.ResourceVersion,
+	})
+	if err == nil {
+		defer watcher.Stop()
+		if _, changed := (<-watcher.ResultChan()).Object.(*coordinationv1.Lease); changed {
+			return
+		}
+	}
+	pause(ctx)
+}
+
+func (a *attempt) awaitNamespace(ctx context.Context, refusal error) error {
+	name := a.Key.StateNamespace
+	switch {
+	case !a.CreateNamespace:
+		return ErrNoNamespace
+	case apierrors.IsNotFound(refusal):
+		return a.clients.EnsureNamespace(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	}
+	a.tell("the deletion of namespace " + name)
+	pause(ctx)
+	return nil
+}
+
+func (a *attempt) tell(what string) {
+	if what != a.told {
+		a.told = what
+		a.Waiting(what)
+	}
+}
+
+func pause(ctx context.Context) {
+	select {
+	case <-time.After(recheck):
+	case <-ctx.Done():
+	}
+}
+
+func holderOf(lease *coordinationv1.Lease) string {
+	if lease.Spec.HolderIdentity == nil {
+		return ""
+	}
+	return *lease.Spec.HolderIdentity
+}

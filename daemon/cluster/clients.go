@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+)
+
+// Clients are the clients of one cluster. They share one connection and one
+// cache of discovery.
+type Clients struct {
+	Config    *rest.Config
+	Core      kubernetes.Interface
+	Dynamic   dynamic.Interface
+	Metadata  metadata.Interface
+	Discovery discovery.CachedDiscoveryInterface
+	Mapper    meta.ResettableRESTMapper
+}
+
+// Options shape the requests of a set of clients.
+type Options struct {
+	// Fence, if set, is asked before each write, and its error refuses the write.
+	Fence func() error
+	// Warnings, if set, receives the API server's warnings.
+	Warnings rest.WarningHandler
+}
+
+// Connect returns clients whose requests all end when ctx does, even those of
+// libraries that take no context.
+func (c *Cluster) Connect(ctx context.Context, opts Options) (*Clients, error) {
+	config := guarded(c.config, guard{ctx: ctx, fence: opts.Fence})
+	if opts.Warnings != nil {
+		config.WarningHandler = opts.Warnings
+	}
+	client, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	core, coreErr := kubernetes.NewForConfigAndClient(config, client)
+	dyn, dynErr := dynamic.NewForConfigAndClient(config, client)
+	meta, metaErr := metadata.NewForConfigAndClient(config, client)
+	if err := errors.Join(coreErr, dynErr, metaErr); err != nil {
+		return nil, err
+	}
+	cache := memory.NewMemCacheClient(core.Discovery())
+	return &Clients{
+		Config: config, Core: core, Dynamic: dyn, Metadata: meta,
+		Discovery: cache, Mapper: restmapper.NewDeferredDiscoveryRESTMapper(cache),
+	}, nil
+}
+
+// Mapping says how a kind is served. It returns nil only if the cluster
+// definitely does not serve the kind: an API that is down is an error.
+func (c *Clients) Mapping(kind schema.GroupKind) (*meta.RESTMapping, error) {
+	mapping, err := c.Mapper.RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		c.Mapper.Reset()
+		mapping, err = c.Mapper.RESTMapping(kind)
+	}
+	if !meta.IsNoMatchError(err) {
+		return mapping, err
+	}
+	_, _, err = c.Discovery.ServerGroupsAndResources()
+	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if !partial {
+		return nil, err
+	}
+	for version, cause := range failed {
+		if version.Group == kind.Group {
+			return nil, fmt.Errorf("the API %s is unavailable: %w", version, cause)
+		}
+	}
+	return nil, nil
+}
+
+// EnsureNamespace creates a namespace, labelled as Zarf's are, unless it exists.
+// A user who may not read namespaces is trusted to have named one that does.
+func (c *Clients) EnsureNamespace(ctx context.Context, namespace *corev1.Namespace) error {
+	namespaces := c.Core.CoreV1().Namespaces()
+	_, err := namespaces.Get(ctx, namespace.Name, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	if apierrors.IsNotFound(err) {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, "app.kubernetes.io/managed-by", "zarf")
+		_, err = namespaces.Create(ctx, namespace, metav1.CreateOptions{})
+	}
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("create namespace %s: %w", namespace.Name, err)
+	}
+	return nil
+}

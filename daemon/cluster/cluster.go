@@ -1,0 +1,145 @@
+// Package cluster reaches a Kubernetes cluster: its clients, its identity, and
+// the Lease by which machines take turns on a package.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/decklog/decklog/events"
+)
+
+const identifyTimeout = 10 * time.Second
+
+// Access says how to find a cluster. Its zero value means what kubectl would use.
+type Access struct {
+	// Kubeconfig lists files, as $KUBECONFIG does.
+	Kubeconfig string
+	Context    string
+	// Env is added to the environment of a credential plugin.
+	Env []string
+}
+
+// Cluster is a cluster that a kubeconfig points at.
+type Cluster struct {
+	// Target has no UID until Identify has been called.
+	Target events.Target
+	config *rest.Config
+	loader clientcmd.ClientConfig
+}
+
+// Locate reads the kubeconfig. It does not contact the cluster.
+func Locate(access Access) (*Cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.MigrationRules, rules.WarnIfAllMissing = nil, false
+	if access.Kubeconfig != "" {
+		rules.Precedence = filepath.SplitList(access.Kubeconfig)
+	}
+	for i, path := range rules.Precedence {
+		if abs, err := filepath.Abs(path); err == nil && path != "" {
+			rules.Precedence[i] = abs
+		}
+	}
+	target := events.Target{Kubeconfig: strings.Join(rules.Precedence, string(filepath.ListSeparator)), Context: access.Context}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: access.Context})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("no cluster is configured in %s; set KUBECONFIG or pass --kubeconfig", target.Kubeconfig)
+	} else if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig %s: %w; `kubectl config get-contexts` shows what it holds", target.Kubeconfig, err)
+	}
+	if raw, err := loader.RawConfig(); err == nil && target.Context == "" {
+		target.Context = raw.CurrentContext
+	}
+
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("context %q: %w", target.Context, err)
+	}
+	server.User = nil
+	ca := config.CAData
+	if len(ca) == 0 && config.CAFile != "" {
+		if ca, err = os.ReadFile(config.CAFile); err != nil {
+			return nil, fmt.Errorf("context %q: %w", target.Context, err)
+		}
+	}
+	target.Server = strings.TrimSuffix(server.String(), "/")
+	target.Endpoint = events.Hash([]byte(target.Server + "\n" + strings.TrimSpace(string(ca))))
+
+	config.QPS, config.UserAgent, config.WarningHandler = -1, "decklog", rest.NoWarnings{}
+	if plugin := config.ExecProvider; plugin != nil {
+		var env []clientcmdapi.ExecEnvVar
+		for _, entry := range access.Env {
+			name, value, _ := strings.Cut(entry, "=")
+			env = append(env, clientcmdapi.ExecEnvVar{Name: name, Value: value})
+		}
+		plugin.Env = append(env, plugin.Env...)
+	}
+	return &Cluster{Target: target, config: config, loader: loader}, nil
+}
+
+// Identify contacts the cluster and fills in Target.UID where it may be read.
+func (c *Cluster) Identify(ctx context.Context) error {
+	client, err := kubernetes.NewForConfig(c.config)
+	if err != nil {
+		return fmt.Errorf("context %q: %w", c.Target.Context, err)
+	}
+	limited, cancel := context.WithTimeout(ctx, identifyTimeout)
+	defer cancel()
+	system, err := client.CoreV1().Namespaces().Get(limited, metav1.NamespaceSystem, metav1.GetOptions{})
+	switch {
+	case err == nil:
+		c.Target.UID = string(system.UID)
+	case apierrors.IsForbidden(err):
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("%s (context %q) refused the credentials; log in again", c.Target.Server, c.Target.Context)
+	default:
+		return fmt.Errorf("cannot reach the cluster at %s (context %q): %w; check it with `kubectl cluster-info`",
+			c.Target.Server, c.Target.Context, withoutURL(err))
+	}
+	return nil
+}
+
+// ID returns the name that a ledger gives the cluster when it first meets it.
+func (c *Cluster) ID() string { return events.Hash([]byte(c.Target.Endpoint + c.Target.UID))[:12] }
+
+// Credentials lists the secrets by which the cluster is reached.
+func (c *Cluster) Credentials() []string {
+	return []string{c.config.BearerToken, c.config.Password, string(c.config.KeyData)}
+}
+
+// Namespace returns the context's default namespace.
+func (c *Cluster) Namespace() string {
+	if namespace, _, err := c.loader.Namespace(); err == nil {
+		return namespace
+	}
+	return metav1.NamespaceDefault
+}
+
+// Pin writes a kubeconfig that holds this cluster's context and no other.
+func (c *Cluster) Pin(path string) error {
+	raw, err := c.loader.RawConfig()
+	if err != nil {
+		return err
+	}
+	pinned := raw.DeepCopy()
+	// With no context, decklog runs in a pod, and an empty file leads there too.
+	if pinned.CurrentContext = c.Target.Context; pinned.CurrentContext != "" {
+		err = clientcmdapi.MinifyConfig(pinned)
+	}
+	return errors.Join(err, clientcmd.WriteToFile(*pinned, path))
+}

@@ -1,0 +1,170 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage"
+	"helm.sh/helm/v3/pkg/storage/driver"
+
+	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
+)
+
+// historyKept is how many revisions of a release stay, as in Zarf.
+const historyKept = 10
+
+// Apply installs or upgrades a release. As with every step, an error means that
+// the outcome could not be established, so the step must be resolved later.
+func (c *Client) Apply(ctx context.Context, t Try, source spec.Chart) (events.StepFinished, error) {
+	return c.revise(ctx, t, func(r *revision) error {
+		loaded, err := c.load(source)
+		if err != nil {
+			return err
+		}
+		if r.config.Capabilities, err = c.capable(mentions(loaded, ".Capabilities.APIVersions")); err != nil {
+			return err
+		}
+		if r.history.installed() {
+			return r.upgrade(loaded, source.Values)
+		}
+		return r.install(loaded, source.Values)
+	})
+}
+
+// Rollback returns a release to the revision that the step names.
+func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, error) {
+	if t.Found.Latest == t.Step.To && t.Found.Deployed == t.Step.To {
+		h, err := c.history(ctx, t.Step.Release)
+		if err == nil && h.holds(t.Step.To) {
+			f := t.outcome(events.Skipped)
+			f.Message = fmt.Sprintf("already at revision %d", t.Step.To.Number)
+			f.Connect = connectStrings(h.numbered(t.Step.To.Number).Manifest)
+			return f, nil
+		}
+	}
+	return c.revise(ctx, t, func(r *revision) error {
+		if !r.history.holds(t.Step.To) {
+			return fmt.Errorf("revision %d of release %s no longer exists", t.Step.To.Number, t.Step.Release)
+		}
+		r.renderer.manifest = r.history.numbered(t.Step.To.Number).Manifest
+		rollback := action.NewRollback(r.config)
+		rollback.Version, rollback.Wait = t.Step.To.Number, !t.Step.NoWait
+		return rollback.Run(t.Step.Release.Name)
+	})
+}
+
+// revision is the making of one new revision of a release.
+type revision struct {
+	*work
+	config   *action.Configuration
+	renderer *postRenderer
+	// announced holds the objects that are on record, and current those that
+	// the new revision has.
+	announced map[events.Object]bool
+	current   map[events.Object]bool
+}
+
+// revise runs an action that writes a new revision, and settles what it wrote.
+func (c *Client) revise(ctx context.Context, t Try, run func(*revision) error) (events.StepFinished, error) {
+	h, err := c.unstick(ctx, t)
+	if err != nil {
+		return events.StepFinished{}, err
+	}
+	if err := c.available(t.Step.Release, h); err != nil {
+		return c.failed(t, err), nil
+	}
+	limited, cancel := t.limit(ctx)
+	defer cancel()
+	r := &revision{
+		work: c.newWork(limited, t, h), renderer: c.newPostRenderer(t.Step.Release.Namespace),
+		announced: setOf(t.Objects), current: map[events.Object]bool{},
+	}
+	r.config = &action.Configuration{
+		RESTClientGetter: r.getter,
+		KubeClient:       &reviser{r.kube, r},
+		// Storage is on the clients that a stop leaves alone, so that Helm can record its failure.
+		Releases: storage.Init(&recorder{Driver: driver.NewSecrets(uidCatcher{c.secrets(t.Step.Release), h}), revision: r, ctx: ctx}),
+		Log:      quiet,
+	}
+
+	// Helm drops the type of most errors, and then the first one is the better source.
+	if err = run(r); err != nil && r.kube.failure != nil {
+		err = r.kube.failure
+	} else if err != nil && limited.Err() != nil {
+		err = context.Cause(limited)
+	}
+	f, h, err := c.conclude(ctx, t, ran{err})
+	if err == nil && f.Outcome == events.Succeeded {
+		r.tidy(h, &f)
+	}
+	return f, err
+}
+
+func (r *revision) install(loaded *chart.Chart, values spec.Values) error {
+	for _, crd := range loaded.CRDObjects() {
+		documents, _ := parse(string(crd.File.Data))
+		if err := r.announce(r.objects(documents, "")); err != nil {
+			return err
+		}
+	}
+	install := action.NewInstall(r.config)
+	install.ReleaseName, install.Namespace, install.Replace = r.Step.Release.Name, r.Step.Release.Namespace, true
+	install.Wait, install.PostRenderer = !r.Step.NoWait, r.renderer
+	_, err := install.Run(loaded, values)
+	return err
+}
+
+func (r *revision) upgrade(loaded *chart.Chart, values spec.Values) error {
+	upgrade := action.NewUpgrade(r.config)
+	upgrade.Namespace, upgrade.ResetValues = r.Step.Release.Namespace, true
+	upgrade.Wait, upgrade.PostRenderer = !r.Step.NoWait, r.renderer
+	_, err := upgrade.Run(r.Step.Release.Name, loaded, values)
+	return err
+}
+
+// announce puts objects on record before they are made.
+func (r *revision) announce(objects []events.Object) error {
+	const perEvent = 500
+	var fresh []events.Object
+	for _, o := range objects {
+		if r.current[o] = true; !r.announced[o] {
+			r.announced[o], fresh = true, append(fresh, o)
+		}
+	}
+	for chunk := range slices.Chunk(fresh, perEvent) {
+		if err := r.Record(events.ObjectsAnnounced{StepRef: r.Step.StepRef, Objects: chunk}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tidy follows a success: it takes what has gone off the record, and trims
+// Helm's history. Old records stay while they list an object that may still
+// exist, since another machine would have nothing else to go by.
+func (r *revision) tidy(h *history, f *events.StepFinished) {
+	gone, lingering := r.prune()
+	if f.Gone = gone; lingering {
+		return
+	}
+	versions := slices.Sorted(maps.Keys(h.records))
+	old := slices.DeleteFunc(versions[:max(0, len(versions)-historyKept)], func(version int) bool {
+		known := h.numbered(version)
+		return version == r.Found.Deployed.Number || known != nil && known.Info.Status == release.StatusDeployed
+	})
+	_ = r.forget(r.ctx, r.Step.Release, h, old) // the next success tries again
+}
+
+func setOf(objects []events.Object) map[events.Object]bool {
+	set := make(map[events.Object]bool, len(objects))
+	for _, o := range objects {
+		set[o] = true
+	}
+	return set
+}

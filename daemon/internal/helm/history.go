@@ -1,0 +1,127 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/events"
+)
+
+// history is Helm's records of one release, read at one time.
+type history struct {
+	// revisions holds the readable records, oldest first.
+	revisions []*release.Release
+	records   map[int]metav1.ObjectMeta
+}
+
+// history reads a release's records. Unlike Helm, it takes no error for an
+// empty history, and does not pass over a record that it cannot decode.
+func (c *Client) history(ctx context.Context, name events.Release) (*history, error) {
+	var list *corev1.SecretList
+	err := cluster.Persist(ctx, func() (err error) {
+		list, err = c.secrets(name).List(ctx, metav1.ListOptions{LabelSelector: "owner=helm,name=" + name.Name})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the history of release %s: %w", name, err)
+	}
+	h := &history{records: map[int]metav1.ObjectMeta{}}
+	for _, secret := range list.Items {
+		h.records[versionOf(secret.Labels)] = secret.ObjectMeta
+	}
+	// The only error left is that of an empty list.
+	decoded, _ := driver.NewSecrets(listed{list: list}).Query(nil)
+	h.revisions = slices.DeleteFunc(decoded, func(r *release.Release) bool { return r.Info == nil })
+	releaseutil.SortByRevision(h.revisions)
+	return h, nil
+}
+
+func (c *Client) secrets(name events.Release) typedcorev1.SecretInterface {
+	return c.Clients.Core.CoreV1().Secrets(name.Namespace)
+}
+
+// listed lets Helm's driver decode a list that was already fetched.
+type listed struct {
+	typedcorev1.SecretInterface
+	list *corev1.SecretList
+}
+
+func (l listed) List(context.Context, metav1.ListOptions) (*corev1.SecretList, error) {
+	return l.list, nil
+}
+
+func versionOf(labels map[string]string) int {
+	version, _ := strconv.Atoi(labels["version"])
+	return version
+}
+
+// newest returns the newest revision that matches, or nil.
+func (h *history) newest(match func(*release.Release) bool) *release.Release {
+	for _, r := range slices.Backward(h.revisions) {
+		if match(r) {
+			return r
+		}
+	}
+	return nil
+}
+
+func (h *history) latest() *release.Release {
+	return h.newest(func(*release.Release) bool { return true })
+}
+
+func (h *history) deployed() *release.Release {
+	return h.newest(func(r *release.Release) bool { return r.Info.Status == release.StatusDeployed })
+}
+
+func (h *history) numbered(version int) *release.Release {
+	return h.newest(func(r *release.Release) bool { return r.Version == version })
+}
+
+func (h *history) revision(r *release.Release) events.Revision {
+	if r == nil {
+		return events.Revision{}
+	}
+	return events.Revision{Number: r.Version, UID: string(h.records[r.Version].UID)}
+}
+
+// installed reports whether the release has worked since it was last
+// uninstalled. One that has not needs an install, for the sake of its hooks.
+func (h *history) installed() bool {
+	r := h.newest(func(r *release.Release) bool {
+		return !r.Info.Deleted.IsZero() || r.Info.Status == release.StatusDeployed || r.Info.Status == release.StatusSuperseded
+	})
+	return r != nil && r.Info.Deleted.IsZero()
+}
+
+// readable returns an error if the newest record cannot be decoded.
+func (h *history) readable() error {
+	for version, record := range h.records {
+		if latest := h.latest(); latest == nil || version > latest.Version {
+			return fmt.Errorf("the record %s/%s is corrupt; delete that Secret and try again", record.Namespace, record.Name)
+		}
+	}
+	return nil
+}
+
+// forget deletes records, oldest first, so that the newest tells what is going on until the end.
+func (c *Client) forget(ctx context.Context, name events.Release, h *history, versions []int) error {
+	for _, version := range slices.Sorted(slices.Values(versions)) {
+		record := h.records[version]
+		err := c.secrets(name).Delete(ctx, record.Name, *metav1.NewPreconditionDeleteOptions(string(record.UID)))
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("delete the record %s/%s: %w", record.Namespace, record.Name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package helm
+
+import (
+	"maps"
+	"strconv"
+
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/decklog/decklog/events"
+)
+
+// The labels on each of Helm's records that decklog writes. Helm copies labels
+// to later revisions, so they count only if labelRevision is the record's number.
+const (
+	labelRevision  = "decklog.dev/revision"
+	labelPackage   = "decklog.dev/package"
+	labelOperation = "decklog.dev/operation"
+	labelStep      = "decklog.dev/step"
+	// labelReplaces is the revision that Helm marks superseded once this one
+	// has succeeded in all but name.
+	labelReplaces = "decklog.dev/replaces"
+	// labelUninstall says that decklog began the uninstall, and is past its pre-delete hooks.
+	labelUninstall = "decklog.dev/uninstall"
+)
+
+// stamp returns labels that say that a try wrote a revision.
+func (c *Client) stamp(inherited map[string]string, t Try, revision int) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, inherited)
+	delete(labels, labelReplaces)
+	delete(labels, labelUninstall)
+	labels[labelRevision], labels[labelPackage] = strconv.Itoa(revision), c.packageLabel()
+	labels[labelOperation], labels[labelStep] = t.Operation, labelValue(t.Step.ID)
+	return labels
+}
+
+func (c *Client) packageLabel() string { return labelValue(c.Key.StateNamespace + "/" + c.Key.Slug()) }
+
+// labelValue fits any text into a label.
+func labelValue(text string) string { return events.Hash([]byte(text))[:16] }
+
+// author returns the operation that wrote a revision, or "" if another tool did.
+func author(labels map[string]string, revision int) string {
+	if labels[labelRevision] != strconv.Itoa(revision) {
+		return ""
+	}
+	return labels[labelOperation]
+}
+
+// stuck reports whether a revision was left unfinished by an operation that
+// cannot be running: one of this package, whose Lease is held, or a closed one.
+func (c *Client) stuck(labels map[string]string, revision int, status release.Status) bool {
+	operation := author(labels, revision)
+	unfinished := status.IsPending() || status == release.StatusUninstalling && labels[labelUninstall] != ""
+	return unfinished && operation != "" && (labels[labelPackage] == c.packageLabel() || c.Closed(operation))
+}

@@ -1,0 +1,156 @@
+package helm
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/kube"
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/decklog/decklog/events"
+)
+
+const sourceComment = "# Source: "
+
+// document is one object of a manifest.
+type document struct {
+	*unstructured.Unstructured
+	// source is the template that it came from.
+	source string
+}
+
+// parse splits a manifest into its objects, with lists flattened. It returns
+// those that it could read, even with an error.
+func parse(manifest string) ([]document, error) {
+	texts := releaseutil.SplitManifests(manifest)
+	keys := slices.Collect(maps.Keys(texts))
+	sort.Sort(releaseutil.BySplitManifestsOrder(keys))
+
+	var documents []document
+	var errs []error
+	for _, key := range keys {
+		source := "a manifest"
+		if rest, ok := strings.CutPrefix(texts[key], sourceComment); ok {
+			source, _, _ = strings.Cut(rest, "\n")
+		}
+		// Splitting trims the newline that a closing block scalar ends with.
+		objects, err := decodeObjects(texts[key] + "\n")
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", source, err))
+		}
+		for _, obj := range objects {
+			documents = append(documents, document{obj, source})
+		}
+	}
+	return documents, errors.Join(errs...)
+}
+
+func decodeObjects(text string) ([]*unstructured.Unstructured, error) {
+	encoded, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	obj := &unstructured.Unstructured{}
+	switch err := json.Unmarshal(encoded, &obj.Object); {
+	case err != nil:
+		return nil, errors.New("a document is not a Kubernetes object")
+	case len(obj.Object) == 0:
+		return nil, nil
+	case obj.GetAPIVersion() == "" || obj.GetKind() == "":
+		return nil, errors.New("an object lacks apiVersion or kind")
+	case obj.IsList() && strings.HasSuffix(obj.GetKind(), "List"):
+		var items []*unstructured.Unstructured
+		err := obj.EachListItem(func(item runtime.Object) error {
+			items = append(items, item.(*unstructured.Unstructured))
+			return nil
+		})
+		return items, err
+	case obj.GetName() == "" && obj.GetGenerateName() == "":
+		return nil, fmt.Errorf("a %s lacks metadata.name", obj.GetKind())
+	}
+	return []*unstructured.Unstructured{obj}, nil
+}
+
+// documents returns what can be read of a revision's objects and hooks.
+func documents(r *release.Release) []document {
+	all, _ := parse(r.Manifest)
+	for _, hook := range r.Hooks {
+		hooks, _ := parse(hook.Manifest)
+		all = append(all, hooks...)
+	}
+	return all
+}
+
+// object names a document's object, in the release's namespace unless it has
+// one of its own or its kind has none.
+func (c *Client) object(obj *unstructured.Unstructured, namespace string) events.Object {
+	kind := obj.GroupVersionKind().GroupKind()
+	o := events.Object{Group: kind.Group, Kind: kind.Kind, Namespace: cmp.Or(obj.GetNamespace(), namespace), Name: obj.GetName()}
+	if mapping, err := c.Clients.Mapper.RESTMapping(kind); err == nil && mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		o.Namespace = ""
+	}
+	return o
+}
+
+func (c *Client) objects(documents []document, namespace string) []events.Object {
+	var objects []events.Object
+	for _, d := range documents {
+		if d.GetName() != "" {
+			objects = append(objects, c.object(d.Unstructured, namespace))
+		}
+	}
+	return objects
+}
+
+// learn tells the redactor the names and the Secret data in some documents.
+func (c *Client) learn(documents []document) {
+	for _, d := range documents {
+		c.Redactor.AddNames(d.GetKind(), d.GetNamespace(), d.GetName())
+		if d.GetKind() != "Secret" {
+			continue
+		}
+		for _, field := range []string{"stringData", "data"} {
+			entries, _ := d.Object[field].(map[string]any)
+			for _, entry := range entries {
+				text := fmt.Sprint(entry)
+				decoded, _ := base64.StdEncoding.DecodeString(text)
+				c.Redactor.AddSecrets(text, string(decoded))
+			}
+		}
+	}
+}
+
+// The annotations that say whose an object is. Helm sets none on hooks.
+const (
+	releaseNameAnnotation      = "meta.helm.sh/release-name"
+	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+	hookOfAnnotation           = "decklog.dev/hook-of"
+)
+
+// owner returns the release that an object's annotations give it to, or "".
+func owner(annotations map[string]string) string {
+	if name := annotations[releaseNameAnnotation]; name != "" {
+		return annotations[releaseNamespaceAnnotation] + "/" + name
+	}
+	return annotations[hookOfAnnotation]
+}
+
+func isHook(annotations map[string]string) bool {
+	return annotations[release.HookAnnotation] != "" && annotations[releaseNameAnnotation] == ""
+}
+
+func isKept(annotations map[string]string) bool {
+	return strings.EqualFold(strings.TrimSpace(annotations[kube.ResourcePolicyAnno]), kube.KeepPolicy)
+}

@@ -1,0 +1,134 @@
+package helm
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/releaseutil"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/events"
+)
+
+// fate is what is to become of an object on record.
+type fate int
+
+const (
+	absent fate = iota
+	// owned objects are the release's to delete.
+	owned
+	// kept objects stay by policy.
+	kept
+	// foreign objects have passed to another release.
+	foreign
+)
+
+// finding is an object as the cluster has it.
+type finding struct {
+	health.Subject
+	fate fate
+	hook bool
+	// why says why the object is kept or foreign.
+	why string
+}
+
+// inventory lists each object that the ledger or any revision has, in the order
+// of deletion.
+func (w *work) inventory() []events.Object {
+	set := setOf(w.Objects)
+	for _, rel := range w.history.revisions {
+		maps.Copy(set, setOf(w.objects(documents(rel), rel.Namespace)))
+	}
+	return slices.SortedFunc(maps.Keys(set), func(a, b events.Object) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(releaseutil.UninstallOrder, a.Kind), slices.Index(releaseutil.UninstallOrder, b.Kind)),
+			cmp.Compare(a.String(), b.String()))
+	})
+}
+
+// inspect looks an object up and decides its fate.
+func (w *work) inspect(o events.Object) (finding, error) {
+	f := finding{Subject: health.Subject{Object: o}}
+	mapping, err := w.Clients.Mapping(kindOf(o))
+	if mapping == nil {
+		return f, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		f.Namespace = ""
+	}
+	f.Client = w.Clients.Dynamic.Resource(mapping.Resource).Namespace(f.Namespace)
+	if o.Group == "" && o.Kind == "Namespace" {
+		f.fate, f.why = kept, "namespaces stay"
+		return f, nil
+	}
+	live, err := f.Client.Get(w.ctx, o.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return f, nil
+	} else if err != nil {
+		return f, fmt.Errorf("look for %s: %w", o, err)
+	}
+
+	annotations := live.GetAnnotations()
+	f.UID, f.hook = live.GetUID(), isHook(annotations)
+	switch by := owner(annotations); {
+	case by != "" && by != w.Step.Release.String():
+		f.fate, f.why = foreign, "it belongs to release "+by
+	case isKept(annotations):
+		f.fate, f.why = kept, "helm.sh/resource-policy: keep"
+	case o.Kind == "CustomResourceDefinition" && (by == "" || f.hook):
+		f.fate, f.why = kept, "CRDs from crds/ and hooks stay"
+	case by == "" && !f.hook:
+		f.fate, f.why = kept, "it does not carry the release's annotations"
+	default:
+		f.fate = owned
+	}
+	return f, nil
+}
+
+// delete asks for the deletion of exactly the object that was inspected.
+func (w *work) delete(f finding) error {
+	// A workload has gone only when its pods have. Other kinds are left to the
+	// background, as the garbage collector is slow to learn of new ones.
+	propagation := metav1.DeletePropagationBackground
+	if f.Group == "apps" || f.Group == "batch" {
+		propagation = metav1.DeletePropagationForeground
+	}
+	err := f.Client.Delete(w.ctx, f.Name, metav1.DeleteOptions{
+		PropagationPolicy: &propagation, Preconditions: &metav1.Preconditions{UID: &f.UID},
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("delete %s: %w", f.Object, err)
+	}
+	return nil
+}
+
+func onlyHooks(f finding) bool { return f.hook }
+
+// remove deletes the owned objects that match, and waits until they are gone.
+// It returns what it found of all the objects.
+func (w *work) remove(objects []events.Object, match func(finding) bool) ([]finding, error) {
+	var findings []finding
+	var going []health.Subject
+	for _, o := range objects {
+		f, err := w.inspect(o)
+		if err == nil && f.fate == owned && match(f) {
+			going, err = append(going, f.Subject), w.delete(f)
+		}
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, f)
+	}
+	return findings, health.Wait(w.ctx, going, health.Gone, w.Waiting)
+}
+
+// isCustom reports whether a kind is not one of Kubernetes' own.
+func isCustom(o events.Object) bool {
+	return !scheme.Scheme.IsGroupRegistered(o.Group) && o.Group != "apiregistration.k8s.io"
+}

@@ -1,0 +1,115 @@
+package helm
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/decklog/decklog/events"
+)
+
+// recorder stands between an action and Helm's storage. It sees the whole of a
+// new revision before any of it is made, and every status that is persisted.
+type recorder struct {
+	driver.Driver
+	revision *revision
+	ctx      context.Context
+	// own is the number of the new revision, and status its last stored status.
+	own    int
+	status release.Status
+}
+
+func (s *recorder) Create(key string, rel *release.Release) error {
+	r := s.revision
+	if err := context.Cause(r.ctx); err != nil {
+		return err
+	}
+	all := documents(rel)
+	r.learn(all)
+	objects := r.objects(all, rel.Namespace)
+	namespaces := slices.Sorted(maps.Keys(r.renderer.namespaces))
+	for _, name := range namespaces {
+		objects = append(objects, events.Object{Kind: "Namespace", Name: name})
+	}
+	if err := r.announce(objects); err != nil {
+		return err
+	}
+	for _, name := range namespaces {
+		if err := r.Clients.EnsureNamespace(s.ctx, r.renderer.namespaces[name]); err != nil {
+			return err
+		}
+	}
+
+	s.own, rel.Labels = rel.Version, r.stamp(rel.Labels, r.Try, rel.Version)
+	if replaced := r.history.replaced(rel); replaced != nil {
+		rel.Labels[labelReplaces] = strconv.Itoa(replaced.Version)
+	}
+	if err := s.Driver.Create(key, rel); err != nil {
+		return err
+	}
+	return s.stored(rel)
+}
+
+// replaced returns the revision that Helm will mark superseded as its last
+// step but one in making next, or nil if there is no such sign.
+func (h *history) replaced(next *release.Release) *release.Release {
+	switch latest := h.latest(); {
+	case next.Info.Status == release.StatusPendingInstall:
+		return nil
+	case h.deployed() != nil:
+		return h.deployed()
+	case next.Info.Status == release.StatusPendingUpgrade && latest.Info.Status == release.StatusFailed:
+		return latest
+	}
+	return nil
+}
+
+func (s *recorder) Update(key string, rel *release.Release) error {
+	r := s.revision
+	// When it fails, Helm rewrites older records from stale copies, and a failed
+	// rollback even supersedes the one that works.
+	if rel.Version != s.own && (rel.Info.Status != release.StatusSuperseded || r.kube.failure != nil) {
+		return nil
+	}
+	rel.Info.Description = r.Redactor.Message(rel.Info.Description)
+	if err := s.Driver.Update(key, rel); err != nil {
+		return err
+	}
+	return s.stored(rel)
+}
+
+func (s *recorder) stored(rel *release.Release) error {
+	if rel.Version == s.own {
+		if rel.Info.Status == s.status {
+			return nil
+		}
+		s.status = rel.Info.Status
+	}
+	return s.revision.Record(statusChange(s.revision.Try, s.revision.history, rel))
+}
+
+func statusChange(t Try, h *history, rel *release.Release) events.ReleaseStatusChanged {
+	return events.ReleaseStatusChanged{StepRef: t.Step.StepRef, Revision: h.revision(rel), Status: rel.Info.Status.String()}
+}
+
+// uidCatcher adds the records that it creates to a history, as Helm's driver
+// throws the server's answer away.
+type uidCatcher struct {
+	typedcorev1.SecretInterface
+	history *history
+}
+
+func (u uidCatcher) Create(ctx context.Context, secret *corev1.Secret, opts metav1.CreateOptions) (*corev1.Secret, error) {
+	created, err := u.SecretInterface.Create(ctx, secret, opts)
+	if err == nil {
+		u.history.records[versionOf(created.Labels)] = created.ObjectMeta
+	}
+	return created, err
+}

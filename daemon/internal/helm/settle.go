@@ -1,0 +1,115 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage"
+	"helm.sh/helm/v3/pkg/storage/driver"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/events"
+)
+
+var errInterrupted = errors.New("the process that was working on it stopped")
+
+// ran is what an action returned, which is errInterrupted if its owner died.
+type ran struct{ err error }
+
+// Resolve finds out how a try went whose owner died, and ends the revision that
+// it left unfinished. It writes to no record but that one.
+func (c *Client) Resolve(ctx context.Context, t Try) (events.StepFinished, error) {
+	undetermined := t.outcome(events.Undetermined)
+	undetermined.Reason, undetermined.Message = events.ReasonInterrupted, errInterrupted.Error()
+	if t.Step.Kind != events.StepApply && t.Step.Kind != events.StepRollback {
+		_, err := c.unstick(ctx, t)
+		return undetermined, err
+	}
+	f, _, err := c.conclude(ctx, t, ran{errInterrupted})
+	if f.Outcome == events.Failed {
+		if f.Reason = events.ReasonInterrupted; t.Step.Kind == events.StepRollback {
+			f.Outcome = events.Undetermined // it needs nothing from its owner, so it can run again
+		}
+	}
+	return f, err
+}
+
+// Settle ends the revisions that earlier operations left unfinished.
+func (c *Client) Settle(ctx context.Context, t Try) (events.StepFinished, error) {
+	_, err := c.unstick(ctx, t)
+	return t.outcome(events.Succeeded), err
+}
+
+// unstick returns the release's history, once nothing in it is stuck.
+func (c *Client) unstick(ctx context.Context, t Try) (*history, error) {
+	h, err := c.history(ctx, t.Step.Release)
+	if err != nil {
+		return nil, err
+	}
+	for _, rel := range h.revisions {
+		if c.stuck(rel.Labels, rel.Version, rel.Info.Status) {
+			if err := c.end(ctx, t, h, rel, ran{errInterrupted}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return h, nil
+}
+
+// conclude gives a try's outcome by the revision that it wrote.
+func (c *Client) conclude(ctx context.Context, t Try, action ran) (events.StepFinished, *history, error) {
+	h, err := c.history(ctx, t.Step.Release)
+	if err != nil {
+		return events.StepFinished{}, nil, err
+	}
+	own := h.newest(func(r *release.Release) bool {
+		return r.Version > t.Found.Latest.Number && author(r.Labels, r.Version) == t.Operation && r.Labels[labelStep] == labelValue(t.Step.ID)
+	})
+	switch {
+	case own == nil:
+	case own.Info.Status.IsPending():
+		err = c.end(ctx, t, h, own, action)
+	case errors.Is(action.err, errInterrupted):
+		err = t.Record(statusChange(t, h, own)) // the owner may have died before it could
+	}
+	if err != nil {
+		return events.StepFinished{}, nil, err
+	}
+
+	f := t.outcome(events.Succeeded)
+	switch {
+	case own != nil && (own.Info.Status == release.StatusDeployed || own.Info.Status == release.StatusSuperseded):
+		f.Connect = connectStrings(own.Manifest)
+	case action.err != nil:
+		f = c.failed(t, action.err)
+	default:
+		f = c.failed(t, errors.New("another writer changed or deleted the new revision"))
+	}
+	f.Revision = h.revision(own)
+	return f, h, nil
+}
+
+// end gives an unfinished revision its final status. It succeeded if Helm said
+// so and only its last write failed, or if Helm had already superseded its
+// predecessor, which is the last step before that write.
+func (c *Client) end(ctx context.Context, t Try, h *history, rel *release.Release, action ran) error {
+	number, _ := strconv.Atoi(rel.Labels[labelReplaces])
+	replaced := h.numbered(number)
+	handedOver := replaced != nil && replaced.Info.Status == release.StatusSuperseded && rel == h.latest()
+	if rel.Info.Status.IsPending() && (action.err == nil || handedOver) {
+		return c.setStatus(ctx, t, h, rel, release.StatusDeployed, "Completed by decklog")
+	}
+	return c.setStatus(ctx, t, h, rel, release.StatusFailed, fmt.Sprintf("Marked failed by decklog: %v", action.err))
+}
+
+func (c *Client) setStatus(ctx context.Context, t Try, h *history, rel *release.Release, status release.Status, description string) error {
+	rel.SetStatus(status, c.Redactor.Message(description))
+	records := storage.Init(driver.NewSecrets(c.secrets(t.Step.Release)))
+	if err := cluster.Persist(ctx, func() error { return records.Update(rel) }); err != nil {
+		return fmt.Errorf("mark revision %d of release %s %s: %w", rel.Version, t.Step.Release, status, err)
+	}
+	return t.Record(statusChange(t, h, rel))
+}

@@ -1,0 +1,80 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+
+	"helm.sh/helm/v3/pkg/release"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/events"
+)
+
+// Head is a release's newest revision, as its labels describe it.
+type Head struct {
+	Revision events.Revision
+	Status   string
+	// Author is the operation that wrote it, and empty if another tool did.
+	Author string
+	// Stuck is set if an operation that is over left it unfinished.
+	Stuck bool
+}
+
+// Survey returns the heads of those releases that exist, at the cost of one
+// request a namespace.
+func (c *Client) Survey(ctx context.Context, releases []events.Release) (map[events.Release]Head, error) {
+	wanted := map[string]map[string]bool{}
+	for _, r := range releases {
+		if wanted[r.Namespace] == nil {
+			wanted[r.Namespace] = map[string]bool{}
+		}
+		wanted[r.Namespace][r.Name] = true
+	}
+	heads := map[events.Release]Head{}
+	for namespace, names := range wanted {
+		var list *metav1.PartialObjectMetadataList
+		err := cluster.Persist(ctx, func() (err error) {
+			list, err = c.Clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).
+				List(ctx, metav1.ListOptions{LabelSelector: "owner=helm"})
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("list the releases in namespace %s: %w", namespace, err)
+		}
+		for _, record := range list.Items {
+			name, version := events.Release{Namespace: namespace, Name: record.Labels["name"]}, versionOf(record.Labels)
+			if status := record.Labels["status"]; names[name.Name] && version > heads[name].Revision.Number {
+				heads[name] = Head{
+					Revision: events.Revision{Number: version, UID: string(record.UID)}, Status: status,
+					Author: author(record.Labels, version), Stuck: c.stuck(record.Labels, version, release.Status(status)),
+				}
+			}
+		}
+	}
+	return heads, nil
+}
+
+// Find returns a release's newest and its deployed revision, and the operation
+// that wrote the newest.
+func (c *Client) Find(ctx context.Context, name events.Release) (found events.Found, writer string, err error) {
+	h, err := c.history(ctx, name)
+	if err != nil {
+		return found, "", err
+	}
+	if latest := h.latest(); latest != nil {
+		writer = author(latest.Labels, latest.Version)
+	}
+	return events.Found{Latest: h.revision(h.latest()), Deployed: h.revision(h.deployed())}, writer, nil
+}
+
+// Holds reports whether Helm still has a revision.
+func (c *Client) Holds(ctx context.Context, name events.Release, revision events.Revision) (bool, error) {
+	h, err := c.history(ctx, name)
+	return err == nil && h.holds(revision), err
+}
+
+func (h *history) holds(revision events.Revision) bool {
+	return revision.Exists() && h.revision(h.numbered(revision.Number)) == revision
+}

@@ -1,0 +1,73 @@
+package reconcile
+
+import (
+	"slices"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// cleanup lists, in order, the steps that a halted operation owes: what its
+// policy undoes, then the onFailure actions of the component that it was in.
+func cleanup(op *projector.Operation) []projector.Step {
+	if op.Kind != events.Deploy && op.Halt.Step == "" {
+		return nil // a cancelled removal starts nothing at all
+	}
+	steps := undo(op)
+	for _, step := range op.Steps {
+		if step.Cleanup && step.Kind == events.StepAction && unfinished(op, step.Component) {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// unfinished reports whether work on a component began and did not end.
+func unfinished(op *projector.Operation, component string) bool {
+	begun, ended := false, true
+	for _, step := range op.Steps {
+		if step.Component == component && !step.Cleanup {
+			begun, ended = begun || step.Tries > 0, ended && step.Done()
+		}
+	}
+	return begun && !ended
+}
+
+// undo derives the steps that take back a deploy's charts, newest first.
+func undo(op *projector.Operation) []projector.Step {
+	var steps []projector.Step
+	for _, applied := range slices.Backward(op.Steps) {
+		if applied.Kind != events.StepApply || !applied.Last.Revision.Exists() {
+			continue
+		}
+		for _, step := range takeBack(op.Policy.OnFailure, applied) {
+			if begun := op.Step(step.ID); begun != nil {
+				steps = append(steps, *begun)
+			} else {
+				steps = append(steps, projector.Step{Step: step})
+			}
+		}
+	}
+	return steps
+}
+
+func takeBack(policy events.FailurePolicy, applied projector.Step) []events.Step {
+	failedByItself := applied.Last.Outcome == events.Failed &&
+		applied.Last.Reason != events.ReasonCancelled && applied.Last.Reason != events.ReasonInterrupted
+	step := func(kind events.StepKind) events.Step {
+		s := releaseStep(kind, applied.Component, applied.Chart, applied.Release)
+		s.Cleanup, s.Expect = true, applied.Last.Revision
+		return s
+	}
+	switch {
+	case policy != events.RollBack && (policy != events.Revert || !failedByItself):
+		return nil
+	case applied.Found.Deployed.Exists():
+		back := step(events.StepRollback)
+		back.To, back.Version, back.NoWait = applied.Found.Deployed, applied.Replaces, applied.NoWait
+		return []events.Step{back}
+	case policy == events.RollBack && !applied.Found.Latest.Exists():
+		return chain(step(events.StepUninstall), step(events.StepPurge))
+	}
+	return nil // it existed before, but never worked: there is nothing to return to
+}

@@ -1,0 +1,55 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+func success(op *projector.Operation) *events.OperationFinished {
+	end := &events.OperationFinished{Outcome: events.Succeeded, Reason: events.ReasonDeployed}
+	switch {
+	case op.Kind.Removes():
+		end.Reason = events.ReasonRemoved
+	case op.Kind == events.Rollback:
+		end.Reason, end.Message = events.ReasonRolledBack, fmt.Sprintf("returned to generation %d", op.Restores)
+	}
+	return end
+}
+
+func failure(op *projector.Operation) *events.OperationFinished {
+	end := &events.OperationFinished{Outcome: events.Failed}
+	if op.Superseded != "" || op.Halt == nil {
+		end.Reason = events.ReasonSuperseded
+		end.Message = cmp.Or(op.Superseded, "no step of the plan can start")
+		return end
+	}
+
+	end.Reason = op.Halt.Reason
+	switch step := op.Step(op.Halt.Step); {
+	case step != nil:
+		end.Message, end.Manual = step.ID+": "+step.Last.Message, step.Last.Manual
+	case op.Halt.Reason == events.ReasonCancelled:
+		end.Message = "cancelled by " + op.Halt.By
+	default:
+		end.Message = fmt.Sprintf("the %s by %s stopped without ending", op.Kind, op.Actor)
+	}
+
+	var undone, left []string
+	for _, step := range undo(op) {
+		switch {
+		case step.Exhausted():
+			left = append(left, step.ID+" failed too: "+step.Last.Message)
+		case step.Done() && step.Kind == events.StepRollback:
+			undone = append(undone, fmt.Sprintf("%s is back at revision %d", step.Release, step.To.Number))
+		}
+	}
+	if end.Undone = op.Policy.OnFailure == events.RollBack && len(left) == 0; end.Undone {
+		undone = []string{"the deploy was rolled back"}
+	}
+	end.Message = strings.Join(append(append([]string{end.Message}, undone...), left...), "; ")
+	return end
+}
