@@ -43,6 +43,7 @@ const (
 	ReasonChartFailed    Reason = "ChartFailed"
 	ReasonActionFailed   Reason = "ActionFailed"
 	ReasonTimeout        Reason = "Timeout"
+	ReasonUnrecorded     Reason = "Unrecorded"
 	ReasonUnconfirmed    Reason = "Unconfirmed"
 	ReasonCancelled      Reason = "Cancelled"
 	ReasonInterrupted    Reason = "Interrupted"

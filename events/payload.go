@@ -27,6 +27,7 @@ const (
 	TypeRecordAdopted        Type = "RecordAdopted"
 	TypeRemovalObserved      Type = "RemovalObserved"
 	TypeSecretProjected      Type = "SecretProjected"
+	TypeProjectionAbandoned  Type = "ProjectionAbandoned"
 )
 
 // Payload is the data of one event type.
@@ -48,6 +49,7 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeRecordAdopted:        decode[RecordAdopted],
 	TypeRemovalObserved:      decode[RemovalObserved],
 	TypeSecretProjected:      decode[SecretProjected],
+	TypeProjectionAbandoned:  decode[ProjectionAbandoned],
 }
 
 func decode[P Payload](data []byte) (Payload, error) {

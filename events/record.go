@@ -40,6 +40,9 @@ type Record struct {
 	Components []Component `json:"components"`
 	// Finalized lists the finalizer actions done since the last deploy.
 	Finalized []string `json:"finalized,omitempty"`
+	// Deletion is the UID of the Package resource whose deletion a removal has
+	// answered, so that no daemon answers it again.
+	Deletion string `json:"deletion,omitempty"`
 }
 
 // Component is a component on record.
@@ -146,6 +149,13 @@ type SecretProjected struct {
 	// Restored is set when the secret had been lost or damaged.
 	Restored bool `json:"restored,omitempty"`
 }
+
+// ProjectionAbandoned says that the user has given up on the cluster, so that
+// recovery no longer tries to write the package secret.
+type ProjectionAbandoned struct{}
+
+// Type implements [Payload].
+func (ProjectionAbandoned) Type() Type { return TypeProjectionAbandoned }
 
 // Type implements [Payload].
 func (DefinitionRecorded) Type() Type { return TypeDefinitionRecorded }

@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/decklog/decklog/events"
@@ -28,6 +29,9 @@ func (p *Package) apply(e events.Event, payload events.Payload) {
 		return
 	case events.SecretProjected:
 		p.Unprojected, p.Adopted, p.Blocked = false, "", ""
+		return
+	case events.ProjectionAbandoned:
+		p.Unprojected, p.Blocked = false, ""
 		return
 	case events.OperationStarted:
 		p.start(e, payload)
@@ -85,7 +89,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 	}
 	op := &Operation{
 		ID: e.Operation, Kind: s.Kind, Actor: e.Actor, Started: e.Time, Policy: s.Policy,
-		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Deletion: s.Deletion,
+		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores,
 	}
 	for _, step := range s.Steps {
 		op.Steps = append(op.Steps, Step{Step: step})
@@ -95,6 +99,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 	}
 	p.Operation, p.Target, p.Unprojected, p.Blocked = op, s.Target, true, ""
 	if s.Kind.Removes() {
+		p.Deletion = cmp.Or(s.Deletion, p.Deletion)
 		p.stand(events.PhaseRemoving, events.ReasonInProgress, "", nil)
 		return
 	}

@@ -2,6 +2,7 @@ package projector
 
 import (
 	"slices"
+	"time"
 
 	"github.com/decklog/decklog/events"
 )
@@ -11,9 +12,6 @@ func (p *Package) finish(e events.Event, f events.OperationFinished) {
 	op.End, p.Blocked = &f, ""
 	for i := range op.Steps {
 		op.Steps[i].Running, op.Steps[i].Orphaned, op.Steps[i].Waiting = false, false, ""
-	}
-	if f.Reason == events.ReasonAbandoned {
-		p.Unprojected = false // the user gave the cluster up, so nothing is owed to it
 	}
 	if f.Outcome == events.Succeeded {
 		p.succeed(e, f)
@@ -57,15 +55,23 @@ func (p *Package) fail(e events.Event, f events.OperationFinished) {
 	if f.Undone && op.Before != nil {
 		p.undo(op.Before)
 	}
-	failure := events.Failure{Reason: f.Reason, Message: f.Message, Manual: f.Manual, Time: e.Time, Removal: op.Kind.Removes()}
+	p.failWith(events.Failure{Reason: f.Reason, Message: f.Message, Manual: f.Manual, Time: e.Time, Removal: op.Kind.Removes()})
+}
+
+// Interrupt fails whatever a record from another ledger shows as under way.
+func (p *Package) Interrupt(message string, now time.Time) {
+	p.failWith(events.Failure{Reason: events.ReasonInterrupted, Message: message, Time: now, Removal: p.Phase == events.PhaseRemoving})
+}
+
+func (p *Package) failWith(failure events.Failure) {
 	for i := range p.Components {
 		failUnfinished(&p.Components[i], failure)
 	}
 	phase := events.PhaseFailed
-	if op.Kind.Removes() {
+	if failure.Removal {
 		phase = events.PhaseRemovalFailed
 	}
-	p.stand(phase, f.Reason, f.Message, f.Manual)
+	p.stand(phase, failure.Reason, failure.Message, failure.Manual)
 }
 
 // failUnfinished fails what is still under way in a component, and blames the
@@ -97,8 +103,7 @@ func (p *Package) undo(before *Snapshot) {
 		}
 		return
 	}
-	now := &Package{Record: events.Record{Components: p.Components}}
-	definitions := p.Definition.Components
+	now := &Package{Record: p.Record, Definition: p.Definition}
 	p.Definition, p.Components = before.Definition, before.Components
 	for component, chart := range p.Charts() {
 		if _, current := now.Chart(chart.Release); current != nil {
@@ -115,9 +120,7 @@ func (p *Package) undo(before *Snapshot) {
 			continue
 		}
 		if p.rank(component.Name) < 0 {
-			p.Definition.Components = append(p.Definition.Components, (&Package{
-				Definition: events.Definition{Components: definitions},
-			}).ComponentDefinition(component.Name))
+			p.Definition.Components = append(p.Definition.Components, now.ComponentDefinition(component.Name))
 		}
 		home := p.placeComponent(component.Name)
 		if home.Status == "" {

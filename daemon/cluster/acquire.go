@@ -37,6 +37,8 @@ type Claim struct {
 	CreateNamespace bool
 	// Waiting is told whom or what the claim waits for, whenever that changes.
 	Waiting func(what string)
+	// Unblock is called while the claim waits for the namespace's deletion to end.
+	Unblock func()
 }
 
 // Acquire waits for a package's Lease until ctx ends, and then returns its
@@ -145,6 +147,7 @@ func (a *attempt) awaitNamespace(ctx context.Context, refusal error) error {
 		return a.clients.EnsureNamespace(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	a.tell("the deletion of namespace " + name)
+	a.Unblock()
 	pause(ctx)
 	return nil
 }

@@ -2,7 +2,11 @@
 // read from. It lives in memory only: unlike events, it holds values and secrets.
 package spec
 
-import "github.com/decklog/decklog/events"
+import (
+	"iter"
+
+	"github.com/decklog/decklog/events"
+)
 
 // Package is what a deploy is asked to make.
 type Package struct {
@@ -13,6 +17,19 @@ type Package struct {
 	Definition events.Definition
 	// Components lists all that the package declares, in order of deployment.
 	Components []Component
+}
+
+// Selected yields the charts to apply, in order, each with its component's name.
+func (p *Package) Selected() iter.Seq2[string, Chart] {
+	return func(yield func(string, Chart) bool) {
+		for _, component := range p.Components {
+			for _, chart := range component.Charts {
+				if component.Selected && !yield(component.Name, chart) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Component is a group of charts that is deployed as a whole or not at all.

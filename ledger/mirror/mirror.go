@@ -1,6 +1,7 @@
 // Package mirror copies a ledger's events to a NATS JetStream stream.
 //
-// Delivery is at least once and in order. Readers deduplicate by ledger and seq.
+// Delivery is at least once, and in order unless the stream refuses an event.
+// Readers deduplicate by ledger and seq.
 package mirror
 
 import (

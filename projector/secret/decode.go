@@ -65,7 +65,7 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 func toRecord(z zarfPackage, n note) events.Record {
 	record := events.Record{
 		Phase: n.Phase, Reason: n.Reason, Message: n.Message, Manual: n.Manual,
-		Generation: z.Generation, Finalized: n.Finalized,
+		Generation: z.Generation, Finalized: n.Finalized, Deletion: n.Deletion,
 	}
 	for _, c := range z.Components {
 		extra := n.Components[c.Name]

@@ -71,7 +71,7 @@ func toZarf(p *projector.Package) (zarfPackage, error) {
 func toNote(p *projector.Package, ledger, dataDigest string) note {
 	n := note{
 		Format: noteFormat, Data: dataDigest, Ledger: ledger, Head: p.Head,
-		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized,
+		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized, Deletion: p.Deletion,
 		Components: map[string]componentNote{}, Charts: map[string]chartNote{},
 	}
 	if p.Open() {

@@ -102,6 +102,9 @@ func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release
 	observe(&next, live)
 	if stored.Ledger == "" {
 		inferPhase(&next, now)
+	} else if stored.Operation != "" {
+		// Only the holder of the Lease adopts, so that operation's owner is gone.
+		next.Interrupt("operation "+stored.Operation+" of "+stored.Writer()+" stopped without ending", now)
 	}
 
 	// What is on record decides which old texts the definition has to keep.

@@ -73,6 +73,7 @@ type note struct {
 	Message   string        `json:"message,omitempty"`
 	Manual    []string      `json:"manual,omitempty"`
 	Finalized []string      `json:"finalized,omitempty"`
+	Deletion  string        `json:"deletion,omitempty"`
 	// Operation is the one that was open when the secret was written.
 	Operation  string                   `json:"operation,omitempty"`
 	Components map[string]componentNote `json:"components,omitempty"`

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -13,11 +12,9 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	kubefake "helm.sh/helm/v3/pkg/kube/fake"
-	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage"
 
 	"github.com/decklog/decklog/daemon/spec"
-	"github.com/decklog/decklog/events"
 )
 
 // Check renders a chart against the cluster, changes nothing, and returns what
@@ -33,9 +30,6 @@ func (c *Client) Check(ctx context.Context, source spec.Chart, first bool) error
 func (c *Client) check(ctx context.Context, source spec.Chart, first bool) error {
 	h, err := c.history(ctx, source.Release)
 	if err != nil {
-		return err
-	}
-	if err := c.available(source.Release, h); err != nil {
 		return err
 	}
 	loaded, err := c.load(source)
@@ -64,20 +58,6 @@ func (c *Client) check(ctx context.Context, source spec.Chart, first bool) error
 		return nil
 	}
 	return err
-}
-
-// available returns an error if a new revision cannot follow the newest one.
-func (c *Client) available(name events.Release, h *history) error {
-	if err := h.readable(); err != nil {
-		return err
-	}
-	latest := h.latest()
-	if latest == nil || c.stuck(latest.Labels, latest.Version, latest.Info.Status) ||
-		!latest.Info.Status.IsPending() && latest.Info.Status != release.StatusUninstalling {
-		return nil
-	}
-	return fmt.Errorf("another operation is in progress: revision %d of release %s is %s, and no finished operation of decklog's wrote it; "+
-		"if whoever did is gone, run `helm rollback` or `helm uninstall` on it", latest.Version, name, latest.Info.Status)
 }
 
 // load returns a fresh copy of a chart, since actions change the one they get.

@@ -22,6 +22,28 @@ type Head struct {
 	Stuck bool
 }
 
+func (c *Client) head(labels map[string]string, revision events.Revision, status release.Status) Head {
+	return Head{revision, status.String(), author(labels, revision.Number), c.stuck(labels, revision.Number, status)}
+}
+
+// Available returns an error if someone else may be at work on the release.
+func (h Head) Available(name events.Release) error {
+	if status := release.Status(h.Status); h.Stuck || !status.IsPending() && status != release.StatusUninstalling {
+		return nil
+	}
+	return fmt.Errorf("another operation is in progress: revision %d of release %s is %s, and decklog cannot tell that its writer is gone; "+
+		"if it is, run `helm rollback` or `helm uninstall` on the release", h.Revision.Number, name, h.Status)
+}
+
+// available returns an error if a new revision cannot follow the newest one.
+func (c *Client) available(name events.Release, h *history) error {
+	latest := h.latest()
+	if err := h.readable(); err != nil || latest == nil {
+		return err
+	}
+	return c.head(latest.Labels, h.revision(latest), latest.Info.Status).Available(name)
+}
+
 // Survey returns the heads of those releases that exist, at the cost of one
 // request a namespace.
 func (c *Client) Survey(ctx context.Context, releases []events.Release) (map[events.Release]Head, error) {
@@ -45,11 +67,9 @@ func (c *Client) Survey(ctx context.Context, releases []events.Release) (map[eve
 		}
 		for _, record := range list.Items {
 			name, version := events.Release{Namespace: namespace, Name: record.Labels["name"]}, versionOf(record.Labels)
-			if status := record.Labels["status"]; names[name.Name] && version > heads[name].Revision.Number {
-				heads[name] = Head{
-					Revision: events.Revision{Number: version, UID: string(record.UID)}, Status: status,
-					Author: author(record.Labels, version), Stuck: c.stuck(record.Labels, version, release.Status(status)),
-				}
+			if names[name.Name] && version > heads[name].Revision.Number {
+				revision := events.Revision{Number: version, UID: string(record.UID)}
+				heads[name] = c.head(record.Labels, revision, release.Status(record.Labels["status"]))
 			}
 		}
 	}

@@ -1,0 +1,139 @@
+// Package action runs a package's own commands and waits.
+package action
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+// drainDelay is how long output is still read after a command has exited.
+const drainDelay = 100 * time.Millisecond
+
+// Setting is where commands run.
+type Setting struct {
+	Dir string
+	Env []string
+	// Kubeconfig holds the operation's cluster and no other.
+	Kubeconfig string
+	// Lock is a file that stays locked for as long as any command may be alive.
+	Lock string
+}
+
+// Run runs a command to its end, or until ctx or its own limit ends it. No
+// process of the command's group outlives the call, or this process.
+func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) error {
+	if a.MaxTotalSeconds != nil && *a.MaxTotalSeconds > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = limit(ctx, *a.MaxTotalSeconds)
+		defer cancel()
+	}
+	group, err := newGroup(ctx, in.Lock)
+	if err != nil {
+		return err
+	}
+	defer group.end()
+
+	cmd := exec.CommandContext(ctx, shell(a), "-e", "-c", a.Cmd)
+	cmd.Dir = Dir(a, in)
+	cmd.Env = slices.Concat(in.Env, []string{"PWD=" + cmd.Dir}, a.Env, []string{"KUBECONFIG=" + in.Kubeconfig})
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, drainDelay
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group.guard.Process.Pid}
+	switch err := cmd.Run(); {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	default:
+		return err
+	}
+}
+
+// Dir returns the folder that a command runs in. As in Zarf, even an absolute
+// dir counts from the working directory.
+func Dir(a events.Action, in Setting) string {
+	if a.Dir == nil {
+		return in.Dir
+	}
+	return filepath.Join(in.Dir, *a.Dir)
+}
+
+// Spell returns a command as a line that a person can paste into a shell.
+func Spell(a events.Action, in Setting) string {
+	words := []string{"cd", quote(Dir(a, in)), "&&"}
+	for _, entry := range a.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		words = append(words, name+"="+quote(value))
+	}
+	return strings.Join(append(words, shell(a), "-e", "-c", quote(strings.TrimSpace(a.Cmd))), " ")
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+func shell(a events.Action) string {
+	switch {
+	case a.Shell == nil:
+		return "sh"
+	case runtime.GOOS == "darwin":
+		return cmp.Or(a.Shell.Darwin, "sh")
+	}
+	return cmp.Or(a.Shell.Linux, "sh")
+}
+
+// ErrTimeout is wrapped by the error of an action that ran out of time.
+var ErrTimeout = errors.New("timed out")
+
+func limit(ctx context.Context, seconds int) (context.Context, context.CancelFunc) {
+	d := time.Duration(seconds) * time.Second
+	return context.WithTimeoutCause(ctx, d, fmt.Errorf("%w after %s", ErrTimeout, d))
+}
+
+// group is a process group whose leader is a guard: a shell that waits on a
+// pipe from this process and kills the group when that closes, as it does on
+// any death. The guard holds the lock, so whoever gets that next knows that the
+// group has been killed.
+type group struct {
+	guard *exec.Cmd
+	pipe  io.Closer
+	lock  *filelock.Lock
+}
+
+func newGroup(ctx context.Context, lockPath string) (*group, error) {
+	lock, err := filelock.Acquire(ctx, lockPath, filelock.Shared)
+	if err != nil {
+		return nil, err
+	}
+	guard := exec.Command("/bin/sh", "-c", `trap '' HUP INT TERM; read -r _; kill -s KILL 0`)
+	guard.ExtraFiles = []*os.File{lock.File()}
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	pipe, err := guard.StdinPipe()
+	if err == nil {
+		err = guard.Start()
+	}
+	if err != nil {
+		lock.Release()
+		return nil, fmt.Errorf("start the command's guard: %w", err)
+	}
+	return &group{guard, pipe, lock}, nil
+}
+
+func (g *group) end() {
+	// The guard is not reaped yet, so its number cannot have passed to another group.
+	_ = syscall.Kill(-g.guard.Process.Pid, syscall.SIGKILL)
+	_ = g.pipe.Close()
+	_ = g.guard.Wait()
+	g.lock.Release()
+}

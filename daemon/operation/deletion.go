@@ -1,0 +1,84 @@
+package operation
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector/resource"
+)
+
+// ServeDeletion answers the deletion of a Package resource, if there is one,
+// with a removal. It does so once: after a failure, the next move is a person's.
+func (r *Runner) ServeDeletion(ctx context.Context, req Request) error {
+	look, err := r.newSession(ctx, req.Site, req.Key)
+	if err != nil {
+		return err
+	}
+	defer look.end(nil)
+	deletion, err := look.deletion()
+	if err != nil || deletion == "" {
+		return err
+	}
+	if lifted, err := r.yieldToTeardown(ctx, req); lifted || err != nil {
+		return err
+	}
+	if p, err := look.state(); err != nil || p.Deletion == deletion {
+		return err
+	}
+	return r.own(ctx, req.Site, req.Key, func(s *session) error { return s.serveDeletion(req) })
+}
+
+func (s *session) serveDeletion(req Request) error {
+	p, err := s.current()
+	if err != nil {
+		return err
+	} else if !p.Live() {
+		return s.show(p)
+	}
+	plan, heads, err := s.planRemoval(req, p, nil, nil)
+	if err != nil || plan.Start.Deletion == "" || plan.Start.Deletion == p.Deletion {
+		return err
+	}
+	var refusal []events.Payload
+	if components := unconfirmed(p, plan); len(components) > 0 {
+		refusal = append(refusal, events.OperationFinished{
+			Outcome: events.Failed, Reason: events.ReasonUnconfirmed,
+			Message: fmt.Sprintf("the onRemove actions of %s come from the cluster, and the daemon runs none that its user has not deployed",
+				strings.Join(components, ", ")),
+			Manual: []string{"review and confirm them: " + removeCommand(p.Key)},
+		})
+	}
+	_, err = s.run(plan, heads, refusal...)
+	return err
+}
+
+// yieldToTeardown lifts the finalizer, and uninstalls nothing, if the Package
+// is only going because its namespace or its CRD is.
+func (r *Runner) yieldToTeardown(ctx context.Context, req Request) (lifted bool, err error) {
+	clients, err := req.Site.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return false, err
+	}
+	for name, kind := range map[string]schema.GroupVersionResource{
+		req.Key.StateNamespace: {Version: "v1", Resource: "namespaces"},
+		resource.CRDName:       {Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
+	} {
+		// Without an answer, a teardown could be taken for a request to uninstall.
+		holder, err := clients.Metadata.Resource(kind).Get(ctx, name, metav1.GetOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return false, fmt.Errorf("find out whether %s is being deleted: %w", name, err)
+		}
+		if err != nil || holder.DeletionTimestamp != nil {
+			r.Progress.Notice(fmt.Sprintf("%s: %s is being deleted, so the Package goes and the package stays", req.Key.Package, name))
+			return true, lift(ctx, clients.Dynamic.Resource(resource.Packages()).Namespace(req.Key.StateNamespace), req.Key.Slug())
+		}
+	}
+	return false, nil
+}

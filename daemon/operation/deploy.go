@@ -1,0 +1,153 @@
+package operation
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Request is what every operation is asked with.
+type Request struct {
+	Site   *Site
+	Key    events.Key
+	Policy events.Policy
+	// Retries is how often a finalizer step is tried again.
+	Retries int
+	Message string
+	// Confirm, if set, is shown the steps that would remove or roll back
+	// something, and its error refuses the operation.
+	Confirm func([]events.Step) error
+}
+
+// Deploy applies a package's selected components. With prune, a success is
+// followed by the removal of what the package has dropped. It returns a result
+// for each operation that ended; a failed operation is not an error.
+func (r *Runner) Deploy(ctx context.Context, req Request, pkg *spec.Package, prune bool) ([]Result, error) {
+	// A package that is wrong is refused before even the Lease is made.
+	look, err := r.newSession(ctx, req.Site, req.Key)
+	if err != nil {
+		return nil, err
+	}
+	defer look.end(nil)
+	if err := look.check(pkg); err != nil {
+		return nil, err
+	}
+
+	var results []Result
+	err = r.own(ctx, req.Site, req.Key, func(s *session) error {
+		result, err := s.deploy(req, pkg)
+		if result.Operation != nil {
+			results = append(results, result)
+		}
+		if err != nil || !prune || result.Operation.End.Outcome != events.Succeeded {
+			return err
+		}
+		if result, err = s.prune(req, result.Package); result.Operation != nil {
+			results = append(results, result)
+		}
+		return err
+	})
+	return results, err
+}
+
+// check renders the selected charts.
+func (s *session) check(pkg *spec.Package) error {
+	waiting, stop := s.untilCancelled(s.ctx)
+	defer stop()
+	defer context.AfterFunc(waiting, func() { s.end(context.Cause(waiting)) })()
+	first := true
+	for component, chart := range pkg.Selected() {
+		if err := s.helm.Check(s.ctx, chart, first); waiting.Err() != nil {
+			return context.Cause(waiting)
+		} else if err != nil {
+			return inputf("component %s, chart %s: %w", component, chart.Name, err)
+		}
+		first = false
+	}
+	return nil
+}
+
+func (s *session) deploy(req Request, pkg *spec.Package) (Result, error) {
+	p, err := s.current()
+	if err != nil {
+		return Result{}, err
+	}
+	if err := s.refuseIfDeleted(p); err != nil {
+		return Result{}, err
+	}
+	s.charts = map[events.Release]spec.Chart{}
+	for _, chart := range pkg.Selected() {
+		s.charts[chart.Release] = chart
+	}
+	heads, err := s.survey(p, pkg)
+	if err != nil {
+		return Result{}, err
+	}
+	for _, chart := range pkg.Selected() {
+		if err := heads[chart.Release].Available(chart.Release); err != nil {
+			return Result{}, Refuse(err)
+		}
+	}
+	plan := reconcile.Deploy(p, pkg, req.Policy)
+	plan.Start.Message = req.Message
+	definition := &plan.Definition.Definition
+	if definition.Digest, err = s.Home.digest(s.ctx, []byte(definition.Digest)); err != nil {
+		return Result{}, err
+	}
+	return s.run(plan, heads)
+}
+
+// survey returns the heads of the releases on record and of those to apply.
+func (s *session) survey(p *projector.Package, pkg *spec.Package) (map[events.Release]helm.Head, error) {
+	releases := p.Releases()
+	for _, chart := range pkg.Selected() {
+		releases = append(releases, chart.Release)
+	}
+	return s.helm.Survey(s.ctx, releases)
+}
+
+func (s *session) refuseIfDeleted(p *projector.Package) error {
+	deletion, err := s.deletion()
+	if err != nil || deletion == "" {
+		return err
+	}
+	if !p.Live() {
+		return s.show(p)
+	}
+	return inputf("the Package %s/%s was deleted, and its removal is not done; finish it with `decklog remove %s`, or start `decklog daemon`",
+		s.key.StateNamespace, s.key.Slug(), s.key.Package)
+}
+
+func (s *session) prune(req Request, p *projector.Package) (Result, error) {
+	f, heads, err := s.finalizing(req, p)
+	if err != nil {
+		return Result{}, err
+	}
+	plan, err := reconcile.Prune(p, f)
+	if err != nil || len(plan.Start.Steps)+len(plan.Start.Removes) == 0 {
+		return Result{}, err
+	}
+	// The user asked for a prune, but has not seen commands that came from the cluster.
+	if len(unconfirmed(p, plan)) > 0 {
+		if err := req.confirm(plan); err != nil {
+			return Result{}, fmt.Errorf("deployed, but did not prune: %v", err) //nolint:errorlint // it is too late for bad input
+		}
+	}
+	plan.Start.Policy.OnFailure, plan.Start.Message = "", req.Message
+	return s.run(plan, heads)
+}
+
+func (req Request) confirm(plan reconcile.Plan) error {
+	if req.Confirm == nil {
+		return nil
+	}
+	return req.Confirm(slices.DeleteFunc(slices.Clone(plan.Start.Steps), func(step events.Step) bool {
+		return slices.Contains(plan.Waived, step.StepRef)
+	}))
+}

@@ -1,0 +1,130 @@
+package operation
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/filelock"
+	"github.com/decklog/decklog/projector"
+)
+
+// Home is the folder that holds a ledger and the locks of those who share it.
+type Home struct {
+	Dir    string
+	Ledger *ledger.Ledger
+}
+
+// OpenHome opens the home in dir, and creates it if need be.
+func OpenHome(ctx context.Context, dir string) (*Home, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Join(dir, "run"), 0o700); err != nil {
+		return nil, inputf("cannot use %s as decklog's home: %w; choose another with --home or DECKLOG_HOME", dir, err)
+	}
+	l, err := ledger.Open(ctx, dir, ledger.Projection{
+		Version: projector.Version,
+		New:     func(get func(string) []byte) ledger.Fold { return projector.NewFold(get) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Home{Dir: dir, Ledger: l}, nil
+}
+
+// Read answers a query of the projector's from a home's current state.
+func Read[T any](ctx context.Context, h *Home, query func(projector.Store) (T, error)) (T, error) {
+	var answer T
+	err := h.Ledger.View(ctx, func(v *ledger.View) (err error) {
+		answer, err = query(v)
+		return err
+	})
+	return answer, err
+}
+
+// Package returns the current state of a package.
+func (h *Home) Package(ctx context.Context, key events.Key) (*projector.Package, error) {
+	return Read(ctx, h, func(s projector.Store) (*projector.Package, error) { return projector.Load(s, key) })
+}
+
+// Packages returns the current state of the packages that a filter selects.
+func (h *Home) Packages(ctx context.Context, f projector.Filter) ([]*projector.Package, error) {
+	return Read(ctx, h, func(s projector.Store) ([]*projector.Package, error) { return projector.List(s, f) })
+}
+
+// Keys lists the packages that a filter selects, less those whose removal is complete.
+func (h *Home) Keys(ctx context.Context, f projector.Filter) ([]events.Key, error) {
+	known, err := h.Packages(ctx, f)
+	var keys []events.Key
+	for _, p := range known {
+		if p.Live() || p.Unfinished() {
+			keys = append(keys, p.Key)
+		}
+	}
+	return keys, err
+}
+
+// Owned reports whether a live process is working on a package.
+func (h *Home) Owned(key events.Key) bool { return filelock.Held(h.runFile(key, "lock")) }
+
+// runFile names one of a package's files in the run folder.
+func (h *Home) runFile(key events.Key, extension string) string {
+	name := events.Hash([]byte(key.Cluster + "/" + key.StateNamespace + "/" + key.Slug()))[:16]
+	return filepath.Join(h.Dir, "run", name+"."+extension)
+}
+
+// identity tells this home from every other, a copy of it included.
+func (h *Home) identity(host string) string {
+	return events.Hash([]byte(host + "\n" + h.Dir + "\n" + h.Ledger.ID()))[:16]
+}
+
+// closed reports whether the ledger holds an operation's final event.
+func (h *Home) closed(ctx context.Context, operation string) bool {
+	for _, err := range h.Ledger.Events(ctx, ledger.Query{Operation: operation, Type: events.TypeOperationFinished}) {
+		return err == nil
+	}
+	return false
+}
+
+// digest stands in an event for something that depends on values. It is keyed,
+// so that the values cannot be found by guessing.
+func (h *Home) digest(ctx context.Context, content []byte) (string, error) {
+	key, err := h.digestKey(ctx)
+	if err != nil {
+		return "", fmt.Errorf("read the digest key: %w", err)
+	}
+	mac := hmac.New(sha256.New, key)
+	mac.Write(content)
+	return "hmac-sha256:" + hex.EncodeToString(mac.Sum(nil)), nil
+}
+
+func (h *Home) digestKey(ctx context.Context) ([]byte, error) {
+	if key := os.Getenv("DECKLOG_DIGEST_KEY"); key != "" {
+		return []byte(key), nil
+	}
+	path := filepath.Join(h.Dir, "digest.key")
+	lock, err := filelock.Acquire(ctx, filepath.Join(h.Dir, "run", "digest.lock"), filelock.Exclusive)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Release()
+	key, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		key = []byte(rand.Text() + rand.Text())
+		err = renameio.WriteFile(path, key, 0o600)
+	}
+	return key, err
+}

@@ -1,0 +1,213 @@
+package operation
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/secret"
+)
+
+// Standing is how a package secret compares with the ledger.
+type Standing string
+
+// The standings.
+const (
+	// InSync means that the secret says what the ledger does.
+	InSync Standing = "InSync"
+	// Behind means that this ledger wrote the secret, and has moved on since.
+	Behind Standing = "Behind"
+	// Missing means that a live package has no readable secret.
+	Missing Standing = "Missing"
+	// Foreign means that Zarf or another ledger has written the secret.
+	Foreign Standing = "Foreign"
+	// Busy means that an operation is under way, so the secret is its business.
+	Busy Standing = "Busy"
+)
+
+// Finding is what a comparison of the ledger with the cluster found, and what
+// was done about it.
+type Finding struct {
+	Key      events.Key
+	Standing Standing
+	Detail   string
+	// Repair says what was done, and is empty if nothing was.
+	Repair string
+
+	stored   *secret.Stored
+	verdict  secret.Verdict
+	releases map[events.Release]secret.Release
+}
+
+// inspect compares a package's state with the cluster, and changes nothing.
+func (s *session) inspect(p *projector.Package) (Finding, error) {
+	f := Finding{Key: s.key, Standing: InSync}
+	var current *corev1.Secret
+	err := cluster.Persist(s.ctx, func() (err error) {
+		current, err = s.readSecret()
+		return err
+	})
+	if err != nil {
+		return f, fmt.Errorf("read the package secret: %w", err)
+	}
+	if f.stored, err = s.foreign(p, current); err != nil {
+		return f, err
+	}
+
+	switch {
+	case f.stored != nil:
+		f.Standing, f.Detail = Foreign, "written by "+f.stored.Writer()
+		f.releases, err = s.releases(slices.Concat(p.Releases(), f.stored.Package.Releases()))
+	case p.Live() && !readable(current):
+		f.Standing = Missing
+		f.releases, err = s.releases(p.Releases())
+		f.verdict, f.Detail = explainMissing(p, f.releases)
+	case p.Unprojected || p.Live() && !s.matches(p, current):
+		f.Standing, f.Detail = Behind, "the ledger has later events"
+	}
+	return f, err
+}
+
+func readable(current *corev1.Secret) bool {
+	if current == nil {
+		return false
+	}
+	_, err := secret.Decode(current)
+	return err == nil
+}
+
+func (s *session) matches(p *projector.Package, current *corev1.Secret) bool {
+	want, err := secret.Encode(p, s.Home.Ledger.ID())
+	return secret.Fingerprint(current) == p.Adopted || err == nil && secret.Fingerprint(current) == secret.Fingerprint(want)
+}
+
+func explainMissing(p *projector.Package, releases map[events.Release]secret.Release) (secret.Verdict, string) {
+	verdict, differences := secret.Explain(p, releases)
+	switch verdict {
+	case secret.Lost:
+		return verdict, "every release stands as recorded"
+	case secret.Removed:
+		return verdict, "every release is gone too"
+	case secret.Undecided:
+		return verdict, "no release tells whether it was lost or removed"
+	}
+	return verdict, strings.Join(differences, "; ")
+}
+
+// foreign returns what a secret says, unless the state already builds on it or
+// there is nothing to read. A secret is this ledger's own if the event that it
+// names is in this ledger: a stale copy of the ledger lacks that event.
+func (s *session) foreign(p *projector.Package, current *corev1.Secret) (*secret.Stored, error) {
+	if current == nil {
+		return nil, nil
+	}
+	stored, err := secret.Decode(current)
+	if errors.Is(err, secret.ErrMangled) || err == nil && stored.Fingerprint == p.Adopted {
+		return nil, nil
+	}
+	if err != nil || stored.Ledger == "" || !p.Live() && !p.Unprojected {
+		return stored, err
+	}
+	err = s.Home.Ledger.View(s.ctx, func(v *ledger.View) error {
+		head := stored.Package.Head
+		if head.Seq == 0 || head.Seq > v.Head().Seq {
+			return nil
+		}
+		e, err := v.Event(head.Seq)
+		if err == nil && e.Head() == head && e.Key == s.key {
+			stored = nil
+		}
+		return err
+	})
+	return stored, err
+}
+
+func (s *session) releases(names []events.Release) (map[events.Release]secret.Release, error) {
+	heads, err := s.helm.Survey(s.ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	sharers, err := s.sharers()
+	releases := map[events.Release]secret.Release{}
+	for name, head := range heads {
+		releases[name] = secret.Release{Latest: head.Revision, Status: head.Status, Shared: sharers[name] != ""}
+	}
+	return releases, err
+}
+
+// licence says how far a caller may go in repairing a secret.
+type licence int
+
+const (
+	// forQuery records what others did, and writes nothing to the cluster.
+	forQuery licence = iota
+	// forDaemon also restores a secret that was clearly lost.
+	forDaemon
+	// forOperation also restores one when nothing speaks against it.
+	forOperation
+	// forRebuild also records that releases have changed.
+	forRebuild
+)
+
+// remedy returns the events that a finding calls for, and whether the secret
+// is to be written after them.
+func (s *session) remedy(p *projector.Package, f Finding, may licence) (repair string, payloads []events.Payload, write bool) {
+	switch missing := f.Standing == Missing; {
+	case f.Standing == Foreign:
+		return "recorded that writer's state", secret.Adopt(p, f.stored, f.releases, s.site.Target, time.Now().UTC()), false
+	case missing && f.verdict == secret.Removed:
+		return "recorded the removal", []events.Payload{events.RemovalObserved{}}, false
+	case missing && f.verdict == secret.Diverged && may >= forRebuild:
+		return "recorded the difference and restored the secret", []events.Payload{secret.Realign(p, f.releases, s.site.Target)}, true
+	case missing && (f.verdict == secret.Lost && may >= forDaemon || f.verdict == secret.Undecided && may >= forOperation):
+		return "restored the secret", nil, true
+	case f.Standing == Behind && may >= forDaemon:
+		return "updated the secret", nil, true
+	}
+	return "", nil, false
+}
+
+// catchUp records what others have done to the package and repairs its secret.
+// For an operation, a difference that it may not repair is an error.
+func (s *session) catchUp(may licence) (Finding, error) {
+	s.written = nil
+	p, err := s.state()
+	if err != nil {
+		return Finding{}, err
+	}
+	f, err := s.inspect(p)
+	if err != nil {
+		return f, err
+	}
+	repair, payloads, write := s.remedy(p, f, may)
+	if repair == "" && f.Standing != InSync && may >= forOperation {
+		return f, fmt.Errorf("the secret of %s is missing and %s; check that, then run `decklog rebuild %s` to record it",
+			s.key.Package, f.Detail, s.key.Package)
+	}
+	if write && s.lease == nil {
+		return f, nil
+	}
+	if _, err := s.record(s.ctx, s.key, always("", payloads...)); err != nil {
+		return f, err
+	}
+	if f.Repair = repair; write {
+		return f, s.restore(f.Standing == Missing)
+	}
+	return f, nil
+}
+
+// current returns the package's state once it has caught up with the cluster.
+func (s *session) current() (*projector.Package, error) {
+	if _, err := s.catchUp(forOperation); err != nil {
+		return nil, err
+	}
+	return s.state()
+}

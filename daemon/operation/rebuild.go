@@ -1,0 +1,124 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+// glance is how long background work waits for a Lease. Its holder will write
+// the secret again anyway.
+const glance = time.Second
+
+// Check compares a package's secret with the ledger, and changes nothing.
+func (r *Runner) Check(ctx context.Context, site *Site, key events.Key) (Finding, error) {
+	s, err := r.newSession(ctx, site, key)
+	if err != nil {
+		return Finding{}, err
+	}
+	defer s.end(nil)
+	p, err := s.state()
+	if err != nil {
+		return Finding{}, err
+	}
+	if p.Open() {
+		return Finding{Key: key, Standing: Busy, Detail: "operation " + p.Operation.ID + " is open"}, nil
+	}
+	return s.inspect(p)
+}
+
+// Rebuild makes a package's secret and Package resource match the ledger,
+// after it has recorded what others did to them.
+func (r *Runner) Rebuild(ctx context.Context, site *Site, key events.Key) (Finding, error) {
+	var found Finding
+	err := r.own(ctx, site, key, func(s *session) (err error) {
+		found, err = s.repair(forRebuild)
+		return err
+	})
+	return found, err
+}
+
+// Refresh records what others did to a package. It leaves the secret as it
+// is, and passes over a package that is busy.
+func (r *Runner) Refresh(ctx context.Context, site *Site, key events.Key) (Finding, error) {
+	found, err := r.Check(ctx, site, key)
+	if err != nil || found.Standing != Foreign && found.Standing != Missing {
+		return found, err
+	}
+	return r.unobtrusively(ctx, site, key, forQuery)
+}
+
+// Maintain is like [Runner.Refresh], and also restores a secret that was
+// clearly lost and keeps the Package resource up to date. It does not bring
+// back a state namespace that somebody deleted.
+func (r *Runner) Maintain(ctx context.Context, site *Site, key events.Key) (Finding, error) {
+	// Unfinished work is its owner's or recovery's, and ends with a projection.
+	if p, err := r.Home.Package(ctx, key); err != nil || p.Unfinished() {
+		return Finding{Key: key, Standing: InSync}, err
+	}
+	found, err := r.Check(ctx, site, key)
+	if err != nil || found.Standing == Busy {
+		return found, err
+	}
+	if found.Standing == InSync {
+		// The clients of a session without the Lease refuse every write, so
+		// this only finds out whether one is needed.
+		s, err := r.newSession(ctx, site, key)
+		if err != nil {
+			return found, err
+		}
+		defer s.end(nil)
+		if err := s.showCurrent(); !errors.Is(err, errNoLease) {
+			return found, err
+		}
+	}
+	return r.unobtrusively(ctx, site, key, forDaemon)
+}
+
+func (r *Runner) unobtrusively(ctx context.Context, site *Site, key events.Key, may licence) (Finding, error) {
+	found := Finding{Key: key, Standing: Busy, Detail: "another process is working on it"}
+	waiting, cancel := context.WithTimeoutCause(ctx, glance, ErrLocked)
+	defer cancel()
+	lock, err := filelock.Acquire(waiting, r.Home.runFile(key, "lock"), filelock.Exclusive)
+	if errors.Is(err, ErrLocked) {
+		return found, nil
+	} else if err != nil {
+		return found, err
+	}
+	defer lock.Release()
+	if p, err := r.Home.Package(ctx, key); err != nil || p.Open() {
+		return found, err
+	}
+	if may == forDaemon {
+		// Nobody is waiting for the daemon, so it can see a dead holder's Lease out.
+		waiting, cancel = r.patience(ctx)
+		defer cancel()
+	}
+	err = r.leased(ctx, waiting, site, key, false, func(s *session) (err error) {
+		found, err = s.repair(may)
+		return err
+	})
+	if errors.Is(err, ErrLocked) {
+		return found, nil
+	}
+	return found, err
+}
+
+func (s *session) repair(may licence) (Finding, error) {
+	found, err := s.catchUp(may)
+	if err != nil || may == forQuery || s.lease == nil || found.Standing == Missing && found.Repair == "" {
+		return found, err
+	}
+	return found, s.showCurrent()
+}
+
+func (s *session) showCurrent() error {
+	p, err := s.state()
+	if err != nil {
+		return err
+	}
+	return s.show(p)
+}

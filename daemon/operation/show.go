@@ -1,0 +1,170 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/resource"
+	"github.com/decklog/decklog/projector/secret"
+)
+
+// show makes the Package resource match the state, wherever its CRD exists.
+func (s *session) show(p *projector.Package) error {
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		current, err := s.readResource()
+		switch {
+		case err != nil, current == nil && !p.Live():
+			return err
+		case !p.Live():
+			if err := lift(s.ctx, s.resources(), current.Name); err != nil {
+				return err
+			}
+			return s.resources().Delete(s.ctx, current.Name, metav1.DeleteOptions{})
+		}
+		return s.writeResource(p, current)
+	})
+	// Not found means that there is no CRD, and the others that it is going or not for this user.
+	if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
+		return nil
+	}
+	return fmt.Errorf("write the Package %s/%s: %w", s.key.StateNamespace, s.key.Slug(), err)
+}
+
+func (s *session) writeResource(p *projector.Package, current *resource.Package) error {
+	send := func(want resource.Package, verb func(*unstructured.Unstructured) (*unstructured.Unstructured, error)) error {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&want)
+		if err != nil {
+			return err
+		}
+		stored, err := decodeResource(verb(&unstructured.Unstructured{Object: content}))
+		if err == nil {
+			current, s.shown = stored, stored
+		}
+		return err
+	}
+
+	var err error
+	if current == nil {
+		err = send(resource.Describe(p, resource.Package{}), func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+			return s.resources().Create(s.ctx, u, metav1.CreateOptions{})
+		})
+	} else if want := resource.Describe(p, *current); !equality.Semantic.DeepEqual(want, *current) {
+		err = send(want, func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+			return s.resources().Update(s.ctx, u, metav1.UpdateOptions{})
+		})
+	}
+	if err != nil {
+		return err
+	}
+	want := *current
+	if want.Status = resource.StatusOf(p, want); equality.Semantic.DeepEqual(want.Status, current.Status) {
+		return nil
+	}
+	return send(want, func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		return s.resources().UpdateStatus(s.ctx, u, metav1.UpdateOptions{})
+	})
+}
+
+func (s *session) resources() dynamic.ResourceInterface {
+	return s.clients.Dynamic.Resource(resource.Packages()).Namespace(s.key.StateNamespace)
+}
+
+// readResource returns nil if there is no Package, or none that the user may see.
+func (s *session) readResource() (*resource.Package, error) {
+	current, err := decodeResource(s.resources().Get(s.ctx, s.key.Slug(), metav1.GetOptions{}))
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	s.shown = current
+	return current, err
+}
+
+func decodeResource(u *unstructured.Unstructured, err error) (*resource.Package, error) {
+	if err != nil {
+		return nil, err
+	}
+	decoded := &resource.Package{}
+	return decoded, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, decoded)
+}
+
+// deletion returns the UID of the Package resource if it has been deleted, or "".
+func (s *session) deletion() (string, error) {
+	current, err := s.readResource()
+	if err != nil || current == nil || current.DeletionTimestamp == nil || !slices.Contains(current.Finalizers, resource.Finalizer) {
+		return "", err
+	}
+	return string(current.UID), nil
+}
+
+// lift takes decklog's finalizer off a Package.
+func lift(ctx context.Context, packages dynamic.ResourceInterface, name string) error {
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		current, err := packages.Get(ctx, name, metav1.GetOptions{})
+		if err != nil || !slices.Contains(current.GetFinalizers(), resource.Finalizer) {
+			return err
+		}
+		current.SetFinalizers(slices.DeleteFunc(current.GetFinalizers(), func(f string) bool { return f == resource.Finalizer }))
+		_, err = packages.Update(ctx, current, metav1.UpdateOptions{})
+		return err
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// liftAll lets the deletion of a state namespace finish.
+func liftAll(ctx context.Context, clients *cluster.Clients, namespace string) error {
+	packages := clients.Dynamic.Resource(resource.Packages()).Namespace(namespace)
+	list, err := packages.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, item := range list.Items {
+		err = errors.Join(err, lift(ctx, packages, item.GetName()))
+	}
+	return err
+}
+
+// showOpening puts an operation that has just started or resumed in the
+// cluster's view. If that fails, the first step will say so.
+func (l *loop) showOpening(appended []events.Event) {
+	if p, err := l.state(); err == nil && p.Operation.Superseded == "" {
+		_, _ = l.project()
+		l.announce(p.Operation, appended)
+	}
+}
+
+// announce posts the Kubernetes Events for some of an operation's events. They
+// are a courtesy, so a failure is only a warning. They are about the Package
+// resource, or about the secret where there is none.
+func (s *session) announce(op *projector.Operation, appended []events.Event) {
+	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: s.key.StateNamespace, Name: secret.Name(s.key)}
+	if s.shown != nil {
+		about.APIVersion, about.Kind, about.Name, about.UID = s.shown.APIVersion, s.shown.Kind, s.shown.Name, s.shown.UID
+	} else if s.written != nil {
+		about.UID = s.written.UID
+	}
+	for _, e := range appended {
+		for _, event := range resource.Events(e, op, about) {
+			_, err := s.clients.Core.CoreV1().Events(about.Namespace).Create(s.ctx, &event, metav1.CreateOptions{})
+			if err != nil && !apierrors.IsForbidden(err) && s.ctx.Err() == nil {
+				s.warn("cannot post Kubernetes Events: " + err.Error())
+			}
+		}
+	}
+}

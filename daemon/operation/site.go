@@ -1,0 +1,104 @@
+package operation
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/secret"
+)
+
+// Site is a cluster that has answered, under the name that the ledger has for it.
+type Site struct {
+	ID string
+	*cluster.Cluster
+}
+
+// Reach contacts the cluster that access leads to.
+func (r *Runner) Reach(ctx context.Context, access cluster.Access) (*Site, error) {
+	c, err := cluster.Locate(access)
+	if err != nil {
+		return nil, Refuse(err)
+	}
+	waiting, stop := r.untilCancelled(ctx)
+	defer stop()
+	if err := c.Identify(waiting); err != nil {
+		return nil, Refuse(err)
+	}
+	known, err := Read(ctx, r.Home, func(s projector.Store) (*projector.Cluster, error) { return projector.Identify(s, c.Target) })
+	if known != nil {
+		return &Site{known.ID, c}, err
+	}
+	return &Site{c.ID(), c}, err
+}
+
+// Revisit contacts a known cluster the way that it was last reached.
+func (r *Runner) Revisit(ctx context.Context, id string, known events.Target) (*Site, error) {
+	return r.revisit(ctx, id, known, cluster.Access{Kubeconfig: known.Kubeconfig, Context: known.Context})
+}
+
+// revisit fails unless access leads to the known cluster. It does not so much
+// as contact a server at another address.
+func (r *Runner) revisit(ctx context.Context, id string, known events.Target, access cluster.Access) (*Site, error) {
+	c, err := cluster.Locate(access)
+	if err == nil && c.Target.SameCluster(known) {
+		waiting, stop := r.untilCancelled(ctx)
+		defer stop()
+		err = c.Identify(waiting)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !c.Target.SameCluster(known) {
+		return nil, fmt.Errorf("context %q now leads to another cluster (at %s) than the one on record (at %s)",
+			c.Target.Context, c.Target.Server, known.Server)
+	}
+	return &Site{id, c}, nil
+}
+
+// Keys lists the packages that a filter selects at a site: those that are live
+// in the ledger, and those with a secret in the filter's state namespace, or
+// else in the default one.
+func (r *Runner) Keys(ctx context.Context, site *Site, f projector.Filter) ([]events.Key, error) {
+	f.Cluster = site.ID
+	keys, err := r.Home.Keys(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	clients, err := site.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	stored, err := storedPackages(ctx, clients, cmp.Or(f.StateNamespace, DefaultStateNamespace))
+	for _, s := range stored {
+		key := s.Package.Key
+		if key.Cluster = site.ID; f.Matches(key) && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, err
+}
+
+// storedPackages returns what the readable package secrets in a namespace say.
+func storedPackages(ctx context.Context, clients *cluster.Clients, namespace string) ([]*secret.Stored, error) {
+	var all []*secret.Stored
+	err := cluster.Persist(ctx, func() error {
+		list, err := clients.Core.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: secret.Label})
+		if err != nil {
+			return fmt.Errorf("list the package secrets in %s: %w", namespace, err)
+		}
+		for _, item := range list.Items {
+			if stored, err := secret.Decode(&item); err == nil {
+				all = append(all, stored)
+			}
+		}
+		return nil
+	})
+	return all, err
+}

@@ -1,0 +1,158 @@
+package operation
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// prepare looks at what a step is about to act on, and returns its intent. It
+// says instead who has moved on, if the step would undo another writer's work.
+func (l *loop) prepare(p *projector.Package, step *projector.Step) (intent events.StepStarted, moved string, err error) {
+	intent = events.StepStarted{Step: step.Step, Try: step.Tries + 1}
+	if step.Kind == events.StepAction {
+		return intent, "", nil
+	}
+	var author string
+	if intent.Found, author, err = l.helm.Find(l.ctx, step.Release); err != nil {
+		return intent, "", err
+	}
+	switch {
+	case step.Kind == events.StepApply:
+		var values []byte
+		if values, err = json.Marshal(l.charts[step.Release].Values); err == nil {
+			intent.Values, err = l.Home.digest(l.ctx, values)
+		}
+	case step.Kind != events.StepSettle && (step.Cleanup || p.Operation.Resumed):
+		// With the user present, a package's own command may well have run Helm.
+		moved = intruder(p.Operation, step.Release, step.Expect, intent.Found.Latest, author)
+	}
+	return intent, moved, err
+}
+
+// act makes one try of a step, which stop cuts short.
+func (l *loop) act(stop context.Context, p *projector.Package, intent events.StepStarted) (result landing) {
+	waits := l.newWaitLog(intent.StepRef)
+	defer waits.close()
+	t := l.try(p, intent.Step, intent.Found)
+	t.Stop, t.Waiting = stop, waits.set
+
+	switch step := intent.Step; step.Kind {
+	case events.StepApply:
+		result.StepFinished, result.err = l.helm.Apply(l.ctx, t, l.charts[step.Release])
+	case events.StepRollback:
+		result.StepFinished, result.err = l.helm.Rollback(l.ctx, t)
+	case events.StepUninstall:
+		result.StepFinished, result.err = l.uninstall(t)
+	case events.StepPurge:
+		result.StepFinished, result.err = l.helm.Purge(l.ctx, t)
+	case events.StepSettle:
+		result.StepFinished, result.err = l.helm.Settle(l.ctx, t)
+	case events.StepAction:
+		result.StepFinished = l.runAction(stop, step, waits.set)
+	default:
+		result.err = fmt.Errorf("step %s is of the kind %q, which only a newer decklog knows", step.ID, step.Kind)
+	}
+
+	if result.Try = intent.Try; result.Outcome == events.Failed {
+		if cause, ok := errors.AsType[stopped](context.Cause(stop)); ok {
+			result.Reason = cause.reason
+		} else if p.Operation.Kind.Removes() && !intent.Cleanup {
+			result.Manual = append(result.Manual, waysOn(p, intent.Step)...)
+		}
+	}
+	return result
+}
+
+// resolve finds out how a try went whose owner died.
+func (l *loop) resolve(p *projector.Package, step *projector.Step) (result landing) {
+	if step.Kind == events.StepAction {
+		result.StepFinished = events.StepFinished{
+			StepRef: step.StepRef, Outcome: events.Undetermined, Reason: events.ReasonInterrupted,
+			Message: "its owner died, so it may or may not have taken effect",
+		}
+	} else {
+		result.StepFinished, result.err = l.helm.Resolve(l.ctx, l.try(p, step.Step, step.Found))
+	}
+	result.Try = step.Tries
+	return result
+}
+
+func (l *loop) try(p *projector.Package, step events.Step, found events.Found) helm.Try {
+	t := helm.Try{
+		Operation: l.id, Step: step, Found: found, Timeout: time.Duration(p.Operation.Policy.Timeout),
+		Record: func(payload events.Payload) error { return l.append(payload) },
+	}
+	if _, chart := p.Chart(step.Release); chart != nil {
+		t.Objects = chart.Objects
+	}
+	return t
+}
+
+// uninstall leaves a release to the last package that lists it.
+func (l *loop) uninstall(t helm.Try) (events.StepFinished, error) {
+	sharers, err := l.sharers()
+	if err != nil {
+		return events.StepFinished{}, err
+	}
+	if other := sharers[t.Step.Release]; other != "" {
+		why := "package " + other + " lists it too"
+		return events.StepFinished{
+			StepRef: t.Step.StepRef, Outcome: events.Skipped, Message: why,
+			Kept: []string{fmt.Sprintf("release %s (%s)", t.Step.Release, why)},
+		}, nil
+	}
+	return l.helm.Uninstall(l.ctx, t)
+}
+
+// sharers returns, for each release that another package lists, that package.
+// A removal marks a chart in its secret before it looks, so of two that run at
+// once, at least one finds itself the last.
+func (s *session) sharers() (map[events.Release]string, error) {
+	stored, err := storedPackages(s.ctx, s.clients, s.key.StateNamespace)
+	sharers := map[events.Release]string{}
+	for _, other := range stored {
+		for _, chart := range other.Package.Charts() {
+			if other.Package.Key.Slug() != s.key.Slug() && chart.Status != events.StatusRemoving {
+				sharers[chart.Release] = other.Package.Key.Slug()
+			}
+		}
+	}
+	return sharers, err
+}
+
+// waysOn spells the commands that take up a failed removal again.
+func waysOn(p *projector.Package, step events.Step) []string {
+	op := p.Operation
+	if !slices.Contains(op.Removes, step.Component) {
+		return []string{"once the cause is gone, run `decklog deploy --prune` again"}
+	}
+	command := removeCommand(p.Key)
+	left := slices.DeleteFunc(slices.Clone(op.Removes), func(name string) bool { return p.Component(name) == nil })
+	if len(left) < len(p.Components) {
+		command += " --components " + strings.Join(left, ",")
+	}
+	return []string{
+		"once the cause is gone, continue from this step: " + command,
+		"or go on without it: " + command + " --skip " + step.ID,
+	}
+}
+
+func removeCommand(key events.Key) string {
+	command := "decklog remove " + key.Package
+	if key.Override != "" {
+		command += " -n " + key.Override
+	}
+	if key.StateNamespace != DefaultStateNamespace {
+		command += " --state-namespace " + key.StateNamespace
+	}
+	return command
+}

@@ -1,0 +1,52 @@
+package operation
+
+import (
+	"time"
+
+	"github.com/decklog/decklog/events"
+)
+
+// A wait is recorded once it has lasted a while, and then ever less often, so
+// that quick steps cost no event and a long rollout costs few.
+const (
+	firstWaitNote = 500 * time.Millisecond
+	lastWaitNote  = 30 * time.Second
+)
+
+// waitLog records what a slow step is waiting for.
+type waitLog struct {
+	updates chan string
+	closed  chan struct{}
+}
+
+func (l *loop) newWaitLog(step events.StepRef) *waitLog {
+	w := &waitLog{updates: make(chan string), closed: make(chan struct{})}
+	go func() {
+		defer close(w.closed)
+		var latest, recorded string
+		var due <-chan time.Time
+		for delay := firstWaitNote; ; {
+			select {
+			case update, open := <-w.updates:
+				if !open {
+					return
+				}
+				if latest = update; due == nil && latest != recorded {
+					due = time.After(delay)
+				}
+			case <-due:
+				recorded, due, delay = latest, nil, min(2*delay, lastWaitNote)
+				// If the ledger fails, the step's outcome will say so.
+				_ = l.append(events.StepWaiting{StepRef: step, Message: l.redactor.Message(latest)})
+			}
+		}
+	}()
+	return w
+}
+
+func (w *waitLog) set(what string) { w.updates <- what }
+
+func (w *waitLog) close() {
+	close(w.updates)
+	<-w.closed
+}

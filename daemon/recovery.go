@@ -1,0 +1,150 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+const (
+	firstBackoff = time.Second
+	maxBackoff   = time.Minute
+)
+
+// recovery gives each package with unfinished work a worker, which waits for
+// its owner to end and then finishes whatever is left.
+type recovery struct {
+	runner    *operation.Runner
+	log       *slog.Logger
+	untilIdle bool
+	working   map[events.Key]bool
+	blocked   map[events.Key]setback
+}
+
+// setback is a recovery that failed. It holds until its time is up, or the
+// package has a new event.
+type setback struct {
+	head  events.Head
+	delay time.Duration
+	until time.Time
+}
+
+func newRecovery(runner *operation.Runner, log *slog.Logger, untilIdle bool) *recovery {
+	return &recovery{runner: runner, log: log, untilIdle: untilIdle, blocked: map[events.Key]setback{}}
+}
+
+// run returns errIdle once there is nothing to wait for and chores is closed.
+func (r *recovery) run(ctx context.Context, chores <-chan struct{}) error {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	type report struct {
+		key events.Key
+		err error
+	}
+	reports := make(chan report)
+	r.working = map[events.Key]bool{}
+	for changes := r.runner.Home.Ledger.Changes(ctx); ctx.Err() == nil; {
+		due, err := r.due(ctx)
+		if err != nil {
+			return err
+		}
+		for _, key := range due {
+			r.working[key] = true
+			workers.Go(func() {
+				select {
+				case reports <- report{key, r.finish(ctx, key)}:
+				case <-ctx.Done():
+				}
+			})
+		}
+		if chores == nil && len(r.working) == 0 {
+			return errIdle
+		}
+		select {
+		case report := <-reports:
+			r.note(ctx, report.key, report.err)
+		case <-chores:
+			chores = nil
+		case <-changes:
+		case <-r.nextRetry():
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// due returns the packages that need a worker now.
+func (r *recovery) due(ctx context.Context) ([]events.Key, error) {
+	return operation.Read(ctx, r.runner.Home, func(s projector.Store) (due []events.Key, err error) {
+		unfinished, err := projector.Unfinished(s)
+		stillBlocked := map[events.Key]setback{}
+		for _, key := range unfinished {
+			if setback, ok := r.blocked[key]; ok {
+				p, err := projector.Load(s, key)
+				if err != nil {
+					return nil, err
+				}
+				if p.Head == setback.head {
+					if stillBlocked[key] = setback; r.untilIdle || time.Now().Before(setback.until) {
+						continue
+					}
+				}
+			}
+			if !r.working[key] {
+				due = append(due, key)
+			}
+		}
+		r.blocked = stillBlocked
+		return due, err
+	})
+}
+
+func (r *recovery) finish(ctx context.Context, key events.Key) error {
+	for {
+		if err := r.runner.Home.AwaitOwner(ctx, key); err != nil {
+			return err
+		}
+		// The next in line may have got the lock first.
+		if _, err := r.runner.Recover(ctx, key, nil); !errors.Is(err, operation.ErrOwned) {
+			return err
+		}
+	}
+}
+
+func (r *recovery) note(ctx context.Context, key events.Key, err error) {
+	delete(r.working, key)
+	if err == nil || ctx.Err() != nil {
+		delete(r.blocked, key)
+		return
+	}
+	next := setback{delay: min(max(2*r.blocked[key].delay, firstBackoff), maxBackoff)}
+	next.until = time.Now().Add(next.delay)
+	if p, err := r.runner.Home.Package(ctx, key); err == nil {
+		next.head = p.Head
+	}
+	r.blocked[key] = next
+	r.log.Warn("recovery is blocked", "package", key.Slug(), "error", err)
+}
+
+// nextRetry fires when the first setback is over, or never.
+func (r *recovery) nextRetry() <-chan time.Time {
+	var first time.Time
+	for key, setback := range r.blocked {
+		if !r.working[key] && (first.IsZero() || setback.until.Before(first)) {
+			first = setback.until
+		}
+	}
+	if first.IsZero() || r.untilIdle {
+		return nil
+	}
+	return time.After(time.Until(first))
+}

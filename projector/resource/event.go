@@ -1,0 +1,90 @@
+package resource
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// maxNote is what the API server allows an Event's message.
+const maxNote = 1024
+
+// Events returns the Kubernetes Events, about the given object, that a ledger
+// event deserves. The operation is the event's own. Their names sort in the
+// order of events, and are the same each time.
+func Events(e events.Event, op *projector.Operation, about corev1.ObjectReference) []corev1.Event {
+	var all []corev1.Event
+	for i, n := range notes(e, op) {
+		kind := corev1.EventTypeNormal
+		if n.warning {
+			kind = corev1.EventTypeWarning
+		}
+		if len(n.message) > maxNote {
+			n.message = strings.ToValidUTF8(n.message[:maxNote-4], "") + " ..."
+		}
+		all = append(all, corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{
+				Name: fmt.Sprintf("%s.%x.%d.%d", e.Slug(), e.Time.UnixNano(), e.Seq, i), Namespace: about.Namespace,
+			},
+			InvolvedObject: about, Type: kind, Reason: n.reason, Message: n.message, Count: 1,
+			FirstTimestamp: metav1.NewTime(e.Time), LastTimestamp: metav1.NewTime(e.Time),
+			Source: corev1.EventSource{Component: "decklog", Host: e.Actor.Host},
+		})
+	}
+	return all
+}
+
+type note struct {
+	reason  string
+	message string
+	warning bool
+}
+
+func notes(e events.Event, op *projector.Operation) []note {
+	payload, _ := e.Payload()
+	noun := map[events.OperationKind]string{
+		events.Deploy: "Deploy", events.Rollback: "Rollback", events.Remove: "Removal", events.Prune: "Removal",
+	}[op.Kind]
+	switch payload := payload.(type) {
+	case events.OperationStarted:
+		return []note{{noun + "Started", fmt.Sprintf("%s started by %s as operation %s", op.Kind, e.Actor, op.ID), false}}
+	case events.StepStarted:
+		if finalizes(payload.Kind, op) {
+			return []note{{"RemovalInProgress", fmt.Sprintf("%s, try %d", payload.ID, payload.Try), false}}
+		}
+	case events.StepFinished:
+		if finalizes(payload.Kind, op) && payload.Outcome == events.Failed {
+			return []note{{"RemovalStepFailed", fmt.Sprintf("%s, try %d: %s", payload.ID, payload.Try, payload.Message), true}}
+		}
+	case events.OperationFinished:
+		if payload.Outcome == events.Succeeded {
+			return []note{{noun + "Succeeded", fmt.Sprintf("%s finished as operation %s", op.Kind, op.ID), false}}
+		}
+		return failureNotes(noun+"Failed", payload)
+	}
+	return nil
+}
+
+func finalizes(kind events.StepKind, op *projector.Operation) bool {
+	return op.Kind.Removes() || kind == events.StepUninstall || kind == events.StepPurge ||
+		kind == events.StepAction && op.Kind == events.Rollback
+}
+
+// failureNotes spreads a failure over as many notes as keep its manual steps whole.
+func failureNotes(reason string, f events.OperationFinished) []note {
+	all := []note{{reason, string(f.Reason) + ": " + f.Message, true}}
+	for i, step := range f.Manual {
+		line := fmt.Sprintf("Manual step %d: %s", i+1, step)
+		if last := &all[len(all)-1]; len(last.message)+1+len(line) <= maxNote {
+			last.message += "\n" + line
+		} else {
+			all = append(all, note{reason, line, true})
+		}
+	}
+	return all
+}
