@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+)
+
+func (a *app) cancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel PACKAGE",
+		Short: "Stop the operation under way on a package",
+		Long: `Stop the operation under way on a package, as ctrl+c in its terminal would, and
+wait until it has ended. It reaches the operations of this home only.`,
+		Args: needs("the package's name"),
+		RunE: func(_ *cobra.Command, args []string) error { return a.cancel(args) },
+	}
+}
+
+func (a *app) cancel(args []string) error {
+	packages, err := a.packages(query{}, args)
+	if err != nil {
+		return err
+	}
+	p, err := a.chooseKnown(args[0], packages)
+	if err != nil {
+		return err
+	}
+	_, runner, err := a.runner()
+	if err != nil {
+		return err
+	}
+	ctx := a.interrupts.once
+	id, err := runner.CancelOperation(ctx, p.Key)
+	if err != nil {
+		return err
+	} else if id == "" {
+		a.progress.Notice(p.Key.Slug() + ": no operation is under way, so there is nothing to cancel")
+	} else if err := a.awaitEnd(ctx, runner, p.Key, id); err != nil {
+		return err
+	}
+	if p, err = a.home.Package(ctx, p.Key); err != nil {
+		return err
+	}
+	return show(a, a.describe(p, query{}), view.PrintStanding)
+}
+
+// awaitEnd returns once an operation has ended. If its owner is gone, it ends
+// the operation itself.
+func (a *app) awaitEnd(ctx context.Context, runner *operation.Runner, key events.Key, id string) error {
+	for {
+		// The lock is no sign of the end, as the next in line may take it at once.
+		waiting, stop := context.WithCancel(ctx)
+		go func() {
+			defer stop()
+			for range a.home.Ledger.Follow(waiting, ledger.Query{Operation: id, Type: events.TypeOperationFinished}) {
+				return
+			}
+		}()
+		err := a.home.AwaitOwner(waiting, key)
+		if stop(); err != nil {
+			return context.Cause(ctx)
+		}
+		if _, err := runner.Recover(ctx, key, &a.access); !errors.Is(err, operation.ErrOwned) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,118 @@
+// Package cli is decklog's command line.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"runtime/debug"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/ledger"
+)
+
+// version is set by the linker.
+var version string
+
+// The exit codes. A signal N gives 128+N.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitUsage   = 2
+	exitLocked  = 3
+	exitDamaged = 4
+	exitSignal  = 128
+)
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("failed")
+
+// Main runs a command line, less the program's name, and returns its exit code.
+// It takes over the process's signals and its global loggers.
+func Main(args []string) int {
+	// Helm and client-go log values and request bodies, unredacted.
+	log.SetOutput(io.Discard)
+	klog.SetLogger(logr.Discard())
+
+	a := &app{interrupts: watchSignals(), stdout: os.Stdout, progress: view.NewProgress(os.Stderr)}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteC()
+	a.closeMirror()
+	if err != nil && !a.started {
+		err = usagef("%w\nSee `%s --help`", err, cmd.CommandPath())
+	}
+	if err != nil && !errors.Is(err, errReported) {
+		a.progress.Notice("decklog: " + err.Error())
+	}
+	return a.exitCode(err)
+}
+
+func (a *app) exitCode(err error) int {
+	switch signal := a.interrupts.first(); {
+	case err == nil:
+		return exitDone
+	case signal != 0:
+		return exitSignal + int(signal)
+	case errors.Is(err, ledger.ErrDamaged):
+		return exitDamaged
+	case errors.Is(err, operation.ErrLocked), errors.Is(err, operation.ErrOwned),
+		errors.Is(err, ledger.ErrBusy), errors.Is(err, daemon.ErrServed):
+		return exitLocked
+	case errors.Is(err, operation.ErrInput), errors.Is(err, ledger.ErrNewerFormat):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "decklog",
+		Short: "Deploy packages of Helm charts, and never lose track of them",
+		Long: `decklog deploys packages of Helm charts to Kubernetes and writes down each step
+before it takes it. Whatever stops it, the ledger says what was under way, and
+a daemon finishes the recording and the cleanup.`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			a.started, a.flags = true, cmd.Flags()
+			return a.checkOptions(cmd)
+		},
+	}
+	a.addOptions(root.PersistentFlags())
+	root.SetGlobalNormalizationFunc(flagAliases)
+	root.AddCommand(
+		a.deployCommand(), a.removeCommand(), a.rollbackCommand(), a.cancelCommand(),
+		a.listCommand(), a.statusCommand(), a.failedCommand(), a.historyCommand(),
+		a.recoverCommand(), a.rebuildCommand(), a.ledgerCommand(), a.daemonCommand(),
+	)
+	return root
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
+		return info.Main.Version
+	}
+	return version
+}
+
+func usagef(format string, args ...any) error { return operation.Refuse(fmt.Errorf(format, args...)) }
+
+// needs accepts exactly one argument, and names it when it is missing.
+func needs(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s needs one argument, %s, and got %d", cmd.Name(), what, len(args))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,61 @@
+package view
+
+import (
+	"io"
+	"time"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Failure is a chart, a component or a package that failed.
+type Failure struct {
+	Package   string        `json:"package"`
+	Component string        `json:"component"`
+	Chart     string        `json:"chart"`
+	Release   string        `json:"release"`
+	Namespace string        `json:"namespace"`
+	Reason    events.Reason `json:"reason"`
+	Message   string        `json:"message"`
+	Time      time.Time     `json:"time"`
+	Since     time.Time     `json:"since"`
+	Step      string        `json:"step"`
+	Manual    []string      `json:"manualSteps,omitempty"`
+	// Current is false for a failure that has since been overtaken.
+	Current  bool   `json:"current"`
+	Override string `json:"namespaceOverride"`
+	Cluster  string `json:"cluster"`
+}
+
+// NewFailure reports on a failure.
+func NewFailure(key events.Key, f projector.Failure, current bool) Failure {
+	return Failure{
+		Package: key.Package, Component: f.Component, Chart: f.Chart, Release: f.Release.Name, Namespace: f.Release.Namespace,
+		Reason: f.Reason, Message: f.Message, Time: f.Time, Since: f.Since, Step: f.Step, Manual: f.Manual,
+		Current: current, Override: key.Override, Cluster: key.Cluster,
+	}
+}
+
+// PrintFailures prints failures as a table, and then what to do about them.
+func PrintFailures(w io.Writer, failures []Failure) error {
+	var out page
+	if len(failures) == 0 {
+		out.linef("No failures.")
+		return out.printTo(w)
+	}
+	rows := [][]string{{"PACKAGE", "COMPONENT", "CHART", "RELEASE", "SINCE", "REASON", "MESSAGE"}}
+	for _, f := range failures {
+		reason := string(f.Reason)
+		if !f.Current {
+			reason += " (past)"
+		}
+		rows = append(rows, []string{
+			label(f.Package, f.Override), f.Component, f.Chart, releaseName(f.Namespace, f.Release), clock(f.Since), reason, f.Message,
+		})
+	}
+	out.table(rows)
+	for _, f := range failures {
+		out.list("\nWhat to do about "+label(f.Package, f.Override)+":", f.Manual)
+	}
+	return out.printTo(w)
+}

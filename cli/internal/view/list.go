@@ -1,0 +1,71 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Summary is a package in a list.
+type Summary struct {
+	Name           string        `json:"name"`
+	Phase          events.Phase  `json:"phase"`
+	Reason         events.Reason `json:"reason"`
+	Message        string        `json:"message"`
+	Version        string        `json:"version"`
+	Generation     int           `json:"generation"`
+	Override       string        `json:"namespaceOverride"`
+	StateNamespace string        `json:"stateNamespace"`
+	Cluster        string        `json:"cluster"`
+	Server         string        `json:"server"`
+	Charts         int           `json:"chartCount"`
+	Succeeded      int           `json:"chartsSucceeded"`
+	FirstDeployed  time.Time     `json:"firstDeployed"`
+	LastChanged    time.Time     `json:"lastChanged"`
+	Blocked        string        `json:"blocked,omitempty"`
+}
+
+// NewSummary sums a package up.
+func NewSummary(p *projector.Package) Summary {
+	s := Summary{
+		Name: p.Key.Package, Phase: p.Phase, Reason: p.Reason, Message: p.Message, Version: p.Definition.Version,
+		Generation: p.Generation, Override: p.Key.Override, StateNamespace: p.Key.StateNamespace, Cluster: p.Key.Cluster,
+		Server: p.Target.Server, FirstDeployed: p.FirstDeployed, LastChanged: p.Changed, Blocked: p.Blocked,
+	}
+	for _, chart := range p.Charts() {
+		if s.Charts++; chart.Status == events.StatusSucceeded {
+			s.Succeeded++
+		}
+	}
+	return s
+}
+
+// PrintList prints packages as a table, with their clusters on request.
+func PrintList(w io.Writer, summaries []Summary, clusters bool) error {
+	var out page
+	rows := [][]string{{"NAME", "VERSION", "PHASE", "REASON", "CHARTS", "FIRST DEPLOYED", "LAST CHANGED", "CLUSTER"}}
+	for _, s := range summaries {
+		reason := string(s.Reason)
+		if s.Blocked != "" {
+			reason += " (blocked)"
+		}
+		rows = append(rows, []string{
+			label(s.Name, s.Override), s.Version, string(s.Phase), reason, fmt.Sprintf("%d/%d", s.Succeeded, s.Charts),
+			clock(s.FirstDeployed), clock(s.LastChanged), s.Server + " (" + s.Cluster + ")",
+		})
+	}
+	for i := range rows {
+		if !clusters {
+			rows[i] = rows[i][:len(rows[i])-1]
+		}
+	}
+	if len(summaries) == 0 {
+		out.linef("No packages.")
+	} else {
+		out.table(rows)
+	}
+	return out.printTo(w)
+}

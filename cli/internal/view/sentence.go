@@ -1,0 +1,150 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/decklog/decklog/events"
+)
+
+// sentence says what an event means.
+func sentence(e events.Event) string {
+	payload, err := e.Payload()
+	if err != nil {
+		return err.Error()
+	}
+	switch p := payload.(type) {
+	case events.OperationStarted:
+		return started(e, p)
+	case events.DefinitionRecorded:
+		return strings.TrimSpace("recorded the definition " + p.Definition.Version)
+	case events.StepStarted:
+		if p.Try > 1 {
+			return fmt.Sprintf("%s, try %d", doing(p), p.Try)
+		}
+		return doing(p)
+	case events.ObjectsAnnounced:
+		return fmt.Sprintf("put %s of %s on record", count(len(p.Objects), "object"), p.Release)
+	case events.ReleaseStatusChanged:
+		return fmt.Sprintf("revision %d of %s is %s", p.Revision.Number, p.Release, p.Status)
+	case events.StepWaiting:
+		return "waiting for " + p.Message
+	case events.StepFinished:
+		return join(p.ID+" "+outcomes[p.Outcome], p.Message)
+	case events.CancelRequested:
+		return fmt.Sprintf("%s asked to cancel (%s)", e.Actor, p.Via)
+	case events.OperationResumed:
+		return fmt.Sprintf("the owner is gone, and %s takes over", e.Actor)
+	case events.OperationSuperseded:
+		return "superseded: " + p.Message
+	case events.OperationFinished:
+		return join(fmt.Sprintf("the operation %s (%s)", outcomes[p.Outcome], p.Reason), p.Message)
+	case events.RecoveryBlocked:
+		return "recovery is blocked: " + p.Message
+	case events.RecordAdopted:
+		return "recorded what the cluster holds: " + p.Message
+	case events.RemovalObserved:
+		return "found that another tool removed the package"
+	case events.SecretProjected:
+		if p.Restored {
+			return "restored the package secret"
+		}
+		return "brought the package secret up to date"
+	case events.ProjectionAbandoned:
+		return "gave up on writing the package secret"
+	}
+	return "an event of type " + string(e.Type)
+}
+
+var outcomes = map[events.Outcome]string{
+	events.Succeeded: "succeeded", events.Failed: "failed", events.Skipped: "was skipped", events.Undetermined: "has an unknown outcome",
+}
+
+func started(e events.Event, p events.OperationStarted) string {
+	planned := 0
+	for _, step := range p.Steps {
+		if !step.Cleanup {
+			planned++
+		}
+	}
+	what := map[events.OperationKind]string{
+		events.Deploy:   fmt.Sprintf("to deploy generation %d", p.Generation),
+		events.Remove:   "to remove " + strings.Join(p.Removes, ", "),
+		events.Prune:    "to prune",
+		events.Rollback: fmt.Sprintf("to roll back to generation %d", p.Restores),
+	}[p.Kind]
+	return join(fmt.Sprintf("%s started %s, in %s", e.Actor, strings.TrimSpace(what), count(planned, "step")), p.Message)
+}
+
+func doing(s events.StepStarted) string {
+	switch {
+	case s.Kind == events.StepApply && s.Found.Deployed.Exists():
+		return fmt.Sprintf("upgrading %s as %s", strings.TrimSpace(s.Chart+" "+s.Version), s.Release)
+	case s.Kind == events.StepApply:
+		return fmt.Sprintf("installing %s as %s", strings.TrimSpace(s.Chart+" "+s.Version), s.Release)
+	case s.Kind == events.StepRollback:
+		return fmt.Sprintf("returning %s to revision %d", s.Release, s.To.Number)
+	case s.Kind == events.StepUninstall:
+		return "uninstalling " + s.Release.String()
+	case s.Kind == events.StepPurge:
+		return "deleting Helm's records of " + s.Release.String()
+	case s.Kind == events.StepSettle:
+		return "settling what an earlier operation left of " + s.Release.String()
+	case s.Action != nil:
+		return fmt.Sprintf("running %s (%s)", s.ID, s.Action.Title())
+	}
+	return "starting " + s.ID
+}
+
+// Steps lists a plan for consent. A command is given in full, with all that
+// shapes how it runs, whatever its description says.
+func Steps(steps []events.Step) string {
+	var lines []string
+	for _, step := range steps {
+		switch a := step.Action; {
+		case step.Kind == events.StepUninstall:
+			lines = append(lines, "  - uninstall "+step.Release.String())
+		case step.Kind == events.StepRollback:
+			lines = append(lines, fmt.Sprintf("  - return %s to revision %d", step.Release, step.To.Number))
+		case a != nil && a.Wait != nil:
+			lines = append(lines, fmt.Sprintf("  - %s (%s)", events.Action{Wait: a.Wait}.Title(), step.ID))
+		case a != nil:
+			lines = append(lines, "  - run "+step.ID+":")
+			for _, line := range commandLines(*a) {
+				lines = append(lines, "      "+line)
+			}
+		}
+	}
+	if len(lines) == 0 {
+		return "  - update the record"
+	}
+	return strings.Join(lines, "\n")
+}
+
+func commandLines(a events.Action) []string {
+	var lines []string
+	if a.Shell != nil && *a.Shell != (events.Shell{}) {
+		lines = append(lines, "shell: "+strings.TrimSpace(a.Shell.Linux+" "+a.Shell.Darwin))
+	}
+	if a.Dir != nil {
+		lines = append(lines, "dir: "+*a.Dir)
+	}
+	for _, entry := range a.Env {
+		lines = append(lines, "env: "+entry)
+	}
+	return append(lines, strings.Split(strings.TrimSpace(a.Cmd), "\n")...)
+}
+
+func join(head, detail string) string {
+	if detail == "" {
+		return head
+	}
+	return head + ": " + detail
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

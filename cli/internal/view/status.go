@@ -1,0 +1,194 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Package is the full report on a package.
+type Package struct {
+	Summary
+	Manual     []string    `json:"manualSteps,omitempty"`
+	Components []Component `json:"components"`
+	// Operation is the open operation, or else the last.
+	Operation *Operation   `json:"operation,omitempty"`
+	Good      []Generation `json:"goodGenerations"`
+}
+
+// Component is a component in a [Package].
+type Component struct {
+	Name    string        `json:"name"`
+	Status  events.Status `json:"status"`
+	Dropped bool          `json:"dropped"`
+	Message string        `json:"message,omitempty"`
+	Charts  []Chart       `json:"charts"`
+}
+
+// Chart is a release in a [Component].
+type Chart struct {
+	Name       string        `json:"name"`
+	Version    string        `json:"version"`
+	Namespace  string        `json:"namespace"`
+	Release    string        `json:"release"`
+	Status     events.Status `json:"status"`
+	Revision   int           `json:"revision"`
+	HelmStatus string        `json:"helmStatus"`
+	Dropped    bool          `json:"dropped"`
+	Reason     events.Reason `json:"reason,omitempty"`
+	Message    string        `json:"message,omitempty"`
+}
+
+// Operation is an operation in a [Package].
+type Operation struct {
+	ID      string               `json:"id"`
+	Kind    events.OperationKind `json:"kind"`
+	Actor   events.Actor         `json:"actor"`
+	Started time.Time            `json:"started"`
+	Open    bool                 `json:"open"`
+	// Orphaned is set if it is open and no process is working on it.
+	Orphaned bool   `json:"orphaned"`
+	Step     string `json:"step,omitempty"`
+	Try      int    `json:"try,omitempty"`
+	Waiting  string `json:"waitingFor,omitempty"`
+}
+
+// Generation is a state that a package can be rolled back to.
+type Generation struct {
+	Number  int       `json:"generation"`
+	Version string    `json:"version"`
+	Time    time.Time `json:"time"`
+}
+
+// NewPackage reports on a package. Owned says whether a live process has it.
+func NewPackage(p *projector.Package, owned bool) Package {
+	report := Package{Summary: NewSummary(p), Manual: p.Manual, Components: []Component{}, Good: []Generation{}}
+	for _, c := range p.Components {
+		component := Component{Name: c.Name, Status: c.Status, Dropped: c.Dropped, Charts: []Chart{}}
+		if c.Status == events.StatusFailed && c.Failure != nil {
+			component.Message = c.Failure.Message
+		}
+		for _, chart := range c.Charts {
+			component.Charts = append(component.Charts, newChart(chart))
+		}
+		report.Components = append(report.Components, component)
+	}
+	for _, g := range p.Good {
+		report.Good = append(report.Good, Generation{g.Number, g.Version, g.Time})
+	}
+	if op := p.Operation; op != nil {
+		report.Operation = &Operation{ID: op.ID, Kind: op.Kind, Actor: op.Actor, Started: op.Started, Open: p.Open(), Orphaned: p.Open() && !owned}
+		for _, step := range op.Steps {
+			if p.Open() && step.Tries > 0 && !step.Done() {
+				report.Operation.Step, report.Operation.Try, report.Operation.Waiting = step.ID, step.Tries, step.Waiting
+			}
+		}
+	}
+	return report
+}
+
+func newChart(c events.Chart) Chart {
+	chart := Chart{
+		Name: c.Name, Version: c.Version, Namespace: c.Release.Namespace, Release: c.Release.Name,
+		Status: c.Status, Revision: c.Revision.Number, HelmStatus: c.HelmStatus, Dropped: c.Dropped,
+	}
+	if c.Status == events.StatusFailed && c.Failure != nil {
+		chart.Reason, chart.Message = c.Failure.Reason, c.Failure.Message
+	}
+	return chart
+}
+
+// PrintStatus prints all of a report.
+func PrintStatus(w io.Writer, p Package) error {
+	var out page
+	out.linef("Package:    %s", strings.TrimSpace(label(p.Name, p.Override)+" "+p.Version))
+	out.linef("Phase:      %s (%s), since %s", p.Phase, p.Reason, clock(p.LastChanged))
+	if p.Message != "" {
+		out.linef("Message:    %s", p.Message)
+	}
+	if p.Phase != events.PhaseRemoved {
+		out.linef("Generation: %d%s", p.Generation, goodOnes(p.Good))
+	}
+	if op := p.Operation; op != nil {
+		out.linef("Operation:  %s %s by %s, started %s", op.Kind, op.ID, op.Actor, clock(op.Started))
+		if op.Step != "" {
+			out.linef("Step:       %s, try %d", op.Step, op.Try)
+		}
+		if op.Waiting != "" {
+			out.linef("Waiting:    for %s", op.Waiting)
+		}
+		if op.Orphaned && p.Blocked == "" {
+			out.linef("Owner:      gone; `decklog recover %s` finishes the operation", label(p.Name, p.Override))
+		}
+	}
+	if p.Blocked != "" {
+		out.linef("Blocked:    %s", p.Blocked)
+	}
+	if len(p.Components) > 0 {
+		out.linef("")
+		out.table(chartRows(p.Components))
+	}
+	out.list("\nWhat to do:", p.Manual)
+	return out.printTo(w)
+}
+
+func goodOnes(good []Generation) string {
+	var numbers []string
+	for _, g := range good {
+		numbers = append(numbers, fmt.Sprint(g.Number))
+	}
+	if len(numbers) == 0 {
+		return ""
+	}
+	return " (ended Ready: " + strings.Join(numbers, ", ") + ")"
+}
+
+func chartRows(components []Component) [][]string {
+	status := func(s events.Status, dropped bool) string {
+		if dropped {
+			return string(s) + ", dropped"
+		}
+		return string(s)
+	}
+	rows := [][]string{{"COMPONENT", "CHART", "RELEASE", "REVISION", "STATUS", "MESSAGE"}}
+	for _, c := range components {
+		if len(c.Charts) == 0 || c.Message != "" {
+			rows = append(rows, []string{c.Name, "", "", "", status(c.Status, c.Dropped), c.Message})
+		}
+		for _, chart := range c.Charts {
+			rows = append(rows, []string{
+				c.Name, chart.Name + " " + chart.Version, releaseName(chart.Namespace, chart.Release),
+				number(chart.Revision) + " " + chart.HelmStatus, status(chart.Status, chart.Dropped), chart.Message,
+			})
+		}
+	}
+	return rows
+}
+
+// PrintStanding prints where a package stands, and what to do if that is bad.
+func PrintStanding(w io.Writer, p Package) error { return PrintStandings(w, []Package{p}) }
+
+// PrintStandings is [PrintStanding] for several packages.
+func PrintStandings(w io.Writer, packages []Package) error {
+	var out page
+	for _, p := range packages {
+		out.standing(p)
+	}
+	return out.printTo(w)
+}
+
+func (p *page) standing(pkg Package) {
+	switch name := label(pkg.Name, pkg.Override); {
+	case pkg.Phase == events.PhaseReady:
+		p.linef("%s is Ready at generation %d.", name, pkg.Generation)
+	case pkg.Message == "":
+		p.linef("%s is %s.", name, pkg.Phase)
+	default:
+		p.linef("%s is %s (%s): %s", name, pkg.Phase, pkg.Reason, pkg.Message)
+	}
+	p.list("What to do:", pkg.Manual)
+}

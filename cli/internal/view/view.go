@@ -1,0 +1,99 @@
+// Package view turns state and events into what people and scripts read. The
+// JSON of its types is a contract, which docs/commands.md describes.
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+)
+
+// JSON prints a value, indented.
+func JSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// Ago says how long before now something was.
+func Ago(then, now time.Time) string {
+	if now.Sub(then) < time.Second {
+		return "just now"
+	}
+	return duration.HumanDuration(now.Sub(then)) + " ago"
+}
+
+func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+// plain keeps recorded text from steering the terminal.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// page gathers text, so that printing it is one write with one error.
+type page struct{ strings.Builder }
+
+func (p *page) linef(format string, args ...any) {
+	p.WriteString(plain(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// table writes aligned rows, with a dash in each empty cell.
+func (p *page) table(rows [][]string) {
+	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = cmp.Or(strings.Join(strings.Fields(plain(cell)), " "), "-")
+		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	_ = w.Flush() // a page cannot fail
+}
+
+// list writes a heading and its items, or nothing if there are none.
+func (p *page) list(heading string, items []string) {
+	if len(items) > 0 {
+		p.linef("%s", heading)
+	}
+	for _, item := range items {
+		p.linef("  - %s", item)
+	}
+}
+
+func (p *page) printTo(w io.Writer) error {
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func label(name, override string) string {
+	if override == "" {
+		return name
+	}
+	return name + " -n " + override
+}
+
+func releaseName(namespace, name string) string {
+	if name == "" {
+		return ""
+	}
+	return namespace + "/" + name
+}
+
+func number(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprint(n)
+}

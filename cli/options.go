@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+// options are the flags that every command takes.
+type options struct {
+	access         cluster.Access
+	namespace      string
+	stateNamespace string
+	homeDir        string
+	nats           string
+	output         string
+	yes            bool
+	noDaemon       bool
+	lockTimeout    time.Duration
+}
+
+// formatsKey is the annotation that lists a command's output formats, if it has more than the usual.
+const formatsKey = "formats"
+
+func (o *options) addOptions(flags *pflag.FlagSet) {
+	flags.StringVar(&o.access.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG or ~/.kube/config)")
+	flags.StringVar(&o.access.Context, "context", "", "kubeconfig context (default the current one)")
+	flags.StringVarP(&o.namespace, "namespace", "n", "", "the package's namespace override")
+	flags.StringVar(&o.stateNamespace, "state-namespace", operation.DefaultStateNamespace, "namespace of the package secrets")
+	flags.StringVar(&o.homeDir, "home", "", "`folder` of the ledger (default $DECKLOG_HOME or $XDG_STATE_HOME/decklog)")
+	flags.StringVar(&o.nats, "nats", "", "mirror events to this NATS `URL` (default $DECKLOG_NATS_URL)")
+	flags.StringVarP(&o.output, "output", "o", "table", "output `format`: table or json")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask for consent (alias --confirm)")
+	flags.BoolVar(&o.noDaemon, "no-daemon", false, "start no daemon (default $DECKLOG_NO_DAEMON)")
+	flags.DurationVar(&o.lockTimeout, "lock-timeout", 0, "how long to wait for another owner of the package (default for ever)")
+}
+
+func flagAliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	if name == "confirm" {
+		return "yes"
+	}
+	return pflag.NormalizedName(name)
+}
+
+// checkOptions refuses bad values, and fills in those that the environment gives.
+func (o *options) checkOptions(cmd *cobra.Command) error {
+	formats := strings.Fields("table json " + cmd.Annotations[formatsKey])
+	if !slices.Contains(formats, o.output) {
+		return usagef("%s has no output format %q; use one of: %s", cmd.Name(), o.output, strings.Join(formats, ", "))
+	}
+	if len(validation.IsDNS1123Label(o.stateNamespace)) > 0 {
+		return usagef("--state-namespace %q is not a namespace's name", o.stateNamespace)
+	}
+	if o.namespace != "" && len(validation.IsDNS1123Label(o.namespace)) > 0 {
+		return usagef("--namespace %q is not a namespace's name", o.namespace)
+	}
+	if o.lockTimeout < 0 {
+		return usagef("--lock-timeout must not be negative")
+	}
+	if text := os.Getenv("DECKLOG_NO_DAEMON"); text != "" && !cmd.Flags().Changed("no-daemon") {
+		var err error
+		if o.noDaemon, err = strconv.ParseBool(text); err != nil {
+			return usagef("DECKLOG_NO_DAEMON is %q; use 1 or 0", text)
+		}
+	}
+	if o.nats = cmp.Or(o.nats, os.Getenv("DECKLOG_NATS_URL")); o.nats != "" {
+		return operation.Refuse(mirror.CheckURL(o.nats))
+	}
+	return nil
+}
+
+func (o *options) homePath() (string, error) {
+	if dir := cmp.Or(o.homeDir, os.Getenv("DECKLOG_HOME")); dir != "" {
+		return dir, nil
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "decklog"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", usagef("there is no place for the ledger: %w; set DECKLOG_HOME or pass --home", err)
+	}
+	return filepath.Join(home, ".local", "state", "decklog"), nil
+}
+
+func (o *options) json() bool { return o.output == "json" }

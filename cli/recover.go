@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+func (a *app) recoverCommand() *cobra.Command {
+	var abandon bool
+	cmd := &cobra.Command{
+		Use:   "recover [PACKAGE]",
+		Short: "Finish the operations whose owners have died",
+		Long: `Do once what the daemon does: finish every operation whose owner has died, in any
+cluster. Your credentials are used if they lead to the operation's cluster, and
+otherwise the kubeconfig on record.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return a.recover(args, abandon) },
+	}
+	cmd.Flags().BoolVar(&abandon, "abandon", false, "close the package's operation without touching the cluster")
+	return cmd
+}
+
+func (a *app) recover(args []string, abandon bool) error {
+	if abandon && len(args) == 0 {
+		return usagef("--abandon needs the name of the package to give up on")
+	}
+	ctx, runner, err := a.runner()
+	if err != nil {
+		return err
+	}
+	keys, err := a.unfinished(args)
+	if err != nil {
+		return err
+	}
+	if abandon && len(keys) > 1 {
+		key, err := a.chooseHere(args, keys)
+		if keys = []events.Key{key}; err != nil {
+			return err
+		}
+	}
+
+	recovered, failures := []view.Package{}, error(nil)
+	for _, key := range keys {
+		var result operation.Result
+		if abandon {
+			result, err = runner.Abandon(ctx, key)
+		} else {
+			result, err = runner.Recover(ctx, key, &a.access)
+		}
+		switch {
+		case errors.Is(err, operation.ErrOwned) && !abandon:
+			a.progress.Notice(key.Slug() + ": left alone, as its owner is alive")
+		case errors.Is(err, operation.ErrOwned):
+			failures = fmt.Errorf("%s: %w; stop it with `decklog cancel`", key.Slug(), err)
+		case err != nil:
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", key.Slug(), err))
+		default:
+			recovered = append(recovered, a.describe(result.Package, query{}))
+		}
+	}
+	if len(keys) == 0 {
+		a.progress.Notice("Nothing is unfinished.")
+	}
+	return errors.Join(failures, show(a, recovered, view.PrintStandings))
+}
+
+// unfinished returns the selected packages that have unfinished work, in any cluster.
+func (a *app) unfinished(args []string) ([]events.Key, error) {
+	f := a.filter(args)
+	if len(args) > 0 {
+		if known, err := a.home.Packages(a.interrupts.once, f); err != nil {
+			return nil, err
+		} else if len(known) == 0 {
+			return nil, usagef("this ledger has no package %q; `decklog list --all-clusters` shows those that it has", args[0])
+		}
+	}
+	keys, err := operation.Read(a.interrupts.once, a.home, projector.Unfinished)
+	return a.narrow(slices.DeleteFunc(keys, func(k events.Key) bool { return !f.Matches(k) })), err
+}
+
+// chooseHere is like choose, and prefers the current context's cluster.
+func (a *app) chooseHere(args []string, keys []events.Key) (events.Key, error) {
+	if f, err := a.scope(query{}, args); err == nil && slices.ContainsFunc(keys, f.Matches) {
+		keys = slices.DeleteFunc(keys, func(k events.Key) bool { return !f.Matches(k) })
+	}
+	return a.choose(args[0], keys)
+}

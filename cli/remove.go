@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/daemon/operation"
+)
+
+func (a *app) removeCommand() *cobra.Command {
+	var c change
+	var components, skip []string
+	cmd := &cobra.Command{
+		Use:   "remove PACKAGE",
+		Short: "Remove a package, or some of its components",
+		Long: `Remove a package by its finalizer steps, in reverse order of deployment. It works
+from the record, so the package's source is not needed, and it covers failed charts.
+
+After a failure or a cancel, run it again to continue from the same step.`,
+		Example: "  decklog remove shop --components debug --yes",
+		Args:    needs("the package's name"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// An empty variable in a script must not turn into "everything".
+			if cmd.Flags().Changed("components") && len(components) == 0 {
+				return usagef("--components is empty; leave it out to remove the whole package")
+			}
+			return a.changeKnown(c, args[0], "remove", func(ctx context.Context, r *operation.Runner, req operation.Request) (operation.Result, error) {
+				return r.Remove(ctx, req, components, skip)
+			})
+		},
+	}
+	c.addFlags(cmd.Flags(), removalTimeout)
+	cmd.Flags().StringSliceVar(&components, "components", nil, "remove only these components, as comma-separated `globs`")
+	cmd.Flags().StringSliceVar(&skip, "skip", nil, "waive this `step`, and record who did")
+	return cmd
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// interrupts turns signals into contexts. The handler stays for the life of
+// the process, so that no signal can kill it between two writes.
+type interrupts struct {
+	// once ends at the first signal, with that signal's name as its cause.
+	once context.Context
+	// twice ends at the second.
+	twice    context.Context
+	received atomic.Int32
+}
+
+func watchSignals() *interrupts {
+	// With a handler, a closed pipe is a failed write and not the end of a deploy.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+
+	once, first := context.WithCancelCause(context.Background())
+	twice, second := context.WithCancel(context.Background())
+	i := &interrupts{once: once, twice: twice}
+	go func() {
+		received, _ := (<-signals).(syscall.Signal)
+		i.received.Store(int32(received))
+		first(errors.New(unix.SignalName(received)))
+		<-signals
+		second()
+	}()
+	return i
+}
+
+// first returns the first signal received, or 0.
+func (i *interrupts) first() syscall.Signal { return syscall.Signal(i.received.Load()) }

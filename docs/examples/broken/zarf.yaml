@@ -1,0 +1,15 @@
+kind: ZarfPackageConfig
+metadata:
+  name: broken
+  version: 1.0.0
+  description: Its second component never gets ready
+
+components:
+  - name: front
+    required: true
+    charts:
+      - {name: front, namespace: broken, localPath: ../charts/web}
+  - name: back
+    required: true
+    charts:
+      - {name: back, namespace: broken, localPath: ../charts/web, valuesFiles: [missing-image.yaml]}
