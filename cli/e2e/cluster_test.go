@@ -1,0 +1,123 @@
+package e2e
+
+import (
+	"context"
+	"strings"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
+	"helm.sh/helm/v3/pkg/storage"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/cli/internal/sandbox"
+)
+
+// helmStorage is Helm's own view of its records.
+func (e *env) helmStorage() *storage.Storage {
+	return storage.Init(driver.NewSecrets(e.client.CoreV1().Secrets(e.ns)))
+}
+
+// releases returns the statuses of each release's revisions, oldest first.
+func (e *env) releases() map[string][]string {
+	all, err := e.helmStorage().ListReleases()
+	require.NoError(e, err)
+	releaseutil.SortByRevision(all)
+	statuses := map[string][]string{}
+	for _, r := range all {
+		statuses[r.Name] = append(statuses[r.Name], r.Info.Status.String())
+	}
+	return statuses
+}
+
+// redeployAsHelm adds a deployed revision the way Helm's upgrade does, with the labels inherited.
+func (e *env) redeployAsHelm(name string) {
+	last, err := e.helmStorage().Last(name)
+	require.NoError(e, err)
+	last.Version++
+	last.SetStatus(release.StatusDeployed, "Upgrade complete")
+	require.NoError(e, e.helmStorage().Create(last))
+}
+
+// secret returns the package secret, or nil.
+func (e *env) secret() *corev1.Secret {
+	secret, err := e.client.CoreV1().Secrets(e.state).Get(context.Background(), "zarf-package-shop", metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	require.NoError(e, err)
+	return secret
+}
+
+// recorded reads the package secret as Zarf does, and returns a line for each
+// component: its status, then each chart's.
+func (e *env) recorded() []string {
+	secret := e.secret()
+	if secret == nil {
+		return nil
+	}
+	record := decode[struct {
+		DeployedComponents []struct {
+			Name, Status    string
+			InstalledCharts []struct{ Namespace, ChartName, Status string }
+		}
+	}](e, string(secret.Data["data"]))
+	var lines []string
+	for _, c := range record.DeployedComponents {
+		line := c.Name + " " + c.Status + ":"
+		for _, chart := range c.InstalledCharts {
+			line += " " + chart.ChartName + "=" + chart.Status
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// awaitPhase watches the secret, so that no decklog command has a part in getting there.
+func (e *env) awaitPhase(phase string) {
+	e.Helper()
+	e.await("the secret to say "+phase, func() bool {
+		secret := e.secret()
+		return secret == nil && phase == "Removed" || secret != nil && strings.Contains(string(secret.Data["decklog"]), `"phase":"`+phase+`"`)
+	})
+}
+
+// objects lists what the releases' namespace holds, apart from Kubernetes' own and Helm's records.
+func (e *env) objects() []string {
+	var names []string
+	for name := range strings.FieldsSeq(e.kubectl("get", "-o", "name", "deployments,jobs,services,configmaps,secrets,serviceaccounts")) {
+		if name != "configmap/kube-root-ca.crt" && name != "serviceaccount/default" && !strings.HasPrefix(name, "secret/sh.helm.") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// value returns what a [configMap] holds.
+func (e *env) value(name string) string {
+	return e.kubectl("get", "configmap", name, "-o", "jsonpath={.data.value}")
+}
+
+func (e *env) expectNothingLeft() {
+	e.Helper()
+	assert.Empty(e, e.objects())
+	assert.Empty(e, e.kubectl("get", "pods,replicasets", "-o", "name"))
+	assert.Empty(e, e.releases())
+	assert.Nil(e, e.secret())
+}
+
+// openGate lets the pods of a "gated" image get ready.
+func (e *env) openGate() {
+	e.kubectl("label", "namespace", e.ns, sandbox.GateLabel+"="+sandbox.GateOpen)
+}
+
+func (e *env) liftFinalizers(object string) {
+	e.kubectl("patch", object, "--type", "merge", "-p", `{"metadata":{"finalizers":null}}`)
+}
+
+// apply creates objects as somebody other than decklog.
+func (e *env) apply(manifest string) { e.kubectl("apply", "-f", e.write("applied.yaml", manifest)) }

@@ -1,0 +1,193 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/decklog/decklog/cli/internal/sandbox"
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+// patience only decides when a test gives up. No test depends on it to pass.
+const patience = 90 * time.Second
+
+var tests atomic.Int32
+
+// env is one user's machine: a home, a kubeconfig and a working directory,
+// with namespaces of its own in a shared cluster. Its package is named "shop".
+type env struct {
+	*testing.T
+	cluster *sandbox.Sandbox
+	client  kubernetes.Interface
+	// ns is the releases' namespace, and state the package secrets'.
+	ns, state  string
+	dir, home  string
+	kubeconfig string
+	vars       []string
+}
+
+// newEnv starts a parallel test on the cluster that has no CRD.
+func newEnv(t *testing.T) *env {
+	t.Parallel()
+	return envOn(t, plain)
+}
+
+func envOn(t *testing.T, cluster *sandbox.Sandbox) *env {
+	ns := fmt.Sprintf("t%d", tests.Add(1))
+	e := &env{T: t, cluster: cluster, client: kubernetes.NewForConfigOrDie(cluster.Config), ns: ns, state: ns + "-state"}
+	return e.otherMachine()
+}
+
+// otherMachine returns a new home that works on the same namespaces.
+func (e *env) otherMachine() *env {
+	other := *e
+	other.dir, other.vars = e.TempDir(), []string{"DECKLOG_NATS_URL=" + natsURL}
+	other.home, other.kubeconfig = filepath.Join(other.dir, "home"), filepath.Join(other.dir, "kubeconfig")
+	other.pointAt(e.cluster)
+	e.Cleanup(other.checkGuarantees)
+	return &other
+}
+
+func (e *env) pointAt(cluster *sandbox.Sandbox) {
+	config, err := os.ReadFile(cluster.Kubeconfig)
+	require.NoError(e, err)
+	require.NoError(e, os.WriteFile(e.kubeconfig+".new", config, 0o600))
+	require.NoError(e, os.Rename(e.kubeconfig+".new", e.kubeconfig))
+}
+
+func (e *env) withoutDaemon() *env {
+	e.vars = append(e.vars, "DECKLOG_NO_DAEMON=1")
+	return e
+}
+
+// checkGuarantees ends every test: the ledger verifies, every operation has
+// ended, no release is left unfinished, and NATS has carried every event.
+func (e *env) checkGuarantees() {
+	e.awaitNoDaemon()
+	if e.Failed() {
+		log, _ := os.ReadFile(filepath.Join(e.home, "daemon.log"))
+		e.Logf("history:\n%s\ndaemon.log:\n%s", e.try("history", "--all-clusters").stdout, log)
+		return
+	}
+	e.ok("ledger", "verify")
+	open := map[string]bool{}
+	for _, event := range e.history() {
+		if event.Type == events.TypeOperationStarted {
+			open[event.Operation] = true
+		} else if event.Type == events.TypeOperationFinished {
+			assert.True(e, open[event.Operation], "operation %s ended twice", event.Operation)
+			delete(open, event.Operation)
+		}
+		if slices.Contains(e.vars, "DECKLOG_NATS_URL="+natsURL) {
+			e.await(fmt.Sprintf("event %d to reach the NATS subscriber", event.Seq), func() bool {
+				_, ok := received.Load(string(event.Bytes()))
+				return ok
+			})
+		}
+	}
+	assert.Empty(e, open, "every operation ends")
+	for release, statuses := range e.releases() {
+		for _, status := range statuses {
+			assert.NotRegexp(e, "^pending|^uninstalling", status, "release %s", release)
+		}
+	}
+}
+
+// awaitNoDaemon waits until no process runs on the home.
+func (e *env) awaitNoDaemon() {
+	e.await("the daemon to exit", func() bool {
+		processes, err := exec.Command("ps", "-e", "-ww", "-o", "args").Output()
+		require.NoError(e, err)
+		return !strings.Contains(string(processes), "--home "+e.home+" ") && !filelock.Held(filepath.Join(e.home, "run", "daemon.lock"))
+	})
+}
+
+// await polls until a condition holds.
+func (e *env) await(what string, holds func() bool) {
+	e.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	ticker := time.NewTicker(50 * time.Millisecond)
+	defer ticker.Stop()
+	for !holds() {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			e.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func decode[T any](e *env, text string) T {
+	e.Helper()
+	var value T
+	require.NoError(e, json.Unmarshal([]byte(text), &value), text)
+	return value
+}
+
+func (e *env) status() view.Package {
+	e.Helper()
+	return decode[view.Package](e, e.ok("status", "shop", "-o", "json").stdout)
+}
+
+func (e *env) failures() []view.Failure {
+	e.Helper()
+	return decode[[]view.Failure](e, e.ok("failed", "-o", "json").stdout)
+}
+
+// expect checks where the package stands.
+func (e *env) expect(phase events.Phase, reason events.Reason) view.Package {
+	e.Helper()
+	p := e.status()
+	require.Equal(e, string(phase)+"/"+string(reason), string(p.Phase)+"/"+string(p.Reason), p.Message)
+	return p
+}
+
+func (e *env) history() []events.Event {
+	var all []events.Event
+	for line := range strings.Lines(e.ok("history", "--all-clusters", "-o", "jsonl").stdout) {
+		event, err := events.Decode([]byte(strings.TrimSpace(line)))
+		require.NoError(e, err)
+		all = append(all, event)
+	}
+	return all
+}
+
+// payloads returns the history's payloads of one type.
+func payloads[P events.Payload](e *env) []P {
+	var all []P
+	for _, event := range e.history() {
+		payload, err := event.Payload()
+		require.NoError(e, err)
+		if p, ok := payload.(P); ok {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+// tries lists each try that has ended, as "step outcome", for the steps with a word in their id.
+func (e *env) tries(word string) []string {
+	var all []string
+	for _, f := range payloads[events.StepFinished](e) {
+		if strings.Contains(f.ID, word) {
+			all = append(all, strings.Replace(f.ID, "/"+e.ns, "", 1)+" "+string(f.Outcome))
+		}
+	}
+	return all
+}

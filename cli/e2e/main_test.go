@@ -1,0 +1,87 @@
+// Package e2e drives the built binary against real control planes and a real
+// NATS server, with real signals.
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/decklog/decklog/cli/internal/sandbox"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+// What all tests share.
+var (
+	binary string
+	// plain never has the Package CRD. Only the tests that install it use withCRD.
+	plain, withCRD *sandbox.Sandbox
+	natsURL        string
+	// received holds every message that a NATS subscriber has got.
+	received sync.Map
+)
+
+func TestMain(m *testing.M) {
+	if err := runTests(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runTests(m *testing.M) error {
+	dir, err := os.MkdirTemp("", "decklog-e2e-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "decklog")
+	if out, err := exec.Command("go", "build", "-o", binary, "../decklog").CombinedOutput(); err != nil {
+		return fmt.Errorf("build decklog: %w\n%s", err, out)
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	defer cancel()
+	var starting errgroup.Group
+	for _, s := range []**sandbox.Sandbox{&plain, &withCRD} {
+		starting.Go(func() (err error) {
+			*s, err = sandbox.Start(ctx)
+			return err
+		})
+		defer func() {
+			if *s != nil {
+				(*s).Stop()
+			}
+		}()
+	}
+	if err := starting.Wait(); err != nil {
+		return err
+	}
+
+	server, err := mirror.StartEmbedded(filepath.Join(dir, "nats"))
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	natsURL = server.URL()
+	conn, err := nats.Connect(natsURL)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.Subscribe("decklog.>", func(msg *nats.Msg) { received.Store(string(msg.Data), true) }); err != nil {
+		return err
+	}
+
+	if code := m.Run(); code != 0 {
+		return fmt.Errorf("exit status %d", code)
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package e2e
+
+import (
+	"bytes"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+)
+
+// proxy stands between decklog and the API server, to stop it at an exact request.
+type proxy struct {
+	e *env
+	// trap, if set, sees each request first and reports whether it has dealt with it.
+	trap atomic.Pointer[func(http.ResponseWriter, *http.Request, string) bool]
+}
+
+// viaProxy points the kubeconfig at a new proxy.
+func (e *env) viaProxy() *proxy {
+	target, err := url.Parse(e.cluster.Config.Host)
+	require.NoError(e, err)
+	forward := httputil.NewSingleHostReverseProxy(target)
+	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
+	forward.Transport, err = rest.TransportFor(e.cluster.Config)
+	require.NoError(e, err)
+
+	p := &proxy{e: e}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if trap := p.trap.Load(); trap == nil || !(*trap)(w, r, r.Method+" "+r.URL.String()+" "+string(body)) {
+			forward.ServeHTTP(w, r)
+		}
+	}))
+	e.Cleanup(func() {
+		e.awaitNoDaemon()
+		server.CloseClientConnections()
+		server.Close()
+	})
+	require.NoError(e, os.WriteFile(e.kubeconfig, []byte(`{apiVersion: v1, kind: Config, current-context: proxy,
+  contexts: [{name: proxy, context: {cluster: proxy}}], clusters: [{name: proxy, cluster: {server: "`+server.URL+`"}}]}`), 0o600))
+	return p
+}
+
+func hasAll(text string, words []string) bool {
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			return false
+		}
+	}
+	return true
+}
+
+// stall swallows the next request whose method, URL and body have all the
+// words. The function that it returns waits for that request.
+func (p *proxy) stall(words ...string) (await func()) {
+	var sprung atomic.Bool
+	p.trap.Store(new(func(_ http.ResponseWriter, r *http.Request, text string) bool {
+		if !hasAll(text, words) || !sprung.CompareAndSwap(false, true) {
+			return false
+		}
+		<-r.Context().Done()
+		return true
+	}))
+	return func() { p.e.await("a request with "+strings.Join(words, ", "), sprung.Load) }
+}
+
+// refuse answers every request that has all the words with a status, until heal.
+func (p *proxy) refuse(status int, words ...string) {
+	p.trap.Store(new(func(w http.ResponseWriter, _ *http.Request, text string) bool {
+		if hasAll(text, words) {
+			http.Error(w, "refused by the test", status)
+		}
+		return hasAll(text, words)
+	}))
+}
+
+func (p *proxy) heal() { p.trap.Store(nil) }
+
+// killAt runs decklog, and kills it just before a request would have reached the server.
+func (p *proxy) killAt(words []string, args ...string) {
+	arrived := p.stall(words...)
+	process := p.e.start(args...)
+	arrived()
+	process.kill()
+}

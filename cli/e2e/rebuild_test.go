@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/events"
+)
+
+func TestRebuildRestoresADeletedNamespace(t *testing.T) {
+	e := newEnv(t)
+	e.state = "zarf"
+	e.exits(1, "deploy", e.shop(config("one", "1"), config("two", "2").with(configMap("NOT-VALID", ""))))
+	want := e.secret().Data["data"]
+	e.spawn(binary, "rebuild", "--check").exits(0) // zarf is the default
+
+	e.kubectl("delete", "namespace", "zarf")
+	assert.Contains(t, e.exits(1, "rebuild", "--check").stdout, "Missing")
+	assert.Empty(t, e.kubectl("get", "namespace", "zarf", "--ignore-not-found"))
+	e.ok("rebuild")
+	assert.Equal(t, string(want), string(e.secret().Data["data"]))
+	e.ok("rebuild", "--check")
+	e.ok("remove", "shop", "--yes")
+}
+
+func TestStaleLedgerNeitherOverwritesNorResurrects(t *testing.T) {
+	e := newEnv(t)
+	other := e.otherMachine()
+	e.ok("deploy", e.shop(config("one", "1")))
+	other.ok("deploy", other.shop(config("one", "2"), config("two", "2")))
+	newer := e.secret()
+
+	assert.Contains(t, e.exits(1, "rebuild", "--check").stdout, "Foreign")
+	e.ok("rebuild")
+	assert.Equal(t, newer, e.secret())
+	assert.Equal(t, 2, e.status().Generation)
+
+	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")
+	e.ok("rebuild")
+	assert.Equal(t, string(newer.Data["data"]), string(e.secret().Data["data"]))
+
+	other.ok("remove", "shop", "--yes")
+	e.ok("rebuild")
+	e.expectNothingLeft()
+	e.expect(events.PhaseRemoved, events.ReasonRemovedOutside)
+}
+
+func TestMissingSecretAndChangedReleasesNeedARebuild(t *testing.T) {
+	e := newEnv(t)
+	source := e.shop(config("one", "1"), config("two", "2"))
+	e.ok("deploy", source)
+	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")
+	e.kubectl("delete", "secret/sh.helm.release.v1.two.v1", "configmap/two")
+
+	assert.Contains(t, e.exits(1, "deploy", source).stderr, "release "+e.ns+"/two is gone")
+	assert.Nil(t, e.secret())
+	e.ok("rebuild", "shop")
+	assert.Equal(t, []string{"one Succeeded: one=Succeeded"}, e.recorded())
+	e.ok("deploy", source)
+}
+
+// writeAsZarf rewrites the record, and leaves decklog's key alone as Zarf does.
+func (e *env) writeAsZarf(record string) {
+	secret := e.secret()
+	secret.Data["data"] = bytes.ReplaceAll([]byte(record), []byte("$NS"), []byte(e.ns))
+	_, err := e.client.CoreV1().Secrets(e.state).Update(context.Background(), secret, metav1.UpdateOptions{})
+	require.NoError(e, err)
+}
+
+const zarfsRecord = `{"name": "shop", "cliVersion": "v0.84.0", "generation": 7,
+  "data": {"kind": "ZarfPackageConfig", "metadata": {"name": "shop", "version": "2.0.0"}, "components": [{"name": "one"}, {"name": "two"}]},
+  "deployedComponents": [{"name": "one", "status": "Succeeded", "observedGeneration": 7,
+    "installedCharts": [{"namespace": "$NS", "chartName": "one", "status": "Succeeded"}]}]}`
+
+func TestWhatZarfWroteIsBuiltUponAndWhatItForgotIsKept(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "1"), config("two", "2")))
+	e.writeAsZarf(zarfsRecord)
+	theirs := e.secret()
+
+	assert.Regexp(t, `shop +2.0.0 +Ready +Adopted +2/2`, e.ok("list", "--refresh").stdout)
+	assert.Equal(t, theirs, e.secret())
+	e.ok("remove", "shop", "--yes")
+	e.expectNothingLeft()
+}
+
+func TestDeployEndsSupersededWhenZarfWritesMeanwhile(t *testing.T) {
+	e := newEnv(t)
+	deploy := e.start("deploy", e.shop(app("one", "gated"), config("two", "2"))).awaitSaying("waiting for Deployment")
+	e.writeAsZarf(zarfsRecord)
+	theirs := e.secret()
+	e.openGate()
+
+	assert.Contains(t, deploy.exits(1).stdout, "superseded")
+	assert.Equal(t, theirs, e.secret())
+	assert.NotContains(t, e.releases(), "two")
+}
+
+func TestVerifyNamesAChangedEvent(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")), "--message", "the truth")
+	path := filepath.Join(e.home, "ledger.db")
+	intact, err := os.ReadFile(path)
+	require.NoError(t, err)
+
+	require.NoError(t, os.WriteFile(path, bytes.ReplaceAll(intact, []byte("the truth"), []byte("a fiction")), 0o600))
+	assert.Contains(t, e.exits(4, "ledger", "verify").stderr, "event 1 was changed")
+	e.exits(4, "rebuild")
+	require.NoError(t, os.WriteFile(path, intact[:len(intact)/8], 0o600))
+	assert.Contains(t, e.exits(4, "list").stderr, "damaged")
+	require.NoError(t, os.WriteFile(path, intact, 0o600))
+}
