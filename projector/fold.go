@@ -96,6 +96,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 	}
 	if s.Policy.OnFailure == events.RollBack {
 		op.Before = &Snapshot{Definition: p.Definition, Components: cloneComponents(p.Components)}
+		op.Before.Definition.Components = slices.Clone(p.Definition.Components)
 	}
 	p.Operation, p.Target, p.Unprojected, p.Blocked = op, s.Target, true, ""
 	if s.Kind.Removes() {

@@ -83,11 +83,12 @@ func failUnfinished(component *events.Component, failure events.Failure) {
 			chart.Status, chart.Failure, blamed = events.StatusFailed, following(chart.Failure, failure), true
 		}
 	}
-	if underWay(component.Status) {
-		component.Status = events.StatusFailed
-		if !blamed {
-			component.Failure = following(component.Failure, failure)
-		}
+	switch {
+	case !underWay(component.Status):
+	case blamed:
+		component.Status, component.Failure = events.StatusFailed, nil
+	default:
+		component.Status, component.Failure = events.StatusFailed, following(component.Failure, failure)
 	}
 }
 

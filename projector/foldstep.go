@@ -68,7 +68,7 @@ func (p *Package) stepDone(step *Step, f events.StepFinished) {
 	case step.Kind == events.StepAction && !step.Cleanup && slices.Contains(op.Removes, step.Component):
 		p.Finalized = append(p.Finalized, step.ID)
 	case chart == nil:
-	case step.Kind == events.StepPurge:
+	case op.purged(step.Release):
 		p.dropChart(step.Release)
 	case step.Kind == events.StepRollback && step.Cleanup:
 		// The chart's status goes on saying how its deploy went.
@@ -92,7 +92,9 @@ func (p *Package) stepFailed(step *Step, now time.Time) {
 	}
 	if component, chart := p.Chart(step.Release); chart != nil {
 		chart.Status, chart.Failure = events.StatusFailed, following(chart.Failure, failure)
-		if !chart.Dropped || component.Dropped {
+		if underWay(component.Status) {
+			component.Status, component.Failure = events.StatusFailed, nil // the chart takes the blame
+		} else if !chart.Dropped || component.Dropped {
 			component.Status = events.StatusFailed
 		}
 	} else if component := p.Component(step.Component); component != nil && !step.Cleanup {

@@ -104,6 +104,15 @@ func (o *Operation) completed(component string) bool {
 	return !slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Component == component && !s.Cleanup && !s.Done() })
 }
 
+// purged reports whether a release may leave the record. A waived purge is done
+// from the start, so it counts only once the uninstall before it is done too.
+func (o *Operation) purged(release events.Release) bool {
+	has := func(kind events.StepKind, done bool) bool {
+		return slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Release == release && s.Kind == kind && s.Done() == done })
+	}
+	return has(events.StepPurge, true) && !has(events.StepUninstall, false)
+}
+
 func (o *Operation) halt(h Halt) {
 	if o.Halt == nil {
 		o.Halt = &h

@@ -10,7 +10,7 @@ import (
 // cleanup lists, in order, the steps that a halted operation owes: what its
 // policy undoes, then the onFailure actions of the component that it was in.
 func cleanup(op *projector.Operation) []projector.Step {
-	if op.Kind != events.Deploy && op.Halt.Step == "" {
+	if op.Kind != events.Deploy && op.Cancelled {
 		return nil // a cancelled removal starts nothing at all
 	}
 	steps := undo(op)

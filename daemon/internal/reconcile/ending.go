@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/decklog/decklog/events"
@@ -48,8 +49,19 @@ func failure(op *projector.Operation) *events.OperationFinished {
 		}
 	}
 	if end.Undone = op.Policy.OnFailure == events.RollBack && len(left) == 0; end.Undone {
-		undone = []string{"the deploy was rolled back"}
+		undone = append([]string{"the deploy was rolled back"}, stranded(op)...)
 	}
-	end.Message = strings.Join(append(append([]string{end.Message}, undone...), left...), "; ")
+	end.Message = strings.Join(slices.Concat([]string{end.Message}, undone, left), "; ")
 	return end
+}
+
+// stranded names the releases that a deploy changed and no policy can take back.
+func stranded(op *projector.Operation) []string {
+	var notes []string
+	for _, step := range op.Steps {
+		if step.Kind == events.StepApply && step.Last.Revision.Exists() && takeBack(events.RollBack, step) == nil {
+			notes = append(notes, fmt.Sprintf("%s stays, as it had no deployed revision to return to", step.Release))
+		}
+	}
+	return notes
 }
