@@ -132,9 +132,13 @@ func order(next *projector.Package, recorded *events.DefinitionRecorded, old *pr
 	rank := func(name string) int {
 		return slices.IndexFunc(texts, func(c events.ComponentDefinition) bool { return c.Name == name })
 	}
-	for i := range next.Components {
-		component := &next.Components[i]
-		component.Dropped = component.Dropped || slices.Contains(recorded.DroppedComponents, component.Name)
+	// Zarf's definition omits the components that its run did not select, so
+	// only a ledger can say that one was dropped.
+	recorded.DroppedComponents = nil
+	for _, component := range next.Components {
+		if component.Dropped {
+			recorded.DroppedComponents = append(recorded.DroppedComponents, component.Name)
+		}
 		if rank(component.Name) < 0 {
 			spec, _ := json.Marshal(map[string]string{"name": component.Name})
 			texts = append(texts, events.ComponentDefinition{Name: component.Name, Spec: spec})
@@ -161,6 +165,9 @@ func inferPhase(p *projector.Package, now time.Time) {
 	p.Phase, p.Reason = events.PhaseReady, events.ReasonAdopted
 	for i := range p.Components {
 		component := &p.Components[i]
+		if component.Dropped {
+			continue
+		}
 		switch component.Status {
 		case events.StatusSucceeded:
 		case events.StatusDeploying:
