@@ -2,7 +2,7 @@ package resource
 
 import (
 	"fmt"
-	"strings"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,11 +25,11 @@ func Events(e events.Event, op *projector.Operation, about corev1.ObjectReferenc
 			kind = corev1.EventTypeWarning
 		}
 		if len(n.message) > maxNote {
-			n.message = strings.ToValidUTF8(n.message[:maxNote-4], "") + " ..."
+			n.message = head(n.message, maxNote-4) + " ..."
 		}
 		all = append(all, corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{
-				Name: fmt.Sprintf("%s.%x.%d.%d", e.Slug(), e.Time.UnixNano(), e.Seq, i), Namespace: about.Namespace,
+				Name: fmt.Sprintf("%s.%x.%08x.%03d", e.Slug(), e.Time.UnixNano(), e.Seq, i), Namespace: about.Namespace,
 			},
 			InvolvedObject: about, Type: kind, Reason: n.reason, Message: n.message, Count: 1,
 			FirstTimestamp: metav1.NewTime(e.Time), LastTimestamp: metav1.NewTime(e.Time),
@@ -75,16 +75,29 @@ func finalizes(kind events.StepKind, op *projector.Operation) bool {
 		kind == events.StepAction && op.Kind == events.Rollback
 }
 
-// failureNotes spreads a failure over as many notes as keep its manual steps whole.
+// failureNotes spreads a failure over as many notes as its manual steps need.
 func failureNotes(reason string, f events.OperationFinished) []note {
 	all := []note{{reason, string(f.Reason) + ": " + f.Message, true}}
 	for i, step := range f.Manual {
 		line := fmt.Sprintf("Manual step %d: %s", i+1, step)
 		if last := &all[len(all)-1]; len(last.message)+1+len(line) <= maxNote {
 			last.message += "\n" + line
-		} else {
-			all = append(all, note{reason, line, true})
+			continue
 		}
+		for len(line) > maxNote {
+			part := head(line, maxNote)
+			all = append(all, note{reason, part, true})
+			line = fmt.Sprintf("Manual step %d, continued: %s", i+1, line[len(part):])
+		}
+		all = append(all, note{reason, line, true})
 	}
 	return all
+}
+
+// head returns the whole characters among the first size bytes of a longer text.
+func head(text string, size int) string {
+	for !utf8.RuneStart(text[size]) {
+		size--
+	}
+	return text[:size]
 }
