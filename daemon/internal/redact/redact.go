@@ -4,13 +4,14 @@ package redact
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/decklog/decklog/daemon/spec"
 )
@@ -26,14 +27,16 @@ const (
 	maxMessage = 2000
 )
 
+// The first group of each of these is what to mask.
 var (
 	// The API server repeats a rejected object or patch in full, with live data
 	// that no list of known secrets could cover.
-	rejectedBody  = regexp.MustCompile(`(Invalid value: )(?:"(?:\{|map\[|&)(?:[^"\\]|\\.)*"?|(?:\{|map\[|\[\]byte).*)`)
-	userinfo      = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*://)[^/\s"']+@`)
-	authorization = regexp.MustCompile(`(?i)(authorization: *(?:bearer|basic) +)[^\s"']+`)
-	sensitiveName = regexp.MustCompile(`(?i)token|secret|passw|credential|(^|_)(key|pass|auth)$`)
+	rejectedBody  = regexp.MustCompile(`Invalid value: ("(?:\{|map\[|&)(?:[^"\\]|\\.)*"?|(?:\{|map\[|\[\]byte).*)`)
+	userinfo      = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://([^/\s"']+)@`)
+	authorization = regexp.MustCompile(`(?i)authorization"?: *\[?"?(?:bearer|basic) +([^\s"']+)`)
 )
+
+var sensitiveName = regexp.MustCompile(`(?i)token|secret|passw|credential|(^|_)(key|pass|auth)$`)
 
 // Redactor masks the secrets that it has been told of, and text that looks
 // like a secret. Its zero value is ready, and safe for concurrent use.
@@ -45,7 +48,7 @@ type Redactor struct {
 }
 
 // AddSecrets masks each secret wherever it occurs: as it is, line by line,
-// quoted, or in base64.
+// quoted, escaped for a URL, or in base64.
 func (r *Redactor) AddSecrets(secrets ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -107,8 +110,14 @@ func add(set *map[string]bool, text string, least int) {
 	if len(strings.TrimSpace(text)) < least {
 		return
 	}
-	quoted := strconv.Quote(text)
-	(*set)[text], (*set)[quoted[1:len(quoted)-1]], (*set)[base64.StdEncoding.EncodeToString([]byte(text))] = true, true, true
+	inGo := strconv.Quote(text)
+	inJSON, _ := json.Marshal(text) // a string always encodes
+	for _, form := range []string{
+		text, inGo[1 : len(inGo)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(text),
+		base64.StdEncoding.EncodeToString([]byte(text)),
+	} {
+		(*set)[form] = true
+	}
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); len(line) >= 2*least || line == strings.TrimSpace(text) {
 			(*set)[line] = true
@@ -116,35 +125,58 @@ func add(set *map[string]bool, text string, least int) {
 	}
 }
 
+// span is a range of bytes to mask.
+type span struct{ from, to int }
+
 // Text returns text with its secrets masked.
 func (r *Redactor) Text(text string) string {
-	if text == "" {
-		return ""
+	// All are found before any is masked, or one mask could hide the start of
+	// another secret and leave its end in the clear.
+	spans := r.known(text)
+	for _, pattern := range []*regexp.Regexp{rejectedBody, userinfo, authorization} {
+		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
+			spans = append(spans, span{match[2], match[3]})
+		}
 	}
-	text = rejectedBody.ReplaceAllString(text, "${1}"+Mask)
-	text = userinfo.ReplaceAllString(text, "${1}"+Mask+"@")
-	text = authorization.ReplaceAllString(text, "${1}"+Mask)
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 
+	var masked strings.Builder
+	done := 0
+	for _, s := range spans {
+		if s.from >= done {
+			masked.WriteString(text[done:s.from] + Mask)
+		}
+		done = max(done, s.to)
+	}
+	return masked.String() + text[done:]
+}
+
+// known finds the secrets and values that the redactor has been told of.
+func (r *Redactor) known(text string) []span {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	var found []string
+	var spans []span
 	for secret := range r.secrets {
-		if strings.Contains(text, secret) {
-			found = append(found, secret)
-		}
+		spans = append(spans, occurrences(text, secret)...)
 	}
 	for value := range r.values {
-		if strings.Contains(text, value) && !r.inName(value) {
-			found = append(found, value)
+		if found := occurrences(text, value); found != nil && !r.inName(value) {
+			spans = append(spans, found...)
 		}
 	}
-	// Longest first, or a secret that starts with another would keep its end.
-	slices.SortFunc(found, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, secret := range found {
-		pairs = append(pairs, secret, Mask)
+	return spans
+}
+
+func occurrences(text, secret string) []span {
+	var spans []span
+	for from := 0; ; from++ {
+		i := strings.Index(text[from:], secret)
+		if i < 0 {
+			return spans
+		}
+		from += i
+		spans = append(spans, span{from, from + len(secret)})
 	}
-	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 func (r *Redactor) inName(value string) bool {
@@ -157,9 +189,5 @@ func (r *Redactor) Message(text string) string {
 	if len(text) <= maxMessage {
 		return text
 	}
-	end := maxMessage
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + " ..."
+	return strings.ToValidUTF8(text[:maxMessage], "") + " ..."
 }
