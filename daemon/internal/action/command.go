@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,8 +21,9 @@ import (
 	"github.com/decklog/decklog/ledger/filelock"
 )
 
-// drainDelay is how long output is still read after a command has exited.
-const drainDelay = 100 * time.Millisecond
+// drainDelay is how long output is still read once a command's group has
+// ended. Only a process that left the group can hold the pipe open for so long.
+const drainDelay = time.Second
 
 // Setting is where commands run.
 type Setting struct {
@@ -41,25 +43,51 @@ func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) err
 		ctx, cancel = limit(ctx, *a.MaxTotalSeconds)
 		defer cancel()
 	}
+	cmd := exec.CommandContext(ctx, shell(a), "-e", "-c", a.Cmd)
+	cmd.Dir = Dir(a, in)
+	cmd.Env = slices.Concat(in.Env, []string{"PWD=" + cmd.Dir}, a.Env, []string{"KUBECONFIG=" + in.Kubeconfig})
+	// Left to exec, a missing folder would be reported as a missing shell.
+	if _, err := os.Stat(cmp.Or(cmd.Dir, ".")); err != nil {
+		return fmt.Errorf("enter the command's folder: %w", err)
+	}
+	if output != nil {
+		pipe, drain, err := pipeTo(output)
+		if err != nil {
+			return err
+		}
+		defer drain()
+		cmd.Stdout, cmd.Stderr = pipe, pipe
+	}
+
 	group, err := newGroup(ctx, in.Lock)
 	if err != nil {
 		return err
 	}
 	defer group.end()
-
-	cmd := exec.CommandContext(ctx, shell(a), "-e", "-c", a.Cmd)
-	cmd.Dir = Dir(a, in)
-	cmd.Env = slices.Concat(in.Env, []string{"PWD=" + cmd.Dir}, a.Env, []string{"KUBECONFIG=" + in.Kubeconfig})
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, drainDelay
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group.guard.Process.Pid}
-	switch err := cmd.Run(); {
-	case err == nil, errors.Is(err, exec.ErrWaitDelay):
-		return nil
-	case ctx.Err() != nil:
+	if err = cmd.Run(); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
-	default:
-		return err
 	}
+	return err
+}
+
+// pipeTo returns a pipe that is copied to output, and a function that closes
+// the pipe and waits for the rest of the copy.
+func pipeTo(output io.Writer) (pipe *os.File, drain func(), err error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	var copying sync.WaitGroup
+	copying.Go(func() {
+		defer r.Close()
+		_, _ = io.Copy(output, r)
+	})
+	return w, func() {
+		_ = w.Close()
+		_ = r.SetReadDeadline(time.Now().Add(drainDelay))
+		copying.Wait()
+	}, nil
 }
 
 // Dir returns the folder that a command runs in. As in Zarf, even an absolute
