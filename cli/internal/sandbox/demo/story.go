@@ -1,0 +1,109 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+)
+
+// story is what the demo shows, one method a scene.
+type story struct {
+	*shell
+	examples string
+}
+
+// tell returns the first miss.
+func (s story) tell() error {
+	s.deploy()
+	s.fail()
+	s.crash()
+	s.rebuild()
+	s.history()
+	s.remove()
+	s.verify()
+	return s.err
+}
+
+func (s story) deploy() {
+	s.narrate("A deploy that works: one chart and one manifest.")
+	s.run("decklog deploy " + filepath.Join(s.examples, "hello"))
+	s.run("kubectl get deployments,services -n hello")
+	s.expectPhase("hello", events.PhaseReady, events.ReasonDeployed)
+	s.expectField("deployment web -n hello", ".status.readyReplicas", "1")
+}
+
+func (s story) fail() {
+	s.narrate("A deploy that fails: the image of its second chart does not exist.")
+	s.runTo(1, "decklog deploy "+filepath.Join(s.examples, "broken")+" --timeout 5s")
+	s.run("decklog failed")
+	s.expectPhase("broken", events.PhaseFailed, events.ReasonTimeout)
+	s.expectFailure("back", events.ReasonTimeout)
+}
+
+func (s story) crash() {
+	const (
+		record     = "secret sh.helm.release.v1.back.v2 -n broken"
+		showRecord = "kubectl get " + record + " -L status"
+		status     = ".metadata.labels.status"
+	)
+	s.narrate("The same deploy again, this time to be killed while it waits.")
+	kill := s.background("decklog deploy " + filepath.Join(s.examples, "broken"))
+	s.await("the deploy waits for its second chart", func() bool {
+		op := s.operation("broken")
+		return op.Step == "back/apply/broken/back" && op.Waiting != ""
+	})
+
+	s.narrate("Helm's record is pending. If it stayed so, Helm would refuse every later upgrade.")
+	s.run(showRecord)
+	s.expectField(record, status, "pending-install")
+	kill()
+
+	s.narrate("No further command is needed: the daemon that the deploy started settles it.")
+	s.await("the daemon has ended the deploy", func() bool { return !s.operation("broken").Open })
+	s.run(showRecord)
+	s.run("decklog status broken")
+	s.expectField(record, status, "failed")
+	s.expectPhase("broken", events.PhaseFailed, events.ReasonInterrupted)
+	s.expectFailure("back", events.ReasonInterrupted)
+}
+
+func (s story) rebuild() {
+	const secret = "secret zarf-package-hello -n zarf"
+	s.narrate("The package secret is made from the ledger, so losing it loses nothing.")
+	before := s.field(secret, ".data.data")
+	expect(s.shell, "whether the secret has data", before != "", true)
+	s.run("kubectl delete " + secret)
+	s.run("decklog rebuild hello")
+	s.expectField(secret, ".data.data", before)
+	s.narrate("It is back, and its data is the same, byte for byte.")
+}
+
+func (s story) history() {
+	s.narrate("The history says who did what. This is the deploy that was killed.")
+	line := "decklog history broken --operation " + s.operation("broken").ID
+	s.run(line)
+	resumed := slices.ContainsFunc(query[[]events.Event](s.shell, line), func(e events.Event) bool {
+		return e.Type == events.TypeOperationResumed && e.Actor.Daemon
+	})
+	expect(s.shell, "whether the daemon took over", resumed, true)
+}
+
+func (s story) remove() {
+	s.narrate("A removal runs the package's own cleanup, covers failed charts, and waits until all is gone.")
+	for _, name := range []string{"hello", "broken"} {
+		s.run("decklog remove " + name + " --yes")
+		s.expectPhase(name, events.PhaseRemoved, events.ReasonRemoved)
+		s.expectNone("all,secrets -n " + name)
+		s.expectNone("configmaps -n " + name + " -l zarf.dev/package")
+	}
+	s.run("decklog list --all")
+	s.expectNone("secrets -n zarf")
+	expect(s.shell, "the number of packages", len(query[[]view.Summary](s.shell, "decklog list")), 0)
+}
+
+func (s story) verify() {
+	s.narrate("Each event holds the hash of the one before, so a change to the history would show.")
+	s.run("decklog ledger verify")
+}
