@@ -45,8 +45,8 @@ func (c *change) request() (operation.Request, error) {
 		return operation.Request{}, usagef("--retries and --retry-delay must not be negative")
 	}
 	return operation.Request{
-		Policy:  events.Policy{Timeout: events.Duration(c.timeout), RetryDelay: events.Duration(c.retryDelay)},
-		Retries: c.retries, Message: c.message,
+		Policy:  events.Policy{Timeout: events.Duration(c.timeout), Retries: c.retries, RetryDelay: events.Duration(c.retryDelay)},
+		Message: c.message,
 	}, nil
 }
 
@@ -94,6 +94,7 @@ func (a *app) confirm(verb string, req operation.Request) func([]events.Step) er
 				return nil
 			}
 		case <-a.interrupts.once.Done():
+			a.progress.Notice("")
 		}
 		return usagef("not confirmed, so nothing was changed")
 	}
@@ -102,13 +103,7 @@ func (a *app) confirm(verb string, req operation.Request) func([]events.Step) er
 // report prints how operations ended, and returns an error unless all succeeded.
 func (a *app) report(err error, results ...operation.Result) error {
 	if errors.Is(err, operation.ErrLeftOpen) {
-		if errors.Is(err, context.Canceled) {
-			err = operation.ErrLeftOpen
-		}
-		if a.ensureDaemon(); a.noDaemon {
-			return fmt.Errorf("%w\n`decklog recover`, or the next command on the package, will finish it", err)
-		}
-		return fmt.Errorf("%w\nThe daemon takes over; `decklog status` shows how far it is", err)
+		return a.handOver(err)
 	}
 	if len(results) == 0 || results[0].Package == nil || err != nil && results[0].Operation == nil {
 		return err
@@ -128,4 +123,16 @@ func (a *app) report(err error, results ...operation.Result) error {
 		return errReported
 	}
 	return err
+}
+
+// handOver says who will finish an operation that this process has left open.
+func (a *app) handOver(err error) error {
+	next := "The daemon tries to finish it; if `decklog status` shows it blocked, remove the cause and run `decklog recover`"
+	if errors.Is(err, context.Canceled) {
+		err, next = operation.ErrLeftOpen, "The daemon takes over; `decklog status` shows how far it is"
+	}
+	if a.ensureDaemon(); a.noDaemon {
+		next = "`decklog recover`, or the next command on the package, will finish it"
+	}
+	return fmt.Errorf("%w\n%s", err, next)
 }

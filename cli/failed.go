@@ -56,21 +56,26 @@ func (a *app) failures(q query, past bool) ([]view.Failure, error) {
 		return failures, nil
 	}
 
-	current := slices.Clone(failures)
+	// Of a step's tries in one operation, the last speaks for all.
+	lastTries := map[[2]string]view.Failure{}
 	for e, err := range a.home.Ledger.Events(a.interrupts.once, ledger.Query{Type: events.TypeStepFinished}) {
 		if err != nil {
 			return nil, err
 		}
 		payload, _ := e.Payload()
 		step, _ := payload.(events.StepFinished)
-		if step.Outcome != events.Failed || !selected[e.Key] || !q.at.IsZero() && e.Time.After(q.at.Time) ||
-			slices.ContainsFunc(current, func(f view.Failure) bool { return f.Time.Equal(e.Time) }) {
+		if step.Outcome != events.Failed || !selected[e.Key] || !q.at.IsZero() && e.Time.After(q.at.Time) {
 			continue
 		}
-		failures = append(failures, view.NewFailure(e.Key, projector.Failure{
+		lastTries[[2]string{e.Operation, step.ID}] = view.NewFailure(e.Key, projector.Failure{
 			Component: step.Component, Chart: step.Chart, Release: step.Release,
 			Failure: events.Failure{Step: step.ID, Reason: step.Reason, Message: step.Message, Time: e.Time, Since: e.Time},
-		}, false))
+		}, false)
+	}
+	for _, try := range lastTries {
+		if !slices.ContainsFunc(failures, func(f view.Failure) bool { return f.Time.Equal(try.Time) }) {
+			failures = append(failures, try)
+		}
 	}
 	slices.SortStableFunc(failures, func(a, b view.Failure) int { return a.Time.Compare(b.Time) })
 	return failures, nil

@@ -64,7 +64,11 @@ func (a *app) history(h historyFlags, args []string) error {
 	} else if err != nil {
 		return a.answerUnknown(err)
 	}
-	q.Package = f.Package
+	if q.Package = f.Package; q.Package != "" && !h.follow {
+		if err := a.mustKnow(f); err != nil {
+			return err
+		}
+	}
 
 	read := a.home.Ledger.Events
 	if h.follow {

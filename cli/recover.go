@@ -76,10 +76,8 @@ func (a *app) recover(args []string, abandon bool) error {
 func (a *app) unfinished(args []string) ([]events.Key, error) {
 	f := a.filter(args)
 	if len(args) > 0 {
-		if known, err := a.home.Packages(a.interrupts.once, f); err != nil {
+		if err := a.mustKnow(f); err != nil {
 			return nil, err
-		} else if len(known) == 0 {
-			return nil, usagef("this ledger has no package %q; `decklog list --all-clusters` shows those that it has", args[0])
 		}
 	}
 	keys, err := operation.Read(a.interrupts.once, a.home, projector.Unfinished)

@@ -71,6 +71,15 @@ func (a *app) chooseKnown(name string, packages []*projector.Package) (*projecto
 	return packages[slices.IndexFunc(packages, func(p *projector.Package) bool { return p.Key == key })], nil
 }
 
+// mustKnow keeps a misspelt name from passing for a package with nothing to show.
+func (a *app) mustKnow(f projector.Filter) error {
+	known, err := a.home.Packages(a.interrupts.once, f)
+	if err == nil && len(known) == 0 {
+		return usagef("this ledger has no package %q here; `decklog list --all --all-clusters` shows those that it has", f.Package)
+	}
+	return err
+}
+
 // find reaches the cluster and the package that a name means there, whoever deployed it.
 func (a *app) find(ctx context.Context, runner *operation.Runner, name string) (*operation.Site, events.Key, error) {
 	site, err := runner.Reach(ctx, a.access)

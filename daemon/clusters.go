@@ -3,51 +3,13 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/yaml"
-
 	"github.com/decklog/decklog/daemon/cluster"
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/operation"
-	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
-	"github.com/decklog/decklog/projector/resource"
 )
-
-var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-
-// ownSite installs the CRD if that was asked for, and returns its cluster. It
-// returns nil otherwise.
-func (d *daemon) ownSite(ctx context.Context) (*operation.Site, error) {
-	if !d.CRD {
-		return nil, nil
-	}
-	site, err := d.runner.Reach(ctx, d.Access)
-	if err != nil {
-		return nil, err
-	}
-	clients, err := site.Connect(ctx, cluster.Options{})
-	if err != nil {
-		return nil, err
-	}
-	manifest, err := yaml.YAMLToJSON([]byte(resource.CRD))
-	if err != nil {
-		return nil, err
-	}
-	client := clients.Dynamic.Resource(crds)
-	_, err = client.Patch(ctx, resource.CRDName, types.ApplyPatchType, manifest, metav1.PatchOptions{FieldManager: "decklog", Force: new(true)})
-	if err != nil {
-		return nil, fmt.Errorf("install the CRD %s: %w", resource.CRDName, err)
-	}
-	subject := health.Subject{Object: events.Object{Kind: "CustomResourceDefinition", Name: resource.CRDName}, Client: client}
-	return site, health.Wait(ctx, []health.Subject{subject}, health.Ready, func(what string) { d.Log.Info("waiting for " + what) })
-}
 
 // watchClusters keeps a watcher on each state namespace in which the ledger
 // has a live package, and on the daemon's own.

@@ -40,7 +40,7 @@ type Config struct {
 	CRD            bool
 	Access         cluster.Access
 	StateNamespace string
-	// Removal holds the policy and the retries of the removals that deleted
+	// Removal holds the policy of the removals that deleted
 	// Package resources ask for.
 	Removal operation.Request
 }

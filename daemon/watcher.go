@@ -49,7 +49,8 @@ func (w *watcher) run(ctx context.Context) {
 
 	crdChanged := make(chan struct{}, 1)
 	workers.Go(func() {
-		w.follow(ctx, crds, "", metav1.ListOptions{FieldSelector: "metadata.name=" + resource.CRDName}, nil, func(string) {
+		w.follow(ctx, resource.CRDs(), "", metav1.ListOptions{FieldSelector: "metadata.name=" + resource.CRDName}, nil, func(string) {
+			queue.Add(everything)
 			select {
 			case crdChanged <- struct{}{}:
 			default:
@@ -84,6 +85,9 @@ func (w *watcher) run(ctx context.Context) {
 
 func (w *watcher) handle(ctx context.Context, slug string, enqueue func(string)) error {
 	site, tenants, err := w.survey(ctx)
+	if slug == everything && site != nil {
+		err = errors.Join(err, site.YieldToCRDDeletion(ctx))
+	}
 	for _, t := range tenants {
 		switch {
 		case slug == everything:

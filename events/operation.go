@@ -85,7 +85,10 @@ func (t Target) SameCluster(other Target) bool {
 type Policy struct {
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 	// Timeout limits each try of a step on a release.
-	Timeout    Duration `json:"timeout"`
+	Timeout Duration `json:"timeout"`
+	// Retries is how often a failing finalizer step is tried again, unless it
+	// is an action with a number of its own.
+	Retries    int      `json:"retries,omitempty"`
 	RetryDelay Duration `json:"retryDelay,omitempty"`
 }
 

@@ -13,6 +13,7 @@ import (
 )
 
 func TestSignalCancelsADeploy(t *testing.T) {
+	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"SIGINT": syscall.SIGINT, "SIGTERM": syscall.SIGTERM, "SIGHUP": syscall.SIGHUP} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnv(t).withoutDaemon()

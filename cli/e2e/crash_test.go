@@ -14,6 +14,7 @@ import (
 )
 
 func TestKillIsSettled(t *testing.T) {
+	t.Parallel()
 	type crash struct {
 		kill func(*env)
 		// left is the release's history right after the kill, and settled that after recovery.

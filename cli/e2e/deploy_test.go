@@ -53,6 +53,7 @@ func TestFailedChartIsRecordedAndRemovable(t *testing.T) {
 	}, e.tries(""))
 	assert.JSONEq(t, "[]", e.ok("list", "-o", "json").stdout)
 	assert.Contains(t, e.ok("list", "--all").stdout, "Removed")
+	assert.Contains(t, e.exits(2, "history", "shopp").stderr, `no package "shopp"`)
 	assert.Contains(t, e.ok("failed", "--all").stdout, "Timeout (past)")
 }
 
@@ -187,7 +188,7 @@ func TestSecretsReachNoRecordAndNoOutput(t *testing.T) {
 	e.vars = append(e.vars, "API_TOKEN="+token)
 	vault := func(data string) component {
 		return component{
-			name: "vault", values: "word: " + password, onRemove: `{before: [{cmd: 'echo "using $API_TOKEN"; exit 1', maxRetries: 0}]}`,
+			name: "vault", values: "word: " + password, onRemove: `{before: [{cmd: 'echo "using $API_TOKEN"; kubectl get secret -n $NS vault -o yaml; exit 1', maxRetries: 0}]}`,
 			objects: `{apiVersion: v1, kind: Secret, metadata: {name: vault}, data: {word: {{ b64enc .Values.word }}, other: ` + data + `} }`,
 		}
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 // patience only decides when a test gives up. No test depends on it to pass.
-const patience = 90 * time.Second
+const patience = time.Minute
 
 var tests atomic.Int32
 

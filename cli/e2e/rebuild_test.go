@@ -59,11 +59,22 @@ func TestMissingSecretAndChangedReleasesNeedARebuild(t *testing.T) {
 	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")
 	e.kubectl("delete", "secret/sh.helm.release.v1.two.v1", "configmap/two")
 
-	assert.Contains(t, e.exits(1, "deploy", source).stderr, "release "+e.ns+"/two is gone")
+	assert.Contains(t, e.exits(2, "deploy", source).stderr, "release "+e.ns+"/two is gone")
 	assert.Nil(t, e.secret())
 	e.ok("rebuild", "shop")
 	assert.Equal(t, []string{"one Succeeded: one=Succeeded"}, e.recorded())
 	e.ok("deploy", source)
+}
+
+func TestObjectsThatOutliveEveryRecordInTheClusterAreNotForgotten(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(app("one", "ok")))
+	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")
+	e.kubectl("delete", "secrets", "-l", "owner=helm")
+
+	assert.Contains(t, e.ok("rebuild").stdout, "has lost Helm's records, though not its objects")
+	e.ok("remove", "shop", "--yes")
+	e.expectNothingLeft()
 }
 
 // writeAsZarf rewrites the record, and leaves decklog's key alone as Zarf does.

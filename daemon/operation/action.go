@@ -7,6 +7,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
 )
 
 // runAction runs one of the package's commands or waits, in the surroundings
@@ -58,4 +59,19 @@ func (l *loop) runCommand(ctx context.Context, a events.Action, in action.Settin
 	out := &action.Output{Redact: l.redactor.Text, Show: func(line string) { l.Progress.Notice("    | " + line) }}
 	err = action.Run(ctx, a, in, out)
 	return out.Tail(), err
+}
+
+// learnSecrets readies the redactor for a command, which may print anything
+// that the package has put in the cluster.
+func (l *loop) learnSecrets(p *projector.Package) error {
+	if l.learned {
+		return nil
+	}
+	for _, release := range p.Releases() {
+		if err := l.helm.LearnSecrets(l.ctx, release); err != nil {
+			return err
+		}
+	}
+	l.learned = true
+	return nil
 }

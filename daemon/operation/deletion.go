@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -66,19 +67,40 @@ func (r *Runner) yieldToTeardown(ctx context.Context, req Request) (lifted bool,
 	if err != nil {
 		return false, err
 	}
-	for name, kind := range map[string]schema.GroupVersionResource{
-		req.Key.StateNamespace: {Version: "v1", Resource: "namespaces"},
-		resource.CRDName:       {Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
-	} {
-		// Without an answer, a teardown could be taken for a request to uninstall.
-		holder, err := clients.Metadata.Resource(kind).Get(ctx, name, metav1.GetOptions{})
-		if err != nil && !apierrors.IsNotFound(err) {
-			return false, fmt.Errorf("find out whether %s is being deleted: %w", name, err)
-		}
-		if err != nil || holder.DeletionTimestamp != nil {
-			r.Progress.Notice(fmt.Sprintf("%s: %s is being deleted, so the Package goes and the package stays", req.Key.Package, name))
-			return true, lift(ctx, clients.Dynamic.Resource(resource.Packages()).Namespace(req.Key.StateNamespace), req.Key.Slug())
-		}
+	namespace := req.Key.StateNamespace
+	if lifted, err = terminating(ctx, clients, corev1.SchemeGroupVersion.WithResource("namespaces"), namespace); !lifted && err == nil {
+		lifted, err = terminating(ctx, clients, resource.CRDs(), resource.CRDName)
 	}
-	return false, nil
+	if !lifted || err != nil {
+		return false, err
+	}
+	r.Progress.Notice(req.Key.Package + ": its Package is going with the namespace or the CRD, so nothing is uninstalled")
+	return true, lift(ctx, clients.Dynamic.Resource(resource.Packages()).Namespace(namespace), req.Key.Slug())
+}
+
+// YieldToCRDDeletion lifts the finalizer of every Package in every namespace if
+// the CRD is being deleted. Any one of them would hold that up.
+func (s *Site) YieldToCRDDeletion(ctx context.Context) error {
+	clients, err := s.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return err
+	}
+	going, err := terminating(ctx, clients, resource.CRDs(), resource.CRDName)
+	if going {
+		err = liftAll(ctx, clients, metav1.NamespaceAll)
+	}
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return nil
+	}
+	return err
+}
+
+// terminating reports whether an object is being deleted, or has been.
+func terminating(ctx context.Context, clients *cluster.Clients, kind schema.GroupVersionResource, name string) (bool, error) {
+	object, err := clients.Metadata.Resource(kind).Get(ctx, name, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		// Without an answer, a teardown could be taken for a request to uninstall.
+		return false, fmt.Errorf("find out whether %s is being deleted: %w", name, err)
+	}
+	return err != nil || object.DeletionTimestamp != nil, nil
 }

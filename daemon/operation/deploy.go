@@ -14,11 +14,9 @@ import (
 
 // Request is what every operation is asked with.
 type Request struct {
-	Site   *Site
-	Key    events.Key
-	Policy events.Policy
-	// Retries is how often a finalizer step is tried again.
-	Retries int
+	Site    *Site
+	Key     events.Key
+	Policy  events.Policy
 	Message string
 	// Confirm, if set, is shown the steps that would remove or roll back
 	// something, and its error refuses the operation.

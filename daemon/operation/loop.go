@@ -23,6 +23,8 @@ type loop struct {
 	workers sync.WaitGroup
 	// retryAt is the earliest time for the next try of a step that failed.
 	retryAt map[string]time.Time
+	// learned is set once the redactor knows the releases' secrets.
+	learned bool
 }
 
 // flight is a try that a worker is on.

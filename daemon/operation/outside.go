@@ -65,10 +65,10 @@ func (s *session) inspect(p *projector.Package) (Finding, error) {
 	switch {
 	case f.stored != nil:
 		f.Standing, f.Detail = Foreign, "written by "+f.stored.Writer()
-		f.releases, err = s.releases(slices.Concat(p.Releases(), f.stored.Package.Releases()))
+		f.releases, err = s.releases(p, f.stored.Package.Releases())
 	case p.Live() && !readable(current):
 		f.Standing = Missing
-		f.releases, err = s.releases(p.Releases())
+		f.releases, err = s.releases(p, nil)
 		f.verdict, f.Detail = explainMissing(p, f.releases)
 	case p.Unprojected || p.Live() && !s.matches(p, current):
 		f.Standing, f.Detail = Behind, "the ledger has later events"
@@ -130,18 +130,33 @@ func (s *session) foreign(p *projector.Package, current *corev1.Secret) (*secret
 	return stored, err
 }
 
-func (s *session) releases(names []events.Release) (map[events.Release]secret.Release, error) {
-	heads, err := s.helm.Survey(s.ctx, names)
+// releases looks up the releases on record, and some others.
+func (s *session) releases(p *projector.Package, others []events.Release) (map[events.Release]secret.Release, error) {
+	heads, err := s.helm.Survey(s.ctx, slices.Concat(p.Releases(), others))
 	if err != nil {
 		return nil, err
 	}
 	sharers, err := s.sharers()
+	if err != nil {
+		return nil, err
+	}
 	releases := map[events.Release]secret.Release{}
 	for name, head := range heads {
 		releases[name] = secret.Release{Latest: head.Revision, Status: head.Status, Shared: sharers[name] != ""}
 	}
-	return releases, err
+	for _, chart := range p.Charts() {
+		if _, exists := heads[chart.Release]; !exists {
+			remains, err := s.helm.Remains(s.ctx, chart.Release, chart.Objects)
+			if err != nil {
+				return nil, err
+			}
+			releases[chart.Release] = secret.Release{Remains: remains}
+		}
+	}
+	return releases, nil
 }
+
+var errDiverged = errors.New("the package secret is missing")
 
 // licence says how far a caller may go in repairing a secret.
 type licence int
@@ -189,8 +204,7 @@ func (s *session) catchUp(may licence) (Finding, error) {
 	}
 	repair, payloads, write := s.remedy(p, f, may)
 	if repair == "" && f.Standing != InSync && may >= forOperation {
-		return f, fmt.Errorf("the secret of %s is missing and %s; check that, then run `decklog rebuild %s` to record it",
-			s.key.Package, f.Detail, s.key.Package)
+		return f, fmt.Errorf("%w and %s; check that, then run `decklog rebuild %s` to record it", errDiverged, f.Detail, s.key.Package)
 	}
 	if write && s.lease == nil {
 		return f, nil
@@ -206,7 +220,9 @@ func (s *session) catchUp(may licence) (Finding, error) {
 
 // current returns the package's state once it has caught up with the cluster.
 func (s *session) current() (*projector.Package, error) {
-	if _, err := s.catchUp(forOperation); err != nil {
+	if _, err := s.catchUp(forOperation); errors.Is(err, errDiverged) {
+		return nil, Refuse(err)
+	} else if err != nil {
 		return nil, err
 	}
 	return s.state()

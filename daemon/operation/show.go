@@ -127,15 +127,16 @@ func lift(ctx context.Context, packages dynamic.ResourceInterface, name string) 
 	return err
 }
 
-// liftAll lets the deletion of a state namespace finish.
+// liftAll lets the deletion of a state namespace finish or, given all
+// namespaces, that of the CRD.
 func liftAll(ctx context.Context, clients *cluster.Clients, namespace string) error {
-	packages := clients.Dynamic.Resource(resource.Packages()).Namespace(namespace)
-	list, err := packages.List(ctx, metav1.ListOptions{})
+	packages := clients.Dynamic.Resource(resource.Packages())
+	list, err := packages.Namespace(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	for _, item := range list.Items {
-		err = errors.Join(err, lift(ctx, packages, item.GetName()))
+		err = errors.Join(err, lift(ctx, packages.Namespace(item.GetNamespace()), item.GetName()))
 	}
 	return err
 }

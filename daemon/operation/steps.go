@@ -19,7 +19,7 @@ import (
 func (l *loop) prepare(p *projector.Package, step *projector.Step) (intent events.StepStarted, moved string, err error) {
 	intent = events.StepStarted{Step: step.Step, Try: step.Tries + 1}
 	if step.Kind == events.StepAction {
-		return intent, "", nil
+		return intent, "", l.learnSecrets(p)
 	}
 	var author string
 	if intent.Found, author, err = l.helm.Find(l.ctx, step.Release); err != nil {
@@ -51,7 +51,7 @@ func (l *loop) act(stop context.Context, p *projector.Package, intent events.Ste
 	case events.StepRollback:
 		result.StepFinished, result.err = l.helm.Rollback(l.ctx, t)
 	case events.StepUninstall:
-		result.StepFinished, result.err = l.uninstall(t)
+		result.StepFinished, result.err = l.uninstall(p, t)
 	case events.StepPurge:
 		result.StepFinished, result.err = l.helm.Purge(l.ctx, t)
 	case events.StepSettle:
@@ -98,7 +98,7 @@ func (l *loop) try(p *projector.Package, step events.Step, found events.Found) h
 }
 
 // uninstall leaves a release to the last package that lists it.
-func (l *loop) uninstall(t helm.Try) (events.StepFinished, error) {
+func (l *loop) uninstall(p *projector.Package, t helm.Try) (events.StepFinished, error) {
 	sharers, err := l.sharers()
 	if err != nil {
 		return events.StepFinished{}, err
@@ -109,6 +109,13 @@ func (l *loop) uninstall(t helm.Try) (events.StepFinished, error) {
 			StepRef: t.Step.StepRef, Outcome: events.Skipped, Message: why,
 			Kept: []string{fmt.Sprintf("release %s (%s)", t.Step.Release, why)},
 		}, nil
+	}
+	t.Following = map[events.Release][]events.Object{}
+	for _, step := range p.Operation.Steps {
+		if _, chart := p.Chart(step.Release); chart != nil && step.Kind == events.StepUninstall &&
+			step.Tries == 0 && !step.Done() && sharers[step.Release] == "" {
+			t.Following[step.Release] = chart.Objects
+		}
 	}
 	return l.helm.Uninstall(l.ctx, t)
 }

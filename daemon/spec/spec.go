@@ -43,7 +43,7 @@ type Component struct {
 
 // Chart is one Helm release to install or upgrade.
 type Chart struct {
-	// Name and Version are as the package's definition gives them.
+	// Name is as the package's definition gives it, and Version as the chart does.
 	Name    string
 	Version string
 	Release events.Release

@@ -26,6 +26,11 @@ const (
 //go:embed crd.yaml
 var CRD string
 
+// CRDs returns the API resource of [CRD].
+func CRDs() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+}
+
 // Packages returns the API resource of [Package].
 func Packages() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: "decklog.dev", Version: "v1alpha1", Resource: "packages"}

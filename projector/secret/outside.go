@@ -18,7 +18,11 @@ type Release struct {
 	Status string
 	// Shared is set when another package lists the release too.
 	Shared bool
+	// Remains is set when Helm's records have gone and some of the objects have not.
+	Remains bool
 }
+
+func (r Release) present() bool { return r.Latest.Exists() || r.Remains }
 
 // Verdict is what a missing secret means.
 type Verdict int
@@ -45,6 +49,8 @@ func Explain(p *projector.Package, live map[events.Release]Release) (Verdict, []
 		case found.Shared, !found.Latest.Exists() && !chart.Revision.Exists():
 		case found.Latest == chart.Revision:
 			standing++
+		case found.Remains:
+			differences = append(differences, fmt.Sprintf("release %s has lost Helm's records, though not its objects", chart.Release))
 		case !found.Latest.Exists():
 			gone++
 			differences = append(differences, fmt.Sprintf("release %s is gone", chart.Release))
@@ -75,7 +81,7 @@ func Realign(p *projector.Package, live map[events.Release]Release, target event
 	for _, component := range p.Components {
 		had := len(component.Charts)
 		component.Charts = slices.DeleteFunc(slices.Clone(component.Charts), func(c events.Chart) bool {
-			return c.Revision.Exists() && !live[c.Release].Latest.Exists()
+			return c.Revision.Exists() && !live[c.Release].present()
 		})
 		if had == 0 || len(component.Charts) > 0 {
 			next.Components = append(next.Components, component)
@@ -95,7 +101,7 @@ func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release
 		next.Components[i].Charts = slices.Clone(next.Components[i].Charts)
 	}
 	for component, chart := range p.Charts() {
-		if _, listed := next.Chart(chart.Release); listed == nil && live[chart.Release].Latest.Exists() && !live[chart.Release].Shared {
+		if _, listed := next.Chart(chart.Release); listed == nil && live[chart.Release].present() && !live[chart.Release].Shared {
 			keep(&next, *component, *chart)
 		}
 	}

@@ -13,27 +13,27 @@ import (
 	"github.com/decklog/decklog/daemon/spec"
 )
 
-// readChart returns the files of a chart that Helm can install.
-func (r *reader) readChart(c chart) ([]spec.File, error) {
+// readChart returns the files and the version of a chart that Helm can install.
+func (r *reader) readChart(c chart) ([]spec.File, string, error) {
 	path, at := r.resolve(c.LocalPath), c.at("localPath")
 	if info, err := os.Stat(path); err != nil {
-		return nil, unreadable(path, at, err)
+		return nil, "", unreadable(path, at, err)
 	} else if !info.IsDir() && !info.Mode().IsRegular() {
-		return nil, at.errorf("%s is not a chart; name the chart's folder or .tgz file", path)
+		return nil, "", at.errorf("%s is not a chart; name the chart's folder or .tgz file", path)
 	}
 	loaded, err := loader.Load(path)
 	if err != nil {
-		return nil, explainLoadError(path, at, loaded, err)
+		return nil, "", explainLoadError(path, at, loaded, err)
 	}
 	if loaded.Metadata.Type == "library" {
-		return nil, at.errorf("%s is a library chart, which cannot be installed; name a chart that depends on it", path)
+		return nil, "", at.errorf("%s is a library chart, which cannot be installed; name a chart that depends on it", path)
 	}
 	if missing := missingDependencies(loaded); len(missing) > 0 {
-		return nil, at.errorf("chart %s lacks dependencies in its charts folder: %s; run helm dependency build on its source",
+		return nil, "", at.errorf("chart %s lacks dependencies in its charts folder: %s; run helm dependency build on its source",
 			path, strings.Join(missing, ", "))
 	}
 	if err := refuseChartTokens(path, loaded); err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if c.Version != "" && c.Version != loaded.Metadata.Version {
 		r.warnf(c.at("version"), "chart %q is listed as version %s, but %s holds version %s, which is what gets deployed",
@@ -44,7 +44,7 @@ func (r *reader) readChart(c chart) ([]spec.File, error) {
 	for i, f := range loaded.Raw {
 		files[i] = spec.File{Name: f.Name, Data: f.Data}
 	}
-	return files, nil
+	return files, loaded.Metadata.Version, nil
 }
 
 // parsedByLoader matches the YAML files that Helm parses when it loads a chart and its subcharts.

@@ -76,7 +76,7 @@ func (r *reader) readComponent(pkg string, c component, selected bool) (spec.Com
 		entry := spec.Chart{Name: ch.Name, Version: ch.Version, Release: ch.release(), NoWait: ch.NoWait}
 		if selected {
 			var err error
-			if entry.Files, err = r.readChart(ch); err != nil {
+			if entry.Files, entry.Version, err = r.readChart(ch); err != nil {
 				return out, err
 			}
 			if entry.Values, err = r.readValues(ch); err != nil {

@@ -61,19 +61,13 @@ var outcomes = map[events.Outcome]string{
 }
 
 func started(e events.Event, p events.OperationStarted) string {
-	planned := 0
-	for _, step := range p.Steps {
-		if !step.Cleanup {
-			planned++
-		}
-	}
 	what := map[events.OperationKind]string{
-		events.Deploy:   fmt.Sprintf("to deploy generation %d", p.Generation),
-		events.Remove:   "to remove " + strings.Join(p.Removes, ", "),
-		events.Prune:    "to prune",
-		events.Rollback: fmt.Sprintf("to roll back to generation %d", p.Restores),
+		events.Deploy:   fmt.Sprintf("a deploy as generation %d", p.Generation),
+		events.Remove:   fmt.Sprintf("a removal of %s (%s)", count(len(p.Removes), "component"), strings.Join(p.Removes, ", ")),
+		events.Prune:    "a prune",
+		events.Rollback: fmt.Sprintf("a rollback to generation %d", p.Restores),
 	}[p.Kind]
-	return join(fmt.Sprintf("%s started %s, in %s", e.Actor, strings.TrimSpace(what), count(planned, "step")), p.Message)
+	return join(fmt.Sprintf("%s started %s", e.Actor, what), p.Message)
 }
 
 func doing(s events.StepStarted) string {
@@ -83,9 +77,9 @@ func doing(s events.StepStarted) string {
 	case s.Kind == events.StepApply:
 		return fmt.Sprintf("installing %s as %s", strings.TrimSpace(s.Chart+" "+s.Version), s.Release)
 	case s.Kind == events.StepRollback:
-		return fmt.Sprintf("returning %s to revision %d", s.Release, s.To.Number)
+		return fmt.Sprintf("returning %s to revision %d", chartOf(s.StepRef), s.To.Number)
 	case s.Kind == events.StepUninstall:
-		return "uninstalling " + s.Release.String()
+		return "uninstalling " + chartOf(s.StepRef)
 	case s.Kind == events.StepPurge:
 		return "deleting Helm's records of " + s.Release.String()
 	case s.Kind == events.StepSettle:
@@ -103,9 +97,9 @@ func Steps(steps []events.Step) string {
 	for _, step := range steps {
 		switch a := step.Action; {
 		case step.Kind == events.StepUninstall:
-			lines = append(lines, "  - uninstall "+step.Release.String())
+			lines = append(lines, "  - uninstall "+chartOf(step.StepRef))
 		case step.Kind == events.StepRollback:
-			lines = append(lines, fmt.Sprintf("  - return %s to revision %d", step.Release, step.To.Number))
+			lines = append(lines, fmt.Sprintf("  - return %s to revision %d", chartOf(step.StepRef), step.To.Number))
 		case a != nil && a.Wait != nil:
 			lines = append(lines, fmt.Sprintf("  - %s (%s)", events.Action{Wait: a.Wait}.Title(), step.ID))
 		case a != nil:
@@ -133,6 +127,14 @@ func commandLines(a events.Action) []string {
 		lines = append(lines, "env: "+entry)
 	}
 	return append(lines, strings.Split(strings.TrimSpace(a.Cmd), "\n")...)
+}
+
+// chartOf names a step's release, and its chart if the release's name hides that.
+func chartOf(s events.StepRef) string {
+	if s.Chart == "" || s.Chart == s.Release.Name {
+		return s.Release.String()
+	}
+	return s.Chart + " (" + s.Release.String() + ")"
 }
 
 func join(head, detail string) string {

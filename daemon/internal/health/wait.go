@@ -51,7 +51,7 @@ type UnfinishedError struct {
 }
 
 func (e *UnfinishedError) Error() string {
-	return fmt.Sprintf("%v waiting for %s", e.Cause, summary(e.Pending))
+	return fmt.Sprintf("%v while waiting for %s", e.Cause, summary(e.Pending))
 }
 
 func (e *UnfinishedError) Unwrap() error { return e.Cause }

@@ -49,7 +49,9 @@ type Try struct {
 	Found     events.Found
 	// Objects are those that the ledger has on record for the release.
 	Objects []events.Object
-	Timeout time.Duration
+	// Following holds the same for each release that the operation will uninstall later.
+	Following map[events.Release][]events.Object
+	Timeout   time.Duration
 	// Stop ends the work early. How it ended is still written down.
 	Stop context.Context
 	// Record appends an event. If it fails, so does the try.

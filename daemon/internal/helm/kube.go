@@ -42,9 +42,7 @@ func (c *Client) newWork(ctx context.Context, t Try, h *history) *work {
 	w := &work{Client: c, Try: t, ctx: ctx, history: h, getter: getter{c.Clients.Stoppable(ctx), c.Clients}}
 	w.kube = &kubeClient{Client: kube.New(w.getter), work: w}
 	w.kube.Namespace = t.Step.Release.Namespace
-	for _, rel := range h.revisions {
-		c.learn(documents(rel))
-	}
+	c.learnHistory(h)
 	return w
 }
 

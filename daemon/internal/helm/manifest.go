@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -112,6 +113,22 @@ func (c *Client) objects(documents []document, namespace string) []events.Object
 		}
 	}
 	return objects
+}
+
+// LearnSecrets tells the redactor the values and the Secret data of a release.
+func (c *Client) LearnSecrets(ctx context.Context, name events.Release) error {
+	h, err := c.history(ctx, name)
+	if err == nil {
+		c.learnHistory(h)
+	}
+	return err
+}
+
+func (c *Client) learnHistory(h *history) {
+	for _, rel := range h.revisions {
+		c.Redactor.AddValues(rel.Config)
+		c.learn(documents(rel))
+	}
 }
 
 // learn tells the redactor the names and the Secret data in some documents.

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,6 +35,8 @@ type finding struct {
 	health.Subject
 	fate fate
 	hook bool
+	// going is set once its deletion has been asked for.
+	going bool
 	// why says why the object is kept or foreign.
 	why string
 }
@@ -75,7 +78,7 @@ func (w *work) inspect(o events.Object) (finding, error) {
 	}
 
 	annotations := live.GetAnnotations()
-	f.UID, f.hook = live.GetUID(), isHook(annotations)
+	f.UID, f.hook, f.going = live.GetUID(), isHook(annotations), live.GetDeletionTimestamp() != nil
 	switch by := owner(annotations); {
 	case by != "" && by != w.Step.Release.String():
 		f.fate, f.why = foreign, "it belongs to release "+by
@@ -89,6 +92,18 @@ func (w *work) inspect(o events.Object) (finding, error) {
 		f.fate = owned
 	}
 	return f, nil
+}
+
+// Remains reports whether a release still has any of the objects. Hooks do not
+// count, since Helm's own uninstall leaves them.
+func (c *Client) Remains(ctx context.Context, name events.Release, objects []events.Object) (bool, error) {
+	w := &work{Client: c, Try: Try{Step: events.Step{StepRef: events.StepRef{Release: name}}}, ctx: ctx}
+	for _, o := range objects {
+		if f, err := w.inspect(o); err != nil || f.fate == owned && !f.hook && !f.going {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // delete asks for the deletion of exactly the object that was inspected.

@@ -57,13 +57,15 @@ func (w *work) uninstall(ctx context.Context, f *events.StepFinished) error {
 
 	// Custom resources go while the operator that finalizes them is still there.
 	objects := w.inventory()
+	if err := w.removeDependents(objects); err != nil {
+		return err
+	}
 	custom := slices.DeleteFunc(slices.Clone(objects), func(o events.Object) bool { return !isCustom(o) })
-	doomed := func(f finding) bool { return !w.keptByManifest(f.Object) }
-	if _, err := w.remove(custom, doomed); err != nil {
+	if _, err := w.remove(custom, w.doomed); err != nil {
 		return err
 	}
 	// Other hooks stay for now: a post-delete hook may need their account.
-	if _, err := w.remove(objects, func(f finding) bool { return doomed(f) && !f.hook }); err != nil {
+	if _, err := w.remove(objects, func(f finding) bool { return w.doomed(f) && !f.hook }); err != nil {
 		return err
 	}
 	if live {
@@ -71,14 +73,14 @@ func (w *work) uninstall(ctx context.Context, f *events.StepFinished) error {
 			return err
 		}
 	}
-	findings, err := w.remove(objects, doomed)
+	findings, err := w.remove(objects, w.doomed)
 	if err != nil {
 		return err
 	}
 
 	f.Gone = w.Objects
 	for _, found := range findings {
-		if found.fate == owned && !doomed(found) {
+		if found.fate == owned && !w.doomed(found) {
 			found.why = "helm.sh/resource-policy: keep"
 		}
 		if found.why != "" {
@@ -87,6 +89,36 @@ func (w *work) uninstall(ctx context.Context, f *events.StepFinished) error {
 	}
 	return nil
 }
+
+// removeDependents deletes, ahead of their turn, the custom resources that
+// releases still to be uninstalled have of the API groups that this one defines.
+func (w *work) removeDependents(objects []events.Object) error {
+	groups := map[string]bool{}
+	for _, o := range objects {
+		if _, group, ok := strings.Cut(o.Name, "."); ok && o.Kind == "CustomResourceDefinition" {
+			groups[group] = true
+		}
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	for name, recorded := range w.Following {
+		h, err := w.Client.history(w.ctx, name)
+		if err != nil {
+			return err
+		}
+		t := w.Try
+		t.Step.Release, t.Objects = name, recorded
+		other := w.newWork(w.ctx, t, h)
+		dependents := slices.DeleteFunc(other.inventory(), func(o events.Object) bool { return !groups[o.Group] })
+		if _, err := other.remove(dependents, other.doomed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *work) doomed(f finding) bool { return !w.keptByManifest(f.Object) }
 
 // begin runs the pre-delete hooks and marks the release uninstalling. The hooks
 // run only once, since what they need may be gone by a second try.

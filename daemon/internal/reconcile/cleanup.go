@@ -40,7 +40,7 @@ func undo(op *projector.Operation) []projector.Step {
 		if applied.Kind != events.StepApply || !applied.Last.Revision.Exists() {
 			continue
 		}
-		for _, step := range takeBack(op.Policy.OnFailure, applied) {
+		for _, step := range takeBack(op.Policy, applied) {
 			if begun := op.Step(step.ID); begun != nil {
 				steps = append(steps, *begun)
 			} else {
@@ -51,22 +51,24 @@ func undo(op *projector.Operation) []projector.Step {
 	return steps
 }
 
-func takeBack(policy events.FailurePolicy, applied projector.Step) []events.Step {
+func takeBack(policy events.Policy, applied projector.Step) []events.Step {
 	failedByItself := applied.Last.Outcome == events.Failed &&
 		applied.Last.Reason != events.ReasonCancelled && applied.Last.Reason != events.ReasonInterrupted
 	step := func(kind events.StepKind) events.Step {
 		s := releaseStep(kind, applied.Component, applied.Chart, applied.Release)
-		s.Cleanup, s.Expect = true, applied.Last.Revision
+		if s.Cleanup, s.Expect = true, applied.Last.Revision; kind != events.StepRollback {
+			s.Retries = policy.Retries
+		}
 		return s
 	}
 	switch {
-	case policy != events.RollBack && (policy != events.Revert || !failedByItself):
+	case policy.OnFailure != events.RollBack && (policy.OnFailure != events.Revert || !failedByItself):
 		return nil
 	case applied.Found.Deployed.Exists():
 		back := step(events.StepRollback)
 		back.To, back.Version, back.NoWait = applied.Found.Deployed, applied.Replaces, applied.NoWait
 		return []events.Step{back}
-	case policy == events.RollBack && !applied.Found.Latest.Exists():
+	case policy.OnFailure == events.RollBack && !applied.Found.Latest.Exists():
 		return chain(step(events.StepUninstall), step(events.StepPurge))
 	}
 	return nil // it existed before, but never worked: there is nothing to return to

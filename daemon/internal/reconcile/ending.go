@@ -59,7 +59,7 @@ func failure(op *projector.Operation) *events.OperationFinished {
 func stranded(op *projector.Operation) []string {
 	var notes []string
 	for _, step := range op.Steps {
-		if step.Kind == events.StepApply && step.Last.Revision.Exists() && takeBack(events.RollBack, step) == nil {
+		if step.Kind == events.StepApply && step.Last.Revision.Exists() && takeBack(op.Policy, step) == nil {
 			notes = append(notes, fmt.Sprintf("%s stays, as it had no deployed revision to return to", step.Release))
 		}
 	}

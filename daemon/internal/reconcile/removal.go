@@ -13,8 +13,6 @@ import (
 // Finalizing is what a plan with finalizer steps needs to know.
 type Finalizing struct {
 	Policy events.Policy
-	// Retries applies to every step but an action that has a number of its own.
-	Retries int
 	// Latest holds the newest revision of each release that exists.
 	Latest map[events.Release]events.Revision
 }
@@ -91,7 +89,7 @@ func (f Finalizing) chartSteps(component string, chart events.Chart) []events.St
 	var steps []events.Step
 	for _, kind := range kinds {
 		step := releaseStep(kind, component, chart.Name, chart.Release)
-		step.Retries, step.Expect = f.Retries, f.Latest[chart.Release]
+		step.Retries, step.Expect = f.Policy.Retries, f.Latest[chart.Release]
 		steps = append(steps, step)
 	}
 	return steps
@@ -111,7 +109,7 @@ func (f Finalizing) actionSteps(component, list string, set events.ActionSet, ac
 		if action.MaxRetries != nil {
 			step.Retries = *action.MaxRetries
 		} else if !step.Cleanup {
-			step.Retries = f.Retries
+			step.Retries = f.Policy.Retries
 		}
 		steps = append(steps, step)
 	}

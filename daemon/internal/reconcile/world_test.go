@@ -128,7 +128,7 @@ func (w *world) rollback(generation int) {
 }
 
 func (w *world) finalizing() reconcile.Finalizing {
-	f := reconcile.Finalizing{Retries: 2, Latest: map[events.Release]events.Revision{}}
+	f := reconcile.Finalizing{Policy: events.Policy{Retries: 2}, Latest: map[events.Release]events.Revision{}}
 	for release, found := range w.helm {
 		f.Latest[release] = found.Latest
 	}

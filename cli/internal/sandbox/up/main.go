@@ -20,6 +20,7 @@ const startTimeout = 2 * time.Minute
 const instructions = `The sandbox is up. In another terminal:
 
   export KUBECONFIG=%s
+  export DECKLOG_HOME=%s
   export PATH=%s:"$PATH"
   decklog deploy docs/examples/hello
   kubectl get pods --all-namespaces
@@ -50,7 +51,8 @@ func run() error {
 		return err
 	}
 	defer s.Stop()
-	fmt.Printf(instructions, shellQuote(s.Kubeconfig), shellQuote(filepath.Dir(self)+":"+s.Bin))
+	home := filepath.Join(filepath.Dir(s.Kubeconfig), "decklog") // it goes with the sandbox
+	fmt.Printf(instructions, shellQuote(s.Kubeconfig), shellQuote(home), shellQuote(filepath.Dir(self)+":"+s.Bin))
 	<-ctx.Done()
 	return nil
 }

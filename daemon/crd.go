@@ -1,0 +1,69 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector/resource"
+)
+
+// ownSite installs the CRD if that was asked for, and returns its cluster. It
+// returns nil otherwise.
+func (d *daemon) ownSite(ctx context.Context) (*operation.Site, error) {
+	if !d.CRD {
+		return nil, nil
+	}
+	site, err := d.runner.Reach(ctx, d.Access)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.installCRD(ctx, site); err != nil {
+		return nil, fmt.Errorf("install the CRD %s: %w", resource.CRDName, err)
+	}
+	return site, nil
+}
+
+// installCRD sees an earlier deletion of the CRD to its end first.
+func (d *daemon) installCRD(ctx context.Context, site *operation.Site) error {
+	clients, err := site.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return err
+	}
+	manifest, err := yaml.YAMLToJSON([]byte(resource.CRD))
+	if err != nil {
+		return err
+	}
+	crds := clients.Dynamic.Resource(resource.CRDs())
+	await := func(judge health.Judge) error {
+		subject := health.Subject{Object: events.Object{Kind: "CustomResourceDefinition", Name: resource.CRDName}, Client: crds}
+		return health.Wait(ctx, []health.Subject{subject}, judge, func(what string) { d.Log.Info("waiting for " + what) })
+	}
+
+	if err := site.YieldToCRDDeletion(ctx); err != nil {
+		return err
+	}
+	if err := await(notTerminating); err != nil {
+		return err
+	}
+	_, err = crds.Patch(ctx, resource.CRDName, types.ApplyPatchType, manifest, metav1.PatchOptions{FieldManager: "decklog", Force: new(true)})
+	if err != nil {
+		return err
+	}
+	return await(health.Ready)
+}
+
+func notTerminating(obj *unstructured.Unstructured) (string, error) {
+	if obj == nil || obj.GetDeletionTimestamp() == nil {
+		return "", nil
+	}
+	return health.Gone(obj)
+}
