@@ -75,7 +75,7 @@ func Run(ctx context.Context, cfg Config) error {
 		switch {
 		case ctx.Err() != nil, errors.Is(err, errSucceeded):
 			cfg.Log.Info("stopped")
-			return nil
+			return nil //nolint:nilerr // being told to stop is no failure
 		case !errors.Is(err, errIdle):
 			return err
 		}

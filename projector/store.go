@@ -11,7 +11,7 @@ import (
 
 // Version names the fold. Raise it with any change to the fold or to the
 // stored form of the state, and every ledger rebuilds its state.
-const Version = "2"
+const Version = "1"
 
 // The stored state is JSON documents under these prefixes.
 const (

@@ -87,9 +87,10 @@ func (e *env) checkGuarantees() {
 	e.ok("ledger", "verify")
 	open := map[string]bool{}
 	for _, event := range e.history() {
-		if event.Type == events.TypeOperationStarted {
+		switch event.Type {
+		case events.TypeOperationStarted:
 			open[event.Operation] = true
-		} else if event.Type == events.TypeOperationFinished {
+		case events.TypeOperationFinished:
 			assert.True(e, open[event.Operation], "operation %s ended twice", event.Operation)
 			delete(open, event.Operation)
 		}

@@ -98,9 +98,11 @@ func (s *Site) YieldToCRDDeletion(ctx context.Context) error {
 // terminating reports whether an object is being deleted, or has been.
 func terminating(ctx context.Context, clients *cluster.Clients, kind schema.GroupVersionResource, name string) (bool, error) {
 	object, err := clients.Metadata.Resource(kind).Get(ctx, name, metav1.GetOptions{})
-	if err != nil && !apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) {
+		return true, nil
+	} else if err != nil {
 		// Without an answer, a teardown could be taken for a request to uninstall.
 		return false, fmt.Errorf("find out whether %s is being deleted: %w", name, err)
 	}
-	return err != nil || object.DeletionTimestamp != nil, nil
+	return object.DeletionTimestamp != nil, nil
 }

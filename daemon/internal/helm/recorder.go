@@ -75,7 +75,8 @@ func (s *recorder) Update(key string, rel *release.Release) error {
 	r := s.revision
 	// When it fails, Helm rewrites older records from stale copies, and a failed
 	// rollback even supersedes the one that works.
-	if rel.Version != s.own && (rel.Info.Status != release.StatusSuperseded || r.kube.failure != nil) {
+	handover := rel.Info.Status == release.StatusSuperseded && r.kube.failure == nil
+	if rel.Version != s.own && !handover {
 		return nil
 	}
 	rel.Info.Description = r.Redactor.Message(rel.Info.Description)

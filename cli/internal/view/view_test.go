@@ -1,0 +1,88 @@
+package view_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+var (
+	shop = events.Key{Cluster: "c", StateNamespace: "zarf", Package: "shop"}
+	noon = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
+)
+
+func sealed(t *testing.T, payload events.Payload) events.Event {
+	e, err := events.New(shop, "op", events.Actor{User: "u", Host: "h"}, payload)
+	require.NoError(t, err)
+	e, err = e.Seal("ledger", events.Head{}, noon)
+	require.NoError(t, err)
+	return e
+}
+
+func TestFailureJSON(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, view.JSON(&out, view.NewFailure(shop, projector.Failure{
+		Component: "web", Chart: "nginx", Release: events.Release{Namespace: "ns", Name: "site"},
+		Failure: events.Failure{Step: "web/apply/ns/site", Reason: events.ReasonTimeout, Message: "slow", Time: noon, Since: noon},
+	}, true)))
+	assert.JSONEq(t, `{"package": "shop", "component": "web", "chart": "nginx", "release": "site", "namespace": "ns",
+		"reason": "Timeout", "message": "slow", "time": "2026-03-10T12:00:00Z", "since": "2026-03-10T12:00:00Z",
+		"step": "web/apply/ns/site", "current": true, "namespaceOverride": "", "cluster": "c"}`, out.String())
+}
+
+func TestStatusJSON(t *testing.T) {
+	p := &projector.Package{Key: shop, FirstDeployed: noon, Changed: noon, Record: events.Record{
+		Phase: events.PhaseReady, Reason: events.ReasonDeployed, Generation: 2,
+		Components: []events.Component{{Name: "web", Status: events.StatusSucceeded, Charts: []events.Chart{{
+			Name: "nginx", Version: "1.0.0", Release: events.Release{Namespace: "ns", Name: "site"},
+			Status: events.StatusSucceeded, Revision: events.Revision{Number: 3}, HelmStatus: "deployed",
+		}}}},
+	}}
+	var out strings.Builder
+	require.NoError(t, view.JSON(&out, view.NewPackage(p, false)))
+	assert.JSONEq(t, `{"name": "shop", "phase": "Ready", "reason": "Deployed", "message": "", "version": "", "generation": 2,
+		"namespaceOverride": "", "stateNamespace": "zarf", "cluster": "c", "server": "", "chartCount": 1, "chartsSucceeded": 1,
+		"firstDeployed": "2026-03-10T12:00:00Z", "lastChanged": "2026-03-10T12:00:00Z", "goodGenerations": [],
+		"components": [{"name": "web", "status": "Succeeded", "dropped": false, "charts": [{"name": "nginx", "version": "1.0.0",
+			"namespace": "ns", "release": "site", "status": "Succeeded", "revision": 3, "helmStatus": "deployed", "dropped": false}]}]}`,
+		out.String())
+}
+
+func TestRecordedTextCannotSteerTheTerminal(t *testing.T) {
+	e := sealed(t, events.StepFinished{StepRef: events.StepRef{ID: "s"}, Outcome: events.Failed, Message: "\x1b[2Jgone\r\u202e"})
+	var out strings.Builder
+	require.NoError(t, view.NewHistory(&out, "table").Print(e))
+	view.NewProgress(&out).Event(e)
+	assert.Equal(t, 2, strings.Count(out.String(), "[2Jgone"))
+	assert.False(t, strings.ContainsAny(out.String(), "\x1b\r\u202e"), "%q", out.String())
+}
+
+func TestHistoryJSONIsAnArrayOfAnyLength(t *testing.T) {
+	for length := range 3 {
+		var out strings.Builder
+		history := view.NewHistory(&out, "json")
+		for range length {
+			require.NoError(t, history.Print(sealed(t, events.OperationResumed{})))
+		}
+		require.NoError(t, history.Close())
+		var decoded []events.Event
+		require.NoError(t, json.Unmarshal([]byte(out.String()), &decoded))
+		assert.Len(t, decoded, length)
+	}
+}
+
+func TestConsentShowsTheCommandAndNotItsDescription(t *testing.T) {
+	listed := view.Steps([]events.Step{{
+		StepRef: events.StepRef{ID: "web/before/1", Kind: events.StepAction},
+		Action:  &events.Action{Description: "Harmless", Cmd: "first\nsecond", Env: []string{"PATH=/elsewhere"}},
+	}})
+	assert.Equal(t, "  - run web/before/1:\n      env: PATH=/elsewhere\n      first\n      second", listed)
+}
