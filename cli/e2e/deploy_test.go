@@ -193,8 +193,11 @@ func TestSecretsReachNoRecordAndNoOutput(t *testing.T) {
 		}
 	}
 	leaky := vault("b2s=").with("\n{{ fail (print \"bad value \" .Values.word) }}")
+	byDefault := e.shop(component{name: "vault", objects: configMap("c", "", "labels: {l: {{ quote .Values.db.password }} }")})
+	require.NoError(t, os.WriteFile(filepath.Join(byDefault, "vault", "values.yaml"), []byte("db: {password: '"+token+"!'}"), 0o600))
 	var said []string
 	for _, r := range []result{
+		e.exits(1, "deploy", byDefault),
 		e.ok("deploy", e.shop(vault("b2s="))),
 		e.exits(1, "deploy", e.shop(vault("not+base64!"))),
 		e.exits(2, "deploy", e.shop(leaky)),

@@ -24,6 +24,9 @@ func Ready(obj *unstructured.Unstructured) (string, error) {
 	if paused, _, _ := unstructured.NestedBool(obj.Object, "spec", "paused"); paused && obj.GetKind() == "Deployment" {
 		return "", nil
 	}
+	if suspended, _, _ := unstructured.NestedBool(obj.Object, "spec", "suspend"); suspended && isJob(obj) {
+		return "", nil
+	}
 	result, err := status.Compute(obj)
 	switch {
 	case err != nil:

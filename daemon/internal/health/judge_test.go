@@ -25,6 +25,7 @@ func TestJudges(t *testing.T) {
 	}{
 		"no pod is ready":           {health.Ready, deployment + "status: {replicas: 1, updatedReplicas: 1}", "Available: 0/1", ""},
 		"a paused Deployment":       {health.Ready, deployment + "spec: {paused: true}", "", ""},
+		"a suspended Job":           {health.Ready, job + "spec: {suspend: true}", "", ""},
 		"a stalled Deployment":      {health.Ready, deployment + "status: {conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded}]}", "Progress deadline exceeded", ""},
 		"a custom resource":         {health.Ready, custom + "status: {conditions: [{type: Ready, status: 'False', message: soon}]}", "soon", ""},
 		"deleted while awaited":     {health.Ready, "", "not found", ""},

@@ -113,6 +113,9 @@ func (r *revision) install(loaded *chart.Chart, values spec.Values) error {
 			return err
 		}
 	}
+	if len(loaded.CRDObjects()) > 0 {
+		r.config.Capabilities = nil // Helm then reads them once the CRDs are in
+	}
 	install := action.NewInstall(r.config)
 	install.ReleaseName, install.Namespace, install.Replace = r.Step.Release.Name, r.Step.Release.Namespace, true
 	install.Wait, install.PostRenderer = !r.Step.NoWait, r.renderer

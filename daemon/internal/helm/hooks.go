@@ -9,7 +9,6 @@ import (
 
 	"helm.sh/helm/v3/pkg/kube"
 	"helm.sh/helm/v3/pkg/release"
-	"k8s.io/cli-runtime/pkg/resource"
 )
 
 // runHooks runs a revision's hooks for a delete event as Helm does: by weight
@@ -59,9 +58,6 @@ func deletes(hook *release.Hook, policy release.HookDeletePolicy) bool {
 }
 
 func (w *work) deleteHooks(resources kube.ResourceList) error {
-	if resources = resources.Filter(func(info *resource.Info) bool { return info.Name != "" }); len(resources) == 0 {
-		return nil
-	}
 	if _, errs := w.kube.Delete(resources); len(errs) > 0 {
 		return errors.Join(errs...)
 	}

@@ -5,25 +5,18 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	"helm.sh/helm/v3/pkg/kube"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/events"
-)
-
-// A new kind shows in discovery a moment after its CRD is established.
-const (
-	discoveryLag  = 2 * time.Second
-	discoveryPoll = 50 * time.Millisecond
 )
 
 // work is one try at a release, under the context that stops it.
@@ -34,6 +27,8 @@ type work struct {
 	history *history
 	getter  getter
 	kube    *kubeClient
+	// christened lists the objects whose names were generated in this try.
+	christened []events.Object
 	// keep caches keptByManifest.
 	keep map[events.Object]bool
 }
@@ -66,6 +61,11 @@ func (k *kubeClient) fail(err error) error {
 // IsReachable saves a request: the history has just been read.
 func (k *kubeClient) IsReachable() error { return nil }
 
+// GetPodList finds no pods, so that Helm fetches no hook's logs: they would go unredacted.
+func (k *kubeClient) GetPodList(string, metav1.ListOptions) (*corev1.PodList, error) {
+	return &corev1.PodList{}, nil
+}
+
 // Build leaves validation to the server, and gives a new kind time to appear.
 func (k *kubeClient) Build(manifest io.Reader, _ bool) (kube.ResourceList, error) {
 	text, err := io.ReadAll(manifest)
@@ -73,16 +73,21 @@ func (k *kubeClient) Build(manifest io.Reader, _ bool) (kube.ResourceList, error
 		return nil, err
 	}
 	documents, _ := parse(string(text))
-	_ = wait.PollUntilContextTimeout(k.work.ctx, discoveryPoll, discoveryLag, true, func(context.Context) (bool, error) {
-		for _, d := range documents {
-			if _, err := k.work.Clients.Mapper.RESTMapping(d.GroupVersionKind().GroupKind(), d.GroupVersionKind().Version); err != nil {
-				k.work.Clients.Mapper.Reset()
-				return false, nil //nolint:nilerr // the build below reports it
+	var kinds []schema.GroupVersionKind
+	for _, d := range documents {
+		kinds = append(kinds, d.GroupVersionKind())
+	}
+	k.awaitKinds(kinds)
+	resources, err := k.Client.Build(bytes.NewReader(text), false)
+	// The items of a List that is a hook do not say so themselves.
+	if len(documents) == len(resources) {
+		for i, d := range documents {
+			if obj, ok := resources[i].Object.(*unstructured.Unstructured); ok && isHook(d.GetAnnotations()) {
+				obj.SetAnnotations(d.GetAnnotations())
 			}
 		}
-		return true, nil
-	})
-	return k.Client.Build(bytes.NewReader(text), false)
+	}
+	return resources, err
 }
 
 // Create marks hooks as the release's own, and replaces one that an earlier
@@ -90,7 +95,12 @@ func (k *kubeClient) Build(manifest io.Reader, _ bool) (kube.ResourceList, error
 func (k *kubeClient) Create(resources kube.ResourceList) (*kube.Result, error) {
 	for _, info := range resources {
 		obj, ok := info.Object.(*unstructured.Unstructured)
-		if !ok || !isHook(obj.GetAnnotations()) || info.Name == "" {
+		if ok && info.Name == "" {
+			if err := k.christen(info, obj); err != nil {
+				return nil, k.fail(err)
+			}
+		}
+		if !ok || !isHook(obj.GetAnnotations()) {
 			continue
 		}
 		annotations := obj.GetAnnotations()
@@ -103,8 +113,24 @@ func (k *kubeClient) Create(resources kube.ResourceList) (*kube.Result, error) {
 	return k.Client.Create(resources)
 }
 
+// christen generates a name as the server would, so that the object can go on
+// record before it exists.
+func (k *kubeClient) christen(info *resource.Info, obj *unstructured.Unstructured) error {
+	const longestPrefix, suffix = 58, 5
+	prefix := obj.GetGenerateName()
+	info.Name = prefix[:min(len(prefix), longestPrefix)] + rand.String(suffix)
+	obj.SetName(info.Name)
+	k.work.christened = append(k.work.christened, k.objectOf(info))
+	return k.work.Record(events.ObjectsAnnounced{StepRef: k.work.Step.StepRef, Objects: []events.Object{k.objectOf(info)}})
+}
+
+func named(info *resource.Info) bool { return info.Name != "" }
+
 // Delete is called for hooks alone, by their delete policies.
 func (k *kubeClient) Delete(resources kube.ResourceList) (*kube.Result, []error) {
+	if resources = resources.Filter(named); len(resources) == 0 {
+		return &kube.Result{}, nil
+	}
 	if err := k.checkOwners(resources); err != nil {
 		return nil, []error{err}
 	}
@@ -112,10 +138,7 @@ func (k *kubeClient) Delete(resources kube.ResourceList) (*kube.Result, []error)
 }
 
 func (k *kubeClient) checkOwners(resources kube.ResourceList) error {
-	for _, info := range resources {
-		if info.Name == "" {
-			continue
-		}
+	for _, info := range resources.Filter(named) {
 		live, err := k.resourceOf(info).Get(k.work.ctx, info.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			continue
@@ -126,40 +149,6 @@ func (k *kubeClient) checkOwners(resources kube.ResourceList) error {
 		if by := owner(live.GetAnnotations()); by != "" && by != k.work.Step.Release.String() && !isHook(live.GetAnnotations()) {
 			return fmt.Errorf("%s now belongs to release %s; take it out of one of the two", k.objectOf(info), by)
 		}
-	}
-	return nil
-}
-
-func (k *kubeClient) Wait(resources kube.ResourceList, _ time.Duration) error {
-	return k.await(resources, health.Ready)
-}
-
-func (k *kubeClient) WaitWithJobs(resources kube.ResourceList, _ time.Duration) error {
-	if err := k.await(resources, health.Ready); err != nil {
-		return err
-	}
-	return k.await(resources.Filter(func(info *resource.Info) bool { return info.Mapping.GroupVersionKind.Kind == "Job" }), health.Completed)
-}
-
-func (k *kubeClient) WatchUntilReady(resources kube.ResourceList, _ time.Duration) error {
-	return k.await(resources, health.Completed)
-}
-
-func (k *kubeClient) WaitForDelete(resources kube.ResourceList, _ time.Duration) error {
-	return k.await(resources, health.Gone)
-}
-
-func (k *kubeClient) await(resources kube.ResourceList, judge health.Judge) error {
-	var subjects []health.Subject
-	for _, info := range resources {
-		subject := health.Subject{Object: k.objectOf(info), Client: k.resourceOf(info)}
-		if obj, ok := info.Object.(*unstructured.Unstructured); ok && obj.GetUID() != "" {
-			subject.Seen = obj
-		}
-		subjects = append(subjects, subject)
-	}
-	if err := health.Wait(k.work.ctx, subjects, judge, k.work.Waiting); err != nil {
-		return k.fail(err)
 	}
 	return nil
 }

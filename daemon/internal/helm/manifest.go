@@ -16,7 +16,6 @@ import (
 	"helm.sh/helm/v3/pkg/releaseutil"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
@@ -71,17 +70,30 @@ func decodeObjects(text string) ([]*unstructured.Unstructured, error) {
 		return nil, nil
 	case obj.GetAPIVersion() == "" || obj.GetKind() == "":
 		return nil, errors.New("an object lacks apiVersion or kind")
-	case obj.IsList() && strings.HasSuffix(obj.GetKind(), "List"):
-		var items []*unstructured.Unstructured
-		err := obj.EachListItem(func(item runtime.Object) error {
-			items = append(items, item.(*unstructured.Unstructured))
-			return nil
-		})
-		return items, err
+	case strings.HasSuffix(obj.GetKind(), "List") && slices.Contains(slices.Collect(maps.Keys(obj.Object)), "items"):
+		return items(encoded, obj.GetAnnotations()[release.HookAnnotation])
 	case obj.GetName() == "" && obj.GetGenerateName() == "":
 		return nil, fmt.Errorf("a %s lacks metadata.name", obj.GetKind())
 	}
 	return []*unstructured.Unstructured{obj}, nil
+}
+
+// items returns a list's objects, each marked as a hook if the list is one.
+func items(encoded []byte, hook string) ([]*unstructured.Unstructured, error) {
+	var list unstructured.UnstructuredList
+	if err := list.UnmarshalJSON(encoded); err != nil {
+		return nil, errors.New("a list's items are not Kubernetes objects")
+	}
+	var objects []*unstructured.Unstructured
+	for _, item := range list.Items {
+		if hook != "" {
+			annotations := map[string]string{release.HookAnnotation: hook}
+			maps.Copy(annotations, item.GetAnnotations())
+			item.SetAnnotations(annotations)
+		}
+		objects = append(objects, &item)
+	}
+	return objects, nil
 }
 
 // documents returns what can be read of a revision's objects and hooks.
@@ -126,7 +138,9 @@ func (c *Client) LearnSecrets(ctx context.Context, name events.Release) error {
 
 func (c *Client) learnHistory(h *history) {
 	for _, rel := range h.revisions {
-		c.Redactor.AddValues(rel.Config)
+		if c.Redactor.AddValues(rel.Config); rel.Chart != nil {
+			c.learnDefaults(rel.Chart)
+		}
 		c.learn(documents(rel))
 	}
 }

@@ -3,6 +3,7 @@ package helm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/events"
@@ -37,6 +41,8 @@ type finding struct {
 	hook bool
 	// going is set once its deletion has been asked for.
 	going bool
+	// controlled is set if another object is its controller.
+	controlled bool
 	// why says why the object is kept or foreign.
 	why string
 }
@@ -58,25 +64,16 @@ func (w *work) inventory() []events.Object {
 // inspect looks an object up and decides its fate.
 func (w *work) inspect(o events.Object) (finding, error) {
 	f := finding{Subject: health.Subject{Object: o}}
-	mapping, err := w.Clients.Mapping(kindOf(o))
-	if mapping == nil {
-		return f, err
-	}
-	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		f.Namespace = ""
-	}
-	f.Client = w.Clients.Dynamic.Resource(mapping.Resource).Namespace(f.Namespace)
 	if o.Group == "" && o.Kind == "Namespace" {
 		f.fate, f.why = kept, "namespaces stay"
 		return f, nil
 	}
-	live, err := f.Client.Get(w.ctx, o.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return f, nil
-	} else if err != nil {
-		return f, fmt.Errorf("look for %s: %w", o, err)
+	live, err := w.fetch(&f.Subject)
+	if live == nil {
+		return f, err
 	}
 
+	f.controlled = metav1.GetControllerOf(live) != nil
 	annotations := live.GetAnnotations()
 	f.UID, f.hook, f.going = live.GetUID(), isHook(annotations), live.GetDeletionTimestamp() != nil
 	switch by := owner(annotations); {
@@ -92,6 +89,38 @@ func (w *work) inspect(o events.Object) (finding, error) {
 		f.fate = owned
 	}
 	return f, nil
+}
+
+// fetch returns an object, or nil if it is definitely not there, and fills in
+// how to reach it. A 404 that is about the API version and not about the
+// object only means that discovery is out of date.
+func (w *work) fetch(s *health.Subject) (live *unstructured.Unstructured, err error) {
+	err = retry.OnError(wait.Backoff{Duration: discoveryPoll, Steps: int(discoveryLag / discoveryPoll)}, apierrors.IsNotFound, func() error {
+		mapping, err := w.Clients.Mapping(kindOf(s.Object))
+		if mapping == nil {
+			return err
+		}
+		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+			s.Namespace = ""
+		}
+		s.Client = w.Clients.Dynamic.Resource(mapping.Resource).Namespace(s.Namespace)
+		if live, err = s.Client.Get(w.ctx, s.Name, metav1.GetOptions{}); isAbsence(err) {
+			return nil
+		} else if apierrors.IsNotFound(err) {
+			w.Clients.Mapper.Reset()
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("look for %s: %w", s.Object, err)
+	}
+	return live, nil
+}
+
+func isAbsence(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
+		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
 }
 
 // Remains reports whether a release still has any of the objects. Hooks do not

@@ -74,8 +74,9 @@ func (h *history) replaced(next *release.Release) *release.Release {
 func (s *recorder) Update(key string, rel *release.Release) error {
 	r := s.revision
 	// When it fails, Helm rewrites older records from stale copies, and a failed
-	// rollback even supersedes the one that works.
-	handover := rel.Info.Status == release.StatusSuperseded && r.kube.failure == nil
+	// rollback even supersedes the one that works. An install supersedes an
+	// uninstalled record too early: if it then failed, the name would stay taken.
+	handover := s.own != 0 && rel.Info.Status == release.StatusSuperseded && r.kube.failure == nil
 	if rel.Version != s.own && !handover {
 		return nil
 	}

@@ -53,7 +53,7 @@ func (c *Client) check(ctx context.Context, source spec.Chart, first bool) error
 	_, err = install.Run(loaded, source.Values)
 
 	// Helm's engine flattens its errors into text, so only text tells these apart.
-	dependent := !first && mentions(loaded, "lookup", ".Capabilities.APIVersions")
+	dependent := (!first || len(loaded.CRDObjects()) > 0) && mentions(loaded, "lookup", ".Capabilities.APIVersions")
 	if err != nil && dependent && !strings.HasPrefix(err.Error(), "parse error") {
 		return nil
 	}
@@ -68,7 +68,18 @@ func (c *Client) load(source spec.Chart) (*chart.Chart, error) {
 	for i, f := range source.Files {
 		files[i] = &loader.BufferedFile{Name: f.Name, Data: f.Data}
 	}
-	return loader.LoadFiles(files)
+	loaded, err := loader.LoadFiles(files)
+	if err == nil {
+		c.learnDefaults(loaded)
+	}
+	return loaded, err
+}
+
+func (c *Client) learnDefaults(loaded *chart.Chart) {
+	c.Redactor.AddDefaults(loaded.Values)
+	for _, sub := range loaded.Dependencies() {
+		c.learnDefaults(sub)
+	}
 }
 
 // mentions reports whether a template of the chart or its subcharts has one of the words.

@@ -73,12 +73,12 @@ func (w *work) uninstall(ctx context.Context, f *events.StepFinished) error {
 			return err
 		}
 	}
-	findings, err := w.remove(objects, w.doomed)
+	findings, err := w.remove(slices.Concat(objects, w.christened), w.doomed)
 	if err != nil {
 		return err
 	}
 
-	f.Gone = w.Objects
+	f.Gone = slices.Concat(w.Objects, w.christened)
 	for _, found := range findings {
 		if found.fate == owned && !w.doomed(found) {
 			found.why = "helm.sh/resource-policy: keep"

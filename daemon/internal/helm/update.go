@@ -106,11 +106,16 @@ func overlay(older, newer *unstructured.Unstructured) *unstructured.Unstructured
 // It does not wait, since a pod of the old revision may still hold them. Hooks
 // stay until the release goes: one may have run only at install.
 func (r *revision) prune() (gone []events.Object, lingering bool) {
+	applied := r.applied()
 	for _, o := range slices.DeleteFunc(r.inventory(), func(o events.Object) bool { return r.current[o] }) {
 		switch found, err := r.inspect(o); {
 		case err != nil:
 			lingering = true
-		case found.fate == absent, found.fate == foreign:
+		case found.fate == absent, found.fate == foreign,
+			// It went on record while its kind's scope was unknown, and is there twice.
+			r.current[found.Object],
+			// A controller has made its own under a name that the chart gave up, annotations and all.
+			found.controlled && applied[o] == nil:
 			gone = append(gone, o)
 		case found.fate == owned && !found.hook:
 			_ = r.delete(found)

@@ -90,6 +90,18 @@ func (r *Redactor) addValue(key string, value any) {
 	}
 }
 
+// AddDefaults masks those of a chart's own values whose keys suggest a secret.
+// The rest is as public as the chart.
+func (r *Redactor) AddDefaults(values spec.Values) {
+	for key, value := range values {
+		if nested, ok := value.(spec.Values); ok {
+			r.AddDefaults(nested)
+		} else if sensitiveName.MatchString(key) {
+			r.AddValues(spec.Values{key: value})
+		}
+	}
+}
+
 // AddNames exempts a value that is part of the name of an object, since names
 // are on record anyway. It exempts no secret.
 func (r *Redactor) AddNames(names ...string) {
