@@ -14,6 +14,28 @@ type Action struct {
 	Dir             *string  `json:"dir,omitempty"`
 	Env             []string `json:"env,omitempty"`
 	Shell           *Shell   `json:"shell,omitempty"`
+	// Template renders Cmd, or a wait's fields, as a Go template first.
+	Template bool `json:"template,omitempty"`
+	// SetVariables and SetValues take the command's standard output.
+	SetVariables []SetVariable `json:"setVariables,omitempty"`
+	SetValues    []SetValue    `json:"setValues,omitempty"`
+}
+
+// SetVariable names a variable that a command sets.
+type SetVariable struct {
+	Name       string `json:"name"`
+	Sensitive  bool   `json:"sensitive,omitempty"`
+	AutoIndent bool   `json:"autoIndent,omitempty"`
+	Pattern    string `json:"pattern,omitempty"`
+	// Type is "file" if the value is the path of the text to use.
+	Type string `json:"type,omitempty"`
+}
+
+// SetValue names a package value that a command sets.
+type SetValue struct {
+	Key string `json:"key"`
+	// Type says how the output is read: "string" (the default), "json" or "yaml".
+	Type string `json:"type,omitempty"`
 }
 
 // Shell names the shell to use on each operating system.

@@ -18,6 +18,10 @@ const (
 	StepSettle StepKind = "settle"
 	// StepAction runs one of the package's own commands or waits.
 	StepAction StepKind = "action"
+	// StepFiles writes a component's files to the deploying machine.
+	StepFiles StepKind = "files"
+	// StepHealth waits until the objects of a component's health checks are ready.
+	StepHealth StepKind = "health"
 )
 
 // Outcome is how a try of a step, or an operation, ended.
@@ -61,6 +65,8 @@ type Step struct {
 	// To is the revision that a rollback step restores.
 	To     Revision `json:"to,omitzero"`
 	Action *Action  `json:"action,omitempty"`
+	// Checks are the objects that a health step waits for.
+	Checks []Object `json:"checks,omitempty"`
 }
 
 // Found is what Helm held for a release just before a step acted on it.

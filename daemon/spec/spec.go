@@ -5,6 +5,7 @@ package spec
 import (
 	"iter"
 
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/events"
 )
 
@@ -17,6 +18,24 @@ type Package struct {
 	Definition events.Definition
 	// Components lists all that the package declares, in order of deployment.
 	Components []Component
+	// Scope holds the variables and values that the deploy starts with.
+	Scope scope.Scope
+	// Mirrored is set if a selected component lists images or repositories,
+	// which Zarf would push into the cluster and decklog does not.
+	Mirrored bool
+	// Plain is set for a chart that is to come out as Helm would make it: with
+	// none of Zarf's labels, tokens or handling of namespaces.
+	Plain *Plain
+	// Close, if set, frees the files that the package was unpacked to.
+	Close func()
+}
+
+// Plain holds the choices of `helm upgrade --install` that outlast reading the chart.
+type Plain struct {
+	CreateNamespace bool
+	TakeOwnership   bool
+	ResetValues     bool
+	ReuseValues     bool
 }
 
 // Selected yields the charts to apply, in order, each with its component's name.
@@ -39,6 +58,10 @@ type Component struct {
 	// Charts lists the component's charts, then its manifests. Those of a
 	// component that is not selected have no files and no values.
 	Charts []Chart
+	// Checks are the objects of the component's health checks.
+	Checks []events.Object
+	// PlaceFiles, if set, writes the component's files to this machine.
+	PlaceFiles func(*scope.Scope) error
 }
 
 // Chart is one Helm release to install or upgrade.
@@ -51,6 +74,20 @@ type Chart struct {
 	// Files is the chart's content, subcharts included.
 	Files  []File
 	Values Values
+	// Bind, if set, returns the files and values to use in their place. It is
+	// called when the chart's turn has come, with the variables and values as
+	// they are then, and may be called before that to check it. It changes nothing.
+	Bind func(*scope.Scope) ([]File, Values, error)
+	// SkipSchema turns off the check against the chart's values schema.
+	SkipSchema bool
+}
+
+// Bound returns the chart as it is in a scope.
+func (c Chart) Bound(s *scope.Scope) (bound Chart, err error) {
+	if c.Bind != nil {
+		c.Files, c.Values, err = c.Bind(s)
+	}
+	return c, err
 }
 
 // File is a file of a chart, named by its slash-separated path in the chart.
@@ -60,4 +97,4 @@ type File struct {
 }
 
 // Values are a chart's values. Only the chart knows their shape.
-type Values = map[string]any
+type Values = scope.Values

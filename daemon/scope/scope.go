@@ -1,0 +1,121 @@
+// Package scope holds a deploy's variables, constants and package values, and
+// puts them into text the ways that Zarf does: by token, by Go template, and
+// through a command's environment.
+package scope
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Values are a package's or a chart's values. Only their author knows their shape.
+type Values = map[string]any
+
+// Variable is a variable or a constant.
+type Variable struct {
+	Value      string `json:"value"`
+	Sensitive  bool   `json:"sensitive,omitempty"`
+	AutoIndent bool   `json:"autoIndent,omitempty"`
+	// File is set if Value is the path of the text that the token stands for.
+	File bool `json:"file,omitempty"`
+}
+
+// Scope is what a package's text can refer to. Its zero value is empty. It
+// holds secrets, so it never goes into an event.
+type Scope struct {
+	Variables map[string]Variable `json:"variables,omitempty"`
+	Constants map[string]Variable `json:"constants,omitempty"`
+	// Builtins holds those of Zarf's own tokens that have a value, such as STORAGE_CLASS.
+	Builtins map[string]string `json:"builtins,omitempty"`
+	Values   Values            `json:"values,omitempty"`
+	// Package is what a template sees as .Pkg.
+	Package Values `json:"package,omitempty"`
+}
+
+// Env returns the variables and constants as a command's environment has them.
+func (s *Scope) Env() []string {
+	var env []string
+	for name, v := range s.Variables {
+		env = append(env, "ZARF_VAR_"+name+"="+v.Value, "TF_VAR_"+strings.ToLower(name)+"="+v.Value)
+	}
+	for name, c := range s.Constants {
+		env = append(env, "ZARF_CONST_"+name+"="+c.Value)
+	}
+	for name, value := range s.Builtins {
+		env = append(env, "ZARF_"+name+"="+value)
+	}
+	slices.Sort(env)
+	return env
+}
+
+// Secrets returns what the sensitive variables hold, and stand for.
+func (s *Scope) Secrets() []string {
+	var secrets []string
+	for _, v := range s.Variables {
+		if v.Sensitive {
+			text, _ := v.text() // a file that cannot be read has nothing to leak
+			secrets = append(secrets, v.Value, text)
+		}
+	}
+	return secrets
+}
+
+// Capture gives a command's output to the variables and values that its action
+// names. Its errors do not repeat the output.
+func (s *Scope) Capture(a events.Action, stdout string) error {
+	stdout = strings.TrimSpace(stdout)
+	for _, v := range a.SetVariables {
+		if matched, err := regexp.MatchString(v.Pattern, stdout); err != nil || !matched {
+			return fmt.Errorf("the output does not match the pattern %q of variable %s", v.Pattern, v.Name)
+		}
+		if s.Variables == nil {
+			s.Variables = map[string]Variable{}
+		}
+		s.Variables[v.Name] = Variable{
+			Value: stdout, Sensitive: v.Sensitive || s.Variables[v.Name].Sensitive, AutoIndent: v.AutoIndent, File: v.Type == "file",
+		}
+	}
+	for _, v := range a.SetValues {
+		var value any = stdout
+		if v.Type == "json" && json.Unmarshal([]byte(stdout), &value) != nil || v.Type == "yaml" && yaml.Unmarshal([]byte(stdout), &value) != nil {
+			return fmt.Errorf("the output is not %s, as the value %s needs", strings.ToUpper(v.Type), v.Key)
+		}
+		values, err := With(s.Values, v.Key, value)
+		if err != nil {
+			return err
+		}
+		s.Values = values
+	}
+	return nil
+}
+
+// With returns values with one more at a path such as .web.replicas, and leaves
+// the argument as it was. A map at the path "." is laid over the top level.
+func With(values Values, path string, value any) (Values, error) {
+	next := Values{}
+	maps.Copy(next, values)
+	key, rest, nested := strings.Cut(strings.TrimPrefix(path, "."), ".")
+	switch top, isMap := value.(Values); {
+	case key == "" && (nested || !isMap):
+		return nil, fmt.Errorf("the path %q names no key, so its value must be a map", path)
+	case key == "":
+		maps.Copy(next, top)
+	case nested:
+		inner, _ := next[key].(Values)
+		inner, err := With(inner, rest, value)
+		if next[key] = inner; err != nil {
+			return nil, err
+		}
+	default:
+		next[key] = value
+	}
+	return next, nil
+}

@@ -1,0 +1,110 @@
+package scope
+
+import (
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+	"text/template"
+
+	"github.com/BurntSushi/toml"
+	"github.com/Masterminds/sprig/v3"
+	"github.com/mitchellh/copystructure"
+	"sigs.k8s.io/yaml"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Template renders text as a Go template over .Values, .Variables, .Constants
+// and .Pkg. A missing key is an error. The name is for messages.
+func (s *Scope) Template(name, text string) (string, error) {
+	t, err := template.New(name).Option("missingkey=error").Funcs(functions()).Parse(text)
+	if err != nil {
+		return "", err
+	}
+	// Functions such as set and merge change their arguments.
+	data, err := copystructure.Copy(Values{
+		"Values": s.Values, "Variables": texts(s.Variables), "Constants": texts(s.Constants), "Pkg": s.Package, "State": Values{},
+	})
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	err = t.Execute(&out, data)
+	return out.String(), err
+}
+
+func texts(variables map[string]Variable) Values {
+	all := Values{}
+	for name, v := range variables {
+		all[name] = v.Value
+	}
+	return all
+}
+
+// functions are Sprig's, less those that read the machine, and Helm's converters.
+func functions() template.FuncMap {
+	all := sprig.TxtFuncMap()
+	for _, name := range []string{"env", "expandenv", "getHostByName"} {
+		delete(all, name)
+	}
+	fromYAML := func(data []byte, into any) error { return yaml.Unmarshal(data, into) }
+	all["toYaml"], all["mustToYaml"], all["toYamlPretty"] = encoder(yaml.Marshal), encoder(yaml.Marshal), encoder(yaml.Marshal)
+	all["toToml"], all["fromToml"] = encoder(toml.Marshal), decoder[Values](toml.Unmarshal)
+	all["fromYaml"], all["fromYamlArray"] = decoder[Values](fromYAML), decoder[[]any](fromYAML)
+	all["fromJsonArray"] = decoder[[]any](json.Unmarshal)
+	return all
+}
+
+func encoder(marshal func(any) ([]byte, error)) func(any) (string, error) {
+	return func(value any) (string, error) {
+		text, err := marshal(value)
+		return strings.TrimSuffix(string(text), "\n"), err
+	}
+}
+
+func decoder[T any](unmarshal func([]byte, any) error) func(string) (T, error) {
+	return func(text string) (value T, err error) {
+		if unmarshal([]byte(text), &value) != nil {
+			err = errors.New("the text cannot be read in that format") // the parser would quote it
+		}
+		return value, err
+	}
+}
+
+var reference = regexp.MustCompile(`\$\{ZARF_\w+\}|\$ZARF_\w+`)
+
+// Bind returns an action as it is to run: rendered if it is a template, and
+// with the variables in a wait's fields expanded. Nothing else is ever put
+// into a command's text.
+func (s *Scope) Bind(a events.Action) (events.Action, error) {
+	var expand []*string
+	if a.Wait != nil {
+		a.Wait = new(*a.Wait)
+		if a.Wait.Cluster != nil {
+			c := new(*a.Wait.Cluster)
+			a.Wait.Cluster, expand = c, []*string{&c.Kind, &c.Name, &c.Namespace, &c.Condition}
+		} else if a.Wait.Network != nil {
+			n := new(*a.Wait.Network)
+			a.Wait.Network, expand = n, []*string{&n.Protocol, &n.Address}
+		}
+	}
+	for _, field := range append(expand, &a.Cmd) {
+		if !a.Template {
+			break
+		}
+		var err error
+		if *field, err = s.Template("action", *field); err != nil {
+			return a, err
+		}
+	}
+	for _, field := range expand {
+		*field = reference.ReplaceAllStringFunc(*field, func(ref string) string {
+			if v, known := s.lookup(strings.TrimPrefix(strings.Trim(ref, "${}"), "ZARF_")); known {
+				return v.Value
+			}
+			return ref
+		})
+	}
+	return a, nil
+}

@@ -1,0 +1,70 @@
+package scope
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ErrNoBuiltin is wrapped by the error for one of Zarf's own tokens that has no value.
+var ErrNoBuiltin = errors.New("has no value, since decklog uses neither Zarf's registry nor its git server")
+
+var (
+	token    = regexp.MustCompile(`###ZARF_([A-Z0-9_]+)###`)
+	builtins = []string{
+		"STORAGE_CLASS", "REGISTRY", "NODEPORT", "REGISTRY_AUTH_PUSH", "REGISTRY_AUTH_PULL", "REGISTRY_SECRET", "HTPASSWD",
+		"GIT_PUSH", "GIT_PULL", "GIT_AUTH_PUSH", "GIT_AUTH_PULL", "AGENT_CA", "AGENT_CRT", "AGENT_KEY",
+		"SEED_REGISTRY", "DATA_INJECTION_MARKER",
+	}
+)
+
+// Tokens replaces the ###ZARF_...### tokens in a text, in one pass and without
+// quoting. A token that names nothing stays as it is.
+func (s *Scope) Tokens(text string) (string, error) {
+	var out strings.Builder
+	done := 0
+	for _, match := range token.FindAllStringSubmatchIndex(text, -1) {
+		before, whole, name := text[done:match[0]], text[match[0]:match[1]], text[match[2]:match[3]]
+		v, known := s.lookup(name)
+		if !known && slices.Contains(builtins, name) {
+			return "", fmt.Errorf("the token %s %w; write the value itself, or use a variable", whole, ErrNoBuiltin)
+		} else if !known {
+			v.Value = whole
+		}
+		value, err := v.text()
+		if err != nil {
+			return "", fmt.Errorf("the token %s: %w", whole, err)
+		}
+		if v.AutoIndent {
+			column := len(before) - strings.LastIndexByte(before, '\n') - 1
+			value = strings.ReplaceAll(value, "\n", "\n"+strings.Repeat(" ", column))
+		}
+		out.WriteString(before)
+		out.WriteString(value)
+		done = match[1]
+	}
+	out.WriteString(text[done:])
+	return out.String(), nil
+}
+
+func (s *Scope) lookup(name string) (v Variable, known bool) {
+	if name, ok := strings.CutPrefix(name, "VAR_"); ok {
+		v, known = s.Variables[name]
+	} else if name, ok := strings.CutPrefix(name, "CONST_"); ok {
+		v, known = s.Constants[name]
+	} else {
+		v.Value, known = s.Builtins[name]
+	}
+	return v, known
+}
+
+func (v Variable) text() (string, error) {
+	if !v.File || v.Value == "" {
+		return v.Value, nil
+	}
+	content, err := os.ReadFile(v.Value)
+	return string(content), err
+}
