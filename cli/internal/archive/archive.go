@@ -1,0 +1,100 @@
+// Package archive reads a package that Zarf has built. It makes one pass over
+// the file, keeps only what a deploy needs, and verifies all of it.
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+)
+
+// Package is a verified archive, unpacked.
+type Package struct {
+	// Dir is a private folder with zarf.yaml, any values.yaml and
+	// values.schema.json, and components/<name>/ for each component that stores files.
+	Dir string
+	// Signed is set if the package has, or claims, a signature. It is not verified.
+	Signed bool
+}
+
+// Close removes the package's folder.
+func (p *Package) Close() { _ = os.RemoveAll(p.Dir) }
+
+var splitPart = regexp.MustCompile(`\.part\d{3}$`)
+
+// Open unpacks the .tar or .tar.zst file at path and verifies its checksums.
+// Images, SBOMs, documentation and repositories are hashed but not kept.
+// After an error, nothing is left on disk.
+func Open(ctx context.Context, path string) (*Package, error) {
+	if splitPart.MatchString(path) {
+		return nil, fmt.Errorf("archive %s: split packages are not supported; join the parts from .part001 on, in order, with cat, and deploy the result", path)
+	}
+	file, err := openRegular(path)
+	if err != nil {
+		return nil, fmt.Errorf("archive %s: %w", path, withoutPath(err))
+	}
+	defer file.Close()
+
+	p, err := read(ctx, file)
+	if err != nil {
+		return nil, fmt.Errorf("archive %s: %w", path, err)
+	}
+	return p, nil
+}
+
+// openRegular looks before it opens, since opening a pipe can block for ever.
+func openRegular(path string) (*os.File, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	return os.Open(path)
+}
+
+func read(ctx context.Context, r io.Reader) (_ *Package, err error) {
+	stream, err := decompress(r)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+
+	dir, err := os.MkdirTemp("", "decklog-package-")
+	if err != nil {
+		return nil, err
+	}
+	p := &Package{Dir: dir}
+	defer func() {
+		if err != nil {
+			p.Close()
+		}
+	}()
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+
+	found, err := unpack(contextReader{ctx, stream}, root)
+	if err != nil {
+		return nil, err
+	}
+	if p.Signed, err = found.verify(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// withoutPath returns the cause of a file error, for a message that names the file itself.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/registry"
+)
+
+// builder does the work of helm dependency build on a copy of a chart in memory.
+type builder struct {
+	// confine, if set, is the folder that file:// dependencies have to be in.
+	confine string
+	// parents are the folders that are waiting for this one.
+	parents []os.FileInfo
+}
+
+// load reads a chart from disk and, if it is a folder, adds the dependencies that it lacks.
+func (b builder) load(ctx context.Context, dir string) (*chart.Chart, error) {
+	c, err := await(ctx, func() (*chart.Chart, error) { return loader.Load(dir) })
+	if err != nil {
+		return c, err
+	}
+	info, err := os.Stat(dir)
+	if err != nil {
+		return nil, err
+	}
+	missing := missingDependencies(c)
+	if len(missing) == 0 || !info.IsDir() {
+		return c, nil
+	}
+	if slices.ContainsFunc(b.parents, func(parent os.FileInfo) bool { return os.SameFile(parent, info) }) {
+		return nil, fmt.Errorf("chart %s depends on itself", c.Name())
+	}
+	b.parents = append(slices.Clip(b.parents), info)
+
+	files := filesUnder("", c)
+	added := map[string]bool{}
+	for _, d := range missing {
+		sub, err := b.dependency(ctx, dir, d, c.Lock)
+		if err != nil {
+			return nil, fmt.Errorf("dependency %s of %s: %w", d.Name, c.Name(), withoutValues(err))
+		}
+		// Aliases may ask for one chart several times.
+		if folder := "charts/" + sub.Name() + "-" + sub.Metadata.Version; !added[folder] {
+			added[folder] = true
+			files = append(files, filesUnder(folder, sub)...)
+		}
+	}
+	return loader.LoadFiles(files)
+}
+
+func (b builder) dependency(ctx context.Context, dir string, d *chart.Dependency, lock *chart.Lock) (*chart.Chart, error) {
+	version, err := lockedVersion(d, lock)
+	if err != nil {
+		return nil, err
+	}
+	sub, err := b.get(ctx, dir, d, version)
+	if err != nil {
+		return nil, err
+	}
+	if sub.Name() != d.Name || !satisfies(sub.Metadata.Version, version) {
+		return nil, fmt.Errorf("version %s is wanted, but %s holds %s %s", version, display(d.Repository), sub.Name(), sub.Metadata.Version)
+	}
+	return sub, nil
+}
+
+func (b builder) get(ctx context.Context, dir string, d *chart.Dependency, version string) (*chart.Chart, error) {
+	if folder, ok := strings.CutPrefix(d.Repository, "file://"); ok {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		if b.confine != "" && !within(b.confine, folder) {
+			return nil, fmt.Errorf("%s is outside the git repository", d.Repository)
+		}
+		return b.load(ctx, folder)
+	}
+	for _, prefix := range []string{"@", "alias:"} {
+		if alias, ok := strings.CutPrefix(d.Repository, prefix); ok {
+			return fromAlias(ctx, alias, d.Name, version)
+		}
+	}
+	switch {
+	case d.Repository == "":
+		return nil, errors.New("it is not in the charts folder, and Chart.yaml gives no repository for it")
+	case registry.IsOCI(d.Repository):
+		return Chart(ctx, Ref{URL: strings.TrimSuffix(d.Repository, "/") + "/" + d.Name, Version: version})
+	default:
+		return Chart(ctx, Ref{URL: d.Repository, Name: d.Name, Version: version})
+	}
+}
+
+// lockedVersion returns the version that the lock file has, or without one, the range that is asked for.
+func lockedVersion(d *chart.Dependency, lock *chart.Lock) (string, error) {
+	if lock == nil {
+		return d.Version, nil
+	}
+	for _, locked := range lock.Dependencies {
+		if locked != nil && locked.Name == d.Name && (locked.Version == d.Version || satisfies(locked.Version, d.Version)) {
+			return locked.Version, nil
+		}
+	}
+	return "", errors.New("the lock file is out of step with Chart.yaml; run helm dependency update")
+}
+
+func satisfies(version, wanted string) bool {
+	return wanted == "" || chartutil.IsCompatibleRange(wanted, version)
+}
+
+func missingDependencies(c *chart.Chart) []*chart.Dependency {
+	return slices.DeleteFunc(slices.Clone(c.Metadata.Dependencies), func(d *chart.Dependency) bool {
+		return slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == d.Name })
+	})
+}
+
+func filesUnder(folder string, c *chart.Chart) []*loader.BufferedFile {
+	files := make([]*loader.BufferedFile, len(c.Raw))
+	for i, f := range c.Raw {
+		files[i] = &loader.BufferedFile{Name: path.Join(folder, f.Name), Data: f.Data}
+	}
+	return files
+}

@@ -1,0 +1,150 @@
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"helm.sh/helm/v3/pkg/chart"
+)
+
+// splitGit takes apart a URL that ends in .git or .git@ref.
+func splitGit(address string) (repository, ref string, ok bool) {
+	if strings.HasSuffix(address, ".git") {
+		return address, "", true
+	}
+	if i := strings.LastIndex(address, ".git@"); i >= 0 {
+		return address[:i+len(".git")], address[i+len(".git@"):], true
+	}
+	return "", "", false
+}
+
+func gitRevision(ref, version string) string {
+	if ref == "" && version != "" {
+		return "refs/tags/" + version
+	}
+	return cmp.Or(ref, "HEAD")
+}
+
+// fromGit loads the chart in one folder of one commit.
+func fromGit(ctx context.Context, repository, revision, folder string) (*chart.Chart, error) {
+	dir, err := os.MkdirTemp("", "decklog-git-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	work, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	tree := filepath.Join(work, "tree")
+	if err := checkOut(ctx, repository, revision, filepath.Join(work, "git"), tree); err != nil {
+		return nil, err
+	}
+	if err := dropOutsideLinks(tree); err != nil {
+		return nil, err
+	}
+
+	path := filepath.Join(tree, folder)
+	if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); err != nil || !within(tree, path) {
+		return nil, fmt.Errorf("%s has no chart in folder %q; set gitPath to the folder that holds Chart.yaml", revision, cmp.Or(folder, "."))
+	}
+	c, err := builder{confine: tree}.load(ctx, path)
+	return c, withoutValues(err)
+}
+
+// checkOut writes the files of a revision to tree, and git's own to store.
+func checkOut(ctx context.Context, repository, revision, store, tree string) error {
+	if err := os.Mkdir(tree, 0o700); err != nil {
+		return err
+	}
+	g := git{env: gitEnvironment(store, tree)}
+	if strings.HasPrefix(repository, "http://") || strings.HasPrefix(repository, "https://") {
+		u, user, err := splitCredentials(repository)
+		if err != nil {
+			return err
+		}
+		repository = u.String()
+		if user != nil {
+			// In the environment, credentials are out of the list of processes.
+			password, _ := user.Password()
+			token := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+			g.env = append(g.env, "DECKLOG_GIT_HEADER=Authorization: Basic "+token)
+			g.options = []string{"--config-env=http." + repository + ".extraHeader=DECKLOG_GIT_HEADER"}
+		}
+	}
+	if err := g.run(ctx, "init", "--template="); err != nil {
+		return err
+	}
+	if err := g.run(ctx, "fetch", "--depth=1", "--no-tags", "--no-auto-gc", "--", repository, revision); err != nil {
+		return err
+	}
+	return g.run(ctx, "checkout", "--detach", "FETCH_HEAD")
+}
+
+type git struct{ env, options []string }
+
+func (g git) run(ctx context.Context, command string, args ...string) error {
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(g.options, []string{command, "--quiet"}, args)...)
+	cmd.Env = g.env
+	// In a process group with no terminal, ssh cannot prompt, and it ends with git.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second
+
+	output, err := cmd.CombinedOutput()
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case len(output) == 0:
+		return fmt.Errorf("git %s: %w", command, err)
+	default:
+		return fmt.Errorf("git %s: %s", command, scrub(strings.Join(strings.Fields(string(output)), " ")))
+	}
+}
+
+// gitEnvironment turns off prompts, and keeps git away from any repository of
+// the user's, which the environment names when decklog runs in a git hook.
+func gitEnvironment(store, tree string) []string {
+	return append(os.Environ(),
+		"GIT_DIR="+store,
+		"GIT_COMMON_DIR="+store,
+		"GIT_INDEX_FILE="+filepath.Join(store, "index"),
+		"GIT_OBJECT_DIRECTORY="+filepath.Join(store, "objects"),
+		"GIT_WORK_TREE="+tree,
+		"GIT_TERMINAL_PROMPT=0",
+		"GIT_ASKPASS=",
+		"SSH_ASKPASS_REQUIRE=never",
+		"GCM_INTERACTIVE=never",
+	)
+}
+
+// dropOutsideLinks keeps a repository from drawing this machine's files into a
+// chart, since Helm's loader follows links.
+func dropOutsideLinks(tree string) error {
+	return filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() != fs.ModeSymlink {
+			return err
+		}
+		if target, err := filepath.EvalSymlinks(path); err == nil && within(tree, target) {
+			return nil
+		}
+		return os.Remove(path)
+	})
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}

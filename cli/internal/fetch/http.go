@@ -1,0 +1,121 @@
+package fetch
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"helm.sh/helm/v3/pkg/repo"
+)
+
+// answerTimeout is how long a server may take to begin its answer.
+const answerTimeout = 2 * time.Minute
+
+// File downloads an http or https URL, refusing more than limit bytes.
+func File(ctx context.Context, url string, limit int64) ([]byte, error) {
+	data, err := download(ctx, url, &repo.Entry{}, limit)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", display(url), err)
+	}
+	return data, nil
+}
+
+// download gets a URL with the credentials and the TLS settings of a repository.
+// Unlike Helm's getter, it stops at a limit and when ctx ends.
+func download(ctx context.Context, address string, from *repo.Entry, limit int64) ([]byte, error) {
+	u, user, err := splitCredentials(address)
+	if err != nil {
+		return nil, err
+	}
+	if u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("not an http or https URL")
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	if user == nil {
+		user = credentialsFor(u, from)
+	}
+	if user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+
+	transport := newTransport()
+	defer transport.CloseIdleConnections()
+	if transport.TLSClientConfig, err = tlsConfig(from); err != nil {
+		return nil, err
+	}
+	response, err := (&http.Client{Transport: transport}).Do(request)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return readAtMost(response.Body, limit)
+}
+
+// credentialsFor returns a repository's credentials if they may be sent to target.
+func credentialsFor(target *url.URL, from *repo.Entry) *url.Userinfo {
+	home, user, err := splitCredentials(from.URL)
+	if err != nil || !from.PassCredentialsAll && (home.Scheme != target.Scheme || home.Host != target.Host) {
+		return nil
+	}
+	if user == nil && from.Username != "" {
+		return url.UserPassword(from.Username, from.Password)
+	}
+	return user
+}
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment,
+		// Some servers label a .tgz as gzip-encoded, which would get it unzipped.
+		DisableCompression:    true,
+		TLSHandshakeTimeout:   answerTimeout,
+		ResponseHeaderTimeout: answerTimeout,
+	}
+}
+
+func tlsConfig(from *repo.Entry) (*tls.Config, error) {
+	config := &tls.Config{InsecureSkipVerify: from.InsecureSkipTLSverify}
+	if from.CertFile != "" && from.KeyFile != "" {
+		certificate, err := tls.LoadX509KeyPair(from.CertFile, from.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("the repository's client certificate: %w", err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	if from.CAFile != "" {
+		authorities, err := os.ReadFile(from.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("the repository's CA file: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("the repository's CA file %s holds no certificate", from.CAFile)
+		}
+	}
+	return config, nil
+}
+
+func readAtMost(r io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("it is over the limit of %d bytes", limit)
+	}
+	return data, nil
+}

@@ -1,0 +1,100 @@
+package fetch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
+)
+
+// ReleaseOptions are the arguments of `helm upgrade --install`.
+type ReleaseOptions struct {
+	Name      string
+	Namespace string
+	// Chart is a path, a URL, an oci:// reference, repo/chart, or a name in Repo.
+	Chart   string
+	Repo    string
+	Version string
+	// Tool is the version of decklog, for the record.
+	Tool   string
+	Values Values
+	Wait   bool
+	Plain  spec.Plain
+}
+
+// Release returns a package of one component with one chart. The package and
+// the component are named after the release.
+func Release(ctx context.Context, opts ReleaseOptions) (*spec.Package, error) {
+	if err := chartutil.ValidateReleaseName(opts.Name); err != nil {
+		return nil, fmt.Errorf("release name %q is not valid; use up to 53 lower-case letters, digits, hyphens and dots, with a letter or a digit at each end", displayArgument(opts.Name))
+	}
+	merged, err := mergeValues(ctx, opts.Values)
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := opts.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkInstallable(loaded); err != nil {
+		return nil, err
+	}
+
+	c := spec.Chart{
+		Name:    loaded.Name(),
+		Version: loaded.Metadata.Version,
+		Release: events.Release{Namespace: opts.Namespace, Name: opts.Name},
+		NoWait:  !opts.Wait,
+		Values:  merged,
+	}
+	for _, f := range loaded.Raw {
+		c.Files = append(c.Files, spec.File{Name: f.Name, Data: f.Data})
+	}
+	definition, err := define(c, opts.Tool)
+	if err != nil {
+		return nil, err
+	}
+	return &spec.Package{
+		Name:       opts.Name,
+		Override:   opts.Namespace,
+		Definition: definition,
+		Components: []spec.Component{{Name: opts.Name, Selected: true, Charts: []spec.Chart{c}}},
+		Plain:      &opts.Plain,
+	}, nil
+}
+
+// load looks for the chart where Helm does, in the same order.
+func (o ReleaseOptions) load(ctx context.Context) (*chart.Chart, error) {
+	name := strings.TrimSpace(o.Chart)
+	if isURL(name) {
+		return Chart(ctx, Ref{URL: name, Version: o.Version})
+	}
+	if o.Repo != "" {
+		return Chart(ctx, Ref{URL: o.Repo, Name: name, Version: o.Version})
+	}
+	if _, err := os.Stat(name); err != nil && !filepath.IsAbs(name) && !strings.HasPrefix(name, ".") {
+		return Chart(ctx, Ref{Name: name, Version: o.Version})
+	}
+	c, err := Chart(ctx, Ref{Path: name})
+	if err != nil {
+		return nil, fmt.Errorf("chart %s: %w", name, withoutValues(err))
+	}
+	return c, nil
+}
+
+func checkInstallable(c *chart.Chart) error {
+	if c.Metadata.Type == "library" {
+		return fmt.Errorf("%s is a library chart, which cannot be installed; name a chart that depends on it", c.Name())
+	}
+	if missing := missingDependencies(c); len(missing) > 0 {
+		return fmt.Errorf("chart %s was packed without its dependency %s; pack it with helm package --dependency-update", c.Name(), missing[0].Name)
+	}
+	return nil
+}

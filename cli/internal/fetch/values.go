@@ -1,0 +1,139 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/cli/values"
+	"helm.sh/helm/v3/pkg/strvals"
+	"sigs.k8s.io/yaml"
+
+	"github.com/decklog/decklog/daemon/spec"
+)
+
+// Values holds the arguments of -f and of the --set family.
+type Values = values.Options
+
+const maxValuesFile = 10 << 20
+
+var yamlLine = regexp.MustCompile(`yaml: (line \d+):`)
+
+// mergeValues gives what Helm's MergeValues gives, whose errors quote values
+// and whose files have no limit.
+func mergeValues(ctx context.Context, given Values) (spec.Values, error) {
+	merged := spec.Values{}
+	for _, name := range given.ValueFiles {
+		next, err := readValues(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("values file %w", err)
+		}
+		overlay(merged, next)
+	}
+
+	var unreadable error
+	setFile := func(argument string, into spec.Values) error {
+		return strvals.ParseIntoFile(argument, into, func(name []rune) (any, error) {
+			text, err := readArgument(ctx, string(name))
+			unreadable = err
+			return string(text), err
+		})
+	}
+	for _, flag := range []struct {
+		name, form string
+		arguments  []string
+		set        func(string, spec.Values) error
+	}{
+		{"--set-json", "key=JSON", given.JSONValues, strvals.ParseJSON},
+		{"--set", `key=value, with \ before a comma in the value`, given.Values, strvals.ParseInto},
+		{"--set-string", `key=value, with \ before a comma in the value`, given.StringValues, strvals.ParseIntoString},
+		{"--set-file", "key=path", given.FileValues, setFile},
+		{"--set-literal", "key=value", given.LiteralValues, strvals.ParseLiteralInto},
+	} {
+		for i, argument := range flag.arguments {
+			if err := flag.set(argument, merged); unreadable != nil {
+				return nil, fmt.Errorf("%s %w", flag.name, unreadable)
+			} else if err != nil {
+				return nil, fmt.Errorf("%s number %d is malformed, or does not fit the values before it; write %s", flag.name, i+1, flag.form)
+			}
+		}
+	}
+	return merged, nil
+}
+
+func readValues(ctx context.Context, name string) (spec.Values, error) {
+	text, err := readArgument(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	var parsed spec.Values
+	if err := yaml.Unmarshal(text, &parsed); err != nil {
+		return nil, fmt.Errorf("%s: %s", displayArgument(name), yamlFault(err.Error()))
+	}
+	return parsed, nil
+}
+
+// readArgument reads a file, a URL or, for "-", standard input. An error starts with the name.
+func readArgument(ctx context.Context, name string) ([]byte, error) {
+	if isURL(name) {
+		return File(ctx, name, maxValuesFile)
+	}
+	text, err := await(ctx, func() ([]byte, error) {
+		if strings.TrimSpace(name) == "-" {
+			return readAtMost(os.Stdin, maxValuesFile)
+		}
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, errors.Unwrap(err)
+		}
+		defer file.Close()
+		return readAtMost(file, maxValuesFile)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return text, nil
+}
+
+func isURL(argument string) bool { return strings.Contains(argument, "://") }
+
+func displayArgument(name string) string {
+	if isURL(name) {
+		return display(name)
+	}
+	return name
+}
+
+// overlay merges maps and replaces all else.
+func overlay(into, from spec.Values) {
+	for key, value := range from {
+		old, wasMap := into[key].(spec.Values)
+		if next, isMap := value.(spec.Values); wasMap && isMap {
+			overlay(old, next)
+		} else {
+			into[key] = value
+		}
+	}
+}
+
+// withoutValues cuts what Helm's loader says of a broken values.yaml, which may quote it.
+func withoutValues(err error) error {
+	if err == nil {
+		return nil
+	}
+	if before, cause, found := strings.Cut(err.Error(), "cannot load values.yaml: "); found {
+		return fmt.Errorf("%svalues.yaml: %s", before, yamlFault(cause))
+	}
+	return err
+}
+
+// yamlFault keeps only the line of a YAML error.
+func yamlFault(cause string) string {
+	if match := yamlLine.FindStringSubmatch(cause); match != nil {
+		return match[1] + ": not valid YAML"
+	}
+	return "not a YAML mapping of keys to values"
+}
