@@ -42,6 +42,7 @@ const (
 	ReasonInProgress     Reason = "InProgress"
 	ReasonChartFailed    Reason = "ChartFailed"
 	ReasonActionFailed   Reason = "ActionFailed"
+	ReasonUnhealthy      Reason = "Unhealthy"
 	ReasonTimeout        Reason = "Timeout"
 	ReasonUnrecorded     Reason = "Unrecorded"
 	ReasonUnconfirmed    Reason = "Unconfirmed"

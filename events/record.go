@@ -110,6 +110,16 @@ type Definition struct {
 	Components []ComponentDefinition      `json:"components"`
 }
 
+// Component returns a component's text, which is zero if the definition lacks it.
+func (d Definition) Component(name string) ComponentDefinition {
+	for _, c := range d.Components {
+		if c.Name == name {
+			return c
+		}
+	}
+	return ComponentDefinition{}
+}
+
 // ComponentDefinition is one entry of a definition's components.
 type ComponentDefinition struct {
 	Name string          `json:"name"`

@@ -121,7 +121,7 @@ func (p *Package) undo(before *Snapshot) {
 			continue
 		}
 		if p.rank(component.Name) < 0 {
-			p.Definition.Components = append(p.Definition.Components, now.ComponentDefinition(component.Name))
+			p.Definition.Components = append(p.Definition.Components, now.Definition.Component(component.Name))
 		}
 		home := p.placeComponent(component.Name)
 		if home.Status == "" {

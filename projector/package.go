@@ -97,15 +97,6 @@ func (p *Package) Releases() []events.Release {
 	return releases
 }
 
-// ComponentDefinition returns a component's text, which is zero if the
-// definition lacks it.
-func (p *Package) ComponentDefinition(name string) events.ComponentDefinition {
-	if i := p.rank(name); i >= 0 {
-		return p.Definition.Components[i]
-	}
-	return events.ComponentDefinition{}
-}
-
 func (p *Package) rank(component string) int {
 	return slices.IndexFunc(p.Definition.Components, func(c events.ComponentDefinition) bool { return c.Name == component })
 }

@@ -144,7 +144,9 @@ func (a *attempt) awaitNamespace(ctx context.Context, refusal error) error {
 	case !a.CreateNamespace:
 		return ErrNoNamespace
 	case apierrors.IsNotFound(refusal):
-		return a.clients.EnsureNamespace(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		return a.clients.EnsureNamespace(ctx, &corev1.Namespace{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"app.kubernetes.io/managed-by": "zarf"}},
+		})
 	}
 	a.tell("the deletion of namespace " + name)
 	a.Unblock()

@@ -86,7 +86,7 @@ func (c *Clients) Mapping(kind schema.GroupKind) (*meta.RESTMapping, error) {
 	return nil, nil
 }
 
-// EnsureNamespace creates a namespace, labelled as Zarf's are, unless it exists.
+// EnsureNamespace creates a namespace unless it exists.
 // A user who may not read namespaces is trusted to have named one that does.
 func (c *Clients) EnsureNamespace(ctx context.Context, namespace *corev1.Namespace) error {
 	namespaces := c.Core.CoreV1().Namespaces()
@@ -95,7 +95,6 @@ func (c *Clients) EnsureNamespace(ctx context.Context, namespace *corev1.Namespa
 		return nil
 	}
 	if apierrors.IsNotFound(err) {
-		metav1.SetMetaDataLabel(&namespace.ObjectMeta, "app.kubernetes.io/managed-by", "zarf")
 		_, err = namespaces.Create(ctx, namespace, metav1.CreateOptions{})
 	}
 	if err != nil && !apierrors.IsAlreadyExists(err) {

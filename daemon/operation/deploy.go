@@ -18,6 +18,8 @@ type Request struct {
 	Key     events.Key
 	Policy  events.Policy
 	Message string
+	// Connected is the user's word that a deploy may leave the cluster to pull its own images.
+	Connected bool
 	// Confirm, if set, is shown the steps that would remove or roll back
 	// something, and its error refuses the operation.
 	Confirm func([]events.Step) error
@@ -33,7 +35,7 @@ func (r *Runner) Deploy(ctx context.Context, req Request, pkg *spec.Package, pru
 		return nil, err
 	}
 	defer look.end(nil)
-	if err := look.check(pkg); err != nil {
+	if err := look.check(req, pkg); err != nil {
 		return nil, err
 	}
 
@@ -54,23 +56,6 @@ func (r *Runner) Deploy(ctx context.Context, req Request, pkg *spec.Package, pru
 	return results, err
 }
 
-// check renders the selected charts.
-func (s *session) check(pkg *spec.Package) error {
-	waiting, stop := s.untilCancelled(s.ctx)
-	defer stop()
-	defer context.AfterFunc(waiting, func() { s.end(context.Cause(waiting)) })()
-	first := true
-	for component, chart := range pkg.Selected() {
-		if err := s.helm.Check(s.ctx, chart, first); waiting.Err() != nil {
-			return context.Cause(waiting)
-		} else if err != nil {
-			return inputf("component %s, chart %s: %w", component, chart.Name, err)
-		}
-		first = false
-	}
-	return nil
-}
-
 func (s *session) deploy(req Request, pkg *spec.Package) (Result, error) {
 	p, err := s.current()
 	if err != nil {
@@ -79,9 +64,8 @@ func (s *session) deploy(req Request, pkg *spec.Package) (Result, error) {
 	if err := s.refuseIfDeleted(p); err != nil {
 		return Result{}, err
 	}
-	s.charts = map[events.Release]spec.Chart{}
-	for _, chart := range pkg.Selected() {
-		s.charts[chart.Release] = chart
+	if err := s.admit(req, p, pkg); err != nil {
+		return Result{}, err
 	}
 	heads, err := s.survey(p, pkg)
 	if err != nil {
@@ -92,7 +76,10 @@ func (s *session) deploy(req Request, pkg *spec.Package) (Result, error) {
 			return Result{}, Refuse(err)
 		}
 	}
-	plan := reconcile.Deploy(p, pkg, req.Policy)
+	plan, err := reconcile.Deploy(p, pkg, req.Policy)
+	if err != nil {
+		return Result{}, Refuse(err)
+	}
 	plan.Start.Message = req.Message
 	definition := &plan.Definition.Definition
 	if definition.Digest, err = s.Home.digest(s.ctx, []byte(definition.Digest)); err != nil {

@@ -120,13 +120,13 @@ func (l *loop) start(p *projector.Package, step *projector.Step) error {
 		if next := reconcile.Next(p.Operation).Start; next == nil || next.ID != step.ID {
 			return "", nil // a cancel came first
 		}
-		return l.id, []events.Payload{intent}
+		return l.id, []events.Payload{intent.StepStarted}
 	})
 	if err != nil || len(appended) == 0 {
 		return err
 	}
 	if p, err = l.project(); err != nil {
-		return l.refuse(intent, err)
+		return l.refuse(intent.StepStarted, err)
 	}
 	l.announce(p.Operation, appended)
 
@@ -167,7 +167,10 @@ func (l *loop) land(result landing) error {
 	}
 	p, err := l.state()
 	if err == nil {
-		l.retryAt[result.ID] = time.Now().Add(time.Duration(p.Operation.Policy.RetryDelay))
+		// As in Zarf, a deploy's actions are tried again at once.
+		if p.Operation.Kind != events.Deploy || result.Kind != events.StepAction {
+			l.retryAt[result.ID] = time.Now().Add(time.Duration(p.Operation.Policy.RetryDelay))
+		}
 		l.announce(p.Operation, appended)
 	}
 	return err

@@ -26,7 +26,7 @@ func (r *Runner) Preview(ctx context.Context, req Request, pkg *spec.Package, pr
 		return nil, err
 	}
 	defer s.end(nil)
-	if err := s.check(pkg); err != nil {
+	if err := s.check(req, pkg); err != nil {
 		return nil, err
 	}
 	p, err := s.imagined()

@@ -63,7 +63,7 @@ func (s *session) finalizing(req Request, p *projector.Package) (reconcile.Final
 func unconfirmed(p *projector.Package, plan reconcile.Plan) []string {
 	var components []string
 	for _, step := range plan.Start.Steps {
-		if step.Kind == events.StepAction && p.ComponentDefinition(step.Component).Foreign {
+		if step.Kind == events.StepAction && p.Definition.Component(step.Component).Foreign {
 			components = append(components, step.Component)
 		}
 	}

@@ -41,8 +41,10 @@ type session struct {
 	next string
 	// recovered is the operation that the session found open and ended, if any.
 	recovered *projector.Operation
-	// charts holds the content of the releases that a deploy applies.
-	charts map[events.Release]spec.Chart
+	// source is the package that a deploy works from.
+	source *spec.Package
+	// around is the surroundings of the operation under way.
+	around surroundings
 	// written and shown are the package secret and the Package resource, as last seen.
 	written *corev1.Secret
 	shown   *resource.Package

@@ -44,7 +44,10 @@ func (s *session) run(plan reconcile.Plan, heads map[events.Release]helm.Head, e
 	if waiting.Err() != nil {
 		return Result{}, context.Cause(waiting)
 	}
-	if err := s.Home.saveSurroundings(s.key, here()); err != nil {
+	if s.around = here(); plan.Start.Kind == events.Deploy {
+		s.around.Scope = &s.source.Scope
+	}
+	if err := s.Home.saveSurroundings(s.key, s.around); err != nil {
 		return Result{}, err
 	}
 	id := s.next
@@ -61,6 +64,8 @@ func (s *session) run(plan reconcile.Plan, heads map[events.Release]helm.Head, e
 
 // resume takes over an operation whose owner is gone, and brings it to its end.
 func (s *session) resume(p *projector.Package) (Result, error) {
+	s.around = s.Home.surroundings(s.key)
+	s.learnScope(s.around.Scope)
 	payloads := []events.Payload{events.OperationResumed{}}
 	moved, err := s.movedOn(p)
 	if err != nil {

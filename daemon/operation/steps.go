@@ -9,16 +9,26 @@ import (
 	"strings"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
 
+// intention is a try that is about to start.
+type intention struct {
+	events.StepStarted
+	// chart is what an apply step will apply, unless it could not be bound.
+	chart   spec.Chart
+	unbound error
+}
+
 // prepare looks at what a step is about to act on, and returns its intent. It
 // says instead who has moved on, if the step would undo another writer's work.
-func (l *loop) prepare(p *projector.Package, step *projector.Step) (intent events.StepStarted, moved string, err error) {
-	intent = events.StepStarted{Step: step.Step, Try: step.Tries + 1}
-	if step.Kind == events.StepAction {
+func (l *loop) prepare(p *projector.Package, step *projector.Step) (intent intention, moved string, err error) {
+	intent.StepStarted = events.StepStarted{Step: step.Step, Try: step.Tries + 1}
+	if step.Release == (events.Release{}) {
 		return intent, "", l.learnSecrets(p)
 	}
 	var author string
@@ -28,7 +38,12 @@ func (l *loop) prepare(p *projector.Package, step *projector.Step) (intent event
 	switch {
 	case step.Kind == events.StepApply:
 		var values []byte
-		if values, err = json.Marshal(l.charts[step.Release].Values); err == nil {
+		for _, chart := range l.source.Selected() {
+			if chart.Release == step.Release {
+				intent.chart, intent.unbound = chart.Bound(l.around.Scope)
+			}
+		}
+		if values, err = json.Marshal(intent.chart.Values); err == nil {
 			intent.Values, err = l.Home.digest(l.ctx, values)
 		}
 	case step.Kind != events.StepSettle && (step.Cleanup || p.Operation.Resumed):
@@ -39,15 +54,22 @@ func (l *loop) prepare(p *projector.Package, step *projector.Step) (intent event
 }
 
 // act makes one try of a step, which stop cuts short.
-func (l *loop) act(stop context.Context, p *projector.Package, intent events.StepStarted) (result landing) {
+func (l *loop) act(stop context.Context, p *projector.Package, intent intention) (result landing) {
 	waits := l.newWaitLog(intent.StepRef)
 	defer waits.close()
 	t := l.try(p, intent.Step, intent.Found)
 	t.Stop, t.Waiting = stop, waits.set
+	ctx, cancel := context.WithCancelCause(l.ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(stop, func() { cancel(context.Cause(stop)) })()
 
 	switch step := intent.Step; step.Kind {
 	case events.StepApply:
-		result.StepFinished, result.err = l.helm.Apply(l.ctx, t, l.charts[step.Release])
+		if intent.unbound != nil {
+			result.StepFinished = l.outcome(step, events.ReasonChartFailed, intent.unbound)
+			break
+		}
+		result.StepFinished, result.err = l.helm.Apply(l.ctx, t, intent.chart)
 	case events.StepRollback:
 		result.StepFinished, result.err = l.helm.Rollback(l.ctx, t)
 	case events.StepUninstall:
@@ -57,7 +79,12 @@ func (l *loop) act(stop context.Context, p *projector.Package, intent events.Ste
 	case events.StepSettle:
 		result.StepFinished, result.err = l.helm.Settle(l.ctx, t)
 	case events.StepAction:
-		result.StepFinished = l.runAction(stop, step, waits.set)
+		result.StepFinished = l.runAction(ctx, p.Operation, step, waits.set)
+	case events.StepFiles:
+		i := slices.IndexFunc(l.source.Components, func(c spec.Component) bool { return c.Name == step.Component })
+		result.StepFinished = l.outcome(step, events.ReasonActionFailed, l.source.Components[i].PlaceFiles(l.around.Scope))
+	case events.StepHealth:
+		result.StepFinished = l.outcome(step, events.ReasonUnhealthy, action.CheckHealth(ctx, step.Checks, t.Timeout, l.clients, waits.set))
 	default:
 		result.err = fmt.Errorf("step %s is of the kind %q, which only a newer decklog knows", step.ID, step.Kind)
 	}
@@ -72,9 +99,20 @@ func (l *loop) act(stop context.Context, p *projector.Package, intent events.Ste
 	return result
 }
 
+// outcome reports a try that failed for a reason, or succeeded if err is nil.
+func (l *loop) outcome(step events.Step, reason events.Reason, err error) events.StepFinished {
+	if err == nil {
+		return events.StepFinished{StepRef: step.StepRef, Outcome: events.Succeeded}
+	}
+	if errors.Is(err, action.ErrTimeout) {
+		reason = events.ReasonTimeout
+	}
+	return events.StepFinished{StepRef: step.StepRef, Outcome: events.Failed, Reason: reason, Message: l.redactor.Message(err.Error())}
+}
+
 // resolve finds out how a try went whose owner died.
 func (l *loop) resolve(p *projector.Package, step *projector.Step) (result landing) {
-	if step.Kind == events.StepAction {
+	if step.Release == (events.Release{}) {
 		result.StepFinished = events.StepFinished{
 			StepRef: step.StepRef, Outcome: events.Undetermined, Reason: events.ReasonInterrupted,
 			Message: "its owner died, so it may or may not have taken effect",

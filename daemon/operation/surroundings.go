@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/events"
 )
 
@@ -16,11 +17,13 @@ import (
 type surroundings struct {
 	Dir string   `json:"dir"`
 	Env []string `json:"env"`
+	// Scope is a deploy's, as its commands have left it.
+	Scope *scope.Scope `json:"scope"`
 }
 
 func here() surroundings {
 	dir, _ := os.Getwd()
-	return surroundings{Dir: dir, Env: os.Environ()}
+	return surroundings{Dir: dir, Env: os.Environ(), Scope: &scope.Scope{}}
 }
 
 func (h *Home) saveSurroundings(key events.Key, s surroundings) error {
@@ -34,7 +37,7 @@ func (h *Home) saveSurroundings(key events.Key, s surroundings) error {
 // surroundings falls back on this process's own if none were saved.
 func (h *Home) surroundings(key events.Key) surroundings {
 	var s surroundings
-	if data, err := os.ReadFile(h.runFile(key, "json")); err != nil || json.Unmarshal(data, &s) != nil {
+	if data, err := os.ReadFile(h.runFile(key, "json")); err != nil || json.Unmarshal(data, &s) != nil || s.Scope == nil {
 		return here()
 	}
 	return s

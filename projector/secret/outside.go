@@ -151,7 +151,7 @@ func order(next *projector.Package, recorded *events.DefinitionRecorded, old *pr
 		}
 	}
 	for i, text := range texts {
-		known := old.ComponentDefinition(text.Name)
+		known := old.Definition.Component(text.Name)
 		texts[i].Foreign = known.Foreign || !bytes.Equal(known.Spec, text.Spec)
 	}
 	slices.SortStableFunc(next.Components, func(a, b events.Component) int { return rank(a.Name) - rank(b.Name) })

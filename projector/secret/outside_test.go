@@ -86,7 +86,7 @@ func TestAdoptKeepsReleasesThatZarfForgot(t *testing.T) {
 			assert.Equal(t, events.PhaseReady, p.Phase)
 			assert.Equal(t, stored.Fingerprint, p.Adopted)
 			assert.False(t, p.Component("c").Dropped)
-			assert.NotEmpty(t, p.ComponentDefinition("c").Spec)
+			assert.NotEmpty(t, p.Definition.Component("c").Spec)
 			assert.Equal(t, byZarf(t, theirs), stored, "what was read is left alone")
 		})
 	}
@@ -97,9 +97,9 @@ func TestAdoptMarksUnseenTextAsForeign(t *testing.T) {
 	theirs.Definition.Components[1].Spec = []byte(`{"name":"edited","actions":{"onRemove":{"before":[{"cmd":"echo hi"}]}}}`)
 	for range 2 { // reading a text twice is no consent
 		adopt(t, p, byZarf(t, theirs), nil)
-		assert.False(t, p.ComponentDefinition("same").Foreign)
-		assert.True(t, p.ComponentDefinition("edited").Foreign)
-		assert.True(t, p.ComponentDefinition("new").Foreign)
+		assert.False(t, p.Definition.Component("same").Foreign)
+		assert.True(t, p.Definition.Component("edited").Foreign)
+		assert.True(t, p.Definition.Component("new").Foreign)
 	}
 }
 

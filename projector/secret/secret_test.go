@@ -139,7 +139,7 @@ func TestDecodeReadsWhatZarfWrote(t *testing.T) {
 	assert.Equal(t, "1.4.0", p.Definition.Version)
 	require.Len(t, p.Releases(), 4)
 	assert.Equal(t, events.Release{Namespace: "shop", Name: "shop-web"}, p.Releases()[1])
-	actions, err := p.ComponentDefinition("web").Actions()
+	actions, err := p.Definition.Component("web").Actions()
 	require.NoError(t, err)
 	assert.Equal(t, "echo deleted", actions.OnRemove.Before[0].Cmd)
 

@@ -84,6 +84,10 @@ func doing(s events.StepStarted) string {
 		return "deleting Helm's records of " + s.Release.String()
 	case s.Kind == events.StepSettle:
 		return "settling what an earlier operation left of " + s.Release.String()
+	case s.Kind == events.StepFiles:
+		return "writing the files of " + s.Component
+	case s.Kind == events.StepHealth:
+		return "checking the health of " + s.Component
 	case s.Action != nil:
 		return fmt.Sprintf("running %s (%s)", s.ID, s.Action.Title())
 	}

@@ -33,6 +33,8 @@ type Setting struct {
 	Kubeconfig string
 	// Lock is a file that stays locked for as long as any command may be alive.
 	Lock string
+	// Capture, if set, takes standard output, which then goes nowhere else.
+	Capture io.Writer
 }
 
 // Run runs a command to its end, or until ctx or its own limit ends it. No
@@ -43,7 +45,11 @@ func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) err
 		ctx, cancel = limit(ctx, *a.MaxTotalSeconds)
 		defer cancel()
 	}
-	cmd := exec.CommandContext(ctx, shell(a), "-e", "-c", a.Cmd)
+	script, err := Script(a.Cmd, in.Env)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, shell(a), "-e", "-c", script)
 	cmd.Dir = Dir(a, in)
 	cmd.Env = slices.Concat(in.Env, []string{"PWD=" + cmd.Dir}, a.Env, []string{"KUBECONFIG=" + in.Kubeconfig})
 	// Left to exec, a missing folder would be reported as a missing shell.
@@ -57,6 +63,14 @@ func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) err
 		}
 		defer drain()
 		cmd.Stdout, cmd.Stderr = pipe, pipe
+	}
+	if in.Capture != nil {
+		pipe, drain, err := pipeTo(in.Capture)
+		if err != nil {
+			return err
+		}
+		defer drain()
+		cmd.Stdout = pipe
 	}
 
 	group, err := newGroup(ctx, in.Lock)
@@ -101,6 +115,9 @@ func Dir(a events.Action, in Setting) string {
 
 // Spell returns a command as a line that a person can paste into a shell.
 func Spell(a events.Action, in Setting) string {
+	if script, err := Script(a.Cmd, in.Env); err == nil {
+		a.Cmd = script
+	}
 	words := []string{"cd", quote(Dir(a, in)), "&&"}
 	for _, entry := range a.Env {
 		name, value, _ := strings.Cut(entry, "=")

@@ -41,6 +41,17 @@ func Ready(obj *unstructured.Unstructured) (string, error) {
 	return result.Message, nil
 }
 
+// Healthy is like [Ready], but gives up on any object that kstatus calls failed,
+// as Zarf's health checks do.
+func Healthy(obj *unstructured.Unstructured) (string, error) {
+	if obj != nil {
+		if result, err := status.Compute(obj); err == nil && result.Status == status.FailedStatus {
+			return "", errors.New(result.Message)
+		}
+	}
+	return Ready(obj)
+}
+
 // Completed waits until a Job or a Pod has run to its end. As in Helm, any
 // other hook, and one that was deleted, is complete.
 func Completed(obj *unstructured.Unstructured) (string, error) {

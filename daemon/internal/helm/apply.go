@@ -31,9 +31,9 @@ func (c *Client) Apply(ctx context.Context, t Try, source spec.Chart) (events.St
 			return err
 		}
 		if r.history.installed() {
-			return r.upgrade(loaded, source.Values)
+			return r.upgrade(loaded, source)
 		}
-		return r.install(loaded, source.Values)
+		return r.install(loaded, source)
 	})
 }
 
@@ -106,7 +106,7 @@ func (c *Client) revise(ctx context.Context, t Try, run func(*revision) error) (
 	return f, err
 }
 
-func (r *revision) install(loaded *chart.Chart, values spec.Values) error {
+func (r *revision) install(loaded *chart.Chart, source spec.Chart) error {
 	for _, crd := range loaded.CRDObjects() {
 		documents, _ := parse(string(crd.File.Data))
 		if err := r.announce(r.objects(documents, "")); err != nil {
@@ -119,15 +119,20 @@ func (r *revision) install(loaded *chart.Chart, values spec.Values) error {
 	install := action.NewInstall(r.config)
 	install.ReleaseName, install.Namespace, install.Replace = r.Step.Release.Name, r.Step.Release.Namespace, true
 	install.Wait, install.PostRenderer = !r.Step.NoWait, r.renderer
-	_, err := install.Run(loaded, values)
+	install.SkipSchemaValidation, install.TakeOwnership = source.SkipSchema, r.Style.Plain != nil && r.Style.Plain.TakeOwnership
+	_, err := install.Run(loaded, source.Values)
 	return err
 }
 
-func (r *revision) upgrade(loaded *chart.Chart, values spec.Values) error {
+func (r *revision) upgrade(loaded *chart.Chart, source spec.Chart) error {
 	upgrade := action.NewUpgrade(r.config)
 	upgrade.Namespace, upgrade.ResetValues = r.Step.Release.Namespace, true
 	upgrade.Wait, upgrade.PostRenderer = !r.Step.NoWait, r.renderer
-	_, err := upgrade.Run(r.Step.Release.Name, loaded, values)
+	if upgrade.SkipSchemaValidation = source.SkipSchema; r.Style.Plain != nil {
+		plain := r.Style.Plain
+		upgrade.ResetValues, upgrade.ReuseValues, upgrade.TakeOwnership = plain.ResetValues, plain.ReuseValues, plain.TakeOwnership
+	}
+	_, err := upgrade.Run(r.Step.Release.Name, loaded, source.Values)
 	return err
 }
 

@@ -23,6 +23,8 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/redact"
+	"github.com/decklog/decklog/daemon/scope"
+	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
 
@@ -39,7 +41,20 @@ type Client struct {
 	// Closed reports whether an operation is known to have ended.
 	Closed func(operation string) bool
 
+	// Style applies to the charts that the client checks and applies.
+	Style Style
+
 	capabilities *chartutil.Capabilities
+}
+
+// Style is how a chart's output becomes a release.
+type Style struct {
+	// Plain, if set, leaves the output as Helm would. Otherwise it is treated as Zarf would.
+	Plain *spec.Plain
+	// Scope gives tokens their values.
+	Scope *scope.Scope
+	// IgnoreAgent keeps Zarf's agent from rewriting images.
+	IgnoreAgent bool
 }
 
 // Try is one try of a step on a release.

@@ -103,9 +103,10 @@ func (k *kubeClient) Create(resources kube.ResourceList) (*kube.Result, error) {
 		if !ok || !isHook(obj.GetAnnotations()) {
 			continue
 		}
-		annotations := obj.GetAnnotations()
-		annotations[hookOfAnnotation] = k.work.Step.Release.String()
-		obj.SetAnnotations(annotations)
+		if annotations := obj.GetAnnotations(); k.work.Style.Plain == nil {
+			annotations[hookOfAnnotation] = k.work.Step.Release.String()
+			obj.SetAnnotations(annotations)
+		}
 		if _, err := k.work.remove([]events.Object{k.objectOf(info)}, onlyHooks); err != nil {
 			return nil, k.fail(err)
 		}

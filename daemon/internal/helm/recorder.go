@@ -31,6 +31,11 @@ func (s *recorder) Create(key string, rel *release.Release) error {
 	if err := context.Cause(r.ctx); err != nil {
 		return err
 	}
+	if r.Step.Kind == events.StepApply {
+		if err := r.renderer.runOnHooks(rel.Hooks); err != nil {
+			return err
+		}
+	}
 	all := documents(rel)
 	r.learn(all)
 	objects := r.objects(all, rel.Namespace)
@@ -42,6 +47,11 @@ func (s *recorder) Create(key string, rel *release.Release) error {
 		return err
 	}
 	for _, name := range namespaces {
+		if r.Style.Plain == nil {
+			metav1.SetMetaDataLabel(&r.renderer.namespaces[name].ObjectMeta, "app.kubernetes.io/managed-by", "zarf")
+		} else {
+			metav1.SetMetaDataLabel(&r.renderer.namespaces[name].ObjectMeta, "name", name)
+		}
 		if err := r.Clients.EnsureNamespace(s.ctx, r.renderer.namespaces[name]); err != nil {
 			return err
 		}

@@ -2,40 +2,68 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 	kubefake "helm.sh/helm/v3/pkg/kube/fake"
 	"helm.sh/helm/v3/pkg/storage"
 
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
+// Pending says what will have happened by a chart's turn that has not yet.
+type Pending struct {
+	// Steps is set if other steps come first, and Outputs if they set variables or values.
+	Steps, Outputs bool
+}
+
 // Check renders a chart against the cluster, changes nothing, and returns what
-// would keep it from being applied. A chart that looks at the cluster may need
-// what earlier steps will make: unless it is first, it only has to parse.
-func (c *Client) Check(ctx context.Context, source spec.Chart, first bool) error {
-	if err := c.check(ctx, source, first); err != nil {
+// would keep it from being applied. A chart that may need what earlier steps
+// will make only has to parse.
+func (c *Client) Check(ctx context.Context, source spec.Chart, pending Pending) error {
+	if err := c.check(ctx, source, pending); err != nil {
 		return errors.New(c.Redactor.Message(err.Error()))
 	}
 	return nil
 }
 
-func (c *Client) check(ctx context.Context, source spec.Chart, first bool) error {
+func (c *Client) check(ctx context.Context, source spec.Chart, pending Pending) error {
 	h, err := c.history(ctx, source.Release)
 	if err != nil {
 		return err
 	}
-	loaded, err := c.load(source)
-	if err != nil {
-		return err
+	c.learnHistory(h)
+	dependent := pending.Outputs
+	if source, err = source.Bound(c.Style.Scope); err == nil {
+		var loaded *chart.Chart
+		if loaded, err = c.load(source); err != nil {
+			return err
+		}
+		if pending.Steps || len(loaded.CRDObjects()) > 0 {
+			dependent = dependent || mentions(loaded, "lookup", ".Capabilities.APIVersions")
+		}
+		err = c.render(loaded, source, h)
 	}
+	switch {
+	case err == nil, errors.Is(err, scope.ErrNoBuiltin):
+	case strings.HasPrefix(err.Error(), "parse error"): // Helm's engine flattens its errors into text
+	case dependent, pending.Steps && errors.Is(err, fs.ErrNotExist):
+		return nil
+	}
+	return err
+}
+
+func (c *Client) render(loaded *chart.Chart, source spec.Chart, h *history) error {
 	capabilities, err := c.capable(false)
 	if err != nil {
 		return err
@@ -47,17 +75,24 @@ func (c *Client) check(ctx context.Context, source spec.Chart, first bool) error
 		Capabilities:     capabilities,
 		Log:              quiet,
 	})
+	renderer := c.newPostRenderer(source.Release.Namespace)
 	install.ReleaseName, install.Namespace = source.Release.Name, source.Release.Namespace
 	install.DryRunOption, install.IsUpgrade = "server", h.installed()
-	install.PostRenderer = c.newPostRenderer(source.Release.Namespace)
-	_, err = install.Run(loaded, source.Values)
+	install.PostRenderer, install.SkipSchemaValidation = renderer, source.SkipSchema
 
-	// Helm's engine flattens its errors into text, so only text tells these apart.
-	dependent := (!first || len(loaded.CRDObjects()) > 0) && mentions(loaded, "lookup", ".Capabilities.APIVersions")
-	if err != nil && dependent && !strings.HasPrefix(err.Error(), "parse error") {
-		return nil
+	// Helm's upgrade keeps the old values when it is told to, or is given none.
+	values := source.Values
+	if plain := c.Style.Plain; plain != nil && h.installed() && !plain.ResetValues && (plain.ReuseValues || len(values) == 0) {
+		values, err = chartutil.MergeValues(&chart.Chart{Metadata: loaded.Metadata, Values: cmp.Or(h.deployed(), h.latest()).Config}, values)
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	rendered, err := install.Run(loaded, values)
+	if err != nil {
+		return err
+	}
+	return renderer.runOnHooks(rendered.Hooks)
 }
 
 // load returns a fresh copy of a chart, since actions change the one they get.

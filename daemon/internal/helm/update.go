@@ -41,8 +41,10 @@ func (k *reviser) Build(manifest io.Reader, validate bool) (kube.ResourceList, e
 // Update patches by three-way merge, custom resources too: a two-way one would
 // take a field that a failed revision changed for unchanged.
 func (k *reviser) Update(_, target kube.ResourceList, force bool) (*kube.Result, error) {
-	if err := k.checkOwners(target); err != nil {
-		return &kube.Result{}, k.fail(err)
+	if plain := k.work.Style.Plain; plain == nil || !plain.TakeOwnership || k.work.Step.Kind != events.StepApply {
+		if err := k.checkOwners(target); err != nil {
+			return &kube.Result{}, k.fail(err)
+		}
 	}
 	applied := k.revision.applied()
 	var original kube.ResourceList

@@ -188,7 +188,8 @@ func TestFailuresAcrossDeploys(t *testing.T) {
 
 func TestStuckReleasesAreSettledFirst(t *testing.T) {
 	w := newWorld(t)
-	plan := reconcile.Deploy(w.p, pack("v1", nil, "one:a"), events.Policy{})
+	plan, err := reconcile.Deploy(w.p, pack("v1", nil, "one:a"), events.Policy{})
+	require.NoError(t, err)
 	plan.SettleFirst([]events.Release{release("a")})
 	w.run(plan)
 	assert.Equal(t, ending{"settle/a one/apply/a", "Ready/Deployed one(a@v1)", ""}, w.ending())

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/decklog/decklog/daemon/spec"
@@ -17,26 +18,50 @@ type Plan struct {
 	Waived []events.StepRef
 }
 
-// Deploy plans to apply the selected components of a package, in order.
-func Deploy(p *projector.Package, pkg *spec.Package, policy events.Policy) Plan {
+// Deploy plans to deploy the selected components of a package, in order.
+func Deploy(p *projector.Package, pkg *spec.Package, policy events.Policy) (Plan, error) {
 	start := events.OperationStarted{Kind: events.Deploy, Policy: policy, Generation: p.Generation + 1}
 	var declared []events.Release
 	for _, component := range pkg.Components {
 		for _, chart := range component.Charts {
 			declared = append(declared, chart.Release)
-			if component.Selected {
-				step := releaseStep(events.StepApply, component.Name, chart.Name, chart.Release)
-				step.Version, step.NoWait = chart.Version, chart.NoWait
-				start.Steps = append(start.Steps, step)
-			}
 		}
-		if component.Selected {
-			start.Deploys = append(start.Deploys, component.Name)
+		if !component.Selected {
+			continue
 		}
+		actions, err := pkg.Definition.Component(component.Name).Actions()
+		if err != nil {
+			return Plan{}, err
+		}
+		start.Deploys = append(start.Deploys, component.Name)
+		start.Steps = append(start.Steps, deploySteps(component, actions.OnDeploy)...)
 	}
 	start.Steps = chain(start.Steps...)
 	definition := p.Redefine(pkg.Definition, declared)
-	return Plan{Start: start, Definition: &definition}
+	return Plan{Start: start, Definition: &definition}, nil
+}
+
+// deploySteps lists a component's steps in Zarf's order.
+func deploySteps(c spec.Component, set events.ActionSet) []events.Step {
+	own := func(kind events.StepKind) events.Step {
+		return events.Step{StepRef: events.StepRef{ID: c.Name + "/" + string(kind), Kind: kind, Component: c.Name}}
+	}
+	steps := actionSteps(c.Name, "before", set, set.Before, 0)
+	if c.PlaceFiles != nil {
+		steps = append(steps, own(events.StepFiles))
+	}
+	for _, chart := range c.Charts {
+		step := releaseStep(events.StepApply, c.Name, chart.Name, chart.Release)
+		step.Version, step.NoWait = chart.Version, chart.NoWait
+		steps = append(steps, step)
+	}
+	steps = append(steps, actionSteps(c.Name, "after", set, set.After, 0)...)
+	if len(c.Checks) > 0 {
+		step := own(events.StepHealth)
+		step.Checks = c.Checks
+		steps = append(steps, step)
+	}
+	return slices.Concat(steps, actionSteps(c.Name, "onSuccess", set, set.OnSuccess, 0), actionSteps(c.Name, onFailure, set, set.OnFailure, 0))
 }
 
 // SettleFirst puts a step before all others for each release that an earlier
@@ -49,6 +74,28 @@ func (p *Plan) SettleFirst(stuck []events.Release) {
 		}})
 	}
 	p.Start.Steps = chain(slices.Concat(steps, p.Start.Steps)...)
+}
+
+const onFailure = "onFailure"
+
+// actionSteps plans one list of a set. Retries is for the actions that have no number of their own.
+func actionSteps(component, list string, set events.ActionSet, actions []events.Action, retries int) []events.Step {
+	var steps []events.Step
+	for i, action := range actions {
+		action = set.Resolve(action)
+		step := events.Step{
+			StepRef: events.StepRef{ID: fmt.Sprintf("%s/%s/%d", component, list, i+1), Kind: events.StepAction, Component: component},
+			Cleanup: list == onFailure,
+			Action:  &action,
+		}
+		if action.MaxRetries != nil {
+			step.Retries = *action.MaxRetries
+		} else if !step.Cleanup {
+			step.Retries = retries
+		}
+		steps = append(steps, step)
+	}
+	return steps
 }
 
 func releaseStep(kind events.StepKind, component, chart string, release events.Release) events.Step {

@@ -65,17 +65,17 @@ func (f Finalizing) finalize(p *projector.Package, chosen func(*events.Component
 			start.Steps = append(start.Steps, charts...)
 			continue
 		}
-		actions, err := p.ComponentDefinition(component.Name).Actions()
+		actions, err := p.Definition.Component(component.Name).Actions()
 		if err != nil {
 			return start, err
 		}
 		set, name := actions.OnRemove, component.Name
 		start.Removes = append(start.Removes, name)
 		start.Steps = slices.Concat(start.Steps,
-			f.actionSteps(name, "before", set, set.Before), charts,
-			f.actionSteps(name, "after", set, set.After),
-			f.actionSteps(name, "onSuccess", set, set.OnSuccess),
-			f.actionSteps(name, onFailure, set, set.OnFailure))
+			actionSteps(name, "before", set, set.Before, f.Policy.Retries), charts,
+			actionSteps(name, "after", set, set.After, f.Policy.Retries),
+			actionSteps(name, "onSuccess", set, set.OnSuccess, f.Policy.Retries),
+			actionSteps(name, onFailure, set, set.OnFailure, f.Policy.Retries))
 	}
 	start.Steps = chain(slices.DeleteFunc(start.Steps, func(s events.Step) bool { return slices.Contains(p.Finalized, s.ID) })...)
 	return start, nil
@@ -90,27 +90,6 @@ func (f Finalizing) chartSteps(component string, chart events.Chart) []events.St
 	for _, kind := range kinds {
 		step := releaseStep(kind, component, chart.Name, chart.Release)
 		step.Retries, step.Expect = f.Policy.Retries, f.Latest[chart.Release]
-		steps = append(steps, step)
-	}
-	return steps
-}
-
-const onFailure = "onFailure"
-
-func (f Finalizing) actionSteps(component, list string, set events.ActionSet, actions []events.Action) []events.Step {
-	var steps []events.Step
-	for i, action := range actions {
-		action = set.Resolve(action)
-		step := events.Step{
-			StepRef: events.StepRef{ID: fmt.Sprintf("%s/%s/%d", component, list, i+1), Kind: events.StepAction, Component: component},
-			Cleanup: list == onFailure,
-			Action:  &action,
-		}
-		if action.MaxRetries != nil {
-			step.Retries = *action.MaxRetries
-		} else if !step.Cleanup {
-			step.Retries = f.Policy.Retries
-		}
 		steps = append(steps, step)
 	}
 	return steps

@@ -100,7 +100,9 @@ func (w *world) with(s script) *world {
 
 func (w *world) deploy(policy events.FailurePolicy, components ...string) {
 	pkg := pack(fmt.Sprint("v", w.p.Generation+1), w.onRemove, components...)
-	w.run(reconcile.Deploy(w.p, pkg, events.Policy{OnFailure: policy}))
+	plan, err := reconcile.Deploy(w.p, pkg, events.Policy{OnFailure: policy})
+	require.NoError(w.t, err)
+	w.run(plan)
 }
 
 func (w *world) remove(globs []string, skip ...string) {
@@ -249,7 +251,7 @@ func (w *world) checkAtRest() {
 	ended := []events.Status{events.StatusSucceeded, events.StatusFailed}
 	for _, component := range w.p.Components {
 		require.Contains(w.t, ended, component.Status, "component %s", component.Name)
-		require.NotEmpty(w.t, w.p.ComponentDefinition(component.Name).Spec, "Zarf skips %s unless it is defined", component.Name)
+		require.NotEmpty(w.t, w.p.Definition.Component(component.Name).Spec, "Zarf skips %s unless it is defined", component.Name)
 	}
 	listed := map[events.Release]bool{}
 	for _, chart := range w.p.Charts() {

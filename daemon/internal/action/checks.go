@@ -1,0 +1,39 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/events"
+)
+
+// CheckHealth waits until all the objects exist and are ready, or one has failed.
+func CheckHealth(ctx context.Context, objects []events.Object, timeout time.Duration, clients *cluster.Clients, waiting func(string)) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %s", ErrTimeout, timeout))
+	defer cancel()
+	var subjects []health.Subject
+	for _, o := range objects {
+		var mapping *meta.RESTMapping
+		what := fmt.Sprintf("%s (the cluster does not serve its kind)", o)
+		if wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
+			if mapping, _ = clients.Mapping(schema.GroupKind{Group: o.Group, Kind: o.Kind}); mapping == nil {
+				waiting(what)
+			}
+			return mapping != nil, nil
+		}) != nil {
+			return fmt.Errorf("%w while waiting for %s", context.Cause(ctx), what)
+		}
+		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+			o.Namespace = ""
+		}
+		subjects = append(subjects, health.Subject{Object: o, Client: clients.Dynamic.Resource(mapping.Resource).Namespace(o.Namespace)})
+	}
+	return health.Wait(ctx, subjects, health.Healthy, waiting)
+}

@@ -1,0 +1,157 @@
+package operation
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/daemon/internal/action"
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/secret"
+)
+
+// check refuses a package for whatever can be found wrong without changing anything.
+func (s *session) check(req Request, pkg *spec.Package) error {
+	waiting, stop := s.untilCancelled(s.ctx)
+	defer stop()
+	defer context.AfterFunc(waiting, func() { s.end(context.Cause(waiting)) })()
+
+	p, err := s.imagined()
+	if err == nil {
+		err = s.admit(req, p, pkg)
+	}
+	if err == nil {
+		err = Refuse(s.checkPlan(req, p, pkg))
+	}
+	if waiting.Err() != nil {
+		return context.Cause(waiting)
+	}
+	return err
+}
+
+func (s *session) checkPlan(req Request, p *projector.Package, pkg *spec.Package) error {
+	plan, err := reconcile.Deploy(p, pkg, req.Policy)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(checkCommands(pkg), s.checkSize(plan)); err != nil {
+		return err
+	}
+	charts := map[events.Release]spec.Chart{}
+	for _, chart := range pkg.Selected() {
+		charts[chart.Release] = chart
+	}
+	var pending helm.Pending
+	for _, step := range plan.Start.Steps {
+		if step.Kind == events.StepApply {
+			if err := s.helm.Check(s.ctx, charts[step.Release], pending); err != nil {
+				return fmt.Errorf("component %s, chart %s: %w", step.Component, step.Chart, err)
+			}
+		}
+		if a := step.Action; !step.Cleanup {
+			pending = helm.Pending{Steps: true, Outputs: pending.Outputs || a != nil && len(a.SetVariables)+len(a.SetValues) > 0}
+		}
+	}
+	return s.checkNamespace(pkg)
+}
+
+// checkCommands covers removal too, which would find out too late.
+func checkCommands(pkg *spec.Package) error {
+	for _, component := range pkg.Components {
+		actions, err := pkg.Definition.Component(component.Name).Actions()
+		if err != nil {
+			return err
+		}
+		for _, set := range []events.ActionSet{actions.OnDeploy, actions.OnRemove} {
+			for _, a := range slices.Concat(set.Before, set.After, set.OnSuccess, set.OnFailure) {
+				if _, err := action.Script(a.Cmd, os.Environ()); err != nil && component.Selected {
+					return fmt.Errorf("component %s, command %q: %w", component.Name, a.Title(), err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// checkSize encodes the record as it will be once every chart is on it.
+func (s *session) checkSize(plan reconcile.Plan) error {
+	var charts []events.Chart
+	for _, step := range plan.Start.Steps {
+		if step.Kind == events.StepApply {
+			charts = append(charts, events.Chart{Release: step.Release, Name: step.Chart, Version: step.Version, Status: events.StatusSucceeded})
+		}
+	}
+	full := &projector.Package{Key: s.key, Definition: plan.Definition.Definition}
+	full.Components = []events.Component{{Charts: charts}}
+	_, err := secret.Encode(full, s.Home.Ledger.ID())
+	return err
+}
+
+func (s *session) checkNamespace(pkg *spec.Package) error {
+	if pkg.Plain == nil || pkg.Plain.CreateNamespace {
+		return nil
+	}
+	if _, err := s.clients.Core.CoreV1().Namespaces().Get(s.ctx, pkg.Override, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		return fmt.Errorf("namespace %s does not exist; pass --create-namespace", pkg.Override)
+	}
+	return nil
+}
+
+// admit readies the session to deploy a package, unless that would turn an
+// air-gapped install into a connected one without the user's word.
+func (s *session) admit(req Request, p *projector.Package, pkg *spec.Package) error {
+	s.source, s.helm.Style = pkg, helm.Style{Plain: pkg.Plain, Scope: &pkg.Scope}
+	s.learnScope(&pkg.Scope)
+	if pkg.Plain != nil && p.Definition.Connectivity != "airgap" {
+		return nil
+	}
+	const choice = "decklog pushes no images, so deploy it with Zarf, or pass --connected if the cluster can pull them itself"
+	state, err := s.zarfState()
+	switch {
+	case err != nil && !apierrors.IsForbidden(err):
+		return err
+	case req.Connected:
+		s.helm.Style.IgnoreAgent = state != nil || err != nil
+	case p.Live() && p.Definition.Connectivity == "airgap":
+		return inputf("%s is on record as an air-gapped install; %s", pkg.Name, choice)
+	case pkg.Mirrored && state != nil:
+		return inputf("%s lists images or repositories, and this cluster was set up by `zarf init`; %s", pkg.Name, choice)
+	case pkg.Mirrored && err != nil:
+		return inputf("%s lists images or repositories, and you may not see whether this cluster was set up by `zarf init`; %s", pkg.Name, choice)
+	}
+	if state != nil && state.StorageClass != "" {
+		pkg.Scope.Builtins = map[string]string{"STORAGE_CLASS": state.StorageClass}
+	}
+	return nil
+}
+
+// zarfState is the part that decklog reads of what `zarf init` leaves.
+type zarfState struct {
+	StorageClass string `json:"storageClass"`
+}
+
+// zarfState returns nil for a cluster that Zarf has not set up.
+func (s *session) zarfState() (*zarfState, error) {
+	for _, namespace := range slices.Compact([]string{s.key.StateNamespace, DefaultStateNamespace}) {
+		stored, err := s.clients.Core.CoreV1().Secrets(namespace).Get(s.ctx, "zarf-state", metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("look for Zarf's state: %w", err)
+		}
+		state := &zarfState{}
+		_ = json.Unmarshal(stored.Data["state"], state) // that it exists is what matters most
+		return state, nil
+	}
+	return nil, nil
+}
