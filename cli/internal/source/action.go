@@ -9,13 +9,35 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// all lists a component's actions. The copies share their waits with the originals.
-func (a actions) all() []action {
-	var all []action
-	for _, set := range []actionSet{a.OnCreate, a.OnDeploy, a.OnRemove} {
-		all = slices.Concat(all, set.Before, set.After, set.OnSuccess, set.OnFailure)
+// all lists the actions that decklog runs. The copies share their waits with the originals.
+func (a actions) all() []action { return slices.Concat(a.OnDeploy.all(), a.OnRemove.all()) }
+
+func (s actionSet) all() []action { return slices.Concat(s.Before, s.After, s.OnSuccess, s.OnFailure) }
+
+func (f *faults) checkActions(all actions) {
+	for _, a := range all.all() {
+		f.checkAction(a)
+		f.checkOutputs(a)
 	}
-	return all
+	for _, a := range all.OnRemove.all() {
+		if len(a.SetVariables) > 0 {
+			f.addf(a.at("setVariables"), "setVariables works in onDeploy only; join the commands that share the value into one")
+		}
+	}
+}
+
+// checkOutputs checks the variables and values that an action sets.
+func (f *faults) checkOutputs(a action) {
+	if a.Wait != nil && len(a.SetVariables)+len(a.SetValues) > 0 {
+		f.addf(a.position, "a wait has no output to set a variable or value from; use a cmd")
+	}
+	for _, v := range a.SetVariables {
+		f.checkVariable(v)
+	}
+	for _, v := range a.SetValues {
+		f.checkValuePath(v.at("key"), "key", v.Key)
+		f.checkChoice(v.at("type"), "type", v.Type, "string", "json", "yaml")
+	}
 }
 
 func (f *faults) checkAction(a action) {

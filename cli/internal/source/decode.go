@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,19 +15,10 @@ import (
 // allows x- keys but no other unknown ones, and remembers where things were written.
 type decoder struct {
 	file string
-	// settings lists every key and list item that was given a value, innermost first.
-	settings []setting
+	// lenient skips unknown keys, which a built package may have from any version of Zarf.
+	lenient bool
 	// spent measures the definition with its aliases written out.
 	spent int
-}
-
-// setting is a key or list item whose value is not the zero value.
-type setting struct {
-	position
-	// path spells the key as in components[].charts[].url.
-	path string
-	// text is the value, if it is a scalar.
-	text string
 }
 
 // decode sets v from n, the value of the key or list item at path and line.
@@ -48,21 +38,17 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, path string, line int) e
 		target = v.Elem()
 	}
 
-	var err error
 	switch kind := target.Kind(); {
 	case kind == reflect.Struct && n.Kind == yaml.MappingNode:
-		err = d.decodeStruct(n, target, path, at)
+		return d.decodeStruct(n, target, path, at)
 	case kind == reflect.Map && n.Kind == yaml.MappingNode:
-		err = d.decodeMap(n, target, path)
+		return d.decodeMap(n, target, path)
 	case kind == reflect.Slice && n.Kind == yaml.SequenceNode:
-		err = d.decodeList(n, target, path)
+		return d.decodeList(n, target, path)
 	case n.Kind != yaml.ScalarNode || !decodeScalar(n, target):
-		err = at.errorf("%s has the wrong type; write %s", cmp.Or(path, "the definition"), describeType(target.Type()))
+		return at.errorf("%s has the wrong type; write %s", cmp.Or(path, "the definition"), describeType(target.Type()))
 	}
-	if err == nil && !v.IsZero() {
-		d.settings = append(d.settings, setting{at, path, scalarText(n, target)})
-	}
-	return err
+	return nil
 }
 
 func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string, at position) error {
@@ -71,12 +57,12 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string, at po
 		return err
 	}
 	fields := fieldsOf(v.Type())
-	from := origin{position: at, lines: map[string]int{}}
+	from := origin{position: at}
 	for _, p := range pairs {
-		if strings.HasPrefix(p.key, "x-") {
+		field, ok := fields[p.key]
+		if !ok && (d.lenient || strings.HasPrefix(p.key, "x-")) {
 			continue
 		}
-		field, ok := fields[p.key]
 		if !ok {
 			return position{d.file, p.line}.errorf("unknown key %q in %s; %s",
 				p.key, cmp.Or(path, "the definition"), suggest(p.key, slices.Sorted(maps.Keys(fields))))
@@ -84,10 +70,10 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string, at po
 		if err := d.decode(p.value, v.FieldByIndex(field), strings.TrimPrefix(path+"."+p.key, "."), p.line); err != nil {
 			return err
 		}
-		from.lines[p.key] = p.line
+		from.place(p.key, position{d.file, p.line})
 		if list := follow(p.value); list.Kind == yaml.SequenceNode {
 			for i, item := range list.Content {
-				from.lines[itemKey(p.key, i)] = item.Line
+				from.place(itemKey(p.key, i), position{d.file, item.Line})
 			}
 		}
 	}
@@ -141,14 +127,6 @@ func decodeScalar(n *yaml.Node, v reflect.Value) bool {
 	}
 }
 
-// scalarText is a scalar's text, with the many spellings of a boolean made one.
-func scalarText(n *yaml.Node, v reflect.Value) string {
-	if v.Kind() == reflect.Bool {
-		return strconv.FormatBool(v.Bool())
-	}
-	return n.Value
-}
-
 func describeType(t reflect.Type) string {
 	if t == reflect.TypeFor[envEntry]() {
 		return "NAME=value"
@@ -171,7 +149,7 @@ func describeType(t reflect.Type) string {
 func fieldsOf(t reflect.Type) map[string][]int {
 	fields := map[string][]int{}
 	for _, field := range reflect.VisibleFields(t) {
-		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+		if key := keyOf(field); key != "" {
 			fields[key] = field.Index
 		}
 	}
@@ -179,7 +157,13 @@ func fieldsOf(t reflect.Type) map[string][]int {
 }
 
 func setOrigin(v reflect.Value, from origin) {
-	if located, ok := v.Addr().Interface().(interface{ setOrigin(origin) }); ok {
-		located.setOrigin(from)
+	if l, ok := v.Addr().Interface().(located); ok {
+		*l.where() = from
 	}
+}
+
+// keyOf returns the key that a field stands for, if any.
+func keyOf(field reflect.StructField) string {
+	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return key
 }

@@ -14,7 +14,7 @@ const (
 	packageKind = "ZarfPackageConfig"
 )
 
-// readDefinition decodes a zarf.yaml and refuses what decklog does not support.
+// readDefinition decodes a zarf.yaml and brings its deprecated keys up to date.
 func (r *reader) readDefinition(file string) (*definition, error) {
 	text, err := readText(file, position{file: file})
 	if err != nil {
@@ -30,11 +30,12 @@ func (r *reader) readDefinition(file string) (*definition, error) {
 	}
 
 	var def definition
-	d := decoder{file: file}
+	d := decoder{file: file, lenient: r.built}
 	if err := d.decode(root, reflect.ValueOf(&def).Elem(), "", root.Line); err != nil {
 		return nil, err
 	}
-	return &def, refuse(d.settings)
+	def.migrate()
+	return &def, nil
 }
 
 // chooseDocument returns the v1alpha1 document. As in Zarf, a file may hold one
@@ -48,8 +49,10 @@ func (r *reader) chooseDocument(file string, roots []*yaml.Node) (*yaml.Node, er
 		}
 		version, at := top.peek("apiVersion")
 		switch version = cmp.Or(version, v1alpha1); {
+		case version != v1alpha1 && r.built && len(roots) > 1:
+			// Zarf puts a v1alpha1 conversion beside every later version.
 		case version == v1beta1:
-			return nil, at.errorf("apiVersion %s is not supported; write the package in %s, or deploy it with Zarf", v1beta1, v1alpha1)
+			return nil, at.errorf("apiVersion %s is not supported in a source; %s", v1beta1, useArchive)
 		case version != v1alpha1 && len(roots) == 1:
 			return nil, at.errorf("apiVersion %q is not that of a package; give a zarf.yaml with apiVersion %s or none", version, v1alpha1)
 		case version != v1alpha1:

@@ -1,11 +1,15 @@
 package source
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestBadDefinitions(t *testing.T) {
@@ -55,7 +59,27 @@ func TestBadDefinitions(t *testing.T) {
 		{oneChart + "        valuesFiles:\n          - a\n          -\n", "zarf.yaml:12: an item of valuesFiles is empty"},
 		{oneChart + "    manifests: [{name: m}]\n", `zarf.yaml:10: manifest "m" has no files`},
 		{oneChart + "    manifests: [{name: a/b, files: [a]}]\n", `zarf.yaml:10: the manifest name "a/b" is not valid`},
+		{oneChart + "        url: oci://example.test/a\n", `zarf.yaml:10: chart "web" has both url and localPath`},
+		{replace("localPath: chart", "url: oci://example.test/a"), `zarf.yaml:9: chart "web" has a url but no version`},
+		{replace("localPath: chart", "localPath: https://me:"+planted+"@example.test"), `zarf.yaml:9: the localPath of chart "web" is a URL`},
+		{oneChart + "        serverSideApply: ture\n", `zarf.yaml:10: serverSideApply cannot be "ture"; did you mean "true"?`},
+		{oneChart + "        variables: [{name: A, path: .a}]\n", "zarf.yaml:10: variable A needs a path without a leading dot"},
+		{oneChart + "        values: [{sourcePath: a, targetPath: .}]\n", `zarf.yaml:10: the sourcePath "a" is not a path of values`},
+		{oneChart + "        values: [{sourcePath: .a, targetPath: ., excludePaths: [.ab]}]\n", `zarf.yaml:10: ".ab" is not below the sourcePath`},
+		{oneChart + "    files: [{source: a}]\n", "zarf.yaml:10: the file is incomplete"},
+		{oneChart + "    healthChecks: [{kind: Pod}]\n", "zarf.yaml:10: the health check is incomplete"},
+		{oneChart + "    only: {cluster: {architecture: x86}}\n", `zarf.yaml:10: only.cluster.architecture cannot be "x86"`},
+		{oneChart + "    group: g\n", `zarf.yaml:10: group "g" has only one component`},
+		{oneChart + "    group: g\n", `zarf.yaml:5: component "web" is both required and in a group`},
+		{header + "  - {name: a, group: g, default: true}\n  - {name: b, group: g, default: true}\n", `zarf.yaml:5: group "g" has more than one default`},
+		{oneChart + "variables: [{name: lower}]\n", `zarf.yaml:10: the variable name "lower" is not valid`},
+		{oneChart + "variables: [{name: A, pattern: '('}]\n", "zarf.yaml:10: error parsing regexp"},
+		{oneChart + "variables: [{name: A, type: path}]\n", `zarf.yaml:10: type cannot be "path"`},
+		{oneChart + "constants: [{name: A, value: b, pattern: a}]\n", "zarf.yaml:10: constant A does not match its pattern"},
 
+		{onRemove("{cmd: a, setVariable: A}"), "zarf.yaml:13: setVariables works in onDeploy only"},
+		{onRemove("{cmd: a, setValues: [{key: a}]}"), `zarf.yaml:13: the key "a" is not a path of values`},
+		{onRemove("{wait: {cluster: {kind: a}}, setValues: [{key: .a}]}"), "zarf.yaml:13: a wait has no output"},
 		{onRemove("description: a"), "zarf.yaml:13: the action does nothing"},
 		{onRemove("{cmd: a, wait: {}}"), "zarf.yaml:13: the action has both cmd and wait"},
 		{onRemove("wait: {}"), "zarf.yaml:13: a wait is for one thing"},
@@ -77,8 +101,61 @@ func TestAliasesCountTowardsTheSizeLimit(t *testing.T) {
 	assert.Contains(t, files{"zarf.yaml": text}.fail(t, Options{}), "with its aliases written out, the definition is larger")
 }
 
+func TestChartLimit(t *testing.T) {
+	text := oneChart + "  - name: spare\n    charts:\n"
+	for i := range maxCharts - 1 {
+		text += fmt.Sprintf("      - {name: c%d, namespace: a, localPath: a}\n", i)
+	}
+	assert.Len(t, files{"zarf.yaml": text}.load(t, Options{}).Components[1].Charts, maxCharts-1)
+	assert.Contains(t, files{"zarf.yaml": text + "    manifests: [{name: m, files: [a]}]\n"}.fail(t, Options{}),
+		"zarf.yaml:10: this component takes the package past the limit of 2000 charts")
+}
+
 func TestFaultsAreReportedTogether(t *testing.T) {
 	lines := strings.Split(files{"zarf.yaml": header + strings.Repeat("  - {}\n", maxFaults+3)}.fail(t, Options{}), "\n")
 	assert.Len(t, lines, maxFaults+1)
 	assert.Equal(t, "and 3 more", lines[maxFaults])
+}
+
+// define returns the definition of a package without reading the files that it names.
+func (f files) define(t *testing.T, opts Options) *definition {
+	t.Helper()
+	r := &reader{dir: f.write(t), opts: opts}
+	def, err := r.define(filepath.Join(r.dir, "zarf.yaml"))
+	require.NoError(t, err)
+	return def
+}
+
+// assertRecorded checks that a part of a definition goes on record as the YAML says.
+func assertRecorded[T any](t *testing.T, want string, part T) {
+	t.Helper()
+	got, err := json.Marshal(part)
+	require.NoError(t, err)
+	assert.YAMLEq(t, want, string(got))
+}
+
+// FuzzDefinition reads a text as a source that may import itself, and as a built package.
+func FuzzDefinition(f *testing.F) {
+	for _, seed := range []string{
+		shop, importing, imported, withScripts, withVariables, flavored,
+		header + "  - {name: a, default: true, import: {path: ., name: b}}\n  - {name: b, images: ['###ZARF_PKG_TMPL_A###']}\n",
+	} {
+		f.Add(seed, false)
+		f.Add(seed, true)
+	}
+	dir := f.TempDir()
+	file := filepath.Join(dir, "zarf.yaml")
+	f.Fuzz(func(t *testing.T, text string, built bool) {
+		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
+		r := &reader{dir: dir, built: built, opts: Options{CreateSet: map[string]string{"a": "b"}}}
+		def, err := r.define(file)
+		if err == nil {
+			_, err = def.selectComponents("")
+		}
+		if err != nil {
+			require.Contains(t, err.Error(), ".yaml", "an error names its file")
+			return
+		}
+		require.Equal(t, def.templateView(def.Components), clone(*def).templateView(clone(def.Components)))
+	})
 }

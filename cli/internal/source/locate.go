@@ -5,37 +5,47 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 )
 
 var (
-	urlPattern     = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
-	archivePattern = regexp.MustCompile(`\.(tar|zst|tgz|gz|zip|part\d{3})$`)
+	urlPattern   = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
+	splitArchive = regexp.MustCompile(`\.part\d{3}$`)
+	otherArchive = regexp.MustCompile(`\.(zst|tgz|gz|zip)$`)
 )
 
-// locate returns the file that holds the definition of the package at path.
+// locate returns the definition or the archive of the package at path.
 func locate(path string) (string, error) {
 	at := position{file: path}
 	if isURL(path) {
 		at.file = withoutCredentials(path)
-		return "", at.errorf("remote packages are not supported; give the package's source folder, or deploy it with Zarf")
+		return "", at.errorf("remote packages are not supported; fetch it with zarf package pull and deploy the archive")
 	}
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return "", at.errorf("%w; give a folder that holds a zarf.yaml, or the file itself", withoutPath(err))
-	case !info.IsDir() && archivePattern.MatchString(path):
-		return "", at.errorf("archives are not supported; give the package's source folder, or deploy it with Zarf")
-	case !info.IsDir():
+		return "", at.errorf("%w; give a folder that holds a zarf.yaml, the file itself, or a package's archive", withoutPath(err))
+	case info.IsDir():
+		return locateIn(path)
+	case splitArchive.MatchString(path):
+		return "", at.errorf("split archives are not supported; join the parts from .part001 on into one file with cat, and deploy that")
+	case otherArchive.MatchString(path) && !isArchive(path):
+		return "", at.errorf("a package's archive ends in .tar.zst or .tar; give one of those, or use decklog install for a Helm chart")
+	default:
 		return path, nil
 	}
+}
 
+// locateIn returns the definition in a folder.
+func locateIn(path string) (string, error) {
+	at := position{file: path}
 	for _, name := range []string{"zarf.yaml", "zarf.gen.yaml"} {
 		if file := filepath.Join(path, name); mayExist(file) {
 			return file, nil
 		}
 	}
 	if mayExist(filepath.Join(path, "Chart.yaml")) {
-		return "", at.errorf("this is a Helm chart, not a package; write a zarf.yaml that names it as a chart's localPath")
+		return "", at.errorf("this is a Helm chart, not a package; use decklog install, or write a zarf.yaml that names it as a chart's localPath")
 	}
 	return "", at.errorf("this folder has no zarf.yaml; give the folder that has one, or the definition's file if it has another name")
 }
@@ -45,6 +55,10 @@ func locate(path string) (string, error) {
 func mayExist(file string) bool {
 	_, err := os.Lstat(file)
 	return !os.IsNotExist(err)
+}
+
+func isArchive(path string) bool {
+	return strings.HasSuffix(path, ".tar") || strings.HasSuffix(path, ".tar.zst")
 }
 
 func isURL(path string) bool { return urlPattern.MatchString(path) }

@@ -10,6 +10,9 @@ import (
 func TestOverride(t *testing.T) {
 	pkg := files{"zarf.yaml": oneChart + `    manifests: [{name: config, namespace: shop, files: [config.yaml]}]
     actions:
+      onDeploy:
+        before:
+          - wait: {cluster: {kind: pod, name: a, namespace: shop}}
       onRemove:
         after:
           - wait: {cluster: {kind: pod, name: a, namespace: shop}}
@@ -21,7 +24,7 @@ func TestOverride(t *testing.T) {
 		assert.Equal(t, "staging", c.Release.Namespace)
 	}
 	recorded := string(pkg.Definition.Components[0].Spec)
-	assert.Equal(t, 3, strings.Count(recorded, `"namespace":"staging"`))
+	assert.Equal(t, 4, strings.Count(recorded, `"namespace":"staging"`))
 	assert.Contains(t, recorded, `"namespace":"elsewhere"`)
 }
 

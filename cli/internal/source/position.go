@@ -19,6 +19,14 @@ func (p position) String() string {
 	return fmt.Sprintf("%s:%d", p.file, p.line)
 }
 
+// seenFrom describes p in a message about another position.
+func (p position) seenFrom(other position) string {
+	if p.file == other.file {
+		return fmt.Sprintf("on line %d", p.line)
+	}
+	return "at " + p.String()
+}
+
 // errorf reports a fault at p. Messages read "cause; what to try".
 func (p position) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", p, fmt.Errorf(format, args...))
@@ -33,18 +41,30 @@ func positionOf(file string, text []byte, offset int) position {
 // in for every struct that embeds it.
 type origin struct {
 	position
-	// lines holds the line of each key, and of each list item as "key[index]".
-	lines map[string]int
+	// keys holds the position of each key, and of each list item as "key[index]".
+	// After an import they may lie in several files.
+	keys map[string]position
 }
 
-func (o *origin) setOrigin(from origin) { *o = from }
+// located is a struct that embeds an origin.
+type located interface{ where() *origin }
+
+func (o *origin) where() *origin { return o }
 
 // at returns the position of a key, or of the mapping if the key was left out.
 func (o origin) at(key string) position {
-	if line, ok := o.lines[key]; ok {
-		return position{o.file, line}
+	if at, ok := o.keys[key]; ok {
+		return at
 	}
 	return o.position
+}
+
+// place records that a key's value now comes from another position.
+func (o *origin) place(key string, at position) {
+	if o.keys == nil {
+		o.keys = map[string]position{}
+	}
+	o.keys[key] = at
 }
 
 // atItem returns the position of an item of the list under key.

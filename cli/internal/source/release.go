@@ -30,7 +30,7 @@ func (d *definition) checkReleases(selected map[string]bool) error {
 	seen := map[events.Release]position{}
 	claim := func(release events.Release, at position, advice string) {
 		if first, ok := seen[release]; ok {
-			f.addf(at, "release %s is already listed on line %d; %s, or deploy only one of them", release, first.line, advice)
+			f.addf(at, "release %s is already listed %s; %s, or deploy only one of them", release, first.seenFrom(at), advice)
 		} else {
 			seen[release] = at
 		}

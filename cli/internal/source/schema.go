@@ -2,8 +2,8 @@ package source
 
 import "github.com/decklog/decklog/events"
 
-// These types are the whole of Zarf's v1alpha1 schema, including what refusals
-// turns away. Their tags name the keys both in zarf.yaml and on record.
+// These types are the whole of Zarf's v1alpha1 schema, including what decklog
+// refuses. Their tags name the keys both in zarf.yaml and on record.
 
 type definition struct {
 	origin
@@ -60,6 +60,7 @@ type versionRequirement struct {
 }
 
 type constant struct {
+	origin
 	Name        string `json:"name"`
 	Value       string `json:"value"`
 	Description string `json:"description,omitempty"`
@@ -75,8 +76,20 @@ type variable struct {
 }
 
 type packageValues struct {
+	origin
 	Files  []string `json:"files,omitempty"`
 	Schema string   `json:"schema,omitempty"`
+	// importedSchemas are the schemas of imported packages, weakest first. Schema beats them all.
+	importedSchemas []reference
+}
+
+// IsZero keeps an empty mapping off the record.
+func (v packageValues) IsZero() bool { return len(v.Files) == 0 && v.Schema == "" }
+
+// reference is a path, and the place that names it.
+type reference struct {
+	path string
+	from position
 }
 
 type component struct {
@@ -138,12 +151,14 @@ type chart struct {
 }
 
 type chartVariable struct {
+	origin
 	Name        string `json:"name"`
 	Description string `json:"description"`
 	Path        string `json:"path"`
 }
 
 type chartValue struct {
+	origin
 	SourcePath   string   `json:"sourcePath"`
 	TargetPath   string   `json:"targetPath"`
 	ExcludePaths []string `json:"excludePaths,omitempty"`
@@ -176,6 +191,7 @@ type injectionTarget struct {
 }
 
 type hostFile struct {
+	origin
 	Source      string   `json:"source"`
 	Target      string   `json:"target"`
 	Shasum      string   `json:"shasum,omitempty"`
@@ -191,15 +207,17 @@ type imageArchive struct {
 }
 
 type scripts struct {
+	origin
 	Prepare        []string `json:"prepare,omitempty"`
 	Before         []string `json:"before,omitempty"`
 	After          []string `json:"after,omitempty"`
 	ShowOutput     bool     `json:"showOutput,omitempty"`
-	TimeoutSeconds int      `json:"timeoutSeconds,omitempty"`
+	TimeoutSeconds uint32   `json:"timeoutSeconds,omitempty"`
 	Retry          bool     `json:"retry,omitempty"`
 }
 
 type healthCheck struct {
+	origin
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace"`
@@ -251,6 +269,7 @@ type action struct {
 type envEntry string
 
 type setVariable struct {
+	origin
 	Name       string `json:"name"`
 	Sensitive  bool   `json:"sensitive,omitempty"`
 	AutoIndent bool   `json:"autoIndent,omitempty"`
@@ -259,6 +278,7 @@ type setVariable struct {
 }
 
 type setValue struct {
+	origin
 	Key   string `json:"key"`
 	Value string `json:"value,omitempty"`
 	Type  string `json:"type,omitempty"`

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,4 +44,29 @@ func TestOnlySelectedComponentsCompeteForARelease(t *testing.T) {
 	f := files{"zarf.yaml": oneChart + "  - {name: other, charts: [{name: b, releaseName: web, namespace: shop, localPath: chart}]}\n"}
 	assert.Len(t, f.load(t, Options{}).Components, 2)
 	assert.Contains(t, f.fail(t, Options{Components: "other"}), "zarf.yaml:10: release shop/web is already listed on line 7")
+}
+
+func TestGroups(t *testing.T) {
+	f := files{"zarf.yaml": header + "  - {name: a, group: db, default: true}\n  - {name: b, group: db}\n"}
+	for flag, want := range map[string]string{"": "a", "b": "b", "*,-a": "b"} {
+		for _, c := range f.load(t, Options{Components: flag}).Components {
+			assert.Equal(t, c.Name == want, c.Selected, flag)
+		}
+	}
+	assert.Contains(t, f.fail(t, Options{Components: "a,b"}), `zarf.yaml:4: group "db" needs exactly one component, and 2 are selected`)
+	assert.Contains(t, f.fail(t, Options{Components: "-a"}), "0 are selected; choose with --components from a, b")
+}
+
+func TestLocalOS(t *testing.T) {
+	other := "windows"
+	if runtime.GOOS == other {
+		other = "linux"
+	}
+	f := files{"zarf.yaml": header + "  - {name: here, required: true, only: {localOS: " + runtime.GOOS + "}}\n" +
+		"  - {name: there, required: true, only: {localOS: " + other + "}}\n"}
+
+	components := f.load(t, Options{Components: "*"}).Components
+	assert.True(t, components[0].Selected)
+	assert.False(t, components[1].Selected)
+	assert.Contains(t, f.fail(t, Options{Components: "there"}), `zarf.yaml:5: component "there" deploys from `+other+" only")
 }

@@ -1,10 +1,13 @@
-// Package source reads a package in Zarf's format from disk and makes it ready
-// to deploy. It never talks to a cluster or the network, and renders no template.
+// Package source reads a package in Zarf's format and makes it ready to deploy.
+// It fetches what the package names by URL, and never talks to a cluster.
 package source
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/decklog/decklog/daemon/spec"
 )
@@ -17,9 +20,23 @@ type Options struct {
 	Override string
 	// Tool is decklog's version, for the record.
 	Tool string
+	// Flavor chooses among the components that have only.flavor.
+	Flavor string
+	// CreateSet is the --create-set flag: the values of build-time tokens.
+	CreateSet map[string]string
+	// Variables is the --set-variables flag.
+	Variables map[string]string
+	// ValuesFiles and SetValues are the --values and --set-values flags.
+	ValuesFiles []string
+	SetValues   []string
+	// Prompt asks the user for a variable. It is nil if the deploy is unattended.
+	Prompt func(name, description, def string, sensitive bool) (string, error)
+	// Context bounds downloads and unpacking. Nil stands for the background.
+	Context context.Context
 }
 
-// Load reads the package at path, a definition or the folder that holds one.
+// Load reads the package at path, a definition, the folder that holds one, or
+// a built archive. The caller calls the package's Close, if it is set.
 //
 // Every error is bad input. It names the file, the line where there is one, the
 // cause and what to try, with one line of text for each fault. Neither errors
@@ -29,43 +46,83 @@ func Load(path string, opts Options) (pkg *spec.Package, warnings []string, err 
 	if err != nil {
 		return nil, nil, err
 	}
-	r := &reader{dir: filepath.Dir(file)}
-	def, err := r.readDefinition(file)
+	if opts.Context == nil {
+		opts.Context = context.Background()
+	}
+	r := &reader{dir: filepath.Dir(file), opts: opts}
+	r.noteConfig(r.dir)
+	if isArchive(file) {
+		pkg, err = r.loadArchive(file)
+	} else {
+		pkg, err = r.load(file)
+	}
 	if err != nil {
 		return nil, nil, err
-	}
-	if err := def.validate(); err != nil {
-		return nil, nil, err
-	}
-	if err := def.overrideNamespace(opts.Override); err != nil {
-		return nil, nil, err
-	}
-	selected, err := def.selectComponents(opts.Components)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := def.checkReleases(selected); err != nil {
-		return nil, nil, err
-	}
-
-	pkg = &spec.Package{Name: def.Metadata.Name, Override: opts.Override}
-	for _, c := range def.Components {
-		component, err := r.readComponent(pkg.Name, c, selected[c.Name])
-		if err != nil {
-			return nil, nil, err
-		}
-		pkg.Components = append(pkg.Components, component)
-	}
-	if pkg.Definition, err = def.record(pkg.Components, opts.Tool); err != nil {
-		return nil, nil, def.errorf("cannot record the definition: %w", err)
 	}
 	return pkg, r.warnings, nil
 }
 
+// load reads the package whose definition is in file.
+func (r *reader) load(file string) (*spec.Package, error) {
+	def, err := r.define(file)
+	if err != nil {
+		return nil, err
+	}
+	selected, err := def.selectComponents(r.opts.Components)
+	if err != nil {
+		return nil, err
+	}
+	chosen := slices.DeleteFunc(slices.Clone(def.Components), func(c component) bool { return !selected[c.Name] })
+	if err := errors.Join(r.refuseComponents(chosen), def.checkReleases(selected)); err != nil {
+		return nil, err
+	}
+	r.noteServerSideApply(chosen)
+
+	pkg := &spec.Package{Name: def.Metadata.Name, Override: r.opts.Override, Mirrored: r.noteMirrored(chosen)}
+	pkg.Scope.Constants, pkg.Scope.Package = def.constants(), def.templateView(chosen)
+	if pkg.Scope.Variables, err = r.resolveVariables(def.Variables); err != nil {
+		return nil, err
+	}
+	for _, c := range def.Components {
+		component, err := r.readComponent(pkg.Name, c, selected[c.Name])
+		if err != nil {
+			return nil, err
+		}
+		pkg.Components = append(pkg.Components, component)
+	}
+	if pkg.Definition, err = def.record(pkg.Components, r.opts.Tool); err != nil {
+		return nil, def.errorf("cannot record the definition: %w", err)
+	}
+	return pkg, nil
+}
+
+// define returns a valid definition, as a built package has it and in the namespace asked for.
+func (r *reader) define(file string) (*definition, error) {
+	def, err := r.readDefinition(file)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.refusePackage(def); err != nil {
+		return nil, err
+	}
+	if !r.built {
+		if err := r.build(def); err != nil {
+			return nil, err
+		}
+	}
+	if err := def.validate(); err != nil {
+		return nil, err
+	}
+	return def, def.overrideNamespace(r.opts.Override)
+}
+
 // reader reads the files of one package and collects the warnings about them.
 type reader struct {
+	opts Options
 	// dir is where relative paths start.
-	dir      string
+	dir string
+	// built is set if dir holds an unpacked archive, and not a source.
+	built    bool
 	warnings []string
 }
 

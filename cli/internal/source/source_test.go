@@ -149,7 +149,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestLocate(t *testing.T) {
-	dir := files{"both/zarf.yaml": "", "both/zarf.gen.yaml": "", "gen/zarf.gen.yaml": "", "other.yml": "", "p.tar.zst": ""}.write(t)
+	dir := files{"both/zarf.yaml": "", "both/zarf.gen.yaml": "", "gen/zarf.gen.yaml": "", "other.yml": "", "p.tgz": "", "p.tar.zst.part000": ""}.write(t)
 	t.Chdir(dir)
 
 	for path, want := range map[string]string{"both": "both/zarf.yaml", "gen": "gen/zarf.gen.yaml", "other.yml": "other.yml"} {
@@ -158,10 +158,11 @@ func TestLocate(t *testing.T) {
 		assert.Equal(t, filepath.FromSlash(want), got)
 	}
 	for path, want := range map[string]string{
-		"absent":    "absent: no such file or directory; give a folder",
-		".":         ".: this folder has no zarf.yaml",
-		"chart":     "chart: this is a Helm chart, not a package",
-		"p.tar.zst": "p.tar.zst: archives are not supported",
+		"absent":            "absent: no such file or directory; give a folder",
+		".":                 ".: this folder has no zarf.yaml",
+		"chart":             "chart: this is a Helm chart, not a package",
+		"p.tgz":             "p.tgz: a package's archive ends in .tar.zst or .tar",
+		"p.tar.zst.part000": "split archives are not supported",
 		"oci://me:" + planted + "@example.test/p:1": "oci://example.test/p:1: remote packages are not supported",
 	} {
 		_, _, err := Load(path, Options{})

@@ -43,7 +43,7 @@ func readText(file string, from position) ([]byte, error) {
 			return nil, at.errorf("this is not UTF-8 text; save the file as UTF-8")
 		}
 	}
-	return text, refuseTokens(file, text)
+	return text, nil
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

@@ -1,0 +1,89 @@
+package source
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// build does to a source's definition what zarf package create does, in its
+// order: it filters the components, resolves imports and fills build-time tokens.
+func (r *reader) build(d *definition) error {
+	tokens := buildTokens{values: upperKeys(r.opts.CreateSet), architecture: runtime.GOARCH, unset: map[string]bool{}}
+	tokens.architecture = cmp.Or(tokens.fill(d.Metadata.Architecture, d.Metadata.at("architecture")), runtime.GOARCH)
+	t := target{tokens.architecture, r.opts.Flavor}
+
+	declared := d.Components
+	kept, err := t.filter(declared)
+	if err != nil {
+		return err
+	}
+	if len(kept) == 0 && len(declared) > 0 {
+		return d.at("components").errorf("no component is for %s; %s", t, t.advice(declared))
+	}
+	d.Components = kept
+
+	im := importer{reader: r, target: t, files: map[string]*definition{}}
+	if err := im.flatten(d, nil); err != nil {
+		return err
+	}
+	if t.flavor != "" && !slices.Contains(flavorsOf(d.Components), t.flavor) {
+		r.warnf(d.at("components"), "no component has the flavor %q; check --flavor", t.flavor)
+	}
+
+	for i, c := range d.Components {
+		d.Components[i] = rewrite(c, func(text string, _ position) string {
+			return strings.ReplaceAll(text, "###ZARF_COMPONENT_NAME###", c.Name)
+		})
+	}
+	*d = rewrite(*d, tokens.fill)
+	d.Metadata.Architecture, d.Build.Architecture, d.Build.Flavor = t.architecture, t.architecture, t.flavor
+	return tokens.faults.err()
+}
+
+// advice says how to reach components that t leaves out.
+func (t target) advice(components []component) string {
+	if flavors := flavorsOf(components); len(flavors) > 0 && !slices.Contains(flavors, t.flavor) {
+		return "give --flavor with one of " + strings.Join(flavors, ", ")
+	}
+	return "set metadata.architecture to the cluster's"
+}
+
+var buildToken = regexp.MustCompile(`###ZARF_PKG_(?:ARCH|(?:TMPL|VAR)_([A-Z0-9_]+))###`)
+
+// buildTokens fills the tokens that stand in a definition itself.
+type buildTokens struct {
+	values       map[string]string
+	architecture string
+	// unset holds the names that faults reports, each once.
+	unset  map[string]bool
+	faults faults
+}
+
+func (b *buildTokens) fill(text string, at position) string {
+	return buildToken.ReplaceAllStringFunc(text, func(token string) string {
+		name := buildToken.FindStringSubmatch(token)[1]
+		if name == "" {
+			return b.architecture
+		}
+		value, ok := b.values[name]
+		if !ok && !b.unset[name] {
+			b.unset[name] = true
+			b.faults.addf(at, "the token %s has no value; give --create-set %s=VALUE", token, name)
+		}
+		return value
+	})
+}
+
+// upperKeys spells the names that a flag gives as a package does. Of two
+// spellings of one name, the same one always wins.
+func upperKeys(given map[string]string) map[string]string {
+	upper := make(map[string]string, len(given))
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		upper[strings.ToUpper(name)] = given[name]
+	}
+	return upper
+}

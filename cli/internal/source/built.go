@@ -1,0 +1,76 @@
+package source
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/decklog/decklog/cli/internal/archive"
+	"github.com/decklog/decklog/daemon/scope"
+	"github.com/decklog/decklog/daemon/spec"
+)
+
+// loadArchive reads a built package. Its files stay unpacked until the package is closed.
+func (r *reader) loadArchive(path string) (*spec.Package, error) {
+	opened, err := archive.Open(r.opts.Context, path)
+	if err != nil {
+		return nil, err
+	}
+	r.dir, r.built = opened.Dir, true
+	if opened.Signed {
+		r.warnf(position{file: path}, "the package is signed, and decklog does not verify signatures; check it with zarf package verify")
+	}
+	if r.opts.Flavor != "" || len(r.opts.CreateSet) > 0 {
+		r.warnf(position{file: path}, "--flavor and --create-set have no effect on a built package; give them to the build")
+	}
+
+	name := archiveName{folder: opened.Dir, archive: path}
+	pkg, err := r.load(filepath.Join(opened.Dir, "zarf.yaml"))
+	if err != nil {
+		opened.Close()
+		return nil, name.inError(err)
+	}
+	for i, warning := range r.warnings {
+		r.warnings[i] = name.inText(warning)
+	}
+	for i := range pkg.Components {
+		name.inLaterErrors(&pkg.Components[i])
+	}
+	pkg.Close = opened.Close
+	return pkg, nil
+}
+
+// archiveName puts the name of an archive where a message has that of the
+// temporary folder, which is gone by the time that anyone reads it.
+type archiveName struct{ folder, archive string }
+
+func (n archiveName) inText(text string) string { return strings.ReplaceAll(text, n.folder, n.archive) }
+
+func (n archiveName) inError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return renamedError{n.inText(err.Error()), err}
+}
+
+// inLaterErrors covers the errors that a component gives during the deploy.
+func (n archiveName) inLaterErrors(c *spec.Component) {
+	if place := c.PlaceFiles; place != nil {
+		c.PlaceFiles = func(s *scope.Scope) error { return n.inError(place(s)) }
+	}
+	for i, ch := range c.Charts {
+		if ch.Bind != nil {
+			c.Charts[i].Bind = func(s *scope.Scope) ([]spec.File, spec.Values, error) {
+				files, values, err := ch.Bind(s)
+				return files, values, n.inError(err)
+			}
+		}
+	}
+}
+
+type renamedError struct {
+	text  string
+	cause error
+}
+
+func (e renamedError) Error() string { return e.text }
+func (e renamedError) Unwrap() error { return e.cause }

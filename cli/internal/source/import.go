@@ -1,0 +1,163 @@
+package source
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const maxImportDepth = 32
+
+// importer resolves the imports of one package.
+type importer struct {
+	reader *reader
+	target target
+	// files holds each imported definition as it was read.
+	files map[string]*definition
+	// spent measures all that has been imported.
+	spent int
+}
+
+// link is a component on the way from the package to what is being imported.
+type link struct{ file, component string }
+
+func (l link) String() string { return l.component + " in " + l.file }
+
+// flatten merges what d's components import into them, and into d the variables,
+// constants and values of the packages that they come from. chain led to d.
+func (im *importer) flatten(d *definition, chain []link) error {
+	var imported []packageValues
+	for i, c := range d.Components {
+		if c.Import == (componentImport{}) {
+			continue
+		}
+		part, err := im.fetch(c, append(slices.Clip(chain), link{d.file, c.Name}))
+		if err != nil {
+			return err
+		}
+		if d.Components[i], err = mergeComponent(part.Components[0], c); err != nil {
+			return err
+		}
+		d.Variables = appendNew(d.Variables, part.Variables, func(v variable) string { return v.Name })
+		d.Constants = appendNew(d.Constants, part.Constants, func(c constant) string { return c.Name })
+		imported = append(imported, part.Values)
+	}
+	d.Values.inherit(imported)
+	return nil
+}
+
+// fetch returns the package that c imports from, flattened, with only the
+// component that c names and with paths that start where c's do. chain ends with c.
+func (im *importer) fetch(c component, chain []link) (*definition, error) {
+	at := c.at("import")
+	file, err := c.Import.locate(at)
+	if err != nil {
+		return nil, err
+	}
+	next := link{file, cmp.Or(c.Import.Name, c.Name)}
+	if err := checkChain(at, chain, next); err != nil {
+		return nil, err
+	}
+	part, err := im.extract(at, next)
+	if err != nil {
+		return nil, err
+	}
+	if err := im.flatten(part, chain); err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Rel(filepath.Dir(at.file), filepath.Dir(file))
+	if err != nil {
+		return nil, at.errorf("%w; give a path relative to this file", err)
+	}
+	part.rebase(dir)
+	return part, nil
+}
+
+// locate returns the definition that an import written at a position names.
+func (i componentImport) locate(at position) (string, error) {
+	switch {
+	case i.URL != "" || isURL(i.Path):
+		return "", at.errorf("an import from a URL, such as oci://, is not supported; %s", useArchive)
+	case i.Path == "":
+		return "", at.errorf("the import has no path; name the folder or file of the package to import from")
+	case filepath.IsAbs(i.Path):
+		return "", at.errorf("the import's path is absolute; make it relative to this file")
+	case strings.Contains(i.Path, "###ZARF_"):
+		return "", at.errorf("the import's path has a token, and tokens are filled after imports; choose between imports with only.flavor")
+	}
+	path := filepath.Join(filepath.Dir(at.file), i.Path)
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", unreadable(path, at, err)
+	}
+	if !info.IsDir() {
+		return path, nil
+	}
+	file, err := locateIn(path)
+	if err != nil {
+		return "", at.errorf("cannot import from %w", err)
+	}
+	return file, nil
+}
+
+func checkChain(at position, chain []link, next link) error {
+	start := slices.IndexFunc(chain, func(l link) bool { return l.component == next.component && sameFile(l.file, next.file) })
+	switch {
+	case start >= 0:
+		var cycle strings.Builder
+		for _, l := range chain[start:] {
+			cycle.WriteString(l.String() + " -> ")
+		}
+		return at.errorf("import cycle: %s%s; remove one of these imports", &cycle, next)
+	case len(chain) > maxImportDepth:
+		return at.errorf("imports nest deeper than the limit of %d levels; import the last package directly", maxImportDepth)
+	}
+	return nil
+}
+
+// extract returns a copy of a package with only the component that from names.
+func (im *importer) extract(at position, from link) (*definition, error) {
+	whole, err := im.read(from.file)
+	if err != nil {
+		return nil, err
+	}
+	named := slices.DeleteFunc(slices.Clone(whole.Components), func(c component) bool { return c.Name != from.component })
+	matches, err := im.target.filter(named)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(whole.Components) == 0:
+		return nil, at.errorf("%s has no components; import from another package", from.file)
+	case len(named) == 0:
+		return nil, at.errorf("%s has no component %q for import.name; %s", from.file, from.component, suggest(from.component, namesOf(whole.Components)))
+	case len(matches) == 0:
+		return nil, at.errorf("component %s is not for %s; %s", from, im.target, im.target.advice(named))
+	case len(matches) > 1:
+		return nil, at.errorf("component %s is defined twice, on lines %d and %d; rename one, or tell them apart with only", from, matches[0].line, matches[1].line)
+	}
+
+	part := clone(definition{origin: whole.origin, Components: matches, Variables: whole.Variables, Constants: whole.Constants, Values: whole.Values})
+	text, err := json.Marshal(part)
+	if err != nil {
+		return nil, at.errorf("cannot measure the import: %w", err)
+	}
+	if im.spent += len(text); im.spent > maxFileSize {
+		return nil, at.errorf("with its imports written out, the definition is larger than the limit of %d MiB; split the package", maxFileSize>>20)
+	}
+	return &part, nil
+}
+
+func (im *importer) read(file string) (*definition, error) {
+	if d, ok := im.files[file]; ok {
+		return d, nil
+	}
+	d, err := im.reader.readDefinition(file)
+	if err != nil {
+		return nil, err
+	}
+	im.files[file] = d
+	return d, nil
+}

@@ -1,0 +1,56 @@
+package source
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// noteMirrored reports whether Zarf would push anything into the cluster for
+// the selected components, and says once that decklog does not.
+func (r *reader) noteMirrored(selected []component) bool {
+	i := slices.IndexFunc(selected, func(c component) bool { return len(c.Images)+len(c.ImageArchives)+len(c.Repos) > 0 })
+	if i >= 0 {
+		r.warnf(selected[i].position, "the package lists images or repositories, and decklog pushes none; the cluster must reach them where they are")
+	}
+	return i >= 0
+}
+
+func (r *reader) noteServerSideApply(selected []component) {
+	note := func(from origin, setting string) {
+		if setting == "true" {
+			r.warnf(from.at("serverSideApply"), `serverSideApply "true" is not honoured; decklog applies on the client's side, as Helm 3 does`)
+		}
+	}
+	for _, c := range selected {
+		for _, ch := range c.Charts {
+			note(ch.origin, ch.ServerSideApply)
+		}
+		for _, m := range c.Manifests {
+			note(m.origin, m.ServerSideApply)
+		}
+	}
+}
+
+// noteConfig warns of the files that Zarf would take flags from: those in dir
+// and in the working directory.
+func (r *reader) noteConfig(dir string) {
+	dirs := []string{dir}
+	if !sameFile(dir, ".") {
+		dirs = append(dirs, ".")
+	}
+	for _, dir := range dirs {
+		for _, extension := range []string{"toml", "yaml", "yml", "json", "ini"} {
+			file := filepath.Join(dir, "zarf-config."+extension)
+			if _, err := os.Stat(file); err == nil {
+				r.warnf(position{file: file}, "decklog does not read this file; give its settings as flags, such as --set-variables")
+			}
+		}
+	}
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

@@ -1,0 +1,49 @@
+package source
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestMirroredComponentsGetOneNotice(t *testing.T) {
+	f := files{"zarf.yaml": oneChart + "  - {name: a, images: [a]}\n  - {name: b, repos: [b]}\n  - {name: c, imageArchives: [{path: c}]}\n"}
+	assert.False(t, f.load(t, Options{}).Mirrored)
+
+	for _, flag := range []string{"a", "b", "c", "*"} {
+		pkg, warnings, err := Load(f.write(t), Options{Components: flag})
+		require.NoError(t, err)
+		assert.True(t, pkg.Mirrored)
+		require.Len(t, warnings, 1)
+		assert.Contains(t, warnings[0], "decklog pushes none")
+	}
+}
+
+func TestNotices(t *testing.T) {
+	for _, tc := range []struct {
+		files  files
+		flavor string
+		want   string
+	}{
+		{files: files{"zarf.yaml": oneChart + "        serverSideApply: 'true'\n"}, want: `zarf.yaml:10: serverSideApply "true" is not honoured`},
+		{files: files{"zarf.yaml": oneChart}, flavor: "mint", want: `no component has the flavor "mint"`},
+		{files: files{"zarf.yaml": oneChart, "zarf-config.toml": ""}, want: "zarf-config.toml: decklog does not read this file"},
+	} {
+		_, warnings, err := Load(tc.files.write(t), Options{Flavor: tc.flavor})
+		require.NoError(t, err)
+		require.Len(t, warnings, 1)
+		assert.Contains(t, warnings[0], tc.want)
+	}
+}
+
+func TestConfigInTheWorkingDirectoryGetsOneWarning(t *testing.T) {
+	here := files{"zarf.yaml": oneChart, "zarf-config.yaml": ""}.write(t)
+	t.Chdir(here)
+	for _, path := range []string{here, files{"zarf.yaml": oneChart}.write(t)} {
+		_, warnings, err := Load(path, Options{})
+		require.NoError(t, err)
+		require.Len(t, warnings, 1)
+		assert.Contains(t, warnings[0], "zarf-config.yaml: decklog does not read")
+	}
+}

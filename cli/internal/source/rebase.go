@@ -1,0 +1,52 @@
+package source
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// rebase makes the relative paths of an imported package start at the
+// importer's folder, from which dir leads to its own.
+func (d *definition) rebase(dir string) {
+	move := func(path *string) {
+		if *path != "" && !isURL(*path) && !filepath.IsAbs(*path) {
+			*path = filepath.ToSlash(filepath.Join(dir, *path))
+		}
+	}
+	moveAll := func(paths []string) {
+		for i := range paths {
+			move(&paths[i])
+		}
+	}
+
+	moveAll(d.Values.Files)
+	move(&d.Values.Schema)
+	for i := range d.Values.importedSchemas {
+		move(&d.Values.importedSchemas[i].path)
+	}
+	for _, c := range d.Components {
+		for i := range c.Charts {
+			move(&c.Charts[i].LocalPath)
+			moveAll(c.Charts[i].ValuesFiles)
+			moveAll(c.Charts[i].TemplatedValuesFiles)
+		}
+		for _, m := range c.Manifests {
+			moveAll(m.Files)
+			for i, path := range m.Kustomizations {
+				// Kustomize has remote addresses without a scheme, which look like paths.
+				if _, err := os.Stat(filepath.Join(filepath.Dir(d.file), path)); err == nil || buildToken.MatchString(path) {
+					move(&m.Kustomizations[i])
+				}
+			}
+		}
+		for i := range c.Files {
+			move(&c.Files[i].Source)
+		}
+		for i := range c.ImageArchives {
+			move(&c.ImageArchives[i].Path)
+		}
+		for i := range c.DataInjections {
+			move(&c.DataInjections[i].Source)
+		}
+	}
+}

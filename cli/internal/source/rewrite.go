@@ -1,0 +1,72 @@
+package source
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// rewriter gives the text to use in place of one that was written at a position.
+type rewriter func(text string, at position) string
+
+// rewrite returns a deep copy of a part of a definition, with every string passed through f.
+func rewrite[T any](part T, f rewriter) T {
+	f.visit(reflect.ValueOf(&part).Elem(), origin{}, "")
+	return part
+}
+
+// clone returns a copy of a part of a definition that can be changed freely.
+func clone[T any](part T) T {
+	return rewrite(part, func(text string, _ position) string { return text })
+}
+
+// visit replaces v, the value of a key of the mapping at parent, with its rewritten copy.
+func (f rewriter) visit(v reflect.Value, parent origin, key string) {
+	if v.IsZero() {
+		return
+	}
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(f(v.String(), parent.at(key)))
+	case reflect.Pointer:
+		v.Set(copyOf(v.Elem()).Addr())
+		f.visit(v.Elem(), parent, key)
+	case reflect.Slice:
+		v.Set(reflect.AppendSlice(reflect.Zero(v.Type()), v))
+		for i := range v.Len() {
+			f.visit(v.Index(i), parent, itemKey(key, i))
+		}
+	case reflect.Map:
+		entries, keys := reflect.MakeMap(v.Type()), v.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+		for _, k := range keys {
+			value := copyOf(v.MapIndex(k))
+			f.visit(value, parent, key)
+			entries.SetMapIndex(k, value)
+		}
+		v.Set(entries)
+	case reflect.Struct:
+		f.visitFields(v, origin{position: parent.at(key)})
+	}
+}
+
+// visitFields visits a struct's keys, which are at from unless it knows better.
+func (f rewriter) visitFields(v reflect.Value, from origin) {
+	if l, ok := v.Addr().Interface().(located); ok {
+		own := l.where()
+		own.keys = maps.Clone(own.keys)
+		from = *own
+	}
+	for _, field := range reflect.VisibleFields(v.Type()) {
+		if key := keyOf(field); key != "" {
+			f.visit(v.FieldByIndex(field.Index), from, key)
+		}
+	}
+}
+
+func copyOf(v reflect.Value) reflect.Value {
+	c := reflect.New(v.Type()).Elem()
+	c.Set(v)
+	return c
+}

@@ -1,0 +1,83 @@
+package source
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/decklog/decklog/daemon/scope"
+)
+
+func (f *faults) checkVariables(d *definition) {
+	for _, v := range d.Variables {
+		f.checkVariable(v.setVariable)
+	}
+	for _, c := range d.Constants {
+		f.checkName(c.at("name"), "constant name", c.Name, variableRule)
+		if f.checkPattern(c.at("pattern"), c.Pattern) && !matchesPattern(c.Pattern, c.Value) {
+			f.addf(c.at("value"), "constant %s does not match its pattern %q; change one of the two", c.Name, c.Pattern)
+		}
+	}
+}
+
+func (f *faults) checkVariable(v setVariable) {
+	f.checkName(v.at("name"), "variable name", v.Name, variableRule)
+	f.checkPattern(v.at("pattern"), v.Pattern)
+	f.checkChoice(v.at("type"), "type", v.Type, "raw", "file")
+}
+
+func (f *faults) checkPattern(at position, pattern string) (valid bool) {
+	_, err := regexp.Compile(pattern)
+	if err != nil {
+		f.addf(at, "%w; write the pattern as a Go regular expression", err)
+	}
+	return err == nil
+}
+
+func matchesPattern(pattern, value string) bool {
+	matched, err := regexp.MatchString(pattern, value)
+	return err == nil && matched
+}
+
+// resolveVariables gives each variable its value: the supplied one, or else the
+// answer to its prompt, or else its default. Its errors quote no value.
+func (r *reader) resolveVariables(declared []variable) (map[string]scope.Variable, error) {
+	variables := map[string]scope.Variable{}
+	for name, value := range upperKeys(r.opts.Variables) {
+		variables[name] = scope.Variable{Value: value}
+	}
+	var f faults
+	for _, v := range declared {
+		given, ok := variables[v.Name]
+		if !ok {
+			var err error
+			if given.Value, err = r.ask(v); err != nil {
+				return nil, v.errorf("cannot ask for variable %s: %w; %s", v.Name, err, v.advice())
+			}
+		}
+		if !matchesPattern(v.Pattern, given.Value) {
+			f.addf(v.at("pattern"), "the value of variable %s does not match the pattern %q; %s", v.Name, v.Pattern, v.advice())
+		}
+		variables[v.Name] = scope.Variable{
+			Value: given.Value, Sensitive: v.Sensitive || given.Sensitive, AutoIndent: v.AutoIndent, File: v.Type == "file",
+		}
+	}
+	return variables, f.err()
+}
+
+// ask returns the value of a variable that the command line does not supply.
+func (r *reader) ask(v variable) (string, error) {
+	if !v.Prompt || r.opts.Prompt == nil {
+		return v.Default, nil
+	}
+	return r.opts.Prompt(v.Name, v.Description, v.Default, v.Sensitive)
+}
+
+func (v variable) advice() string { return fmt.Sprintf("give --set-variables %s=VALUE", v.Name) }
+
+func (d *definition) constants() map[string]scope.Variable {
+	constants := map[string]scope.Variable{}
+	for _, c := range d.Constants {
+		constants[c.Name] = scope.Variable{Value: c.Value, AutoIndent: c.AutoIndent}
+	}
+	return constants
+}
