@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/operation"
@@ -20,6 +16,7 @@ import (
 const (
 	deployTimeout  = 15 * time.Minute
 	removalTimeout = 5 * time.Minute
+	helmTimeout    = 5 * time.Minute
 )
 
 // change holds the flags that the changing commands share.
@@ -56,7 +53,7 @@ func (a *app) changeKnown(c change, name, verb string, run func(context.Context,
 	if err != nil {
 		return err
 	}
-	if !a.yes && !term.IsTerminal(int(os.Stdin.Fd())) {
+	if !a.yes && !interactive() {
 		return usagef("there is no terminal to ask on; pass --yes to %s %s", verb, name)
 	}
 	ctx, runner, err := a.runner()
@@ -69,35 +66,6 @@ func (a *app) changeKnown(c change, name, verb string, run func(context.Context,
 	runner.Opened, req.Confirm = a.ensureDaemon, a.confirm(verb, req)
 	result, err := run(ctx, runner, req)
 	return a.report(err, result)
-}
-
-// confirm shows the steps, with each command in full, and asks.
-func (a *app) confirm(verb string, req operation.Request) func([]events.Step) error {
-	if a.yes {
-		return nil
-	}
-	return func(steps []events.Step) error {
-		if !term.IsTerminal(int(os.Stdin.Fd())) {
-			return usagef("it would run commands that came from the cluster, and there is no terminal to ask on; pass --yes")
-		}
-		a.progress.Notice(fmt.Sprintf("To %s %s in %s (context %s), decklog will:\n%s",
-			verb, req.Key.Slug(), req.Site.Target.Server, req.Site.Target.Context, view.Steps(steps)))
-		fmt.Fprint(os.Stderr, "Go ahead? [y/N] ")
-		answers := make(chan string, 1)
-		go func() {
-			line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-			answers <- strings.ToLower(strings.TrimSpace(line))
-		}()
-		select {
-		case answer := <-answers:
-			if answer == "y" || answer == "yes" {
-				return nil
-			}
-		case <-a.interrupts.once.Done():
-			a.progress.Notice("")
-		}
-		return usagef("not confirmed, so nothing was changed")
-	}
 }
 
 // report prints how operations ended, and returns an error unless all succeeded.

@@ -84,6 +84,9 @@ a daemon finishes the recording and the cleanup.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cmd.ValidateFlagGroups(); err != nil {
+				return err
+			}
 			a.started, a.flags = true, cmd.Flags()
 			return a.checkOptions(cmd)
 		},
@@ -91,7 +94,7 @@ a daemon finishes the recording and the cleanup.`,
 	a.addOptions(root.PersistentFlags())
 	root.SetGlobalNormalizationFunc(flagAliases)
 	root.AddCommand(
-		a.deployCommand(), a.removeCommand(), a.rollbackCommand(), a.cancelCommand(),
+		a.deployCommand(), a.installCommand(), a.removeCommand(), a.rollbackCommand(), a.cancelCommand(),
 		a.listCommand(), a.statusCommand(), a.failedCommand(), a.historyCommand(),
 		a.recoverCommand(), a.rebuildCommand(), a.ledgerCommand(), a.daemonCommand(),
 	)

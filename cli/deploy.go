@@ -6,15 +6,36 @@ import (
 	"github.com/decklog/decklog/cli/internal/source"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
 
-type deployFlags struct {
+// applyFlags are the flags that deploy and install share.
+type applyFlags struct {
 	change
-	components string
-	onFailure  string
-	prune      bool
-	dryRun     bool
+	onFailure string
+	prune     bool
+	dryRun    bool
+	connected bool
+}
+
+func (f *applyFlags) request() (operation.Request, error) {
+	req, err := f.change.request()
+	req.Connected = f.connected
+	switch req.Policy.OnFailure = events.FailurePolicy(f.onFailure); req.Policy.OnFailure {
+	case events.Keep, events.Revert, events.RollBack:
+		return req, err
+	}
+	return req, usagef("--on-failure is %q; use keep, revert or rollback", f.onFailure)
+}
+
+const onFailureUsage = "what a failure undoes: keep (nothing), revert (the failed upgrade) or rollback (everything)"
+
+type deployFlags struct {
+	applyFlags
+	source    source.Options
+	variables []string
+	createSet []string
 }
 
 func (a *app) deployCommand() *cobra.Command {
@@ -22,18 +43,26 @@ func (a *app) deployCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deploy SOURCE",
 		Short: "Install or upgrade a package",
-		Long: `Install or upgrade the package in SOURCE: a folder with a zarf.yaml, or that file.
+		Long: `Install or upgrade the package in SOURCE: a folder with a zarf.yaml, that file, or
+a zarf-package-*.tar[.zst] that Zarf built. No images or repositories are pushed.
 
 ctrl+c cancels the deploy and records where it stood. A second ctrl+c leaves
 the rest of that to the daemon.`,
-		Example: "  decklog deploy ./shop --components 'debug,-promotions'",
-		Args:    needs("the package's folder or zarf.yaml"),
+		Example: "  decklog deploy ./shop --components 'debug,-promotions' --set-variables DOMAIN=shop.example",
+		Args:    needs("the package's folder, zarf.yaml or archive"),
 		RunE:    func(_ *cobra.Command, args []string) error { return a.deploy(f, args[0]) },
 	}
 	flags := cmd.Flags()
 	f.addFlags(flags, deployTimeout)
-	flags.StringVar(&f.components, "components", "", "optional components to add, as comma-separated `globs`; a leading - leaves one out")
-	flags.StringVar(&f.onFailure, "on-failure", string(events.Revert), "what a failure undoes: keep (nothing), revert (the failed upgrade) or rollback (the whole deploy)")
+	flags.StringVar(&f.source.Components, "components", "", "optional components to add, as comma-separated `globs`; a leading - leaves one out")
+	flags.StringArrayVar(&f.variables, "set-variables", nil, "set variables, as `NAME=value` (alias --set)")
+	flags.AddFlag(alias(flags.Lookup("set-variables"), "set"))
+	flags.StringSliceVarP(&f.source.ValuesFiles, "values", "v", nil, "`files` of package values")
+	flags.StringArrayVar(&f.source.SetValues, "set-values", nil, "set package values, as `key.path=value`")
+	flags.StringVar(&f.source.Flavor, "flavor", "", "the flavor to deploy of a source folder")
+	flags.StringArrayVar(&f.createSet, "create-set", nil, "fill a source folder's build-time tokens, as `NAME=value`")
+	flags.BoolVar(&f.connected, "connected", false, "let the cluster pull its own images, even where Zarf has mirrored them so far")
+	flags.StringVar(&f.onFailure, "on-failure", string(events.Revert), onFailureUsage)
 	flags.BoolVar(&f.prune, "prune", false, "after a success, remove the charts and components that the package has dropped")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print what would be installed, upgraded, left and pruned, and change nothing")
 	return cmd
@@ -44,19 +73,31 @@ func (a *app) deploy(f deployFlags, path string) error {
 	if err != nil {
 		return err
 	}
-	switch req.Policy.OnFailure = events.FailurePolicy(f.onFailure); req.Policy.OnFailure {
-	case events.Keep, events.Revert, events.RollBack:
-	default:
-		return usagef("--on-failure is %q; use keep, revert or rollback", f.onFailure)
+	opts := f.source
+	opts.Override, opts.Tool, opts.Context, opts.Prompt = a.namespace, tool(), a.interrupts.once, a.variablePrompt()
+	if opts.Variables, err = assignments("--set-variables", f.variables); err != nil {
+		return err
 	}
-	pkg, warnings, err := source.Load(path, source.Options{Components: f.components, Override: a.namespace, Tool: "decklog " + buildVersion()})
+	if opts.CreateSet, err = assignments("--create-set", f.createSet); err != nil {
+		return err
+	}
+	pkg, warnings, err := source.Load(path, opts)
 	for _, warning := range warnings {
 		a.progress.Notice("warning: " + warning)
 	}
 	if err != nil {
 		return operation.Refuse(err)
 	}
+	return a.apply(f.applyFlags, req, pkg)
+}
 
+func tool() string { return "decklog " + buildVersion() }
+
+// apply deploys a package that has been read.
+func (a *app) apply(f applyFlags, req operation.Request, pkg *spec.Package) error {
+	if pkg.Close != nil {
+		defer pkg.Close()
+	}
 	ctx, runner, err := a.runner()
 	if err != nil {
 		return err

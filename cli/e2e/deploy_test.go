@@ -195,33 +195,42 @@ func TestSecretsReachNoRecordAndNoOutput(t *testing.T) {
 	leaky := vault("b2s=").with("\n{{ fail (print \"bad value \" .Values.word) }}")
 	byDefault := e.shop(component{name: "vault", objects: configMap("c", "", "labels: {l: {{ quote .Values.db.password }} }")})
 	require.NoError(t, os.WriteFile(filepath.Join(byDefault, "vault", "values.yaml"), []byte("db: {password: '"+token+"!'}"), 0o600))
-	var said []string
-	for _, r := range []result{
+	results := []result{
 		e.exits(1, "deploy", byDefault),
 		e.ok("deploy", e.shop(vault("b2s="))),
 		e.exits(1, "deploy", e.shop(vault("not+base64!"))),
 		e.exits(2, "deploy", e.shop(leaky)),
 		e.exits(1, "remove", "shop", "--yes"),
-	} {
+	}
+	assert.Contains(t, results[4].stderr, "using [redacted]")
+	e.expectNoLeak(results, password, token)
+}
+
+// expectNoLeak looks for secrets, plain and in base64, in the output, the home,
+// the mirror, Helm's descriptions, the Kubernetes Events and the package secret.
+func (e *env) expectNoLeak(results []result, secrets ...string) {
+	e.awaitNoDaemon()
+	said := []string{e.kubectl("get", "events", "-n", e.state, "-o", "yaml"), string(e.secret().Data["decklog"]), string(e.secret().Data["data"])}
+	for _, r := range results {
 		said = append(said, r.stdout, r.stderr)
 	}
-	e.awaitNoDaemon()
-
-	revisions, err := e.helmStorage().History("vault")
-	require.NoError(t, err)
+	revisions, err := e.helmStorage().ListReleases()
+	require.NoError(e, err)
 	for _, r := range revisions {
 		said = append(said, r.Info.Description)
 	}
-	said = append(said, e.kubectl("get", "events", "-n", e.state, "-o", "yaml"), string(e.secret().Data["decklog"]))
-	require.NoError(t, filepath.WalkDir(e.home, func(path string, _ fs.DirEntry, err error) error {
+	for message := range received.Range {
+		said = append(said, message.(string))
+	}
+	require.NoError(e, filepath.WalkDir(e.home, func(path string, _ fs.DirEntry, err error) error {
 		content, _ := os.ReadFile(path)
 		said = append(said, string(content))
 		return err
 	}))
 	all := strings.Join(said, "\n")
-	assert.Contains(t, all, "using [redacted]")
-	for _, secret := range []string{password, base64.StdEncoding.EncodeToString([]byte(password)), token} {
-		assert.False(t, strings.Contains(all, secret), "%s got out", secret)
+	assert.True(e, strings.Contains(all, "[redacted]"), "nothing needed masking, so this shows nothing")
+	for _, secret := range secrets {
+		assert.False(e, strings.Contains(all, secret) || strings.Contains(all, base64.StdEncoding.EncodeToString([]byte(secret))), "%s got out", secret)
 	}
 }
 

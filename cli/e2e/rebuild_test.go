@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -99,6 +100,26 @@ func TestWhatZarfWroteIsBuiltUponAndWhatItForgotIsKept(t *testing.T) {
 	assert.Regexp(t, `shop +2.0.0 +Ready +Adopted +2/2`, e.ok("list", "--refresh").stdout)
 	assert.Equal(t, theirs, e.secret())
 	e.ok("remove", "shop", "--yes")
+	e.expectNothingLeft()
+}
+
+func TestDaemonFollowsZarfAndDoesNotFight(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "1")), "--no-daemon")
+	e.daemon()
+	e.redeployAsHelm("one")
+	e.writeAsZarf(zarfsRecord)
+	theirs := e.secret()
+	e.await("the upgrade to be recorded", func() bool { return e.status().Generation == 7 })
+	assert.Equal(t, theirs, e.secret())
+
+	// Zarf uninstalls, writes a record without the component, and then deletes the secret.
+	e.kubectl("delete", "configmap/one", "secret/sh.helm.release.v1.one.v1", "secret/sh.helm.release.v1.one.v2")
+	e.writeAsZarf(zarfsRecord[:strings.Index(zarfsRecord, `"deployedComponents"`)] + `"deployedComponents": []}`)
+	e.await("the emptied record to be recorded", func() bool { return e.status().Charts == 0 })
+	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")
+	e.await("the removal to be recorded", func() bool { return e.status().Reason == events.ReasonRemovedOutside })
+	e.ok("rebuild")
 	e.expectNothingLeft()
 }
 

@@ -3,8 +3,9 @@ package operation
 import (
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -31,7 +32,8 @@ func (h *Home) saveSurroundings(key events.Key, s surroundings) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(h.runFile(key, "json"), data, 0o600, renameio.WithTempDir(h.Dir))
+	path := h.runFile(key, "json")
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }
 
 // surroundings falls back on this process's own if none were saved.
@@ -43,11 +45,14 @@ func (h *Home) surroundings(key events.Key) surroundings {
 	return s
 }
 
+// dropSurroundings also takes the draft that a kill may have left half written.
 func (h *Home) dropSurroundings(key events.Key) error {
-	for _, extension := range []string{"json", "kubeconfig"} {
-		if err := os.Remove(h.runFile(key, extension)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+	dir, saved := filepath.Split(h.runFile(key, "json"))
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if path := dir + entry.Name(); strings.Contains(entry.Name(), saved) || path == h.runFile(key, "kubeconfig") {
+			err = errors.Join(err, os.Remove(path))
 		}
 	}
-	return nil
+	return err
 }

@@ -62,6 +62,9 @@ func Explain(p *projector.Package, live map[events.Release]Release) (Verdict, []
 		}
 	}
 	switch {
+	case standing == 0 && len(differences) == 0 && p.Adopted != "":
+		// The record may have been read between two steps of that writer's removal.
+		return Removed, nil
 	case standing == 0 && len(differences) == 0:
 		return Undecided, nil
 	case len(differences) == 0:

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/fetch"
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+)
+
+type installFlags struct {
+	applyFlags
+	release fetch.ReleaseOptions
+	atomic  bool
+}
+
+func (a *app) installCommand() *cobra.Command {
+	var f installFlags
+	cmd := &cobra.Command{
+		Use:   "install RELEASE CHART",
+		Short: "Install or upgrade one chart, as `helm upgrade --install` does",
+		Long: `Install or upgrade one chart as a package named RELEASE. CHART is a folder, a .tgz,
+a URL, an oci:// reference, repo/name, or a name in the repository that --repo gives.
+
+The objects are those that Helm would make, and a release that Helm installed is
+taken over. -n is the release's namespace, and defaults to the context's.`,
+		Example: "  decklog install web ./chart -n shop --create-namespace -f prod.yaml --wait",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			f.release.Name, f.release.Chart = args[0], args[1]
+			return a.install(f)
+		},
+	}
+	flags, values, plain := cmd.Flags(), &f.release.Values, &f.release.Plain
+	f.addFlags(flags, helmTimeout)
+	flags.StringSliceVarP(&values.ValueFiles, "values", "f", nil, "values `files` or URLs")
+	flags.StringArrayVar(&values.Values, "set", nil, "set values, as `key=value`")
+	flags.StringArrayVar(&values.StringValues, "set-string", nil, "set strings, as `key=value`")
+	flags.StringArrayVar(&values.FileValues, "set-file", nil, "set values from files, as `key=path`")
+	flags.StringArrayVar(&values.JSONValues, "set-json", nil, "set values from JSON, as `key=json`")
+	flags.StringArrayVar(&values.LiteralValues, "set-literal", nil, "set one string exactly, as `key=value`")
+	flags.BoolVar(&plain.ResetValues, "reset-values", false, "forget the last revision's values even if none are given")
+	flags.BoolVar(&plain.ReuseValues, "reuse-values", false, "lay the given values over the last revision's")
+	flags.StringVar(&f.release.Version, "version", "", "the chart's version, or a range (default the latest)")
+	flags.StringVar(&f.release.Repo, "repo", "", "the `URL` of the chart's repository")
+	flags.BoolVar(&plain.CreateNamespace, "create-namespace", false, "create the release's namespace if need be")
+	flags.BoolVar(&plain.TakeOwnership, "take-ownership", false, "adopt existing objects, whoever owns them")
+	flags.BoolVar(&f.release.Wait, "wait", false, "wait until the objects are ready")
+	flags.BoolVar(&f.atomic, "atomic", false, "short for --wait --on-failure rollback")
+	flags.StringVar(&f.onFailure, "on-failure", string(events.Keep), onFailureUsage)
+	flags.BoolVar(&f.connected, "connected", false, "take over a package that is on record as air-gapped")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "render the chart and say what would happen, and change nothing")
+	flags.StringVar(&a.access.Context, "kube-context", "", "the same as --context")
+	flags.BoolP("install", "i", true, "has no effect")
+	flags.Lookup("install").Hidden = true // so that Helm's command line can stay as it is
+	cmd.MarkFlagsMutuallyExclusive("atomic", "on-failure")
+	return cmd
+}
+
+func (a *app) install(f installFlags) error {
+	if f.atomic {
+		f.release.Wait, f.onFailure = true, string(events.RollBack)
+	}
+	req, err := f.request()
+	if err != nil {
+		return err
+	}
+	if f.release.Namespace, f.release.Tool = a.namespace, tool(); a.namespace == "" {
+		c, err := cluster.Locate(a.access)
+		if err != nil {
+			return operation.Refuse(err)
+		}
+		f.release.Namespace = c.Namespace()
+	}
+	pkg, err := fetch.Release(a.interrupts.once, f.release)
+	if err != nil {
+		return operation.Refuse(err)
+	}
+	return a.apply(f.applyFlags, req, pkg)
+}
