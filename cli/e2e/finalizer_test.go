@@ -171,7 +171,7 @@ func TestRefusedCleanupIsTriedFiveTimesAndCanBeContinued(t *testing.T) {
 func TestForeignFinalizerIsNamed(t *testing.T) {
 	bothWays(t, func(e *env, remove remover) {
 		e.ok("deploy", e.shop(config("one", "1").with(configMap("held", "", held))))
-		remove(e, "--timeout=2s", "--retries=1", quickly)("RemovalFailed")
+		remove(e, short, "--retries=1", quickly)("RemovalFailed")
 
 		p := e.expect(events.PhaseRemovalFailed, events.ReasonTimeout)
 		assert.Contains(e, p.Message, "ConfigMap "+e.ns+"/held (held by finalizer example.com/hold)")

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -30,6 +32,8 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// Under nohup, the programs that the tests start would ignore SIGHUP too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	if err := runTests(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

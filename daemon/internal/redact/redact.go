@@ -130,6 +130,13 @@ func add(set *map[string]bool, text string, least int) {
 	} {
 		(*set)[form] = true
 	}
+	// Inside longer base64, such as that of user:password or of a line with its
+	// newline, a secret shows by its whole groups of three bytes.
+	for skip := range 3 {
+		if groups := (len(text) - skip) / 3; groups >= 2 {
+			(*set)[base64.StdEncoding.EncodeToString([]byte(text[skip:skip+3*groups]))] = true
+		}
+	}
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); len(line) >= 2*least || line == strings.TrimSpace(text) {
 			(*set)[line] = true
