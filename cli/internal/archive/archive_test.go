@@ -1,0 +1,157 @@
+package archive
+
+import (
+	"archive/tar"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestOpensWhatZarfBuilt(t *testing.T) {
+	p, err := Open(t.Context(), sample)
+	require.NoError(t, err)
+
+	assert.False(t, p.Signed)
+	assert.Subset(t, below(t, p.Dir), []string{"zarf.yaml", "values.yaml", "components/cache/charts/cache-1.0.0.tgz", "components/web/values/"})
+	info, err := os.Stat(p.Dir)
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o700), info.Mode().Perm())
+
+	p.Close()
+	assert.NoDirExists(t, p.Dir)
+}
+
+func TestKeepsOnlyWhatADeployNeeds(t *testing.T) {
+	p, err := Open(t.Context(), save(t, pack(t, sealed("",
+		file("images/index.json", "{}"), file("sboms.tar", "x"), file("documentation.tar", "x"),
+		file("values.schema.json", "{}"),
+		component(t, "web",
+			member{name: "web/files/0/run", text: "true", mode: 0o4777},
+			file("web/repos/app/HEAD", "x"),
+			member{name: "web/repos/app/link", kind: tar.TypeSymlink}),
+	)...)))
+	require.NoError(t, err)
+	defer p.Close()
+
+	assert.Equal(t, []string{
+		"components/", "components/web/", "components/web/files/", "components/web/files/0/", "components/web/files/0/run",
+		"values.schema.json", "zarf.yaml",
+	}, below(t, p.Dir))
+	info, err := os.Stat(filepath.Join(p.Dir, "components/web/files/0/run"))
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o700), info.Mode())
+}
+
+func TestAccepts(t *testing.T) {
+	plain := sealed("")
+	for name, test := range map[string]struct {
+		members []member
+		signed  bool
+	}{
+		"zarf.yaml first":       {members: []member{plain[1], plain[0]}},
+		"names after ./":        {members: []member{{name: "./", kind: tar.TypeDir}, file("./checksums.txt", ""), plain[1]}},
+		"blank lines":           {members: []member{file(checksumsFile, "\n\n"), zarfYAML("\n\n", "")}},
+		"v1beta1 second":        {members: sealed("---\napiVersion: zarf.dev/v1beta1\nmetadata: {name: shop}\n---\n")},
+		"v1beta1 first":         {members: []member{plain[0], file(definitionFile, "apiVersion: zarf.dev/v1beta1\n---\n"+plain[1].text)}},
+		"retired keys":          {members: sealed("build: {lastNonBreakingVersion: v0.27.0}")},
+		"a bundle":              {append(sealed(""), file("zarf.bundle.sig", "x")), true},
+		"an older signature":    {append(sealed(""), file("zarf.yaml.sig", "x")), true},
+		"provenance, if signed": {append(sealed("build: {signed: true, provenanceFiles: [proof]}"), file("proof", "x")), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, err := Open(t.Context(), save(t, pack(t, test.members...)))
+			require.NoError(t, err)
+			defer p.Close()
+			assert.Equal(t, test.signed, p.Signed)
+		})
+	}
+}
+
+func TestRefusesDamage(t *testing.T) {
+	good := sealed("", file("images/blob", "layer"))
+	list, blob, definition := good[0], good[1], good[2]
+	inWeb := func(members ...member) []member { return sealed("", component(t, "web", members...)) }
+
+	for name, test := range map[string]struct {
+		members []member
+		want    string
+	}{
+		"no definition":       {[]member{list, blob}, `"zarf.yaml": it is missing`},
+		"no checksums":        {[]member{blob, definition}, `"checksums.txt": it is missing`},
+		"edited checksums":    {[]member{file(checksumsFile, ""), definition}, `"checksums.txt": it does not match the aggregateChecksum`},
+		"malformed checksums": {[]member{file(checksumsFile, "\nx"), zarfYAML("\nx", "")}, `"checksums.txt": line 2 is not`},
+		"edited file":         {[]member{list, file(blob.name, "other"), definition}, `"images/blob": it does not match its checksum on line 1`},
+		"missing file":        {[]member{list, definition}, `"images/blob": it is listed in checksums.txt but missing`},
+		"unlisted file":       {append(sealed(""), blob), `"images/blob": it is not listed`},
+		"unsigned provenance": {append(sealed("build: {provenanceFiles: [proof]}"), file("proof", "")), `"proof": it is not listed`},
+
+		"not built":       {[]member{list, file(definitionFile, "kind: x")}, "no metadata.aggregateChecksum"},
+		"only v1beta1":    {sealed("apiVersion: zarf.dev/v1beta1"), "no zarf.dev/v1alpha1 document"},
+		"two of a kind":   {sealed("---\nkind: x"), "a second zarf.dev/v1alpha1 document"},
+		"broken YAML":     {sealed("a: b: c"), `"zarf.yaml": yaml: line 4`},
+		"wrong type":      {sealed("components: hunter2"), "line 4: a value has the wrong type"},
+		"package version": {sealed("  version: a/b"), `"a/b" becomes a path`},
+		"component name":  {sealed("components: [{name: ..}]"), `".." becomes a path`},
+		"chart version":   {sealed("components: [{charts: [{version: ../1}]}]"), `"../1" becomes a path`},
+		"manifest name":   {sealed(`components: [{manifests: [{name: a\b}]}]`), "becomes a path"},
+
+		"duplicate":     {[]member{blob, file("./images/blob", "")}, `"./images/blob": it is in the archive twice`},
+		"parent":        {[]member{file("../x", "")}, `"../x": it would escape`},
+		"absolute":      {[]member{file("/x", "")}, `"/x": it would escape`},
+		"symbolic link": {[]member{{name: "x", kind: tar.TypeSymlink}}, `"x": it is a link`},
+		"hard link":     {[]member{{name: "x", kind: tar.TypeLink}}, `"x": it is a link`},
+		"pipe":          {[]member{{name: "x", kind: tar.TypeFifo}}, `"x": it is a special file`},
+		"long name":     {[]member{file(strings.Repeat("x", 2000), "")}, "its name is over the limit"},
+
+		"inner duplicate": {inWeb(file("web/x", ""), file("web/x", "")), `"components/web.tar": entry "web/x": it is in the archive twice`},
+		"inner parent":    {inWeb(file("web/../../zarf.yaml", "")), "it would escape"},
+		"inner neighbour": {inWeb(file("db/x", "")), `"db/x": it would escape`},
+		"inner link":      {inWeb(member{name: "web/x", kind: tar.TypeSymlink}), `"web/x": it is a link`},
+		"inner size":      {inWeb(member{name: "web/x", claims: 1 << 40}), "larger than the tar file"},
+		"inner garbage":   {sealed("", file("components/web.tar", "garbage")), `"components/web.tar": cannot be read as a tar file`},
+
+		"large definition": {[]member{{name: definitionFile, claims: maxText + 1}}, `"zarf.yaml": it is over the limit of 10 MiB`},
+		"large values":     {[]member{{name: "values.yaml", claims: maxText + 1}}, `"values.yaml": it is over the limit of 10 MiB`},
+		"large in sum":     {[]member{file("sboms.tar", "x"), {name: "components/web.tar", claims: maxUnpacked}}, "limit of 2 GiB"},
+		"cut short":        {[]member{{name: "images/blob", claims: 5 << 30}}, `"images/blob": unexpected EOF`},
+		"too many entries": {slices.Repeat([]member{{name: "x", kind: tar.TypeDir}}, maxEntries+1), "limit of 100000 entries"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := save(t, pack(t, test.members...))
+			dir := scratch(t)
+
+			_, err := Open(t.Context(), path)
+
+			require.ErrorContains(t, err, test.want)
+			assert.ErrorContains(t, err, path)
+			assert.NotContains(t, err.Error(), "hunter2")
+			assert.Empty(t, below(t, dir))
+		})
+	}
+}
+
+func TestRefusesWhatIsNoArchive(t *testing.T) {
+	whole, err := os.ReadFile(sample)
+	require.NoError(t, err)
+	// A frame that asks for a window of 1 GiB, then an empty block.
+	greedy := slices.Concat(zstdMagic, []byte{0, 20 << 3, 1, 0, 0})
+
+	for path, want := range map[string]string{
+		"shop.tar.zst.part000":        "join the parts",
+		"testdata/absent.tar":         "no such file",
+		"testdata":                    "not a regular file",
+		save(t, nil):                  `"zarf.yaml": it is missing`,
+		save(t, []byte("<html>")):     "cannot be read as a tar file",
+		save(t, whole[:len(whole)/2]): "unexpected EOF",
+		save(t, greedy):               "exceed",
+	} {
+		_, err := Open(t.Context(), path)
+		assert.ErrorContains(t, err, want)
+		assert.ErrorContains(t, err, path)
+	}
+}
