@@ -6,7 +6,6 @@ package scope
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,9 +14,6 @@ import (
 
 	"github.com/decklog/decklog/events"
 )
-
-// Values are a package's or a chart's values. Only their author knows their shape.
-type Values = map[string]any
 
 // Variable is a variable or a constant.
 type Variable struct {
@@ -95,27 +91,4 @@ func (s *Scope) Capture(a events.Action, stdout string) error {
 		s.Values = values
 	}
 	return nil
-}
-
-// With returns values with one more at a path such as .web.replicas, and leaves
-// the argument as it was. A map at the path "." is laid over the top level.
-func With(values Values, path string, value any) (Values, error) {
-	next := Values{}
-	maps.Copy(next, values)
-	key, rest, nested := strings.Cut(strings.TrimPrefix(path, "."), ".")
-	switch top, isMap := value.(Values); {
-	case key == "" && (nested || !isMap):
-		return nil, fmt.Errorf("the path %q names no key, so its value must be a map", path)
-	case key == "":
-		maps.Copy(next, top)
-	case nested:
-		inner, _ := next[key].(Values)
-		inner, err := With(inner, rest, value)
-		if next[key] = inner; err != nil {
-			return nil, err
-		}
-	default:
-		next[key] = value
-	}
-	return next, nil
 }

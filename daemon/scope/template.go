@@ -18,7 +18,7 @@ import (
 // Template renders text as a Go template over .Values, .Variables, .Constants
 // and .Pkg. A missing key is an error. The name is for messages.
 func (s *Scope) Template(name, text string) (string, error) {
-	t, err := template.New(name).Option("missingkey=error").Funcs(functions()).Parse(text)
+	t, err := parse(name, text)
 	if err != nil {
 		return "", err
 	}
@@ -32,6 +32,16 @@ func (s *Scope) Template(name, text string) (string, error) {
 	var out strings.Builder
 	err = t.Execute(&out, data)
 	return out.String(), err
+}
+
+// CheckTemplate returns the error that [Scope.Template] would give in any scope.
+func CheckTemplate(name, text string) error {
+	_, err := parse(name, text)
+	return err
+}
+
+func parse(name, text string) (*template.Template, error) {
+	return template.New(name).Option("missingkey=error").Funcs(functions()).Parse(text)
 }
 
 func texts(variables map[string]Variable) Values {

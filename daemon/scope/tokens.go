@@ -21,6 +21,9 @@ var (
 	}
 )
 
+// HasToken reports whether [Scope.Tokens] may change a text.
+func HasToken(text []byte) bool { return token.Match(text) }
+
 // Tokens replaces the ###ZARF_...### tokens in a text, in one pass and without
 // quoting. A token that names nothing stays as it is.
 func (s *Scope) Tokens(text string) (string, error) {

@@ -53,10 +53,9 @@ func (u *unpacker) take(e entry) error {
 		return errDuplicate
 	}
 	if !strings.HasPrefix(e.path, "images/") {
-		if e.Size > maxUnpacked-u.size {
-			return errTooLarge
+		if err := u.count(e); err != nil {
+			return err
 		}
-		u.size += e.Size
 	}
 
 	hash := sha256.New()
@@ -76,6 +75,14 @@ func (u *unpacker) admit(e entry) error {
 		return fmt.Errorf("the package is over the limit of %d entries", maxEntries)
 	}
 	return e.checkType()
+}
+
+func (u *unpacker) count(e entry) error {
+	if e.Size > maxUnpacked-u.size {
+		return errTooLarge
+	}
+	u.size += e.Size
+	return nil
 }
 
 // keep stores what is needed of a file. It may leave the rest unread.

@@ -69,7 +69,7 @@ func (b builder) dependency(ctx context.Context, dir string, d *chart.Dependency
 		return nil, err
 	}
 	if sub.Name() != d.Name || !satisfies(sub.Metadata.Version, version) {
-		return nil, fmt.Errorf("version %s is wanted, but %s holds %s %s", version, display(d.Repository), sub.Name(), sub.Metadata.Version)
+		return nil, fmt.Errorf("version %s is wanted, but %s holds %s %s", version, Display(d.Repository), sub.Name(), sub.Metadata.Version)
 	}
 	return sub, nil
 }

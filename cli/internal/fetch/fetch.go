@@ -40,7 +40,7 @@ func Chart(ctx context.Context, ref Ref) (*chart.Chart, error) {
 	}
 	c, err := remote(ctx, ref)
 	if err != nil {
-		return nil, fmt.Errorf("chart %s: %w", display(cmp.Or(ref.URL, ref.Name)), err)
+		return nil, fmt.Errorf("chart %s: %w", Display(cmp.Or(ref.URL, ref.Name)), err)
 	}
 	return c, nil
 }

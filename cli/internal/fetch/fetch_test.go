@@ -149,6 +149,6 @@ func TestDisplay(t *testing.T) {
 		"git@host:a.git@refs/heads/dev": "host:a.git@refs/heads/dev",
 		"shop/web":                      "shop/web",
 	} {
-		assert.Equal(t, want, display(address))
+		assert.Equal(t, want, Display(address))
 	}
 }

@@ -110,7 +110,7 @@ func (g git) run(ctx context.Context, command string, args ...string) error {
 	case len(output) == 0:
 		return fmt.Errorf("git %s: %w", command, err)
 	default:
-		return fmt.Errorf("git %s: %s", command, scrub(strings.Join(strings.Fields(string(output)), " ")))
+		return fmt.Errorf("git %s: %s", command, Scrub(strings.Join(strings.Fields(string(output)), " ")))
 	}
 }
 

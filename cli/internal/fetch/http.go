@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -22,24 +23,42 @@ const answerTimeout = 2 * time.Minute
 func File(ctx context.Context, url string, limit int64) ([]byte, error) {
 	data, err := download(ctx, url, &repo.Entry{}, limit)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", display(url), err)
+		return nil, fmt.Errorf("%s: %w", Display(url), err)
 	}
 	return data, nil
 }
 
-// download gets a URL with the credentials and the TLS settings of a repository.
-// Unlike Helm's getter, it stops at a limit and when ctx ends.
+// Save is [File] for content that is too large to hold. It writes a new private file.
+func Save(ctx context.Context, url, path string, limit int64) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(get(ctx, url, &repo.Entry{}, file, limit), file.Close()); err != nil {
+		return fmt.Errorf("%s: %w", Display(url), err)
+	}
+	return nil
+}
+
 func download(ctx context.Context, address string, from *repo.Entry, limit int64) ([]byte, error) {
+	var data bytes.Buffer
+	err := get(ctx, address, from, &data, limit)
+	return data.Bytes(), err
+}
+
+// get copies a URL with the credentials and the TLS settings of a repository.
+// Unlike Helm's getter, it stops at a limit and when ctx ends.
+func get(ctx context.Context, address string, from *repo.Entry, to io.Writer, limit int64) error {
 	u, user, err := splitCredentials(address)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("not an http or https URL")
+		return errors.New("not an http or https URL")
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
-		return nil, withoutURL(err)
+		return withoutURL(err)
 	}
 	if user == nil {
 		user = credentialsFor(u, from)
@@ -52,17 +71,17 @@ func download(ctx context.Context, address string, from *repo.Entry, limit int64
 	transport := newTransport()
 	defer transport.CloseIdleConnections()
 	if transport.TLSClientConfig, err = tlsConfig(from); err != nil {
-		return nil, err
+		return err
 	}
 	response, err := (&http.Client{Transport: transport}).Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return withoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	return readAtMost(response.Body, limit)
+	return copyAtMost(to, response.Body, limit)
 }
 
 // credentialsFor returns a repository's credentials if they may be sent to target.
@@ -110,12 +129,15 @@ func tlsConfig(from *repo.Entry) (*tls.Config, error) {
 }
 
 func readAtMost(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if err != nil {
-		return nil, err
+	var data bytes.Buffer
+	err := copyAtMost(&data, r, limit)
+	return data.Bytes(), err
+}
+
+func copyAtMost(to io.Writer, from io.Reader, limit int64) error {
+	n, err := io.Copy(to, io.LimitReader(from, limit+1))
+	if err == nil && n > limit {
+		err = fmt.Errorf("it is over the limit of %d bytes", limit)
 	}
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("it is over the limit of %d bytes", limit)
-	}
-	return data, nil
+	return err
 }

@@ -43,7 +43,7 @@ func Release(ctx context.Context, opts ReleaseOptions) (*spec.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkInstallable(loaded); err != nil {
+	if err := Installable(loaded); err != nil {
 		return nil, err
 	}
 
@@ -89,7 +89,8 @@ func (o ReleaseOptions) load(ctx context.Context) (*chart.Chart, error) {
 	return c, nil
 }
 
-func checkInstallable(c *chart.Chart) error {
+// Installable says why Helm would refuse to install a chart that has loaded.
+func Installable(c *chart.Chart) error {
 	if c.Metadata.Type == "library" {
 		return fmt.Errorf("%s is a library chart, which cannot be installed; name a chart that depends on it", c.Name())
 	}

@@ -29,7 +29,7 @@ func fromAlias(ctx context.Context, alias, name, version string) (*chart.Chart, 
 	}
 	i := slices.IndexFunc(configured, func(e *repo.Entry) bool { return e.Name == alias })
 	if i < 0 {
-		return nil, fmt.Errorf("no Helm repository is named %q; add it with helm repo add", display(alias))
+		return nil, fmt.Errorf("no Helm repository is named %q; add it with helm repo add", Display(alias))
 	}
 	return fromIndex(ctx, configured[i], name, version)
 }
@@ -105,7 +105,7 @@ func fromIndex(ctx context.Context, from *repo.Entry, name, version string) (*ch
 	}
 	c, err := downloadChart(ctx, address, from)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", display(address), err)
+		return nil, fmt.Errorf("%s: %w", Display(address), err)
 	}
 	return c, nil
 }

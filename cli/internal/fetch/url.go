@@ -16,9 +16,9 @@ var (
 	errBadURL = errors.New("not a valid URL; percent-encode any special characters in its credentials")
 )
 
-// display returns a URL without its credentials and its query, which may hold a
+// Display returns a URL without its credentials and its query, which may hold a
 // token. It does not parse, since a malformed URL has to be shown too.
-func display(address string) string {
+func Display(address string) string {
 	scheme, rest, ok := strings.Cut(address, "://")
 	if !ok {
 		scheme, rest = "", address
@@ -37,8 +37,8 @@ func display(address string) string {
 	return scheme + rest[at+1:] + suffix
 }
 
-// scrub applies display to every URL in a text.
-func scrub(text string) string { return quotedURL.ReplaceAllStringFunc(text, display) }
+// Scrub applies [Display] to every URL in a text.
+func Scrub(text string) string { return quotedURL.ReplaceAllStringFunc(text, Display) }
 
 // splitCredentials takes the credentials out of a URL, so that nothing which is
 // given the URL can quote them.

@@ -12,6 +12,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"sigs.k8s.io/yaml"
 
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -31,7 +32,7 @@ func mergeValues(ctx context.Context, given Values) (spec.Values, error) {
 		if err != nil {
 			return nil, fmt.Errorf("values file %w", err)
 		}
-		overlay(merged, next)
+		merged = scope.Merge(merged, next)
 	}
 
 	var unreadable error
@@ -102,21 +103,9 @@ func isURL(argument string) bool { return strings.Contains(argument, "://") }
 
 func displayArgument(name string) string {
 	if isURL(name) {
-		return display(name)
+		return Display(name)
 	}
 	return name
-}
-
-// overlay merges maps and replaces all else.
-func overlay(into, from spec.Values) {
-	for key, value := range from {
-		old, wasMap := into[key].(spec.Values)
-		if next, isMap := value.(spec.Values); wasMap && isMap {
-			overlay(old, next)
-		} else {
-			into[key] = value
-		}
-	}
 }
 
 // withoutValues cuts what Helm's loader says of a broken values.yaml, which may quote it.

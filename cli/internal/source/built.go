@@ -15,7 +15,7 @@ func (r *reader) loadArchive(path string) (*spec.Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.dir, r.built = opened.Dir, true
+	r.dir, r.temp, r.built = opened.Dir, opened.Dir, true
 	if opened.Signed {
 		r.warnf(position{file: path}, "the package is signed, and decklog does not verify signatures; check it with zarf package verify")
 	}
@@ -26,7 +26,6 @@ func (r *reader) loadArchive(path string) (*spec.Package, error) {
 	name := archiveName{folder: opened.Dir, archive: path}
 	pkg, err := r.load(filepath.Join(opened.Dir, "zarf.yaml"))
 	if err != nil {
-		opened.Close()
 		return nil, name.inError(err)
 	}
 	for i, warning := range r.warnings {
@@ -35,7 +34,6 @@ func (r *reader) loadArchive(path string) (*spec.Package, error) {
 	for i := range pkg.Components {
 		name.inLaterErrors(&pkg.Components[i])
 	}
-	pkg.Close = opened.Close
 	return pkg, nil
 }
 

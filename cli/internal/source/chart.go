@@ -1,50 +1,86 @@
 package source
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
 
+	"github.com/decklog/decklog/cli/internal/fetch"
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
-// readChart returns the files and the version of a chart that Helm can install.
-func (r *reader) readChart(c chart) ([]spec.File, string, error) {
-	path, at := r.resolve(c.LocalPath), c.at("localPath")
-	if info, err := os.Stat(path); err != nil {
-		return nil, "", unreadable(path, at, err)
-	} else if !info.IsDir() && !info.Mode().IsRegular() {
-		return nil, "", at.errorf("%s is not a chart; name the chart's folder or .tgz file", path)
-	}
-	loaded, err := loader.Load(path)
+// readChart gives an entry the files, the version and the values of a chart that Helm can install.
+func (r *reader) readChart(component string, c chart, entry *spec.Chart) error {
+	loaded, err := r.loadChart(component, c)
 	if err != nil {
-		return nil, "", explainLoadError(path, at, loaded, err)
+		return err
 	}
-	if loaded.Metadata.Type == "library" {
-		return nil, "", at.errorf("%s is a library chart, which cannot be installed; name a chart that depends on it", path)
+	for _, f := range loaded.Raw {
+		entry.Files = append(entry.Files, spec.File{Name: f.Name, Data: f.Data})
+		r.sum.add(f.Name, f.Data)
 	}
-	if missing := missingDependencies(loaded); len(missing) > 0 {
-		return nil, "", at.errorf("chart %s lacks dependencies in its charts folder: %s; run helm dependency build on its source",
-			path, strings.Join(missing, ", "))
-	}
-	if err := refuseChartTokens(path, loaded); err != nil {
-		return nil, "", err
-	}
-	if c.Version != "" && c.Version != loaded.Metadata.Version {
-		r.warnf(c.at("version"), "chart %q is listed as version %s, but %s holds version %s, which is what gets deployed",
-			c.Name, c.Version, path, loaded.Metadata.Version)
-	}
+	entry.Version, entry.SkipSchema = loaded.Metadata.Version, c.SchemaValidation != nil && !*c.SchemaValidation
 
-	files := make([]spec.File, len(loaded.Raw))
-	for i, f := range loaded.Raw {
-		files[i] = spec.File{Name: f.Name, Data: f.Data}
+	values, err := r.readChartValues(component, c)
+	if err != nil {
+		return err
 	}
-	return files, loaded.Metadata.Version, nil
+	if !values.vary() {
+		entry.Values, err = values.in(&scope.Scope{})
+		return err
+	}
+	files := entry.Files
+	entry.Bind = func(s *scope.Scope) ([]spec.File, spec.Values, error) {
+		bound, err := values.in(s)
+		return files, bound, err
+	}
+	return nil
+}
+
+// stem starts the names of a chart's files in an archive.
+func (c chart) stem() string {
+	if c.Version == "" {
+		return c.Name
+	}
+	return c.Name + "-" + c.Version
+}
+
+func (r *reader) loadChart(component string, c chart) (loaded *helmchart.Chart, err error) {
+	place, at := r.locateContent(component, c.LocalPath, "charts/"+c.stem()+".tgz"), c.at("localPath")
+	if c.URL != "" && !r.built {
+		place, at = fetch.Display(c.URL), c.at("url")
+		ref := fetch.Ref{URL: c.URL, Name: cmp.Or(c.RepoName, c.Name), Version: c.Version, GitPath: c.GitPath}
+		if loaded, err = fetch.Chart(r.opts.Context, ref); err != nil {
+			return nil, at.errorf("%w; check the url and the version, and that Helm can reach it", err)
+		}
+	} else if loaded, err = r.loadLocalChart(place, at); err != nil {
+		return nil, err
+	} else if c.URL == "" && c.Version != "" && c.Version != loaded.Metadata.Version {
+		r.warnf(c.at("version"), "chart %q is listed as version %s, but %s holds version %s, which is what gets deployed",
+			c.Name, c.Version, place, loaded.Metadata.Version)
+	}
+	if err := fetch.Installable(loaded); err != nil {
+		return nil, at.errorf("%w", err)
+	}
+	return loaded, nil
+}
+
+func (r *reader) loadLocalChart(path string, at position) (*helmchart.Chart, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, unreadable(path, at, err)
+	} else if !info.IsDir() && !info.Mode().IsRegular() {
+		return nil, at.errorf("%s is not a chart; name the chart's folder or .tgz file", path)
+	}
+	loaded, err := fetch.Chart(r.opts.Context, fetch.Ref{Path: path})
+	if err != nil {
+		return nil, explainLoadError(path, at, loaded, err)
+	}
+	return loaded, nil
 }
 
 // parsedByLoader matches the YAML files that Helm parses when it loads a chart and its subcharts.
@@ -68,32 +104,4 @@ func explainLoadError(path string, at position, partial *helmchart.Chart, err er
 		cause = before + "values.yaml"
 	}
 	return at.errorf("chart %s does not load: %s; localPath names a chart's folder or .tgz file, which helm lint can check", path, cause)
-}
-
-func missingDependencies(c *helmchart.Chart) []string {
-	var missing []string
-	for _, wanted := range c.Metadata.Dependencies {
-		if !slices.ContainsFunc(c.Dependencies(), func(sub *helmchart.Chart) bool { return sub.Name() == wanted.Name }) {
-			missing = append(missing, wanted.Name)
-		}
-	}
-	return missing
-}
-
-// refuseChartTokens looks in subcharts too, since Raw holds the packed ones unopened.
-func refuseChartTokens(path string, c *helmchart.Chart) error {
-	for _, f := range c.Raw {
-		if strings.HasSuffix(f.Name, ".tgz") {
-			continue
-		}
-		if err := refuseTokens(filepath.Join(path, f.Name), f.Data); err != nil {
-			return err
-		}
-	}
-	for _, sub := range c.Dependencies() {
-		if err := refuseChartTokens(filepath.Join(path, "charts", sub.Name()), sub); err != nil {
-			return err
-		}
-	}
-	return nil
 }

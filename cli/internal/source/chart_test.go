@@ -32,7 +32,7 @@ func TestChartFolder(t *testing.T) {
 		"chart/Chart.yaml":            chartYAML + "dependencies: [{name: sub, version: 1.0.0}]\n",
 		"chart/charts/sub/Chart.yaml": "name: sub\nversion: 1.0.0\n",
 		"chart/.helmignore":           "*.bak\n",
-		"chart/old.bak":               "###ZARF_VAR_A###",
+		"chart/old.bak":               "old",
 	}.load(t, Options{})
 	assert.Equal(t, []string{".helmignore", "Chart.yaml", "charts/sub/Chart.yaml", "templates/config.yaml"}, fileNames(pkg.Components[0].Charts[0]))
 }
@@ -52,8 +52,8 @@ func TestBadCharts(t *testing.T) {
 		{"zarf.yaml", strings.Replace(oneChart, ": chart", ": config.yaml", 1), "zarf.yaml:9: chart config.yaml does not load"},
 		{"chart/Chart.yaml", "name: web\n", "zarf.yaml:9: chart chart does not load: validation: chart.metadata.version is required"},
 		{"chart/Chart.yaml", chartYAML + "a: b: c\n", "chart/Chart.yaml:4: broken YAML"},
-		{"chart/Chart.yaml", chartYAML + "type: library\n", "zarf.yaml:9: chart is a library chart"},
-		{"chart/Chart.yaml", chartYAML + "dependencies: [{name: db}]\n", "lacks dependencies in its charts folder: db"},
+		{"chart/Chart.yaml", chartYAML + "type: library\n", "zarf.yaml:9: web is a library chart"},
+		{"chart/Chart.yaml", chartYAML + "dependencies: [{name: db}]\n", "dependency db of web: it is not in the charts folder"},
 		{"chart/values.yaml", leaky, "chart/values.yaml:2: broken YAML"},
 		{"chart/charts/sub.tgz", pack(t, files{"sub/Chart.yaml": chartYAML, "sub/values.yaml": leaky}), "sub.tgz in web: cannot load values.yaml;"},
 	} {

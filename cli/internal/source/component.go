@@ -1,22 +1,19 @@
 package source
 
 import (
-	"path/filepath"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
 )
 
-// readComponent lists a component's releases and, if it is selected, reads their files.
-func (r *reader) readComponent(pkg string, c component, selected bool) (spec.Component, error) {
-	out := spec.Component{Name: c.Name, Selected: selected}
+// readComponent lists a component's releases and, if it is selected, reads its content.
+func (r *reader) readComponent(pkg string, c component, selected bool) (out spec.Component, err error) {
+	out = spec.Component{Name: c.Name, Selected: selected}
 	for _, ch := range c.Charts {
 		entry := spec.Chart{Name: ch.Name, Version: ch.Version, Release: ch.release(), NoWait: ch.NoWait}
 		if selected {
-			var err error
-			if entry.Files, entry.Version, err = r.readChart(ch); err != nil {
-				return out, err
-			}
-			if entry.Values, err = r.readValues(ch); err != nil {
+			if err := r.readChart(c.Name, ch, &entry); err != nil {
 				return out, err
 			}
 		}
@@ -25,20 +22,19 @@ func (r *reader) readComponent(pkg string, c component, selected bool) (spec.Com
 	for _, m := range c.Manifests {
 		entry := spec.Chart{Name: m.Name, Release: m.release(pkg, c.Name), NoWait: m.NoWait}
 		if selected {
-			var err error
-			if entry.Files, err = r.readManifest(m, m.chartName(pkg, c.Name)); err != nil {
+			if err := r.readManifest(c.Name, m, m.chartName(pkg, c.Name), &entry); err != nil {
 				return out, err
 			}
 		}
 		out.Charts = append(out.Charts, entry)
 	}
-	return out, nil
-}
-
-// resolve turns a path in the definition into one that can be opened.
-func (r *reader) resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return path
+	if !selected {
+		return out, nil
 	}
-	return filepath.Join(r.dir, path)
+	for _, h := range c.HealthChecks {
+		group := schema.FromAPIVersionAndKind(h.APIVersion, h.Kind).Group
+		out.Checks = append(out.Checks, events.Object{Group: group, Kind: h.Kind, Namespace: h.Namespace, Name: h.Name})
+	}
+	out.PlaceFiles, err = r.readHostFiles(c)
+	return out, err
 }

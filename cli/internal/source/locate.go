@@ -1,11 +1,12 @@
 package source
 
 import (
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/decklog/decklog/cli/internal/fetch"
 )
 
 var (
@@ -18,7 +19,7 @@ var (
 func locate(path string) (string, error) {
 	at := position{file: path}
 	if isURL(path) {
-		at.file = withoutCredentials(path)
+		at.file = fetch.Display(path)
 		return "", at.errorf("remote packages are not supported; fetch it with zarf package pull and deploy the archive")
 	}
 	info, err := os.Stat(path)
@@ -62,11 +63,3 @@ func isArchive(path string) bool {
 }
 
 func isURL(path string) bool { return urlPattern.MatchString(path) }
-
-func withoutCredentials(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return urlPattern.FindString(address) + "..."
-	}
-	return u.Scheme + "://" + u.Host + u.Path
-}

@@ -11,26 +11,77 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
 // manifestChartVersion is fixed, so that an unchanged manifest makes an unchanged chart.
 const manifestChartVersion = "0.1.0"
 
-// readManifest wraps a manifest's files in a chart. They lie outside templates/,
-// and each is emitted by a template of one line, so Helm evaluates nothing in them.
-func (r *reader) readManifest(m manifest, chartName string) ([]spec.File, error) {
+// readManifest gives an entry a chart that is made of a manifest's files and kustomizations.
+func (r *reader) readManifest(component string, m manifest, chartName string, entry *spec.Chart) error {
+	inputs, err := r.manifestInputs(component, m)
+	if err != nil {
+		return err
+	}
+	for _, in := range inputs {
+		if r.sum.add("manifest", in.text); !in.varies() {
+			if err := r.inspectObjects(in); err != nil {
+				return err
+			}
+		}
+	}
+	if !slices.ContainsFunc(inputs, input.varies) {
+		entry.Files, err = wrapInChart(chartName, inputs, &scope.Scope{})
+		return err
+	}
+	entry.Bind = func(s *scope.Scope) ([]spec.File, spec.Values, error) {
+		files, err := wrapInChart(chartName, inputs, s)
+		return files, nil, err
+	}
+	return nil
+}
+
+func (r *reader) manifestInputs(component string, m manifest) ([]input, error) {
+	var inputs []input
+	for i, path := range m.Files {
+		stored := fmt.Sprintf("manifests/%s-%d.yaml", m.Name, i)
+		in, err := r.readInput(r.locateContent(component, path, stored), m.atItem("files", i), m.Template)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, in)
+	}
+	for i := range m.Kustomizations {
+		var in input
+		var err error
+		if r.built {
+			stored := fmt.Sprintf("manifests/kustomization-%s-%d.yaml", m.Name, i)
+			in, err = r.readInput(r.locateContent(component, "", stored), m.atItem("kustomizations", i), false)
+		} else {
+			in, err = r.kustomize(m, i)
+		}
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, in)
+	}
+	return inputs, nil
+}
+
+// wrapInChart puts the inputs outside templates/, and has each emitted by a
+// template of one line, so that Helm evaluates nothing in them.
+func wrapInChart(chartName string, inputs []input, s *scope.Scope) ([]spec.File, error) {
 	files := []spec.File{{
 		Name: "Chart.yaml",
 		Data: fmt.Appendf(nil, "apiVersion: v2\nname: %q\nversion: %s\n", chartName, manifestChartVersion),
 	}}
-	for i, path := range m.Files {
-		file := r.resolve(path)
-		text, err := readText(file, m.atItem("files", i))
-		if err != nil {
-			return nil, err
+	for i, in := range inputs {
+		text, err := in.render(s)
+		if err == nil && in.varies() {
+			_, err = countObjects(in.name, text)
 		}
-		if err := r.checkObjects(file, text); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		// Helm takes templates in the order of their names.
@@ -43,29 +94,37 @@ func (r *reader) readManifest(m manifest, chartName string) ([]spec.File, error)
 	return files, nil
 }
 
-// checkObjects makes sure that each document in text is a Kubernetes object.
-func (r *reader) checkObjects(file string, text []byte) error {
-	roots, err := parseYAML(file, text)
+// inspectObjects checks a manifest, and warns of what its author may not expect.
+func (r *reader) inspectObjects(in input) error {
+	count, err := countObjects(in.name, in.text)
 	if err != nil {
 		return err
 	}
+	if count == 0 {
+		r.warnf(position{file: in.name}, "the manifest holds no objects")
+	}
+	if offset := bytes.Index(in.text, []byte("<no value>")); offset >= 0 {
+		r.warnf(positionOf(in.name, in.text, offset), "Helm deletes its marker for a missing value wherever it stands, and this line has it")
+	}
+	return nil
+}
+
+// countObjects makes sure that each document in text is a Kubernetes object.
+func countObjects(file string, text []byte) (int, error) {
+	roots, err := parseYAML(file, text)
+	if err != nil {
+		return 0, err
+	}
 	if err := checkData(file, text, convertToJSON); err != nil {
-		return err
+		return 0, err
 	}
 	roots = slices.DeleteFunc(roots, isNull)
 	for _, root := range roots {
 		if err := checkObject(file, root); err != nil {
-			return err
+			return 0, err
 		}
 	}
-
-	if len(roots) == 0 {
-		r.warnf(position{file: file}, "the manifest holds no objects")
-	}
-	if offset := bytes.Index(text, []byte("<no value>")); offset >= 0 {
-		r.warnf(positionOf(file, text, offset), "Helm deletes its marker for a missing value wherever it stands, and this line has it")
-	}
-	return nil
+	return len(roots), nil
 }
 
 func checkObject(file string, root *yaml.Node) error {

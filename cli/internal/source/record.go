@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"hash"
 	"runtime"
 
 	"github.com/decklog/decklog/daemon/spec"
@@ -14,7 +15,7 @@ import (
 
 // record returns the definition as it goes on record, where Zarf can read it.
 // Two loads of one source give the same bytes.
-func (d definition) record(components []spec.Component, tool string) (events.Definition, error) {
+func (d definition) record(content digest, tool string) (events.Definition, error) {
 	d.Metadata.Architecture = cmp.Or(d.Metadata.Architecture, runtime.GOARCH)
 	d.Build.Architecture = d.Metadata.Architecture
 
@@ -31,25 +32,19 @@ func (d definition) record(components []spec.Component, tool string) (events.Def
 		return events.Definition{}, err
 	}
 	recorded.Tool, recorded.Connectivity = tool, "connected"
-	recorded.Digest, err = digest(text, components)
-	return recorded, err
+	content.add("definition", text)
+	recorded.Digest = fmt.Sprintf("sha256:%x", content.Sum(nil))
+	return recorded, nil
 }
 
 // digest covers the definition and every file that was read. It takes the
-// definition and the values as parsed, so that their layout does not count.
-func digest(definition []byte, components []spec.Component) (string, error) {
-	hash := sha256.New()
-	hash.Write(definition)
-	encoder := json.NewEncoder(hash)
-	for _, c := range components {
-		for _, chart := range c.Charts {
-			if err := encoder.Encode(chart.Values); err != nil {
-				return "", err
-			}
-			for _, f := range chart.Files {
-				fmt.Fprintf(hash, "%x %q\n", sha256.Sum256(f.Data), f.Name)
-			}
-		}
-	}
-	return fmt.Sprintf("sha256:%x", hash.Sum(nil)), nil
+// definition and plain values as parsed, so that their layout does not count.
+type digest struct{ hash.Hash }
+
+func (d digest) add(name string, content []byte) {
+	fmt.Fprintf(d, "%x %q\n", sha256.Sum256(content), name)
+}
+
+func (d digest) addValues(values spec.Values) {
+	_ = json.NewEncoder(d).Encode(values) // they were read as JSON, and a hash takes any write
 }

@@ -4,8 +4,10 @@ package source
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -49,7 +51,7 @@ func Load(path string, opts Options) (pkg *spec.Package, warnings []string, err 
 	if opts.Context == nil {
 		opts.Context = context.Background()
 	}
-	r := &reader{dir: filepath.Dir(file), opts: opts}
+	r := &reader{dir: filepath.Dir(file), opts: opts, sum: digest{sha256.New()}}
 	r.noteConfig(r.dir)
 	if isArchive(file) {
 		pkg, err = r.loadArchive(file)
@@ -57,7 +59,11 @@ func Load(path string, opts Options) (pkg *spec.Package, warnings []string, err 
 		pkg, err = r.load(file)
 	}
 	if err != nil {
+		r.close()
 		return nil, nil, err
+	}
+	if r.temp != "" {
+		pkg.Close = r.close
 	}
 	return pkg, r.warnings, nil
 }
@@ -83,6 +89,9 @@ func (r *reader) load(file string) (*spec.Package, error) {
 	if pkg.Scope.Variables, err = r.resolveVariables(def.Variables); err != nil {
 		return nil, err
 	}
+	if pkg.Scope.Values, err = r.readPackageValues(def.Values); err != nil {
+		return nil, err
+	}
 	for _, c := range def.Components {
 		component, err := r.readComponent(pkg.Name, c, selected[c.Name])
 		if err != nil {
@@ -90,7 +99,7 @@ func (r *reader) load(file string) (*spec.Package, error) {
 		}
 		pkg.Components = append(pkg.Components, component)
 	}
-	if pkg.Definition, err = def.record(pkg.Components, r.opts.Tool); err != nil {
+	if pkg.Definition, err = def.record(r.sum, r.opts.Tool); err != nil {
 		return nil, def.errorf("cannot record the definition: %w", err)
 	}
 	return pkg, nil
@@ -122,8 +131,17 @@ type reader struct {
 	// dir is where relative paths start.
 	dir string
 	// built is set if dir holds an unpacked archive, and not a source.
-	built    bool
+	built bool
+	// temp, if set, is the package's temporary folder.
+	temp     string
+	sum      digest
 	warnings []string
+}
+
+func (r *reader) close() {
+	if r.temp != "" {
+		_ = os.RemoveAll(r.temp)
+	}
 }
 
 func (r *reader) warnf(at position, format string, args ...any) {

@@ -32,8 +32,13 @@ func readText(file string, from position) ([]byte, error) {
 	if err != nil {
 		return nil, unreadable(file, from, err)
 	}
+	return cleanText(file, text)
+}
 
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+func cleanText(file string, text []byte) ([]byte, error) {
+	at := position{file: file}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
 		return nil, at.errorf("the file's encoding is damaged; save it as UTF-8")
 	}
 	text = []byte(lineEnds.Replace(string(text)))

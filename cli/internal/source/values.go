@@ -1,36 +1,117 @@
 package source
 
 import (
+	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
-// readValues merges a chart's values files as Helm's -f does.
-func (r *reader) readValues(c chart) (spec.Values, error) {
-	merged := spec.Values{}
-	for i, path := range c.ValuesFiles {
-		file := r.resolve(path)
-		text, err := readText(file, c.atItem("valuesFiles", i))
+// chartValues is all that makes up a chart's values.
+type chartValues struct {
+	chart chart
+	// files are the values files, weakest first.
+	files []valuesFile
+}
+
+// valuesFile holds either values, or the input that gives them in a scope.
+type valuesFile struct {
+	values spec.Values
+	late   *input
+}
+
+func (r *reader) readChartValues(component string, c chart) (chartValues, error) {
+	all := chartValues{chart: c}
+	for i, path := range slices.Concat(c.ValuesFiles, c.TemplatedValuesFiles) {
+		at, template := c.atItem("valuesFiles", i), i >= len(c.ValuesFiles)
+		if template {
+			at = c.atItem("templatedValuesFiles", i-len(c.ValuesFiles))
+		}
+		in, err := r.readInput(r.locateContent(component, path, fmt.Sprintf("values/%s-%d", c.stem(), i)), at, template)
 		if err != nil {
-			return nil, err
+			return all, err
 		}
-		values, unread, err := parseValues(file, text)
-		if err != nil {
-			return nil, err
+		var file valuesFile
+		if in.varies() {
+			file.late = &in
+			r.sum.add("values", in.text)
+		} else if file.values, err = r.decodeValues(in); err != nil {
+			return all, err
 		}
-		if len(unread) > 0 {
-			r.warnf(position{file, unread[0].Line}, "as in Helm, only the first document of a values file is read; move this one to a file of its own")
-		}
-		if at, found := findNoBreakSpace(file, text); found {
-			r.warnf(at, "%s", noBreakSpaceAdvice)
-		}
-		mergeValues(merged, values)
+		r.sum.addValues(file.values)
+		all.files = append(all.files, file)
 	}
-	return merged, nil
+	return all, nil
+}
+
+// vary reports whether the values depend on the deploy's variables or package values.
+func (v chartValues) vary() bool {
+	return len(v.chart.Variables)+len(v.chart.Values) > 0 || slices.ContainsFunc(v.files, func(f valuesFile) bool { return f.late != nil })
+}
+
+// in merges the files as Helm's -f does, and lays the chart's mappings over them.
+func (v chartValues) in(s *scope.Scope) (spec.Values, error) {
+	merged := spec.Values{}
+	for _, f := range v.files {
+		if f.late != nil {
+			text, err := f.late.render(s)
+			if err == nil {
+				f.values, _, err = parseValues(f.late.name, text)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		merged = scope.Merge(merged, f.values)
+	}
+	mapped, err := v.chart.mappings(s)
+	return scope.Merge(merged, mapped), err
+}
+
+// mappings returns the variables and package values that a chart asks for.
+func (c chart) mappings(s *scope.Scope) (mapped spec.Values, err error) {
+	for _, m := range c.Variables {
+		if variable, set := s.Variables[m.Name]; set {
+			if mapped, err = scope.With(mapped, m.Path, variable.Value); err != nil {
+				return nil, m.at("path").errorf("%w; correct the path", err)
+			}
+		}
+	}
+	for _, m := range c.Values {
+		from := s.Values
+		for _, path := range m.ExcludePaths {
+			from = scope.Without(from, path)
+		}
+		value, found := scope.At(from, m.SourcePath)
+		if !found {
+			return nil, m.at("sourcePath").errorf("the package has no value at %s; add it to a values file, or give --set-values", m.SourcePath)
+		}
+		one, err := scope.With(nil, m.TargetPath, value)
+		if err != nil {
+			return nil, m.at("targetPath").errorf("%w; name a key", err)
+		}
+		mapped = scope.Merge(mapped, one)
+	}
+	return mapped, nil
+}
+
+// decodeValues parses a values file, and warns of what its author may not expect.
+func (r *reader) decodeValues(in input) (spec.Values, error) {
+	values, unread, err := parseValues(in.name, in.text)
+	if err != nil {
+		return nil, err
+	}
+	if len(unread) > 0 {
+		r.warnf(position{in.name, unread[0].Line}, "as in Helm, only the first document of a values file is read; move this one to a file of its own")
+	}
+	if at, found := findNoBreakSpace(in.name, in.text); found {
+		r.warnf(at, "%s", noBreakSpaceAdvice)
+	}
+	return values, nil
 }
 
 // parseValues returns the values in the first document of text, and any further
@@ -51,17 +132,4 @@ func parseValues(file string, text []byte) (values spec.Values, unread []*yaml.N
 		return nil, nil, err
 	}
 	return values, slices.DeleteFunc(roots[1:], isNull), nil
-}
-
-// mergeValues merges maps and replaces all else. A null stays, since to Helm it
-// means that the chart's default is to be dropped.
-func mergeValues(into, from spec.Values) {
-	for key, value := range from {
-		old, wasMap := into[key].(spec.Values)
-		if next, isMap := value.(spec.Values); wasMap && isMap {
-			mergeValues(old, next)
-		} else {
-			into[key] = value
-		}
-	}
 }

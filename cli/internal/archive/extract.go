@@ -1,0 +1,85 @@
+package archive
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// Extract writes one member of an archive, a file or a folder, to target, which
+// must not exist. The archive is a zip file or a tar file: plain, gzip or zstd.
+func Extract(ctx context.Context, file, member, target string) error {
+	root, err := os.OpenRoot(filepath.Dir(target))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+
+	u, member := unpacker{root: root}, path.Clean(member)
+	err = walkAny(ctx, file, func(e entry) error {
+		below, inside := strings.CutPrefix(e.path+"/", member+"/")
+		if !inside {
+			return nil
+		}
+		if err := errors.Join(u.admit(e), u.count(e)); err != nil {
+			return err
+		}
+		return withoutPath(u.write(path.Join(filepath.Base(target), below), e))
+	})
+	if err == nil && u.entries == 0 {
+		err = errors.New("the archive has no such entry")
+	}
+	return err
+}
+
+func walkAny(ctx context.Context, name string, visit func(entry) error) error {
+	if zipped, err := zip.OpenReader(name); err == nil {
+		defer zipped.Close()
+		return walkZip(ctx, zipped.File, visit)
+	}
+	file, err := openRegular(name)
+	if err != nil {
+		return withoutPath(err)
+	}
+	defer file.Close()
+
+	var stream io.ReadCloser
+	if stream, err = gzip.NewReader(file); err != nil {
+		if _, err := file.Seek(0, io.SeekStart); err != nil {
+			return err
+		}
+		if stream, err = decompress(file); err != nil {
+			return err
+		}
+	}
+	defer stream.Close()
+	return walk(contextReader{ctx, stream}, visit)
+}
+
+func walkZip(ctx context.Context, files []*zip.File, visit func(entry) error) error {
+	for _, file := range files {
+		name, err := localPath(file.Name)
+		if err != nil {
+			return err
+		}
+		header, err := tar.FileInfoHeader(file.FileInfo(), "")
+		if err != nil {
+			return err
+		}
+		content, err := file.Open()
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(visit(entry{contextReader{ctx, content}, header, name}), content.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package source
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/decklog/decklog/cli/internal/fetch"
+	"github.com/decklog/decklog/daemon/scope"
+)
+
+// input is the text of a values file or a manifest, as its author wrote it.
+type input struct {
+	// name is the path, or the URL without its credentials.
+	name string
+	text []byte
+	// template is set if the text is a Go template.
+	template bool
+}
+
+// locateContent returns where a component's content is. An archive keeps the
+// author's paths in its definition, but stores each file under a name of its own.
+func (r *reader) locateContent(component, written, stored string) string {
+	if r.built {
+		return filepath.Join(r.dir, "components", component, filepath.FromSlash(stored))
+	}
+	return r.resolve(written)
+}
+
+// resolve turns a path in the definition into one that can be opened.
+func (r *reader) resolve(path string) string {
+	if filepath.IsAbs(path) || isURL(path) {
+		return path
+	}
+	return filepath.Join(r.dir, path)
+}
+
+// readInput reads a file or a URL. from is the place that names it.
+func (r *reader) readInput(place string, from position, template bool) (in input, err error) {
+	in = input{name: place, template: template}
+	if isURL(place) {
+		in.name = fetch.Display(place)
+		if in.text, err = fetch.File(r.opts.Context, place, maxFileSize); err != nil {
+			return in, from.errorf("cannot download %w; check the URL", err)
+		}
+		in.text, err = cleanText(in.name, in.text)
+	} else {
+		in.text, err = readText(place, from)
+	}
+	if err == nil && template && !scope.HasToken(in.text) {
+		if err := scope.CheckTemplate(in.name, string(in.text)); err != nil {
+			return in, from.errorf("%w; write a Go template, or turn templating off", err)
+		}
+	}
+	return in, err
+}
+
+// varies reports whether the text depends on the deploy's variables or values.
+func (in input) varies() bool { return in.template || scope.HasToken(in.text) }
+
+// render returns the text as it is in a scope.
+func (in input) render(s *scope.Scope) ([]byte, error) {
+	text, err := s.Tokens(string(in.text))
+	if err != nil {
+		return nil, position{file: in.name}.errorf("%w", err)
+	}
+	if in.template {
+		text, err = s.Template(in.name, text)
+	}
+	return []byte(text), err
+}
+
+// scratch returns a private folder that lasts until the package is closed.
+func (r *reader) scratch() (dir string, err error) {
+	if r.temp == "" {
+		r.temp, err = os.MkdirTemp("", "decklog-files-")
+	}
+	return r.temp, err
+}

@@ -1,0 +1,126 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/decklog/decklog/daemon/scope"
+)
+
+// readPackageValues merges the package's values with the command line's, and
+// checks the result against the package's schema.
+func (r *reader) readPackageValues(v packageValues) (scope.Values, error) {
+	own, schemas := r.valueSources(v)
+	values, err := r.mergeFiles(own)
+	if err != nil {
+		return nil, err
+	}
+	r.sum.addValues(values)
+
+	var given []reference
+	for _, path := range r.opts.ValuesFiles {
+		given = append(given, reference{path, position{file: "--values"}})
+	}
+	over, err := r.mergeFiles(given)
+	if err != nil {
+		return nil, err
+	}
+	values = scope.Merge(values, over)
+	for i, argument := range r.opts.SetValues {
+		set, err := strvals.Parse(strings.TrimPrefix(argument, "."))
+		if err != nil { // its text would quote the value
+			return nil, fmt.Errorf(`--set-values number %d is malformed; write key.path=value, with \ before a comma in the value`, i+1)
+		}
+		values = scope.Merge(values, set)
+	}
+	return values, r.checkSchema(values, schemas)
+}
+
+// valueSources lists the package's values files and schemas. A build has merged each list into one file.
+func (r *reader) valueSources(v packageValues) (files, schemas []reference) {
+	if r.built {
+		stored := func(name string) []reference {
+			if path := filepath.Join(r.dir, name); mayExist(path) {
+				return []reference{{path, position{file: path}}}
+			}
+			return nil
+		}
+		return stored("values.yaml"), stored("values.schema.json")
+	}
+	for i, path := range v.Files {
+		files = append(files, reference{r.resolve(path), v.atItem("files", i)})
+	}
+	for _, schema := range v.schemas() {
+		schemas = append(schemas, reference{r.resolve(schema.path), schema.from})
+	}
+	return files, schemas
+}
+
+func (r *reader) mergeFiles(files []reference) (scope.Values, error) {
+	merged := scope.Values{}
+	for _, file := range files {
+		in, err := r.readInput(file.path, file.from, false)
+		if err != nil {
+			return nil, err
+		}
+		values, err := r.decodeValues(in)
+		if err != nil {
+			return nil, err
+		}
+		merged = scope.Merge(merged, values)
+	}
+	return merged, nil
+}
+
+func (r *reader) checkSchema(values scope.Values, files []reference) error {
+	if len(files) == 0 {
+		return nil
+	}
+	document, err := r.mergeFiles(files)
+	if err != nil {
+		return err
+	}
+	const address = "urn:values-schema"
+	at, compiler := files[len(files)-1].from, jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{})
+	var schema *jsonschema.Schema
+	if err = compiler.AddResource(address, document); err == nil {
+		schema, err = compiler.Compile(address)
+	}
+	if err != nil {
+		return at.errorf("the values schema is not valid: %w; write one JSON schema that refers to no other file", err)
+	}
+	var f faults
+	if err := schema.Validate(values); err != nil {
+		invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
+		if !ok {
+			return at.errorf("cannot check the values: %w", err)
+		}
+		f.addViolations(at, invalid)
+	}
+	return f.err()
+}
+
+// addViolations takes the validator's own words only where they quote no value.
+func (f *faults) addViolations(at position, e *jsonschema.ValidationError) {
+	for _, cause := range e.Causes {
+		f.addViolations(at, cause)
+	}
+	if len(e.Causes) > 0 {
+		return
+	}
+	rule := fmt.Sprintf("it breaks the rule %q", strings.Join(e.ErrorKind.KeywordPath(), "/"))
+	switch e.ErrorKind.(type) {
+	case *kind.Type, *kind.Required, *kind.AdditionalProperties, *kind.Enum, *kind.Const, *kind.FalseSchema:
+		rule = e.ErrorKind.LocalizedString(message.NewPrinter(language.English))
+	}
+	f.addf(at, "the value at .%s does not fit the schema: %s; change it with --values or --set-values", strings.Join(e.InstanceLocation, "."), rule)
+}
