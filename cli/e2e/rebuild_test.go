@@ -115,7 +115,8 @@ func TestDaemonFollowsZarfAndDoesNotFight(t *testing.T) {
 
 	// Zarf uninstalls, writes a record without the component, and then deletes the secret.
 	e.kubectl("delete", "configmap/one", "secret/sh.helm.release.v1.one.v1", "secret/sh.helm.release.v1.one.v2")
-	e.writeAsZarf(zarfsRecord[:strings.Index(zarfsRecord, `"deployedComponents"`)] + `"deployedComponents": []}`)
+	start, _, _ := strings.Cut(zarfsRecord, `"deployedComponents"`)
+	e.writeAsZarf(start + `"deployedComponents": []}`)
 	e.await("the emptied record to be recorded", func() bool { return e.status().Charts == 0 })
 	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")
 	e.await("the removal to be recorded", func() bool { return e.status().Reason == events.ReasonRemovedOutside })

@@ -30,7 +30,7 @@ func TestKeepsOnlyWhatADeployNeeds(t *testing.T) {
 	p, err := Open(t.Context(), save(t, pack(t, sealed("",
 		file("images/index.json", "{}"), file("sboms.tar", "x"), file("documentation.tar", "x"),
 		file("values.schema.json", "{}"),
-		component(t, "web",
+		webComponent(t,
 			member{name: "web/files/0/run", text: "true", mode: 0o4777},
 			file("web/repos/app/HEAD", "x"),
 			member{name: "web/repos/app/link", kind: tar.TypeSymlink}),
@@ -75,7 +75,7 @@ func TestAccepts(t *testing.T) {
 func TestRefusesDamage(t *testing.T) {
 	good := sealed("", file("images/blob", "layer"))
 	list, blob, definition := good[0], good[1], good[2]
-	inWeb := func(members ...member) []member { return sealed("", component(t, "web", members...)) }
+	inWeb := func(members ...member) []member { return sealed("", webComponent(t, members...)) }
 
 	for name, test := range map[string]struct {
 		members []member

@@ -45,9 +45,9 @@ func pack(t testing.TB, members ...member) []byte {
 	return packed.Bytes()
 }
 
-func component(t testing.TB, name string, members ...member) member {
+func webComponent(t testing.TB, members ...member) member {
 	t.Helper()
-	return file("components/"+name+".tar", string(pack(t, members...)))
+	return file("components/web.tar", string(pack(t, members...)))
 }
 
 // sealed returns members between a checksums.txt that lists them and a

@@ -75,7 +75,7 @@ func FuzzRead(f *testing.F) {
 	built, err := os.ReadFile(sample)
 	require.NoError(f, err)
 	f.Add(built, "web/x", "")
-	f.Add(pack(f, sealed("", component(f, "web", file("web/a/b", "c")))...), "web/../../x", "components: [{name: web}]")
+	f.Add(pack(f, sealed("", webComponent(f, file("web/a/b", "c")))...), "web/../../x", "components: [{name: web}]")
 	f.Add(pack(f, member{name: "x", kind: tar.TypeSymlink}), "web/repos/x", "---\napiVersion: other")
 
 	dir := f.TempDir()
@@ -84,7 +84,7 @@ func FuzzRead(f *testing.F) {
 		inputs := [][]byte{raw}
 		// Checksums stop most mutations early, so these two are put in a sound package.
 		if tar.NewWriter(io.Discard).WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeReg}) == nil {
-			inputs = append(inputs, pack(t, sealed(definition, component(t, "web", file(name, "")))...))
+			inputs = append(inputs, pack(t, sealed(definition, webComponent(t, file(name, "")))...))
 		}
 		for _, input := range inputs {
 			if p, err := read(t.Context(), bytes.NewReader(input)); err == nil {

@@ -53,7 +53,7 @@ func (c chart) stem() string {
 func (r *reader) loadChart(component string, c chart) (loaded *helmchart.Chart, err error) {
 	place, at := r.locateContent(component, c.LocalPath, "charts/"+c.stem()+".tgz"), c.at("localPath")
 	if c.URL != "" && !r.built {
-		place, at = fetch.Display(c.URL), c.at("url")
+		at = c.at("url")
 		ref := fetch.Ref{URL: c.URL, Name: cmp.Or(c.RepoName, c.Name), Version: c.Version, GitPath: c.GitPath}
 		if loaded, err = fetch.Chart(r.opts.Context, ref); err != nil {
 			return nil, at.errorf("%w; check the url and the version, and that Helm can reach it", err)
