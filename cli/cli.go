@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -110,11 +111,11 @@ func buildVersion() string {
 
 func usagef(format string, args ...any) error { return operation.Refuse(fmt.Errorf(format, args...)) }
 
-// needs accepts exactly one argument, and names it when it is missing.
-func needs(what string) cobra.PositionalArgs {
+// needs accepts exactly the arguments that it is told of, and names them to a user who gives others.
+func needs(what ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return fmt.Errorf("%s needs one argument, %s, and got %d", cmd.Name(), what, len(args))
+		if len(args) != len(what) {
+			return fmt.Errorf("%s needs %s; arguments given: %d", cmd.Name(), strings.Join(what, " and "), len(args))
 		}
 		return nil
 	}

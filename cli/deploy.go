@@ -65,6 +65,7 @@ the rest of that to the daemon.`,
 	flags.StringVar(&f.onFailure, "on-failure", string(events.Revert), onFailureUsage)
 	flags.BoolVar(&f.prune, "prune", false, "after a success, remove the charts and components that the package has dropped")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print what would be installed, upgraded, left and pruned, and change nothing")
+	cmd.SetFlagErrorFunc(zarfFlags.explain)
 	return cmd
 }
 

@@ -26,7 +26,7 @@ a URL, an oci:// reference, repo/name, or a name in the repository that --repo g
 The objects are those that Helm would make, and a release that Helm installed is
 taken over. -n is the release's namespace, and defaults to the context's.`,
 		Example: "  decklog install web ./chart -n shop --create-namespace -f prod.yaml --wait",
-		Args:    cobra.ExactArgs(2),
+		Args:    needs("the release's name", "the chart"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			f.release.Name, f.release.Chart = args[0], args[1]
 			return a.install(f)
@@ -47,13 +47,18 @@ taken over. -n is the release's namespace, and defaults to the context's.`,
 	flags.BoolVar(&plain.CreateNamespace, "create-namespace", false, "create the release's namespace if need be")
 	flags.BoolVar(&plain.TakeOwnership, "take-ownership", false, "adopt existing objects, whoever owns them")
 	flags.BoolVar(&f.release.Wait, "wait", false, "wait until the objects are ready")
+	flags.BoolVar(&plain.WaitForJobs, "wait-for-jobs", false, "with --wait, also wait until the Jobs have completed")
+	flags.BoolVar(&plain.SkipCRDs, "skip-crds", false, "do not install the chart's crds folder")
 	flags.BoolVar(&f.atomic, "atomic", false, "short for --wait --on-failure rollback")
 	flags.StringVar(&f.onFailure, "on-failure", string(events.Keep), onFailureUsage)
 	flags.BoolVar(&f.connected, "connected", false, "take over a package that is on record as air-gapped")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "render the chart and say what would happen, and change nothing")
 	flags.StringVar(&a.access.Context, "kube-context", "", "the same as --context")
 	flags.BoolP("install", "i", true, "has no effect")
-	flags.Lookup("install").Hidden = true // so that Helm's command line can stay as it is
+	flags.Bool("dependency-update", true, "has no effect")
+	// These let Helm's command line stay as it is.
+	flags.Lookup("install").Hidden, flags.Lookup("dependency-update").Hidden = true, true
+	cmd.SetFlagErrorFunc(helmFlags.explain)
 	cmd.MarkFlagsMutuallyExclusive("atomic", "on-failure")
 	return cmd
 }

@@ -107,3 +107,22 @@ func TestInstallKeepsAFailureUnlessAtomic(t *testing.T) {
 	install(0, config("theirs", "new"), "--take-ownership")
 	assert.Equal(t, "new", e.value("theirs"))
 }
+
+func TestInstallWaitsForJobsAndSkipsCRDsIfAsked(t *testing.T) {
+	e := newEnv(t)
+	job := strings.ReplaceAll(hookJob("job", "never-ready", "", "none"), "helm.sh/hook", "example.com/hook")
+	install := []string{"install", "shop", filepath.Join(e.shop(component{name: "one", objects: job, crds: widgetCRD}), "one"), "-n", e.ns, "--wait"}
+	e.ok(append(install, "--create-namespace", "--skip-crds")...)
+	assert.Empty(t, e.kubectl("get", "crd", e.widgets(), "--ignore-not-found"))
+	assert.Contains(t, e.exits(1, append(install, "--wait-for-jobs", short)...).stdout, "Job "+e.ns+"/job")
+}
+
+func TestFlagsOfOtherToolsAreRefusedWithAWayRound(t *testing.T) {
+	e := newEnv(t)
+	said := e.exits(2, "install", "shop", "chart", "--password=hunter2").stderr
+	assert.Contains(t, said, "install has no --password: give it to `helm repo add`")
+	assert.NotContains(t, said, "hunter2")
+	assert.Contains(t, e.exits(2, "deploy", ".", "--key", "cosign.pub").stderr, "run `zarf package verify` first")
+	assert.Contains(t, e.exits(2, "deploy", ".", "--kee").stderr, "unknown flag: --kee")
+	assert.Contains(t, e.exits(2, "install", "shop").stderr, "needs the release's name and the chart; arguments given: 1")
+}

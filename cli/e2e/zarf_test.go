@@ -217,6 +217,20 @@ func TestSensitiveVariablesReachNoRecordAndNoOutput(t *testing.T) {
 	e.expectNoLeak(results, planted...)
 }
 
+func TestCommandsKeepTheCredentialsThatTheRecordLacks(t *testing.T) {
+	e := newEnv(t)
+	const url = "postgres://app:pl4nted-login@db/shop?token=pl4nted-query"
+	source := e.scripted("", `
+    actions:
+      onDeploy:
+        before: [{cmd: 'echo "$URL" | tee -a notes; echo started; tail -f /dev/null', env: ['URL=`+url+`']}]
+        onFailure: [{cmd: 'echo "`+url+`" | tee -a notes'}]`)
+	e.start("deploy", source).awaitSaying("| started").kill()
+	e.awaitPhase("Failed")
+	assert.Equal(t, []string{url, url}, e.notes(), "the daemon too runs what was written")
+	e.expectNoLeak(nil, "pl4nted-login", "pl4nted-query")
+}
+
 func TestAirGappedInstallIsNotMadeConnectedBySurprise(t *testing.T) {
 	e := newEnv(t)
 	source := e.shop(app("one", "ok").with(hookJob("hook", "ok", "pre-upgrade", "before-hook-creation")))

@@ -24,8 +24,12 @@ func (l *loop) runAction(ctx context.Context, op *projector.Operation, step even
 		Dir: l.around.Dir, Env: slices.Concat(l.around.Env, l.around.Scope.Env()),
 		Kubeconfig: l.Home.runFile(l.key, "kubeconfig"), Lock: l.Home.runFile(l.key, "commands"),
 	}
+	a, kept := l.around.Actions[step.ID]
+	if !kept {
+		a = *step.Action
+	}
 	var output string
-	a, err := l.around.Scope.Bind(*step.Action)
+	a, err := l.around.Scope.Bind(a)
 	if err == nil && a.Wait != nil {
 		err = action.Wait(ctx, a, l.clients, l.site.Namespace(), waiting)
 	} else if err == nil {

@@ -45,7 +45,7 @@ func (s *session) run(plan reconcile.Plan, heads map[events.Release]helm.Head, e
 		return Result{}, context.Cause(waiting)
 	}
 	if s.around = here(); plan.Start.Kind == events.Deploy {
-		s.around.Scope = &s.source.Scope
+		s.around.Scope, s.around.Actions = &s.source.Scope, reconcile.AsWritten(s.source)
 	}
 	if err := s.Home.saveSurroundings(s.key, s.around); err != nil {
 		return Result{}, err

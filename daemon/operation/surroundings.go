@@ -20,6 +20,8 @@ type surroundings struct {
 	Env []string `json:"env"`
 	// Scope is a deploy's, as its commands have left it.
 	Scope *scope.Scope `json:"scope"`
+	// Actions are a deploy's, by step, with the credentials that the log leaves out.
+	Actions map[string]events.Action `json:"actions,omitempty"`
 }
 
 func here() surroundings {

@@ -36,6 +36,8 @@ type Plain struct {
 	TakeOwnership   bool
 	ResetValues     bool
 	ReuseValues     bool
+	WaitForJobs     bool
+	SkipCRDs        bool
 }
 
 // Selected yields the charts to apply, in order, each with its component's name.
@@ -58,6 +60,8 @@ type Component struct {
 	// Charts lists the component's charts, then its manifests. Those of a
 	// component that is not selected have no files and no values.
 	Charts []Chart
+	// OnDeploy is as its author wrote it, whereas the definition's lacks the credentials in URLs.
+	OnDeploy events.ActionSet
 	// Checks are the objects of the component's health checks.
 	Checks []events.Object
 	// PlaceFiles, if set, writes the component's files to this machine.

@@ -3,27 +3,9 @@ package secret
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 
 	"github.com/decklog/decklog/events"
 )
-
-var (
-	// userinfo matches in JSON text, where &, < and > may be escaped.
-	userinfo = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*://)(?:[^/\s"\\]|\\u[0-9a-fA-F]{4})+@`)
-	// harmless is userinfo that holds no credential and that a command needs:
-	// an SSH login, or a password that is only the name of a variable.
-	harmless = regexp.MustCompile(`^(?:ssh://[^:]+|[^:]+://(?:[^:]*:)?(?:\$[A-Z_][A-Z0-9_]*|\$\{\w+\}|###ZARF_\w+###))@$`)
-)
-
-func scrubURLs(text []byte) []byte {
-	return userinfo.ReplaceAllFunc(text, func(match []byte) []byte {
-		if harmless.Match(match) {
-			return match
-		}
-		return userinfo.ReplaceAll(match, []byte("$1"))
-	})
-}
 
 // NewDefinition splits a zarf.yaml, given as JSON by top-level key, into a
 // definition. It leaves out the defaults of sensitive variables and the
@@ -31,7 +13,7 @@ func scrubURLs(text []byte) []byte {
 func NewDefinition(document map[string]json.RawMessage) (events.Definition, error) {
 	definition := events.Definition{Package: map[string]json.RawMessage{}}
 	for key, value := range document {
-		definition.Package[key] = scrubURLs(value)
+		definition.Package[key] = withoutCredentials(value)
 	}
 
 	var specs []json.RawMessage

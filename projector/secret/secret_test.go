@@ -163,6 +163,13 @@ func TestDefinitionsHoldNoURLCredentials(t *testing.T) {
 		"postgres://app:${db_password}@db":        unchanged,
 		"https://ci:###ZARF_VAR_TOKEN###@git":     unchanged,
 		"oci://charts.example/web@sha256:abc":     unchanged,
+		"https://ci:{{.Values.token}}@git":        unchanged,
+
+		"https://git.example/f?ref=v1&private_token=hunter2": "https://git.example/f?ref=v1&private_token=REDACTED",
+		"https://s3.example/f?X-Amz-Signature=a%2Fb&v=2":     "https://s3.example/f?X-Amz-Signature=REDACTED&v=2",
+		"curl localhost/f?sig=hunter2; echo done":            "curl localhost/f?sig=REDACTED; echo done",
+		"https://git.example/f?token=$TOKEN&key=2":           unchanged,
+		"cd work &&TOKEN=none make":                          unchanged,
 	} {
 		if want == unchanged {
 			want = url

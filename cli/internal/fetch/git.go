@@ -1,9 +1,11 @@
 package fetch
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -107,6 +109,8 @@ func (g git) run(ctx context.Context, command string, args ...string) error {
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case bytes.Contains(output, []byte("terminal prompts disabled")):
+		return errors.New("the server wants credentials, and took none that git has; put them in the URL or in a git credential helper")
 	case len(output) == 0:
 		return fmt.Errorf("git %s: %w", command, err)
 	default:
@@ -123,6 +127,7 @@ func gitEnvironment(store, tree string) []string {
 		"GIT_INDEX_FILE="+filepath.Join(store, "index"),
 		"GIT_OBJECT_DIRECTORY="+filepath.Join(store, "objects"),
 		"GIT_WORK_TREE="+tree,
+		"LC_ALL=C",
 		"GIT_TERMINAL_PROMPT=0",
 		"GIT_ASKPASS=",
 		"SSH_ASKPASS_REQUIRE=never",

@@ -70,8 +70,8 @@ func TestGitWithCredentials(t *testing.T) {
 	})) + "/shop.git@v1"
 
 	assertChart(t, Ref{URL: withLogin(url, password), GitPath: "charts/web"}, "web 1.0.0")
-	assertRefused(t, Ref{URL: withLogin(url, password+"x")}, "git fetch")
-	assertRefused(t, Ref{URL: url}, "terminal prompts disabled")
+	assertRefused(t, Ref{URL: withLogin(url, password+"x")}, "wants credentials")
+	assertRefused(t, Ref{URL: url}, "wants credentials")
 }
 
 func TestGitChartsStayInTheirRepository(t *testing.T) {

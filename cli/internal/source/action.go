@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -13,6 +14,15 @@ import (
 func (a actions) all() []action { return slices.Concat(a.OnDeploy.all(), a.OnRemove.all()) }
 
 func (s actionSet) all() []action { return slices.Concat(s.Before, s.After, s.OnSuccess, s.OnFailure) }
+
+// written returns a component's actions as its record would, but with nothing left out.
+func (c component) written() (events.Actions, error) {
+	text, err := json.Marshal(c)
+	if err != nil {
+		return events.Actions{}, err
+	}
+	return events.ComponentDefinition{Name: c.Name, Spec: text}.Actions()
+}
 
 func (f *faults) checkActions(all actions) {
 	for _, a := range all.all() {

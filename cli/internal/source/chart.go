@@ -56,7 +56,7 @@ func (r *reader) loadChart(component string, c chart) (loaded *helmchart.Chart, 
 		at = c.at("url")
 		ref := fetch.Ref{URL: c.URL, Name: cmp.Or(c.RepoName, c.Name), Version: c.Version, GitPath: c.GitPath}
 		if loaded, err = fetch.Chart(r.opts.Context, ref); err != nil {
-			return nil, at.errorf("%w; check the url and the version, and that Helm can reach it", err)
+			return nil, at.errorf("%w; check the url and the version", err)
 		}
 	} else if loaded, err = r.loadLocalChart(place, at); err != nil {
 		return nil, err

@@ -1,9 +1,13 @@
 package source
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
+
+	"github.com/decklog/decklog/events"
 )
 
 // noteMirrored reports whether Zarf would push anything into the cluster for
@@ -30,6 +34,22 @@ func (r *reader) noteServerSideApply(selected []component) {
 			note(m.origin, m.ServerSideApply)
 		}
 	}
+}
+
+// noteCutCredentials warns where a removal, which works from the record, will
+// not run what the author wrote.
+func (r *reader) noteCutCredentials(selected []component, recorded events.Definition) error {
+	for _, c := range selected {
+		written, writtenErr := c.written()
+		kept, keptErr := recorded.Component(c.Name).Actions()
+		if err := errors.Join(writtenErr, keptErr); err != nil {
+			return err
+		}
+		if !reflect.DeepEqual(written.OnRemove, kept.OnRemove) {
+			r.warnf(c.at("actions"), "onRemove has credentials in a URL; they stay off the record, so a removal will lack them. Take them from the environment, as in https://user:$PASSWORD@host")
+		}
+	}
+	return nil
 }
 
 // noteConfig warns of the files that Zarf would take flags from: those in dir

@@ -102,7 +102,7 @@ func (r *reader) load(file string) (*spec.Package, error) {
 	if pkg.Definition, err = def.record(r.sum, r.opts.Tool); err != nil {
 		return nil, def.errorf("cannot record the definition: %w", err)
 	}
-	return pkg, nil
+	return pkg, r.noteCutCredentials(chosen, pkg.Definition)
 }
 
 // define returns a valid definition, as a built package has it and in the namespace asked for.

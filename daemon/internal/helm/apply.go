@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -107,31 +108,35 @@ func (c *Client) revise(ctx context.Context, t Try, run func(*revision) error) (
 }
 
 func (r *revision) install(loaded *chart.Chart, source spec.Chart) error {
-	for _, crd := range loaded.CRDObjects() {
+	plain, crds := cmp.Or(r.Style.Plain, &spec.Plain{}), loaded.CRDObjects()
+	if plain.SkipCRDs {
+		crds = nil
+	}
+	for _, crd := range crds {
 		documents, _ := parse(string(crd.File.Data))
 		if err := r.announce(r.objects(documents, "")); err != nil {
 			return err
 		}
 	}
-	if len(loaded.CRDObjects()) > 0 {
+	if len(crds) > 0 {
 		r.config.Capabilities = nil // Helm then reads them once the CRDs are in
 	}
 	install := action.NewInstall(r.config)
 	install.ReleaseName, install.Namespace, install.Replace = r.Step.Release.Name, r.Step.Release.Namespace, true
 	install.Wait, install.PostRenderer = !r.Step.NoWait, r.renderer
-	install.SkipSchemaValidation, install.TakeOwnership = source.SkipSchema, r.Style.Plain != nil && r.Style.Plain.TakeOwnership
+	install.SkipSchemaValidation, install.TakeOwnership = source.SkipSchema, plain.TakeOwnership
+	install.WaitForJobs, install.SkipCRDs = plain.WaitForJobs, plain.SkipCRDs
 	_, err := install.Run(loaded, source.Values)
 	return err
 }
 
 func (r *revision) upgrade(loaded *chart.Chart, source spec.Chart) error {
+	plain := cmp.Or(r.Style.Plain, &spec.Plain{ResetValues: true})
 	upgrade := action.NewUpgrade(r.config)
-	upgrade.Namespace, upgrade.ResetValues = r.Step.Release.Namespace, true
-	upgrade.Wait, upgrade.PostRenderer = !r.Step.NoWait, r.renderer
-	if upgrade.SkipSchemaValidation = source.SkipSchema; r.Style.Plain != nil {
-		plain := r.Style.Plain
-		upgrade.ResetValues, upgrade.ReuseValues, upgrade.TakeOwnership = plain.ResetValues, plain.ReuseValues, plain.TakeOwnership
-	}
+	upgrade.Namespace, upgrade.PostRenderer = r.Step.Release.Namespace, r.renderer
+	upgrade.Wait, upgrade.WaitForJobs = !r.Step.NoWait, plain.WaitForJobs
+	upgrade.SkipSchemaValidation, upgrade.TakeOwnership = source.SkipSchema, plain.TakeOwnership
+	upgrade.ResetValues, upgrade.ReuseValues = plain.ResetValues, plain.ReuseValues
 	_, err := upgrade.Run(r.Step.Release.Name, loaded, source.Values)
 	return err
 }

@@ -41,6 +41,20 @@ func Deploy(p *projector.Package, pkg *spec.Package, policy events.Policy) (Plan
 	return Plan{Start: start, Definition: &definition}, nil
 }
 
+// AsWritten returns a deploy's actions by the ids of their steps, with the
+// credentials that a step may not hold.
+func AsWritten(pkg *spec.Package) map[string]events.Action {
+	actions := map[string]events.Action{}
+	for _, component := range pkg.Components {
+		for _, step := range deploySteps(component, component.OnDeploy) {
+			if step.Action != nil {
+				actions[step.ID] = *step.Action
+			}
+		}
+	}
+	return actions
+}
+
 // deploySteps lists a component's steps in Zarf's order.
 func deploySteps(c spec.Component, set events.ActionSet) []events.Step {
 	own := func(kind events.StepKind) events.Step {

@@ -33,6 +33,7 @@ var (
 	// that no list of known secrets could cover.
 	rejectedBody  = regexp.MustCompile(`Invalid value: ("(?:\{|map\[|&)(?:[^"\\]|\\.)*"?|(?:\{|map\[|\[\]byte).*)`)
 	userinfo      = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://([^/\s"']+)@`)
+	parameter     = regexp.MustCompile(`(?i)[?&][\w.-]*(?:token|secret|password|credential|signature|sig|(?:api|access)[_-]?key)=([\w%+/=.~-]+)`)
 	authorization = regexp.MustCompile(`(?i)authorization"?: *\[?"?(?:bearer|basic) +([^\s"']+)`)
 )
 
@@ -152,7 +153,7 @@ func (r *Redactor) Text(text string) string {
 	// All are found before any is masked, or one mask could hide the start of
 	// another secret and leave its end in the clear.
 	spans := r.known(text)
-	for _, pattern := range []*regexp.Regexp{rejectedBody, userinfo, authorization} {
+	for _, pattern := range []*regexp.Regexp{rejectedBody, userinfo, parameter, authorization} {
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			spans = append(spans, span{match[2], match[3]})
 		}

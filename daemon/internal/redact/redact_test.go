@@ -49,6 +49,7 @@ func TestTextThatLooksLikeASecret(t *testing.T) {
 		`data: Invalid value: {"password":"bGl2ZQ=="}: too long`:                              "data: Invalid value: #",
 		`spec.replicas: Invalid value: "many": not a number`:                                  `spec.replicas: Invalid value: "many": not a number`,
 		`Get "https://ann:p@ss@git.example/a@v1": refused`:                                    `Get "https://#@git.example/a@v1": refused`,
+		`Get "https://git.example/f?ref=v1&private_token=a%2Fb&v=2": refused`:                 `Get "https://git.example/f?ref=v1&private_token=#&v=2": refused`,
 		"> Authorization: Bearer abc.def sent":                                                "> Authorization: Bearer # sent",
 		`{"Authorization":["Basic YTpi"]}`:                                                    `{"Authorization":["Basic #"]}`,
 		"":                                                                                    "",

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// foreignFlags gives the way round for flags that another tool has and decklog
+// lacks. A key lists the flags that share one.
+type foreignFlags map[string]string
+
+var helmFlags = foreignFlags{
+	"username password pass-credentials ca-file cert-file key-file insecure-skip-tls-verify": "give it to `helm repo add` or `helm registry login`, whose settings decklog uses",
+
+	"plain-http":      "plain HTTP is used without it, for a registry on this machine only",
+	"verify keyring":  "run `helm pull --verify`, and install the .tgz",
+	"devel":           "use --version '>0.0.0-0'",
+	"description":     "use --message",
+	"history-max":     "a release keeps 10 revisions, and the ledger keeps all of the history",
+	"cleanup-on-fail": "use --on-failure revert, or --atomic",
+	"force":           "delete the object that cannot be patched, and install again",
+	"debug":           "`decklog history` has each step, and `helm template` shows the objects",
+	"post-renderer":   "render the chart with Helm, and deploy the result as a package's manifest",
+	"no-hooks":        "hooks always run; turn them off through the chart's values",
+	"generate-name":   "name the release",
+	"kube-apiserver kube-token kube-as-user kube-as-group": "put it in the kubeconfig, where recovery can find it too",
+}
+
+var zarfFlags = foreignFlags{
+	"key verify":                "decklog verifies no signatures; run `zarf package verify` first",
+	"skip-signature-validation": "leave it out, since decklog verifies no signatures",
+	"shasum":                    "download the archive, and check it with sha256sum",
+	"architecture":              "set metadata.architecture, or build with Zarf and deploy the archive",
+	"adopt-existing-resources take-ownership":            "deploy once with Zarf to adopt the objects; decklog then takes the package over",
+	"no-progress no-color log-level log-format features": "leave it out",
+}
+
+// explain adds the way round to the error of an unknown flag.
+func (f foreignFlags) explain(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		for names, advice := range f {
+			if name := unknown.GetSpecifiedName(); slices.Contains(strings.Fields(names), name) {
+				return fmt.Errorf("%s has no --%s: %s", cmd.Name(), name, advice)
+			}
+		}
+	}
+	return err
+}
