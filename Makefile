@@ -10,7 +10,7 @@ export DECKLOG_SANDBOX_BIN := $(CONTROL_PLANE_DIR)/bin
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 UNIT_PACKAGES = $(shell go list ./... | grep -v /cli/e2e)
 
-.PHONY: build test unit e2e lint demo sandbox control-plane clean
+.PHONY: build test unit e2e fuzz lint demo sandbox control-plane clean
 
 build:
 	go build -ldflags "-X github.com/decklog/decklog/cli.version=$(VERSION)" -o .build/decklog ./cli/decklog
@@ -22,6 +22,14 @@ unit:
 
 e2e: control-plane
 	go test -count=1 -timeout 20m -parallel 4 $(E2E_FLAGS) ./cli/e2e
+
+# Left to itself, Go spends up to a minute shrinking each new input.
+FUZZ := go test -run '^$$' -fuzztime $(or $(FUZZ_TIME),1m) -fuzzminimizetime 10x -fuzz
+
+fuzz:
+	$(FUZZ) FuzzDefinition ./cli/internal/source
+	$(FUZZ) FuzzTokens ./daemon/scope
+	$(FUZZ) FuzzRead ./cli/internal/archive
 
 lint: $(GOLANGCI)
 	$(GOLANGCI) run

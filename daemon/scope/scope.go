@@ -70,7 +70,7 @@ func (s *Scope) Capture(a events.Action, stdout string) error {
 	stdout = strings.TrimSpace(stdout)
 	for _, v := range a.SetVariables {
 		if matched, err := regexp.MatchString(v.Pattern, stdout); err != nil || !matched {
-			return fmt.Errorf("the output does not match the pattern %q of variable %s", v.Pattern, v.Name)
+			return fmt.Errorf("the output does not match the pattern %#q of variable %s", v.Pattern, v.Name)
 		}
 		if s.Variables == nil {
 			s.Variables = map[string]Variable{}

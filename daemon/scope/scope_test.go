@@ -82,7 +82,7 @@ func TestCapture(t *testing.T) {
 	assert.Equal(t, Values{"a": Values{"text": "[1]", "parsed": []any{1.0}}}, s.Values)
 
 	err := s.Capture(events.Action{SetVariables: []events.SetVariable{{Name: "A", Pattern: `^\d+$`}}}, "hunter2")
-	assert.EqualError(t, err, `the output does not match the pattern "^\\d+$" of variable A`)
+	assert.EqualError(t, err, "the output does not match the pattern `^\\d+$` of variable A")
 }
 
 func TestOnlyAWaitHasItsVariablesExpanded(t *testing.T) {

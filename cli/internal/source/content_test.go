@@ -121,9 +121,10 @@ func TestPackageValuesAreCheckedAndNotQuoted(t *testing.T) {
 }
 
 func TestFaultsThatDependOnTheScope(t *testing.T) {
+	const sets = "    actions: {onDeploy: {before: [{cmd: echo, setValues: [{key: .other}]}]}}\n"
 	templated := strings.Replace(withManifest, "files:", "template: true, files:", 1)
 	for want, f := range map[string]files{
-		"zarf.yaml:10: the package has no value at .absent": {"zarf.yaml": oneChart + "        values: [{sourcePath: .absent, targetPath: .a}]\n"},
+		"zarf.yaml:10: the package has no value at .absent": {"zarf.yaml": oneChart + "        values: [{sourcePath: .absent, targetPath: .a}]\n" + sets},
 		"values.yaml:2: broken YAML":                        {"zarf.yaml": withValues, "values.yaml": "a: 1\nb: ###ZARF_VAR_A###\n"},
 		"config.yaml: the token ###ZARF_REGISTRY### has no": {"zarf.yaml": withManifest, "config.yaml": configMap + "data: {a: '###ZARF_REGISTRY###'}\n"},
 		`config.yaml:5:20: executing`:                       {"zarf.yaml": templated, "config.yaml": configMap + "data: {a: {{ .Values.absent }}}\n"},

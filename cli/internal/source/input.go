@@ -46,12 +46,29 @@ func (r *reader) readInput(place string, from position, template bool) (in input
 	} else {
 		in.text, err = readText(place, from)
 	}
-	if err == nil && template && !scope.HasToken(in.text) {
+	if err != nil {
+		return in, err
+	}
+	return in, in.checkAhead(from)
+}
+
+// checkAhead finds the faults that no variable or value could mend, since some
+// of those are known only once the deploy is under way.
+func (in input) checkAhead(from position) error {
+	switch hasToken := scope.HasToken(in.text); {
+	case in.template && !hasToken:
 		if err := scope.CheckTemplate(in.name, string(in.text)); err != nil {
-			return in, from.errorf("%w; write a Go template, or turn templating off", err)
+			return from.errorf("%w; write a Go template, or turn templating off", err)
+		}
+	case !in.template && hasToken:
+		// A token may stand for a block, or for a word. As it is, YAML reads it as a comment.
+		_, asBlocks := parseYAML(in.name, in.text)
+		_, asWords := parseYAML(in.name, scope.ReplaceTokens(in.text, "word"))
+		if asBlocks != nil && asWords != nil && asBlocks.Error() == asWords.Error() {
+			return asWords
 		}
 	}
-	return in, err
+	return nil
 }
 
 // varies reports whether the text depends on the deploy's variables or values.

@@ -92,6 +92,9 @@ func (r *reader) load(file string) (*spec.Package, error) {
 	if pkg.Scope.Values, err = r.readPackageValues(def.Values); err != nil {
 		return nil, err
 	}
+	if err := checkMappings(chosen, &pkg.Scope); err != nil {
+		return nil, err
+	}
 	for _, c := range def.Components {
 		component, err := r.readComponent(pkg.Name, c, selected[c.Name])
 		if err != nil {

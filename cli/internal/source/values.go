@@ -99,6 +99,22 @@ func (c chart) mappings(s *scope.Scope) (mapped spec.Values, err error) {
 	return mapped, nil
 }
 
+// checkMappings tries the mappings of every chart whose turn comes before a
+// command could have set a package value.
+func checkMappings(selected []component, s *scope.Scope) error {
+	for _, c := range selected {
+		if slices.ContainsFunc(c.Actions.OnDeploy.all(), func(a action) bool { return len(a.SetValues) > 0 }) {
+			return nil
+		}
+		for _, ch := range c.Charts {
+			if _, err := ch.mappings(s); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // decodeValues parses a values file, and warns of what its author may not expect.
 func (r *reader) decodeValues(in input) (spec.Values, error) {
 	values, unread, err := parseValues(in.name, in.text)

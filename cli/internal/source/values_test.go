@@ -44,3 +44,18 @@ func TestUnreadableValues(t *testing.T) {
 	assert.Contains(t, files{"zarf.yaml": withValues}.fail(t, Options{}), "zarf.yaml:10: cannot read values.yaml: no such file")
 	assert.Contains(t, files{"zarf.yaml": withValues, "values.yaml/a": ""}.fail(t, Options{}), "zarf.yaml:10: values.yaml is not a regular file")
 }
+
+func TestFaultsThatNoVariableCouldMendAreFoundAtOnce(t *testing.T) {
+	const broken = "a: ###ZARF_VAR_A###\nb:\n\tc: 1\n"
+	assert.Contains(t, files{"zarf.yaml": withValues, "values.yaml": broken}.fail(t, Options{}), "values.yaml:3: broken YAML")
+	assert.Contains(t, files{"zarf.yaml": withManifest, "config.yaml": broken}.fail(t, Options{}), "config.yaml:3: broken YAML")
+	for _, mendable := range []string{
+		"a: 1\n###ZARF_VAR_KEY###\n  b: 2\n",
+		"a: ###ZARF_VAR_ANCHOR###\n  b: 2\nc: [ ###ZARF_VAR_ITEM### ]\n",
+	} {
+		files{"zarf.yaml": withValues, "values.yaml": mendable}.load(t, Options{})
+	}
+
+	const mapped = oneChart + "        values: [{sourcePath: .size, targetPath: .size}]\n"
+	assert.Contains(t, files{"zarf.yaml": mapped}.fail(t, Options{}), "zarf.yaml:10: the package has no value at .size")
+}

@@ -14,7 +14,7 @@ func (f *faults) checkVariables(d *definition) {
 	for _, c := range d.Constants {
 		f.checkName(c.at("name"), "constant name", c.Name, variableRule)
 		if f.checkPattern(c.at("pattern"), c.Pattern) && !matchesPattern(c.Pattern, c.Value) {
-			f.addf(c.at("value"), "constant %s does not match its pattern %q; change one of the two", c.Name, c.Pattern)
+			f.addf(c.at("value"), "constant %s does not match its pattern %#q; change one of the two", c.Name, c.Pattern)
 		}
 	}
 }
@@ -55,7 +55,7 @@ func (r *reader) resolveVariables(declared []variable) (map[string]scope.Variabl
 			}
 		}
 		if !matchesPattern(v.Pattern, given.Value) {
-			f.addf(v.at("pattern"), "the value of variable %s does not match the pattern %q; %s", v.Name, v.Pattern, v.advice())
+			f.addf(v.at("pattern"), "the value of variable %s does not match the pattern %#q; %s", v.Name, v.Pattern, v.advice())
 		}
 		variables[v.Name] = scope.Variable{
 			Value: given.Value, Sensitive: v.Sensitive || given.Sensitive, AutoIndent: v.AutoIndent, File: v.Type == "file",

@@ -42,7 +42,7 @@ func TestSuppliedBeatsPromptBeatsDefault(t *testing.T) {
 
 func TestBadVariables(t *testing.T) {
 	f := files{"zarf.yaml": withVariables}
-	assert.Equal(t, `zarf.yaml:13: the value of variable GIVEN does not match the pattern "^[a-z]+$"; give --set-variables GIVEN=VALUE`,
+	assert.Equal(t, "zarf.yaml:13: the value of variable GIVEN does not match the pattern `^[a-z]+$`; give --set-variables GIVEN=VALUE",
 		f.fail(t, Options{Variables: map[string]string{"GIVEN": planted}}))
 	assert.Contains(t, f.fail(t, Options{Prompt: func(_, _, _ string, _ bool) (string, error) { return "", io.EOF }}),
 		"zarf.yaml:13: cannot ask for variable GIVEN: EOF")
