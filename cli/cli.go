@@ -18,6 +18,8 @@ import (
 	"github.com/decklog/decklog/daemon"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/projector"
 )
 
 // version is set by the linker.
@@ -47,12 +49,12 @@ func Main(args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
-	a.closeMirror()
+	a.finishPublishing()
 	if err != nil && !a.started {
 		err = usagef("%w\nSee `%s --help`", err, cmd.CommandPath())
 	}
 	if err != nil && !errors.Is(err, errReported) {
-		a.progress.Notice("decklog: " + err.Error())
+		a.progress.Notice("decklog: " + err.Error() + repair(err))
 	}
 	return a.exitCode(err)
 }
@@ -63,7 +65,7 @@ func (a *app) exitCode(err error) int {
 		return exitDone
 	case signal != 0:
 		return exitSignal + int(signal)
-	case errors.Is(err, ledger.ErrDamaged):
+	case errors.Is(err, ledger.ErrDamaged), errors.Is(err, projector.ErrUnreadable), errors.Is(err, mirror.ErrDiverged):
 		return exitDamaged
 	case errors.Is(err, operation.ErrLocked), errors.Is(err, operation.ErrOwned),
 		errors.Is(err, ledger.ErrBusy), errors.Is(err, daemon.ErrServed):
@@ -72,6 +74,23 @@ func (a *app) exitCode(err error) int {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// inCopy marks damage as being in something other than the home's ledger.
+type inCopy struct{ error }
+
+func (c inCopy) Unwrap() error { return c.error }
+
+// repair names the command that mends the damage that an error reports, if any.
+func repair(err error) string {
+	switch {
+	case errors.As(err, new(inCopy)):
+	case errors.Is(err, ledger.ErrDerived), errors.Is(err, projector.ErrUnreadable):
+		return "\n`decklog rebuild` derives the index and the state from the events again."
+	case errors.Is(err, ledger.ErrDamaged):
+		return "\n`decklog ledger restore` repairs it from the mirror, and `decklog ledger restore FILE` from a backup. Both keep this file."
+	}
+	return ""
 }
 
 func (a *app) rootCommand() *cobra.Command {

@@ -44,6 +44,7 @@ Package resource asks for.`,
 	}
 	removal.addFlags(cmd.Flags(), removalTimeout)
 	cmd.Flags().BoolVar(&cfg.UntilIdle, "until-idle", false, "exit once there is nothing left to do")
+	cmd.Flags().StringVar(&cfg.Listen, "listen", "", "serve /healthz, /readyz and /metrics on this `address`, such as 127.0.0.1:9464")
 	cmd.Flags().BoolVar(&cfg.CRD, "crd", false, "install the CRD packages.decklog.dev, and give every package a Package resource")
 	return cmd
 }

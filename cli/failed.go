@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"io"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,70 +13,82 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
+type failedFlags struct {
+	query
+	since         moment
+	all, exitCode bool
+}
+
 func (a *app) failedCommand() *cobra.Command {
-	var q query
-	var since moment
-	var all, exitCode bool
+	var f failedFlags
 	cmd := &cobra.Command{
 		Use:   "failed",
 		Short: "Show the charts and steps that are failing, and why",
 		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			failures, err := a.failures(q, all)
-			if err != nil && exitCode {
-				return err // knowing nothing must not pass for having no failures
-			} else if err != nil {
-				return a.answerUnknown(err)
-			}
-			failures = slices.DeleteFunc(failures, func(f view.Failure) bool { return f.Time.Before(since.Time) })
-			if err := show(a, failures, view.PrintFailures); err != nil || !exitCode || len(failures) == 0 {
-				return err
-			}
-			return errReported
-		},
+		RunE:  func(*cobra.Command, []string) error { return a.failed(f) },
 	}
-	q.addFlags(cmd.Flags())
-	cmd.Flags().BoolVar(&all, "all", false, "include past failures")
-	cmd.Flags().Var(&since, "since", "only failures since this time: "+momentForms)
-	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit 1 if anything is listed")
+	f.addFlags(cmd)
+	cmd.Flags().BoolVar(&f.all, "all", false, "include past failures")
+	cmd.Flags().Var(&f.since, "since", "only failures since this time: "+momentForms)
+	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit 1 if anything is listed")
 	return cmd
 }
 
-func (a *app) failures(q query, past bool) ([]view.Failure, error) {
-	packages, err := a.packages(q, nil)
-	if err != nil {
-		return nil, err
+func (a *app) failed(f failedFlags) error {
+	r, err := a.openRecord(f.query, nil)
+	if err != nil && f.exitCode {
+		return err // knowing nothing must not pass for having no failures
+	} else if err != nil {
+		return a.answerUnknown(err)
 	}
-	failures, selected := []view.Failure{}, map[events.Key]bool{}
+	packages, err := r.packages(f.at.Time)
+	if err != nil {
+		return err
+	}
+	failures := currentFailures(packages)
+	if f.all {
+		if failures, err = withPastFailures(failures, r, f.at.Time); err != nil {
+			return err
+		}
+	}
+	failures = slices.DeleteFunc(failures, func(failure view.Failure) bool { return failure.Time.Before(f.since.Time) })
+	err = show(a, failures, func(w io.Writer, all []view.Failure) error { return view.PrintFailures(w, all, f.severalClusters()) })
+	if err == nil && f.exitCode && len(failures) > 0 {
+		return errReported
+	}
+	return err
+}
+
+func currentFailures(packages []*projector.Package) []view.Failure {
+	failures := []view.Failure{}
 	for _, p := range packages {
-		selected[p.Key] = true
 		for _, f := range p.Failures() {
 			failures = append(failures, view.NewFailure(p.Key, f, true))
 		}
 	}
-	if !past {
-		return failures, nil
-	}
+	return failures
+}
 
+// withPastFailures adds the steps that failed up to a time, and the operations
+// that failed between steps, and sorts all by time.
+func withPastFailures(failures []view.Failure, r record, at time.Time) ([]view.Failure, error) {
 	// Of a step's tries in one operation, the last speaks for all.
-	lastTries := map[[2]string]view.Failure{}
-	for e, err := range a.home.Ledger.Events(a.interrupts.once, ledger.Query{Type: events.TypeStepFinished}) {
-		if err != nil {
-			return nil, err
+	past, explained := map[[2]string]view.Failure{}, map[string]bool{}
+	for _, kind := range []events.Type{events.TypeStepFinished, events.TypeOperationFinished} {
+		keep := until(at, r.covers)
+		for e, err := range r.events(ledger.Query{Type: kind}, false) {
+			if err != nil {
+				return nil, err
+			}
+			if f, failed := projector.FailureIn(e); failed && keep(e) && (f.Step != "" || !explained[e.Operation]) {
+				past[[2]string{e.Operation, f.Step}], explained[e.Operation] = view.NewFailure(e.Key, f, false), true
+			}
 		}
-		payload, _ := e.Payload()
-		step, _ := payload.(events.StepFinished)
-		if step.Outcome != events.Failed || !selected[e.Key] || !q.at.IsZero() && e.Time.After(q.at.Time) {
-			continue
-		}
-		lastTries[[2]string{e.Operation, step.ID}] = view.NewFailure(e.Key, projector.Failure{
-			Component: step.Component, Chart: step.Chart, Release: step.Release,
-			Failure: events.Failure{Step: step.ID, Reason: step.Reason, Message: step.Message, Time: e.Time, Since: e.Time},
-		}, false)
 	}
-	for _, try := range lastTries {
-		if !slices.ContainsFunc(failures, func(f view.Failure) bool { return f.Time.Equal(try.Time) }) {
-			failures = append(failures, try)
+	current := failures
+	for _, f := range past {
+		if !slices.ContainsFunc(current, func(now view.Failure) bool { return now.Time.Equal(f.Time) }) {
+			failures = append(failures, f)
 		}
 	}
 	slices.SortStableFunc(failures, func(a, b view.Failure) int { return a.Time.Compare(b.Time) })

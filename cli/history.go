@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/decklog/decklog/cli/internal/report"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
@@ -26,11 +28,13 @@ type historyFlags struct {
 func (a *app) historyCommand() *cobra.Command {
 	var h historyFlags
 	cmd := &cobra.Command{
-		Use:         "history [PACKAGE]",
-		Short:       "Show what happened, when, and who did it",
-		Long:        "Show the ledger's events. -o json gives them as an array, and -o jsonl one to a line, exactly as stored.",
-		Example:     "  decklog history shop --since 7d --type OperationFinished",
-		Annotations: map[string]string{formatsKey: "jsonl"},
+		Use:   "history [PACKAGE]",
+		Short: "Show what happened, when, and who did it",
+		Long: `Show the ledger's events as sentences, grouped by operation. -o json and -o jsonl
+give them exactly as stored, -o csv as a table, and -o html as one page with
+a timeline, the failures and the result of verifying the ledger.`,
+		Example:     "  decklog history shop --since 7d --type OperationFinished\n  decklog history -o html > report.html",
+		Annotations: map[string]string{formatsKey: "jsonl csv html"},
 		Args:        cobra.MaximumNArgs(1),
 		RunE:        func(_ *cobra.Command, args []string) error { return a.history(h, args) },
 	}
@@ -38,49 +42,53 @@ func (a *app) historyCommand() *cobra.Command {
 	h.addScope(flags)
 	flags.Var(&h.since, "since", "only events from this time on: "+momentForms)
 	flags.Var(&h.until, "until", "only events up to this time")
-	flags.StringVar(&h.actor, "actor", "", "only events by this `user` or user@host")
+	flags.StringVar(&h.actor, "actor", "", "only events by this `user`, user@host or Kubernetes user")
 	flags.StringVar(&h.eventType, "type", "", "only events of this type")
 	flags.StringVar(&h.operation, "operation", "", "only the events of the operation with this `id`")
 	flags.BoolVarP(&h.follow, "follow", "f", false, "go on printing events as they are appended")
 	return cmd
 }
 
+// printer is a format of history.
+type printer interface {
+	Print(events.Event) error
+	Close() error
+}
+
 func (a *app) history(h historyFlags, args []string) error {
-	q := ledger.Query{Operation: h.operation}
-	if h.eventType != "" {
-		types := events.Types()
-		i := slices.IndexFunc(types, func(t events.Type) bool { return strings.EqualFold(string(t), h.eventType) })
-		if i < 0 {
-			return usagef("there is no event type %q; the types are %s", h.eventType, strings.Trim(fmt.Sprint(types), "[]"))
-		}
-		q.Type = types[i]
+	if err := a.checkHistory(&h); err != nil {
+		return err
 	}
-	if h.follow && a.json() {
-		return usagef("--follow never ends, so it cannot print a JSON array; use -o jsonl")
-	}
-	f, err := a.scope(h.query, args)
+	r, err := a.openRecord(h.query, args)
 	if errors.Is(err, errUnknownCluster) && h.follow {
 		a.progress.Notice("This ledger knows nothing of the cluster yet, so it follows all clusters.")
 	} else if err != nil {
 		return a.answerUnknown(err)
 	}
-	if q.Package = f.Package; q.Package != "" && !h.follow {
-		if err := a.mustKnow(f); err != nil {
+	if len(args) > 0 && !h.follow {
+		if err := mustKnow(r, args[0]); err != nil {
 			return err
 		}
 	}
 
-	read := a.home.Ledger.Events
-	if h.follow {
-		read = a.home.Ledger.Follow
+	log := a.selectEvents(r, h, args)
+	var out printer
+	switch a.output {
+	case "html":
+		return a.writeReport(r, h, log)
+	case "csv":
+		out = report.NewCSV(a.stdout, h.follow)
+	case "table":
+		out = view.NewStory(a.stdout, h.follow, h.fleet)
+	default:
+		out = view.NewExport(a.stdout, a.json())
 	}
-	out := view.NewHistory(a.stdout, a.output)
-	for e, err := range read(a.interrupts.once, q) {
-		if err == nil && f.Matches(e.Key) && len(a.narrow([]events.Key{e.Key})) > 0 && h.matches(e) {
+	for e, err := range log {
+		if err == nil {
 			err = out.Print(e)
 		}
 		if err != nil {
-			return err
+			return errors.Join(err, out.Close())
 		}
 	}
 	if context.Cause(a.interrupts.once) != nil {
@@ -89,7 +97,53 @@ func (a *app) history(h historyFlags, args []string) error {
 	return out.Close()
 }
 
-func (h historyFlags) matches(e events.Event) bool {
-	return !e.Time.Before(h.since.Time) && (h.until.IsZero() || !e.Time.After(h.until.Time)) &&
-		(h.actor == "" || h.actor == e.Actor.User || h.actor == e.Actor.User+"@"+e.Actor.Host)
+// checkHistory refuses what cannot work, and corrects the case of the type.
+func (a *app) checkHistory(h *historyFlags) error {
+	switch {
+	case h.follow && (a.json() || a.output == "html"):
+		return usagef("--follow never ends, so it cannot print -o %s; use -o jsonl", a.output)
+	case h.follow && h.fleet && a.nats.URL == "":
+		return usagef("--fleet --follow needs --nats, since the embedded server comes and goes")
+	case !h.until.IsZero() && h.until.Before(h.since.Time):
+		return usagef("--until is before --since, which leaves no time between them")
+	case h.eventType == "":
+		return nil
+	}
+	types := events.Types()
+	i := slices.IndexFunc(types, func(t events.Type) bool { return strings.EqualFold(string(t), h.eventType) })
+	if i < 0 {
+		return usagef("there is no event type %q; the types are %s", h.eventType, strings.Trim(fmt.Sprint(types), "[]"))
+	}
+	h.eventType = string(types[i])
+	return nil
+}
+
+func (a *app) selectEvents(r record, h historyFlags, args []string) eventLog {
+	wanted := ledger.Query{Package: a.filter(args).Package, Operation: h.operation, Type: events.Type(h.eventType)}
+	read := wanted
+	if h.actor != "" {
+		read.Type = "" // only an operation's opening event names its Kubernetes user
+	}
+	return func(yield func(events.Event, error) bool) {
+		origins, whole := view.Origins{}, a.output == "jsonl" && read == ledger.Query{} && h == historyFlags{}
+		for e, err := range r.events(read, h.follow) {
+			// An event about the ledger itself belongs to the history of every cluster.
+			covered := e.Package == "" || r.covers(e.Key) && len(a.narrow([]events.Key{e.Key})) > 0
+			if err == nil && !covered && whole {
+				whole = false
+				a.progress.Notice("warning: this leaves out some packages, so it will not verify; --all-clusters exports the whole ledger")
+			}
+			if (err != nil || covered && h.matches(e, origins.Of(e)) && wanted.Matches(e)) && !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+func (h historyFlags) matches(e events.Event, origin events.Origin) bool {
+	return h.spans(e.Time) && slices.Contains([]string{"", e.Actor.User, e.Actor.User + "@" + e.Actor.Host, origin.KubernetesUser}, h.actor)
+}
+
+func (h historyFlags) spans(t time.Time) bool {
+	return !t.Before(h.since.Time) && (h.until.IsZero() || !t.After(h.until.Time))
 }

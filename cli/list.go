@@ -27,10 +27,10 @@ func (a *app) listCommand() *cobra.Command {
 					summaries = append(summaries, view.NewSummary(p))
 				}
 			}
-			return show(a, summaries, func(w io.Writer, s []view.Summary) error { return view.PrintList(w, s, q.allClusters) })
+			return show(a, summaries, func(w io.Writer, s []view.Summary) error { return view.PrintList(w, s, q.severalClusters()) })
 		},
 	}
-	q.addFlags(cmd.Flags())
+	q.addFlags(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "include removed packages")
 	return cmd
 }

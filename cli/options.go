@@ -24,7 +24,7 @@ type options struct {
 	namespace      string
 	stateNamespace string
 	homeDir        string
-	nats           string
+	nats           mirror.Config
 	output         string
 	yes            bool
 	noDaemon       bool
@@ -40,8 +40,8 @@ func (o *options) addOptions(flags *pflag.FlagSet) {
 	flags.StringVarP(&o.namespace, "namespace", "n", "", "the package's namespace override")
 	flags.StringVar(&o.stateNamespace, "state-namespace", operation.DefaultStateNamespace, "namespace of the package secrets")
 	flags.StringVar(&o.homeDir, "home", "", "`folder` of the ledger (default $DECKLOG_HOME or $XDG_STATE_HOME/decklog)")
-	flags.StringVar(&o.nats, "nats", "", "mirror events to this NATS `URL` (default $DECKLOG_NATS_URL)")
-	flags.StringVarP(&o.output, "output", "o", "table", "output `format`: table or json, and jsonl for history")
+	addNATSFlags(flags, &o.nats)
+	flags.StringVarP(&o.output, "output", "o", "table", "output `format`: table or json, and jsonl, csv or html for history")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask for consent (alias --confirm)")
 	flags.BoolVar(&o.noDaemon, "no-daemon", false, "start no daemon (default $DECKLOG_NO_DAEMON)")
 	flags.DurationVar(&o.lockTimeout, "lock-timeout", 0, "how long to wait for another owner of the package (default for ever)")
@@ -75,10 +75,7 @@ func (o *options) checkOptions(cmd *cobra.Command) error {
 			return usagef("DECKLOG_NO_DAEMON is %q; use 1 or 0", text)
 		}
 	}
-	if o.nats = cmp.Or(o.nats, os.Getenv("DECKLOG_NATS_URL")); o.nats != "" {
-		return operation.Refuse(mirror.CheckURL(o.nats))
-	}
-	return nil
+	return completeNATS(cmd.Flags(), &o.nats)
 }
 
 func (o *options) homePath() (string, error) {

@@ -6,19 +6,19 @@ import (
 	"io"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
-	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
 )
 
 // query holds the flags that the queries share.
 type query struct {
 	allClusters bool
+	fleet       bool
 	refresh     bool
 	at          moment
 }
@@ -27,13 +27,19 @@ var errUnknownCluster = errors.New("this ledger knows nothing of the cluster")
 
 func (q *query) addScope(flags *pflag.FlagSet) {
 	flags.BoolVar(&q.allClusters, "all-clusters", false, "cover every cluster in the ledger, not only the current context's")
+	flags.BoolVar(&q.fleet, "fleet", false, "answer from every ledger in the NATS stream, for all clusters unless --context names one")
 }
 
-func (q *query) addFlags(flags *pflag.FlagSet) {
+func (q *query) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	q.addScope(flags)
 	flags.BoolVar(&q.refresh, "refresh", false, "first record what Zarf and other ledgers wrote in the cluster")
 	flags.Var(&q.at, "at", "show the state at a past time: "+momentForms)
+	cmd.MarkFlagsMutuallyExclusive("fleet", "refresh")
 }
+
+// severalClusters reports whether an answer has to say which cluster each part is about.
+func (q *query) severalClusters() bool { return q.allClusters || q.fleet }
 
 // scope returns the filter for a query, and says which cluster it is about.
 // It contacts that cluster only to refresh.
@@ -98,23 +104,6 @@ func (a *app) refresh(f projector.Filter) (string, error) {
 	return site.ID, nil
 }
 
-// packages answers a query with the state of packages, now or at a past time.
-func (a *app) packages(q query, args []string) ([]*projector.Package, error) {
-	f, err := a.scope(q, args)
-	if err != nil {
-		return nil, err
-	}
-	if q.at.IsZero() {
-		return a.home.Packages(a.interrupts.once, f)
-	}
-	// A clock may have jumped, so each package's history is cut at one point.
-	past := map[events.Key]bool{}
-	return projector.Replay(a.home.Ledger.Events(a.interrupts.once, ledger.Query{Package: f.Package}), func(e events.Event) bool {
-		past[e.Key] = past[e.Key] || e.Time.After(q.at.Time)
-		return f.Matches(e.Key) && !past[e.Key]
-	})
-}
-
 // answerUnknown turns the error for an unknown cluster into an answer: it says
 // so, where a table would say "none", and gives scripts an empty array.
 func (a *app) answerUnknown(err error) error {
@@ -130,7 +119,7 @@ func (a *app) answerUnknown(err error) error {
 
 // describe returns the report on a package, with what only this machine can tell.
 func (a *app) describe(p *projector.Package, q query) view.Package {
-	return view.NewPackage(p, !q.at.IsZero() || a.home.Owned(p.Key))
+	return view.NewPackage(p, q.fleet || !q.at.IsZero() || a.home.Owned(p.Key))
 }
 
 // show prints an answer in the format that was asked for.

@@ -37,7 +37,7 @@ func (a *app) rebuild(args []string, check bool) error {
 		err = a.home.Ledger.Reindex(ctx)
 	}
 	if err != nil {
-		return explainDamage(err)
+		return err
 	}
 
 	var site *operation.Site

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,7 +21,10 @@ func (a *app) recoverCommand() *cobra.Command {
 		Short: "Finish the operations whose owners have died",
 		Long: `Do once what the daemon does: finish every operation whose owner has died, in any
 cluster. Your credentials are used if they lead to the operation's cluster, and
-otherwise the kubeconfig on record.`,
+otherwise the kubeconfig on record.
+
+With a PACKAGE that has nothing unfinished in this home, it settles what another
+machine has abandoned in the current cluster, once that machine's Lease has run out.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return a.recover(args, abandon) },
 	}
@@ -39,6 +43,9 @@ func (a *app) recover(args []string, abandon bool) error {
 	keys, err := a.unfinished(args)
 	if err != nil {
 		return err
+	}
+	if len(keys) == 0 && len(args) > 0 && !abandon {
+		return a.reclaim(ctx, runner, args[0])
 	}
 	if abandon && len(keys) > 1 {
 		key, err := a.chooseHere(args, keys)
@@ -67,19 +74,38 @@ func (a *app) recover(args []string, abandon bool) error {
 		}
 	}
 	if len(keys) == 0 {
-		a.progress.Notice("Nothing is unfinished.")
+		if len(args) > 0 {
+			failures = mustKnow(homeRecord{a, a.filter(args)}, args[0])
+		}
+		a.progress.Notice("Nothing is unfinished in this home.")
 	}
 	return errors.Join(failures, show(a, recovered, view.PrintStandings))
+}
+
+// reclaim settles another machine's operation on a package in the current cluster.
+func (a *app) reclaim(ctx context.Context, runner *operation.Runner, name string) error {
+	site, key, err := a.find(ctx, runner, name)
+	if err != nil {
+		return err
+	}
+	runner.Opened = a.ensureDaemon
+	recovered := []view.Package{}
+	switch result, err := runner.Reclaim(ctx, site, key); {
+	case errors.Is(err, operation.ErrOwned):
+		a.progress.Notice(key.Slug() + ": left alone, as its owner is alive")
+	case err != nil:
+		return fmt.Errorf("%s: %w", key.Slug(), err)
+	case result.Package == nil:
+		a.progress.Notice("Nothing is unfinished.")
+	default:
+		recovered = append(recovered, a.describe(result.Package, query{}))
+	}
+	return show(a, recovered, view.PrintStandings)
 }
 
 // unfinished returns the selected packages that have unfinished work, in any cluster.
 func (a *app) unfinished(args []string) ([]events.Key, error) {
 	f := a.filter(args)
-	if len(args) > 0 {
-		if err := a.mustKnow(f); err != nil {
-			return nil, err
-		}
-	}
 	keys, err := operation.Read(a.interrupts.once, a.home, projector.Unfinished)
 	return a.narrow(slices.DeleteFunc(keys, func(k events.Key) bool { return !f.Matches(k) })), err
 }

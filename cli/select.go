@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
@@ -72,10 +73,10 @@ func (a *app) chooseKnown(name string, packages []*projector.Package) (*projecto
 }
 
 // mustKnow keeps a misspelt name from passing for a package with nothing to show.
-func (a *app) mustKnow(f projector.Filter) error {
-	known, err := a.home.Packages(a.interrupts.once, f)
+func mustKnow(r record, name string) error {
+	known, err := r.packages(time.Time{})
 	if err == nil && len(known) == 0 {
-		return usagef("this ledger has no package %q here; `decklog list --all --all-clusters` shows those that it has", f.Package)
+		return usagef("no package %q is on record here; `decklog list --all --all-clusters` shows those that are", name)
 	}
 	return err
 }

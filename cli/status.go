@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -27,10 +28,17 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(a, a.describe(p, q), view.PrintStatus)
+			report := a.describe(p, q)
+			if !q.fleet && q.at.IsZero() {
+				lag, err := mirror.LagOf(a.interrupts.once, a.home.Ledger, a.nats)
+				if report.Mirror = &lag; err != nil {
+					return err
+				}
+			}
+			return show(a, report, view.PrintStatus)
 		},
 	}
-	q.addFlags(cmd.Flags())
+	q.addFlags(cmd)
 	return cmd
 }
 

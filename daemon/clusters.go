@@ -21,7 +21,7 @@ func (d *daemon) watchClusters(ctx context.Context, own *operation.Site) error {
 
 	watched := map[place]bool{}
 	watch := func(at place, w *watcher) {
-		if !watched[at] {
+		if !watched[at] && at != (place{}) {
 			watched[at] = true
 			watchers.Go(func() { w.run(ctx) })
 		}
@@ -31,7 +31,7 @@ func (d *daemon) watchClusters(ctx context.Context, own *operation.Site) error {
 		watch(at, &watcher{daemon: d, place: at, own: &own.Target})
 	}
 
-	head, err := d.head(ctx)
+	last, err := d.Home.Ledger.Last(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (d *daemon) watchClusters(ctx context.Context, own *operation.Site) error {
 			watch(at, &watcher{daemon: d, place: at})
 		}
 	}
-	for e, err := range d.Home.Ledger.Follow(ctx, ledger.Query{After: head}) {
+	for e, err := range d.Home.Ledger.Follow(ctx, ledger.Query{After: last.Head.Seq}) {
 		if err != nil {
 			return err
 		}

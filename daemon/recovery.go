@@ -61,7 +61,7 @@ func (r *recovery) run(ctx context.Context, chores <-chan struct{}) error {
 			r.working[key] = true
 			workers.Go(func() {
 				select {
-				case reports <- report{key, r.finish(ctx, key)}:
+				case reports <- report{key, operation.Safely(func() error { return r.finish(ctx, key) })}:
 				case <-ctx.Done():
 				}
 			})

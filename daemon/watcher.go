@@ -70,7 +70,7 @@ func (w *watcher) run(ctx context.Context) {
 		}
 		workers.Go(func() {
 			defer queue.Done(slug)
-			switch err := w.handle(ctx, slug, queue.Add); {
+			switch err := operation.Safely(func() error { return w.handle(ctx, slug, queue.Add) }); {
 			case err == nil, ctx.Err() != nil:
 				queue.Forget(slug)
 			case !errors.Is(err, errBusy):

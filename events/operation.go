@@ -5,12 +5,14 @@ import "time"
 // OperationKind says what an operation is for.
 type OperationKind string
 
-// The kinds of operation. A prune is a removal of what the package dropped.
+// The kinds of operation. A prune is a removal of what the package dropped, and
+// a settling ends the revisions that another ledger's operation abandoned.
 const (
 	Deploy   OperationKind = "deploy"
 	Remove   OperationKind = "remove"
 	Prune    OperationKind = "prune"
 	Rollback OperationKind = "rollback"
+	Settle   OperationKind = "settle"
 )
 
 // Removes reports whether the operation consists of finalizer steps alone.
@@ -37,6 +39,7 @@ const (
 	ReasonDeployed       Reason = "Deployed"
 	ReasonRolledBack     Reason = "RolledBack"
 	ReasonRemoved        Reason = "Removed"
+	ReasonSettled        Reason = "Settled"
 	ReasonRemovedOutside Reason = "RemovedOutside"
 	ReasonAdopted        Reason = "Adopted"
 	ReasonInProgress     Reason = "InProgress"
@@ -82,6 +85,12 @@ func (t Target) SameCluster(other Target) bool {
 	return t.Endpoint == other.Endpoint && (t.UID == other.UID || t.UID == "" || other.UID == "")
 }
 
+// Resembles is like SameCluster, but lets machines reach one cluster at different
+// addresses. That is enough for a report, and too little to act on.
+func (t Target) Resembles(other Target) bool {
+	return t.SameCluster(other) || t.UID != "" && t.UID == other.UID
+}
+
 // Policy is how an operation treats time and failure.
 type Policy struct {
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
@@ -93,9 +102,18 @@ type Policy struct {
 	RetryDelay Duration `json:"retryDelay,omitempty"`
 }
 
+// Origin says more of an [Actor] than its own machine's word.
+type Origin struct {
+	// KubernetesUser is as the API server reports it, and empty if it would not.
+	KubernetesUser string `json:"kubernetesUser,omitempty"`
+	// CIRun is the URL of the CI job that the actor ran in.
+	CIRun string `json:"ciRun,omitempty"`
+}
+
 // OperationStarted opens an operation. It holds all that is needed to end it.
 type OperationStarted struct {
 	Kind   OperationKind `json:"kind"`
+	Origin Origin        `json:"origin,omitzero"`
 	Target Target        `json:"target"`
 	Policy Policy        `json:"policy"`
 	Steps  []Step        `json:"steps"`
@@ -107,6 +125,10 @@ type OperationStarted struct {
 	Generation int `json:"generation,omitempty"`
 	// Restores is the generation that a rollback returns to.
 	Restores int `json:"restores,omitempty"`
+	// Source is the digest of the source that the operation puts on record.
+	Source string `json:"source,omitempty"`
+	// Settles is the abandoned operation that a settling is for.
+	Settles string `json:"settles,omitempty"`
 	// Deletion is the UID of the Package resource whose deletion a removal serves.
 	Deletion string `json:"deletion,omitempty"`
 	Message  string `json:"message,omitempty"`
@@ -120,7 +142,9 @@ type CancelRequested struct {
 
 // OperationResumed says that the owner is gone and the actor has taken over.
 // The outcome of every step then in flight is unknown until it is resolved.
-type OperationResumed struct{}
+type OperationResumed struct {
+	Origin Origin `json:"origin,omitzero"`
+}
 
 // OperationSuperseded says that another writer has moved the package on. The
 // operation then settles the revisions that it wrote itself, and does no more.

@@ -28,6 +28,7 @@ const (
 	TypeRemovalObserved      Type = "RemovalObserved"
 	TypeSecretProjected      Type = "SecretProjected"
 	TypeProjectionAbandoned  Type = "ProjectionAbandoned"
+	TypeLedgerRestored       Type = "LedgerRestored"
 )
 
 // Payload is the data of one event type.
@@ -50,6 +51,7 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeRemovalObserved:      decode[RemovalObserved],
 	TypeSecretProjected:      decode[SecretProjected],
 	TypeProjectionAbandoned:  decode[ProjectionAbandoned],
+	TypeLedgerRestored:       decode[LedgerRestored],
 }
 
 func decode[P Payload](data []byte) (Payload, error) {

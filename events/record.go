@@ -147,6 +147,10 @@ type RecordAdopted struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Message     string `json:"message"`
 	Record      Record `json:"record"`
+	// FirstDeployed is as the cluster tells it, if it does.
+	FirstDeployed time.Time `json:"firstDeployed,omitzero"`
+	// Abandoned is the operation that the writer began and never ended.
+	Abandoned string `json:"abandoned,omitempty"`
 }
 
 // RemovalObserved says that another tool removed the package: its secret and

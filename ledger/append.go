@@ -115,22 +115,31 @@ func (l *Ledger) prepare(v *View, decide Decide) (_ []events.Event, _ map[string
 }
 
 func (v *View) store(sealed []events.Event, changes map[string][]byte) error {
+	if err := v.putEvents(sealed); err != nil {
+		return err
+	}
+	for _, e := range sealed {
+		if err := v.putIndex(indexKeys(e)); err != nil {
+			return err
+		}
+	}
+	return v.putState(changes)
+}
+
+func (v *View) putEvents(sealed []events.Event) error {
+	if len(sealed) == 0 {
+		return nil
+	}
 	log := v.events()
 	log.FillPercent = 1 // keys only grow, so split pages would stay half empty
 	for _, e := range sealed {
 		key := seqKey(nil, e.Seq)
 		if log.Get(key) != nil {
-			return fmt.Errorf("%w: event %d lies beyond the recorded head", ErrDamaged, e.Seq)
+			return broken("event %d lies beyond the recorded head", e.Seq)
 		}
 		if err := log.Put(key, e.Bytes()); err != nil {
 			return err
 		}
-		if err := v.putIndex(indexKeys(e)); err != nil {
-			return err
-		}
 	}
-	if err := v.meta().Put(keyHead, encodeHead(sealed[len(sealed)-1].Head())); err != nil {
-		return err
-	}
-	return v.putState(changes)
+	return v.meta().Put(keyHead, encodeHead(sealed[len(sealed)-1].Head()))
 }

@@ -58,7 +58,7 @@ func (l *Ledger) derive(v *View) error {
 			return err
 		}
 		if err := fold.Apply(e); err != nil {
-			return err
+			return broken("event %d was changed: %v", seq, err)
 		}
 		entries = append(entries, indexKeys(e)...)
 	}

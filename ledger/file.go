@@ -30,13 +30,18 @@ func (l *Ledger) lock(ctx context.Context, mode filelock.Mode) (*filelock.Lock, 
 }
 
 // transact runs fn in one transaction: a writable one if mode is exclusive.
-func (l *Ledger) transact(ctx context.Context, mode filelock.Mode, fn func(*View) error) (err error) {
+func (l *Ledger) transact(ctx context.Context, mode filelock.Mode, fn func(*View) error) error {
 	lock, err := l.lock(ctx, mode)
 	if err != nil {
 		return err
 	}
 	defer lock.Release()
+	return l.enter(mode, fn)
+}
 
+// enter is the part of transact that follows the lock. By itself it is as safe,
+// but bbolt waits for other processes by polling.
+func (l *Ledger) enter(mode filelock.Mode, fn func(*View) error) (err error) {
 	// bbolt answers a bad page with a panic and a truncated file with a fault,
 	// even in Open, which then leaves its file locked.
 	var file *os.File
@@ -123,7 +128,7 @@ func (l *Ledger) checkFormat(v *View) error {
 	case v.events() == nil:
 		return l.damaged("the file has no events bucket")
 	case l.id != "" && l.id != string(v.meta().Get(keyID)):
-		return fmt.Errorf("%s was replaced by another ledger while in use; run the command again", l.path)
+		return fmt.Errorf("%s was %w; run the command again", l.path, ErrReplaced)
 	}
 	return nil
 }

@@ -42,6 +42,7 @@ func (f *tally) Apply(e events.Event) error {
 	switch e.Type {
 	case unfoldable:
 		return strconv.ErrSyntax
+	case events.TypeLedgerRestored:
 	case forget:
 		f.changes[e.Package] = nil
 	default:
@@ -126,9 +127,9 @@ func shopTally(t *testing.T, l *ledger.Ledger) (n int) {
 // verified returns the length of a ledger that must verify.
 func verified(t *testing.T, l *ledger.Ledger) int {
 	t.Helper()
-	head, err := l.Verify(t.Context())
+	chain, err := l.Verify(t.Context())
 	require.NoError(t, err)
-	return int(head.Seq)
+	return int(chain.Last().Head.Seq)
 }
 
 // edit changes a bucket behind the ledger's back.

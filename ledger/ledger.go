@@ -7,16 +7,11 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
-
-	bolt "go.etcd.io/bbolt"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/filelock"
@@ -25,11 +20,16 @@ import (
 // Format is the version of the file layout that this package reads and writes.
 const Format = 1
 
+// File returns the path of the ledger in a folder.
+func File(dir string) string { return filepath.Join(dir, "ledger.db") }
+
 var (
 	// ErrDamaged is wrapped by every error that means the file cannot be trusted.
 	ErrDamaged = errors.New("the ledger is damaged")
 	// ErrNewerFormat is returned for a file from a later decklog, which is left untouched.
 	ErrNewerFormat = errors.New("the ledger was written by a newer decklog")
+	// ErrReplaced is wrapped once another file has taken the ledger's place.
+	ErrReplaced = errors.New("replaced by another ledger while in use")
 	// ErrBusy is returned when another process keeps the file locked.
 	ErrBusy = errors.New("the ledger is locked")
 )
@@ -61,7 +61,7 @@ type Ledger struct {
 
 // Open returns the ledger in dir, and creates an empty one if there is none.
 func Open(ctx context.Context, dir string, projection Projection) (*Ledger, error) {
-	l := &Ledger{path: filepath.Join(dir, "ledger.db"), projection: projection}
+	l := &Ledger{path: File(dir), projection: projection}
 	if _, err := os.Stat(l.path); errors.Is(err, fs.ErrNotExist) {
 		if err := l.create(ctx); err != nil {
 			return nil, fmt.Errorf("create the ledger in %s: %w", dir, err)
@@ -83,11 +83,27 @@ func (l *Ledger) ID() string { return l.id }
 // Path returns the path of the file.
 func (l *Ledger) Path() string { return l.path }
 
-// create makes the file under another name and renames it, since bbolt cannot
-// open a file whose first write was torn.
+// Last returns the mark of the newest event. Its head is zero if there is none.
+func (l *Ledger) Last(ctx context.Context) (events.Mark, error) {
+	last := events.Mark{Ledger: l.id}
+	err := l.View(ctx, func(v *View) error {
+		last.Head = v.Head()
+		return nil
+	})
+	return last, err
+}
+
+// Holds reports whether the ledger has an event with that number and hash.
+func (l *Ledger) Holds(ctx context.Context, head events.Head) (holds bool, err error) {
+	err = l.View(ctx, func(v *View) error {
+		holds = events.Hash(v.events().Get(seqKey(nil, head.Seq))) == head.Hash
+		return nil
+	})
+	return holds, err
+}
+
 func (l *Ledger) create(ctx context.Context) error {
-	dir := filepath.Dir(l.path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
 		return err
 	}
 	lock, err := l.lock(ctx, filelock.Exclusive)
@@ -98,38 +114,13 @@ func (l *Ledger) create(ctx context.Context) error {
 	if _, err := os.Stat(l.path); err == nil {
 		return nil
 	}
-
-	draft := l.path + ".new"
-	if err := os.RemoveAll(draft); err != nil {
-		return err
-	}
-	db, err := bolt.Open(draft, 0o600, nil)
+	d, err := newDraft(l.path)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(db.Update(l.initialize), db.Close()); err != nil {
+	defer d.discard()
+	if err := d.finish(newID(), l.derive); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, l.path); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}
-
-func (l *Ledger) initialize(tx *bolt.Tx) error {
-	for _, name := range [][]byte{bucketMeta, bucketEvents, bucketIndex, bucketState} {
-		if _, err := tx.CreateBucket(name); err != nil {
-			return err
-		}
-	}
-	meta := tx.Bucket(bucketMeta)
-	return errors.Join(
-		meta.Put(keyFormat, []byte(strconv.Itoa(Format))),
-		meta.Put(keyID, []byte(strings.ToLower(rand.Text()[:16]))),
-		meta.Put(keyProjection, []byte(l.projection.Version)),
-	)
+	return d.become(l.path)
 }

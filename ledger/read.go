@@ -23,7 +23,8 @@ type Query struct {
 	Type      events.Type
 }
 
-func (q Query) matches(e events.Event) bool {
+// Matches reports whether the query selects an event, wherever that stands.
+func (q Query) Matches(e events.Event) bool {
 	return (q.Package == "" || q.Package == e.Package) &&
 		(q.Operation == "" || q.Operation == e.Operation) &&
 		(q.Type == "" || q.Type == e.Type)
@@ -98,7 +99,7 @@ func (v *View) page(q *Query) (page []events.Event, more bool, err error) {
 		if err != nil {
 			return page, false, err
 		}
-		if q.matches(e) {
+		if q.Matches(e) {
 			page = append(page, e)
 		}
 		q.After, count, size = seq, count+1, size+len(e.Bytes())

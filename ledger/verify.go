@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/filelock"
@@ -15,14 +16,14 @@ import (
 var ErrDerived = errors.New("the events are intact")
 
 // Verify checks the hash chain, then the index and the state against a fresh
-// fold, and returns the head that it reached. An error that wraps [ErrDamaged]
-// names the first event that was changed, dropped or moved.
-func (l *Ledger) Verify(ctx context.Context) (events.Head, error) {
-	a := &audit{ledger: l, fold: l.freshFold()}
+// fold, and returns the chain as far as it holds. An error that wraps
+// [ErrDamaged] names the first event that was changed, dropped or moved.
+func (l *Ledger) Verify(ctx context.Context) (*Chain, error) {
+	a := &audit{ledger: l, fold: l.freshFold(), chain: &Chain{}}
 	for done := false; !done; {
 		err := l.transact(ctx, filelock.Shared, func(v *View) error {
 			for range pageEvents {
-				if done = a.head.Seq >= v.Head().Seq; done {
+				if done = a.chain.Last().Head.Seq >= v.Head().Seq; done {
 					return a.finish(v)
 				}
 				if err := a.next(v); err != nil {
@@ -32,17 +33,17 @@ func (l *Ledger) Verify(ctx context.Context) (events.Head, error) {
 			return ctx.Err()
 		})
 		if err != nil {
-			return a.head, err
+			return a.chain, err
 		}
 	}
-	return a.head, nil
+	return a.chain, nil
 }
 
 // audit is a verification under way.
 type audit struct {
 	ledger  *Ledger
 	fold    Fold
-	head    events.Head
+	chain   *Chain
 	entries int
 	// derived is the first fault in derived data. A fault in the chain would
 	// explain it, so it waits until the whole chain is checked.
@@ -50,21 +51,14 @@ type audit struct {
 }
 
 func (a *audit) next(v *View) error {
-	seq := a.head.Seq + 1
+	seq := a.chain.Last().Head.Seq + 1
 	e, err := v.Event(seq)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case e.Seq != seq && holds(v, e.Seq, seq):
-		return broken("events %d and %d were reordered", seq, e.Seq)
-	case e.Seq != seq:
-		return broken("event %d is missing: its place holds an event numbered %d", seq, e.Seq)
-	case e.Prev != a.head.Hash && (seq == 1 || !vouchedFor(v, e)):
-		return broken("event %d was changed", seq)
-	case e.Prev != a.head.Hash:
-		return broken("event %d was changed", seq-1)
 	}
-	a.head = e.Head()
+	if err := a.chain.extend(e, v.after(seq)); err != nil {
+		return err
+	}
 	if err := a.fold.Apply(e); err != nil {
 		return broken("event %d was changed: %v", seq, err)
 	}
@@ -78,11 +72,8 @@ func (a *audit) next(v *View) error {
 }
 
 func (a *audit) finish(v *View) error {
-	if last, _ := v.events().Cursor().Last(); last != nil && seqOf(last) > a.head.Seq {
-		return broken("event %d lies beyond the recorded head", seqOf(last))
-	}
-	if a.head != v.Head() {
-		return broken("event %d was changed", a.head.Seq)
+	if err := v.endsAt(a.chain.Last()); err != nil {
+		return err
 	}
 	if a.derived != nil || a.ledger.stale(v) {
 		return a.derived
@@ -107,20 +98,32 @@ func (a *audit) finish(v *View) error {
 	})
 }
 
-// holds reports whether the event stored at a place claims a given number.
-func holds(v *View, place, seq uint64) bool {
-	e, err := v.Event(place)
-	return err == nil && e.Seq == seq
+// endsAt checks what the file says of its end against the last event.
+func (v *View) endsAt(last events.Mark) error {
+	if key, _ := v.events().Cursor().Last(); key != nil && seqOf(key) > last.Head.Seq {
+		return broken("event %d lies beyond the recorded head", seqOf(key))
+	}
+	if last.Head != v.Head() {
+		return broken("event %d was changed", last.Head.Seq)
+	}
+	if id := string(v.meta().Get(keyID)); last.Head.Seq > 0 && id != last.Ledger {
+		return broken("the file calls itself ledger %s, and its events are those of %s", id, last.Ledger)
+	}
+	return nil
 }
 
-// vouchedFor reports whether what follows e still names e's hash. A broken
-// link before e is then the fault of its predecessor.
-func vouchedFor(v *View, e events.Event) bool {
-	if head := v.Head(); head.Seq == e.Seq {
-		return head == e.Head()
+// after yields the readable events beyond a place. The recorded head vouches
+// for the last as a successor would, so it follows in that guise.
+func (v *View) after(place uint64) iter.Seq[events.Event] {
+	return func(yield func(events.Event) bool) {
+		c := v.events().Cursor()
+		for key, stored := c.Seek(seqKey(nil, place+1)); key != nil; key, stored = c.Next() {
+			if e, err := events.Decode(stored); err == nil && !yield(e) {
+				return
+			}
+		}
+		yield(events.Event{Seq: v.Head().Seq + 1, Prev: v.Head().Hash})
 	}
-	next, err := v.Event(e.Seq + 1)
-	return err != nil || next.Prev == e.Head().Hash
 }
 
 func broken(format string, args ...any) error {

@@ -41,9 +41,9 @@ func TestVerifyReturnsTheHead(t *testing.T) {
 	assert.Zero(t, verified(t, l))
 
 	last := add(t, l, note("shop", "a"), draft("blog", "", "FromALaterVersion"))[1]
-	head, err := l.Verify(t.Context())
+	chain, err := l.Verify(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, last.Head(), head)
+	assert.Equal(t, last.Mark(), chain.Last())
 }
 
 func TestVerifyNamesTheEvent(t *testing.T) {

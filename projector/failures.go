@@ -47,6 +47,21 @@ func (p *Package) Failures() []Failure {
 	return append(failures, whole)
 }
 
+// FailureIn returns the failure of a try or of an operation that an event reports, if it does.
+func FailureIn(e events.Event) (Failure, bool) {
+	f := Failure{Failure: events.Failure{Time: e.Time, Since: e.Time}}
+	switch payload, _ := e.Payload(); end := payload.(type) {
+	case events.StepFinished:
+		f.Component, f.Chart, f.Release = end.Component, end.Chart, end.Release
+		f.Step, f.Reason, f.Message = end.ID, end.Reason, end.Message
+		return f, end.Outcome == events.Failed
+	case events.OperationFinished:
+		f.Reason, f.Message = end.Reason, end.Message
+		return f, end.Outcome == events.Failed
+	}
+	return f, false
+}
+
 func (p *Package) partFailures() []Failure {
 	var failures []Failure
 	for _, component := range p.Components {

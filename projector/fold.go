@@ -23,6 +23,7 @@ func (p *Package) Apply(e events.Event) error {
 
 func (p *Package) apply(e events.Event, payload events.Payload) {
 	p.Key = e.Key
+	p.PassTo(e.Ledger)
 	switch payload := payload.(type) {
 	case events.RecoveryBlocked:
 		p.Blocked = payload.Message
@@ -41,13 +42,28 @@ func (p *Package) apply(e events.Event, payload events.Payload) {
 		p.adopt(e, payload)
 	case events.RemovalObserved:
 		p.forget(events.ReasonRemovedOutside, "another tool removed the package")
-		p.Unprojected, p.Blocked = false, ""
+		p.Current, p.Unprojected, p.Blocked = e.Time, false, ""
 	default:
 		if !p.Open() || p.Operation.ID != e.Operation || !p.advance(e, payload) {
 			return
 		}
 	}
-	p.Head, p.Changed = e.Head(), e.Time
+	p.Ledger, p.Head, p.Changed = e.Ledger, e.Head(), e.Time
+}
+
+// PassTo gives the package to a ledger. If another wrote its state, that came
+// through a backup or the mirror, and counts as another machine's: its commands
+// need consent, and its open operation is settled and not continued.
+func (p *Package) PassTo(ledger string) {
+	if !p.Known() || ledger == p.Ledger {
+		return
+	}
+	for i := range p.Definition.Components {
+		p.Definition.Components[i].Foreign = true
+	}
+	if p.Open() {
+		p.Operation.Inherited = true
+	}
 }
 
 // advance folds an event of the open operation, and reports whether it knew the type.
@@ -99,7 +115,10 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 		op.Before.Definition.Components = slices.Clone(p.Definition.Components)
 	}
 	p.Operation, p.Target, p.Unprojected, p.Blocked = op, s.Target, true, ""
-	if s.Kind.Removes() {
+	if p.Current = e.Time; s.Kind == events.Settle {
+		return // the package stands as the abandoned operation left it
+	}
+	if p.Abandoned = ""; s.Kind.Removes() {
 		p.Deletion = cmp.Or(s.Deletion, p.Deletion)
 		p.stand(events.PhaseRemoving, events.ReasonInProgress, "", nil)
 		return
@@ -116,7 +135,7 @@ func (p *Package) resume() {
 	}
 	// Going on would need the source and the user's intent, and both left
 	// with the owner. Every other kind works from the record alone.
-	if op.Kind == events.Deploy {
+	if op.Kind == events.Deploy || op.Inherited {
 		op.halt(Halt{Reason: events.ReasonInterrupted})
 	}
 }
@@ -133,9 +152,10 @@ func (p *Package) define(d events.DefinitionRecorded) {
 }
 
 func (p *Package) adopt(e events.Event, a events.RecordAdopted) {
-	if !p.Live() {
-		p.FirstDeployed = e.Time
+	if !p.Live() || !a.FirstDeployed.IsZero() {
+		p.FirstDeployed = cmp.Or(a.FirstDeployed, e.Time)
 	}
+	p.Current, p.Abandoned = e.Time, a.Abandoned
 	old := &Package{Record: p.Record}
 	p.Record, p.Target, p.Adopted = a.Record, a.Target, a.Fingerprint
 	p.Operation, p.Unprojected, p.Blocked = nil, false, ""
@@ -172,7 +192,7 @@ func (p *Package) stand(phase events.Phase, reason events.Reason, message string
 
 func (p *Package) forget(reason events.Reason, message string) {
 	p.Record = events.Record{Phase: events.PhaseRemoved, Reason: reason, Message: message}
-	p.Definition, p.Good, p.Adopted = events.Definition{Version: p.Definition.Version}, nil, ""
+	p.Definition, p.Good, p.Adopted, p.Abandoned = events.Definition{Version: p.Definition.Version}, nil, "", ""
 }
 
 // without returns the objects of all that some lacks.

@@ -13,9 +13,13 @@ func (p *Package) finish(e events.Event, f events.OperationFinished) {
 	for i := range op.Steps {
 		op.Steps[i].Running, op.Steps[i].Orphaned, op.Steps[i].Waiting = false, false, ""
 	}
-	if f.Outcome == events.Succeeded {
+	switch succeeded := f.Outcome == events.Succeeded; {
+	case op.Kind == events.Settle && succeeded:
+		p.Abandoned = ""
+	case op.Kind == events.Settle:
+	case succeeded:
 		p.succeed(e, f)
-	} else {
+	default:
 		p.fail(e, f)
 	}
 	op.Before = nil
@@ -60,7 +64,8 @@ func (p *Package) fail(e events.Event, f events.OperationFinished) {
 
 // Interrupt fails whatever a record from another ledger shows as under way.
 func (p *Package) Interrupt(message string, now time.Time) {
-	p.failWith(events.Failure{Reason: events.ReasonInterrupted, Message: message, Time: now, Removal: p.Phase == events.PhaseRemoving})
+	removal := p.Phase == events.PhaseRemoving || p.Phase == events.PhaseRemovalFailed
+	p.failWith(events.Failure{Reason: events.ReasonInterrupted, Message: message, Time: now, Removal: removal})
 }
 
 func (p *Package) failWith(failure events.Failure) {

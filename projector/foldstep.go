@@ -63,11 +63,15 @@ func (p *Package) finishStep(now time.Time, f events.StepFinished) {
 
 func (p *Package) stepDone(step *Step, f events.StepFinished) {
 	op := p.Operation
-	_, chart := p.Chart(step.Release)
+	component, chart := p.Chart(step.Release)
 	switch {
 	case step.Kind == events.StepAction && !step.Cleanup && slices.Contains(op.Removes, step.Component):
 		p.Finalized = append(p.Finalized, step.ID)
 	case chart == nil:
+	case op.Kind == events.Settle && f.Revision.Exists() && Cut(chart):
+		// The chart had got through, so the interruption is its component's.
+		component.Failure = chart.Failure
+		chart.Status, chart.Failure, chart.Connect = events.StatusSucceeded, nil, f.Connect
 	case op.purged(step.Release):
 		p.dropChart(step.Release)
 	case step.Kind == events.StepRollback && step.Cleanup:
@@ -79,6 +83,12 @@ func (p *Package) stepDone(step *Step, f events.StepFinished) {
 	if !step.Cleanup && op.completed(step.Component) {
 		p.completeComponent(step.Component)
 	}
+}
+
+// Cut reports whether a chart counts as failed only because its deploy was interrupted.
+func Cut(chart *events.Chart) bool {
+	f := chart.Failure
+	return chart.Status == events.StatusFailed && f != nil && f.Reason == events.ReasonInterrupted && !f.Removal
 }
 
 func (p *Package) stepFailed(step *Step, now time.Time) {

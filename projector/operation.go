@@ -26,6 +26,8 @@ type Operation struct {
 	Cancelled  bool   `json:"cancelled,omitempty"`
 	Resumed    bool   `json:"resumed,omitempty"`
 	Superseded string `json:"superseded,omitempty"`
+	// Inherited is set if it was open when its ledger was restored.
+	Inherited bool `json:"inherited,omitempty"`
 	// Before is the record that a full rollback of this deploy returns to.
 	Before *Snapshot                 `json:"before,omitempty"`
 	End    *events.OperationFinished `json:"end,omitempty"`

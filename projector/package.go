@@ -25,8 +25,13 @@ type Package struct {
 
 	FirstDeployed time.Time `json:"firstDeployed"`
 	Changed       time.Time `json:"changed"`
-	// Head is the last event that changed the record.
-	Head events.Head `json:"head"`
+	// Current is when the record was last known to be the cluster's newest.
+	Current time.Time `json:"current"`
+	// Head is the last event that changed the record, and Ledger the one that wrote it.
+	Head   events.Head `json:"head"`
+	Ledger string      `json:"ledger"`
+	// Abandoned is another ledger's operation that is still to be settled.
+	Abandoned string `json:"abandoned,omitempty"`
 	// Adopted is the fingerprint of another writer's secret that the record
 	// builds on, until a secret of this ledger's has replaced it.
 	Adopted string `json:"adopted,omitempty"`

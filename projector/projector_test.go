@@ -213,12 +213,12 @@ func TestReplayAnswersForThePast(t *testing.T) {
 	assert.Equal(t, []*projector.Package{then}, past)
 }
 
-func TestUnreadableStateNamesItsRepair(t *testing.T) {
+func TestUnreadableStateIsToldFromOtherErrors(t *testing.T) {
 	s := newStore(t)
 	s.append(shop, "op", deploy(1)...)
 	for key := range s.docs {
 		s.docs[key] = []byte("{")
 	}
 	_, err := projector.Load(s, shop)
-	assert.ErrorContains(t, err, "decklog rebuild")
+	assert.ErrorIs(t, err, projector.ErrUnreadable)
 }

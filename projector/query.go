@@ -19,8 +19,18 @@ func Load(s Store, key events.Key) (*Package, error) {
 	p, err := decode[Package](s.Get(packages + path(key)))
 	if err == nil {
 		p.Key = key
+		inherit(s, p)
 	}
 	return p, err
+}
+
+// inherit spares a restore from rewriting the state of every package.
+func inherit(s Store, all ...*Package) {
+	if ledger := s.Get(restoredAs); ledger != nil {
+		for _, p := range all {
+			p.PassTo(string(ledger))
+		}
+	}
 }
 
 // Filter selects packages. An empty field selects all.
@@ -49,6 +59,7 @@ func List(s Store, f Filter) ([]*Package, error) {
 	all, err := decodeAll[Package](s.Scan(prefix))
 	all = slices.DeleteFunc(all, func(p *Package) bool { return !p.Known() || !f.Matches(p.Key) })
 	slices.SortFunc(all, byKey)
+	inherit(s, all...)
 	return all, err
 }
 

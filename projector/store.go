@@ -2,6 +2,7 @@ package projector
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
@@ -11,7 +12,7 @@ import (
 
 // Version names the fold. Raise it with any change to the fold or to the
 // stored form of the state, and every ledger rebuilds its state.
-const Version = "1"
+const Version = "2"
 
 // The stored state is JSON documents under these prefixes.
 const (
@@ -19,6 +20,12 @@ const (
 	unfinished = "unfinished/"
 	clusters   = "cluster/"
 )
+
+// restoredAs is the document that holds the id of a ledger that was restored.
+const restoredAs = "ledger"
+
+// ErrUnreadable is wrapped by the error for stored state that does not decode.
+var ErrUnreadable = errors.New("the stored state is unreadable")
 
 func path(k events.Key) string {
 	return k.Cluster + "/" + k.Package + "/" + k.Override + "/" + k.StateNamespace
@@ -39,6 +46,7 @@ type Fold struct {
 	get      func(key string) []byte
 	packages map[events.Key]*Package
 	clusters map[string]*Cluster
+	restored string
 }
 
 // NewFold returns a fold on top of the documents that get returns.
@@ -51,6 +59,10 @@ func (f *Fold) Apply(e events.Event) error {
 	payload, err := e.Payload()
 	if _, unknown := payload.(events.Unknown); err != nil || unknown {
 		return err
+	}
+	if e.Type == events.TypeLedgerRestored {
+		f.restored = e.Ledger
+		return nil
 	}
 	p, err := cached(f.packages, e.Key, f.get, packages+path(e.Key))
 	if err != nil {
@@ -86,6 +98,9 @@ func (c *Cluster) reachedBy(target events.Target) {
 // Changes returns the documents of all that Apply touched. Nil deletes one.
 func (f *Fold) Changes() (map[string][]byte, error) {
 	changes := map[string][]byte{}
+	if f.restored != "" {
+		changes[restoredAs] = []byte(f.restored)
+	}
 	var err error
 	for key, p := range f.packages {
 		if changes[packages+path(key)], err = json.Marshal(p); err != nil {
@@ -123,7 +138,7 @@ func decode[V any](doc []byte) (*V, error) {
 		return v, nil
 	}
 	if err := json.Unmarshal(doc, v); err != nil {
-		return nil, fmt.Errorf("the stored state is unreadable; `decklog rebuild` derives it again: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
 	return v, nil
 }

@@ -61,7 +61,7 @@ func TestEmbeddedServerCarriesEveryEvent(t *testing.T) {
 	e := newEnv(t)
 	e.vars = nil
 	e.ok("deploy", e.shop(config("one", "1")))
-	e.daemon()
+	e.daemon().awaitSaying("the embedded NATS server is up")
 	url, err := os.ReadFile(filepath.Join(e.home, "nats", "url"))
 	require.NoError(t, err)
 	conn, err := nats.Connect(strings.TrimSpace(string(url)))
@@ -85,6 +85,7 @@ func TestDeployDoesNotDependOnNATS(t *testing.T) {
 	r := e.ok("deploy", e.shop(config("one", "1")), "--nats", "nats://user:hunter2@127.0.0.1:1")
 	assert.Contains(t, r.stderr, "not mirrored yet")
 	assert.NotContains(t, r.stderr, "hunter2")
+	assert.Contains(t, e.ok("deploy", e.shop(config("one", "2")), "--nats-creds", "absent.creds").stderr, "absent.creds")
 	e.ok("daemon", "--until-idle")
 }
 

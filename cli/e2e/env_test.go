@@ -35,7 +35,9 @@ type env struct {
 	cluster *sandbox.Sandbox
 	client  kubernetes.Interface
 	// ns is the releases' namespace, and state the package secrets'.
-	ns, state  string
+	ns, state string
+	// nats is the server that the test's machines share.
+	nats       string
 	dir, home  string
 	kubeconfig string
 	vars       []string
@@ -48,15 +50,19 @@ func newEnv(t *testing.T) *env {
 }
 
 func envOn(t *testing.T, cluster *sandbox.Sandbox) *env {
+	return envWith(t, cluster, natsURL)
+}
+
+func envWith(t *testing.T, cluster *sandbox.Sandbox, nats string) *env {
 	ns := fmt.Sprintf("t%d", tests.Add(1))
-	e := &env{T: t, cluster: cluster, client: kubernetes.NewForConfigOrDie(cluster.Config), ns: ns, state: ns + "-state"}
+	e := &env{T: t, cluster: cluster, client: kubernetes.NewForConfigOrDie(cluster.Config), ns: ns, state: ns + "-state", nats: nats}
 	return e.otherMachine()
 }
 
 // otherMachine returns a new home that works on the same namespaces.
 func (e *env) otherMachine() *env {
 	other := *e
-	other.dir, other.vars = e.TempDir(), []string{"DECKLOG_NATS_URL=" + natsURL}
+	other.dir, other.vars = e.TempDir(), []string{"DECKLOG_NATS_URL=" + e.nats}
 	other.home, other.kubeconfig = filepath.Join(other.dir, "home"), filepath.Join(other.dir, "kubeconfig")
 	other.pointAt(e.cluster)
 	e.Cleanup(other.checkGuarantees)
@@ -159,9 +165,11 @@ func (e *env) expect(phase events.Phase, reason events.Reason) view.Package {
 	return p
 }
 
-func (e *env) history() []events.Event {
-	var all []events.Event
-	for line := range strings.Lines(e.ok("history", "--all-clusters", "-o", "jsonl").stdout) {
+func (e *env) history() []events.Event { return eventsIn(e, e.export("--all-clusters")) }
+
+// eventsIn reads the complete lines of an export.
+func eventsIn(e *env, export string) (all []events.Event) {
+	for line := range strings.Lines(export[:strings.LastIndex(export, "\n")+1]) {
 		event, err := events.Decode([]byte(strings.TrimSpace(line)))
 		require.NoError(e, err)
 		all = append(all, event)

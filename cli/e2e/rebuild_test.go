@@ -3,8 +3,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -134,19 +132,4 @@ func TestDeployEndsSupersededWhenZarfWritesMeanwhile(t *testing.T) {
 	assert.Contains(t, deploy.exits(1).stdout, "superseded")
 	assert.Equal(t, theirs, e.secret())
 	assert.NotContains(t, e.releases(), "two")
-}
-
-func TestVerifyNamesAChangedEvent(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
-	e.ok("deploy", e.shop(config("one", "1")), "--message", "the truth")
-	path := filepath.Join(e.home, "ledger.db")
-	intact, err := os.ReadFile(path)
-	require.NoError(t, err)
-
-	require.NoError(t, os.WriteFile(path, bytes.ReplaceAll(intact, []byte("the truth"), []byte("a fiction")), 0o600))
-	assert.Contains(t, e.exits(4, "ledger", "verify").stderr, "event 1 was changed")
-	e.exits(4, "rebuild")
-	require.NoError(t, os.WriteFile(path, intact[:len(intact)/8], 0o600))
-	assert.Contains(t, e.exits(4, "list").stderr, "damaged")
-	require.NoError(t, os.WriteFile(path, intact, 0o600))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -60,6 +61,18 @@ func (c *Cluster) Connect(ctx context.Context, opts Options) (*Clients, error) {
 		Config: config, Core: core, Dynamic: dyn, Metadata: meta,
 		Discovery: cache, Mapper: restmapper.NewDeferredDiscoveryRESTMapper(cache),
 	}, nil
+}
+
+// WhoAmI returns the user that the API server takes the clients for, or "" if it will not say.
+func (c *Clients) WhoAmI(ctx context.Context) (user string) {
+	_ = Persist(ctx, func() error {
+		review, err := c.Core.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+		if err == nil {
+			user = review.Status.UserInfo.Username
+		}
+		return err
+	})
+	return user
 }
 
 // Mapping says how a kind is served. It returns nil only if the cluster

@@ -93,7 +93,7 @@ func (s *session) checkSize(plan reconcile.Plan) error {
 	}
 	full := &projector.Package{Key: s.key, Definition: plan.Definition.Definition}
 	full.Components = []events.Component{{Charts: charts}}
-	_, err := secret.Encode(full, s.Home.Ledger.ID())
+	_, err := secret.Encode(full)
 	return err
 }
 

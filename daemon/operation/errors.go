@@ -3,6 +3,7 @@ package operation
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 var (
@@ -29,3 +30,14 @@ func Refuse(err error) error {
 }
 
 func inputf(format string, args ...any) error { return Refuse(fmt.Errorf(format, args...)) }
+
+// Safely turns a panic into an error, so that one package's trouble cannot end
+// the process that serves the others.
+func Safely(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a bug in decklog: panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
+}

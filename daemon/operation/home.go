@@ -28,21 +28,36 @@ type Home struct {
 
 // OpenHome opens the home in dir, and creates it if need be.
 func OpenHome(ctx context.Context, dir string) (*Home, error) {
-	dir, err := filepath.Abs(dir)
+	dir, err := makeHome(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Join(dir, "run"), 0o700); err != nil {
-		return nil, inputf("cannot use %s as decklog's home: %w; choose another with --home or DECKLOG_HOME", dir, err)
-	}
-	l, err := ledger.Open(ctx, dir, ledger.Projection{
-		Version: projector.Version,
-		New:     func(get func(string) []byte) ledger.Fold { return projector.NewFold(get) },
-	})
+	l, err := ledger.Open(ctx, dir, projection())
 	if err != nil {
 		return nil, err
 	}
 	return &Home{Dir: dir, Ledger: l}, nil
+}
+
+func makeHome(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(filepath.Join(dir, "run"), 0o700); err != nil {
+		return "", inputf("cannot use %s as decklog's home: %w; choose another with --home or DECKLOG_HOME", dir, err)
+	}
+	return dir, nil
+}
+
+// NATSDir returns the folder of the embedded NATS server of the home in dir.
+func NATSDir(dir string) string { return filepath.Join(dir, "nats") }
+
+func projection() ledger.Projection {
+	return ledger.Projection{
+		Version: projector.Version,
+		New:     func(get func(string) []byte) ledger.Fold { return projector.NewFold(get) },
+	}
 }
 
 // Read answers a query of the projector's from a home's current state.

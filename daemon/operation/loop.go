@@ -134,8 +134,15 @@ func (l *loop) start(p *projector.Package, step *projector.Step) error {
 	l.flying[step.ID] = flight{step.Step, cancel}
 	l.workers.Go(func() {
 		defer cancel(nil)
+		var result landing
+		if err := Safely(func() error {
+			result = l.act(stop, p, intent)
+			return nil
+		}); err != nil {
+			result.err = err
+		}
 		select {
-		case l.landed <- l.act(stop, p, intent):
+		case l.landed <- result:
 		case <-l.ctx.Done():
 		}
 	})

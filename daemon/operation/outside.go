@@ -85,7 +85,7 @@ func readable(current *corev1.Secret) bool {
 }
 
 func (s *session) matches(p *projector.Package, current *corev1.Secret) bool {
-	want, err := secret.Encode(p, s.Home.Ledger.ID())
+	want, err := secret.Encode(p)
 	return secret.Fingerprint(current) == p.Adopted || err == nil && secret.Fingerprint(current) == secret.Fingerprint(want)
 }
 
@@ -113,7 +113,7 @@ func (s *session) foreign(p *projector.Package, current *corev1.Secret) (*secret
 	if errors.Is(err, secret.ErrMangled) || err == nil && stored.Fingerprint == p.Adopted {
 		return nil, nil
 	}
-	if err != nil || stored.Ledger == "" || !p.Live() && !p.Unprojected {
+	if err != nil || stored.Package.Ledger == "" || !p.Live() && !p.Unprojected {
 		return stored, err
 	}
 	err = s.Home.Ledger.View(s.ctx, func(v *ledger.View) error {
@@ -218,12 +218,17 @@ func (s *session) catchUp(may licence) (Finding, error) {
 	return f, nil
 }
 
-// current returns the package's state once it has caught up with the cluster.
+// current returns the package's state once it has caught up with the cluster,
+// and has settled what another ledger may have abandoned there.
 func (s *session) current() (*projector.Package, error) {
 	if _, err := s.catchUp(forOperation); errors.Is(err, errDiverged) {
 		return nil, Refuse(err)
 	} else if err != nil {
 		return nil, err
 	}
-	return s.state()
+	p, err := s.state()
+	if err != nil || p.Abandoned == "" {
+		return p, err
+	}
+	return s.settle(p)
 }

@@ -67,7 +67,7 @@ func (s *session) writeSecret(p *projector.Package) (err error) {
 	} else if !p.Live() {
 		return secrets.Delete(s.ctx, current.Name, *metav1.NewRVDeletionPrecondition(current.ResourceVersion))
 	}
-	want, err := secret.Encode(p, s.Home.Ledger.ID())
+	want, err := secret.Encode(p)
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ func (s *session) rollback(req Request, generation int) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	past[0].PassTo(s.Home.Ledger.ID())
 	f, heads, err := s.finalizing(req, p)
 	if err != nil {
 		return Result{}, err

@@ -21,6 +21,8 @@ import (
 type Runner struct {
 	Home  *Home
 	Actor events.Actor
+	// CIRun is the URL of the CI job that the actor runs in, if any.
+	CIRun string
 	// Progress hears what happens. It must be set.
 	Progress Progress
 	// Cancel, if set, cancels the operation under way when it ends. Its cause

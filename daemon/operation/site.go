@@ -102,3 +102,17 @@ func storedPackages(ctx context.Context, clients *cluster.Clients, namespace str
 	})
 	return all, err
 }
+
+// Marks returns the events that the package secrets in a namespace name.
+func (s *Site) Marks(ctx context.Context, namespace string) ([]events.Mark, error) {
+	clients, err := s.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	stored, err := storedPackages(ctx, clients, namespace)
+	var marks []events.Mark
+	for _, s := range stored {
+		marks = append(marks, events.Mark{Ledger: s.Package.Ledger, Head: s.Package.Head})
+	}
+	return marks, err
+}

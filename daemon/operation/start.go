@@ -25,11 +25,12 @@ func (s *session) run(plan reconcile.Plan, heads map[events.Release]helm.Head, e
 		}
 	}
 	plan.SettleFirst(stuck)
-	plan.Start.Target = s.site.Target
+	plan.Start.Target, plan.Start.Origin = s.site.Target, s.origin()
 
 	opening := []events.Payload{plan.Start}
 	if plan.Definition != nil {
-		opening = append(opening, *plan.Definition)
+		plan.Start.Source = plan.Definition.Definition.Digest
+		opening = []events.Payload{plan.Start, *plan.Definition}
 	}
 	for _, step := range plan.Waived {
 		waiver := events.StepFinished{StepRef: step, Outcome: events.Skipped, Message: "waived by " + s.Actor.String()}
@@ -66,7 +67,7 @@ func (s *session) run(plan reconcile.Plan, heads map[events.Release]helm.Head, e
 func (s *session) resume(p *projector.Package) (Result, error) {
 	s.around = s.Home.surroundings(s.key)
 	s.learnScope(s.around.Scope)
-	payloads := []events.Payload{events.OperationResumed{}}
+	payloads := []events.Payload{events.OperationResumed{Origin: s.origin()}}
 	moved, err := s.movedOn(p)
 	if err != nil {
 		return Result{}, s.leaveOpen(err)
@@ -79,6 +80,10 @@ func (s *session) resume(p *projector.Package) (Result, error) {
 		return Result{}, err
 	}
 	return s.drive(p.Operation.ID, appended)
+}
+
+func (s *session) origin() events.Origin {
+	return events.Origin{KubernetesUser: s.clients.WhoAmI(s.ctx), CIRun: s.CIRun}
 }
 
 // movedOn says who else has changed the package while its operation lay

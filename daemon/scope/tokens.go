@@ -25,7 +25,9 @@ var (
 func HasToken(text []byte) bool { return token.Match(text) }
 
 // ReplaceTokens puts the same word in the place of every token.
-func ReplaceTokens(text []byte, word string) []byte { return token.ReplaceAllLiteral(text, []byte(word)) }
+func ReplaceTokens(text []byte, word string) []byte {
+	return token.ReplaceAllLiteral(text, []byte(word))
+}
 
 // Tokens replaces the ###ZARF_...### tokens in a text, in one pass and without
 // quoting. A token that names nothing stays as it is.

@@ -24,13 +24,13 @@ type Embedded struct {
 
 // StartEmbedded serves the store in dir and writes its URL, token included, to
 // dir/url. It keeps the token and, if that is free, the port of the last run,
-// so that subscribers reconnect. NATS does not lock its store: the caller must
-// make sure that no other server uses dir.
+// so that subscribers reconnect. NATS does not lock its store, so where others
+// may want dir too, use [Host] or [Visit].
 func StartEmbedded(dir string) (*Embedded, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	urlFile := filepath.Join(dir, "url")
+	urlFile := URLFile(dir)
 	token, port := lastAddress(urlFile)
 	s, err := server.NewServer(&server.Options{
 		ServerName:    "decklog",
@@ -59,6 +59,9 @@ func StartEmbedded(dir string) (*Embedded, error) {
 	}
 	return e, nil
 }
+
+// URLFile returns the file that holds the URL of the server of a store.
+func URLFile(dir string) string { return filepath.Join(dir, "url") }
 
 // URL returns the server's address, with its token.
 func (e *Embedded) URL() string { return e.url }

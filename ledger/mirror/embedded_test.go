@@ -1,11 +1,13 @@
 package mirror_test
 
 import (
+	"context"
 	"io/fs"
 	"net"
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -67,4 +69,30 @@ func TestRestartGivesUpATakenPort(t *testing.T) {
 	moved := address(t, serve(t, dir))
 	assert.NotEqual(t, old.Port(), moved.Port())
 	assert.Equal(t, old.User, moved.User)
+}
+
+func TestProcessesShareOneEmbeddedServer(t *testing.T) {
+	l, dir := newLedger(t), t.TempDir()
+	sealed := add(t, l, notes(2)...)
+	host, err := mirror.Visit(t.Context(), mirror.Config{}, dir)
+	require.NoError(t, err)
+	require.NoError(t, host.Publisher(l).Sync(t.Context()))
+	visitor, err := mirror.Visit(t.Context(), mirror.Config{}, dir)
+	require.NoError(t, err)
+	impatient, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = mirror.Host(impatient, mirror.Config{}, dir)
+	require.Error(t, err, "one store has one server")
+
+	var closing sync.WaitGroup
+	closing.Go(host.Close)
+	fleet, err := visitor.Fleet(t.Context())
+	require.NoError(t, err, "the host stays for its visitor")
+	assert.Equal(t, sealed, collect(t, fleet.Events()))
+	visitor.Close()
+
+	next, err := mirror.Host(t.Context(), mirror.Config{}, dir)
+	require.NoError(t, err)
+	closing.Wait()
+	next.Close()
 }

@@ -2,6 +2,7 @@ package mirror_test
 
 import (
 	"encoding/json"
+	"iter"
 	"slices"
 	"testing"
 	"time"
@@ -25,14 +26,37 @@ type stateless struct{}
 func (stateless) Apply(events.Event) error            { return nil }
 func (stateless) Changes() (map[string][]byte, error) { return nil, nil }
 
-func newLedger(t *testing.T) *ledger.Ledger {
+var nothing = ledger.Projection{Version: "1", New: func(func(string) []byte) ledger.Fold { return stateless{} }}
+
+func newLedger(t *testing.T) *ledger.Ledger { return openLedger(t, t.TempDir()) }
+
+func openLedger(t *testing.T, dir string) *ledger.Ledger {
 	t.Helper()
-	l, err := ledger.Open(t.Context(), t.TempDir(), ledger.Projection{
-		Version: "1",
-		New:     func(func(string) []byte) ledger.Fold { return stateless{} },
-	})
+	l, err := ledger.Open(t.Context(), dir, nothing)
 	require.NoError(t, err)
 	return l
+}
+
+// heirOf returns a ledger that was restored from another as that stands.
+func heirOf(t *testing.T, parent *ledger.Ledger) *ledger.Ledger {
+	t.Helper()
+	dir := t.TempDir()
+	_, err := ledger.Restore(t.Context(), dir, nothing, parent.Events(t.Context(), ledger.Query{}), events.Actor{}, "a test")
+	require.NoError(t, err)
+	return openLedger(t, dir)
+}
+
+func collect(t *testing.T, log iter.Seq2[events.Event, error]) (all []events.Event) {
+	t.Helper()
+	for e, err := range log {
+		require.NoError(t, err)
+		all = append(all, e)
+	}
+	return all
+}
+
+func history(t *testing.T, l *ledger.Ledger) []events.Event {
+	return collect(t, l.Events(t.Context(), ledger.Query{}))
 }
 
 func draft(pkg string, kind events.Type) events.Event {
@@ -56,12 +80,17 @@ func serve(t *testing.T, dir string) *mirror.Embedded {
 	return server
 }
 
-func connect(t *testing.T, l *ledger.Ledger, url string) *mirror.Mirror {
+func dial(t *testing.T, config mirror.Config) *mirror.Mirror {
 	t.Helper()
-	m, err := mirror.Connect(l, url)
+	m, err := mirror.Connect(config)
 	require.NoError(t, err)
 	t.Cleanup(m.Close)
 	return m
+}
+
+func connect(t *testing.T, l *ledger.Ledger, url string) *mirror.Publisher {
+	t.Helper()
+	return dial(t, mirror.Config{URL: url}).Publisher(l)
 }
 
 // reader looks at a server as a subscriber or an operator would.

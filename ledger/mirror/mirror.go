@@ -1,22 +1,18 @@
-// Package mirror copies a ledger's events to a NATS JetStream stream.
+// Package mirror copies ledgers' events to a NATS JetStream stream, and reads them back.
 //
-// Delivery is at least once, and in order unless the stream refuses an event.
-// Readers deduplicate by ledger and seq.
+// Delivery is at least once, and in order unless the stream refused or lost an
+// event. Readers deduplicate by ledger and seq.
 package mirror
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"net/url"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/decklog/decklog/ledger"
 )
 
 // Stream is the name of the stream that all ledgers share.
@@ -24,98 +20,101 @@ const Stream = "DECKLOG"
 
 const (
 	requestTimeout = 5 * time.Second
-	retryInterval  = time.Second
+	retryInterval  = 250 * time.Millisecond
 )
 
-var errInvalidURL = errors.New("the NATS URL is not valid; it looks like nats://user:password@host:4222, " +
-	"with any punctuation in the password percent-encoded")
+var errOffline = errors.New("not connected")
 
-// Mirror publishes one ledger to one NATS system.
+// Mirror is a connection to a NATS system.
 type Mirror struct {
-	ledger *ledger.Ledger
+	config Config
 	conn   *nats.Conn
 	js     jetstream.JetStream
-	server string
+	// refusal is why the last attempt to connect failed.
+	refusal atomic.Pointer[error]
+	// release, if set, lets go of an embedded server.
+	release func()
 }
 
-// CheckURL returns an error unless servers is a comma-separated list of NATS URLs.
-func CheckURL(servers string) error {
-	_, err := withoutCredentials(servers)
-	return err
+// Connect returns a mirror on servers that need not be up: it connects, and
+// reconnects, for as long as it takes.
+func Connect(config Config) (*Mirror, error) {
+	if err := errors.Join(config.Check(), config.checkFiles()); err != nil {
+		return nil, err
+	}
+	m := &Mirror{config: config}
+	var err error
+	m.conn, err = nats.Connect(config.URL, append(config.options(),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { m.refusal.Store(&err) }))...)
+	if err != nil {
+		return nil, m.explain(err)
+	}
+	m.js, err = jetstream.New(m.conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+	if err != nil {
+		m.conn.Close()
+		return nil, err
+	}
+	return m, nil
 }
 
-// Connect returns a mirror for the servers, which need not be up: it connects,
-// and reconnects, for as long as it takes.
-func Connect(l *ledger.Ledger, servers string) (*Mirror, error) {
-	server, err := withoutCredentials(servers)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := nats.Connect(servers, nats.Name("decklog"),
-		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(retryInterval/4), nats.NoCallbacksAfterClientClose(),
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // Sync reports them
-		// Buffered messages could reach the stream after a gap, out of order.
-		nats.ReconnectBufSize(-1))
-	if err != nil {
-		return nil, fmt.Errorf("connect to NATS at %s: %w", server, err)
-	}
-	js, err := jetstream.New(conn,
-		jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return &Mirror{ledger: l, conn: conn, js: js, server: server}, nil
-}
+// Server names the system, without credentials.
+func (m *Mirror) Server() string { return m.config.Server() }
 
 // Close drops the connection.
-func (m *Mirror) Close() { m.conn.Close() }
-
-// Run keeps the stream up to date until ctx ends. It logs the start and the
-// end of an outage, and outlasts it.
-func (m *Mirror) Run(ctx context.Context, log *slog.Logger) {
-	changes := m.ledger.Changes(ctx)
-	var retry <-chan time.Time
-	for {
-		select {
-		case <-changes:
-		case <-retry:
-		case <-ctx.Done():
-		}
-		err := m.Sync(ctx)
-		switch {
-		case ctx.Err() != nil:
-			return
-		case err != nil && retry == nil:
-			log.Warn("the mirror is behind, and will catch up", "error", err)
-		case err == nil && retry != nil:
-			log.Info("the mirror has caught up")
-		}
-		if retry = nil; err != nil {
-			retry = time.After(retryInterval)
-		}
+func (m *Mirror) Close() {
+	if m.conn.Close(); m.release != nil {
+		m.release()
 	}
 }
 
-func withoutCredentials(servers string) (string, error) {
-	var hosts []string
-	for server := range strings.SplitSeq(servers, ",") {
-		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
-			if len(hosts) > 0 && strings.Contains(server, "@") {
-				return "", errInvalidURL // a comma in a password, whose start was taken for a host
-			}
-			server = "nats://" + server
-		}
-		// The parser's error would repeat the URL, password and all.
-		u, err := url.Parse(server)
-		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-			return "", errInvalidURL
-		}
-		if u.Scheme != "nats" && u.Scheme != "tls" && u.Scheme != "ws" && u.Scheme != "wss" {
-			return "", fmt.Errorf("the NATS URL has the scheme %q; use nats, tls, ws or wss", u.Scheme)
-		}
-		hosts = append(hosts, u.Host)
+func (m *Mirror) explain(err error) error {
+	if err == nil {
+		return nil
 	}
-	return strings.Join(hosts, ","), nil
+	return fmt.Errorf("NATS at %s: %w", m.Server(), err)
+}
+
+func (m *Mirror) stream(ctx context.Context) (jetstream.Stream, error) {
+	if !m.conn.IsConnected() {
+		if err := m.conn.LastError(); err != nil {
+			return nil, fmt.Errorf("%w: %w", errOffline, err)
+		} else if refusal := m.refusal.Load(); refusal != nil {
+			return nil, fmt.Errorf("%w: %w", errOffline, *refusal)
+		}
+		return nil, errOffline
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	stream, err := m.js.Stream(ctx, Stream)
+	if errors.Is(err, nats.ErrNoResponders) {
+		err = fmt.Errorf("%w; check that JetStream is on for this account", err)
+	}
+	return stream, err
+}
+
+// ensureStream leaves an existing stream's configuration to its operator.
+func (m *Mirror) ensureStream(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := m.stream(ctx)
+	if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return stream, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return m.js.CreateStream(ctx, jetstream.StreamConfig{
+		Name:        Stream,
+		Description: "decklog's events, by ledger, package and type",
+		Subjects:    []string{subjectsOf(anyLedger)},
+		Storage:     jetstream.FileStorage,
+		Replicas:    m.config.Replicas,
+	})
+}
+
+// pause reports whether ctx outlasts the interval between two tries.
+func pause(ctx context.Context) bool {
+	select {
+	case <-time.After(retryInterval):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

@@ -34,7 +34,7 @@ func (l lines) next(t *testing.T) string {
 	}
 }
 
-func run(t *testing.T, m *mirror.Mirror) lines {
+func run(t *testing.T, m *mirror.Publisher) lines {
 	log := make(lines, 100)
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
@@ -93,14 +93,14 @@ func TestCheckURL(t *testing.T) {
 		"localhost", "token@localhost:4222", "wss://localhost/nats", "nats://[::1]:4222",
 		"nats://ada:p%2Fw@localhost:1, tls://ada:p%2Cw@localhost:2", "localhost:1,localhost:2",
 	} {
-		assert.NoError(t, mirror.CheckURL(servers), servers)
+		assert.NoError(t, (mirror.Config{URL: servers}).Check(), servers)
 	}
 	// A password of digits could pass for a port, and so be printed.
 	for _, servers := range []string{
 		"", "nats://ada:4711@", "http://ada:4711@localhost", "nats://ada:4711@localhost:port", "nats://ada:4711%@localhost",
 		"nats://ada:4711/x@localhost", "nats://ada:4711?x@localhost", "nats://ada:4711#x@localhost", "nats://ada:4711,x@localhost",
 	} {
-		if err := mirror.CheckURL(servers); assert.Error(t, err, servers) {
+		if err := (mirror.Config{URL: servers}).Check(); assert.Error(t, err, servers) {
 			assert.NotContains(t, err.Error(), "4711")
 		}
 	}

@@ -1,17 +1,14 @@
 package mirror
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
-	"time"
+	"slices"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/decklog/decklog/events"
@@ -22,169 +19,146 @@ import (
 // window is how many publishes may await their acknowledgement.
 const window = 256
 
-// Sync publishes every event that the stream lacks, and creates the stream if
-// need be. One process per ledger publishes to a stream at a time.
-func (m *Mirror) Sync(ctx context.Context) error {
-	if err := m.sync(ctx); err != nil {
-		return fmt.Errorf("mirror to NATS at %s: %w", m.server, err)
-	}
-	return nil
+// round is one try to bring a stream up to date.
+type round struct {
+	*Publisher
+	stream jetstream.Stream
+	cursor cursor
+	// stored has the hashes of the events that the stream holds beyond the cursor.
+	stored map[uint64][sha256.Size]byte
+	// resend is set if the stream may remember the ids of messages that it no longer has.
+	resend bool
+	sent   []jetstream.PubAckFuture
 }
 
-func (m *Mirror) sync(ctx context.Context) error {
-	if !m.conn.IsConnected() {
-		if err := m.conn.LastError(); err != nil {
-			return fmt.Errorf("not connected: %w", err)
-		}
-		return errors.New("not connected")
-	}
-	stream, err := m.stream(ctx)
+func (p *Publisher) sync(ctx context.Context, thorough bool) error {
+	stream, err := p.mirror.ensureStream(ctx)
 	if err != nil {
 		return err
 	}
-	cursor, err := m.lockCursor(ctx, stream)
-	if err != nil {
+	if err := os.MkdirAll(cursorDir(p.ledger), 0o700); err != nil {
 		return err
 	}
-	defer cursor.lock.Release()
-	newest, err := m.newestStored(ctx, stream)
+	lock, err := filelock.Acquire(ctx, filepath.Join(cursorDir(p.ledger), "lock"), filelock.Exclusive)
 	if err != nil {
-		return err
+		return fmt.Errorf("wait for another process to publish: %w", err)
 	}
+	defer lock.Release()
 
-	// The stream can lose what it acknowledged, and its newest event can stand
-	// after one that it refused. Only what both sides agree on is skipped.
-	acknowledged := cursor.read()
-	if newest < acknowledged {
-		if err := cursor.write(newest); err != nil {
-			return err
-		}
+	r := &round{Publisher: p, stream: stream, cursor: readCursor(p.cursorPath())}
+	stands, err := r.cursor.stands(ctx, stream, p.ledger)
+	if err != nil {
+		return err
 	}
-	var sent []jetstream.PubAckFuture
-	var last uint64
-	for e, err := range m.ledger.Events(ctx, ledger.Query{After: min(newest, acknowledged)}) {
+	if thorough || !stands {
+		state := stream.CachedInfo().State
+		r.cursor, r.resend = cursor{}, state.Msgs < state.LastSeq
+	}
+	if !stands {
+		_ = os.Remove(p.cursorPath()) // or it would go on hiding the lag
+	}
+	if err := r.survey(ctx); err != nil {
+		return err
+	}
+	return r.publish(ctx)
+}
+
+func (p *Publisher) cursorPath() string { return cursorPath(p.ledger, p.mirror.config) }
+
+// survey finds what the stream holds beyond the cursor, such as the last
+// events of a publisher that was killed.
+func (r *round) survey(ctx context.Context) error {
+	ends, err := r.lineage(ctx)
+	if err != nil {
+		return err
+	}
+	r.stored = map[uint64][sha256.Size]byte{}
+	var last events.Event
+	for h, err := range scan(ctx, r.stream, r.cursor.At, slices.Collect(maps.Keys(ends))...) {
 		if err != nil {
 			return err
 		}
-		msg := message(e)
-		if e.Seq <= acknowledged {
-			// A purged stream remembers the ID, and would drop the event as a duplicate.
-			msg.Header.Del(jetstream.MsgIDHeader)
+		e := h.event
+		if _, again := r.stored[e.Seq]; !h.sound || e.Seq > ends[e.Ledger] || again {
+			continue
 		}
-		ack, err := m.js.PublishMsgAsync(msg)
-		if err != nil {
-			return err
+		if r.stored[e.Seq] = sha256.Sum256(e.Bytes()); e.Seq > last.Seq {
+			last = e
 		}
-		if sent, last = append(sent, ack), e.Seq; len(sent) == window {
-			if err := cursor.advance(ctx, sent, last); err != nil {
-				return err
-			}
-			sent = sent[:0]
-		}
+		r.cursor.saw(h.at, e.Head().Hash)
 	}
-	return cursor.advance(ctx, sent, last)
-}
-
-// stream leaves an existing stream's configuration to its operator.
-func (m *Mirror) stream(ctx context.Context) (jetstream.Stream, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	stream, err := m.js.Stream(ctx, Stream)
-	if !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return stream, err
-	}
-	return m.js.CreateStream(ctx, jetstream.StreamConfig{
-		Name:        Stream,
-		Description: "decklog's events, by ledger, package and type",
-		Subjects:    []string{"decklog.*.*.*"},
-		Storage:     jetstream.FileStorage,
-	})
-}
-
-func (m *Mirror) newestStored(ctx context.Context, stream jetstream.Stream) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	msg, err := stream.GetLastMsgForSubject(ctx, "decklog."+m.ledger.ID()+".*.*")
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return 0, nil
-	} else if err != nil {
-		return 0, err
-	}
-	e, err := events.Decode(msg.Data)
-	return e.Seq, err
-}
-
-// subjectToken makes a name fit for a subject. An event that the stream did
-// not match would hold up all that follow it.
-func subjectToken(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r <= ' ' || strings.ContainsRune(".*>", r) {
-			return '_'
-		}
-		return r
-	}, cmp.Or(name, "_"))
-}
-
-// message is an event in CloudEvents' binary mode.
-func message(e events.Event) *nats.Msg {
-	seq := strconv.FormatUint(e.Seq, 10)
-	return &nats.Msg{
-		Subject: strings.Join([]string{"decklog", e.Ledger, subjectToken(e.Package), subjectToken(string(e.Type))}, "."),
-		Data:    e.Bytes(),
-		Header: nats.Header{
-			jetstream.MsgIDHeader: {e.Ledger + "/" + seq},
-			"ce-specversion":      {"1.0"},
-			"ce-id":               {seq},
-			"ce-source":           {"urn:decklog:ledger:" + e.Ledger},
-			"ce-type":             {"dev.decklog." + string(e.Type)},
-			"ce-subject":          {e.Package},
-			"ce-time":             {e.Time.Format(time.RFC3339Nano)},
-			"content-type":        {"application/json"},
-		},
-	}
-}
-
-// cursor remembers up to which event a stream acknowledged every one. Losing
-// it costs duplicates and nothing else.
-type cursor struct {
-	path string
-	lock *filelock.Lock
-}
-
-func (m *Mirror) lockCursor(ctx context.Context, stream jetstream.Stream) (*cursor, error) {
-	dir := filepath.Join(filepath.Dir(m.ledger.Path()), "mirror")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	// A stream that was made anew has another creation time, and so a new cursor.
-	path := filepath.Join(dir, fmt.Sprintf("%s-%d", m.ledger.ID(), stream.CachedInfo().Created.UnixNano()))
-	lock, err := filelock.Acquire(ctx, path, filelock.Exclusive)
-	return &cursor{path, lock}, err
-}
-
-func (c *cursor) read() uint64 {
-	text, _ := os.ReadFile(c.path)
-	seq, _ := strconv.ParseUint(string(text), 10, 64)
-	return seq
-}
-
-// advance moves the cursor to seq once all that was sent is acknowledged.
-func (c *cursor) advance(ctx context.Context, sent []jetstream.PubAckFuture, seq uint64) error {
-	if len(sent) == 0 {
+	if last.Seq == 0 {
 		return nil
 	}
-	for _, ack := range sent {
+	if holds, err := r.ledger.Holds(ctx, last.Head()); err != nil || holds {
+		return err
+	}
+	return diverged(last)
+}
+
+// lineage returns the ledgers whose events may still be owed to the stream,
+// each with the last event of it that is in this one.
+func (r *round) lineage(ctx context.Context) (map[string]uint64, error) {
+	ends := map[string]uint64{r.ledger.ID(): ^uint64(0)}
+	for e, err := range r.ledger.Events(ctx, ledger.Query{After: r.cursor.Through.Seq, Type: events.TypeLedgerRestored}) {
+		if err != nil {
+			return nil, err
+		}
+		if parent, ok := e.Parent(); ok {
+			ends[parent.Ledger] = parent.Head.Seq
+		}
+	}
+	return ends, nil
+}
+
+func diverged(e events.Event) error {
+	return fmt.Errorf("%w: the stream has an event %d of ledger %s that the file does not; `decklog ledger verify` says more", ErrDiverged, e.Seq, e.Ledger)
+}
+
+func (r *round) publish(ctx context.Context) error {
+	var last events.Event
+	for e, err := range r.ledger.Events(ctx, ledger.Query{After: r.cursor.Through.Seq}) {
+		if err != nil {
+			return err
+		}
+		last = e
+		if hash, stored := r.stored[e.Seq]; stored && hash != sha256.Sum256(e.Bytes()) {
+			return diverged(e)
+		} else if stored {
+			continue
+		}
+		msg := message(e)
+		if r.resend {
+			msg.Header.Del(jetstream.MsgIDHeader)
+		}
+		ack, err := r.mirror.js.PublishMsgAsync(msg)
+		if err != nil {
+			return err
+		}
+		if r.sent = append(r.sent, ack); len(r.sent) == window {
+			if err := r.advance(ctx, e); err != nil {
+				return err
+			}
+		}
+	}
+	if last.Seq == 0 {
+		return nil
+	}
+	return r.advance(ctx, last)
+}
+
+// advance moves the cursor to an event, once all that was sent is acknowledged.
+func (r *round) advance(ctx context.Context, to events.Event) error {
+	for _, sent := range r.sent {
 		select {
-		case <-ack.Ok():
-		case err := <-ack.Err():
+		case ack := <-sent.Ok():
+			r.cursor.saw(ack.Sequence, events.Hash(sent.Msg().Data))
+		case err := <-sent.Err():
 			return err
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
-	return c.write(seq)
-}
-
-func (c *cursor) write(seq uint64) error {
-	return os.WriteFile(c.path, strconv.AppendUint(nil, seq, 10), 0o600)
+	r.sent, r.cursor.Server, r.cursor.Through = r.sent[:0], r.mirror.Server(), to.Head()
+	return r.cursor.write(r.cursorPath())
 }

@@ -2,6 +2,7 @@ package mirror_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -19,7 +20,7 @@ import (
 	"github.com/decklog/decklog/ledger/mirror"
 )
 
-func setUp(t *testing.T) (*ledger.Ledger, *mirror.Mirror, reader) {
+func setUp(t *testing.T) (*ledger.Ledger, *mirror.Publisher, reader) {
 	t.Helper()
 	l, server := newLedger(t), serve(t, t.TempDir())
 	return l, connect(t, l, server.URL()), read(t, server)
@@ -132,4 +133,78 @@ func TestRefusedEventIsNotSkipped(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, m.Sync(t.Context()))
 	r.requireHolds(sealed[:1], sealed[2:], sealed[1:2])
+}
+
+func lag(t *testing.T, l *ledger.Ledger, r reader) int {
+	n, err := mirror.LagOf(t.Context(), l, mirror.Config{URL: r.url})
+	require.NoError(t, err)
+	return int(n.Events)
+}
+
+func TestFlushMendsAHoleThatSyncCannotSee(t *testing.T) {
+	l, m, r := setUp(t)
+	sealed := add(t, l, notes(3)...)
+	assert.Equal(t, 3, lag(t, l, r))
+	require.NoError(t, m.Sync(t.Context()))
+	assert.Zero(t, lag(t, l, r))
+
+	require.NoError(t, r.stream().DeleteMsg(t.Context(), 2))
+	require.NoError(t, m.Flush(t.Context()))
+	require.NoError(t, m.Flush(t.Context()))
+	require.NoError(t, m.Sync(t.Context()))
+	assert.EqualValues(t, 3, r.stream().CachedInfo().State.Msgs)
+	assert.Equal(t, sealed, collect(t, fleetOf(t, r).Chain(l.ID())))
+}
+
+func TestPublisherThatDiedBeforeItsCursorSendsNothingTwice(t *testing.T) {
+	l, m, r := setUp(t)
+	first := add(t, l, notes(2)...)
+	require.NoError(t, m.Sync(t.Context()))
+	cursors, saved := filepath.Join(filepath.Dir(l.Path()), "mirror"), t.TempDir()
+	require.NoError(t, os.CopyFS(saved, os.DirFS(cursors)))
+	second := add(t, l, notes(2)...)
+	require.NoError(t, m.Sync(t.Context()))
+	require.NoError(t, errors.Join(os.RemoveAll(cursors), os.CopyFS(cursors, os.DirFS(saved))))
+
+	sent, err := r.Conn().SubscribeSync("decklog.>")
+	require.NoError(t, errors.Join(err, r.Conn().Flush()))
+	third := add(t, l, notes(1)...)
+	require.NoError(t, m.Sync(t.Context()))
+	r.requireHolds(first, second, third)
+	n, _, err := sent.Pending()
+	require.NoError(t, err)
+	assert.Equal(t, 1, n)
+}
+
+func TestOlderCopyOfALedgerDoesNotWriteOverTheEvidence(t *testing.T) {
+	l, m, r := setUp(t)
+	first, dir := add(t, l, notes(2)...), t.TempDir()
+	require.NoError(t, m.Sync(t.Context()))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Dir(l.Path()))))
+	second := add(t, l, notes(2)...)
+	require.NoError(t, m.Sync(t.Context()))
+
+	twin := openLedger(t, dir)
+	for range 4 { // shorter, as long, and longer
+		require.ErrorIs(t, connect(t, twin, r.url).Flush(t.Context()), mirror.ErrDiverged)
+		require.ErrorIs(t, connect(t, twin, r.url).Sync(t.Context()), mirror.ErrDiverged)
+		add(t, twin, notes(1)...)
+	}
+	r.requireHolds(first, second)
+}
+
+func TestRestoredLedgerOwesTheStreamItsParentsEvents(t *testing.T) {
+	l, m, r := setUp(t)
+	add(t, l, notes(2)...)
+	require.NoError(t, m.Sync(t.Context()))
+	add(t, l, notes(1)...)
+	heir := heirOf(t, l)
+	require.NoError(t, connect(t, heir, r.url).Sync(t.Context()))
+	r.requireHolds(history(t, heir))
+
+	// That the parent goes on too is no divergence, for either.
+	later := add(t, l, notes(2)...)
+	require.NoError(t, m.Sync(t.Context()))
+	require.NoError(t, connect(t, heir, r.url).Flush(t.Context()))
+	r.requireHolds(history(t, heir), later)
 }

@@ -49,6 +49,7 @@ func notes(e events.Event, op *projector.Operation) []note {
 	payload, _ := e.Payload()
 	noun := map[events.OperationKind]string{
 		events.Deploy: "Deploy", events.Rollback: "Rollback", events.Remove: "Removal", events.Prune: "Removal",
+		events.Settle: "Settling",
 	}[op.Kind]
 	switch payload := payload.(type) {
 	case events.OperationStarted:

@@ -13,11 +13,10 @@ import (
 
 // Stored is what a package secret says.
 type Stored struct {
-	// Package has the key (less the cluster), the record and the definition.
+	// Package has the key (less the cluster), the record, the definition and the
+	// event that it was written at. Its ledger is empty if Zarf wrote last.
 	// Helm's revisions are not in a secret.
 	Package projector.Package
-	// Ledger wrote the secret, at Package.Head. It is empty if Zarf wrote last.
-	Ledger string
 	// Operation was open when the secret was written.
 	Operation   string
 	Fingerprint string
@@ -25,10 +24,10 @@ type Stored struct {
 
 // Writer names who wrote the secret.
 func (s *Stored) Writer() string {
-	if s.Ledger == "" {
+	if s.Package.Ledger == "" {
 		return "zarf"
 	}
-	return "ledger " + s.Ledger
+	return "ledger " + s.Package.Ledger
 }
 
 // Decode reads a secret that Zarf or decklog wrote. The definition comes back
@@ -49,14 +48,17 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 	definition.Digest, definition.Tool, definition.Connectivity = record.Digest, record.CLIVersion, record.Connectivity
 
 	var n note
-	if err := json.Unmarshal(s.Data[noteKey], &n); n.Format > noteFormat {
+	err = json.Unmarshal(s.Data[noteKey], &n)
+	first := cmp.Or(n.FirstDeployed, s.CreationTimestamp.UTC()) // no later write of Zarf's outdates it
+	if n.Format > noteFormat {
 		return nil, fmt.Errorf("the secret %s/%s was written by a newer decklog; upgrade this one", s.Namespace, s.Name)
 	} else if err != nil || n.Data != events.Hash(s.Data[dataKey]) {
 		n = note{}
 	}
 	return &Stored{
-		Package:     projector.Package{Key: key, Definition: definition, Record: toRecord(record, n), Head: n.Head},
-		Ledger:      n.Ledger,
+		Package: projector.Package{
+			Key: key, Definition: definition, Record: toRecord(record, n), Ledger: n.Ledger, Head: n.Head, FirstDeployed: first,
+		},
 		Operation:   n.Operation,
 		Fingerprint: Fingerprint(s),
 	}, nil

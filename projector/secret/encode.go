@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -12,9 +13,8 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// Encode returns the secret of a live package. The same state and ledger
-// always give the same bytes.
-func Encode(p *projector.Package, ledger string) (*corev1.Secret, error) {
+// Encode returns the secret of a live package. The same state always gives the same bytes.
+func Encode(p *projector.Package) (*corev1.Secret, error) {
 	record, err := toZarf(p)
 	if err != nil {
 		return nil, err
@@ -23,7 +23,7 @@ func Encode(p *projector.Package, ledger string) (*corev1.Secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	extra, err := json.Marshal(toNote(p, ledger, events.Hash(data)))
+	extra, err := json.Marshal(toNote(p, events.Hash(data)))
 	if err != nil {
 		return nil, err
 	}
@@ -68,15 +68,16 @@ func toZarf(p *projector.Package) (zarfPackage, error) {
 	return record, err
 }
 
-func toNote(p *projector.Package, ledger, dataDigest string) note {
+func toNote(p *projector.Package, dataDigest string) note {
 	n := note{
-		Format: noteFormat, Data: dataDigest, Ledger: ledger, Head: p.Head,
+		Format: noteFormat, Data: dataDigest, Ledger: p.Ledger, Head: p.Head, FirstDeployed: p.FirstDeployed,
 		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized, Deletion: p.Deletion,
 		Components: map[string]componentNote{}, Charts: map[string]chartNote{},
 	}
 	if p.Open() {
 		n.Operation = p.Operation.ID
 	}
+	n.Operation = cmp.Or(p.Abandoned, n.Operation)
 	for _, c := range p.Components {
 		if c.Dropped || c.Failure != nil {
 			n.Components[c.Name] = componentNote{c.Dropped, c.Failure}

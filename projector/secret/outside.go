@@ -91,7 +91,7 @@ func Realign(p *projector.Package, live map[events.Release]Release, target event
 		}
 	}
 	observe(&next, live)
-	return events.RecordAdopted{Target: target, Record: next.Record, Message: strings.Join(differences, "; ")}
+	return events.RecordAdopted{Target: target, Record: next.Record, Abandoned: p.Abandoned, Message: strings.Join(differences, "; ")}
 }
 
 // Adopt returns the events that make another writer's secret the package's
@@ -109,7 +109,7 @@ func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release
 		}
 	}
 	observe(&next, live)
-	if stored.Ledger == "" {
+	if next.Ledger == "" {
 		inferPhase(&next, now)
 	} else if stored.Operation != "" {
 		// Only the holder of the Lease adopts, so that operation's owner is gone.
@@ -121,6 +121,7 @@ func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release
 	order(&next, &definition, p)
 	return []events.Payload{definition, events.RecordAdopted{
 		Target: target, Writer: stored.Writer(), Fingerprint: stored.Fingerprint, Record: next.Record,
+		FirstDeployed: next.FirstDeployed, Abandoned: stored.Operation,
 		Message: fmt.Sprintf("generation %d, written by %s", next.Generation, stored.Writer()),
 	}}
 }

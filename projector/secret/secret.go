@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -74,7 +75,9 @@ type note struct {
 	Manual    []string      `json:"manual,omitempty"`
 	Finalized []string      `json:"finalized,omitempty"`
 	Deletion  string        `json:"deletion,omitempty"`
-	// Operation is the one that was open when the secret was written.
+
+	FirstDeployed time.Time `json:"firstDeployed,omitzero"`
+	// Operation is the one that was open, or abandoned and not settled, when the secret was written.
 	Operation  string                   `json:"operation,omitempty"`
 	Components map[string]componentNote `json:"components,omitempty"`
 	Charts     map[string]chartNote     `json:"charts,omitempty"`

@@ -31,6 +31,7 @@ func ready(names ...string) *projector.Package {
 		Record:     events.Record{Phase: events.PhaseReady, Reason: events.ReasonDeployed, Generation: 2},
 		Definition: events.Definition{Tool: "v1", Package: map[string]json.RawMessage{"kind": []byte(`"ZarfPackageConfig"`)}},
 		Head:       events.Head{Seq: 7, Hash: "abc"},
+		Ledger:     "mine",
 	}
 	for _, name := range names {
 		p.Definition.Components = append(p.Definition.Components, events.ComponentDefinition{Name: name, Spec: []byte(`{"name":"` + name + `"}`)})
@@ -44,7 +45,7 @@ func ready(names ...string) *projector.Package {
 
 func encode(t *testing.T, p *projector.Package) *corev1.Secret {
 	t.Helper()
-	s, err := secret.Encode(p, "mine")
+	s, err := secret.Encode(p)
 	require.NoError(t, err)
 	return s
 }
@@ -97,7 +98,7 @@ func TestEncodeIsDeterministic(t *testing.T) {
 func TestEncodeRefusesWhatASecretCannotHold(t *testing.T) {
 	p := ready("a")
 	p.Message = strings.Repeat("x", corev1.MaxSecretSize)
-	_, err := secret.Encode(p, "mine")
+	_, err := secret.Encode(p)
 	assert.ErrorContains(t, err, "split the package")
 }
 

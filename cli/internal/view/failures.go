@@ -36,26 +36,32 @@ func NewFailure(key events.Key, f projector.Failure, current bool) Failure {
 	}
 }
 
-// PrintFailures prints failures as a table, and then what to do about them.
-func PrintFailures(w io.Writer, failures []Failure) error {
+// PrintFailures prints failures as a table, with their clusters on request, and
+// then what to do about them.
+func PrintFailures(w io.Writer, failures []Failure, clusters bool) error {
 	var out page
 	if len(failures) == 0 {
 		out.linef("No failures.")
 		return out.printTo(w)
 	}
-	rows := [][]string{{"PACKAGE", "COMPONENT", "CHART", "RELEASE", "SINCE", "REASON", "MESSAGE"}}
+	rows := [][]string{{"CLUSTER", "PACKAGE", "COMPONENT", "CHART", "RELEASE", "SINCE", "REASON", "MESSAGE"}}
 	for _, f := range failures {
 		reason := string(f.Reason)
 		if !f.Current {
 			reason += " (past)"
 		}
 		rows = append(rows, []string{
-			label(f.Package, f.Override), f.Component, f.Chart, releaseName(f.Namespace, f.Release), clock(f.Since), reason, f.Message,
+			f.Cluster, Label(f.Package, f.Override), f.Component, f.Chart, releaseName(f.Namespace, f.Release), clock(f.Since), reason, f.Message,
 		})
+	}
+	for i := range rows {
+		if !clusters {
+			rows[i] = rows[i][1:]
+		}
 	}
 	out.table(rows)
 	for _, f := range failures {
-		out.list("\nWhat to do about "+label(f.Package, f.Override)+":", f.Manual)
+		out.list("\nWhat to do about "+Label(f.Package, f.Override)+":", f.Manual)
 	}
 	return out.printTo(w)
 }

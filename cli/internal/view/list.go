@@ -53,7 +53,7 @@ func PrintList(w io.Writer, summaries []Summary, clusters bool) error {
 			reason += " (blocked)"
 		}
 		rows = append(rows, []string{
-			label(s.Name, s.Override), s.Version, string(s.Phase), reason, fmt.Sprintf("%d/%d", s.Succeeded, s.Charts),
+			Label(s.Name, s.Override), s.Version, string(s.Phase), reason, fmt.Sprintf("%d/%d", s.Succeeded, s.Charts),
 			clock(s.FirstDeployed), clock(s.LastChanged), s.Server + " (" + s.Cluster + ")",
 		})
 	}

@@ -112,7 +112,7 @@ func NewFinding(f operation.Finding) Finding {
 func PrintFindings(w io.Writer, findings []Finding) error {
 	rows := [][]string{{"PACKAGE", "SECRET", "DETAIL", "REPAIR"}}
 	for _, f := range findings {
-		rows = append(rows, []string{label(f.Package, f.Override), string(f.Secret), f.Detail, f.Repair})
+		rows = append(rows, []string{Label(f.Package, f.Override), string(f.Secret), f.Detail, f.Repair})
 	}
 	var out page
 	if len(findings) == 0 {

@@ -22,7 +22,7 @@ func NewProgress(w io.Writer) *Progress { return &Progress{w: w} }
 func (p *Progress) Notice(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	fmt.Fprintln(p.w, plain(text))
+	fmt.Fprintln(p.w, Plain(text))
 }
 
 // Event prints an event, unless it is bookkeeping or the result will repeat it.
@@ -36,7 +36,7 @@ func (p *Progress) Event(e events.Event) {
 			return
 		}
 	case events.OperationFinished:
-		p.Notice(fmt.Sprintf("%s: the operation %s (%s)", label(e.Package, e.Override), outcomes[payload.Outcome], payload.Reason))
+		p.Notice(fmt.Sprintf("%s: the operation %s (%s)", Label(e.Package, e.Override), outcomes[payload.Outcome], payload.Reason))
 		return
 	case events.StepStarted:
 		if indent = "  "; payload.Kind == events.StepPurge {
@@ -50,7 +50,7 @@ func (p *Progress) Event(e events.Event) {
 		indent = "    "
 	}
 	if indent == "" {
-		indent = label(e.Package, e.Override) + ": "
+		indent = Label(e.Package, e.Override) + ": "
 	}
-	p.Notice(indent + sentence(e))
+	p.Notice(indent + Sentence(e))
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// sentence says what an event means.
-func sentence(e events.Event) string {
+// Sentence says what an event means.
+func Sentence(e events.Event) string {
 	payload, err := e.Payload()
 	if err != nil {
 		return err.Error()
@@ -20,11 +20,11 @@ func sentence(e events.Event) string {
 		return strings.TrimSpace("recorded the definition " + p.Definition.Version)
 	case events.StepStarted:
 		if p.Try > 1 {
-			return fmt.Sprintf("%s, try %d", doing(p), p.Try)
+			return fmt.Sprintf("%s, try %d", Doing(p), p.Try)
 		}
-		return doing(p)
+		return Doing(p)
 	case events.ObjectsAnnounced:
-		return fmt.Sprintf("put %s of %s on record", count(len(p.Objects), "object"), p.Release)
+		return fmt.Sprintf("put %s of %s on record", Count(len(p.Objects), "object"), p.Release)
 	case events.ReleaseStatusChanged:
 		return fmt.Sprintf("revision %d of %s is %s", p.Revision.Number, p.Release, p.Status)
 	case events.StepWaiting:
@@ -52,6 +52,8 @@ func sentence(e events.Event) string {
 		return "brought the package secret up to date"
 	case events.ProjectionAbandoned:
 		return "gave up on writing the package secret"
+	case events.LedgerRestored:
+		return fmt.Sprintf("restored %s of ledger %s from %s, to go on as ledger %s", Count(p.Parent.Head.Seq, "event"), p.Parent.Ledger, p.From, e.Ledger)
 	}
 	return "an event of type " + string(e.Type)
 }
@@ -63,14 +65,16 @@ var outcomes = map[events.Outcome]string{
 func started(e events.Event, p events.OperationStarted) string {
 	what := map[events.OperationKind]string{
 		events.Deploy:   fmt.Sprintf("a deploy as generation %d", p.Generation),
-		events.Remove:   fmt.Sprintf("a removal of %s (%s)", count(len(p.Removes), "component"), strings.Join(p.Removes, ", ")),
+		events.Remove:   fmt.Sprintf("a removal of %s (%s)", Count(len(p.Removes), "component"), strings.Join(p.Removes, ", ")),
 		events.Prune:    "a prune",
 		events.Rollback: fmt.Sprintf("a rollback to generation %d", p.Restores),
+		events.Settle:   "to settle the abandoned operation " + p.Settles,
 	}[p.Kind]
 	return join(fmt.Sprintf("%s started %s", e.Actor, what), p.Message)
 }
 
-func doing(s events.StepStarted) string {
+// Doing says what a try is about to do.
+func Doing(s events.StepStarted) string {
 	switch {
 	case s.Kind == events.StepApply && s.Found.Deployed.Exists():
 		return fmt.Sprintf("upgrading %s as %s", strings.TrimSpace(s.Chart+" "+s.Version), s.Release)
@@ -79,7 +83,7 @@ func doing(s events.StepStarted) string {
 	case s.Kind == events.StepRollback:
 		return fmt.Sprintf("returning %s to revision %d", chartOf(s.StepRef), s.To.Number)
 	case s.Kind == events.StepUninstall:
-		return "uninstalling " + chartOf(s.StepRef)
+		return strings.TrimSpace("uninstalling " + chartOf(s.StepRef) + " " + s.Version)
 	case s.Kind == events.StepPurge:
 		return "deleting Helm's records of " + s.Release.String()
 	case s.Kind == events.StepSettle:
@@ -148,7 +152,8 @@ func join(head, detail string) string {
 	return head + ": " + detail
 }
 
-func count(n int, noun string) string {
+// Count puts a number before a noun.
+func Count[N int | uint64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

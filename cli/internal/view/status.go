@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -18,6 +19,10 @@ type Package struct {
 	// Operation is the open operation, or else the last.
 	Operation *Operation   `json:"operation,omitempty"`
 	Good      []Generation `json:"goodGenerations"`
+	// Abandoned is another machine's operation that is still to be settled.
+	Abandoned string `json:"abandoned,omitempty"`
+	// Mirror is about the whole ledger, and is set only for its present state.
+	Mirror *mirror.Lag `json:"mirror,omitempty"`
 }
 
 // Component is a component in a [Package].
@@ -66,7 +71,7 @@ type Generation struct {
 
 // NewPackage reports on a package. Owned says whether a live process has it.
 func NewPackage(p *projector.Package, owned bool) Package {
-	report := Package{Summary: NewSummary(p), Manual: p.Manual, Components: []Component{}, Good: []Generation{}}
+	report := Package{Summary: NewSummary(p), Manual: p.Manual, Abandoned: p.Abandoned, Components: []Component{}, Good: []Generation{}}
 	for _, c := range p.Components {
 		component := Component{Name: c.Name, Status: c.Status, Dropped: c.Dropped, Charts: []Chart{}}
 		if c.Status == events.StatusFailed && c.Failure != nil {
@@ -105,7 +110,7 @@ func newChart(c events.Chart) Chart {
 // PrintStatus prints all of a report.
 func PrintStatus(w io.Writer, p Package) error {
 	var out page
-	out.linef("Package:    %s", strings.TrimSpace(label(p.Name, p.Override)+" "+p.Version))
+	out.linef("Package:    %s", strings.TrimSpace(Label(p.Name, p.Override)+" "+p.Version))
 	out.linef("Phase:      %s (%s), since %s", p.Phase, p.Reason, clock(p.LastChanged))
 	if p.Message != "" {
 		out.linef("Message:    %s", p.Message)
@@ -122,11 +127,19 @@ func PrintStatus(w io.Writer, p Package) error {
 			out.linef("Waiting:    for %s", op.Waiting)
 		}
 		if op.Orphaned && p.Blocked == "" {
-			out.linef("Owner:      gone; `decklog recover %s` finishes the operation", label(p.Name, p.Override))
+			out.linef("Owner:      gone; `decklog recover %s` finishes the operation", Label(p.Name, p.Override))
 		}
 	}
 	if p.Blocked != "" {
 		out.linef("Blocked:    %s", p.Blocked)
+	}
+	if p.Abandoned != "" {
+		out.linef("Abandoned:  operation %s; `decklog recover %s` settles it", p.Abandoned, Label(p.Name, p.Override))
+	}
+	if lag := p.Mirror; lag != nil && lag.Events == 0 {
+		out.linef("Mirror:     up to date at %s", lag.Server)
+	} else if lag != nil {
+		out.linef("Mirror:     %s behind at %s", Count(lag.Events, "event"), lag.Server)
 	}
 	if len(p.Components) > 0 {
 		out.linef("")
@@ -182,7 +195,7 @@ func PrintStandings(w io.Writer, packages []Package) error {
 }
 
 func (p *page) standing(pkg Package) {
-	switch name := label(pkg.Name, pkg.Override); {
+	switch name := Label(pkg.Name, pkg.Override); {
 	case pkg.Phase == events.PhaseReady:
 		p.linef("%s is Ready at generation %d.", name, pkg.Generation)
 	case pkg.Message == "":

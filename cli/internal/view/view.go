@@ -33,8 +33,8 @@ func Ago(then, now time.Time) string {
 
 func clock(t time.Time) string { return t.Local().Format(time.DateTime) }
 
-// plain keeps recorded text from steering the terminal.
-func plain(text string) string {
+// Plain keeps recorded text from steering the terminal.
+func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return unicode.ReplacementChar
@@ -43,11 +43,18 @@ func plain(text string) string {
 	}, text)
 }
 
+// Line prints one line of text.
+func Line(w io.Writer, format string, args ...any) error {
+	var out page
+	out.linef(format, args...)
+	return out.printTo(w)
+}
+
 // page gathers text, so that printing it is one write with one error.
 type page struct{ strings.Builder }
 
 func (p *page) linef(format string, args ...any) {
-	p.WriteString(plain(fmt.Sprintf(format, args...)) + "\n")
+	p.WriteString(Plain(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // table writes aligned rows, with a dash in each empty cell.
@@ -55,7 +62,7 @@ func (p *page) table(rows [][]string) {
 	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = cmp.Or(strings.Join(strings.Fields(plain(cell)), " "), "-")
+			row[i] = cmp.Or(strings.Join(strings.Fields(Plain(cell)), " "), "-")
 		}
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
@@ -77,7 +84,8 @@ func (p *page) printTo(w io.Writer) error {
 	return err
 }
 
-func label(name, override string) string {
+// Label names a package as a command line would.
+func Label(name, override string) string {
 	if override == "" {
 		return name
 	}

@@ -59,7 +59,7 @@ func TestStatusJSON(t *testing.T) {
 func TestRecordedTextCannotSteerTheTerminal(t *testing.T) {
 	e := sealed(t, events.StepFinished{StepRef: events.StepRef{ID: "s"}, Outcome: events.Failed, Message: "\x1b[2Jgone\r\u202e"})
 	var out strings.Builder
-	require.NoError(t, view.NewHistory(&out, "table").Print(e))
+	require.NoError(t, view.NewStory(&out, true, false).Print(e))
 	view.NewProgress(&out).Event(e)
 	assert.Equal(t, 2, strings.Count(out.String(), "[2Jgone"))
 	assert.False(t, strings.ContainsAny(out.String(), "\x1b\r\u202e"), "%q", out.String())
@@ -68,7 +68,7 @@ func TestRecordedTextCannotSteerTheTerminal(t *testing.T) {
 func TestHistoryJSONIsAnArrayOfAnyLength(t *testing.T) {
 	for length := range 3 {
 		var out strings.Builder
-		history := view.NewHistory(&out, "json")
+		history := view.NewExport(&out, true)
 		for range length {
 			require.NoError(t, history.Print(sealed(t, events.OperationResumed{})))
 		}
@@ -85,4 +85,35 @@ func TestConsentShowsTheCommandAndNotItsDescription(t *testing.T) {
 		Action:  &events.Action{Description: "Harmless", Cmd: "first\nsecond", Env: []string{"PATH=/elsewhere"}},
 	}})
 	assert.Equal(t, "  - run web/before/1:\n      env: PATH=/elsewhere\n      first\n      second", listed)
+}
+
+func TestStoryKeepsEachOperationTogether(t *testing.T) {
+	var log []events.Event
+	for i, payload := range []events.Payload{
+		events.OperationStarted{Message: "two\nlines", Origin: events.Origin{KubernetesUser: "admin"}}, events.OperationStarted{},
+		events.OperationFinished{}, events.OperationFinished{}, events.SecretProjected{}, events.SecretProjected{},
+	} {
+		e := sealed(t, payload)
+		e.Seq, e.Package = uint64(i+1), []string{"shop", "blog"}[i%2]
+		if e.Operation = e.Package + "-op"; i >= 4 {
+			e.Operation = ""
+		}
+		log = append(log, e)
+	}
+	for live, want := range map[bool]string{
+		false: "shop, 1 lines as 3 5 blog, 2 4 6",
+		true:  "shop, 1 lines as blog, 2 shop, 3 blog, 4 shop, 5 blog, 6",
+	} {
+		var out strings.Builder
+		story := view.NewStory(&out, live, false)
+		for _, e := range log {
+			require.NoError(t, story.Print(e))
+		}
+		var starts []string
+		for line := range strings.Lines(out.String()) {
+			starts = append(starts, strings.Fields(line + " .")[0])
+		}
+		assert.Equal(t, want, strings.ReplaceAll(strings.Join(starts, " "), " .", ""), "all is printed before the end, as all has ended")
+		assert.Contains(t, out.String(), "\n                               lines\n")
+	}
 }

@@ -37,10 +37,18 @@ func (c *Client) Resolve(ctx context.Context, t Try) (events.StepFinished, error
 	return f, err
 }
 
-// Settle ends the revisions that earlier operations left unfinished.
+// Settle ends the revisions that earlier operations left unfinished. Its
+// outcome names the newest one if that turns out to be deployed.
 func (c *Client) Settle(ctx context.Context, t Try) (events.StepFinished, error) {
-	_, err := c.unstick(ctx, t)
-	return t.outcome(events.Succeeded), err
+	f := t.outcome(events.Succeeded)
+	h, err := c.unstick(ctx, t)
+	if err != nil {
+		return f, err
+	}
+	if latest := h.latest(); latest != nil && latest.Info.Status == release.StatusDeployed {
+		f.Revision, f.Connect = h.revision(latest), connectStrings(latest.Manifest)
+	}
+	return f, nil
 }
 
 // unstick returns the release's history, once nothing in it is stuck.

@@ -15,6 +15,8 @@ func success(op *projector.Operation) *events.OperationFinished {
 	switch {
 	case op.Kind.Removes():
 		end.Reason = events.ReasonRemoved
+	case op.Kind == events.Settle:
+		end.Reason = events.ReasonSettled
 	case op.Kind == events.Rollback:
 		end.Reason, end.Message = events.ReasonRolledBack, fmt.Sprintf("returned to generation %d", op.Restores)
 	}
@@ -39,6 +41,9 @@ func failure(op *projector.Operation) *events.OperationFinished {
 		end.Message = fmt.Sprintf("the %s by %s stopped without ending", op.Kind, op.Actor)
 	}
 
+	if op.Inherited {
+		return end // its policy was for its own machine to carry out
+	}
 	var undone, left []string
 	for _, step := range undo(op) {
 		switch {

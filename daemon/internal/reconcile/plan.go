@@ -78,6 +78,13 @@ func deploySteps(c spec.Component, set events.ActionSet) []events.Step {
 	return slices.Concat(steps, actionSteps(c.Name, "onSuccess", set, set.OnSuccess, 0), actionSteps(c.Name, onFailure, set, set.OnFailure, 0))
 }
 
+// Settle plans to end what another ledger's abandoned operation left of some releases.
+func Settle(p *projector.Package, releases []events.Release) Plan {
+	plan := Plan{Start: events.OperationStarted{Kind: events.Settle, Settles: p.Abandoned}}
+	plan.SettleFirst(releases)
+	return plan
+}
+
 // SettleFirst puts a step before all others for each release that an earlier
 // operation left pending.
 func (p *Plan) SettleFirst(stuck []events.Release) {

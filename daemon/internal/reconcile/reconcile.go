@@ -46,7 +46,7 @@ func Stops(op *projector.Operation, step events.Step) bool {
 
 func nextStep(op *projector.Operation) *projector.Step {
 	switch {
-	case op.Superseded != "":
+	case op.Superseded != "", op.Inherited:
 		return nil
 	case op.Halt == nil:
 		return first(op.Steps, func(s *projector.Step) bool { return !s.Cleanup && ready(op, s) })

@@ -89,7 +89,7 @@ func (f Finalizing) chartSteps(component string, chart events.Chart) []events.St
 	var steps []events.Step
 	for _, kind := range kinds {
 		step := releaseStep(kind, component, chart.Name, chart.Release)
-		step.Retries, step.Expect = f.Policy.Retries, f.Latest[chart.Release]
+		step.Version, step.Retries, step.Expect = chart.Version, f.Policy.Retries, f.Latest[chart.Release]
 		steps = append(steps, step)
 	}
 	return steps

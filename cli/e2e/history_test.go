@@ -1,0 +1,74 @@
+package e2e
+
+import (
+	"encoding/csv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+)
+
+func TestHistoryAnswersAnAuditor(t *testing.T) {
+	e := newEnv(t)
+	const run = "https://lab.example/shop/-/jobs/9"
+	e.vars = append(e.vars, "CI_JOB_URL="+run)
+	user := e.kubectl("auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
+	e.ok("deploy", e.shop(config("one", "1")), "--message", "=CHG-1 <b>")
+	between := time.Now().Format(time.RFC3339Nano)
+	e.ok("remove", "shop", "--yes")
+
+	started := payloads[events.OperationStarted](e)
+	for _, s := range started {
+		assert.Equal(t, events.Origin{KubernetesUser: user, CIRun: run}, s.Origin)
+		assert.Equal(t, "1.0.0", s.Steps[0].Version)
+	}
+	assert.Equal(t, payloads[events.DefinitionRecorded](e)[0].Definition.Digest, started[0].Source)
+	assert.Regexp(t, `(?s)^shop, operation \w+\n +1 .* started a deploy as generation 1: =CHG-1 <b>\n +as the Kubernetes user `+user+`\n +in the CI run `+run+
+		`.* from the source hmac-sha256:\w+\n.* installing one 1.0.0 .*\n\nshop, operation \w+\n`, e.ok("history").stdout)
+
+	ends := func(filters ...string) int {
+		return len(eventsIn(e, e.export(append(filters, "--type", "operationfinished")...)))
+	}
+	first := e.history()[0]
+	assert.Equal(t, []int{2, 2, 2, 0, 1, 1, 1, 2}, []int{
+		ends("shop"), ends("--actor", user), ends("--actor", first.Actor.String()), ends("--actor", "nobody"),
+		ends("--since", between), ends("--until", between), ends("--operation", first.Operation), ends("--since", "7d"),
+	})
+	assert.Equal(t, events.PhaseReady, decode[view.Package](e, e.ok("status", "shop", "--at", between, "-o", "json").stdout).Phase)
+	assert.Regexp(t, `shop +1.0.0 +Ready`, e.ok("list", "--at", between).stdout)
+
+	rows, err := csv.NewReader(strings.NewReader(e.ok("history", "-o", "csv").stdout)).ReadAll()
+	require.NoError(t, err)
+	assert.Len(t, rows, 1+len(e.history()))
+	assert.Subset(t, rows[1], []string{user, run, started[0].Source, first.Head().Hash})
+	page := e.ok("history", "-o", "html").stdout
+	for _, want := range []string{`">passed`, "=CHG-1 &lt;b&gt;", "Removed (1)", `class="bar Succeeded"`} {
+		assert.Contains(t, page, want)
+	}
+}
+
+func TestFollowPrintsEventsAsTheyCome(t *testing.T) {
+	e := newEnv(t)
+	following := e.start("history", "--follow", "--all-clusters", "-o", "jsonl")
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.await("the follower to print the whole history", func() bool { return following.stdout.String() == e.export() })
+}
+
+func TestExportOfOneClusterAmongSeveralSaysThatItWillNotVerify(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.viaProxy()
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.pointAt(e.cluster)
+	e.ok("deploy", e.shop(config("one", "2")))
+
+	partial := e.ok("history", "-o", "jsonl")
+	assert.Contains(t, partial.stderr, "will not verify")
+	assert.Contains(t, e.exits(4, "ledger", "verify", e.write("partial.jsonl", partial.stdout)).stderr, "event 1 is missing")
+	e.ok("ledger", "verify", e.write("whole.jsonl", e.export("--all-clusters")))
+	assert.Len(t, decode[[]view.Summary](e, e.ok("list", "--all-clusters", "-o", "json").stdout), 2)
+}

@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/events"
+)
+
+// get returns the status and the body of one of a daemon's routes.
+func (p *process) get(route string) string {
+	address := regexp.MustCompile(`msg=listening address=(\S+)`).FindStringSubmatch(p.stderr.String())[1]
+	response, err := http.Get("http://" + address + route)
+	require.NoError(p.e, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(p.e, err)
+	return fmt.Sprintf("%d %s", response.StatusCode, body)
+}
+
+func (p *process) awaitMetrics(lines ...string) {
+	p.e.Helper()
+	p.e.await("the metrics "+strings.Join(lines, ", "), func() bool { return hasAll(p.get("/metrics"), lines) })
+}
+
+func TestDaemonServesHealthAndMetrics(t *testing.T) {
+	e, n := newFleet(t)
+	assert.Contains(t, e.exits(2, "daemon", "--listen", "127.0.0.1:port").stderr, "--listen")
+	service := e.daemon("--listen", "127.0.0.1:0")
+	assert.Equal(t, []string{"200 ok\n", "200 ok\n"}, []string{service.get("/healthz"), service.get("/readyz")})
+
+	deploy := e.start("deploy", e.shop(app("one", "gated"))).awaitSaying("waiting for Deployment")
+	service.awaitMetrics("decklog_operations_open 1\n", `package="shop",phase="Deploying"`, "decklog_mirror_lag_events 0\n")
+	n.server.Stop()
+	deploy.kill()
+	service.awaitSaying("SecretProjected")
+	service.awaitMetrics("decklog_operations_open 0\n", "decklog_operations_resumed_total 1\n", `phase="Failed",reason="Interrupted"`,
+		fmt.Sprintf("decklog_ledger_events %d\n", len(e.history())), fmt.Sprintf("decklog_mirror_lag_events %d\n", e.status().Mirror.Events))
+	assert.NotZero(t, e.status().Mirror.Events)
+	assert.Equal(t, "200 ok\n", service.get("/readyz"), "it is ready without NATS")
+}
+
+func TestClusterThatHangsHoldsUpNoOther(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	broken := *e
+	broken.kubeconfig, broken.state = e.kubeconfig+".broken", e.state+"-broken"
+	p := broken.viaProxy()
+	broken.start("deploy", e.source("blog", app("blog", "gated"))).awaitSaying("waiting for Deployment").kill()
+	p.trap.Store(new(func(_ http.ResponseWriter, r *http.Request, _ string) bool {
+		<-r.Context().Done()
+		return true
+	}))
+
+	service := e.daemon("--listen", "127.0.0.1:0")
+	e.start("deploy", e.shop(app("one", "gated"))).awaitSaying("waiting for Deployment").kill()
+	e.awaitPhase("Failed")
+	e.await("the secret to be on record", func() bool { return len(payloads[events.SecretProjected](e)) == 1 })
+	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")
+	service.awaitMetrics("decklog_secrets_restored_total 1\n", "decklog_operations_open 1\n", "decklog_recoveries_blocked 1\n")
+
+	p.heal()
+	service.awaitMetrics("decklog_operations_open 0\n", "decklog_recoveries_blocked 0\n")
+}

@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+)
+
+type verification view.Verification
+
+func (v verification) verdicts() (all []string) {
+	for _, t := range v.Witnesses {
+		all = append(all, string(t.Verdict))
+	}
+	return all
+}
+
+func (e *env) verdicts(code int, args ...string) []string {
+	e.Helper()
+	return decode[verification](e, e.exits(code, append([]string{"ledger", "verify", "-o", "json"}, args...)...).stdout).verdicts()
+}
+
+func (e *env) editLedger(edit func(*bolt.Tx) error) {
+	db, err := bolt.Open(ledger.File(e.home), 0o600, nil)
+	require.NoError(e, err)
+	defer db.Close()
+	require.NoError(e, db.Update(edit))
+}
+
+func seqKey(seq uint64) []byte { return []byte{7: byte(seq)} }
+
+// rewrite changes the ledger as a forger would who knows its format: with every hash made anew.
+func (e *env) rewrite(old, replacement string) {
+	history := e.history()
+	e.editLedger(func(tx *bolt.Tx) error {
+		var head events.Head
+		for _, event := range history {
+			event.Data = bytes.ReplaceAll(event.Data, []byte(old), []byte(replacement))
+			forged, err := event.Seal(event.Ledger, head, event.Time)
+			require.NoError(e, err)
+			require.NoError(e, tx.Bucket([]byte("events")).Put(seqKey(event.Seq), forged.Bytes()))
+			head = forged.Head()
+		}
+		require.NoError(e, tx.DeleteBucket([]byte("state")))
+		return tx.Bucket([]byte("meta")).Put([]byte("head"), append(seqKey(head.Seq), head.Hash...))
+	})
+}
+
+func TestVerifyNamesWhatTheChainShows(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")), "--message", "the truth")
+	intact, history := e.ledgerFile(), e.history()
+	for want, changes := range map[string]map[uint64][]byte{
+		"event 1 was changed":           {1: bytes.Replace(history[0].Bytes(), []byte("the truth"), []byte("a fiction"), 1)},
+		"event 3 is missing":            {3: nil},
+		"events 2 and 4 were reordered": {2: history[3].Bytes(), 4: history[1].Bytes()},
+	} {
+		e.editLedger(func(tx *bolt.Tx) error {
+			for seq, stored := range changes {
+				require.NoError(t, tx.Bucket([]byte("events")).Delete(seqKey(seq)))
+				if stored != nil {
+					require.NoError(t, tx.Bucket([]byte("events")).Put(seqKey(seq), stored))
+				}
+			}
+			return nil
+		})
+		assert.Contains(t, e.exits(4, "ledger", "verify").stderr, want)
+		assert.Contains(t, e.exits(4, "history", "-o", "html").stdout, want, "the report says so too")
+		e.exits(4, "rebuild", "--nats", "")
+		e.setLedgerFile(intact)
+	}
+
+	e.editLedger(func(tx *bolt.Tx) error {
+		key, _ := tx.Bucket([]byte("state")).Cursor().Seek([]byte("package/"))
+		return tx.Bucket([]byte("state")).Put(key, []byte("{"))
+	})
+	for _, command := range [][]string{{"list"}, {"ledger", "verify"}} {
+		assert.Contains(t, e.exits(4, command...).stderr, "`decklog rebuild` derives")
+	}
+	e.ok("rebuild")
+}
+
+func TestEachWitnessCatchesACutTailAndAFullRewrite(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")), "--message", "the truth")
+	shorter, earlier := e.ledgerFile(), e.write("earlier.jsonl", e.export())
+	e.ok("deploy", e.shop(config("one", "2")))
+	intact, head := e.ledgerFile(), strings.TrimSpace(e.ok("ledger", "head").stdout)
+	assert.Equal(t, []string{"Agrees", "Agrees", "Agrees"}, e.verdicts(0, "--head", head))
+	assert.Equal(t, []string{"Agrees", "Silent"}, e.verdicts(0, earlier), "an export may be outgrown")
+	e.verdicts(4, earlier, "--head", head)
+
+	for want, tamper := range map[string]func(){
+		"is missing: the ledger once reached": func() { e.setLedgerFile(shorter) },
+		"event 1 had another hash":            func() { e.rewrite("the truth", "a fiction") },
+	} {
+		tamper()
+		assert.Equal(t, []string{"Disagrees", "Disagrees", "Disagrees"}, e.verdicts(4, "--head", head))
+		assert.Contains(t, e.exits(4, "ledger", "verify").stderr, want)
+		assert.Contains(t, e.exits(4, "ledger", "flush").stderr, "have parted")
+
+		alone := e.ok("ledger", "verify", e.write("forged.jsonl", e.export()), "--nats", "", "--kubeconfig", os.DevNull)
+		assert.Contains(t, alone.stdout, "no witness vouches for it")
+		e.setLedgerFile(intact)
+	}
+
+	require.NoError(t, os.Rename(ledger.File(e.home), filepath.Join(e.dir, "hidden")))
+	assert.Contains(t, e.exits(4, "ledger", "verify", "--head", head).stderr, "no event is of ledger")
+	e.setLedgerFile(intact)
+	e.exits(2, "ledger", "verify", "--head", "17")
+}
+
+func TestTamperingWithTheStreamIsCaught(t *testing.T) {
+	e, n := newFleet(t)
+	e.withoutDaemon().ok("deploy", e.shop(config("one", "1")), "--message", "the truth")
+	history, head := e.history(), strings.TrimSpace(e.ok("ledger", "head").stdout)
+	for seq := len(history) - 1; seq <= len(history); seq++ {
+		require.NoError(t, n.stream().DeleteMsg(t.Context(), uint64(seq)))
+	}
+	assert.Contains(t, e.exits(4, "ledger", "verify", "--fleet").stderr, "the package secrets")
+	assert.Contains(t, e.exits(4, "ledger", "verify", "--fleet", "--kubeconfig", os.DevNull, "--head", head).stderr, "the noted head")
+	e.ok("ledger", "flush")
+
+	forged := bytes.Replace(history[0].Bytes(), []byte("the truth"), []byte("a fiction"), 1)
+	ack, err := n.client().Publish(t.Context(), "decklog."+history[0].Ledger+".shop.OperationStarted", forged)
+	require.NoError(t, err)
+	assert.Contains(t, e.exits(4, "ledger", "verify", "--fleet").stderr, "two versions of event 1")
+	assert.NotContains(t, e.export("--fleet"), "a fiction")
+	require.NoError(t, n.stream().DeleteMsg(t.Context(), ack.Sequence))
+}

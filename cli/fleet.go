@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/projector"
+)
+
+// readFleet reads every ledger in the stream. An empty one is an error, since
+// knowing nothing must not pass for having no failures.
+func (a *app) readFleet() (*mirror.Fleet, error) {
+	m, err := a.visitMirror(a.interrupts.once)
+	if err != nil {
+		return nil, operation.Refuse(err)
+	}
+	defer m.Close()
+	fleet, err := m.Fleet(a.interrupts.once)
+	if err != nil {
+		return nil, operation.Refuse(err)
+	} else if len(fleet.Ledgers()) == 0 {
+		return nil, usagef("NATS at %s holds no ledger", m.Server())
+	}
+	return fleet, nil
+}
+
+// fleetRecord answers from all the ledgers in the stream.
+type fleetRecord struct {
+	*app
+	fleet  *mirror.Fleet
+	filter projector.Filter
+	// clusters has the ids that ledgers give the cluster that --context names, and is nil without that flag.
+	clusters map[string]bool
+}
+
+func (a *app) openFleet(args []string) (*fleetRecord, error) {
+	fleet, err := a.readFleet()
+	if err != nil {
+		return nil, err
+	}
+	for _, fault := range fleet.Faults() {
+		a.progress.Notice("warning: " + fault)
+	}
+	r := &fleetRecord{app: a, fleet: fleet, filter: a.filter(args)}
+	if a.access.Context == "" {
+		return r, nil
+	}
+
+	c, err := cluster.Locate(a.access)
+	if err != nil {
+		return nil, operation.Refuse(err)
+	}
+	all, err := r.replay(time.Time{}, func(events.Key) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(all, func(p *projector.Package) bool { return p.Target.SameCluster(c.Target) })
+	if i < 0 {
+		return nil, usagef("no ledger in the stream knows the cluster at %s (context %q)", c.Target.Server, c.Target.Context)
+	}
+	r.clusters = map[string]bool{}
+	for _, p := range all {
+		r.clusters[p.Key.Cluster] = r.clusters[p.Key.Cluster] || p.Target.Resembles(all[i].Target)
+	}
+	return r, nil
+}
+
+func (r *fleetRecord) covers(key events.Key) bool {
+	return r.filter.Matches(key) && (r.clusters == nil || r.clusters[key.Cluster])
+}
+
+func (r *fleetRecord) packages(at time.Time) ([]*projector.Package, error) {
+	all, err := r.replay(at, r.covers)
+	return projector.Newest(all), err
+}
+
+// replay returns each ledger's view of the packages, the ledger that wrote last first.
+func (r *fleetRecord) replay(at time.Time, covers func(events.Key) bool) (all []*projector.Package, err error) {
+	for _, l := range slices.Backward(r.fleet.Leaves()) {
+		packages, err := projector.Replay(r.fleet.Chain(l.ID), until(at, covers))
+		if err != nil {
+			return nil, aboutCopy("ledger "+l.ID+" in the stream", err)
+		}
+		all = append(all, packages...)
+	}
+	return all, nil
+}
+
+func (r *fleetRecord) events(q ledger.Query, follow bool) eventLog {
+	return func(yield func(events.Event, error) bool) {
+		for e, err := range r.fleet.Events() {
+			if (err != nil || q.Matches(e)) && !yield(e, err) {
+				return
+			}
+		}
+		if !follow {
+			return
+		}
+		m, err := mirror.Connect(r.nats)
+		if err != nil {
+			yield(events.Event{}, err)
+			return
+		}
+		defer m.Close()
+		for e := range m.Follow(r.interrupts.once, r.fleet, slog.New(slog.NewTextHandler(os.Stderr, nil))) {
+			if q.Matches(e) && !yield(e, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,76 @@
+// Package report turns history into files for people without decklog: a table
+// for a spreadsheet, and a page for a browser.
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+)
+
+var columns = []string{
+	"seq", "ledger", "time", "cluster", "stateNamespace", "package", "namespaceOverride", "operation", "type",
+	"user", "host", "daemon", "kubernetesUser", "ciRun", "source", "step", "chart", "version", "outcome", "reason", "summary", "hash",
+}
+
+// CSV prints a row for each event.
+type CSV struct {
+	w       *csv.Writer
+	live    bool
+	origins view.Origins
+}
+
+// NewCSV returns a table that has only its header. If live, each row is written at once.
+func NewCSV(w io.Writer, live bool) *CSV {
+	c := &CSV{w: csv.NewWriter(w), live: live, origins: view.Origins{}}
+	_ = c.w.Write(columns) // the writer keeps its first error
+	return c
+}
+
+// Print prints one event.
+func (c *CSV) Print(e events.Event) error {
+	var source, version string
+	var step events.StepRef
+	var outcome events.Outcome
+	var reason events.Reason
+	switch payload, _ := e.Payload(); p := payload.(type) {
+	case events.OperationStarted:
+		source = p.Source
+	case events.DefinitionRecorded:
+		version = p.Definition.Version
+	case events.StepStarted:
+		step, version = p.StepRef, p.Version
+	case events.StepFinished:
+		step, outcome, reason = p.StepRef, p.Outcome, p.Reason
+	case events.OperationFinished:
+		outcome, reason = p.Outcome, p.Reason
+	}
+	origin := c.origins.Of(e)
+	row := []string{
+		strconv.FormatUint(e.Seq, 10), e.Ledger, e.Time.Format(time.RFC3339Nano), e.Cluster, e.StateNamespace, e.Package, e.Override,
+		e.Operation, string(e.Type), e.Actor.User, e.Actor.Host, strconv.FormatBool(e.Actor.Daemon), origin.KubernetesUser, origin.CIRun,
+		source, step.ID, step.Chart, version, string(outcome), string(reason), view.Sentence(e), e.Head().Hash,
+	}
+	for i, cell := range row {
+		row[i] = formulaStart.ReplaceAllString(view.Plain(cell), "$1'$2")
+	}
+	if err := c.w.Write(row); err != nil || !c.live {
+		return err
+	}
+	return c.Close()
+}
+
+// formulaStart matches wherever a spreadsheet could start a cell, since many
+// split at semicolons or tabs, whatever the quotes say.
+var formulaStart = regexp.MustCompile(`((?:^|[;\t\n])[\s\p{Z}"]*)([=+\-@＝＋－＠])`)
+
+// Close writes what is buffered.
+func (c *CSV) Close() error {
+	c.w.Flush()
+	return c.w.Error()
+}

@@ -1,0 +1,122 @@
+package report_test
+
+import (
+	"encoding/csv"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/net/html"
+
+	"github.com/decklog/decklog/cli/internal/report"
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+)
+
+// deploy is an operation of ten seconds, with one text wherever text can be.
+func deploy(t *testing.T, text string) (log []events.Event) {
+	step := events.StepRef{ID: text, Kind: events.StepApply, Chart: text}
+	for _, at := range []struct {
+		second  int64
+		payload events.Payload
+	}{
+		{0, events.OperationStarted{Kind: events.Deploy, Message: text, Source: text, Origin: events.Origin{KubernetesUser: text, CIRun: text}}},
+		{1, events.StepStarted{Step: events.Step{StepRef: step, Version: text}, Try: 1}},
+		{4, events.StepFinished{StepRef: step, Outcome: events.Failed, Message: text}},
+		{5, events.StepStarted{Step: events.Step{StepRef: step}, Try: 2}},
+		{6, events.CancelRequested{Via: text}},
+		{10, events.OperationFinished{Outcome: events.Outcome(text), Reason: events.Reason(text), Message: text}},
+	} {
+		e, err := events.New(events.Key{Cluster: text, Package: text}, text, events.Actor{User: text, Host: text}, at.payload)
+		require.NoError(t, err)
+		e, err = e.Seal(text, events.Head{Seq: uint64(len(log))}, time.Unix(at.second, 0))
+		require.NoError(t, err)
+		log = append(log, e)
+	}
+	return log
+}
+
+func table(t *testing.T, text string) (string, [][]string) {
+	var out strings.Builder
+	c := report.NewCSV(&out, false)
+	for _, e := range deploy(t, text) {
+		require.NoError(t, c.Print(e))
+	}
+	require.NoError(t, c.Close())
+	rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
+	require.NoError(t, err)
+	return out.String(), rows
+}
+
+func TestCSVHasARowForEachEvent(t *testing.T) {
+	const text = `a "quoted", word`
+	_, rows := table(t, text)
+	require.Len(t, rows, 7)
+	cell := func(row int, column string) string { return rows[row][slices.Index(rows[0], column)] }
+	assert.Equal(t, []string{"3", "1970-01-01T00:00:04Z", "StepFinished", "Failed", text, text},
+		[]string{cell(3, "seq"), cell(3, "time"), cell(3, "type"), cell(3, "outcome"), cell(3, "chart"), cell(3, "kubernetesUser")})
+	assert.Empty(t, cell(5, "kubernetesUser"), "anybody may have asked to cancel")
+}
+
+func TestNoCellIsAFormula(t *testing.T) {
+	for _, text := range []string{"=1+1", "+1", "-1", "@SUM(A1)", " \t=1", "\r=1", "＝1", "a;=1", "a\t=1", "a\n=1", `a;"=1`, ";;=1;=2"} {
+		whole, rows := table(t, text)
+		// A spreadsheet that expects another separator cuts the rows elsewhere.
+		cells := strings.FieldsFunc(whole, func(r rune) bool { return strings.ContainsRune(";\t\r\n", r) })
+		for _, cell := range slices.Concat(cells, slices.Concat(rows...)) {
+			assert.NotRegexp(t, `^[\s"]*[=+@＝-]`, cell, "%q", text)
+		}
+	}
+}
+
+func page(t *testing.T, text string) string {
+	p := report.Page{
+		Tool: text, Selection: text,
+		Verifications: []view.Verification{{Ledger: text, Fault: text, Witnesses: []ledger.Testimony{{Witness: text, Detail: text}}}},
+		Packages:      []view.Summary{{Name: text, Phase: events.PhaseFailed, Reason: events.Reason(text), Version: text, Server: text}},
+		Failures:      []view.Failure{{Package: text, Component: text, Message: text}},
+	}
+	for _, e := range deploy(t, text) {
+		p.Add(e)
+	}
+	var out strings.Builder
+	require.NoError(t, p.Write(&out))
+	return out.String()
+}
+
+// skeleton lists a page's elements with the names of their attributes.
+func skeleton(t *testing.T, page string) (names []string) {
+	root, err := html.Parse(strings.NewReader(page))
+	require.NoError(t, err)
+	for node := range root.Descendants() {
+		if node.Type == html.ElementNode {
+			names = append(names, node.Data)
+		}
+		for _, attribute := range node.Attr {
+			names = append(names, attribute.Key)
+		}
+	}
+	return names
+}
+
+func TestRecordedTextStaysText(t *testing.T) {
+	hostile := page(t, `"'><script>alert(1)</script><img src=x onerror=alert(1)></style><!--`+"\u202e\x1b")
+	assert.Equal(t, skeleton(t, page(t, "word")), skeleton(t, hostile))
+	assert.Contains(t, hostile, "&lt;script&gt;alert(1)")
+	assert.False(t, strings.ContainsAny(hostile, "\u202e\x1b"))
+}
+
+func TestPageStandsAloneAndHasABarForEachTry(t *testing.T) {
+	text := page(t, "word")
+	for _, fetching := range []string{"script", "link", "src", "href"} {
+		assert.NotContains(t, skeleton(t, text), fetching)
+	}
+	assert.NotRegexp(t, `url\(|@import|ZgotmplZ`, text)
+	assert.Contains(t, text, `class="bar Failed" style="left: 10.00%; width: 30.00%"`)
+	assert.Contains(t, text, `class="bar Open" style="left: 50.00%; width: 50.00%"`)
+	assert.Contains(t, text, `Failed">failed`)
+}

@@ -1,0 +1,115 @@
+package report
+
+import (
+	"slices"
+	"time"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+)
+
+// open stands for the outcome of what has not ended.
+const open events.Outcome = "Open"
+
+// span is a stretch of time with an outcome.
+type span struct {
+	From, To time.Time
+	Outcome  events.Outcome
+	// Detail says why it ended as it did.
+	Detail string
+}
+
+// Took rounds the span's length for reading.
+func (s span) Took() time.Duration {
+	took := max(s.To.Sub(s.From), 0)
+	if took > time.Second {
+		return took.Round(100 * time.Millisecond)
+	}
+	return took.Round(time.Millisecond)
+}
+
+// entry is an operation on the timeline, or an event outside any.
+type entry struct {
+	span
+	Package, ID, Ledger string
+	Headline            string
+	Reason              events.Reason
+	Started             events.OperationStarted
+	Tries               []*try
+	// Notes are the cancels, takeovers and the like.
+	Notes []note
+}
+
+type try struct {
+	span
+	step  string
+	Label string
+}
+
+type note struct {
+	Time time.Time
+	Text string
+}
+
+// Add puts an event on the timeline. Any others of its operation may be missing.
+func (p *Page) Add(e events.Event) {
+	payload, _ := e.Payload()
+	if e.Operation == "" {
+		if projected, ok := payload.(events.SecretProjected); e.Type != events.TypeDefinitionRecorded && (!ok || projected.Restored) {
+			p.begin(e).Headline = e.Actor.String() + " " + view.Sentence(e)
+		}
+		return
+	}
+	op := p.operations[e.Operation]
+	if op == nil {
+		op = p.begin(e)
+		op.Outcome, op.Headline, p.operations[e.Operation] = open, "an operation by "+e.Actor.String(), op
+	}
+	op.advance(e, payload)
+}
+
+func (p *Page) begin(e events.Event) *entry {
+	if p.operations == nil {
+		p.operations = map[string]*entry{}
+	}
+	next := &entry{span: span{From: e.Time, To: e.Time}, Package: view.Label(e.Package, e.Override), ID: e.Operation, Ledger: e.Ledger}
+	p.entries = append(p.entries, next)
+	return next
+}
+
+func (op *entry) advance(e events.Event, payload events.Payload) {
+	op.To = e.Time
+	for _, t := range op.Tries {
+		if t.Outcome == open {
+			t.To = e.Time
+		}
+	}
+	switch p := payload.(type) {
+	case events.OperationStarted:
+		op.Started, op.Headline = p, view.Sentence(e)
+	case events.StepStarted:
+		op.Tries = append(op.Tries, &try{span{From: e.Time, To: e.Time, Outcome: open}, p.ID, view.Sentence(e)})
+	case events.StepFinished:
+		i := slices.IndexFunc(op.Tries, func(t *try) bool { return t.step == p.ID && t.Outcome == open })
+		if i < 0 { // it was waived, or its start is not selected
+			i, op.Tries = len(op.Tries), append(op.Tries, &try{span{From: e.Time, To: e.Time}, p.ID, p.ID})
+		}
+		op.Tries[i].Outcome, op.Tries[i].Detail = p.Outcome, p.Message
+	case events.OperationFinished:
+		op.Outcome, op.Reason, op.Detail = p.Outcome, p.Reason, p.Message
+	case events.CancelRequested, events.OperationResumed, events.OperationSuperseded, events.RecoveryBlocked:
+		op.Notes = append(op.Notes, note{e.Time, view.Sentence(e)})
+	}
+}
+
+// Percent places a time within the operation. A clock may have jumped, so it is kept inside.
+func (op *entry) Percent(t time.Time) float64 {
+	whole := op.To.Sub(op.From)
+	if whole <= 0 {
+		return 0
+	}
+	return min(max(100*float64(t.Sub(op.From))/float64(whole), 0), 100)
+}
+
+// Width is the share of the operation that a try took, in percent.
+func (op *entry) Width(t *try) float64 { return max(op.Percent(t.To)-op.Percent(t.From), 0) }

@@ -1,0 +1,97 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+// Verification is the result of checking one ledger.
+type Verification struct {
+	Ledger string `json:"ledger"`
+	// Head is the last event whose link was found sound.
+	Head      events.Head        `json:"head"`
+	Intact    bool               `json:"intact"`
+	Fault     string             `json:"fault,omitempty"`
+	Witnesses []ledger.Testimony `json:"witnesses"`
+}
+
+// Headline says how the check came out.
+func (v Verification) Headline() string {
+	name := strings.TrimSpace("Ledger " + v.Ledger)
+	switch {
+	case !v.Intact:
+		return name + " does not verify."
+	case v.Head.Seq == 0:
+		return name + " has no events yet."
+	}
+	return fmt.Sprintf("%s is intact: %s, the last with hash %s.", name, Count(v.Head.Seq, "event"), v.Head.Hash)
+}
+
+// Findings says what each witness said, and what none has vouched for.
+func (v Verification) Findings() []string {
+	var lines []string
+	var through uint64
+	for _, t := range v.Witnesses {
+		verdict := map[ledger.Verdict]string{
+			ledger.Agrees: fmt.Sprintf("agrees up to event %d", t.Through), ledger.Disagrees: "disagrees",
+			ledger.Silent: "knows none of these events", ledger.Unreachable: "could not be asked",
+		}[t.Verdict]
+		if t.Detail != "" {
+			verdict += " (" + t.Detail + ")"
+		}
+		lines, through = append(lines, t.Witness+": "+verdict), max(through, t.Through)
+	}
+	switch {
+	case !v.Intact || through == v.Head.Seq:
+	case through == 0:
+		lines = append(lines, "no witness vouches for it, so a cut tail or a full rewrite would not show")
+	default:
+		lines = append(lines, fmt.Sprintf("no witness vouches for what follows event %d", through))
+	}
+	return lines
+}
+
+// PrintVerification prints the result for one ledger.
+func PrintVerification(w io.Writer, v Verification) error {
+	return PrintVerifications(w, []Verification{v})
+}
+
+// PrintVerifications prints the results for several.
+func PrintVerifications(w io.Writer, all []Verification) error {
+	var out page
+	for _, v := range all {
+		out.linef("%s", v.Headline())
+		for _, finding := range v.Findings() {
+			out.linef("  - %s", finding)
+		}
+	}
+	return out.printTo(w)
+}
+
+// PrintRestoration says what a restore did, and what comes next.
+func PrintRestoration(w io.Writer, r ledger.Restoration) error {
+	var out page
+	out.linef("Restored %s of ledger %s, which go on as ledger %s.", Count(r.Parent.Head.Seq, "event"), r.Parent.Ledger, r.Ledger)
+	if r.Replaced != "" {
+		out.linef("The file that was there is kept as %s.", r.Replaced)
+	}
+	out.linef("`decklog rebuild` now brings the ledger and the cluster in line with each other.")
+	return out.printTo(w)
+}
+
+// Ledgers lists ledgers to choose from, the one that wrote last first.
+func Ledgers(ledgers []*mirror.Ledger) string {
+	rows := [][]string{{"LEDGER", "EVENTS", "LAST EVENT", "BY", "PACKAGE"}}
+	for _, l := range slices.Backward(ledgers) {
+		rows = append(rows, []string{l.ID, fmt.Sprint(l.Last.Seq), clock(l.Last.Time), l.Last.Actor.String(), l.Last.Package})
+	}
+	var out page
+	out.table(rows)
+	return strings.TrimSuffix(out.String(), "\n")
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+// flushTimeout is the most that NATS may add to a command's time.
+const flushTimeout = 2 * time.Second
+
+const (
+	urlVariable      = "DECKLOG_NATS_URL"
+	replicasVariable = "DECKLOG_NATS_REPLICAS"
+	// The token has no flag, which would show it to everyone on the machine.
+	tokenVariable = "DECKLOG_NATS_TOKEN"
+)
+
+var errNoMirror = errors.New("this home has no embedded mirror; name a NATS server with --nats")
+
+// natsFile is a setting that names a file.
+type natsFile struct {
+	flag, variable, usage string
+	path                  *string
+}
+
+func natsFiles(c *mirror.Config) []natsFile {
+	return []natsFile{
+		{"nats-creds", "DECKLOG_NATS_CREDS", "NATS credentials `file`", &c.Credentials},
+		{"nats-ca", "DECKLOG_NATS_CA", "`file` of the authorities to trust for NATS", &c.CA},
+		{"nats-cert", "DECKLOG_NATS_CERT", "`file` of a client certificate for NATS", &c.Cert},
+		{"nats-key", "DECKLOG_NATS_KEY", "`file` of that certificate's key", &c.Key},
+	}
+}
+
+func addNATSFlags(flags *pflag.FlagSet, c *mirror.Config) {
+	flags.StringVar(&c.URL, "nats", "", "mirror events to this NATS `URL` (default $"+urlVariable+")")
+	for _, f := range natsFiles(c) {
+		flags.StringVar(f.path, f.flag, "", f.usage+" (default $"+f.variable+")")
+	}
+	flags.IntVar(&c.Replicas, "nats-replicas", 0, "replicas of the stream, if it has to be created (default $"+replicasVariable+" or 1)")
+}
+
+// completeNATS fills in what the environment gives, and refuses bad values.
+func completeNATS(flags *pflag.FlagSet, c *mirror.Config) (err error) {
+	if !flags.Changed("nats") {
+		c.URL = os.Getenv(urlVariable)
+	}
+	if c.URL == "" {
+		return nil
+	}
+	c.Token = os.Getenv(tokenVariable)
+	for _, f := range natsFiles(c) {
+		if !flags.Changed(f.flag) {
+			*f.path = os.Getenv(f.variable)
+		}
+	}
+	if text := os.Getenv(replicasVariable); text != "" && !flags.Changed("nats-replicas") {
+		if c.Replicas, err = strconv.Atoi(text); err != nil {
+			return usagef("%s is %q; use a number", replicasVariable, text)
+		}
+	}
+	return operation.Refuse(c.Check())
+}
+
+// natsEnvironment hands a config to a daemon, which runs in another folder. The
+// URL may hold a password, which an argument would show to everyone.
+func natsEnvironment(c mirror.Config) []string {
+	env := []string{urlVariable + "=" + c.URL, replicasVariable + "=" + strconv.Itoa(c.Replicas)}
+	for _, f := range natsFiles(&c) {
+		if *f.path != "" {
+			*f.path, _ = filepath.Abs(*f.path)
+		}
+		env = append(env, f.variable+"="+*f.path)
+	}
+	return env
+}
+
+// publish mirrors in the background to the server that --nats names, which a
+// daemon that is already running may not know of.
+func (a *app) publish() {
+	if a.nats.URL != "" && a.finishMirror == nil {
+		a.finishMirror = mirror.Keep(a.home.Ledger, a.nats, "", slog.New(slog.DiscardHandler))
+	}
+}
+
+func (a *app) finishPublishing() {
+	if a.finishMirror == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(a.interrupts.twice, flushTimeout)
+	defer cancel()
+	if err := a.finishMirror(ctx); err != nil {
+		a.progress.Notice("warning: some events are not mirrored yet; `decklog ledger flush` sends them, as does the next command or daemon: " + err.Error())
+	}
+}
+
+// visitMirror reaches the server that --nats names, or else the home's own, if it ever had one.
+func (a *app) visitMirror(ctx context.Context) (*mirror.Mirror, error) {
+	if a.nats.URL != "" {
+		return mirror.Connect(a.nats)
+	}
+	home, err := a.homePath()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(operation.NATSDir(home)); err != nil {
+		return nil, errNoMirror
+	}
+	return mirror.Visit(ctx, a.nats, operation.NATSDir(home))
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+type eventLog = iter.Seq2[events.Event, error]
+
+type restoreFlags struct {
+	ledger  string
+	through uint64
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	var f restoreFlags
+	cmd := &cobra.Command{
+		Use:   "restore [FILE]",
+		Short: "Make the ledger anew from the mirror, a backup or an export",
+		Long: `Verify the events in FILE, or else in the mirror, and make them this home's
+ledger. It goes on under a new id. The file that it replaces is kept beside it.`,
+		Example: "  decklog ledger restore --nats nats.example --ledger u4xq7c2mzk5dw3ab\n  decklog rebuild",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.restore(f, args) },
+	}
+	cmd.Flags().StringVar(&f.ledger, "ledger", "", "the `id` of the ledger to take, where the mirror holds several")
+	cmd.Flags().Uint64Var(&f.through, "through", 0, "take the events up to this `seq` only, if a later one is bad or missing")
+	return cmd
+}
+
+func (a *app) restore(f restoreFlags, args []string) error {
+	dir, err := a.homePath()
+	if err != nil {
+		return err
+	}
+	var log eventLog
+	var from string
+	switch {
+	case len(args) == 0:
+		log, err = a.mirrored(dir, f.ledger)
+		from = "NATS at " + a.nats.Server()
+	case f.ledger != "":
+		err = usagef("--ledger chooses among the ledgers in the mirror; a file holds only one")
+	default:
+		from, err = filepath.Abs(args[0])
+		log = ledger.ReadCopy(a.interrupts.once, from)
+	}
+	if err != nil {
+		return err
+	}
+
+	restoration, err := operation.RestoreHome(a.interrupts.once, dir, through(f.through, log), actor(), from)
+	if errors.Is(err, ledger.ErrDamaged) {
+		err = fmt.Errorf("%w\nNothing was changed. --through SEQ takes the sound events before it", err)
+	}
+	if err != nil {
+		return aboutCopy(from, err)
+	}
+	if _, err := a.openHome(); err != nil {
+		return err
+	}
+	a.publish()
+	return show(a, restoration, view.PrintRestoration)
+}
+
+// aboutCopy gives an error from reading a backup, an export or the mirror its exit code and its source.
+func aboutCopy(name string, err error) error {
+	switch failure, _ := errors.AsType[*fs.PathError](err); {
+	case errors.Is(err, ledger.ErrDamaged):
+		return inCopy{fmt.Errorf("%s: %w", name, err)}
+	case errors.Is(err, ledger.ErrNoCopy), errors.Is(err, ledger.ErrEmpty):
+		return usagef("%s: %w", name, err)
+	case failure != nil && failure.Path == name:
+		return usagef("cannot read %s: %w", name, failure.Err)
+	}
+	return err
+}
+
+// through ends a log at an event, or for 0, where it ends by itself.
+func through(seq uint64, log eventLog) eventLog {
+	return func(yield func(events.Event, error) bool) {
+		var last uint64
+		for e, err := range log {
+			if last++; !yield(e, err) || err != nil || last == seq {
+				return
+			}
+		}
+		if seq > 0 {
+			yield(events.Event{}, usagef("--through is %d, and the last event is %d", seq, last))
+		}
+	}
+}
+
+// mirrored returns a ledger's events from the mirror. Without an id, that is
+// the home's own if the mirror has it, or else the only one there.
+func (a *app) mirrored(home, id string) (eventLog, error) {
+	m, err := a.visitMirror(a.interrupts.once)
+	if err != nil {
+		return nil, usagef("%w, or a backup to restore from", err)
+	}
+	defer m.Close()
+	var fleet *mirror.Fleet
+	holds := func(id string) bool {
+		fleet, err = m.Lineage(a.interrupts.once, id)
+		return err == nil && fleet.Has(id)
+	}
+
+	wanted := id
+	if _, statErr := os.Stat(ledger.File(home)); id == "" && statErr == nil {
+		if old, err := operation.OpenHome(a.interrupts.once, home); err == nil {
+			wanted = old.Ledger.ID()
+		}
+	}
+	if wanted == "" || !holds(wanted) {
+		if fleet, err = m.Fleet(a.interrupts.once); err != nil {
+			return nil, operation.Refuse(err)
+		}
+		if wanted, err = onlyLedger(fleet.Leaves(), id); err != nil {
+			return nil, usagef("NATS at %s %w", m.Server(), err)
+		}
+	}
+	for _, l := range fleet.Ledgers() {
+		if err := l.Contested(); err != nil {
+			a.progress.Notice("warning: " + err.Error())
+		}
+	}
+	return fleet.Chain(wanted), nil
+}
+
+func onlyLedger(leaves []*mirror.Ledger, asked string) (string, error) {
+	switch {
+	case len(leaves) == 0:
+		return "", errors.New("holds no ledger")
+	case asked != "":
+		return "", fmt.Errorf("holds no ledger %q; it has:\n%s", asked, view.Ledgers(leaves))
+	case len(leaves) > 1:
+		return "", fmt.Errorf("holds %d ledgers; choose one with --ledger:\n%s", len(leaves), view.Ledgers(leaves))
+	}
+	return leaves[0].ID, nil
+}

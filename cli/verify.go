@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var heads []string
+	var fleet bool
+	cmd := &cobra.Command{
+		Use:   "verify [FILE]",
+		Short: "Check that no event was changed, dropped or reordered",
+		Long: `Check the hash chain of the ledger, or of a backup or a JSON Lines export in FILE.
+A chain alone cannot show a cut tail or a full rewrite, so it is then compared
+with the witnesses that can be reached: the mirror, the package secrets, and
+each --head. It exits 4 and names the first bad event if there is one.`,
+		Example: `  decklog ledger verify --head "$(cat noted-last-quarter.txt)"`,
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.verify(args, heads, fleet) },
+	}
+	cmd.Flags().StringArrayVar(&heads, "head", nil, "a `head` that was noted earlier, which the ledger must still have")
+	cmd.Flags().BoolVar(&fleet, "fleet", false, "check every ledger in the NATS stream")
+	return cmd
+}
+
+func (a *app) verify(args, heads []string, fleet bool) error {
+	noted := make([]events.Mark, len(heads))
+	for i, text := range heads {
+		var err error
+		if noted[i], err = events.ParseMark(text); err != nil {
+			return usagef("--head: %w, as `decklog ledger head` prints it", err)
+		}
+	}
+	var v view.Verification
+	var err error
+	switch {
+	case fleet && len(args) > 0:
+		return usagef("verify takes a file or --fleet, not both")
+	case fleet:
+		all, err := a.verifyFleet(noted)
+		if len(all) == 0 {
+			return err
+		}
+		return errors.Join(show(a, all, view.PrintVerifications), err)
+	case len(args) > 0:
+		v, err = a.verifyCopy(args[0], noted)
+	default:
+		v, err = a.verifyHome(noted)
+	}
+	if err != nil && !errors.Is(err, ledger.ErrDamaged) {
+		return err
+	}
+	return errors.Join(show(a, v, view.PrintVerification), err)
+}
+
+// verifyHome returns a verification even with an error that wraps [ledger.ErrDamaged].
+func (a *app) verifyHome(noted []events.Mark) (view.Verification, error) {
+	home, err := a.openHome()
+	if err != nil {
+		return judge(&ledger.Chain{}, err, nil, nil)
+	}
+	witnesses, dismiss := a.summon(true)
+	defer dismiss()
+	chain, err := home.Ledger.Verify(a.interrupts.once)
+	v, err := judge(chain, err, witnesses(chain, false), noted)
+	v.Ledger = home.Ledger.ID()
+	return v, err
+}
+
+func (a *app) verifyCopy(file string, noted []events.Mark) (view.Verification, error) {
+	chain, err := ledger.Check(ledger.ReadCopy(a.interrupts.once, file))
+	if err == nil && chain.Last().Head.Seq == 0 {
+		return view.Verification{}, usagef("%s holds no events", file)
+	}
+	var heard []ledger.Witness
+	if err == nil {
+		witnesses, dismiss := a.summon(false)
+		defer dismiss()
+		heard = witnesses(chain, true)
+	}
+	v, err := judge(chain, err, heard, noted)
+	return v, aboutCopy(file, err)
+}
+
+// verifyFleet looks twice at a stream that fails, since a secret can be a
+// moment ahead of the publisher of a deploy that is under way.
+func (a *app) verifyFleet(noted []events.Mark) ([]view.Verification, error) {
+	secrets := a.secretWitnesses(false)
+	fleet, err := a.readFleet()
+	if err != nil {
+		return nil, err
+	}
+	all, err := judgeFleet(fleet, secrets, noted)
+	if err != nil {
+		select {
+		case <-time.After(flushTimeout):
+		case <-a.interrupts.once.Done():
+		}
+		if fleet, err = a.readFleet(); err != nil {
+			return nil, err
+		}
+		all, err = judgeFleet(fleet, secrets, noted)
+	}
+	for _, id := range strangers(fleet, secrets) {
+		a.progress.Notice("warning: a package secret was written by ledger " + id + ", of which the stream has nothing")
+	}
+	return all, err
+}
+
+func judgeFleet(fleet *mirror.Fleet, witnesses []ledger.Witness, noted []events.Mark) (all []view.Verification, faults error) {
+	unheld := slices.Clone(noted)
+	for _, l := range fleet.Ledgers() {
+		chain, err := ledger.Check(fleet.Chain(l.ID))
+		if contested := l.Contested(); err == nil && contested != nil {
+			err = fmt.Errorf("%w: %w", ledger.ErrDamaged, contested)
+		}
+		// A head that names no ledger is for whichever has it.
+		concerns := func(m events.Mark) bool { return m.Ledger == l.ID || m.Ledger == "" && chain.HearNoted(m).Err() == nil }
+		own := slices.DeleteFunc(slices.Clone(noted), func(m events.Mark) bool { return !concerns(m) })
+		unheld = slices.DeleteFunc(unheld, concerns)
+
+		v, err := judge(chain, err, witnesses, own)
+		if v.Ledger = l.ID; err != nil {
+			faults = errors.Join(faults, aboutCopy("ledger "+l.ID+" in the stream", err))
+		}
+		all = append(all, v)
+	}
+	for _, m := range unheld {
+		faults = errors.Join(faults, inCopy{fmt.Errorf("%w: no ledger in the stream has the noted head %s", ledger.ErrDamaged, m.Head.Hash)})
+	}
+	return all, faults
+}
+
+// strangers lists the ledgers that witnesses know of and a fleet lacks.
+func strangers(fleet *mirror.Fleet, witnesses []ledger.Witness) (ids []string) {
+	for _, w := range witnesses {
+		for mark := range w.Marks {
+			if mark.Ledger != "" && !fleet.Has(mark.Ledger) && !slices.Contains(ids, mark.Ledger) {
+				ids = append(ids, mark.Ledger)
+			}
+		}
+	}
+	return ids
+}
+
+// judge hears the witnesses of a chain whose events are sound, and returns the first fault.
+func judge(chain *ledger.Chain, fault error, witnesses []ledger.Witness, noted []events.Mark) (view.Verification, error) {
+	v := view.Verification{Ledger: chain.Last().Ledger, Head: chain.Last().Head, Witnesses: []ledger.Testimony{}}
+	if fault == nil || errors.Is(fault, ledger.ErrDerived) {
+		for _, w := range witnesses {
+			v.Witnesses = append(v.Witnesses, chain.Hear(w))
+		}
+		for _, m := range noted {
+			v.Witnesses = append(v.Witnesses, chain.HearNoted(m))
+		}
+		// A fault in the events outranks one in what was derived from them.
+		if i := slices.IndexFunc(v.Witnesses, func(t ledger.Testimony) bool { return t.Err() != nil }); i >= 0 {
+			fault = v.Witnesses[i].Err()
+		}
+	}
+	if v.Intact = fault == nil; !v.Intact {
+		v.Fault = fault.Error()
+	}
+	return v, fault
+}

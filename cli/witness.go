@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/projector"
+)
+
+// witnessTimeout is how long a cluster has to answer.
+const witnessTimeout = 5 * time.Second
+
+// summon fixes what the witnesses remember. It comes before the reading of a
+// live ledger, or a deploy meanwhile would look like a cut tail.
+func (a *app) summon(home bool) (witnesses func(chain *ledger.Chain, mayLead bool) []ledger.Witness, dismiss func()) {
+	ctx, dismiss := a.interrupts.once, func() {}
+	var snapshot mirror.Snapshot
+	m, err := a.visitMirror(ctx)
+	if err == nil {
+		dismiss = m.Close
+		snapshot, err = m.Snapshot(ctx)
+	}
+	secrets := a.secretWitnesses(home)
+
+	return func(chain *ledger.Chain, mayLead bool) []ledger.Witness {
+		mirrored := ledger.Witness{Name: "the mirror at " + a.nats.Server(), Marks: remembered(nil, err)}
+		if err == nil {
+			mirrored.Marks = snapshot.Marks(ctx, chain.Ledgers())
+		} else if errors.Is(err, mirror.ErrNoStream) {
+			mirrored.Marks = remembered(nil, nil)
+		}
+		all := slices.Clone(secrets)
+		if !errors.Is(err, errNoMirror) {
+			all = slices.Insert(all, 0, mirrored)
+		}
+		for i := range all {
+			all[i].MayLead = mayLead
+		}
+		return all
+	}, dismiss
+}
+
+// secretWitnesses reads the package secrets in the current context's cluster
+// and, for the home, in every other where it has a package.
+func (a *app) secretWitnesses(home bool) []ledger.Witness {
+	ctx, cancel := context.WithTimeoutCause(a.interrupts.once, witnessTimeout, fmt.Errorf("no answer within %s", witnessTimeout))
+	defer cancel()
+	var calls []*call
+	if c, err := cluster.Locate(a.access); err == nil {
+		calls = append(calls, &call{target: c.Target, namespaces: []string{a.stateNamespace}})
+	}
+	if home {
+		// If the state is unreadable, the check of the ledger will say so.
+		packages, _ := a.home.Packages(ctx, projector.Filter{})
+		for _, p := range slices.DeleteFunc(packages, func(p *projector.Package) bool { return !p.Live() }) {
+			i := slices.IndexFunc(calls, func(c *call) bool { return c.target.SameCluster(p.Target) })
+			if i < 0 {
+				i, calls = len(calls), append(calls, &call{target: p.Target})
+			}
+			if !slices.Contains(calls[i].namespaces, p.Key.StateNamespace) {
+				calls[i].namespaces = append(calls[i].namespaces, p.Key.StateNamespace)
+			}
+		}
+	}
+
+	witnesses := make([]ledger.Witness, len(calls))
+	var asking sync.WaitGroup
+	for i, c := range calls {
+		asking.Go(func() {
+			witnesses[i] = ledger.Witness{Name: "the package secrets at " + c.target.Server, Marks: remembered(c.ask(ctx))}
+		})
+	}
+	asking.Wait()
+	return witnesses
+}
+
+// call is a visit to a cluster for its package secrets.
+type call struct {
+	target     events.Target
+	namespaces []string
+}
+
+func (c *call) ask(ctx context.Context) (all []events.Mark, err error) {
+	site, err := new(operation.Runner).Revisit(ctx, "", c.target)
+	if err != nil {
+		return nil, err
+	}
+	for _, namespace := range c.namespaces {
+		marks, err := site.Marks(ctx, namespace)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, marks...)
+	}
+	return all, nil
+}
+
+func remembered(marks []events.Mark, err error) iter.Seq2[events.Mark, error] {
+	return func(yield func(events.Mark, error) bool) {
+		if err != nil {
+			yield(events.Mark{}, err)
+		}
+		for _, mark := range marks {
+			if !yield(mark, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+// restorePatience outlasts a daemon that is about to find itself idle.
+const restorePatience = 5 * time.Second
+
+// RestoreHome makes some events the ledger of the home in dir, as [ledger.Restore]
+// does. It fails with [ErrLocked] while an operation or a daemon uses the home.
+func RestoreHome(ctx context.Context, dir string, log iter.Seq2[events.Event, error], actor events.Actor, from string) (ledger.Restoration, error) {
+	dir, err := makeHome(dir)
+	if err != nil {
+		return ledger.Restoration{}, err
+	}
+	run := filepath.Join(dir, "run")
+	entries, err := os.ReadDir(run)
+	if err != nil {
+		return ledger.Restoration{}, err
+	}
+	waiting, cancel := context.WithTimeoutCause(ctx, restorePatience,
+		fmt.Errorf("%s is %w by a daemon or an operation; stop that, and restore again", dir, ErrLocked))
+	defer cancel()
+	var surroundings []string
+	for _, entry := range entries {
+		switch path := filepath.Join(run, entry.Name()); filepath.Ext(path) {
+		case ".lock":
+			lock, err := filelock.Acquire(waiting, path, filelock.Exclusive)
+			if err != nil {
+				return ledger.Restoration{}, err
+			}
+			defer lock.Release()
+		case ".json", ".kubeconfig":
+			surroundings = append(surroundings, path)
+		}
+	}
+
+	restoration, err := ledger.Restore(ctx, dir, projection(), log, actor, from)
+	if err != nil {
+		return restoration, err
+	}
+	// They may hold credentials, and no operation of the new ledger will want them.
+	for _, path := range surroundings {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	return restoration, err
+}

@@ -1,0 +1,38 @@
+package daemon
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/decklog/decklog/events"
+)
+
+// progressLog turns a runner's progress into log records and counts.
+type progressLog struct {
+	log     *slog.Logger
+	metrics *metrics
+}
+
+func (p progressLog) Notice(text string) { p.log.Info(text) }
+
+func (p progressLog) Event(e events.Event) {
+	attrs := []slog.Attr{slog.Uint64("seq", e.Seq), slog.String("cluster", e.Cluster), slog.String("package", e.Slug())}
+	if e.Operation != "" {
+		attrs = append(attrs, slog.String("operation", e.Operation))
+	}
+	switch payload, _ := e.Payload(); payload := payload.(type) {
+	case events.OperationResumed:
+		p.metrics.resumed.Inc()
+	case events.SecretProjected:
+		if payload.Restored {
+			p.metrics.restored.Inc()
+		}
+	case events.StepStarted:
+		attrs = append(attrs, slog.String("step", payload.ID))
+	case events.StepFinished:
+		attrs = append(attrs, slog.String("step", payload.ID), slog.String("outcome", string(payload.Outcome)))
+	case events.OperationFinished:
+		attrs = append(attrs, slog.String("outcome", string(payload.Outcome)), slog.String("reason", string(payload.Reason)))
+	}
+	p.log.LogAttrs(context.Background(), slog.LevelInfo, string(e.Type), attrs...)
+}

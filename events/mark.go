@@ -1,0 +1,59 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Mark is what can be remembered of a ledger elsewhere: that it had an event
+// with some hash. The hash covers all the events before it too.
+type Mark struct {
+	Ledger string `json:"ledger"`
+	Head   Head   `json:"head"`
+}
+
+// Mark returns the mark of a sealed event.
+func (e Event) Mark() Mark { return Mark{Ledger: e.Ledger, Head: e.Head()} }
+
+func (m Mark) String() string { return fmt.Sprintf("%s:%d:%s", m.Ledger, m.Head.Seq, m.Head.Hash) }
+
+var markText = regexp.MustCompile(`^(?:(?:([a-z0-9]+):)?(\d+):)?([0-9a-f]{64})$`)
+
+// ParseMark reads LEDGER:SEQ:HASH, SEQ:HASH or HASH. What is left out stays zero.
+func ParseMark(text string) (Mark, error) {
+	parts := markText.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if parts == nil {
+		return Mark{}, errors.New("a head is LEDGER:SEQ:HASH, SEQ:HASH or HASH, with a hash of 64 hex digits")
+	}
+	m := Mark{Ledger: parts[1], Head: Head{Hash: parts[3]}}
+	if parts[2] == "" {
+		return m, nil
+	}
+	var err error
+	m.Head.Seq, err = strconv.ParseUint(parts[2], 10, 64)
+	return m, err
+}
+
+// LedgerRestored is the first event of a ledger that continues another. The
+// events before it are its parent's, unchanged. It is about no package.
+type LedgerRestored struct {
+	Parent Mark `json:"parent"`
+	// From says where the parent's events were read.
+	From string `json:"from"`
+}
+
+// Type implements [Payload].
+func (LedgerRestored) Type() Type { return TypeLedgerRestored }
+
+// Parent returns the mark of the ledger that the event continues, if it is a [LedgerRestored].
+func (e Event) Parent() (Mark, bool) {
+	if e.Type != TypeLedgerRestored {
+		return Mark{}, false
+	}
+	payload, err := e.Payload()
+	restored, _ := payload.(LedgerRestored)
+	return restored.Parent, err == nil
+}

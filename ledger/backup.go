@@ -1,0 +1,127 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"time"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+var (
+	// ErrOccupied is wrapped when a backup would overwrite what it does not contain.
+	ErrOccupied = errors.New("the file is in the way")
+	// ErrEmpty is returned for a restore from a source without events.
+	ErrEmpty = errors.New("there are no events to restore")
+)
+
+// Backup verifies the events and copies them to a ledger file at path. It holds
+// up no writer for longer than a page. It replaces a file only if that is an
+// earlier backup, all of whose events the new one has.
+func (l *Ledger) Backup(ctx context.Context, path string) (events.Mark, error) {
+	d, err := newDraft(path)
+	if err != nil {
+		return events.Mark{}, err
+	}
+	defer d.discard()
+	chain := &Chain{}
+	if err := chain.consume(l.stored(ctx, l.transact), d.add); err != nil {
+		return events.Mark{}, err
+	}
+	if err := l.mayReplace(path, chain); err != nil {
+		return events.Mark{}, err
+	}
+	// The index and the state follow from the events, so a backup goes without.
+	if err := d.finish(l.id, func(*View) error { return nil }); err != nil {
+		return events.Mark{}, err
+	}
+	return events.Mark{Ledger: l.id, Head: chain.Last().Head}, d.become(path)
+}
+
+func (l *Ledger) mayReplace(path string, chain *Chain) error {
+	old, err := os.Stat(path)
+	if err != nil || old.Mode().IsRegular() && old.Size() == 0 {
+		return nil //nolint:nilerr // whatever keeps it from being seen keeps it from being replaced
+	}
+	if live, err := os.Stat(l.path); err != nil || os.SameFile(old, live) {
+		return fmt.Errorf("%w: %s is the ledger itself", ErrOccupied, path)
+	}
+	contained := false
+	if old.Mode().IsRegular() {
+		_ = (&Ledger{path: path}).enter(filelock.Shared, func(v *View) error {
+			contained = chain.hash(v.Head().Seq) == v.Head().Hash
+			return nil
+		})
+	}
+	if !contained {
+		return fmt.Errorf("%w: %s is not an earlier backup of this ledger", ErrOccupied, path)
+	}
+	return nil
+}
+
+// Restoration is what [Restore] did.
+type Restoration struct {
+	// Ledger is the new id, and Parent the last event that was taken.
+	Ledger string      `json:"ledger"`
+	Parent events.Mark `json:"parent"`
+	// Replaced is where the file that was there has been kept, if there was one.
+	Replaced string `json:"replaced,omitempty"`
+}
+
+// Restore verifies some events and makes them the ledger in dir. It goes on
+// under a new id, since the ledger that wrote them may still be in use
+// elsewhere. From names their source, for the record.
+func Restore(ctx context.Context, dir string, projection Projection, log iter.Seq2[events.Event, error], actor events.Actor, from string) (Restoration, error) {
+	l := &Ledger{path: File(dir), id: newID(), projection: projection}
+	d, err := newDraft(l.path)
+	if err != nil {
+		return Restoration{}, err
+	}
+	defer d.discard()
+	chain := &Chain{}
+	if err := chain.consume(log, d.add); err != nil {
+		return Restoration{}, err
+	}
+	r := Restoration{Ledger: l.id, Parent: chain.Last()}
+	if r.Parent.Head.Seq == 0 {
+		return r, ErrEmpty
+	}
+
+	first, err := events.New(events.Key{}, "", actor, events.LedgerRestored{Parent: r.Parent, From: from})
+	if err == nil {
+		first, err = first.Seal(l.id, r.Parent.Head, time.Now())
+	}
+	if err != nil {
+		return r, err
+	}
+	if err := errors.Join(d.add(first), d.finish(l.id, l.derive)); err != nil {
+		return r, err
+	}
+
+	lock, err := l.lock(ctx, filelock.Exclusive)
+	if err != nil {
+		return r, err
+	}
+	defer lock.Release()
+	if r.Replaced, err = keepAside(l.path); err != nil {
+		return r, err
+	}
+	return r, d.become(l.path)
+}
+
+// keepAside gives a file a second name where it can, so that no crash leaves the first unused.
+func keepAside(path string) (string, error) {
+	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+		return "", nil
+	}
+	aside := path + ".replaced-" + time.Now().UTC().Format("20060102T150405.000000Z")
+	err := os.Link(path, aside)
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		err = os.Rename(path, aside)
+	}
+	return aside, err
+}

@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"iter"
+	"slices"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Chain is what remains of a run of events once their links have been checked.
+type Chain struct {
+	hashes [][sha256.Size]byte
+	// lineage has the last event of each ledger in the chain, oldest first.
+	lineage []events.Mark
+}
+
+// Check returns the chain of some events, which must be all of a ledger's from
+// the first. An error that wraps [ErrDamaged] names the first bad one.
+func Check(log iter.Seq2[events.Event, error]) (*Chain, error) {
+	c := &Chain{}
+	return c, c.consume(log, func(events.Event) error { return nil })
+}
+
+// Last returns the mark of the last event, which is zero if there is none.
+func (c *Chain) Last() events.Mark {
+	if len(c.lineage) == 0 {
+		return events.Mark{}
+	}
+	return c.lineage[len(c.lineage)-1]
+}
+
+// Ledgers lists the ids that the chain has gone by, oldest first.
+func (c *Chain) Ledgers() []string {
+	ids := make([]string, len(c.lineage))
+	for i, last := range c.lineage {
+		ids[i] = last.Ledger
+	}
+	return ids
+}
+
+// hash returns that of an event, or "" if the chain does not reach it.
+func (c *Chain) hash(seq uint64) string {
+	if seq == 0 || seq > uint64(len(c.hashes)) {
+		return ""
+	}
+	return hex.EncodeToString(c.hashes[seq-1][:])
+}
+
+// consume extends the chain with each event, and then passes that on.
+func (c *Chain) consume(log iter.Seq2[events.Event, error], take func(events.Event) error) error {
+	next, stop := iter.Pull2(log)
+	defer stop()
+	ahead := func(yield func(events.Event) bool) {
+		for e, err, ok := next(); ok && err == nil && yield(e); {
+			e, err, ok = next()
+		}
+	}
+	for {
+		e, err, ok := next()
+		if !ok || err != nil {
+			return err
+		}
+		if err := c.extend(e, ahead); err != nil {
+			return err
+		}
+		if err := take(e); err != nil {
+			return err
+		}
+	}
+}
+
+// extend adds the event that stands in the next place. The events that stand
+// after it are looked at only to lay the blame for a fault.
+func (c *Chain) extend(e events.Event, ahead iter.Seq[events.Event]) error {
+	last := c.Last()
+	seq := last.Head.Seq + 1
+	if e.Seq != seq {
+		return misplaced(e, seq, ahead)
+	}
+	if e.Prev != last.Head.Hash {
+		return unlinked(e, ahead)
+	}
+	parent, restored := e.Parent()
+	switch {
+	case seq == 1, restored && parent == last && !slices.Contains(c.Ledgers(), e.Ledger):
+		c.lineage = append(c.lineage, events.Mark{})
+	case restored, e.Ledger != last.Ledger:
+		return broken("event %d was changed: it does not continue ledger %s", seq, last.Ledger)
+	}
+	c.hashes = append(c.hashes, sha256.Sum256(e.Bytes()))
+	c.lineage[len(c.lineage)-1] = events.Mark{Ledger: e.Ledger, Head: events.Head{Seq: seq, Hash: c.hash(seq)}}
+	return nil
+}
+
+func misplaced(e events.Event, seq uint64, ahead iter.Seq[events.Event]) error {
+	for later := range ahead {
+		if later.Seq == seq && e.Seq > seq {
+			return broken("events %d and %d were reordered", seq, e.Seq)
+		} else if later.Seq == seq {
+			return broken("event %d is out of place: it stands again before event %d", e.Seq, seq)
+		}
+	}
+	return broken("event %d is missing: its place holds an event numbered %d", seq, e.Seq)
+}
+
+// unlinked blames an event's predecessor if what follows still vouches for the event itself.
+func unlinked(e events.Event, ahead iter.Seq[events.Event]) error {
+	if e.Seq == 1 {
+		return broken("event 1 was changed")
+	}
+	for next := range ahead {
+		if next.Seq == e.Seq+1 && next.Prev != e.Head().Hash {
+			return broken("event %d was changed", e.Seq)
+		}
+		return broken("event %d was changed", e.Seq-1)
+	}
+	return broken("event %d was changed, or else event %d", e.Seq-1, e.Seq)
+}

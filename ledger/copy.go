@@ -1,0 +1,108 @@
+package ledger
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+// ErrNoCopy is wrapped for a file that is neither a ledger file nor an export.
+var ErrNoCopy = errors.New("it is neither a ledger's backup nor an export in JSON Lines")
+
+// boltMagic stands at magicOffset in a bbolt file of either byte order.
+var boltMagic = [][]byte{{0xED, 0xDA, 0x0C, 0xED}, {0xED, 0x0C, 0xDA, 0xED}}
+
+const magicOffset = 16
+
+// ReadCopy yields the events in a backup, in any other ledger file, or in an
+// export with one to a line. It writes nothing, and does not check their links.
+func ReadCopy(ctx context.Context, path string) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		file, err := os.Open(path)
+		if err != nil {
+			yield(events.Event{}, err)
+			return
+		}
+		defer file.Close()
+		content := bufio.NewReader(file)
+		start, _ := content.Peek(magicOffset + len(boltMagic[0]))
+		if !bytes.HasSuffix(start, boltMagic[0]) && !bytes.HasSuffix(start, boltMagic[1]) {
+			readLines(ctx, content, yield)
+			return
+		}
+		l := &Ledger{path: path}
+		l.stored(ctx, func(_ context.Context, mode filelock.Mode, fn func(*View) error) error { return l.enter(mode, fn) })(yield)
+	}
+}
+
+// readLines bears with what shells and editors do to a text: a byte order mark, UTF-16, CRLF.
+func readLines(ctx context.Context, r io.Reader, yield func(events.Event, error) bool) {
+	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())))
+	lines.Buffer(nil, 2*events.MaxSize)
+	var seq uint64
+	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
+		}
+		e, err := events.Decode(bytes.Clone(line))
+		if seq++; seq == 1 && e.Seq == 0 && !bytes.HasPrefix(line, []byte(`{"seq"`)) {
+			err = ErrNoCopy
+		} else if err != nil {
+			err = broken("event %d was changed: line %d: %v", seq, number, err)
+		}
+		if !yield(e, err) || err != nil {
+			return
+		}
+	}
+	switch err := errors.Join(lines.Err(), context.Cause(ctx)); {
+	case errors.Is(err, bufio.ErrTooLong) && seq == 0:
+		yield(events.Event{}, ErrNoCopy)
+	case errors.Is(err, bufio.ErrTooLong):
+		yield(events.Event{}, broken("event %d was changed: it is longer than any can be", seq+1))
+	case err != nil:
+		yield(events.Event{}, fmt.Errorf("read the export: %w", err))
+	}
+}
+
+// stored yields the events without a look at derived data, and so never writes.
+// After the last, it yields an error if the file's own head does not match.
+func (l *Ledger) stored(ctx context.Context, transact func(context.Context, filelock.Mode, func(*View) error) error) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		var q Query
+		var last events.Event
+		for more := true; more; {
+			var page []events.Event
+			err := transact(ctx, filelock.Shared, func(v *View) (err error) {
+				if page, more, err = v.page(&q); len(page) > 0 {
+					last = page[len(page)-1]
+				}
+				if err != nil || more || q.After == 0 {
+					return errors.Join(err, context.Cause(ctx))
+				}
+				return v.endsAt(last.Mark())
+			})
+			for _, e := range page {
+				if !yield(e, nil) {
+					return
+				}
+			}
+			if err != nil {
+				yield(events.Event{}, err)
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package mirror
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+)
+
+// maxReplicas is JetStream's limit.
+const maxReplicas = 5
+
+var errInvalidURL = errors.New("the NATS URL is not valid; it looks like nats://user:password@host:4222, " +
+	"with any punctuation in the password percent-encoded")
+
+// Config says how to reach a NATS system.
+type Config struct {
+	// URL lists servers, with commas between them.
+	URL   string
+	Token string
+	// Credentials, CA, Cert and Key are files: a user's JWT and seed, the
+	// authorities to trust, and a client certificate with its key.
+	Credentials, CA, Cert, Key string
+	// Replicas is for a stream that has to be created. Zero means one.
+	Replicas int
+
+	// embedded is set for a home's own server, whose address may change.
+	embedded bool
+}
+
+// Check finds what is wrong with a config, without a look at its files or its servers.
+func (c Config) Check() error {
+	if _, err := withoutCredentials(c.URL); err != nil {
+		return err
+	}
+	if c.Replicas < 0 || c.Replicas > maxReplicas {
+		return fmt.Errorf("a NATS stream has 1 to %d replicas, not %d", maxReplicas, c.Replicas)
+	}
+	if (c.Cert == "") != (c.Key == "") {
+		return errors.New("a NATS client certificate and its key go together")
+	}
+	return nil
+}
+
+func (c Config) checkFiles() error {
+	for _, file := range []string{c.Credentials, c.CA, c.Cert, c.Key} {
+		// It may be the secret itself, given in the place of its file.
+		if _, err := os.Stat(file); err != nil && strings.Contains(file, "\n") {
+			return errors.New("a NATS setting holds a file's text; give the file's path")
+		} else if err != nil && file != "" {
+			return fmt.Errorf("a file for NATS is missing: %w", err)
+		}
+	}
+	return nil
+}
+
+// Server names the system, without credentials. With no URL, it is a home's embedded one.
+func (c Config) Server() string {
+	if c.URL == "" || c.embedded {
+		return "the embedded server"
+	}
+	hosts, _ := withoutCredentials(c.URL)
+	return hosts
+}
+
+func (c Config) options() []nats.Option {
+	options := []nats.Option{
+		nats.Name("decklog"), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
+		nats.ReconnectWait(retryInterval), nats.NoCallbacksAfterClientClose(),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // requests report them
+		// Buffered messages could reach the stream after a gap, out of order.
+		nats.ReconnectBufSize(-1),
+	}
+	if c.Token != "" {
+		options = append(options, nats.Token(c.Token))
+	}
+	if c.Credentials != "" {
+		options = append(options, nats.UserCredentials(c.Credentials))
+	}
+	if c.CA != "" {
+		options = append(options, nats.RootCAs(c.CA))
+	}
+	if c.Cert != "" {
+		options = append(options, nats.ClientCert(c.Cert, c.Key))
+	}
+	return options
+}
+
+func withoutCredentials(servers string) (string, error) {
+	var hosts []string
+	for server := range strings.SplitSeq(servers, ",") {
+		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
+			if len(hosts) > 0 && strings.Contains(server, "@") {
+				return "", errInvalidURL // a comma in a password, whose start was taken for a host
+			}
+			server = "nats://" + server
+		}
+		// The parser's error would repeat the URL, password and all.
+		u, err := url.Parse(server)
+		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+			return "", errInvalidURL
+		}
+		if u.Scheme != "nats" && u.Scheme != "tls" && u.Scheme != "ws" && u.Scheme != "wss" {
+			return "", fmt.Errorf("the NATS URL has the scheme %q; use nats, tls, ws or wss", u.Scheme)
+		}
+		hosts = append(hosts, u.Host)
+	}
+	return strings.Join(hosts, ","), nil
+}

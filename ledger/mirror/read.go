@@ -1,0 +1,116 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"log/slog"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/decklog/decklog/events"
+)
+
+// ErrNoStream is wrapped when nothing has ever been published to a system.
+var ErrNoStream = errors.New("it has no stream " + Stream)
+
+func (m *Mirror) existing(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := m.stream(ctx)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = ErrNoStream
+	}
+	return stream, m.explain(err)
+}
+
+// Snapshot is a stream as it stood at one time.
+type Snapshot struct {
+	mirror *Mirror
+	stream jetstream.Stream
+}
+
+// Snapshot notes how far the stream goes. It reads no message yet.
+func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
+	stream, err := m.existing(ctx)
+	return Snapshot{m, stream}, err
+}
+
+// Marks yields the marks of the events that the stream had of some ledgers.
+func (s Snapshot) Marks(ctx context.Context, ledgers []string) iter.Seq2[events.Mark, error] {
+	return func(yield func(events.Mark, error) bool) {
+		end := s.stream.CachedInfo().State.LastSeq
+		for h, err := range scan(ctx, s.stream, 0, ledgers...) {
+			if err != nil {
+				yield(events.Mark{}, s.mirror.explain(err))
+			} else if h.sound && h.at <= end && !yield(h.event.Mark(), nil) {
+				return
+			}
+		}
+	}
+}
+
+// Fleet reads every ledger in the stream.
+func (m *Mirror) Fleet(ctx context.Context) (*Fleet, error) {
+	f := newFleet()
+	err := m.read(ctx, f, anyLedger, 0, nil)
+	return f, err
+}
+
+// Lineage reads one ledger, and those that it was restored from.
+func (m *Mirror) Lineage(ctx context.Context, ledger string) (*Fleet, error) {
+	f := newFleet()
+	for id := subjectToken(ledger); f.ledgers[id] == nil; {
+		if err := m.read(ctx, f, id, 0, nil); err != nil {
+			return nil, err
+		}
+		if f.ledgers[id] == nil || f.ledgers[id].Parent.Ledger == "" {
+			break
+		}
+		id = subjectToken(f.ledgers[id].Parent.Ledger)
+	}
+	return f, nil
+}
+
+// Follow yields the events that a fleet lacks, as they arrive, until ctx ends.
+// It logs gaps and outages, and outlasts them.
+func (m *Mirror) Follow(ctx context.Context, f *Fleet, log *slog.Logger) iter.Seq[events.Event] {
+	return func(yield func(events.Event) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		for failing := false; pause(ctx); {
+			err := m.read(ctx, f, anyLedger, f.at, func(e events.Event) {
+				if l := f.ledgers[e.Ledger]; e.Seq > l.first() && l.events[e.Seq-1] == nil {
+					log.Warn("the stream lacks the event before this one", "ledger", e.Ledger, "seq", e.Seq)
+				}
+				if ctx.Err() == nil && !yield(e) {
+					cancel()
+				}
+			})
+			if err != nil && !failing && ctx.Err() == nil {
+				log.Warn("waiting for the stream", "error", err)
+			}
+			if failing = err != nil; failing {
+				f.at = 0 // it may come back as another stream
+			}
+		}
+	}
+}
+
+// read adds messages to a fleet, and tells fresh of each event that is new to it.
+func (m *Mirror) read(ctx context.Context, f *Fleet, ledger string, after uint64, fresh func(events.Event)) error {
+	stream, err := m.existing(ctx)
+	if err != nil {
+		return err
+	}
+	if created := stream.CachedInfo().Created; !created.Equal(f.created) {
+		f.created, after = created, 0
+	}
+	for h, err := range scan(ctx, stream, after, ledger) {
+		if err != nil {
+			return m.explain(err)
+		}
+		if f.add(h) && fresh != nil {
+			fresh(h.event)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package ledger
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Verdict is what a witness makes of a chain.
+type Verdict string
+
+// The verdicts.
+const (
+	// Agrees means that the chain has every event that the witness remembers of it.
+	Agrees Verdict = "Agrees"
+	// Disagrees means that the chain was cut or rewritten, or else the witness was.
+	Disagrees Verdict = "Disagrees"
+	// Silent means that the witness remembers none of the chain's events.
+	Silent Verdict = "Silent"
+	// Unreachable means that the witness could not be asked.
+	Unreachable Verdict = "Unreachable"
+)
+
+// Witness is something outside a ledger that remembers some of its events. A
+// chain alone cannot show that its tail was cut, or that all of it was rewritten.
+type Witness struct {
+	Name string
+	// Marks must have been made before the chain was read. They come in any
+	// order, and those of other ledgers are passed over.
+	Marks iter.Seq2[events.Mark, error]
+	// MayLead is set if the chain is a copy, which the ledger may have outgrown.
+	MayLead bool
+}
+
+// Testimony is what a witness said.
+type Testimony struct {
+	Witness string  `json:"witness"`
+	Verdict Verdict `json:"verdict"`
+	// Through is the last event that it vouches for, and so for all before.
+	Through uint64 `json:"through"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// Err returns an error that wraps [ErrDamaged] if the witness disagrees.
+func (t Testimony) Err() error {
+	if t.Verdict != Disagrees {
+		return nil
+	}
+	return broken("%s disagrees: %s", t.Witness, t.Detail)
+}
+
+// Hear compares the chain with what a witness remembers.
+func (c *Chain) Hear(w Witness) Testimony {
+	t := Testimony{Witness: w.Name, Verdict: Silent}
+	var differs uint64
+	var beyond, branch events.Mark
+	for mark, err := range w.Marks {
+		if err != nil {
+			return Testimony{Witness: w.Name, Verdict: Unreachable, Detail: err.Error()}
+		}
+		i := slices.IndexFunc(c.lineage, func(last events.Mark) bool { return last.Ledger == mark.Ledger })
+		switch seq := mark.Head.Seq; {
+		case i < 0:
+		case seq > c.lineage[i].Head.Seq && i < len(c.lineage)-1:
+			branch = later(branch, mark)
+		case seq > c.lineage[i].Head.Seq:
+			beyond = later(beyond, mark)
+		case c.hash(seq) == mark.Head.Hash:
+			t.Verdict, t.Through = Agrees, max(t.Through, seq)
+		case differs == 0 || seq < differs:
+			differs = seq
+		}
+	}
+
+	switch end := c.Last().Head.Seq; {
+	case differs > 0:
+		t.Verdict, t.Through, t.Detail = Disagrees, 0, c.rewritten(differs)
+	case beyond.Head.Seq > 0 && !w.MayLead:
+		t.Verdict, t.Detail = Disagrees, c.cut(beyond.Head.Seq)
+	case beyond.Head.Seq > 0:
+		t.Detail = fmt.Sprintf("the ledger has gone on from event %d to event %d", end, beyond.Head.Seq)
+	case branch.Head.Seq > 0:
+		t.Detail = fmt.Sprintf("ledger %s, which this one was restored from, went on to event %d", branch.Ledger, branch.Head.Seq)
+	}
+	return t
+}
+
+// HearNoted compares the chain with a head that somebody noted. Unlike other
+// witnesses, it is known to be about this chain, so the chain must have it.
+func (c *Chain) HearNoted(mark events.Mark) Testimony {
+	t := Testimony{Witness: "the noted head", Verdict: Disagrees}
+	seq := mark.Head.Seq
+	for place := uint64(1); seq == 0 && c.hash(place) != ""; place++ {
+		if c.hash(place) == mark.Head.Hash {
+			seq = place
+		}
+	}
+	switch {
+	case mark.Ledger != "" && !slices.Contains(c.Ledgers(), mark.Ledger):
+		t.Detail = "no event is of ledger " + mark.Ledger
+	case seq == 0:
+		t.Detail = "no event has its hash"
+	case c.hash(seq) == "":
+		t.Detail = c.cut(seq)
+	case c.hash(seq) != mark.Head.Hash:
+		t.Detail = c.rewritten(seq)
+	default:
+		t.Verdict, t.Through = Agrees, seq
+	}
+	return t
+}
+
+func (c *Chain) rewritten(seq uint64) string {
+	return fmt.Sprintf("event %d had another hash, so it or an earlier one was changed", seq)
+}
+
+func (c *Chain) cut(seq uint64) string {
+	return fmt.Sprintf("event %d is missing: the ledger once reached event %d", c.Last().Head.Seq+1, seq)
+}
+
+func later(a, b events.Mark) events.Mark {
+	if b.Head.Seq > a.Head.Seq {
+		return b
+	}
+	return a
+}
