@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"os"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -53,7 +55,7 @@ func Main(args []string) int {
 	if err != nil && !a.started {
 		err = usagef("%w\nSee `%s --help`", err, cmd.CommandPath())
 	}
-	if err != nil && !errors.Is(err, errReported) {
+	if err != nil && !errors.Is(err, errReported) && !onlyUnread(err) {
 		a.progress.Notice("decklog: " + err.Error() + repair(err))
 	}
 	return a.exitCode(err)
@@ -67,6 +69,8 @@ func (a *app) exitCode(err error) int {
 		return exitSignal + int(signal)
 	case errors.Is(err, ledger.ErrDamaged), errors.Is(err, projector.ErrUnreadable), errors.Is(err, mirror.ErrDiverged):
 		return exitDamaged
+	case onlyUnread(err):
+		return exitSignal + int(syscall.SIGPIPE)
 	case errors.Is(err, operation.ErrLocked), errors.Is(err, operation.ErrOwned),
 		errors.Is(err, ledger.ErrBusy), errors.Is(err, daemon.ErrServed):
 		return exitLocked
@@ -74,6 +78,12 @@ func (a *app) exitCode(err error) int {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// onlyUnread reports whether all that went wrong is that the output's reader left, as head does.
+func onlyUnread(err error) bool {
+	failure, ok := err.(*fs.PathError) //nolint:errorlint // a wrapped one is part of a greater failure
+	return ok && failure.Path == os.Stdout.Name() && errors.Is(failure, syscall.EPIPE)
 }
 
 // inCopy marks damage as being in something other than the home's ledger.

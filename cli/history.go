@@ -83,12 +83,16 @@ func (a *app) history(h historyFlags, args []string) error {
 	default:
 		out = view.NewExport(a.stdout, a.json())
 	}
+	printed := false
 	for e, err := range log {
+		if err != nil && printed && !a.json() {
+			_ = out.Close() // for what it holds back; an array stays open, so as not to pass for whole
+		}
 		if err == nil {
-			err = out.Print(e)
+			printed, err = true, out.Print(e)
 		}
 		if err != nil {
-			return errors.Join(err, out.Close())
+			return err
 		}
 	}
 	if context.Cause(a.interrupts.once) != nil {

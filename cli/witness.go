@@ -77,7 +77,7 @@ func (a *app) secretWitnesses(home bool) []ledger.Witness {
 	var asking sync.WaitGroup
 	for i, c := range calls {
 		asking.Go(func() {
-			witnesses[i] = ledger.Witness{Name: "the package secrets at " + c.target.Server, Marks: remembered(c.ask(ctx))}
+			witnesses[i] = ledger.Witness{Name: "the cluster at " + c.target.Server + " (package secrets)", Marks: remembered(c.ask(ctx))}
 		})
 	}
 	asking.Wait()

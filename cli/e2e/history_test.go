@@ -72,3 +72,10 @@ func TestExportOfOneClusterAmongSeveralSaysThatItWillNotVerify(t *testing.T) {
 	e.ok("ledger", "verify", e.write("whole.jsonl", e.export("--all-clusters")))
 	assert.Len(t, decode[[]view.Summary](e, e.ok("list", "--all-clusters", "-o", "json").stdout), 2)
 }
+
+func TestReaderThatLeavesEarlyGetsNoComplaint(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")), "--message", strings.Repeat("longer than a pipe holds ", 4000))
+	r := e.spawn("sh", "-c", `{ "$0" history -o jsonl; echo $? >&2; } | true`, binary).wait()
+	assert.Equal(t, "141\n", r.stderr)
+}

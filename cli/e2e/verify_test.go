@@ -127,7 +127,7 @@ func TestTamperingWithTheStreamIsCaught(t *testing.T) {
 	for seq := len(history) - 1; seq <= len(history); seq++ {
 		require.NoError(t, n.stream().DeleteMsg(t.Context(), uint64(seq)))
 	}
-	assert.Contains(t, e.exits(4, "ledger", "verify", "--fleet").stderr, "the package secrets")
+	assert.Contains(t, e.exits(4, "ledger", "verify", "--fleet").stderr, "(package secrets) disagrees")
 	assert.Contains(t, e.exits(4, "ledger", "verify", "--fleet", "--kubeconfig", os.DevNull, "--head", head).stderr, "the noted head")
 	e.ok("ledger", "flush")
 
