@@ -67,7 +67,8 @@ func (a *app) exitCode(err error) int {
 		return exitDone
 	case signal != 0:
 		return exitSignal + int(signal)
-	case errors.Is(err, ledger.ErrDamaged), errors.Is(err, projector.ErrUnreadable), errors.Is(err, mirror.ErrDiverged):
+	case errors.Is(err, ledger.ErrDamaged), errors.Is(err, projector.ErrUnreadable),
+		errors.Is(err, mirror.ErrDiverged), errors.Is(err, errUnproven):
 		return exitDamaged
 	case onlyUnread(err):
 		return exitSignal + int(syscall.SIGPIPE)

@@ -103,7 +103,7 @@ func (r *fleetRecord) events(q ledger.Query, follow bool) eventLog {
 		if !follow {
 			return
 		}
-		m, err := mirror.Connect(r.nats)
+		m, err := r.visitMirror(r.interrupts.once)
 		if err != nil {
 			yield(events.Event{}, err)
 			return

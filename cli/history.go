@@ -62,6 +62,8 @@ func (a *app) history(h historyFlags, args []string) error {
 	r, err := a.openRecord(h.query, args)
 	if errors.Is(err, errUnknownCluster) && h.follow {
 		a.progress.Notice("This ledger knows nothing of the cluster yet, so it follows all clusters.")
+	} else if err != nil && (a.output == "csv" || a.output == "html") {
+		return err // an empty file would be no report
 	} else if err != nil {
 		return a.answerUnknown(err)
 	}
@@ -71,13 +73,14 @@ func (a *app) history(h historyFlags, args []string) error {
 		}
 	}
 
-	log := a.selectEvents(r, h, args)
+	origins := view.Origins{}
+	log := a.selectEvents(r, h, args, origins)
 	var out printer
 	switch a.output {
 	case "html":
 		return a.writeReport(r, h, log)
 	case "csv":
-		out = report.NewCSV(a.stdout, h.follow)
+		out = report.NewCSV(a.stdout, origins, h.follow)
 	case "table":
 		out = view.NewStory(a.stdout, h.follow, h.fleet)
 	default:
@@ -122,14 +125,15 @@ func (a *app) checkHistory(h *historyFlags) error {
 	return nil
 }
 
-func (a *app) selectEvents(r record, h historyFlags, args []string) eventLog {
+// selectEvents also shows origins the events that it leaves out.
+func (a *app) selectEvents(r record, h historyFlags, args []string, origins view.Origins) eventLog {
 	wanted := ledger.Query{Package: a.filter(args).Package, Operation: h.operation, Type: events.Type(h.eventType)}
 	read := wanted
-	if h.actor != "" {
+	if h.actor != "" || a.output == "csv" {
 		read.Type = "" // only an operation's opening event names its Kubernetes user
 	}
 	return func(yield func(events.Event, error) bool) {
-		origins, whole := view.Origins{}, a.output == "jsonl" && read == ledger.Query{} && h == historyFlags{}
+		whole := a.output == "jsonl" && read == ledger.Query{} && h == historyFlags{}
 		for e, err := range r.events(read, h.follow) {
 			// An event about the ledger itself belongs to the history of every cluster.
 			covered := e.Package == "" || r.covers(e.Key) && len(a.narrow([]events.Key{e.Key})) > 0

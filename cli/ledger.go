@@ -39,20 +39,23 @@ show, with verify --head, that nothing up to that event was changed or cut.`,
 			last, err := a.lastEvent()
 			if err != nil {
 				return err
-			} else if last.Head.Seq == 0 {
-				return usagef("the ledger in %s has no events yet, and so no head", a.home.Dir)
 			}
 			return show(a, last, func(w io.Writer, last events.Mark) error { return view.Line(w, "%s", last) })
 		},
 	}
 }
 
+// lastEvent refuses an empty ledger, which is more likely the wrong home than a record.
 func (a *app) lastEvent() (events.Mark, error) {
 	home, err := a.openHome()
 	if err != nil {
 		return events.Mark{}, err
 	}
-	return home.Ledger.Last(a.interrupts.once)
+	last, err := home.Ledger.Last(a.interrupts.once)
+	if err == nil && last.Head.Seq == 0 {
+		err = usagef("the ledger in %s has no events; check --home and DECKLOG_HOME", home.Dir)
+	}
+	return last, err
 }
 
 func (a *app) backupCommand() *cobra.Command {

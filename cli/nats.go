@@ -99,15 +99,17 @@ func (a *app) finishPublishing() {
 	}
 	ctx, cancel := context.WithTimeout(a.interrupts.twice, flushTimeout)
 	defer cancel()
-	if err := a.finishMirror(ctx); err != nil {
-		a.progress.Notice("warning: some events are not mirrored yet; `decklog ledger flush` sends them, as does the next command or daemon: " + err.Error())
+	if err := a.finishMirror(ctx); errors.Is(err, mirror.ErrDiverged) {
+		a.progress.Notice("warning: nothing more is mirrored: " + err.Error())
+	} else if err != nil {
+		a.progress.Notice("warning: some events are not mirrored yet; a daemon, the next deploy or `decklog ledger flush` sends them: " + err.Error())
 	}
 }
 
 // visitMirror reaches the server that --nats names, or else the home's own, if it ever had one.
 func (a *app) visitMirror(ctx context.Context) (*mirror.Mirror, error) {
 	if a.nats.URL != "" {
-		return mirror.Connect(a.nats)
+		return mirror.Visit(ctx, a.nats, "")
 	}
 	home, err := a.homePath()
 	if err != nil {

@@ -74,10 +74,15 @@ func (a *app) confirm(verb string, req operation.Request) func([]events.Step) er
 		}
 		a.progress.Notice(fmt.Sprintf("To %s %s in %s (context %s), decklog will:\n%s",
 			verb, req.Key.Slug(), req.Site.Target.Server, req.Site.Target.Context, view.Steps(steps)))
-		answer, err := a.ask("Go ahead? [y/N] ", false)
-		if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer == "y" || answer == "yes" {
-			return err
-		}
-		return usagef("not confirmed, so nothing was changed")
+		return a.agree("Go ahead?")
 	}
+}
+
+// agree returns an error unless the user answers yes.
+func (a *app) agree(question string) error {
+	answer, err := a.ask(question+" [y/N] ", false)
+	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer == "y" || answer == "yes" {
+		return err
+	}
+	return usagef("not confirmed, so nothing was changed")
 }

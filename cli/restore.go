@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,11 +46,12 @@ func (a *app) restore(f restoreFlags, args []string) error {
 	if err != nil {
 		return err
 	}
+	old := a.replaceable(dir)
 	var log eventLog
 	var from string
 	switch {
 	case len(args) == 0:
-		log, err = a.mirrored(dir, f.ledger)
+		log, err = a.mirrored(dir, f.ledger, old)
 		from = "NATS at " + a.nats.Server()
 	case f.ledger != "":
 		err = usagef("--ledger chooses among the ledgers in the mirror; a file holds only one")
@@ -61,7 +63,7 @@ func (a *app) restore(f restoreFlags, args []string) error {
 		return err
 	}
 
-	restoration, err := operation.RestoreHome(a.interrupts.once, dir, through(f.through, log), actor(), from)
+	restoration, err := operation.RestoreHome(a.interrupts.once, dir, a.keeping(old, through(f.through, log)), actor(), from)
 	if errors.Is(err, ledger.ErrDamaged) {
 		err = fmt.Errorf("%w\nNothing was changed. --through SEQ takes the sound events before it", err)
 	}
@@ -73,6 +75,40 @@ func (a *app) restore(f restoreFlags, args []string) error {
 	}
 	a.publish()
 	return show(a, restoration, view.PrintRestoration)
+}
+
+// replaceable returns the last event of the ledger in a home, if it has one that can be read.
+func (a *app) replaceable(dir string) (last events.Mark) {
+	if _, err := os.Stat(ledger.File(dir)); err != nil {
+		return last
+	}
+	if home, err := operation.OpenHome(a.interrupts.once, dir); err == nil {
+		if mark, err := home.Ledger.Last(a.interrupts.once); err == nil && mark.Head.Seq > 0 {
+			return mark
+		}
+	}
+	return last
+}
+
+// keeping fails a log that ends without the old ledger's last event, unless the user consents.
+func (a *app) keeping(old events.Mark, log eventLog) eventLog {
+	return func(yield func(events.Event, error) bool) {
+		kept, taken := old.Head.Seq == 0 || a.yes, 0
+		for e, err := range log {
+			if kept, taken = kept || e.Seq == old.Head.Seq && e.Head() == old.Head, taken+1; !yield(e, err) || err != nil {
+				return
+			}
+		}
+		if kept || taken == 0 {
+			return
+		}
+		loss := fmt.Sprintf("this home's ledger %s has %s, and the %d to restore do not include them all", old.Ledger, view.Count(old.Head.Seq, "event"), taken)
+		if !interactive() {
+			yield(events.Event{}, usagef("%s; pass --yes to set it aside", loss))
+		} else if err := a.agree(loss + ".\nSet it aside?"); err != nil {
+			yield(events.Event{}, err)
+		}
+	}
 }
 
 // aboutCopy gives an error from reading a backup, an export or the mirror its exit code and its source.
@@ -105,7 +141,7 @@ func through(seq uint64, log eventLog) eventLog {
 
 // mirrored returns a ledger's events from the mirror. Without an id, that is
 // the home's own if the mirror has it, or else the only one there.
-func (a *app) mirrored(home, id string) (eventLog, error) {
+func (a *app) mirrored(home, id string, old events.Mark) (eventLog, error) {
 	m, err := a.visitMirror(a.interrupts.once)
 	if err != nil {
 		return nil, usagef("%w, or a backup to restore from", err)
@@ -117,11 +153,9 @@ func (a *app) mirrored(home, id string) (eventLog, error) {
 		return err == nil && fleet.Has(id)
 	}
 
-	wanted := id
-	if _, statErr := os.Stat(ledger.File(home)); id == "" && statErr == nil {
-		if old, err := operation.OpenHome(a.interrupts.once, home); err == nil {
-			wanted = old.Ledger.ID()
-		}
+	wanted := cmp.Or(id, old.Ledger)
+	if published := mirror.Published(home); wanted == "" && len(published) > 0 {
+		wanted = published[len(published)-1].Ledger
 	}
 	if wanted == "" || !holds(wanted) {
 		if fleet, err = m.Fleet(a.interrupts.once); err != nil {

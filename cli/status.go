@@ -23,6 +23,8 @@ func (a *app) statusCommand() *cobra.Command {
 			}
 			if err != nil {
 				return err
+			} else if len(packages) == 0 && !q.at.IsZero() {
+				return usagef("no package %q was on record here at %s", args[0], &q.at)
 			}
 			p, err := a.chooseKnown(args[0], packages)
 			if err != nil {

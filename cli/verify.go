@@ -14,9 +14,13 @@ import (
 	"github.com/decklog/decklog/ledger/mirror"
 )
 
+type verifyFlags struct {
+	heads         []string
+	fleet, strict bool
+}
+
 func (a *app) verifyCommand() *cobra.Command {
-	var heads []string
-	var fleet bool
+	var f verifyFlags
 	cmd := &cobra.Command{
 		Use:   "verify [FILE]",
 		Short: "Check that no event was changed, dropped or reordered",
@@ -26,42 +30,46 @@ with the witnesses that can be reached: the mirror, the package secrets, and
 each --head. It exits 4 and names the first bad event if there is one.`,
 		Example: `  decklog ledger verify --head "$(cat noted-last-quarter.txt)"`,
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.verify(args, heads, fleet) },
+		RunE:    func(_ *cobra.Command, args []string) error { return a.verify(f, args) },
 	}
-	cmd.Flags().StringArrayVar(&heads, "head", nil, "a `head` that was noted earlier, which the ledger must still have")
-	cmd.Flags().BoolVar(&fleet, "fleet", false, "check every ledger in the NATS stream")
+	cmd.Flags().StringArrayVar(&f.heads, "head", nil, "a `head` that was noted earlier, which the ledger must still have")
+	cmd.Flags().BoolVar(&f.fleet, "fleet", false, "check every ledger in the NATS stream")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "also fail if a witness cannot be asked or knows of later events, or none agrees")
 	return cmd
 }
 
-func (a *app) verify(args, heads []string, fleet bool) error {
-	noted := make([]events.Mark, len(heads))
-	for i, text := range heads {
-		var err error
+func (a *app) verify(f verifyFlags, args []string) error {
+	noted := make([]events.Mark, len(f.heads))
+	var err error
+	for i, text := range f.heads {
 		if noted[i], err = events.ParseMark(text); err != nil {
 			return usagef("--head: %w, as `decklog ledger head` prints it", err)
 		}
 	}
-	var v view.Verification
-	var err error
+	all := make([]view.Verification, 1)
 	switch {
-	case fleet && len(args) > 0:
+	case f.fleet && len(args) > 0:
 		return usagef("verify takes a file or --fleet, not both")
-	case fleet:
-		all, err := a.verifyFleet(noted)
-		if len(all) == 0 {
-			return err
-		}
-		return errors.Join(show(a, all, view.PrintVerifications), err)
+	case f.fleet:
+		all, err = a.verifyFleet(noted)
 	case len(args) > 0:
-		v, err = a.verifyCopy(args[0], noted)
+		all[0], err = a.verifyCopy(args[0], noted)
 	default:
-		v, err = a.verifyHome(noted)
+		all[0], err = a.verifyHome(noted)
 	}
 	if err != nil && !errors.Is(err, ledger.ErrDamaged) {
 		return err
 	}
-	return errors.Join(show(a, v, view.PrintVerification), err)
+	if i := slices.IndexFunc(all, func(v view.Verification) bool { return v.Doubt() != "" }); err == nil && f.strict && i >= 0 {
+		err = fmt.Errorf("ledger %s is %w: %s", all[i].Ledger, errUnproven, all[i].Doubt())
+	}
+	if f.fleet {
+		return errors.Join(show(a, all, view.PrintVerifications), err)
+	}
+	return errors.Join(show(a, all[0], view.PrintVerification), err)
 }
+
+var errUnproven = errors.New("not proven")
 
 // verifyHome returns a verification even with an error that wraps [ledger.ErrDamaged].
 func (a *app) verifyHome(noted []events.Mark) (view.Verification, error) {
@@ -72,7 +80,7 @@ func (a *app) verifyHome(noted []events.Mark) (view.Verification, error) {
 	witnesses, dismiss := a.summon(true)
 	defer dismiss()
 	chain, err := home.Ledger.Verify(a.interrupts.once)
-	v, err := judge(chain, err, witnesses(chain, false), noted)
+	v, err := judge(chain, err, witnesses(chain, false), noted, displaced(home.Dir, chain)...)
 	v.Ledger = home.Ledger.ID()
 	return v, err
 }
@@ -110,6 +118,9 @@ func (a *app) verifyFleet(noted []events.Mark) ([]view.Verification, error) {
 			return nil, err
 		}
 		all, err = judgeFleet(fleet, secrets, noted)
+	}
+	if err != nil {
+		err = fmt.Errorf("%w\nEvents that are missing may never have been published; `decklog ledger flush` in their home sends them", err)
 	}
 	for _, id := range strangers(fleet, secrets) {
 		a.progress.Notice("warning: a package secret was written by ledger " + id + ", of which the stream has nothing")
@@ -154,7 +165,7 @@ func strangers(fleet *mirror.Fleet, witnesses []ledger.Witness) (ids []string) {
 }
 
 // judge hears the witnesses of a chain whose events are sound, and returns the first fault.
-func judge(chain *ledger.Chain, fault error, witnesses []ledger.Witness, noted []events.Mark) (view.Verification, error) {
+func judge(chain *ledger.Chain, fault error, witnesses []ledger.Witness, noted []events.Mark, heard ...ledger.Testimony) (view.Verification, error) {
 	v := view.Verification{Ledger: chain.Last().Ledger, Head: chain.Last().Head, Witnesses: []ledger.Testimony{}}
 	if fault == nil || errors.Is(fault, ledger.ErrDerived) {
 		for _, w := range witnesses {
@@ -163,6 +174,7 @@ func judge(chain *ledger.Chain, fault error, witnesses []ledger.Witness, noted [
 		for _, m := range noted {
 			v.Witnesses = append(v.Witnesses, chain.HearNoted(m))
 		}
+		v.Witnesses = append(v.Witnesses, heard...)
 		// A fault in the events outranks one in what was derived from them.
 		if i := slices.IndexFunc(v.Witnesses, func(t ledger.Testimony) bool { return t.Err() != nil }); i >= 0 {
 			fault = v.Witnesses[i].Err()

@@ -33,7 +33,7 @@ func (a *app) summon(home bool) (witnesses func(chain *ledger.Chain, mayLead boo
 	secrets := a.secretWitnesses(home)
 
 	return func(chain *ledger.Chain, mayLead bool) []ledger.Witness {
-		mirrored := ledger.Witness{Name: "the mirror at " + a.nats.Server(), Marks: remembered(nil, err)}
+		mirrored := ledger.Witness{Name: "the mirror at " + a.nats.Server(), Marks: remembered(nil, err), Whole: true}
 		if err == nil {
 			mirrored.Marks = snapshot.Marks(ctx, chain.Ledgers())
 		} else if errors.Is(err, mirror.ErrNoStream) {
@@ -48,6 +48,18 @@ func (a *app) summon(home bool) (witnesses func(chain *ledger.Chain, mayLead boo
 		}
 		return all
 	}, dismiss
+}
+
+// displaced speaks for the ledgers that a home has published and that its
+// ledger does not continue, as after the file was deleted or swapped.
+func displaced(home string, chain *ledger.Chain) (all []ledger.Testimony) {
+	for _, mark := range mirror.Published(home) {
+		if !slices.Contains(chain.Ledgers(), mark.Ledger) {
+			all = append(all, ledger.Testimony{Witness: "the home", Verdict: ledger.Disagrees, Detail: fmt.Sprintf(
+				"no event is of ledger %s, which it has published; if that was set aside on purpose, delete %s", mark.Ledger, mirror.CursorDir(home))})
+		}
+	}
+	return all
 }
 
 // secretWitnesses reads the package secrets in the current context's cluster

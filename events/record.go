@@ -147,8 +147,9 @@ type RecordAdopted struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Message     string `json:"message"`
 	Record      Record `json:"record"`
-	// FirstDeployed is as the cluster tells it, if it does.
+	// FirstDeployed and Changed are as the cluster tells them, if it does.
 	FirstDeployed time.Time `json:"firstDeployed,omitzero"`
+	Changed       time.Time `json:"changed,omitzero"`
 	// Abandoned is the operation that the writer began and never ended.
 	Abandoned string `json:"abandoned,omitempty"`
 }

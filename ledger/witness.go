@@ -17,6 +17,8 @@ const (
 	Agrees Verdict = "Agrees"
 	// Disagrees means that the chain was cut or rewritten, or else the witness was.
 	Disagrees Verdict = "Disagrees"
+	// Ahead means that the witness knows of later events, which a copy or a restore has left out.
+	Ahead Verdict = "Ahead"
 	// Silent means that the witness remembers none of the chain's events.
 	Silent Verdict = "Silent"
 	// Unreachable means that the witness could not be asked.
@@ -32,6 +34,8 @@ type Witness struct {
 	Marks iter.Seq2[events.Mark, error]
 	// MayLead is set if the chain is a copy, which the ledger may have outgrown.
 	MayLead bool
+	// Whole is set if the witness should remember every event.
+	Whole bool
 }
 
 // Testimony is what a witness said.
@@ -56,6 +60,7 @@ func (c *Chain) Hear(w Witness) Testimony {
 	t := Testimony{Witness: w.Name, Verdict: Silent}
 	var differs uint64
 	var beyond, branch events.Mark
+	known := make([]bool, len(c.hashes))
 	for mark, err := range w.Marks {
 		if err != nil {
 			return Testimony{Witness: w.Name, Verdict: Unreachable, Detail: err.Error()}
@@ -67,8 +72,8 @@ func (c *Chain) Hear(w Witness) Testimony {
 			branch = later(branch, mark)
 		case seq > c.lineage[i].Head.Seq:
 			beyond = later(beyond, mark)
-		case c.hash(seq) == mark.Head.Hash:
-			t.Verdict, t.Through = Agrees, max(t.Through, seq)
+		case seq > 0 && c.hash(seq) == mark.Head.Hash:
+			t.Verdict, t.Through, known[seq-1] = Agrees, max(t.Through, seq), true
 		case differs == 0 || seq < differs:
 			differs = seq
 		}
@@ -80,9 +85,12 @@ func (c *Chain) Hear(w Witness) Testimony {
 	case beyond.Head.Seq > 0 && !w.MayLead:
 		t.Verdict, t.Detail = Disagrees, c.cut(beyond.Head.Seq)
 	case beyond.Head.Seq > 0:
-		t.Detail = fmt.Sprintf("the ledger has gone on from event %d to event %d", end, beyond.Head.Seq)
+		t.Verdict, t.Detail = Ahead, fmt.Sprintf("the ledger has gone on from event %d to event %d", end, beyond.Head.Seq)
 	case branch.Head.Seq > 0:
+		t.Verdict = Ahead
 		t.Detail = fmt.Sprintf("ledger %s, which this one was restored from, went on to event %d", branch.Ledger, branch.Head.Seq)
+	case w.Whole && slices.Contains(known[:t.Through], false):
+		t.Detail = fmt.Sprintf("but it has gaps, the first at event %d; `decklog ledger flush` fills them", 1+slices.Index(known, false))
 	}
 	return t
 }

@@ -32,14 +32,14 @@ func TestWitnesses(t *testing.T) {
 		through uint64
 		detail  string
 	}{
-		{marks: []events.Mark{child[4].Mark(), parent[0].Mark(), stranger}, verdict: ledger.Agrees, through: 5},
+		{marks: []events.Mark{child[4].Mark(), parent[0].Mark(), stranger}, verdict: ledger.Agrees, through: 5, detail: "gaps, the first at event 2"},
 		{marks: []events.Mark{stranger}, verdict: ledger.Silent},
-		{marks: []events.Mark{parent[2].Mark(), parent[4].Mark()}, verdict: ledger.Agrees, through: 3, detail: "went on to event 5"},
+		{marks: []events.Mark{parent[2].Mark(), parent[4].Mark()}, verdict: ledger.Ahead, through: 3, detail: "went on to event 5"},
 		{marks: []events.Mark{child[5].Mark()}, verdict: ledger.Disagrees, detail: "event 6 is missing"},
-		{marks: []events.Mark{child[5].Mark()}, mayLead: true, verdict: ledger.Silent, detail: "gone on from event 5 to event 6"},
+		{marks: []events.Mark{child[5].Mark()}, mayLead: true, verdict: ledger.Ahead, detail: "gone on from event 5 to event 6"},
 		{marks: []events.Mark{forged(child[4]), forged(parent[1])}, mayLead: true, verdict: ledger.Disagrees, detail: "event 2 had another hash"},
 	} {
-		got := chain.Hear(ledger.Witness{Name: "it", Marks: each(tc.marks), MayLead: tc.mayLead})
+		got := chain.Hear(ledger.Witness{Name: "it", Marks: each(tc.marks), MayLead: tc.mayLead, Whole: true})
 		assert.Equal(t, tc.verdict, got.Verdict, got)
 		assert.Equal(t, tc.through, got.Through, got)
 		assert.Contains(t, got.Detail, tc.detail)

@@ -24,3 +24,11 @@ func TestNewestGoesByWhoLookedLast(t *testing.T) {
 	parent, heir := state("blog", east, 10, 11), state("blog", blind, 10, 12)
 	assert.Equal(t, []*projector.Package{heir, took, elsewhere}, projector.Newest([]*projector.Package{woke, took, elsewhere, parent, heir}))
 }
+
+func TestStateIsCurrentWhenItsSecretIsWritten(t *testing.T) {
+	s := newStore(t)
+	open := s.append(shop, "op", opening(1)...)
+	done := s.append(shop, "op", events.OperationResumed{}, applied, succeeded, events.SecretProjected{})
+	assert.Equal(t, s.log[0].Time, open.Current)
+	assert.Equal(t, s.log[len(s.log)-1].Time, done.Current, "another ledger may have looked while the operation lay open")
+}

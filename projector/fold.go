@@ -24,12 +24,13 @@ func (p *Package) Apply(e events.Event) error {
 func (p *Package) apply(e events.Event, payload events.Payload) {
 	p.Key = e.Key
 	p.PassTo(e.Ledger)
+	changed := e.Time
 	switch payload := payload.(type) {
 	case events.RecoveryBlocked:
 		p.Blocked = payload.Message
 		return
 	case events.SecretProjected:
-		p.Unprojected, p.Adopted, p.Blocked = false, "", ""
+		p.Current, p.Unprojected, p.Adopted, p.Blocked = e.Time, false, "", ""
 		return
 	case events.ProjectionAbandoned:
 		p.Unprojected, p.Blocked = false, ""
@@ -40,6 +41,7 @@ func (p *Package) apply(e events.Event, payload events.Payload) {
 		p.define(payload)
 	case events.RecordAdopted:
 		p.adopt(e, payload)
+		changed = cmp.Or(payload.Changed, e.Time)
 	case events.RemovalObserved:
 		p.forget(events.ReasonRemovedOutside, "another tool removed the package")
 		p.Current, p.Unprojected, p.Blocked = e.Time, false, ""
@@ -48,7 +50,7 @@ func (p *Package) apply(e events.Event, payload events.Payload) {
 			return
 		}
 	}
-	p.Ledger, p.Head, p.Changed = e.Ledger, e.Head(), e.Time
+	p.Ledger, p.Head, p.Changed = e.Ledger, e.Head(), changed
 }
 
 // PassTo gives the package to a ledger. If another wrote its state, that came

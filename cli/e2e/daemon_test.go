@@ -85,7 +85,7 @@ func TestDeployDoesNotDependOnNATS(t *testing.T) {
 	r := e.ok("deploy", e.shop(config("one", "1")), "--nats", "nats://user:hunter2@127.0.0.1:1")
 	assert.Contains(t, r.stderr, "not mirrored yet")
 	assert.NotContains(t, r.stderr, "hunter2")
-	assert.Contains(t, e.ok("deploy", e.shop(config("one", "2")), "--nats-creds", "absent.creds").stderr, "absent.creds")
+	assert.Contains(t, e.ok("deploy", e.shop(config("one", "2")), "--nats-creds", "absent.creds").stderr, "credentials file")
 	e.ok("daemon", "--until-idle")
 }
 
@@ -93,13 +93,16 @@ func TestDaemonKeepsTheSecretProjected(t *testing.T) {
 	e := newEnv(t)
 	e.daemon()
 	e.ok("deploy", e.shop(config("one", "1")))
-	want := e.secret().Data
+	want := e.secret()
 
-	for _, harm := range [][]string{{"delete"}, {"patch", "-p", `{"stringData":{"data":"mangled"}}`}} {
+	for _, harm := range [][]string{
+		{"delete"}, {"patch", "-p", `{"stringData":{"data":"mangled"}}`}, {"patch", "-p", `{"stringData":{"decklog":"mangled"}}`},
+		{"patch", "-p", `{"metadata":{"labels":{"package-deploy-info":null}}}`},
+	} {
 		e.kubectl(append(harm, "-n", e.state, "secret/zarf-package-shop")...)
 		e.await("the secret to be restored", func() bool {
 			secret := e.secret()
-			return secret != nil && assert.ObjectsAreEqual(want, secret.Data)
+			return secret != nil && assert.ObjectsAreEqual(want.Data, secret.Data) && assert.ObjectsAreEqual(want.Labels, secret.Labels)
 		})
 	}
 }

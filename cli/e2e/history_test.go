@@ -46,6 +46,7 @@ func TestHistoryAnswersAnAuditor(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, rows, 1+len(e.history()))
 	assert.Subset(t, rows[1], []string{user, run, started[0].Source, first.Head().Hash})
+	assert.Contains(t, e.ok("history", "-o", "csv", "--type", "OperationFinished").stdout, user+","+run)
 	page := e.ok("history", "-o", "html").stdout
 	for _, want := range []string{`">passed`, "=CHG-1 &lt;b&gt;", "Removed (1)", `class="bar Succeeded"`} {
 		assert.Contains(t, page, want)

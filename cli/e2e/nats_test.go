@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
 )
@@ -117,7 +118,10 @@ func TestTwoHomesAlternateAndTheFleetAnswersForBoth(t *testing.T) {
 	second.vanish()
 
 	assert.JSONEq(t, latest, auditor.ok("list", "--fleet", "-o", "json").stdout)
-	assert.JSONEq(t, latest, first.ok("list", "--fleet", "--context", "sandbox", "-o", "json").stdout)
+	first.ok("list", "--refresh", "--nats", "")
+	assert.Equal(t, decode[[]view.Summary](first, latest)[1].LastChanged, first.status().LastChanged, "to look is not to change")
+	first.vanish()
+	assert.Len(t, decode[[]view.Summary](first, first.ok("list", "--fleet", "--context", "sandbox", "-o", "json").stdout), 2)
 	assert.Equal(t, "No failures.\n", auditor.ok("failed", "--fleet").stdout)
 	assert.Contains(t, auditor.ok("failed", "--fleet", "--all").stdout, "ChartFailed (past)")
 	assert.Regexp(t, `(?s)deploy as generation 1.*deploy as generation 2.*deploy as generation 3.*deploy as generation 4`, auditor.ok("history", "shop", "--fleet").stdout)

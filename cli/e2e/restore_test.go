@@ -95,12 +95,13 @@ func TestRestoreRefusesWhatItCannotUse(t *testing.T) {
 	e.ok("deploy", e.shop(config("one", "1")), "--message", "the truth")
 	intact, export := e.export(), e.write("export.jsonl", e.export())
 	for want, args := range map[string][]string{
-		"cannot read":        {"absent.db"},
-		"is neither":         {e.kubeconfig},
-		"no events":          {e.write("empty", "")},
-		"the last event is":  {export, "--through", "999"},
-		`no ledger "absent"`: {"--ledger", "absent"},
-		"--nats":             {"--nats", ""},
+		"cannot read":                {"absent.db"},
+		"is neither":                 {e.kubeconfig},
+		"no events":                  {e.write("empty", "")},
+		"the last event is":          {export, "--through", "999"},
+		`no ledger "absent"`:         {"--ledger", "absent"},
+		"pass --yes to set it aside": {export, "--through", "2"},
+		"--nats":                     {"--nats", ""},
 	} {
 		assert.Contains(t, e.exits(2, append([]string{"ledger", "restore"}, args...)...).stderr, want)
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -29,6 +30,12 @@ func TestRunnerKilledWithItsHomeIsSettledByAnother(t *testing.T) {
 			assert.Equal(e, []string{"one Succeeded: one=Succeeded", "two Failed: two=Failed"}, e.recorded())
 			assert.Regexp(e, `shop +1.0.0 +Failed +Interrupted +1/2`, e.ok("list", "--fleet").stdout)
 			assert.Contains(e, e.ok("recover", "shop").stderr, "Nothing is unfinished")
+		},
+		"refresh": func(e *env) {
+			e.await("the Lease to look forsaken", func() bool { return strings.Contains(e.ok("list", "--refresh").stdout, "Interrupted") })
+			assert.Contains(e, e.ok("status", "shop").stdout, "`decklog recover shop` settles it")
+			e.ok("recover", "shop")
+			assert.Empty(e, e.status().Abandoned)
 		},
 		"deploy": func(e *env) {
 			e.ok("deploy", e.shop(config("one", "2")))

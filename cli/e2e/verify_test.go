@@ -97,7 +97,9 @@ func TestEachWitnessCatchesACutTailAndAFullRewrite(t *testing.T) {
 	e.ok("deploy", e.shop(config("one", "2")))
 	intact, head := e.ledgerFile(), strings.TrimSpace(e.ok("ledger", "head").stdout)
 	assert.Equal(t, []string{"Agrees", "Agrees", "Agrees"}, e.verdicts(0, "--head", head))
-	assert.Equal(t, []string{"Agrees", "Silent"}, e.verdicts(0, earlier), "an export may be outgrown")
+	assert.Equal(t, []string{"Ahead", "Ahead"}, e.verdicts(0, earlier), "an export may be outgrown")
+	assert.Contains(t, e.exits(4, "ledger", "verify", earlier, "--strict").stderr, "not proven: a witness knows of later events")
+	e.ok("ledger", "verify", "--strict")
 	e.verdicts(4, earlier, "--head", head)
 
 	for want, tamper := range map[string]func(){
@@ -114,8 +116,11 @@ func TestEachWitnessCatchesACutTailAndAFullRewrite(t *testing.T) {
 		e.setLedgerFile(intact)
 	}
 
+	e.ok("ledger", "flush")
 	require.NoError(t, os.Rename(ledger.File(e.home), filepath.Join(e.dir, "hidden")))
 	assert.Contains(t, e.exits(4, "ledger", "verify", "--head", head).stderr, "no event is of ledger")
+	assert.Contains(t, e.exits(4, "ledger", "verify").stderr, "which it has published")
+	assert.Contains(t, e.exits(2, "ledger", "flush").stderr, "no events")
 	e.setLedgerFile(intact)
 	e.exits(2, "ledger", "verify", "--head", "17")
 }

@@ -73,7 +73,16 @@ type attempt struct {
 	since time.Time
 }
 
-func (a *attempt) name() string { return "decklog-package-" + a.Key.Slug() }
+func (a *attempt) name() string { return leaseName(a.Key) }
+
+func leaseName(key events.Key) string { return "decklog-package-" + key.Slug() }
+
+// LooksForsaken reports whether a package's Lease has missed its renewals by this
+// machine's clock. That is no proof, only a reason to wait for it to run out.
+func (c *Clients) LooksForsaken(ctx context.Context, key events.Key) bool {
+	lease, err := c.Core.CoordinationV1().Leases(key.StateNamespace).Get(ctx, leaseName(key), metav1.GetOptions{})
+	return err == nil && lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) > 2*renewInterval
+}
 
 // try returns the Lease, or two nils once it is worth trying again.
 func (a *attempt) try(ctx context.Context) (*Lease, error) {

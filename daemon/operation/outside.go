@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
@@ -70,8 +71,8 @@ func (s *session) inspect(p *projector.Package) (Finding, error) {
 		f.Standing = Missing
 		f.releases, err = s.releases(p, nil)
 		f.verdict, f.Detail = explainMissing(p, f.releases)
-	case p.Unprojected || p.Live() && !s.matches(p, current):
-		f.Standing, f.Detail = Behind, "the ledger has later events"
+	case p.Unprojected || p.Live() && !matches(p, current):
+		f.Standing, f.Detail = Behind, "it lacks the ledger's later events, or was edited"
 	}
 	return f, err
 }
@@ -84,9 +85,17 @@ func readable(current *corev1.Secret) bool {
 	return err == nil
 }
 
-func (s *session) matches(p *projector.Package, current *corev1.Secret) bool {
+func matches(p *projector.Package, current *corev1.Secret) bool {
 	want, err := secret.Encode(p)
-	return secret.Fingerprint(current) == p.Adopted || err == nil && secret.Fingerprint(current) == secret.Fingerprint(want)
+	return secret.Fingerprint(current) == p.Adopted ||
+		err == nil && secret.Fingerprint(current) == secret.Fingerprint(want) && labels.SelectorFromSet(want.Labels).Matches(labels.Set(current.Labels))
+}
+
+// lostItsNote reports whether a secret that passes for Zarf's is only this
+// ledger's own, with decklog's key mangled.
+func lostItsNote(p *projector.Package, current *corev1.Secret) bool {
+	want, err := secret.Encode(p)
+	return err == nil && p.Live() && p.Adopted == "" && secret.SameRecord(current, want)
 }
 
 func explainMissing(p *projector.Package, releases map[events.Release]secret.Release) (secret.Verdict, string) {
@@ -111,6 +120,9 @@ func (s *session) foreign(p *projector.Package, current *corev1.Secret) (*secret
 	}
 	stored, err := secret.Decode(current)
 	if errors.Is(err, secret.ErrMangled) || err == nil && stored.Fingerprint == p.Adopted {
+		return nil, nil
+	}
+	if err == nil && stored.Package.Ledger == "" && lostItsNote(p, current) {
 		return nil, nil
 	}
 	if err != nil || stored.Package.Ledger == "" || !p.Live() && !p.Unprojected {

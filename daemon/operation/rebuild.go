@@ -3,8 +3,10 @@ package operation
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/filelock"
 )
@@ -42,13 +44,25 @@ func (r *Runner) Rebuild(ctx context.Context, site *Site, key events.Key) (Findi
 }
 
 // Refresh records what others did to a package. It leaves the secret as it
-// is, and passes over a package that is busy.
+// is, and passes over a package whose owner seems to be alive.
 func (r *Runner) Refresh(ctx context.Context, site *Site, key events.Key) (Finding, error) {
 	found, err := r.Check(ctx, site, key)
 	if err != nil || found.Standing != Foreign && found.Standing != Missing {
 		return found, err
 	}
-	return r.unobtrusively(ctx, site, key, forQuery)
+	clients, err := site.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return found, err
+	}
+	patience := glance
+	if clients.LooksForsaken(ctx, key) {
+		patience = LeasePatience
+	}
+	if found, err = r.unobtrusively(ctx, site, key, forQuery, patience); err == nil && found.Standing == Busy {
+		r.Progress.Notice(fmt.Sprintf("warning: %s was not refreshed, as another process has it; if that has died, `decklog recover %s` takes over",
+			key.Slug(), key.Package))
+	}
+	return found, err
 }
 
 // Maintain is like [Runner.Refresh], and also restores a secret that was
@@ -75,10 +89,12 @@ func (r *Runner) Maintain(ctx context.Context, site *Site, key events.Key) (Find
 			return found, err
 		}
 	}
-	return r.unobtrusively(ctx, site, key, forDaemon)
+	// Nobody is waiting for the daemon, so it can see a dead holder's Lease out.
+	return r.unobtrusively(ctx, site, key, forDaemon, LeasePatience)
 }
 
-func (r *Runner) unobtrusively(ctx context.Context, site *Site, key events.Key, may licence) (Finding, error) {
+// unobtrusively waits a moment for the package's lock, and a given time for its Lease.
+func (r *Runner) unobtrusively(ctx context.Context, site *Site, key events.Key, may licence, patience time.Duration) (Finding, error) {
 	found := Finding{Key: key, Standing: Busy, Detail: "another process is working on it"}
 	waiting, cancel := context.WithTimeoutCause(ctx, glance, ErrLocked)
 	defer cancel()
@@ -92,11 +108,8 @@ func (r *Runner) unobtrusively(ctx context.Context, site *Site, key events.Key, 
 	if p, err := r.Home.Package(ctx, key); err != nil || p.Open() {
 		return found, err
 	}
-	if may == forDaemon {
-		// Nobody is waiting for the daemon, so it can see a dead holder's Lease out.
-		waiting, cancel = r.patience(ctx)
-		defer cancel()
-	}
+	waiting, cancel = context.WithTimeoutCause(ctx, patience, ErrLocked)
+	defer cancel()
 	err = r.leased(ctx, waiting, site, key, false, func(s *session) (err error) {
 		found, err = s.repair(may)
 		return err

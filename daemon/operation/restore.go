@@ -12,6 +12,7 @@ import (
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/filelock"
+	"github.com/decklog/decklog/ledger/mirror"
 )
 
 // restorePatience outlasts a daemon that is about to find itself idle.
@@ -32,7 +33,7 @@ func RestoreHome(ctx context.Context, dir string, log iter.Seq2[events.Event, er
 	waiting, cancel := context.WithTimeoutCause(ctx, restorePatience,
 		fmt.Errorf("%s is %w by a daemon or an operation; stop that, and restore again", dir, ErrLocked))
 	defer cancel()
-	var surroundings []string
+	outdated := []string{mirror.CursorDir(dir)}
 	for _, entry := range entries {
 		switch path := filepath.Join(run, entry.Name()); filepath.Ext(path) {
 		case ".lock":
@@ -42,7 +43,7 @@ func RestoreHome(ctx context.Context, dir string, log iter.Seq2[events.Event, er
 			}
 			defer lock.Release()
 		case ".json", ".kubeconfig":
-			surroundings = append(surroundings, path)
+			outdated = append(outdated, path)
 		}
 	}
 
@@ -50,8 +51,8 @@ func RestoreHome(ctx context.Context, dir string, log iter.Seq2[events.Event, er
 	if err != nil {
 		return restoration, err
 	}
-	// They may hold credentials, and no operation of the new ledger will want them.
-	for _, path := range surroundings {
+	// They were the old ledger's, and an operation's files may hold credentials.
+	for _, path := range outdated {
 		err = errors.Join(err, os.RemoveAll(path))
 	}
 	return restoration, err

@@ -46,12 +46,10 @@ func (c Config) Check() error {
 }
 
 func (c Config) checkFiles() error {
-	for _, file := range []string{c.Credentials, c.CA, c.Cert, c.Key} {
-		// It may be the secret itself, given in the place of its file.
-		if _, err := os.Stat(file); err != nil && strings.Contains(file, "\n") {
-			return errors.New("a NATS setting holds a file's text; give the file's path")
-		} else if err != nil && file != "" {
-			return fmt.Errorf("a file for NATS is missing: %w", err)
+	for what, file := range map[string]string{"credentials": c.Credentials, "CA": c.CA, "certificate": c.Cert, "key": c.Key} {
+		// The path is left out, since it may be the secret itself, given in the place of its file.
+		if _, err := os.Stat(file); err != nil && file != "" {
+			return fmt.Errorf("cannot find the NATS %s file: %w; give the file's path", what, errors.Unwrap(err))
 		}
 	}
 	return nil

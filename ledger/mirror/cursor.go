@@ -7,7 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -20,12 +20,16 @@ import (
 // cursor remembers how much of a ledger a stream holds. Losing it costs one
 // reading of the stream, and nothing else.
 type cursor struct {
-	Server string `json:"server"`
+	Server  string    `json:"server"`
+	Ledger  string    `json:"ledger"`
+	Written time.Time `json:"written"`
 	// Through is the event up to which the stream has every one.
 	Through events.Head `json:"through"`
 	// At and Hash are the place and the hash of the ledger's last message then.
 	At   uint64 `json:"at"`
 	Hash string `json:"hash"`
+	// Removed is how many messages the stream had lost by then.
+	Removed uint64 `json:"removed"`
 }
 
 // Lag is how many of a ledger's events a system has yet to acknowledge.
@@ -37,25 +41,49 @@ type Lag struct {
 // LagOf contacts no server. For a config without a URL, it reports on the
 // system that the ledger was last published to, which a daemon may have chosen.
 func LagOf(ctx context.Context, l *ledger.Ledger, config Config) (Lag, error) {
-	path := cursorPath(l, config)
+	c := readCursor(cursorPath(l, config))
 	if config.URL == "" {
-		var written time.Time
-		all, _ := os.ReadDir(cursorDir(l))
-		for _, entry := range all {
-			if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), l.ID()) && info.ModTime().After(written) {
-				path, written = filepath.Join(cursorDir(l), entry.Name()), info.ModTime()
+		for _, other := range cursors(filepath.Dir(l.Path())) {
+			if other.Ledger == l.ID() {
+				c = other
 			}
 		}
 	}
-	c := readCursor(path)
 	last, err := l.Last(ctx)
 	return Lag{cmp.Or(c.Server, config.Server()), last.Head.Seq - min(c.Through.Seq, last.Head.Seq)}, err
 }
 
-func cursorDir(l *ledger.Ledger) string { return filepath.Join(filepath.Dir(l.Path()), "mirror") }
+// Published returns how far the ledgers in a folder were published, the latest last.
+func Published(dir string) (marks []events.Mark) {
+	for _, c := range cursors(dir) {
+		marks = append(marks, events.Mark{Ledger: c.Ledger, Head: c.Through})
+	}
+	return marks
+}
+
+// CursorDir returns where the publishers of the ledger in a folder keep their notes.
+func CursorDir(dir string) string { return filepath.Join(dir, "mirror") }
+
+func cursorDir(l *ledger.Ledger) string { return CursorDir(filepath.Dir(l.Path())) }
 
 func cursorPath(l *ledger.Ledger, config Config) string {
 	return filepath.Join(cursorDir(l), l.ID()+"-"+events.Hash([]byte(config.Server()))[:16]+".json")
+}
+
+func cursors(dir string) (all []cursor) {
+	entries, _ := os.ReadDir(CursorDir(dir))
+	for _, entry := range entries {
+		if c := readCursor(filepath.Join(CursorDir(dir), entry.Name())); c.Ledger != "" && filepath.Ext(entry.Name()) == ".json" {
+			all = append(all, c)
+		}
+	}
+	slices.SortFunc(all, func(a, b cursor) int { return a.Written.Compare(b.Written) })
+	return all
+}
+
+func removed(stream jetstream.Stream) uint64 {
+	state := stream.CachedInfo().State
+	return state.LastSeq - state.Msgs
 }
 
 func readCursor(path string) (c cursor) {
@@ -66,6 +94,7 @@ func readCursor(path string) (c cursor) {
 }
 
 func (c cursor) write(path string) error {
+	c.Written = time.Now()
 	text, err := json.Marshal(c)
 	if err != nil {
 		return err
@@ -82,7 +111,10 @@ func (c *cursor) saw(at uint64, hash string) {
 // stands reports whether both sides still have what the cursor says. A stream
 // can lose what it acknowledged, and a ledger can be swapped for an older copy.
 func (c cursor) stands(ctx context.Context, stream jetstream.Stream, l *ledger.Ledger) (bool, error) {
-	if c.At == 0 {
+	// To refill a stream that drops messages by design would never end.
+	info := stream.CachedInfo()
+	limited := info.Config.MaxAge > 0 || max(info.Config.MaxMsgs, info.Config.MaxBytes, info.Config.MaxMsgsPerSubject) > 0
+	if c.At == 0 || !limited && removed(stream) != c.Removed {
 		return false, nil
 	}
 	asking, cancel := context.WithTimeout(ctx, requestTimeout)

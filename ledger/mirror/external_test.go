@@ -103,7 +103,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for want, config := range map[string]mirror.Config{
 		"1 to 5 replicas":      {Replicas: 7},
 		"go together":          {Cert: saved(t, nil)},
-		"absent.creds":         {Credentials: "absent.creds"},
+		"NATS CA file":         {CA: "absent.pem"},
 		"give the file's path": {Credentials: "-----BEGIN NATS USER JWT-----\nhunter2"},
 	} {
 		config.URL = "localhost"

@@ -23,6 +23,9 @@ func Keep(l *ledger.Ledger, config Config, dir string, log *slog.Logger) (finish
 	go func() {
 		defer close(stopped)
 		for m, err = Host(opening, config, dir); err != nil; m, err = Host(opening, config, dir) {
+			if opening.Err() != nil {
+				return
+			}
 			log.Error("events are not mirrored", "error", err)
 			select {
 			case <-time.After(reopenInterval):

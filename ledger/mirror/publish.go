@@ -46,16 +46,17 @@ func (p *Publisher) sync(ctx context.Context, thorough bool) error {
 	defer lock.Release()
 
 	r := &round{Publisher: p, stream: stream, cursor: readCursor(p.cursorPath())}
+	known := r.cursor.At > 0
 	stands, err := r.cursor.stands(ctx, stream, p.ledger)
 	if err != nil {
 		return err
 	}
 	if thorough || !stands {
-		state := stream.CachedInfo().State
-		r.cursor, r.resend = cursor{}, state.Msgs < state.LastSeq
+		r.cursor = cursor{Server: p.mirror.Server(), Ledger: p.ledger.ID(), Removed: removed(stream)}
+		r.resend = r.cursor.Removed > 0
 	}
-	if !stands {
-		_ = os.Remove(p.cursorPath()) // or it would go on hiding the lag
+	if !stands && known {
+		_ = r.cursor.write(p.cursorPath()) // or the old one would go on hiding the lag
 	}
 	if err := r.survey(ctx); err != nil {
 		return err
@@ -159,6 +160,6 @@ func (r *round) advance(ctx context.Context, to events.Event) error {
 			return context.Cause(ctx)
 		}
 	}
-	r.sent, r.cursor.Server, r.cursor.Through = r.sent[:0], r.mirror.Server(), to.Head()
+	r.sent, r.cursor.Through = r.sent[:0], to.Head()
 	return r.cursor.write(r.cursorPath())
 }

@@ -141,19 +141,30 @@ func lag(t *testing.T, l *ledger.Ledger, r reader) int {
 	return int(n.Events)
 }
 
-func TestFlushMendsAHoleThatSyncCannotSee(t *testing.T) {
+func TestHolesAreMended(t *testing.T) {
 	l, m, r := setUp(t)
-	sealed := add(t, l, notes(3)...)
-	assert.Equal(t, 3, lag(t, l, r))
+	sealed := add(t, l, notes(4)...)
+	assert.Equal(t, 4, lag(t, l, r))
 	require.NoError(t, m.Sync(t.Context()))
 	assert.Zero(t, lag(t, l, r))
 
-	require.NoError(t, r.stream().DeleteMsg(t.Context(), 2))
-	require.NoError(t, m.Flush(t.Context()))
-	require.NoError(t, m.Flush(t.Context()))
-	require.NoError(t, m.Sync(t.Context()))
-	assert.EqualValues(t, 3, r.stream().CachedInfo().State.Msgs)
-	assert.Equal(t, sealed, collect(t, fleetOf(t, r).Chain(l.ID())))
+	for _, lose := range []func() error{
+		func() error { return r.stream().DeleteMsg(t.Context(), 3) },
+		func() error { return r.stream().Purge(t.Context(), jetstream.WithPurgeSequence(3)) },
+	} {
+		require.NoError(t, errors.Join(lose(), m.Sync(t.Context()), m.Sync(t.Context()), m.Flush(t.Context())))
+		assert.EqualValues(t, 4, r.stream().CachedInfo().State.Msgs)
+		assert.Equal(t, sealed, collect(t, fleetOf(t, r).Chain(l.ID())))
+	}
+}
+
+func TestStreamWithALimitIsNotFought(t *testing.T) {
+	l, m, r := setUp(t)
+	_, err := r.CreateStream(t.Context(), jetstream.StreamConfig{Name: mirror.Stream, Subjects: []string{"decklog.>"}, MaxMsgs: 2})
+	require.NoError(t, err)
+	add(t, l, notes(4)...)
+	require.NoError(t, errors.Join(m.Sync(t.Context()), m.Sync(t.Context())))
+	assert.EqualValues(t, 4, r.stream().CachedInfo().State.LastSeq)
 }
 
 func TestPublisherThatDiedBeforeItsCursorSendsNothingTwice(t *testing.T) {

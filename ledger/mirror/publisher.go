@@ -27,20 +27,14 @@ func (m *Mirror) Publisher(l *ledger.Ledger) *Publisher { return &Publisher{m, l
 // the stream if need be.
 func (p *Publisher) Sync(ctx context.Context) error { return p.mirror.explain(p.sync(ctx, false)) }
 
-// Finish is like Sync, but tries until ctx ends, unless no server has ever answered.
-func (p *Publisher) Finish(ctx context.Context) error {
-	return p.persist(ctx, false, func(err error) bool {
-		return errors.Is(err, errOffline) && p.mirror.conn.Stats().InMsgs == 0
-	})
-}
+// Finish is like Sync, but tries until ctx ends.
+func (p *Publisher) Finish(ctx context.Context) error { return p.persist(ctx, false) }
 
 // Flush tries until ctx ends to make the stream hold every event. It trusts no
-// earlier acknowledgement, and so also mends holes in the middle.
-func (p *Publisher) Flush(ctx context.Context) error {
-	return p.persist(ctx, true, func(error) bool { return false })
-}
+// earlier acknowledgement, and compares them all.
+func (p *Publisher) Flush(ctx context.Context) error { return p.persist(ctx, true) }
 
-func (p *Publisher) persist(ctx context.Context, thorough bool, hopeless func(error) bool) error {
+func (p *Publisher) persist(ctx context.Context, thorough bool) error {
 	var cause error
 	for {
 		err := p.sync(ctx, thorough)
@@ -48,7 +42,7 @@ func (p *Publisher) persist(ctx context.Context, thorough bool, hopeless func(er
 		if err == nil || cause == nil || ctx.Err() == nil {
 			cause = err
 		}
-		if err == nil || final(err) || hopeless(err) || !pause(ctx) {
+		if err == nil || final(err) || !pause(ctx) {
 			return p.mirror.explain(cause)
 		}
 	}

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,7 +39,7 @@ type entrance func(ctx context.Context, dir string) (url string, release func(),
 
 func open(ctx context.Context, config Config, dir string, enter entrance) (*Mirror, error) {
 	if config.URL != "" {
-		return Connect(config)
+		return connectWithin(ctx, config)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -57,6 +58,29 @@ func open(ctx context.Context, config Config, dir string, enter entrance) (*Mirr
 	}
 	m.release = release
 	return m, nil
+}
+
+// connectWithin gives up when ctx ends. The client takes no context, and its
+// first round of a cluster's servers can take seconds for each.
+func connectWithin(ctx context.Context, config Config) (*Mirror, error) {
+	var m *Mirror
+	var err error
+	connected := make(chan struct{})
+	go func() {
+		defer close(connected)
+		m, err = Connect(config)
+	}()
+	select {
+	case <-connected:
+		return m, err
+	case <-ctx.Done():
+		go func() {
+			if <-connected; m != nil {
+				m.Close()
+			}
+		}()
+		return nil, fmt.Errorf("NATS at %s: %w", config.Server(), context.Cause(ctx))
+	}
 }
 
 func host(_ context.Context, dir string) (string, func(), error) {

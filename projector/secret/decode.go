@@ -57,7 +57,8 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 	}
 	return &Stored{
 		Package: projector.Package{
-			Key: key, Definition: definition, Record: toRecord(record, n), Ledger: n.Ledger, Head: n.Head, FirstDeployed: first,
+			Key: key, Definition: definition, Record: toRecord(record, n), Ledger: n.Ledger, Head: n.Head,
+			FirstDeployed: first, Changed: n.Changed,
 		},
 		Operation:   n.Operation,
 		Fingerprint: Fingerprint(s),

@@ -70,7 +70,7 @@ func toZarf(p *projector.Package) (zarfPackage, error) {
 
 func toNote(p *projector.Package, dataDigest string) note {
 	n := note{
-		Format: noteFormat, Data: dataDigest, Ledger: p.Ledger, Head: p.Head, FirstDeployed: p.FirstDeployed,
+		Format: noteFormat, Data: dataDigest, Ledger: p.Ledger, Head: p.Head, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
 		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized, Deletion: p.Deletion,
 		Components: map[string]componentNote{}, Charts: map[string]chartNote{},
 	}

@@ -121,7 +121,7 @@ func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release
 	order(&next, &definition, p)
 	return []events.Payload{definition, events.RecordAdopted{
 		Target: target, Writer: stored.Writer(), Fingerprint: stored.Fingerprint, Record: next.Record,
-		FirstDeployed: next.FirstDeployed, Abandoned: stored.Operation,
+		FirstDeployed: next.FirstDeployed, Changed: next.Changed, Abandoned: stored.Operation,
 		Message: fmt.Sprintf("generation %d, written by %s", next.Generation, stored.Writer()),
 	}}
 }

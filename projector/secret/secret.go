@@ -3,6 +3,7 @@
 package secret
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,6 +35,9 @@ func Name(key events.Key) string { return prefix + key.Slug() }
 func Fingerprint(s *corev1.Secret) string {
 	return events.Hash(fmt.Appendf(nil, "%s\n%s", s.Data[dataKey], s.Data[noteKey]))
 }
+
+// SameRecord reports whether two secrets would look alike to Zarf's reader.
+func SameRecord(a, b *corev1.Secret) bool { return bytes.Equal(a.Data[dataKey], b.Data[dataKey]) }
 
 // zarfPackage is the JSON under dataKey, in Zarf's field order.
 type zarfPackage struct {
@@ -77,6 +81,7 @@ type note struct {
 	Deletion  string        `json:"deletion,omitempty"`
 
 	FirstDeployed time.Time `json:"firstDeployed,omitzero"`
+	Changed       time.Time `json:"changed,omitzero"`
 	// Operation is the one that was open, or abandoned and not settled, when the secret was written.
 	Operation  string                   `json:"operation,omitempty"`
 	Components map[string]componentNote `json:"components,omitempty"`

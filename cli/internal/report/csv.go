@@ -26,8 +26,8 @@ type CSV struct {
 }
 
 // NewCSV returns a table that has only its header. If live, each row is written at once.
-func NewCSV(w io.Writer, live bool) *CSV {
-	c := &CSV{w: csv.NewWriter(w), live: live, origins: view.Origins{}}
+func NewCSV(w io.Writer, origins view.Origins, live bool) *CSV {
+	c := &CSV{w: csv.NewWriter(w), live: live, origins: origins}
 	_ = c.w.Write(columns) // the writer keeps its first error
 	return c
 }

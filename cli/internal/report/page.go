@@ -67,6 +67,11 @@ func (p *Page) Intact() bool {
 	return !slices.ContainsFunc(p.Verifications, func(v view.Verification) bool { return !v.Intact })
 }
 
+// Doubted reports whether the witnesses fall short for any ledger.
+func (p *Page) Doubted() bool {
+	return slices.ContainsFunc(p.Verifications, func(v view.Verification) bool { return v.Doubt() != "" })
+}
+
 // Group is the packages that are in one phase.
 type Group struct {
 	Phase    events.Phase

@@ -42,7 +42,7 @@ func deploy(t *testing.T, text string) (log []events.Event) {
 
 func table(t *testing.T, text string) (string, [][]string) {
 	var out strings.Builder
-	c := report.NewCSV(&out, false)
+	c := report.NewCSV(&out, view.Origins{}, false)
 	for _, e := range deploy(t, text) {
 		require.NoError(t, c.Print(e))
 	}

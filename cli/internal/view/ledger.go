@@ -30,7 +30,28 @@ func (v Verification) Headline() string {
 	case v.Head.Seq == 0:
 		return name + " has no events yet."
 	}
-	return fmt.Sprintf("%s is intact: %s, the last with hash %s.", name, Count(v.Head.Seq, "event"), v.Head.Hash)
+	headline := fmt.Sprintf("%s is intact: %s, the last with hash %s.", name, Count(v.Head.Seq, "event"), v.Head.Hash)
+	if v.heard(ledger.Ahead) {
+		headline += " It is not all that happened: a witness knows of later events."
+	}
+	return headline
+}
+
+// Doubt says what keeps an intact ledger from being proven, or is empty.
+func (v Verification) Doubt() string {
+	switch {
+	case v.heard(ledger.Ahead):
+		return "a witness knows of later events"
+	case v.heard(ledger.Unreachable):
+		return "a witness could not be asked"
+	case !v.heard(ledger.Agrees):
+		return "no witness vouches for it"
+	}
+	return ""
+}
+
+func (v Verification) heard(verdict ledger.Verdict) bool {
+	return slices.ContainsFunc(v.Witnesses, func(t ledger.Testimony) bool { return t.Verdict == verdict })
 }
 
 // Findings says what each witness said, and what none has vouched for.
@@ -40,7 +61,7 @@ func (v Verification) Findings() []string {
 	for _, t := range v.Witnesses {
 		verdict := map[ledger.Verdict]string{
 			ledger.Agrees: fmt.Sprintf("agrees up to event %d", t.Through), ledger.Disagrees: "disagrees",
-			ledger.Silent: "knows none of these events", ledger.Unreachable: "could not be asked",
+			ledger.Ahead: "is ahead", ledger.Silent: "knows none of these events", ledger.Unreachable: "could not be asked",
 		}[t.Verdict]
 		if t.Detail != "" {
 			verdict += " (" + t.Detail + ")"

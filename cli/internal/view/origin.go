@@ -2,7 +2,7 @@ package view
 
 import "github.com/decklog/decklog/events"
 
-// Origins remembers on whose authority each open operation runs.
+// Origins remembers on whose authority each operation runs.
 type Origins map[string]events.Origin
 
 // Of returns the origin of an event's actor, as far as the events before it
@@ -11,14 +11,10 @@ func (o Origins) Of(e events.Event) events.Origin {
 	if origin, ok := originIn(e); ok {
 		o[e.Operation] = origin
 	}
-	origin := o[e.Operation]
-	switch e.Type {
-	case events.TypeOperationFinished:
-		delete(o, e.Operation)
-	case events.TypeCancelRequested, events.TypeRecoveryBlocked:
+	if e.Type == events.TypeCancelRequested || e.Type == events.TypeRecoveryBlocked {
 		return events.Origin{}
 	}
-	return origin
+	return o[e.Operation]
 }
 
 func originIn(e events.Event) (events.Origin, bool) {
