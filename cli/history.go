@@ -60,11 +60,13 @@ func (a *app) history(h historyFlags, args []string) error {
 		return err
 	}
 	r, err := a.openRecord(h.query, args)
-	if errors.Is(err, errUnknownCluster) && h.follow {
+	switch {
+	case err == nil:
+	case errors.Is(err, errUnknownCluster) && h.follow:
 		a.progress.Notice("This ledger knows nothing of the cluster yet, so it follows all clusters.")
-	} else if err != nil && (a.output == "csv" || a.output == "html") {
+	case a.output == "csv", a.output == "html":
 		return err // an empty file would be no report
-	} else if err != nil {
+	default:
 		return a.answerUnknown(err)
 	}
 	if len(args) > 0 && !h.follow {
