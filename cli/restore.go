@@ -147,17 +147,16 @@ func (a *app) mirrored(home, id string, old events.Mark) (eventLog, error) {
 		return nil, usagef("%w, or a backup to restore from", err)
 	}
 	defer m.Close()
-	var fleet *mirror.Fleet
-	holds := func(id string) bool {
-		fleet, err = m.Lineage(a.interrupts.once, id)
-		return err == nil && fleet.Has(id)
-	}
 
 	wanted := cmp.Or(id, old.Ledger)
 	if published := mirror.Published(home); wanted == "" && len(published) > 0 {
 		wanted = published[len(published)-1].Ledger
 	}
-	if wanted == "" || !holds(wanted) {
+	fleet, err := m.Lineage(a.interrupts.once, wanted)
+	if err != nil {
+		return nil, operation.Refuse(err)
+	}
+	if !fleet.Has(wanted) {
 		if fleet, err = m.Fleet(a.interrupts.once); err != nil {
 			return nil, operation.Refuse(err)
 		}
