@@ -18,7 +18,7 @@ import (
 )
 
 // cursor remembers how much of a ledger a stream holds. Losing it costs one
-// reading of the stream, and nothing else.
+// reading of the stream, and the home's memory of having published that ledger.
 type cursor struct {
 	Server  string    `json:"server"`
 	Ledger  string    `json:"ledger"`
@@ -41,12 +41,10 @@ type Lag struct {
 // LagOf contacts no server. For a config without a URL, it reports on the
 // system that the ledger was last published to, which a daemon may have chosen.
 func LagOf(ctx context.Context, l *ledger.Ledger, config Config) (Lag, error) {
-	c := readCursor(cursorPath(l, config))
-	if config.URL == "" {
-		for _, other := range cursors(filepath.Dir(l.Path())) {
-			if other.Ledger == l.ID() {
-				c = other
-			}
+	var c cursor
+	for _, other := range cursors(filepath.Dir(l.Path())) {
+		if other.Ledger == l.ID() && (config.URL == "" || other.Server == config.Server()) {
+			c = other
 		}
 	}
 	last, err := l.Last(ctx)
@@ -66,8 +64,8 @@ func CursorDir(dir string) string { return filepath.Join(dir, "mirror") }
 
 func cursorDir(l *ledger.Ledger) string { return CursorDir(filepath.Dir(l.Path())) }
 
-func cursorPath(l *ledger.Ledger, config Config) string {
-	return filepath.Join(cursorDir(l), l.ID()+"-"+events.Hash([]byte(config.Server()))[:16]+".json")
+func (p *Publisher) cursorPath() string {
+	return filepath.Join(cursorDir(p.ledger), p.ledger.ID()+"-"+events.Hash([]byte(p.mirror.Server()))[:16]+".json")
 }
 
 func cursors(dir string) (all []cursor) {

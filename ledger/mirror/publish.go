@@ -64,8 +64,6 @@ func (p *Publisher) sync(ctx context.Context, thorough bool) error {
 	return r.publish(ctx)
 }
 
-func (p *Publisher) cursorPath() string { return cursorPath(p.ledger, p.mirror.config) }
-
 // survey finds what the stream holds beyond the cursor, such as the last
 // events of a publisher that was killed.
 func (r *round) survey(ctx context.Context) error {

@@ -18,7 +18,6 @@ var source string
 var layout = template.Must(template.New("page").Funcs(template.FuncMap{
 	"clock": func(t time.Time) string { return t.UTC().Format(time.DateTime) },
 	"label": view.Label,
-	"count": view.Count[int],
 }).Parse(source))
 
 // Page is a report in one HTML file, with no script and nothing to fetch.

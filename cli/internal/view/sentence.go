@@ -20,9 +20,9 @@ func Sentence(e events.Event) string {
 		return strings.TrimSpace("recorded the definition " + p.Definition.Version)
 	case events.StepStarted:
 		if p.Try > 1 {
-			return fmt.Sprintf("%s, try %d", Doing(p), p.Try)
+			return fmt.Sprintf("%s, try %d", doing(p), p.Try)
 		}
-		return Doing(p)
+		return doing(p)
 	case events.ObjectsAnnounced:
 		return fmt.Sprintf("put %s of %s on record", Count(len(p.Objects), "object"), p.Release)
 	case events.ReleaseStatusChanged:
@@ -73,8 +73,7 @@ func started(e events.Event, p events.OperationStarted) string {
 	return join(fmt.Sprintf("%s started %s", e.Actor, what), p.Message)
 }
 
-// Doing says what a try is about to do.
-func Doing(s events.StepStarted) string {
+func doing(s events.StepStarted) string {
 	switch {
 	case s.Kind == events.StepApply && s.Found.Deployed.Exists():
 		return fmt.Sprintf("upgrading %s as %s", strings.TrimSpace(s.Chart+" "+s.Version), s.Release)
