@@ -17,11 +17,14 @@ const (
 	deployTimeout  = 15 * time.Minute
 	removalTimeout = 5 * time.Minute
 	helmTimeout    = 5 * time.Minute
+	defaultGrace   = 3 * time.Minute
 )
 
 // change holds the flags that the changing commands share.
 type change struct {
 	timeout    time.Duration
+	grace      time.Duration
+	parallel   int
 	retries    int
 	retryDelay time.Duration
 	message    string
@@ -29,20 +32,30 @@ type change struct {
 
 func (c *change) addFlags(flags *pflag.FlagSet, timeout time.Duration) {
 	flags.DurationVar(&c.timeout, "timeout", timeout, "time allowed for each try at a chart")
+	flags.DurationVar(&c.grace, "grace", defaultGrace, "how long a pod may crash, lack its config or fail to pull before its chart fails; 0 never fails early")
 	flags.IntVar(&c.retries, "retries", 4, "how often a failing finalizer step is tried again")
 	flags.DurationVar(&c.retryDelay, "retry-delay", 2*time.Second, "pause between the tries of a finalizer step")
 	flags.StringVarP(&c.message, "message", "m", "", "a note to record with the operation")
+}
+
+func (c *change) addParallel(flags *pflag.FlagSet, order string) {
+	flags.IntVar(&c.parallel, "parallel", 0, "work on up to `N` components at once, "+order)
 }
 
 func (c *change) request() (operation.Request, error) {
 	switch {
 	case c.timeout <= 0:
 		return operation.Request{}, usagef("--timeout must be more than zero, such as 5m")
+	case c.grace < 0 || c.parallel < 0:
+		return operation.Request{}, usagef("--grace and --parallel must not be negative")
 	case c.retries < 0 || c.retryDelay < 0:
 		return operation.Request{}, usagef("--retries and --retry-delay must not be negative")
 	}
 	return operation.Request{
-		Policy:  events.Policy{Timeout: events.Duration(c.timeout), Retries: c.retries, RetryDelay: events.Duration(c.retryDelay)},
+		Policy: events.Policy{
+			Timeout: events.Duration(c.timeout), Grace: events.Duration(c.grace), Parallel: c.parallel,
+			Retries: c.retries, RetryDelay: events.Duration(c.retryDelay),
+		},
 		Message: c.message,
 	}, nil
 }

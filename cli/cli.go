@@ -51,6 +51,7 @@ func Main(args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
+	a.progress.Close()
 	a.finishPublishing()
 	if err != nil && !a.started {
 		err = usagef("%w\nSee `%s --help`", err, cmd.CommandPath())

@@ -15,13 +15,14 @@ type applyFlags struct {
 	change
 	onFailure string
 	prune     bool
+	force     bool
 	dryRun    bool
 	connected bool
 }
 
 func (f *applyFlags) request() (operation.Request, error) {
 	req, err := f.change.request()
-	req.Connected = f.connected
+	req.Connected, req.Policy.Force = f.connected, f.force
 	switch req.Policy.OnFailure = events.FailurePolicy(f.onFailure); req.Policy.OnFailure {
 	case events.Keep, events.Revert, events.RollBack:
 		return req, err
@@ -29,7 +30,10 @@ func (f *applyFlags) request() (operation.Request, error) {
 	return req, usagef("--on-failure is %q; use keep, revert or rollback", f.onFailure)
 }
 
-const onFailureUsage = "what a failure undoes: keep (nothing), revert (the failed upgrade) or rollback (everything)"
+const (
+	onFailureUsage = "what a failure undoes: keep (nothing), revert (the failed upgrade) or rollback (everything)"
+	forceUsage     = "make a new revision, and run its hooks, even of a chart that is unchanged"
+)
 
 type deployFlags struct {
 	applyFlags
@@ -63,6 +67,8 @@ the rest of that to the daemon.`,
 	flags.StringArrayVar(&f.createSet, "create-set", nil, "fill a source folder's build-time tokens, as `NAME=value`")
 	flags.BoolVar(&f.connected, "connected", false, "let the cluster pull its own images, even where Zarf has mirrored them so far")
 	flags.StringVar(&f.onFailure, "on-failure", string(events.Revert), onFailureUsage)
+	f.addParallel(flags, "each after those in its x-needs (default one by one, in the package's order)")
+	flags.BoolVar(&f.force, "force", false, forceUsage)
 	flags.BoolVar(&f.prune, "prune", false, "after a success, remove the charts and components that the package has dropped")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print what would be installed, upgraded, left and pruned, and change nothing")
 	cmd.SetFlagErrorFunc(zarfFlags.explain)
@@ -75,6 +81,7 @@ func (a *app) deploy(f deployFlags, path string) error {
 		return err
 	}
 	opts := f.source
+	opts.Parallel = f.parallel > 0
 	opts.Override, opts.Tool, opts.Context, opts.Prompt = a.namespace, tool(), a.interrupts.once, a.variablePrompt()
 	if opts.Variables, err = assignments("--set-variables", f.variables); err != nil {
 		return err

@@ -23,7 +23,6 @@ var helmFlags = foreignFlags{
 	"description":     "use --message",
 	"history-max":     "a release keeps 10 revisions, and the ledger keeps all of the history",
 	"cleanup-on-fail": "use --on-failure revert, or --atomic",
-	"force":           "delete the object that cannot be patched, and install again",
 	"debug":           "`decklog history` has each step, and `helm template` shows the objects",
 	"post-renderer":   "render the chart with Helm, and deploy the result as a package's manifest",
 	"no-hooks":        "hooks always run; turn them off through the chart's values",

@@ -51,6 +51,7 @@ taken over. -n is the release's namespace, and defaults to the context's.`,
 	flags.BoolVar(&plain.SkipCRDs, "skip-crds", false, "do not install the chart's crds folder")
 	flags.BoolVar(&f.atomic, "atomic", false, "short for --wait --on-failure rollback")
 	flags.StringVar(&f.onFailure, "on-failure", string(events.Keep), onFailureUsage)
+	flags.BoolVar(&f.force, "force", false, forceUsage+"; unlike Helm's, it replaces no object")
 	flags.BoolVar(&f.connected, "connected", false, "take over a package that is on record as air-gapped")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "render the chart and say what would happen, and change nothing")
 	flags.StringVar(&a.access.Context, "kube-context", "", "the same as --context")

@@ -31,6 +31,7 @@ After a failure or a cancel, run it again to continue from the same step.`,
 		},
 	}
 	c.addFlags(cmd.Flags(), removalTimeout)
+	c.addParallel(cmd.Flags(), "each after those that have it in their x-needs")
 	cmd.Flags().StringSliceVar(&components, "components", nil, "remove only these components, as comma-separated `globs`")
 	cmd.Flags().StringSliceVar(&skip, "skip", nil, "waive this `step`, and record who did")
 	return cmd

@@ -43,6 +43,7 @@ const (
 	ReasonRemovedOutside Reason = "RemovedOutside"
 	ReasonAdopted        Reason = "Adopted"
 	ReasonInProgress     Reason = "InProgress"
+	ReasonUnchanged      Reason = "Unchanged"
 	ReasonChartFailed    Reason = "ChartFailed"
 	ReasonActionFailed   Reason = "ActionFailed"
 	ReasonUnhealthy      Reason = "Unhealthy"
@@ -96,6 +97,14 @@ type Policy struct {
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 	// Timeout limits each try of a step on a release.
 	Timeout Duration `json:"timeout"`
+	// Grace is how long a pod may be in trouble that can pass before its step
+	// fails. With none, no trouble in a pod fails a step before its timeout.
+	Grace Duration `json:"grace,omitempty"`
+	// Parallel is how many components may be in hand at once. With none, a
+	// deploy goes in the definition's order, whatever its components need.
+	Parallel int `json:"parallel,omitempty"`
+	// Force gives even an unchanged chart a new revision.
+	Force bool `json:"force,omitempty"`
 	// Retries is how often a failing finalizer step is tried again, unless it
 	// is an action with a number of its own.
 	Retries    int      `json:"retries,omitempty"`

@@ -18,6 +18,8 @@ const (
 	TypeObjectsAnnounced     Type = "ObjectsAnnounced"
 	TypeReleaseStatusChanged Type = "ReleaseStatusChanged"
 	TypeStepWaiting          Type = "StepWaiting"
+	TypeTroubleFound         Type = "TroubleFound"
+	TypeTroubleCleared       Type = "TroubleCleared"
 	TypeStepFinished         Type = "StepFinished"
 	TypeCancelRequested      Type = "CancelRequested"
 	TypeOperationResumed     Type = "OperationResumed"
@@ -41,6 +43,8 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeObjectsAnnounced:     decode[ObjectsAnnounced],
 	TypeReleaseStatusChanged: decode[ReleaseStatusChanged],
 	TypeStepWaiting:          decode[StepWaiting],
+	TypeTroubleFound:         decode[TroubleFound],
+	TypeTroubleCleared:       decode[TroubleCleared],
 	TypeStepFinished:         decode[StepFinished],
 	TypeCancelRequested:      decode[CancelRequested],
 	TypeOperationResumed:     decode[OperationResumed],

@@ -128,6 +128,15 @@ type ComponentDefinition struct {
 	Foreign bool `json:"foreign,omitempty"`
 }
 
+// Needs reads from the component's text which components it needs.
+func (c ComponentDefinition) Needs() []string {
+	var component struct {
+		Needs []string `json:"x-needs"`
+	}
+	_ = json.Unmarshal(c.Spec, &component) // another writer's text need not have a list there
+	return component.Needs
+}
+
 // DefinitionRecorded replaces the package's definition, and says which parts
 // of the record the package no longer has. Dropped components stay in the
 // definition, since removing them needs their text.

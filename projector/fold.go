@@ -80,6 +80,14 @@ func (p *Package) advance(e events.Event, payload events.Payload) bool {
 		if step := op.Step(payload.ID); step != nil {
 			step.Waiting = payload.Message
 		}
+	case events.TroubleFound:
+		if step := op.Step(payload.ID); step != nil {
+			step.Troubles = append(step.Troubles, payload.Trouble)
+		}
+	case events.TroubleCleared:
+		if step := op.Step(payload.ID); step != nil {
+			step.Troubles = slices.DeleteFunc(step.Troubles, func(t events.Trouble) bool { return t == payload.Trouble })
+		}
 	case events.ObjectsAnnounced:
 		if _, chart := p.Chart(payload.Release); chart != nil {
 			chart.Objects = append(chart.Objects, without(payload.Objects, chart.Objects)...)

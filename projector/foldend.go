@@ -11,7 +11,7 @@ func (p *Package) finish(e events.Event, f events.OperationFinished) {
 	op := p.Operation
 	op.End, p.Blocked = &f, ""
 	for i := range op.Steps {
-		op.Steps[i].Running, op.Steps[i].Orphaned, op.Steps[i].Waiting = false, false, ""
+		op.Steps[i].rest()
 	}
 	switch succeeded := f.Outcome == events.Succeeded; {
 	case op.Kind == events.Settle && succeeded:

@@ -45,7 +45,7 @@ func (p *Package) finishStep(now time.Time, f events.StepFinished) {
 	if step == nil {
 		return
 	}
-	step.Running, step.Orphaned, step.Waiting = false, false, ""
+	step.rest()
 	step.Last = Result{
 		Outcome: f.Outcome, Reason: f.Reason, Message: f.Message, Manual: f.Manual, Kept: f.Kept, Revision: f.Revision,
 	}
@@ -77,6 +77,9 @@ func (p *Package) stepDone(step *Step, f events.StepFinished) {
 	case step.Kind == events.StepRollback && step.Cleanup:
 		// The chart's status goes on saying how its deploy went.
 		chart.Version, chart.Connect = step.Version, f.Connect
+	case f.Reason == events.ReasonUnchanged:
+		chart.HelmStatus = "deployed" // no status changed, so no event has said so
+		fallthrough
 	case step.Kind == events.StepApply, step.Kind == events.StepRollback:
 		chart.Status, chart.Failure, chart.Connect = events.StatusSucceeded, nil, f.Connect
 	}

@@ -56,9 +56,11 @@ type Step struct {
 	Failures int  `json:"failures,omitempty"`
 	Running  bool `json:"running,omitempty"`
 	// Orphaned marks a running try whose owner is gone.
-	Orphaned bool         `json:"orphaned,omitempty"`
-	Waiting  string       `json:"waiting,omitempty"`
-	Found    events.Found `json:"found,omitzero"`
+	Orphaned bool   `json:"orphaned,omitempty"`
+	Waiting  string `json:"waiting,omitempty"`
+	// Troubles are those that the running try has found, and that have not passed.
+	Troubles []events.Trouble `json:"troubles,omitempty"`
+	Found    events.Found     `json:"found,omitzero"`
 	// Replaces is the chart's version on record before the step.
 	Replaces string `json:"replaces,omitempty"`
 	// Last is the outcome of the latest try that has one.
@@ -79,6 +81,9 @@ type Result struct {
 func (s *Step) Done() bool {
 	return !s.Running && (s.Last.Outcome == events.Succeeded || s.Last.Outcome == events.Skipped)
 }
+
+// rest clears what holds of a step only while it runs.
+func (s *Step) rest() { s.Running, s.Orphaned, s.Waiting, s.Troubles = false, false, "", nil }
 
 // Exhausted reports whether the step failed and has no try left.
 func (s *Step) Exhausted() bool {

@@ -91,7 +91,7 @@ components:
       - {name: stuck, namespace: $NS, files: [stuck.yaml], noWait: true}
 `)
 	for range 2 {
-		e.ok("deploy", ".")
+		e.ok("deploy", ".", "--force")
 	}
 	assert.Equal(t, "2 shop", e.kubectl("get", "deployment", "site-starter", "-o",
 		`jsonpath={.status.availableReplicas} {.spec.template.metadata.labels.zarf\.dev/package}`))

@@ -245,7 +245,7 @@ func TestKillInEachKindOfFinalizerStep(t *testing.T) {
 				source := e.shop(config("one", "1"), config("two", "2").with(hookJob("bye", "ok", "pre-delete", "hook-failed")).cleaning(
 					"{before: ["+note("once")+", {wait: {cluster: {kind: sa, name: default, namespace: $NS}}}]}"))
 				e.ok("deploy", source, "--no-daemon")
-				e.ok("deploy", source, "--no-daemon")
+				e.ok("deploy", source, "--no-daemon", "--force")
 
 				if way == "cli" {
 					p.killAt(request, "remove", "shop", "--yes")

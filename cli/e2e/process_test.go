@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -43,18 +44,25 @@ func (b *buffer) String() string {
 	return b.text.String()
 }
 
-func (e *env) spawn(program string, args ...string) *process {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+// prepare returns a process that has not started, and that is killed if it takes too long.
+func (e *env) prepare(program string, args ...string) *process {
+	ctx, cancel := context.WithCancel(context.Background())
+	time.AfterFunc(2*patience, cancel)
 	p := &process{e: e, cmd: exec.CommandContext(ctx, program, args...), ended: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = e.dir, &p.stdout, &p.stderr
+	p.cmd.Dir = e.dir
 	p.cmd.Env = slices.Concat([]string{
 		"PATH=" + e.cluster.Bin + ":" + os.Getenv("PATH"), "HOME=" + e.dir, "KUBECONFIG=" + e.kubeconfig, "DECKLOG_HOME=" + e.home,
 	}, e.vars)
+	return p
+}
+
+func (e *env) spawn(program string, args ...string) *process {
+	p := e.prepare(program, args...)
+	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	require.NoError(e, p.cmd.Start())
 	go func() {
 		// This waits for the pipes too, so a daemon that held them would show.
 		_ = p.cmd.Wait()
-		cancel()
 		close(p.ended)
 	}()
 	return p

@@ -19,6 +19,8 @@ type component struct {
 	crds     string
 	values   string
 	optional bool
+	// needs lists names, with commas between them.
+	needs string
 	// onRemove is the action set, in YAML's flow style.
 	onRemove string
 }
@@ -38,7 +40,7 @@ func (e *env) source(name string, components ...component) string {
 	dir := fmt.Sprintf("source%d", tests.Add(1))
 	definition := "kind: ZarfPackageConfig\nmetadata: {name: " + name + ", version: 1.0.0}\ncomponents:\n"
 	for _, c := range components {
-		definition += fmt.Sprintf("  - name: %s\n    required: %t\n", c.name, !c.optional)
+		definition += fmt.Sprintf("  - name: %s\n    required: %t\n    x-needs: [%s]\n", c.name, !c.optional, c.needs)
 		if c.onRemove != "" {
 			definition += "    actions: {onRemove: " + c.onRemove + "}\n"
 		}

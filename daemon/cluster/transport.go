@@ -46,7 +46,7 @@ type guard struct {
 }
 
 func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
-	write := req.Method != http.MethodGet
+	write := req.Method != http.MethodGet && !req.URL.Query().Has("dryRun")
 	err := context.Cause(g.ctx)
 	if err == nil && write && g.fence != nil {
 		err = g.fence()

@@ -19,9 +19,10 @@ const maxCapture = 10 << 20
 
 // runAction runs one of the package's commands or waits, in the surroundings
 // of the process that started the operation.
-func (l *loop) runAction(ctx context.Context, op *projector.Operation, step events.Step, waiting func(string)) events.StepFinished {
+func (l *loop) runAction(ctx context.Context, op *projector.Operation, intent intention, waiting func(string)) events.StepFinished {
+	step := intent.Step
 	in := action.Setting{
-		Dir: l.around.Dir, Env: slices.Concat(l.around.Env, l.around.Scope.Env()),
+		Dir: l.around.Dir, Env: slices.Concat(l.around.Env, intent.scope.Env()),
 		Kubeconfig: l.Home.runFile(l.key, "kubeconfig"), Lock: l.Home.runFile(l.key, "commands"),
 	}
 	a, kept := l.around.Actions[step.ID]
@@ -29,11 +30,15 @@ func (l *loop) runAction(ctx context.Context, op *projector.Operation, step even
 		a = *step.Action
 	}
 	var output string
-	a, err := l.around.Scope.Bind(a)
+	a, err := intent.scope.Bind(a)
 	if err == nil && a.Wait != nil {
 		err = action.Wait(ctx, a, l.clients, l.site.Namespace(), waiting)
 	} else if err == nil {
-		output, err = l.runCommand(ctx, a, in)
+		margin := "    | "
+		if op.Policy.Parallel > 1 {
+			margin = "    " + step.Component + " | "
+		}
+		output, err = l.runCommand(ctx, a, in, margin)
 	}
 
 	if last := strings.TrimSpace(output); err != nil && last != "" {
@@ -49,13 +54,13 @@ func (l *loop) runAction(ctx context.Context, op *projector.Operation, step even
 	return f
 }
 
-// runCommand returns the end of the command's output, redacted.
-func (l *loop) runCommand(ctx context.Context, a events.Action, in action.Setting) (output string, err error) {
-	if err := errors.Join(l.fence(), l.site.Pin(in.Kubeconfig)); err != nil {
+// runCommand shows each line of output behind a margin, and returns the end of it, redacted.
+func (l *loop) runCommand(ctx context.Context, a events.Action, in action.Setting, margin string) (output string, err error) {
+	if err := errors.Join(l.fence(), l.pin()); err != nil {
 		return "", err
 	}
 	l.redactor.AddEnv(slices.Concat(l.around.Env, a.Env))
-	out := &action.Output{Redact: l.redactor.Text, Show: func(line string) { l.Progress.Notice("    | " + line) }}
+	out := &action.Output{Redact: l.redactor.Text, Show: func(line string) { l.Progress.Notice(margin + line) }}
 	muted := a.Mute != nil && *a.Mute
 	switch {
 	case len(a.SetVariables)+len(a.SetValues) > 0:
@@ -77,6 +82,8 @@ func (l *loop) capture(ctx context.Context, a events.Action, in action.Setting, 
 	stdout := &capped{}
 	in.Capture = stdout
 	err := action.Run(ctx, a, in, stderr)
+	l.scoping.Lock()
+	defer l.scoping.Unlock()
 	if slices.ContainsFunc(a.SetVariables, func(v events.SetVariable) bool { return v.Sensitive || l.around.Scope.Variables[v.Name].Sensitive }) {
 		l.redactor.AddSecrets(strings.TrimSpace(stdout.text.String()))
 	}

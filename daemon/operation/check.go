@@ -54,7 +54,7 @@ func (s *session) checkPlan(req Request, p *projector.Package, pkg *spec.Package
 	var pending helm.Pending
 	for _, step := range plan.Start.Steps {
 		if step.Kind == events.StepApply {
-			if err := s.helm.Check(s.ctx, charts[step.Release], pending); err != nil {
+			if err := s.helm.Check(s.ctx, charts[step.Release], &pkg.Scope, pending); err != nil {
 				return fmt.Errorf("component %s, chart %s: %w", step.Component, step.Chart, err)
 			}
 		}
@@ -110,7 +110,7 @@ func (s *session) checkNamespace(pkg *spec.Package) error {
 // admit readies the session to deploy a package, unless that would turn an
 // air-gapped install into a connected one without the user's word.
 func (s *session) admit(req Request, p *projector.Package, pkg *spec.Package) error {
-	s.source, s.helm.Style = pkg, helm.Style{Plain: pkg.Plain, Scope: &pkg.Scope}
+	s.source, s.helm.Style = pkg, helm.Style{Plain: pkg.Plain}
 	s.learnScope(&pkg.Scope)
 	if pkg.Plain != nil && p.Definition.Connectivity != "airgap" {
 		return nil

@@ -124,7 +124,7 @@ func (s *session) prune(req Request, p *projector.Package) (Result, error) {
 			return Result{}, fmt.Errorf("deployed, but did not prune: %v", err) //nolint:errorlint // it is too late for bad input
 		}
 	}
-	plan.Start.Policy.OnFailure, plan.Start.Message = "", req.Message
+	plan.Start.Policy.OnFailure, plan.Start.Policy.Force, plan.Start.Message = "", false, req.Message
 	return s.run(plan, heads)
 }
 

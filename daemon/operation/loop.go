@@ -25,18 +25,16 @@ type loop struct {
 	retryAt map[string]time.Time
 	// learned is set once the redactor knows the releases' secrets.
 	learned bool
-}
+	herald  *herald
 
-// flight is a try that a worker is on.
-type flight struct {
-	step events.Step
-	stop context.CancelCauseFunc
-}
-
-// landing is a worker's answer. With an error, the outcome is not known.
-type landing struct {
-	events.StepFinished
-	err error
+	// showing guards the session's writes to the secret and the Package, and
+	// covered, which is the last event that they show.
+	showing sync.Mutex
+	covered uint64
+	// scoping guards the scope in the session's surroundings.
+	scoping sync.Mutex
+	// pin writes the kubeconfig of the package's commands, once.
+	pin func() error
 }
 
 // drive runs the loop for an operation whose latest events have just been appended.
@@ -45,10 +43,13 @@ func (s *session) drive(id string, appended []events.Event) (Result, error) {
 		s.Opened()
 	}
 	l := &loop{session: s, id: id, flying: map[string]flight{}, landed: make(chan landing), retryAt: map[string]time.Time{}}
+	l.herald, l.pin = l.newHerald(), sync.OnceValue(func() error { return s.site.Pin(s.Home.runFile(s.key, "kubeconfig")) })
 	p, err := l.run(appended)
 	if err != nil {
 		s.end(err)
-		l.workers.Wait()
+	}
+	l.workers.Wait()
+	if l.herald.close(); err != nil {
 		return Result{}, s.leaveOpen(err)
 	}
 	result := Result{Package: p, Operation: p.Operation}
@@ -81,14 +82,15 @@ func (l *loop) run(appended []events.Event) (*projector.Package, error) {
 			}
 		}
 
-		var retry <-chan time.Time
-		switch d := reconcile.Next(p.Operation); {
+		d := reconcile.Next(p.Operation)
+		switch due, retry := l.due(d.Start); {
 		case d.Resolve != nil:
 			err = l.land(l.resolve(p, d.Resolve))
-		case d.Start != nil && time.Now().Before(l.retryAt[d.Start.ID]):
-			retry = time.After(time.Until(l.retryAt[d.Start.ID]))
-			fallthrough
-		case d == reconcile.Decision{}:
+		case d.Finish != nil:
+			err = l.finish()
+		case len(due) > 0:
+			err = l.start(p, due)
+		default:
 			select {
 			case result := <-l.landed:
 				err = l.land(result)
@@ -96,10 +98,6 @@ func (l *loop) run(appended []events.Event) (*projector.Package, error) {
 			case <-cancelled:
 			case <-l.ctx.Done():
 			}
-		case d.Start != nil:
-			err = l.start(p, d.Start)
-		default:
-			err = l.finish()
 		}
 		if err != nil {
 			return nil, err
@@ -107,80 +105,18 @@ func (l *loop) run(appended []events.Event) (*projector.Package, error) {
 	}
 }
 
-// start appends a step's intent, puts it in the secret, and only then lets a worker act.
-func (l *loop) start(p *projector.Package, step *projector.Step) error {
-	intent, moved, err := l.prepare(p, step)
-	if err != nil {
-		return err
-	}
-	if moved != "" {
-		return l.append(events.OperationSuperseded{Message: moved})
-	}
-	appended, err := l.record(l.ctx, l.key, func(p *projector.Package) (string, []events.Payload) {
-		if next := reconcile.Next(p.Operation).Start; next == nil || next.ID != step.ID {
-			return "", nil // a cancel came first
+// due returns the steps that need not pause before their next try, and what
+// fires when the first of the others is due.
+func (l *loop) due(steps []*projector.Step) (due []*projector.Step, retry <-chan time.Time) {
+	var soonest time.Duration
+	for _, step := range steps {
+		if pause := time.Until(l.retryAt[step.ID]); pause <= 0 {
+			due = append(due, step)
+		} else if retry == nil || pause < soonest {
+			soonest, retry = pause, time.After(pause)
 		}
-		return l.id, []events.Payload{intent.StepStarted}
-	})
-	if err != nil || len(appended) == 0 {
-		return err
 	}
-	if p, err = l.project(); err != nil {
-		return l.refuse(intent.StepStarted, err)
-	}
-	l.announce(p.Operation, appended)
-
-	stop, cancel := context.WithCancelCause(context.Background())
-	l.flying[step.ID] = flight{step.Step, cancel}
-	l.workers.Go(func() {
-		defer cancel(nil)
-		var result landing
-		if err := Safely(func() error {
-			result = l.act(stop, p, intent)
-			return nil
-		}); err != nil {
-			result.err = err
-		}
-		select {
-		case l.landed <- result:
-		case <-l.ctx.Done():
-		}
-	})
-	return nil
-}
-
-// refuse fails a try that may not act, because the secret does not show it.
-func (l *loop) refuse(intent events.StepStarted, cause error) error {
-	f := events.StepFinished{
-		StepRef: intent.StepRef, Try: intent.Try, Outcome: events.Failed,
-		Reason: events.ReasonUnrecorded, Message: l.redactor.Message(cause.Error()),
-	}
-	if foreign, ok := errors.AsType[foreignError](cause); ok {
-		f.Reason = events.ReasonSuperseded
-		return l.append(f, events.OperationSuperseded{Message: foreign.Error()})
-	}
-	return l.land(landing{StepFinished: f})
-}
-
-func (l *loop) land(result landing) error {
-	// A try that was cut off with the session says nothing about the step.
-	if err := errors.Join(result.err, context.Cause(l.ctx)); err != nil {
-		return err
-	}
-	delete(l.flying, result.ID)
-	appended, err := l.record(l.ctx, l.key, always(l.id, result.StepFinished))
-	if err != nil || result.Outcome != events.Failed {
-		return err
-	}
-	p, err := l.state()
-	if err == nil {
-		// As in Zarf, a deploy's actions are tried again at once.
-		if p.Operation.Kind != events.Deploy || result.Kind != events.StepAction {
-			l.retryAt[result.ID] = time.Now().Add(time.Duration(p.Operation.Policy.RetryDelay))
-		}
-		l.announce(p.Operation, appended)
-	}
-	return err
+	return due, retry
 }
 
 func (l *loop) finish() error {
@@ -193,7 +129,7 @@ func (l *loop) finish() error {
 		return "", nil
 	})
 	if err == nil {
-		l.announce(op, appended)
+		l.herald.announce(op, appended...)
 	}
 	return err
 }

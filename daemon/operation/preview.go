@@ -47,6 +47,8 @@ func (r *Runner) Preview(ctx context.Context, req Request, pkg *spec.Package, pr
 			change := Change{Action: "install", Component: component.Name, Chart: chart.Name, Release: chart.Release}
 			if !component.Selected {
 				change.Action, change.Why = "leave", "its component is not selected"
+			} else if !req.Policy.Force && s.helm.Unchanged(s.ctx, chart, &pkg.Scope) {
+				change.Action, change.Why = "leave", "it is unchanged, as the cluster stands now"
 			} else if head := heads[chart.Release]; head.Revision.Exists() && head.Status != "uninstalled" {
 				change.Action = "upgrade"
 			}

@@ -25,6 +25,9 @@ type Runner struct {
 	CIRun string
 	// Progress hears what happens. It must be set.
 	Progress Progress
+	// Waiting, if set, is told what a step waits for whenever that changes,
+	// which is sooner and more often than it is recorded.
+	Waiting func(step events.StepRef, what string)
 	// Cancel, if set, cancels the operation under way when it ends. Its cause
 	// is recorded as the way that the request came.
 	Cancel context.Context

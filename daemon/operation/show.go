@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +18,6 @@ import (
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/resource"
-	"github.com/decklog/decklog/projector/secret"
 )
 
 // show makes the Package resource match the state, wherever its CRD exists.
@@ -145,27 +143,7 @@ func liftAll(ctx context.Context, clients *cluster.Clients, namespace string) er
 // cluster's view. If that fails, the first step will say so.
 func (l *loop) showOpening(appended []events.Event) {
 	if p, err := l.state(); err == nil && p.Operation.Superseded == "" {
-		_, _ = l.project()
-		l.announce(p.Operation, appended)
-	}
-}
-
-// announce posts the Kubernetes Events for some of an operation's events. They
-// are a courtesy, so a failure is only a warning. They are about the Package
-// resource, or about the secret where there is none.
-func (s *session) announce(op *projector.Operation, appended []events.Event) {
-	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: s.key.StateNamespace, Name: secret.Name(s.key)}
-	if s.shown != nil {
-		about.APIVersion, about.Kind, about.Name, about.UID = s.shown.APIVersion, s.shown.Kind, s.shown.Name, s.shown.UID
-	} else if s.written != nil {
-		about.UID = s.written.UID
-	}
-	for _, e := range appended {
-		for _, event := range resource.Events(e, op, about) {
-			_, err := s.clients.Core.CoreV1().Events(about.Namespace).Create(s.ctx, &event, metav1.CreateOptions{})
-			if err != nil && !apierrors.IsForbidden(err) && s.ctx.Err() == nil {
-				s.warn("cannot post Kubernetes Events: " + err.Error())
-			}
-		}
+		_ = l.cover(p.Head.Seq)
+		l.herald.announce(p.Operation, appended...)
 	}
 }

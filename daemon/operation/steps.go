@@ -2,7 +2,6 @@ package operation
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,49 +15,13 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// intention is a try that is about to start.
-type intention struct {
-	events.StepStarted
-	// chart is what an apply step will apply, unless it could not be bound.
-	chart   spec.Chart
-	unbound error
-}
-
-// prepare looks at what a step is about to act on, and returns its intent. It
-// says instead who has moved on, if the step would undo another writer's work.
-func (l *loop) prepare(p *projector.Package, step *projector.Step) (intent intention, moved string, err error) {
-	intent.StepStarted = events.StepStarted{Step: step.Step, Try: step.Tries + 1}
-	if step.Release == (events.Release{}) {
-		return intent, "", l.learnSecrets(p)
-	}
-	var author string
-	if intent.Found, author, err = l.helm.Find(l.ctx, step.Release); err != nil {
-		return intent, "", err
-	}
-	switch {
-	case step.Kind == events.StepApply:
-		var values []byte
-		for _, chart := range l.source.Selected() {
-			if chart.Release == step.Release {
-				intent.chart, intent.unbound = chart.Bound(l.around.Scope)
-			}
-		}
-		if values, err = json.Marshal(intent.chart.Values); err == nil {
-			intent.Values, err = l.Home.digest(l.ctx, values)
-		}
-	case step.Kind != events.StepSettle && (step.Cleanup || p.Operation.Resumed):
-		// With the user present, a package's own command may well have run Helm.
-		moved = intruder(p.Operation, step.Release, step.Expect, intent.Found.Latest, author)
-	}
-	return intent, moved, err
-}
-
 // act makes one try of a step, which stop cuts short.
 func (l *loop) act(stop context.Context, p *projector.Package, intent intention) (result landing) {
 	waits := l.newWaitLog(intent.StepRef)
 	defer waits.close()
-	t := l.try(p, intent.Step, intent.Found)
-	t.Stop, t.Waiting = stop, waits.set
+	t := l.try(p, intent.Step, intent.sighting)
+	t.Scope, t.Force, t.Doctor = intent.scope, p.Operation.Policy.Force, l.doctor(intent.StepRef, p.Operation.Policy)
+	t.Stop, t.Waiting, t.Proceed = stop, waits.set, intent.proceed
 	ctx, cancel := context.WithCancelCause(l.ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(stop, func() { cancel(context.Cause(stop)) })()
@@ -79,12 +42,12 @@ func (l *loop) act(stop context.Context, p *projector.Package, intent intention)
 	case events.StepSettle:
 		result.StepFinished, result.err = l.helm.Settle(l.ctx, t)
 	case events.StepAction:
-		result.StepFinished = l.runAction(ctx, p.Operation, step, waits.set)
+		result.StepFinished = l.runAction(ctx, p.Operation, intent, waits.set)
 	case events.StepFiles:
 		i := slices.IndexFunc(l.source.Components, func(c spec.Component) bool { return c.Name == step.Component })
-		result.StepFinished = l.outcome(step, events.ReasonActionFailed, l.source.Components[i].PlaceFiles(l.around.Scope))
+		result.StepFinished = l.outcome(step, events.ReasonActionFailed, l.source.Components[i].PlaceFiles(intent.scope))
 	case events.StepHealth:
-		result.StepFinished = l.outcome(step, events.ReasonUnhealthy, action.CheckHealth(ctx, step.Checks, t.Timeout, l.clients, waits.set))
+		result.StepFinished = l.outcome(step, events.ReasonUnhealthy, action.CheckHealth(ctx, step.Checks, t.Timeout, t.Doctor, waits.set))
 	default:
 		result.err = fmt.Errorf("step %s is of the kind %q, which only a newer decklog knows", step.ID, step.Kind)
 	}
@@ -118,15 +81,15 @@ func (l *loop) resolve(p *projector.Package, step *projector.Step) (result landi
 			Message: "its owner died, so it may or may not have taken effect",
 		}
 	} else {
-		result.StepFinished, result.err = l.helm.Resolve(l.ctx, l.try(p, step.Step, step.Found))
+		result.StepFinished, result.err = l.helm.Resolve(l.ctx, l.try(p, step.Step, helm.Sighting{Found: step.Found}))
 	}
 	result.Try = step.Tries
 	return result
 }
 
-func (l *loop) try(p *projector.Package, step events.Step, found events.Found) helm.Try {
+func (l *loop) try(p *projector.Package, step events.Step, sighting helm.Sighting) helm.Try {
 	t := helm.Try{
-		Operation: l.id, Step: step, Found: found, Timeout: time.Duration(p.Operation.Policy.Timeout),
+		Operation: l.id, Step: step, Sighting: sighting, Timeout: time.Duration(p.Operation.Policy.Timeout),
 		Record: func(payload events.Payload) error { return l.append(payload) },
 	}
 	if _, chart := p.Chart(step.Release); chart != nil {
@@ -151,7 +114,7 @@ func (l *loop) uninstall(p *projector.Package, t helm.Try) (events.StepFinished,
 	t.Following = map[events.Release][]events.Object{}
 	for _, step := range p.Operation.Steps {
 		if _, chart := p.Chart(step.Release); chart != nil && step.Kind == events.StepUninstall &&
-			step.Tries == 0 && !step.Done() && sharers[step.Release] == "" {
+			step.ID != t.Step.ID && !step.Done() && sharers[step.Release] == "" {
 			t.Following[step.Release] = chart.Objects
 		}
 	}

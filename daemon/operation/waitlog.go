@@ -31,6 +31,9 @@ func (l *loop) newWaitLog(step events.StepRef) *waitLog {
 				if !open {
 					return
 				}
+				if l.Waiting != nil {
+					l.Waiting(step, l.redactor.Message(update))
+				}
 				if latest = update; due == nil && latest != recorded {
 					due = time.After(delay)
 				}

@@ -6,6 +6,7 @@ package scope
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,6 +35,13 @@ type Scope struct {
 	Values   Values            `json:"values,omitempty"`
 	// Package is what a template sees as .Pkg.
 	Package Values `json:"package,omitempty"`
+}
+
+// Clone returns a scope that no later capture in this one changes.
+func (s *Scope) Clone() *Scope {
+	clone := *s
+	clone.Variables = maps.Clone(s.Variables)
+	return &clone
 }
 
 // Env returns the variables and constants as a command's environment has them.

@@ -45,6 +45,8 @@ func (c *CSV) Print(e events.Event) error {
 		version = p.Definition.Version
 	case events.StepStarted:
 		step, version = p.StepRef, p.Version
+	case events.TroubleFound:
+		step, reason = p.StepRef, events.Reason(p.Reason)
 	case events.StepFinished:
 		step, outcome, reason = p.StepRef, p.Outcome, p.Reason
 	case events.OperationFinished:

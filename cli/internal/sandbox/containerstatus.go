@@ -20,14 +20,25 @@ type circumstances struct {
 	gateOpen bool
 }
 
+// afflicts reports whether a container's image has a word. An open gate cures a gated one of all.
+func (now circumstances) afflicts(c corev1.Container, word string) bool {
+	return strings.Contains(c.Image, word) && (!now.gateOpen || !strings.Contains(c.Image, "gated"))
+}
+
 // containerStatus plays a container's image. One that finishes exits with
 // success where another would become ready.
 func containerStatus(pod *corev1.Pod, c corev1.Container, finishes bool, now circumstances) corev1.ContainerStatus {
-	is := func(word string) bool { return strings.Contains(c.Image, word) }
+	is := func(word string) bool { return now.afflicts(c, word) }
 	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: pod.CreationTimestamp}}
 
 	s := corev1.ContainerStatus{Name: c.Name, Image: c.Image}
+	repository, _, _ := strings.Cut(c.Image, ":")
 	switch {
+	case strings.ToLower(repository) != repository:
+		s.State = waiting("InvalidImageName", fmt.Sprintf(
+			"Failed to apply default image tag %q: couldn't parse image name %[1]q: invalid reference format: repository name must be lowercase", c.Image))
+	case is("no-config"):
+		s.State = waiting("CreateContainerConfigError", fmt.Sprintf("secret %q not found", c.Name+"-config"))
 	case is("not-found"):
 		s.State = pullFailed(c.Image, "NotFound", c.Image+": not found")
 	case is("pull-timeout"):
@@ -38,7 +49,7 @@ func containerStatus(pod *corev1.Pod, c corev1.Container, finishes bool, now cir
 		s.State = waiting("CrashLoopBackOff", fmt.Sprintf("back-off 40s restarting failed container=%s pod=%s_%s(%s)",
 			c.Name, pod.Name, pod.Namespace, pod.UID))
 		s.LastTerminationState, s.RestartCount = exited(pod, 1, "Error"), crashes
-	case is("never-ready"), is("gated") && !now.gateOpen, is("slow") && now.age < slowStart:
+	case is("never-ready"), is("gated"), is("slow") && now.age < slowStart:
 		s.State = running
 	case finishes:
 		s.State = exited(pod, 0, "Completed")

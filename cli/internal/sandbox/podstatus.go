@@ -13,6 +13,12 @@ func podStatus(pod *corev1.Pod, now circumstances) corev1.PodStatus {
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return pod.Status
 	}
+	if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return now.afflicts(c, "unschedulable") }) {
+		return corev1.PodStatus{Phase: corev1.PodPending, QOSClass: pod.Status.QOSClass, Conditions: []corev1.PodCondition{{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, LastTransitionTime: pod.CreationTimestamp,
+			Reason: corev1.PodReasonUnschedulable, Message: "0/1 nodes are available: 1 Insufficient cpu.",
+		}}}
+	}
 	s := corev1.PodStatus{
 		ObservedGeneration: pod.Generation,
 		QOSClass:           pod.Status.QOSClass,

@@ -3,12 +3,15 @@
 // kubelet is played: no container runs, and each one's status follows from a
 // word in its image's name.
 //
-//	not-found     the pull fails: ErrImagePull, not found
-//	pull-timeout  the pull fails: ErrImagePull, deadline exceeded
-//	crash-loop    CrashLoopBackOff, or failed under restartPolicy Never
-//	never-ready   running, and never ready
-//	gated         as never-ready, until the namespace has [GateLabel] set to [GateOpen]
-//	slow          ready after two seconds
+//	not-found      the pull fails: ErrImagePull, not found
+//	pull-timeout   the pull fails: ErrImagePull, deadline exceeded
+//	a capital      InvalidImageName, if it stands before any colon
+//	no-config      CreateContainerConfigError, for a Secret that is missing
+//	crash-loop     CrashLoopBackOff, or failed under restartPolicy Never
+//	unschedulable  the pod is pending, for want of a node
+//	never-ready    running, and never ready
+//	gated          as never-ready, or as another word says, until the namespace has [GateLabel] set to [GateOpen]
+//	slow           ready after two seconds
 //
 // Any other image is ready at once. Where a pod's restartPolicy is Never or
 // OnFailure, a container completes in place of becoming ready.

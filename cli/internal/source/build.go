@@ -24,7 +24,7 @@ func (r *reader) build(d *definition) error {
 	if len(kept) == 0 && len(declared) > 0 {
 		return d.at("components").errorf("no component is for %s; %s", t, t.advice(declared))
 	}
-	d.Components = kept
+	d.Components, d.declared = kept, namesOf(declared)
 
 	im := importer{reader: r, target: t, files: map[string]*definition{}}
 	if err := im.flatten(d, nil); err != nil {

@@ -16,6 +16,9 @@ type definition struct {
 	Variables     []variable        `json:"variables,omitempty"`
 	Values        packageValues     `json:"values,omitzero"`
 	Documentation map[string]string `json:"documentation,omitempty"`
+
+	// declared names a source's components, those for other targets included.
+	declared []string
 }
 
 type metadata struct {
@@ -112,6 +115,7 @@ type component struct {
 	Actions        actions         `json:"actions,omitzero"`
 	HealthChecks   []healthCheck   `json:"healthChecks,omitempty"`
 	StateAccess    []string        `json:"stateAccess,omitempty"`
+	Needs          []string        `json:"x-needs,omitempty"`
 }
 
 type only struct {

@@ -20,6 +20,8 @@ type Options struct {
 	Components string
 	// Override is the namespace that replaces the package's own, if any.
 	Override string
+	// Parallel is set if the components' needs are to decide their order.
+	Parallel bool
 	// Tool is decklog's version, for the record.
 	Tool string
 	// Flavor chooses among the components that have only.flavor.
@@ -83,6 +85,7 @@ func (r *reader) load(file string) (*spec.Package, error) {
 		return nil, err
 	}
 	r.noteServerSideApply(chosen)
+	r.noteOrder(chosen)
 
 	pkg := &spec.Package{Name: def.Metadata.Name, Override: r.opts.Override, Mirrored: r.noteMirrored(chosen)}
 	pkg.Scope.Constants, pkg.Scope.Package = def.constants(), def.templateView(chosen)

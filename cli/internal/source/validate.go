@@ -68,6 +68,7 @@ func (d *definition) validate() error {
 		}
 	}
 	f.checkGroups(d.Components)
+	f.checkNeeds(d)
 	f.checkVariables(d)
 	f.checkPaths(d.Values.origin, "files", d.Values.Files)
 	return f.err()

@@ -29,7 +29,14 @@ func Sentence(e events.Event) string {
 		return fmt.Sprintf("revision %d of %s is %s", p.Revision.Number, p.Release, p.Status)
 	case events.StepWaiting:
 		return "waiting for " + p.Message
+	case events.TroubleFound:
+		return p.Trouble.String()
+	case events.TroubleCleared:
+		return p.Where() + ": " + p.Reason + " has cleared"
 	case events.StepFinished:
+		if p.Reason == events.ReasonUnchanged {
+			return p.Release.String() + " is " + p.Message
+		}
 		return join(p.ID+" "+outcomes[p.Outcome], p.Message)
 	case events.CancelRequested:
 		return fmt.Sprintf("%s asked to cancel (%s)", e.Actor, p.Via)

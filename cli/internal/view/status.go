@@ -60,6 +60,16 @@ type Operation struct {
 	Step     string `json:"step,omitempty"`
 	Try      int    `json:"try,omitempty"`
 	Waiting  string `json:"waitingFor,omitempty"`
+	// UnderWay lists the steps that have begun and are not done. The fields above repeat the last.
+	UnderWay []Step `json:"underWay,omitempty"`
+}
+
+// Step is a step of an open [Operation].
+type Step struct {
+	ID       string           `json:"step"`
+	Try      int              `json:"try"`
+	Waiting  string           `json:"waitingFor,omitempty"`
+	Troubles []events.Trouble `json:"troubles,omitempty"`
 }
 
 // Generation is a state that a package can be rolled back to.
@@ -90,6 +100,7 @@ func NewPackage(p *projector.Package, owned bool) Package {
 		for _, step := range op.Steps {
 			if p.Open() && step.Tries > 0 && !step.Done() {
 				report.Operation.Step, report.Operation.Try, report.Operation.Waiting = step.ID, step.Tries, step.Waiting
+				report.Operation.UnderWay = append(report.Operation.UnderWay, Step{step.ID, step.Tries, step.Waiting, step.Troubles})
 			}
 		}
 	}
@@ -120,11 +131,14 @@ func PrintStatus(w io.Writer, p Package) error {
 	}
 	if op := p.Operation; op != nil {
 		out.linef("Operation:  %s %s by %s, started %s", op.Kind, op.ID, op.Actor, clock(op.Started))
-		if op.Step != "" {
-			out.linef("Step:       %s, try %d", op.Step, op.Try)
-		}
-		if op.Waiting != "" {
-			out.linef("Waiting:    for %s", op.Waiting)
+		for _, step := range op.UnderWay {
+			out.linef("Step:       %s, try %d", step.ID, step.Try)
+			if step.Waiting != "" {
+				out.linef("Waiting:    for %s", step.Waiting)
+			}
+			for _, trouble := range step.Troubles {
+				out.linef("Trouble:    %s", trouble)
+			}
 		}
 		if op.Orphaned && p.Blocked == "" {
 			out.linef("Owner:      gone; `decklog recover %s` finishes the operation", Label(p.Name, p.Override))

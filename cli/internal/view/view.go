@@ -62,7 +62,7 @@ func (p *page) table(rows [][]string) {
 	w := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = cmp.Or(strings.Join(strings.Fields(Plain(cell)), " "), "-")
+			row[i] = cmp.Or(oneLine(cell), "-")
 		}
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}

@@ -9,13 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/events"
 )
 
 // CheckHealth waits until all the objects exist and are ready, or one has failed.
-func CheckHealth(ctx context.Context, objects []events.Object, timeout time.Duration, clients *cluster.Clients, waiting func(string)) error {
+func CheckHealth(ctx context.Context, objects []events.Object, timeout time.Duration, doctor *health.Doctor, waiting func(string)) error {
+	clients := doctor.Clients
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %s", ErrTimeout, timeout))
 	defer cancel()
 	var subjects []health.Subject
@@ -33,7 +33,7 @@ func CheckHealth(ctx context.Context, objects []events.Object, timeout time.Dura
 		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 			o.Namespace = ""
 		}
-		subjects = append(subjects, health.Subject{Object: o, Client: clients.Dynamic.Resource(mapping.Resource).Namespace(o.Namespace)})
+		subjects = append(subjects, health.Subject{Object: o, Client: clients.Dynamic.Resource(mapping.Resource).Namespace(o.Namespace), Doctor: doctor})
 	}
 	return health.Wait(ctx, subjects, health.Healthy, waiting)
 }

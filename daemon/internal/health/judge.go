@@ -41,6 +41,14 @@ func Ready(obj *unstructured.Unstructured) (string, error) {
 	return result.Message, nil
 }
 
+// ReadyWithJobs is like [Ready], but waits until a Job has completed.
+func ReadyWithJobs(obj *unstructured.Unstructured) (string, error) {
+	if obj != nil && isJob(obj) {
+		return Completed(obj)
+	}
+	return Ready(obj)
+}
+
 // Healthy is like [Ready], but gives up on any object that kstatus calls failed,
 // as Zarf's health checks do.
 func Healthy(obj *unstructured.Unstructured) (string, error) {

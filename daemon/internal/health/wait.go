@@ -2,28 +2,22 @@ package health
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/decklog/decklog/events"
 )
 
-const (
-	rewatchDelay = 250 * time.Millisecond
-	// named is how many objects a summary names.
-	named = 5
-)
+// named is how many objects a summary names.
+const named = 5
 
 // Subject is an object to wait for.
 type Subject struct {
@@ -34,6 +28,11 @@ type Subject struct {
 	Seen *unstructured.Unstructured
 	// UID, if set, makes another object of the same name count as absent.
 	UID types.UID
+	// Then, if set, takes over from the wait's judge for as long as other
+	// subjects are waited for. Only its errors count.
+	Then Judge
+	// Doctor, if set, looks after the object's pods, if it has any.
+	Doctor *Doctor
 }
 
 // Pending is an object that a wait is not done with.
@@ -41,6 +40,8 @@ type Pending struct {
 	events.Object
 	Missing    string
 	Finalizers []string
+	// Trouble is what was wrong with its pods when the wait ended, if anything.
+	Trouble string
 }
 
 // UnfinishedError is returned when the context ends before the wait does.
@@ -51,7 +52,13 @@ type UnfinishedError struct {
 }
 
 func (e *UnfinishedError) Error() string {
-	return fmt.Sprintf("%v while waiting for %s", e.Cause, summary(e.Pending))
+	text := fmt.Sprintf("%v while waiting for %s", e.Cause, summary(e.Pending))
+	for _, p := range e.Pending[:min(len(e.Pending), named)] {
+		if p.Trouble != "" {
+			text += "; " + p.Trouble
+		}
+	}
+	return text
 }
 
 func (e *UnfinishedError) Unwrap() error { return e.Cause }
@@ -60,89 +67,100 @@ func (e *UnfinishedError) Unwrap() error { return e.Cause }
 // what is missing whenever that changes, and outlasts an API server's outage.
 func Wait(ctx context.Context, subjects []Subject, judge Judge, progress func(string)) error {
 	b := &board{entries: make([]Pending, len(subjects)), progress: progress}
-	group, watching := errgroup.WithContext(ctx)
+	watching, stop := context.WithCancelCause(ctx)
+	var awaited, followers sync.WaitGroup
 	for i, subject := range subjects {
-		if subject.Seen != nil {
-			if missing, err := judge(subject.Seen); missing == "" && err == nil {
-				continue
-			}
+		if content(judge, subject.Seen) && (subject.Then == nil || content(subject.Then, subject.Seen)) {
+			continue
 		}
-		group.Go(func() error {
-			return subject.follow(watching, judge, func(p Pending) { b.set(i, p) })
+		awaited.Add(1)
+		followers.Go(func() {
+			done := sync.OnceFunc(awaited.Done)
+			defer done()
+			if err := subject.await(watching, judge, func(p Pending) { b.set(i, p) }, done); err != nil {
+				stop(err)
+			}
 		})
 	}
-	err := group.Wait()
-	if err != nil && ctx.Err() != nil {
+	awaited.Wait()
+	stop(errOver)
+	followers.Wait()
+
+	switch err := context.Cause(watching); {
+	case errors.Is(err, errOver):
+		return nil
+	case ctx.Err() != nil:
 		return &UnfinishedError{Pending: b.pending(), Cause: context.Cause(ctx)}
+	default:
+		return err
+	}
+}
+
+var errOver = errors.New("the wait is over")
+
+func content(judge Judge, seen *unstructured.Unstructured) bool {
+	if seen == nil {
+		return false
+	}
+	missing, err := judge(seen)
+	return missing == "" && err == nil
+}
+
+// await calls done once the judge is content, which may be before it returns.
+func (s Subject) await(ctx context.Context, judge Judge, report func(Pending), done func()) error {
+	last := Pending{Object: s.Object}
+	follow := func(ctx context.Context, see func(*unstructured.Unstructured)) error {
+		err := s.follow(ctx, judge, see, func(p Pending) {
+			last = p
+			report(p)
+		})
+		if err != nil || s.Then == nil {
+			return err
+		}
+		done()
+		return s.follow(ctx, s.Then, see, func(Pending) {})
+	}
+	if s.Doctor == nil || !hasPods(s.Object) {
+		return follow(ctx, func(*unstructured.Unstructured) {})
+	}
+	trouble, err := s.Doctor.attend(ctx, s.Object, follow)
+	if last.Trouble = trouble; last.Missing != "" {
+		report(last)
 	}
 	return err
 }
 
-// follow lists and watches one object until the judge has a verdict.
-func (s Subject) follow(ctx context.Context, judge Judge, report func(Pending)) error {
-	var verdict error
-	settled := func(obj *unstructured.Unstructured) bool {
-		if obj != nil && s.UID != "" && obj.GetUID() != s.UID {
-			obj = nil
-		}
-		pending := Pending{Object: s.Object}
-		if pending.Missing, verdict = judge(obj); obj != nil {
-			pending.Finalizers = obj.GetFinalizers()
-		}
-		report(pending)
-		return pending.Missing == ""
+// verdict is a judge's word that waiting is pointless.
+type verdict struct{ error }
+
+// follow watches the object until a judge is done with it, and shows see each version.
+func (s Subject) follow(ctx context.Context, judge Judge, see func(*unstructured.Unstructured), report func(Pending)) error {
+	var failure error
+	err := tracker[*unstructured.Unstructured]{
+		client: s.Client, query: byName(s.Name),
+		decode: func(obj *unstructured.Unstructured) *unstructured.Unstructured { return obj },
+		failed: func(err error) { report(Pending{Object: s.Object, Missing: "cannot be read: " + err.Error()}) },
+		see: func(all map[string]*unstructured.Unstructured) bool {
+			obj, pending := all[s.Name], Pending{Object: s.Object}
+			if obj != nil && s.UID != "" && obj.GetUID() != s.UID {
+				obj = nil
+			}
+			if pending.Missing, failure = judge(obj); obj != nil {
+				pending.Finalizers = obj.GetFinalizers()
+				see(obj)
+			}
+			report(pending)
+			return pending.Missing == ""
+		},
+	}.run(ctx, s.Seen)
+	if failure != nil {
+		return verdict{fmt.Errorf("%s: %w", s.Object, failure)}
 	}
-	for {
-		done, err := s.watch(ctx, settled)
-		switch {
-		case done && verdict != nil:
-			return fmt.Errorf("%s: %w", s.Object, verdict)
-		case done:
-			return nil
-		case apierrors.IsForbidden(err):
-			return err
-		case err != nil && ctx.Err() == nil:
-			report(Pending{Object: s.Object, Missing: "cannot be read: " + err.Error()})
-		}
-		select {
-		case <-time.After(rewatchDelay):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	return err
 }
 
-// watch feeds settled until it returns true or the watch ends.
-func (s Subject) watch(ctx context.Context, settled func(*unstructured.Unstructured) bool) (bool, error) {
-	opts := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", s.Name).String()}
-	list, err := s.Client.List(ctx, opts)
-	switch {
-	case apierrors.IsNotFound(err): // the kind itself has gone
-		return settled(nil), nil
-	case err != nil:
-		return false, err
-	case len(list.Items) == 0 && settled(nil), len(list.Items) > 0 && settled(&list.Items[0]):
-		return true, nil
-	}
-	opts.ResourceVersion = list.GetResourceVersion()
-	watcher, err := s.Client.Watch(ctx, opts)
-	if err != nil {
-		return false, err
-	}
-	defer watcher.Stop()
-	for event := range watcher.ResultChan() {
-		obj, ok := event.Object.(*unstructured.Unstructured)
-		if !ok || event.Type == watch.Error {
-			break
-		}
-		if event.Type == watch.Deleted {
-			obj = nil
-		}
-		if settled(obj) {
-			return true, nil
-		}
-	}
-	return false, nil
+func byName(name string) metav1.ListOptions {
+	return metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()}
 }
 
 // board gathers what the watches of one wait have seen.

@@ -34,6 +34,9 @@ func (c *Client) Apply(ctx context.Context, t Try, source spec.Chart) (events.St
 		if r.history.installed() {
 			return r.upgrade(loaded, source)
 		}
+		if err := r.Proceed(); err != nil {
+			return err
+		}
 		return r.install(loaded, source)
 	})
 }
@@ -41,7 +44,7 @@ func (c *Client) Apply(ctx context.Context, t Try, source spec.Chart) (events.St
 // Rollback returns a release to the revision that the step names.
 func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, error) {
 	if t.Found.Latest == t.Step.To && t.Found.Deployed == t.Step.To {
-		h, err := c.history(ctx, t.Step.Release)
+		h, err := c.recall(ctx, t)
 		if err == nil && h.holds(t.Step.To) {
 			f := t.outcome(events.Skipped)
 			f.Message = fmt.Sprintf("already at revision %d", t.Step.To.Number)
@@ -69,6 +72,10 @@ type revision struct {
 	// the new revision has.
 	announced map[events.Object]bool
 	current   map[events.Object]bool
+	// unchanged is set if it would only repeat the newest one, and so was not made.
+	unchanged bool
+	// gone then lists the objects on record that no longer exist.
+	gone []events.Object
 }
 
 // revise runs an action that writes a new revision, and settles what it wrote.
@@ -83,24 +90,33 @@ func (c *Client) revise(ctx context.Context, t Try, run func(*revision) error) (
 	limited, cancel := t.limit(ctx)
 	defer cancel()
 	r := &revision{
-		work: c.newWork(limited, t, h), renderer: c.newPostRenderer(t.Step.Release.Namespace),
+		work: c.newWork(limited, t, h), renderer: c.newPostRenderer(t.Step.Release.Namespace, t.Scope),
 		announced: setOf(t.Objects), current: map[events.Object]bool{},
 	}
 	r.config = &action.Configuration{
 		RESTClientGetter: r.getter,
 		KubeClient:       &reviser{r.kube, r},
 		// Storage is on the clients that a stop leaves alone, so that Helm can record its failure.
-		Releases: storage.Init(&recorder{Driver: driver.NewSecrets(uidCatcher{c.secrets(t.Step.Release), h}), revision: r, ctx: ctx}),
+		Releases: storage.Init(&recorder{Driver: driver.NewSecrets(h.shelf), revision: r, ctx: ctx}),
 		Log:      quiet,
 	}
 
 	// Helm drops the type of most errors, and then the first one is the better source.
-	if err = run(r); err != nil && r.kube.failure != nil {
+	switch err = run(r); {
+	case r.unchanged:
+		return r.repetition(), nil
+	case err != nil && r.kube.failure != nil:
 		err = r.kube.failure
-	} else if err != nil && limited.Err() != nil {
+	case err != nil && limited.Err() != nil:
 		err = context.Cause(limited)
 	}
-	f, h, err := c.conclude(ctx, t, ran{err})
+	action := ran{err}
+	if h = h.shelf.history(); action.err != nil || h.doubtful {
+		if h, err = c.history(ctx, t.Step.Release); err != nil {
+			return events.StepFinished{}, err
+		}
+	}
+	f, err := c.conclude(ctx, t, h, action)
 	if err == nil && f.Outcome == events.Succeeded {
 		r.tidy(h, &f)
 	}

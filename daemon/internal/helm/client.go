@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"helm.sh/helm/v3/pkg/action"
@@ -22,6 +23,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
@@ -33,7 +35,8 @@ func init() {
 	kube.ManagedFieldsManager = "helm"
 }
 
-// Client works on the releases of one package, whose Lease its user holds.
+// Client works on the releases of one package, whose Lease its user holds. Tries
+// at different releases may run side by side.
 type Client struct {
 	Clients  *cluster.Clients
 	Key      events.Key
@@ -44,6 +47,7 @@ type Client struct {
 	// Style applies to the charts that the client checks and applies.
 	Style Style
 
+	discovering  sync.Mutex
 	capabilities *chartutil.Capabilities
 }
 
@@ -51,8 +55,6 @@ type Client struct {
 type Style struct {
 	// Plain, if set, leaves the output as Helm would. Otherwise it is treated as Zarf would.
 	Plain *spec.Plain
-	// Scope gives tokens their values.
-	Scope *scope.Scope
 	// IgnoreAgent keeps Zarf's agent from rewriting images.
 	IgnoreAgent bool
 }
@@ -61,7 +63,11 @@ type Style struct {
 type Try struct {
 	Operation string
 	Step      events.Step
-	Found     events.Found
+	Sighting
+	// Scope gives a chart's tokens their values.
+	Scope *scope.Scope
+	// Force makes a new revision even of a chart that is unchanged.
+	Force bool
 	// Objects are those that the ledger has on record for the release.
 	Objects []events.Object
 	// Following holds the same for each release that the operation will uninstall later.
@@ -71,8 +77,12 @@ type Try struct {
 	Stop context.Context
 	// Record appends an event. If it fails, so does the try.
 	Record func(events.Payload) error
+	// Proceed is asked before an apply changes anything, and its error ends the try.
+	Proceed func() error
 	// Waiting is told what the try is waiting for.
 	Waiting func(string)
+	// Doctor looks after the pods that it waits for.
+	Doctor *health.Doctor
 }
 
 func (t Try) outcome(outcome events.Outcome) events.StepFinished {
@@ -105,6 +115,8 @@ func (c *Client) failed(t Try, err error) events.StepFinished {
 
 // capable returns the cluster's capabilities, read afresh on request.
 func (c *Client) capable(refresh bool) (*chartutil.Capabilities, error) {
+	c.discovering.Lock()
+	defer c.discovering.Unlock()
 	if c.capabilities != nil && !refresh {
 		return c.capabilities, nil
 	}

@@ -18,11 +18,11 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// history is Helm's records of one release, read at one time.
+// history is Helm's records of one release, as they were read at one time or written since.
 type history struct {
 	// revisions holds the readable records, oldest first.
 	revisions []*release.Release
-	records   map[int]metav1.ObjectMeta
+	*shelf
 }
 
 // history reads a release's records. Unlike Helm, it takes no error for an
@@ -36,29 +36,23 @@ func (c *Client) history(ctx context.Context, name events.Release) (*history, er
 	if err != nil {
 		return nil, fmt.Errorf("read the history of release %s: %w", name, err)
 	}
-	h := &history{records: map[int]metav1.ObjectMeta{}}
+	s := &shelf{SecretInterface: c.secrets(name), records: map[int]*corev1.Secret{}}
 	for _, secret := range list.Items {
-		h.records[versionOf(secret.Labels)] = secret.ObjectMeta
+		s.records[versionOf(secret.Labels)] = &secret
 	}
+	return s.history(), nil
+}
+
+func (s *shelf) history() *history {
 	// The only error left is that of an empty list.
-	decoded, _ := driver.NewSecrets(listed{list: list}).Query(nil)
-	h.revisions = slices.DeleteFunc(decoded, func(r *release.Release) bool { return r.Info == nil })
+	decoded, _ := driver.NewSecrets(s).Query(nil)
+	h := &history{slices.DeleteFunc(decoded, func(r *release.Release) bool { return r.Info == nil }), s}
 	releaseutil.SortByRevision(h.revisions)
-	return h, nil
+	return h
 }
 
 func (c *Client) secrets(name events.Release) typedcorev1.SecretInterface {
 	return c.Clients.Core.CoreV1().Secrets(name.Namespace)
-}
-
-// listed lets Helm's driver decode a list that was already fetched.
-type listed struct {
-	typedcorev1.SecretInterface
-	list *corev1.SecretList
-}
-
-func (l listed) List(context.Context, metav1.ListOptions) (*corev1.SecretList, error) {
-	return l.list, nil
 }
 
 func versionOf(labels map[string]string) int {

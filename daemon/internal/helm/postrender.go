@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/events"
 )
 
@@ -20,13 +21,14 @@ import (
 // the objects, and takes namespaces out of the release, so that they outlive it.
 type postRenderer struct {
 	client *Client
+	scope  *scope.Scope
 	// namespaces are those that the release needs, once Run has returned.
 	namespaces map[string]*corev1.Namespace
 	manifest   string
 }
 
-func (c *Client) newPostRenderer(namespace string) *postRenderer {
-	p := &postRenderer{client: c, namespaces: map[string]*corev1.Namespace{}}
+func (c *Client) newPostRenderer(namespace string, in *scope.Scope) *postRenderer {
+	p := &postRenderer{client: c, scope: in, namespaces: map[string]*corev1.Namespace{}}
 	if plain := c.Style.Plain; plain == nil || plain.CreateNamespace {
 		p.need(namespace)
 	}
@@ -74,8 +76,8 @@ func (p *postRenderer) runOnHooks(hooks []*release.Hook) error {
 }
 
 func (p *postRenderer) read(text string) (_ string, documents []document, err error) {
-	if style := p.client.Style; style.Plain == nil {
-		if text, err = style.Scope.Tokens(text); err != nil {
+	if p.client.Style.Plain == nil {
+		if text, err = p.scope.Tokens(text); err != nil {
 			return "", nil, err
 		}
 	}

@@ -8,9 +8,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/decklog/decklog/events"
 )
@@ -44,6 +42,12 @@ func (s *recorder) Create(key string, rel *release.Release) error {
 		objects = append(objects, events.Object{Kind: "Namespace", Name: name})
 	}
 	if err := r.announce(objects); err != nil {
+		return err
+	}
+	if r.unchanged = r.repeats(rel); r.unchanged {
+		return errUnchanged
+	}
+	if err := r.Proceed(); err != nil {
 		return err
 	}
 	for _, name := range namespaces {
@@ -109,19 +113,4 @@ func (s *recorder) stored(rel *release.Release) error {
 
 func statusChange(t Try, h *history, rel *release.Release) events.ReleaseStatusChanged {
 	return events.ReleaseStatusChanged{StepRef: t.Step.StepRef, Revision: h.revision(rel), Status: rel.Info.Status.String()}
-}
-
-// uidCatcher adds the records that it creates to a history, as Helm's driver
-// throws the server's answer away.
-type uidCatcher struct {
-	typedcorev1.SecretInterface
-	history *history
-}
-
-func (u uidCatcher) Create(ctx context.Context, secret *corev1.Secret, opts metav1.CreateOptions) (*corev1.Secret, error) {
-	created, err := u.SecretInterface.Create(ctx, secret, opts)
-	if err == nil {
-		u.history.records[versionOf(created.Labels)] = created.ObjectMeta
-	}
-	return created, err
 }

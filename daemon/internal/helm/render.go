@@ -30,21 +30,21 @@ type Pending struct {
 // Check renders a chart against the cluster, changes nothing, and returns what
 // would keep it from being applied. A chart that may need what earlier steps
 // will make only has to parse.
-func (c *Client) Check(ctx context.Context, source spec.Chart, pending Pending) error {
-	if err := c.check(ctx, source, pending); err != nil {
+func (c *Client) Check(ctx context.Context, source spec.Chart, in *scope.Scope, pending Pending) error {
+	if err := c.check(ctx, source, in, pending); err != nil {
 		return errors.New(c.Redactor.Message(err.Error()))
 	}
 	return nil
 }
 
-func (c *Client) check(ctx context.Context, source spec.Chart, pending Pending) error {
+func (c *Client) check(ctx context.Context, source spec.Chart, in *scope.Scope, pending Pending) error {
 	h, err := c.history(ctx, source.Release)
 	if err != nil {
 		return err
 	}
 	c.learnHistory(h)
 	dependent := pending.Outputs
-	if source, err = source.Bound(c.Style.Scope); err == nil {
+	if source, err = source.Bound(in); err == nil {
 		var loaded *chart.Chart
 		if loaded, err = c.load(source); err != nil {
 			return err
@@ -52,7 +52,7 @@ func (c *Client) check(ctx context.Context, source spec.Chart, pending Pending) 
 		if pending.Steps || len(loaded.CRDObjects()) > 0 {
 			dependent = dependent || mentions(loaded, "lookup", ".Capabilities.APIVersions")
 		}
-		err = c.render(loaded, source, h)
+		err = c.render(loaded, source, in, h)
 	}
 	switch {
 	case err == nil, errors.Is(err, scope.ErrNoBuiltin):
@@ -63,7 +63,7 @@ func (c *Client) check(ctx context.Context, source spec.Chart, pending Pending) 
 	return err
 }
 
-func (c *Client) render(loaded *chart.Chart, source spec.Chart, h *history) error {
+func (c *Client) render(loaded *chart.Chart, source spec.Chart, in *scope.Scope, h *history) error {
 	capabilities, err := c.capable(false)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (c *Client) render(loaded *chart.Chart, source spec.Chart, h *history) erro
 		Capabilities:     capabilities,
 		Log:              quiet,
 	})
-	renderer := c.newPostRenderer(source.Release.Namespace)
+	renderer := c.newPostRenderer(source.Release.Namespace, in)
 	install.ReleaseName, install.Namespace = source.Release.Name, source.Release.Namespace
 	install.DryRunOption, install.IsUpgrade = "server", h.installed()
 	install.PostRenderer, install.SkipSchemaValidation = renderer, source.SkipSchema

@@ -28,7 +28,11 @@ func (c *Client) Resolve(ctx context.Context, t Try) (events.StepFinished, error
 		_, err := c.unstick(ctx, t)
 		return undetermined, err
 	}
-	f, _, err := c.conclude(ctx, t, ran{errInterrupted})
+	h, err := c.history(ctx, t.Step.Release)
+	if err != nil {
+		return undetermined, err
+	}
+	f, err := c.conclude(ctx, t, h, ran{errInterrupted})
 	if f.Outcome == events.Failed {
 		if f.Reason = events.ReasonInterrupted; t.Step.Kind == events.StepRollback {
 			f.Outcome = events.Undetermined // it needs nothing from its owner, so it can run again
@@ -53,7 +57,7 @@ func (c *Client) Settle(ctx context.Context, t Try) (events.StepFinished, error)
 
 // unstick returns the release's history, once nothing in it is stuck.
 func (c *Client) unstick(ctx context.Context, t Try) (*history, error) {
-	h, err := c.history(ctx, t.Step.Release)
+	h, err := c.recall(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -68,11 +72,7 @@ func (c *Client) unstick(ctx context.Context, t Try) (*history, error) {
 }
 
 // conclude gives a try's outcome by the revision that it wrote.
-func (c *Client) conclude(ctx context.Context, t Try, action ran) (events.StepFinished, *history, error) {
-	h, err := c.history(ctx, t.Step.Release)
-	if err != nil {
-		return events.StepFinished{}, nil, err
-	}
+func (c *Client) conclude(ctx context.Context, t Try, h *history, action ran) (f events.StepFinished, err error) {
 	own := h.newest(func(r *release.Release) bool {
 		return r.Version > t.Found.Latest.Number && author(r.Labels, r.Version) == t.Operation && r.Labels[labelStep] == labelValue(t.Step.ID)
 	})
@@ -84,10 +84,10 @@ func (c *Client) conclude(ctx context.Context, t Try, action ran) (events.StepFi
 		err = t.Record(statusChange(t, h, own)) // the owner may have died before it could
 	}
 	if err != nil {
-		return events.StepFinished{}, nil, err
+		return f, err
 	}
 
-	f := t.outcome(events.Succeeded)
+	f = t.outcome(events.Succeeded)
 	switch {
 	case own != nil && (own.Info.Status == release.StatusDeployed || own.Info.Status == release.StatusSuperseded):
 		f.Connect = connectStrings(own.Manifest)
@@ -97,7 +97,7 @@ func (c *Client) conclude(ctx context.Context, t Try, action ran) (events.StepFi
 		f = c.failed(t, errors.New("another writer changed or deleted the new revision"))
 	}
 	f.Revision = h.revision(own)
-	return f, h, nil
+	return f, nil
 }
 
 // end gives an unfinished revision its final status. It succeeded if Helm said
@@ -115,7 +115,7 @@ func (c *Client) end(ctx context.Context, t Try, h *history, rel *release.Releas
 
 func (c *Client) setStatus(ctx context.Context, t Try, h *history, rel *release.Release, status release.Status, description string) error {
 	rel.SetStatus(status, c.Redactor.Message(description))
-	records := storage.Init(driver.NewSecrets(c.secrets(t.Step.Release)))
+	records := storage.Init(driver.NewSecrets(h.shelf))
 	if err := cluster.Persist(ctx, func() error { return records.Update(rel) }); err != nil {
 		return fmt.Errorf("mark revision %d of release %s %s: %w", rel.Version, t.Step.Release, status, err)
 	}

@@ -76,17 +76,34 @@ func (c *Client) Survey(ctx context.Context, releases []events.Release) (map[eve
 	return heads, nil
 }
 
-// Find returns a release's newest and its deployed revision, and the operation
-// that wrote the newest.
-func (c *Client) Find(ctx context.Context, name events.Release) (found events.Found, writer string, err error) {
+// Sighting is a release as it was found just before a try.
+type Sighting struct {
+	Found events.Found
+	// Writer is the operation that wrote the newest revision.
+	Writer string
+	// seen spares the try a second reading, and is nil if the sighting is only on record.
+	seen *history
+}
+
+// Find looks at a release.
+func (c *Client) Find(ctx context.Context, name events.Release) (Sighting, error) {
 	h, err := c.history(ctx, name)
 	if err != nil {
-		return found, "", err
+		return Sighting{}, err
 	}
+	s := Sighting{Found: events.Found{Latest: h.revision(h.latest()), Deployed: h.revision(h.deployed())}, seen: h}
 	if latest := h.latest(); latest != nil {
-		writer = author(latest.Labels, latest.Version)
+		s.Writer = author(latest.Labels, latest.Version)
 	}
-	return events.Found{Latest: h.revision(h.latest()), Deployed: h.revision(h.deployed())}, writer, nil
+	return s, nil
+}
+
+// recall returns the history that a try starts from.
+func (c *Client) recall(ctx context.Context, t Try) (*history, error) {
+	if t.seen != nil {
+		return t.seen, nil
+	}
+	return c.history(ctx, t.Step.Release)
 }
 
 // Holds reports whether Helm still has a revision.

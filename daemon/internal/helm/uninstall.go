@@ -181,7 +181,7 @@ func manualSteps(err error) []string {
 // Purge deletes Helm's records of an uninstalled release. Those of a release
 // that still stands, because it is shared or its uninstall was waived, stay.
 func (c *Client) Purge(ctx context.Context, t Try) (events.StepFinished, error) {
-	h, err := c.history(ctx, t.Step.Release)
+	h, err := c.recall(ctx, t)
 	if err != nil {
 		return events.StepFinished{}, err
 	}

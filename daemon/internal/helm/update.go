@@ -2,9 +2,11 @@ package helm
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	jsonpatch "github.com/evanphx/json-patch"
 	"helm.sh/helm/v3/pkg/kube"
@@ -108,21 +110,30 @@ func overlay(older, newer *unstructured.Unstructured) *unstructured.Unstructured
 // It does not wait, since a pod of the old revision may still hold them. Hooks
 // stay until the release goes: one may have run only at install.
 func (r *revision) prune() (gone []events.Object, lingering bool) {
-	applied := r.applied()
+	gone, doomed, err := r.leftovers()
+	for _, found := range doomed {
+		_ = r.delete(found)
+	}
+	return gone, err != nil || len(doomed) > 0
+}
+
+// leftovers looks at the objects that earlier revisions made and the new one
+// lacks. It returns what it could find out, even with an error.
+func (r *revision) leftovers() (gone []events.Object, doomed []finding, errs error) {
+	applied := sync.OnceValue(r.applied)
 	for _, o := range slices.DeleteFunc(r.inventory(), func(o events.Object) bool { return r.current[o] }) {
 		switch found, err := r.inspect(o); {
 		case err != nil:
-			lingering = true
+			errs = errors.Join(errs, err)
 		case found.fate == absent, found.fate == foreign,
 			// It went on record while its kind's scope was unknown, and is there twice.
 			r.current[found.Object],
 			// A controller has made its own under a name that the chart gave up, annotations and all.
-			found.controlled && applied[o] == nil:
+			found.controlled && applied()[o] == nil:
 			gone = append(gone, o)
 		case found.fate == owned && !found.hook:
-			_ = r.delete(found)
-			lingering = true
+			doomed = append(doomed, found)
 		}
 	}
-	return gone, lingering
+	return gone, doomed, errs
 }

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/decklog/decklog/daemon/internal/health"
 )
@@ -23,7 +22,7 @@ const (
 // Wait also waits until discovery shows the kinds that CRDs among the resources
 // define, since the next render may ask for them.
 func (k *kubeClient) Wait(resources kube.ResourceList, _ time.Duration) error {
-	if err := k.await(resources, health.Ready); err != nil {
+	if err := k.await(resources, health.Ready, k.work.Doctor); err != nil {
 		return err
 	}
 	var kinds []schema.GroupVersionKind
@@ -55,26 +54,27 @@ func (k *kubeClient) awaitKinds(kinds []schema.GroupVersionKind) {
 }
 
 func (k *kubeClient) WaitWithJobs(resources kube.ResourceList, _ time.Duration) error {
-	if err := k.await(resources, health.Ready); err != nil {
-		return err
-	}
-	return k.await(resources.Filter(func(info *resource.Info) bool { return info.Mapping.GroupVersionKind.Kind == "Job" }), health.Completed)
+	return k.await(resources, health.ReadyWithJobs, k.work.Doctor)
 }
 
 func (k *kubeClient) WatchUntilReady(resources kube.ResourceList, _ time.Duration) error {
-	return k.await(resources, health.Completed)
+	return k.await(resources, health.Completed, k.work.Doctor)
 }
 
 func (k *kubeClient) WaitForDelete(resources kube.ResourceList, _ time.Duration) error {
-	return k.await(resources.Filter(named), health.Gone)
+	return k.await(resources.Filter(named), health.Gone, nil)
 }
 
-func (k *kubeClient) await(resources kube.ResourceList, judge health.Judge) error {
+func (k *kubeClient) await(resources kube.ResourceList, judge health.Judge, doctor *health.Doctor) error {
 	var subjects []health.Subject
 	for _, info := range resources {
-		subject := health.Subject{Object: k.objectOf(info), Client: k.resourceOf(info)}
+		subject := health.Subject{Object: k.objectOf(info), Client: k.resourceOf(info), Doctor: doctor}
 		if obj, ok := info.Object.(*unstructured.Unstructured); ok && obj.GetUID() != "" {
 			subject.Seen = obj
+		}
+		// A Job counts as ready once it has started, but what is still waited for may need it to succeed.
+		if doctor != nil && subject.Group == "batch" && subject.Kind == "Job" {
+			subject.Then = health.Completed
 		}
 		subjects = append(subjects, subject)
 	}

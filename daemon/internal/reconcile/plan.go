@@ -18,10 +18,12 @@ type Plan struct {
 	Waived []events.StepRef
 }
 
-// Deploy plans to deploy the selected components of a package, in order.
+// Deploy plans to deploy the selected components of a package: in order or,
+// under a parallel policy, each after those that it needs.
 func Deploy(p *projector.Package, pkg *spec.Package, policy events.Policy) (Plan, error) {
 	start := events.OperationStarted{Kind: events.Deploy, Policy: policy, Generation: p.Generation + 1}
 	var declared []events.Release
+	var stages []stage
 	for _, component := range pkg.Components {
 		for _, chart := range component.Charts {
 			declared = append(declared, chart.Release)
@@ -34,9 +36,13 @@ func Deploy(p *projector.Package, pkg *spec.Package, policy events.Policy) (Plan
 			return Plan{}, err
 		}
 		start.Deploys = append(start.Deploys, component.Name)
-		start.Steps = append(start.Steps, deploySteps(component, actions.OnDeploy)...)
+		stages = append(stages, stage{component.Name, deploySteps(component, actions.OnDeploy)})
 	}
-	start.Steps = chain(start.Steps...)
+	if policy.Parallel > 0 {
+		start.Steps = deployGraph(pkg.Definition).link(stages)
+	} else {
+		start.Steps = chain(graph{}.link(stages)...)
+	}
 	definition := p.Redefine(pkg.Definition, declared)
 	return Plan{Start: start, Definition: &definition}, nil
 }
@@ -94,7 +100,13 @@ func (p *Plan) SettleFirst(stuck []events.Release) {
 			ID: string(events.StepSettle) + "/" + release.String(), Kind: events.StepSettle, Release: release,
 		}})
 	}
-	p.Start.Steps = chain(slices.Concat(steps, p.Start.Steps)...)
+	settled := follow(nil, steps)
+	for i, step := range p.Start.Steps {
+		if len(step.Needs) == 0 && !aside(step) {
+			p.Start.Steps[i].Needs = settled
+		}
+	}
+	p.Start.Steps = slices.Concat(steps, p.Start.Steps)
 }
 
 const onFailure = "onFailure"
@@ -123,20 +135,4 @@ func releaseStep(kind events.StepKind, component, chart string, release events.R
 	return events.Step{StepRef: events.StepRef{
 		ID: component + "/" + string(kind) + "/" + release.String(), Kind: kind, Component: component, Chart: chart, Release: release,
 	}}
-}
-
-// chain makes each step need the one before it. A cleanup action stands aside:
-// it runs whatever became of the others.
-func chain(steps ...events.Step) []events.Step {
-	previous := ""
-	for i, step := range steps {
-		if step.Cleanup && step.Kind == events.StepAction {
-			continue
-		}
-		if previous != "" {
-			steps[i].Needs = []string{previous}
-		}
-		previous = step.ID
-	}
-	return steps
 }

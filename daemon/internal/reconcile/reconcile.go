@@ -15,8 +15,8 @@ import (
 type Decision struct {
 	// Resolve is a try whose owner died. Find out how it went.
 	Resolve *projector.Step
-	// Start is the step to try next.
-	Start *projector.Step
+	// Start lists the steps to try next, side by side.
+	Start []*projector.Step
 	// Finish ends the operation.
 	Finish *events.OperationFinished
 }
@@ -26,14 +26,17 @@ func Next(op *projector.Operation) Decision {
 	if orphan := first(op.Steps, func(s *projector.Step) bool { return s.Orphaned }); orphan != nil {
 		return Decision{Resolve: orphan}
 	}
-	if first(op.Steps, func(s *projector.Step) bool { return s.Running }) != nil {
+	steps := index(op)
+	switch next := steps.forward(op); {
+	case len(next) > 0:
+		return Decision{Start: next}
+	case first(op.Steps, func(s *projector.Step) bool { return s.Running }) != nil:
 		return Decision{}
-	}
-	if first(op.Steps, func(s *projector.Step) bool { return !s.Cleanup && !s.Done() }) == nil && op.Superseded == "" {
+	case first(op.Steps, func(s *projector.Step) bool { return !s.Cleanup && !s.Done() }) == nil && op.Superseded == "":
 		return Decision{Finish: success(op)}
 	}
-	if next := nextStep(op); next != nil {
-		return Decision{Start: next}
+	if owed := steps.owed(op); owed != nil {
+		return Decision{Start: []*projector.Step{owed}}
 	}
 	return Decision{Finish: failure(op)}
 }
@@ -44,12 +47,46 @@ func Stops(op *projector.Operation, step events.Step) bool {
 	return op.Superseded != "" || op.Cancelled && op.Kind == events.Deploy && !step.Cleanup
 }
 
-func nextStep(op *projector.Operation) *projector.Step {
-	switch {
-	case op.Superseded != "", op.Inherited:
+// byID holds an operation's steps.
+type byID map[string]*projector.Step
+
+func index(op *projector.Operation) byID {
+	steps := make(byID, len(op.Steps))
+	for i := range op.Steps {
+		steps[op.Steps[i].ID] = &op.Steps[i]
+	}
+	return steps
+}
+
+// forward returns the steps of the plan that can start beside those that run.
+// A component that has begun goes before one that has not.
+func (steps byID) forward(op *projector.Operation) []*projector.Step {
+	if op.Halt != nil || op.Superseded != "" || op.Inherited {
 		return nil
-	case op.Halt == nil:
-		return first(op.Steps, func(s *projector.Step) bool { return !s.Cleanup && ready(op, s) })
+	}
+	room, begun := max(op.Policy.Parallel, 1), map[string]bool{}
+	var following, opening []*projector.Step
+	for i := range op.Steps {
+		switch step := &op.Steps[i]; {
+		case step.Running:
+			room--
+		case step.Done():
+			begun[step.Component] = begun[step.Component] || step.Tries > 0
+		case step.Cleanup, !steps.ready(step):
+		case step.Tries > 0, begun[step.Component]:
+			following = append(following, step)
+		default:
+			opening = append(opening, step)
+		}
+	}
+	next := slices.Concat(following, opening)
+	return next[:min(len(next), max(room, 0))]
+}
+
+// owed returns the next step that a halted operation has to take, or nil.
+func (steps byID) owed(op *projector.Operation) *projector.Step {
+	if op.Halt == nil || op.Superseded != "" || op.Inherited {
+		return nil
 	}
 	// A release that the owner's death left half changed was in flight, so it
 	// is finished even under a cancel.
@@ -58,14 +95,20 @@ func nextStep(op *projector.Operation) *projector.Step {
 	}); cut != nil {
 		return cut
 	}
-	return first(cleanup(op), func(s *projector.Step) bool { return ready(op, s) })
+	return first(cleanup(op), steps.ready)
 }
 
 // ready reports whether a step has a try left and all that it needs.
-func ready(op *projector.Operation, step *projector.Step) bool {
-	return !step.Done() && !step.Exhausted() && !slices.ContainsFunc(step.Needs, func(id string) bool {
-		need := op.Step(id)
-		return need == nil || !need.Done()
+func (steps byID) ready(step *projector.Step) bool {
+	return !step.Done() && !step.Exhausted() && steps.met(step.Needs)
+}
+
+// met reports whether some steps are done. A waived one is done from the start,
+// so it passes on its own needs.
+func (steps byID) met(needs []string) bool {
+	return !slices.ContainsFunc(needs, func(id string) bool {
+		need := steps[id]
+		return need == nil || !need.Done() || need.Tries == 0 && !steps.met(need.Needs)
 	})
 }
 

@@ -46,11 +46,12 @@ func Prune(p *projector.Package, f Finalizing) (Plan, error) {
 
 // finalize plans, in reverse order of deployment, to remove the chosen charts,
 // and those chosen components that this leaves empty. Only a component that
-// goes as a whole has its actions run.
+// goes as a whole has its actions run, and none goes before those that need it.
 func (f Finalizing) finalize(p *projector.Package, chosen func(*events.Component) bool,
 	chosenChart func(*events.Component, *events.Chart) bool,
 ) (events.OperationStarted, error) {
 	start := events.OperationStarted{Policy: f.Policy}
+	var stages []stage
 	for _, component := range slices.Backward(p.Components) {
 		var charts []events.Step
 		whole := chosen(&component)
@@ -62,7 +63,7 @@ func (f Finalizing) finalize(p *projector.Package, chosen func(*events.Component
 			}
 		}
 		if !whole {
-			start.Steps = append(start.Steps, charts...)
+			stages = append(stages, stage{component.Name, charts})
 			continue
 		}
 		actions, err := p.Definition.Component(component.Name).Actions()
@@ -71,13 +72,14 @@ func (f Finalizing) finalize(p *projector.Package, chosen func(*events.Component
 		}
 		set, name := actions.OnRemove, component.Name
 		start.Removes = append(start.Removes, name)
-		start.Steps = slices.Concat(start.Steps,
+		steps := slices.Concat(
 			actionSteps(name, "before", set, set.Before, f.Policy.Retries), charts,
 			actionSteps(name, "after", set, set.After, f.Policy.Retries),
 			actionSteps(name, "onSuccess", set, set.OnSuccess, f.Policy.Retries),
 			actionSteps(name, onFailure, set, set.OnFailure, f.Policy.Retries))
+		stages = append(stages, stage{name, slices.DeleteFunc(steps, func(s events.Step) bool { return slices.Contains(p.Finalized, s.ID) })})
 	}
-	start.Steps = chain(slices.DeleteFunc(start.Steps, func(s events.Step) bool { return slices.Contains(p.Finalized, s.ID) })...)
+	start.Steps = removalGraph(p.Definition).link(stages)
 	return start, nil
 }
 

@@ -165,11 +165,11 @@ func (w *world) run(plan reconcile.Plan) {
 			w.append(*d.Finish)
 			break
 		}
-		require.NotNil(w.t, d.Start, "nothing runs, so the reconciler must start a step or finish")
-		id := d.Start.ID
-		require.False(w.t, done[id], "%s starts again after it was done", id)
-		w.tries = append(w.tries, short(id))
-		done[id] = w.try(d.Start.Step, d.Start.Tries+1, w.fate(d.Start)) == events.Succeeded
+		require.NotEmpty(w.t, d.Start, "nothing runs, so the reconciler must start a step or finish")
+		step := d.Start[0]
+		require.False(w.t, done[step.ID], "%s starts again after it was done", step.ID)
+		w.tries = append(w.tries, short(step.ID))
+		done[step.ID] = w.try(step.Step, step.Tries+1, w.fate(step)) == events.Succeeded
 	}
 	w.fate = script{}.fate
 	w.checkAtRest()

@@ -2,7 +2,7 @@ kind: ZarfPackageConfig
 metadata:
   name: broken
   version: 1.0.0
-  description: Its second component never gets ready
+  description: Its second component's image does not exist
 
 components:
   - name: front

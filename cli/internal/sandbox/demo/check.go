@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -56,8 +57,8 @@ func (s *shell) expectPhase(name string, phase events.Phase, reason events.Reaso
 }
 
 // expectFailure expects one release to be all that is failing.
-func (s *shell) expectFailure(release string, reason events.Reason) {
-	failures := query[[]view.Failure](s, "decklog failed")
+func (s *shell) expectFailure(name, release string, reason events.Reason) {
+	failures := slices.DeleteFunc(query[[]view.Failure](s, "decklog failed"), func(f view.Failure) bool { return f.Package != name })
 	expect(s, "the number of failures", len(failures), 1)
 	for _, f := range failures {
 		expect(s, "the release that failed", f.Release, release)

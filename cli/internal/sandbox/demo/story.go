@@ -32,27 +32,31 @@ func (s story) deploy() {
 	s.run("kubectl get deployments,services -n hello")
 	s.expectPhase("hello", events.PhaseReady, events.ReasonDeployed)
 	s.expectField("deployment web -n hello", ".status.readyReplicas", "1")
+
+	s.narrate("The same deploy again: what is unchanged gets no new revision.")
+	s.run("decklog deploy " + filepath.Join(s.examples, "hello"))
+	s.expectNone("secrets -n hello -l version=2")
 }
 
 func (s story) fail() {
 	s.narrate("A deploy that fails: the image of its second chart does not exist.")
-	s.runTo(1, "decklog deploy "+filepath.Join(s.examples, "broken")+" --timeout 5s")
+	s.runTo(1, "decklog deploy "+filepath.Join(s.examples, "broken"))
 	s.run("decklog failed")
-	s.expectPhase("broken", events.PhaseFailed, events.ReasonTimeout)
-	s.expectFailure("back", events.ReasonTimeout)
+	s.expectPhase("broken", events.PhaseFailed, events.ReasonChartFailed)
+	s.expectFailure("broken", "back", events.ReasonChartFailed)
 }
 
 func (s story) crash() {
 	const (
-		record     = "secret sh.helm.release.v1.back.v2 -n broken"
+		record     = "secret sh.helm.release.v1.web.v1 -n stuck"
 		showRecord = "kubectl get " + record + " -L status"
 		status     = ".metadata.labels.status"
 	)
-	s.narrate("The same deploy again, this time to be killed while it waits.")
-	kill := s.background("decklog deploy " + filepath.Join(s.examples, "broken"))
-	s.await("the deploy waits for its second chart", func() bool {
-		op := s.operation("broken")
-		return op.Step == "back/apply/broken/back" && op.Waiting != ""
+	s.narrate("A deploy whose pod never gets ready, to be killed while it waits.")
+	kill := s.background("decklog deploy " + filepath.Join(s.examples, "stuck"))
+	s.await("the deploy waits for its chart", func() bool {
+		op := s.operation("stuck")
+		return op.Step == "web/apply/stuck/web" && op.Waiting != ""
 	})
 
 	s.narrate("Helm's record is pending. If it stayed so, Helm would refuse every later upgrade.")
@@ -61,12 +65,12 @@ func (s story) crash() {
 	kill()
 
 	s.narrate("No further command is needed: the daemon that the deploy started settles it.")
-	s.await("the daemon has ended the deploy", func() bool { return !s.operation("broken").Open })
+	s.await("the daemon has ended the deploy", func() bool { return !s.operation("stuck").Open })
 	s.run(showRecord)
-	s.run("decklog status broken")
+	s.run("decklog status stuck")
 	s.expectField(record, status, "failed")
-	s.expectPhase("broken", events.PhaseFailed, events.ReasonInterrupted)
-	s.expectFailure("back", events.ReasonInterrupted)
+	s.expectPhase("stuck", events.PhaseFailed, events.ReasonInterrupted)
+	s.expectFailure("stuck", "web", events.ReasonInterrupted)
 }
 
 func (s story) rebuild() {
@@ -82,7 +86,7 @@ func (s story) rebuild() {
 
 func (s story) history() {
 	s.narrate("The history says who did what. This is the deploy that was killed.")
-	line := "decklog history broken --operation " + s.operation("broken").ID
+	line := "decklog history stuck --operation " + s.operation("stuck").ID
 	s.run(line)
 	resumed := slices.ContainsFunc(query[[]events.Event](s.shell, line), func(e events.Event) bool {
 		return e.Type == events.TypeOperationResumed && e.Actor.Daemon
@@ -92,7 +96,7 @@ func (s story) history() {
 
 func (s story) remove() {
 	s.narrate("A removal runs the package's own cleanup, covers failed charts, and waits until all is gone.")
-	for _, name := range []string{"hello", "broken"} {
+	for _, name := range []string{"hello", "broken", "stuck"} {
 		s.run("decklog remove " + name + " --yes")
 		s.expectPhase(name, events.PhaseRemoved, events.ReasonRemoved)
 		s.expectNone("all,secrets -n " + name)

@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/events"
+)
+
+// onTerminal runs decklog on a terminal of a given width. Its stderr has all that the terminal is sent.
+func (e *env) onTerminal(width uint16, args ...string) (p *process, keyboard *os.File) {
+	p = e.prepare(binary, append(args, "--state-namespace", e.state)...)
+	keyboard, err := pty.StartWithSize(p.cmd, &pty.Winsize{Rows: 24, Cols: width})
+	require.NoError(e, err)
+	go func() {
+		defer close(p.ended)
+		_, _ = io.Copy(&p.stderr, keyboard)
+		_, _ = p.cmd.Wait(), keyboard.Close()
+	}()
+	return p, keyboard
+}
+
+var (
+	escapes = regexp.MustCompile(`\x1b\[[0-9]*[A-Za-z]|\r`)
+	colours = regexp.MustCompile(`\x1b\[[0-9]*m`)
+)
+
+func TestLiveViewShowsEachChartAndWhatItWaitsFor(t *testing.T) {
+	e := newEnv(t)
+	e.vars = append(e.vars, "TERM=xterm")
+	deploy, keyboard := e.onTerminal(120, "deploy", e.shop(config("one", "1"), app("two", "gated"), config("three", "1")))
+	frame := regexp.MustCompile(`shop: deploy as generation 1, .*
+  one    one    installed +\d+\.\ds
+  two    two    installing +\d+\.\ds  waiting for Deployment \S+/two .*
+  three  three  queued *
+`)
+	e.await("the live view", func() bool { return frame.MatchString(escapes.ReplaceAllString(deploy.stderr.String(), "")) })
+	_, err := keyboard.WriteString("\x03")
+	require.NoError(t, err)
+	screen := deploy.exits(130).stderr
+	assert.Regexp(t, colours, screen)
+	assert.Regexp(t, `two +cancelled .*\n.*three +not started *\nshop is Failed`, escapes.ReplaceAllString(screen, ""))
+}
+
+func TestLiveViewRespectsNoColorAndANarrowWindow(t *testing.T) {
+	e := newEnv(t)
+	e.vars = append(e.vars, "TERM=xterm", "NO_COLOR=1")
+	deploy, _ := e.onTerminal(36, "deploy", e.shop(app("a-component-with-a-long-name", "slow")))
+	screen := deploy.exits(0).stderr
+	assert.NotRegexp(t, colours, screen)
+	assert.Contains(t, screen, "waiting for Deployment")
+	for line := range strings.Lines(escapes.ReplaceAllString(screen, "")) {
+		assert.LessOrEqual(t, len(line), 36, line)
+	}
+}
+
+func TestADumbTerminalGetsPlainLines(t *testing.T) {
+	e := newEnv(t)
+	e.vars = append(e.vars, "TERM=dumb")
+	deploy, _ := e.onTerminal(80, "deploy", e.shop(config("one", "1")))
+	screen := deploy.exits(0).stderr
+	assert.NotContains(t, screen, "\x1b")
+	assert.Contains(t, screen, "installing one 1.0.0")
+}
+
+func TestAClosedPipeDoesNotStopADeploy(t *testing.T) {
+	e := newEnv(t)
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	require.NoError(t, reader.Close())
+	deploy := e.prepare(binary, "deploy", e.shop(app("one", "ok"), app("two", "ok")), "--state-namespace", e.state).cmd
+	deploy.Stdout, deploy.Stderr = writer, writer
+	require.NoError(t, deploy.Run())
+	require.NoError(t, writer.Close())
+	e.expect(events.PhaseReady, events.ReasonDeployed)
+}

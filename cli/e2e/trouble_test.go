@@ -1,0 +1,141 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/events"
+)
+
+func statefulSet(name, image string) string {
+	return strings.Replace(deployment(name, image), "kind: Deployment", "kind: StatefulSet", 1)
+}
+
+func job(name, image string) string {
+	return strings.Replace(hookJob(name, image, "", "x"), `annotations: {helm.sh/hook: "", helm.sh/hook-delete-policy: x}`, "", 1)
+}
+
+func (e *env) troubles() (all []events.Trouble) {
+	for _, found := range payloads[events.TroubleFound](e) {
+		all = append(all, found.Trouble)
+	}
+	return all
+}
+
+// Each of these would wait for the timeout of 15 minutes, which is longer than a test may take.
+func TestBrokenPodsFailTheChartAndAreNamed(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ objects, image, grace, reason string }{
+		"a missing image":         {deployment("one", "$IMAGE"), "web:not-found", "1h", "ErrImagePull"},
+		"an invalid name":         {statefulSet("one", "$IMAGE"), "Web:1", "1h", "InvalidImageName"},
+		"a hook's missing image":  {hookJob("one", "$IMAGE", "pre-install", "hook-failed"), "web:not-found", "1h", "ErrImagePull"},
+		"a hook that has failed":  {hookJob("one", "$IMAGE", "pre-install", "hook-failed"), "web:crash-loop", "0", "Error"},
+		"a Job that others await": {job("one", "$IMAGE") + deployment("two", "never-ready"), "web:crash-loop", "1h", "Error"},
+		"a bare pod":              {"{apiVersion: v1, kind: Pod, metadata: {name: one-pod}, spec: {containers: [{name: main, image: $IMAGE}]} }", "web:not-found", "1h", "ErrImagePull"},
+		"a pull that times out":   {deployment("one", "$IMAGE"), "web:pull-timeout", "1s", "ErrImagePull"},
+		"a crash loop":            {deployment("one", "$IMAGE"), "web:crash-loop", "1s", "CrashLoopBackOff"},
+		"missing config":          {deployment("one", "$IMAGE"), "web:no-config", "1s", "CreateContainerConfigError"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t)
+			e.awaitDefaultAccount()
+			// An image is named even though it is a value, and values are masked.
+			chart := component{name: "one", objects: strings.ReplaceAll(c.objects, "$IMAGE", "{{ quote .Values.image }}"), values: "image: " + c.image}
+			r := e.exits(1, "deploy", e.shop(chart), "--grace", c.grace)
+
+			named := fmt.Sprintf(`pod %s/one-\S+, container main, image %s: %s`, e.ns, c.image, c.reason)
+			assert.Regexp(t, named, r.stderr)
+			assert.Regexp(t, named, e.expect(events.PhaseFailed, events.ReasonChartFailed).Message)
+			assert.Regexp(t, named, e.failures()[0].Message)
+			troubles := e.troubles()
+			require.Len(t, troubles, 1)
+			assert.Regexp(t, named, troubles[0].String())
+		})
+	}
+}
+
+// awaitDefaultAccount makes the releases' namespace ready for pods.
+func (e *env) awaitDefaultAccount() {
+	e.kubectl("create", "namespace", e.ns)
+	e.kubectl("wait", "--for=create", "serviceaccount/default")
+}
+
+func TestTroubleThatClearsIsForgotten(t *testing.T) {
+	t.Parallel()
+	for image, grace := range map[string]string{
+		"gated-pull-timeout": "1h", "gated-crash-loop": "1h", "gated-unschedulable": "1ms", "gated-not-found": "0",
+	} {
+		t.Run(image, func(t *testing.T) {
+			e := newEnv(t)
+			e.awaitDefaultAccount()
+			replicas := strings.Replace(deployment("one", image), "spec:\n", "spec:\n  replicas: 3\n", 1)
+			deploy := e.start("deploy", e.shop(component{name: "one", objects: replicas}), "--grace", grace).awaitSaying("pod " + e.ns + "/one-")
+			assert.Contains(t, e.ok("status", "shop").stdout, "Trouble:    pod "+e.ns+"/one-")
+			e.openGate()
+			assert.Contains(t, deploy.exits(0).stderr, "has cleared")
+			assert.Len(t, e.troubles(), 1, "one pod speaks for all")
+			assert.Empty(t, e.failures())
+		})
+	}
+}
+
+func TestTimeoutNamesTheTrouble(t *testing.T) {
+	e := newEnv(t)
+	deploy := e.start("deploy", e.shop(app("one", "unschedulable"))).awaitSaying("Unschedulable")
+	assert.Contains(t, deploy.signal(syscall.SIGINT).exits(130).stderr, "Insufficient cpu")
+	assert.Contains(t, e.failures()[0].Message, "Unschedulable: 0/1 nodes are available")
+}
+
+func TestPodsThatCannotBeCreatedAreReported(t *testing.T) {
+	t.Parallel()
+	for name, objects := range map[string]string{
+		"Deployment": deployment("one", "ok"), "StatefulSet": statefulSet("one", "ok"), "Job": hookJob("one", "ok", "pre-install", "hook-failed"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t)
+			e.awaitDefaultAccount()
+			e.kubectl("create", "quota", "none", "--hard=pods=0")
+			e.kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/none")
+			r := e.exits(1, "deploy", e.shop(component{name: "one", objects: objects}), "--grace=1s")
+			assert.Regexp(t, "a pod cannot be created for "+name+" "+e.ns+"/one: FailedCreate: .*exceeded quota", r.stdout)
+		})
+	}
+}
+
+func TestLogsAreShownAndNotStored(t *testing.T) {
+	e := newEnv(t)
+	e.viaProxy().trap.Store(new(func(w http.ResponseWriter, _ *http.Request, text string) bool {
+		asked := hasAll(text, []string{"/log?", "previous=true", "container=main"})
+		if asked {
+			_, _ = io.WriteString(w, "\x1b[2Jpanic: no database for hunter2hunter2\n")
+		}
+		return asked
+	}))
+	chart := app("one", "crash-loop")
+	chart.values = "password: hunter2hunter2"
+	r := e.exits(1, "deploy", e.shop(chart), "--grace=1ms")
+	assert.Contains(t, r.stderr, "| \ufffd[2Jpanic: no database for [redacted]\n")
+	assert.NotContains(t, r.stdout+e.export()+string(e.secret().Data["decklog"]), "no database")
+}
+
+func TestAFixOverBrokenPodsSucceeds(t *testing.T) {
+	t.Parallel()
+	for name, workload := range map[string]func(name, image string) string{"Deployment": deployment, "StatefulSet": statefulSet} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t)
+			at := func(image string) string { return e.shop(component{name: "one", objects: workload("one", image)}) }
+			e.exits(1, "deploy", at("not-found"))
+			e.ok("deploy", at("slow"))
+
+			assert.Contains(t, e.exits(1, "deploy", at("not-found")).stdout, "is back at revision 2")
+			assert.Equal(t, "slow", e.kubectl("get", name, "one", "-o", "jsonpath={.spec.template.spec.containers[0].image}"))
+		})
+	}
+}

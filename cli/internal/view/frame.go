@@ -1,0 +1,141 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+)
+
+// colour is a terminal's code for one. The zero colour is the default.
+type colour int
+
+const (
+	faint  colour = 2
+	red    colour = 31
+	green  colour = 32
+	yellow colour = 33
+	cyan   colour = 36
+)
+
+// span is a part of a line. Its text holds no control character.
+type span struct {
+	text   string
+	colour colour
+}
+
+type line []span
+
+func (l line) width() (n int) {
+	for _, s := range l {
+		n += runewidth.StringWidth(s.text)
+	}
+	return n
+}
+
+// cut returns the line as far as it fits in a width.
+func (l line) cut(width int) (fitted line) {
+	for _, s := range l {
+		if runewidth.StringWidth(s.text) > width {
+			return append(fitted, span{shorten(s.text, width), s.colour})
+		}
+		fitted, width = append(fitted, s), width-runewidth.StringWidth(s.text)
+	}
+	return fitted
+}
+
+func (l line) paint(inColour bool) string {
+	var text strings.Builder
+	for _, s := range l {
+		if inColour && s.colour != 0 {
+			fmt.Fprintf(&text, "\x1b[%dm%s\x1b[0m", s.colour, s.text)
+		} else {
+			text.WriteString(s.text)
+		}
+	}
+	return text.String()
+}
+
+func shorten(text string, width int) string {
+	if width <= len("..") {
+		return runewidth.Truncate(text, width, "")
+	}
+	return runewidth.Truncate(text, width, "..")
+}
+
+// oneLine makes recorded text fit for a cell.
+func oneLine(text string) string { return strings.Join(strings.Fields(Plain(text)), " ") }
+
+const (
+	stateWidth = len("rolling back")
+	timeWidth  = len("59m59s")
+	// rowMargins is what a row takes beside its two names.
+	rowMargins = len("  ") + len("  ") + len("  ") + stateWidth + len(" ") + timeWidth
+	longName   = 32
+	// leastDetail is the room that a detail needs to share its row's line.
+	leastDetail = 56
+)
+
+// frame lays the board out in no more than a window's size.
+func (b *board) frame(width, height int, now time.Time) []line {
+	lines := b.layOut(b.rows, width, now)
+	if len(lines) > height {
+		lines = b.condense(width, height, now)
+	}
+	for i := range lines {
+		lines[i] = lines[i].cut(width)
+	}
+	return lines
+}
+
+// condense shows what runs or has failed, and counts the rest.
+func (b *board) condense(width, height int, now time.Time) []line {
+	counts := map[stage]int{}
+	lively := slices.DeleteFunc(slices.Clone(b.rows), func(r *row) bool {
+		counts[r.stage]++
+		return r.stage == queued || r.stage == done
+	})
+	lines := b.layOut(lively, width, now)
+	tally := fmt.Sprintf("  %d done, %d under way, %d queued, %d failed", counts[done], counts[running], counts[queued], counts[failed])
+	return append(lines[:min(len(lines), height-1)], line{{tally, faint}})
+}
+
+func (b *board) layOut(rows []*row, width int, now time.Time) []line {
+	var components, names int
+	for _, r := range b.rows {
+		components = max(components, runewidth.StringWidth(oneLine(r.Component)))
+		names = max(names, runewidth.StringWidth(oneLine(r.name())))
+	}
+	room := max(width-rowMargins, 8)
+	components = min(components, longName, max(room/2, room-names))
+	names = min(names, longName, room-components)
+	cell := func(text string, width int) string { return runewidth.FillRight(shorten(oneLine(text), width), width) }
+
+	lines := []line{{{oneLine(b.title) + ", ", 0}, {stopwatch(now.Sub(b.began)), faint}}}
+	for i, r := range rows {
+		component := r.Component
+		if i > 0 && rows[i-1].Component == component {
+			component = ""
+		}
+		l := line{
+			{"  " + cell(component, components) + "  " + cell(r.name(), names) + "  ", 0},
+			{cell(r.state, stateWidth), map[stage]colour{queued: faint, running: cyan, done: green, failed: red}[r.stage]},
+			{fmt.Sprintf(" %*s", timeWidth, r.elapsed(now)), faint},
+		}
+		detail := span{oneLine(r.detail()), faint}
+		if len(r.troubles) > 0 {
+			detail.colour = yellow
+		}
+		switch {
+		case detail.text == "":
+			lines = append(lines, l)
+		case width-l.width() >= leastDetail:
+			lines = append(lines, append(l, span{"  ", 0}, detail))
+		default:
+			lines = append(lines, l, line{{"    ", 0}, detail})
+		}
+	}
+	return lines
+}

@@ -1,0 +1,52 @@
+package helm
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+// shelf is the client that Helm's storage driver gets for one release. It writes
+// to the server and keeps the answers, which the driver throws away, and it
+// answers from those the lists that Helm asks for over and over.
+type shelf struct {
+	typedcorev1.SecretInterface
+	// records holds each revision's Secret.
+	records map[int]*corev1.Secret
+	// doubtful is set once a write has failed, since that may have landed all the same.
+	doubtful bool
+}
+
+func (s *shelf) List(_ context.Context, opts metav1.ListOptions) (*corev1.SecretList, error) {
+	selector, err := labels.Parse(opts.LabelSelector)
+	if err != nil {
+		return nil, err
+	}
+	list := &corev1.SecretList{}
+	for _, record := range s.records {
+		if selector.Matches(labels.Set(record.Labels)) {
+			list.Items = append(list.Items, *record.DeepCopy())
+		}
+	}
+	return list, nil
+}
+
+func (s *shelf) Create(ctx context.Context, secret *corev1.Secret, opts metav1.CreateOptions) (*corev1.Secret, error) {
+	return s.keep(s.SecretInterface.Create(ctx, secret, opts))
+}
+
+func (s *shelf) Update(ctx context.Context, secret *corev1.Secret, opts metav1.UpdateOptions) (*corev1.Secret, error) {
+	return s.keep(s.SecretInterface.Update(ctx, secret, opts))
+}
+
+func (s *shelf) keep(stored *corev1.Secret, err error) (*corev1.Secret, error) {
+	if err != nil {
+		s.doubtful = true
+		return nil, err
+	}
+	s.records[versionOf(stored.Labels)] = stored
+	return stored, nil
+}

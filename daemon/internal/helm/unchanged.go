@@ -1,0 +1,169 @@
+package helm
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"helm.sh/helm/v3/pkg/release"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/scope"
+	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
+)
+
+const (
+	// readsAtOnce bounds the requests that one release has under way.
+	readsAtOnce    = 8
+	previewTimeout = time.Minute
+)
+
+var (
+	errUnchanged = errors.New("the release is unchanged")
+	errChanged   = errors.New("the release would change")
+)
+
+// Unchanged reports whether applying a chart now would leave its release as it is. It changes nothing.
+func (c *Client) Unchanged(ctx context.Context, source spec.Chart, in *scope.Scope) bool {
+	sighting, err := c.Find(ctx, source.Release)
+	if err != nil || !sighting.Found.Deployed.Exists() || sighting.Found.Deployed != sighting.Found.Latest {
+		return false
+	}
+	if source, err = source.Bound(in); err != nil {
+		return false
+	}
+	f, _ := c.Apply(ctx, Try{
+		Step: events.Step{StepRef: events.StepRef{Kind: events.StepApply, Release: source.Release}}, Sighting: sighting, Scope: in,
+		Timeout: previewTimeout, Stop: ctx, Record: func(events.Payload) error { return nil }, Proceed: func() error { return errChanged },
+	}, source)
+	return f.Reason == events.ReasonUnchanged
+}
+
+// repeats reports whether the revision that Helm is about to store would only
+// repeat the newest one. It is the upgrade's own render, so capabilities and
+// lookups are as the cluster has them. In doubt, it does not.
+func (r *revision) repeats(next *release.Release) bool {
+	last := r.history.latest()
+	if r.Force || next.Info.Status != release.StatusPendingUpgrade || last.Info.Status != release.StatusDeployed ||
+		author(last.Labels, last.Version) == "" || last.Labels[labelPackage] != r.packageLabel() || !alike(last, next) {
+		return false
+	}
+
+	documents, _ := parse(next.Manifest)
+	var reads errgroup.Group
+	reads.SetLimit(readsAtOnce)
+	for _, d := range documents {
+		reads.Go(func() error { return r.checkStanding(d.Unstructured) })
+	}
+	for name := range r.renderer.namespaces {
+		if name != next.Namespace {
+			reads.Go(func() error { return r.checkNamespace(name) })
+		}
+	}
+	gone, doomed, err := r.leftovers()
+	r.gone = gone
+	return errors.Join(err, reads.Wait()) == nil && !slices.ContainsFunc(doomed, func(f finding) bool { return !f.going })
+}
+
+// repetition is the outcome of a try that found its chart unchanged.
+func (r *revision) repetition() events.StepFinished {
+	last, f := r.history.latest(), r.outcome(events.Skipped)
+	f.Reason, f.Message = events.ReasonUnchanged, fmt.Sprintf("unchanged at revision %d", last.Version)
+	f.Connect, f.Gone = connectStrings(last.Manifest), r.gone
+	return f
+}
+
+// alike reports whether two revisions are of one chart, with the same values and the same output.
+func alike(a, b *release.Release) bool {
+	if a.Chart == nil || a.Chart.Metadata == nil {
+		return false
+	}
+	was, is := a.Chart.Metadata, b.Chart.Metadata
+	return was.Name == is.Name && was.Version == is.Version && was.AppVersion == is.AppVersion &&
+		sameValues(a.Config, b.Config) && a.Manifest == b.Manifest &&
+		slices.EqualFunc(a.Hooks, b.Hooks, func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
+}
+
+// sameValues compares them as JSON, which is what stored ones have been through.
+func sameValues(a, b spec.Values) bool {
+	left, _ := json.Marshal(a)
+	right, _ := json.Marshal(b)
+	return len(a)+len(b) == 0 || bytes.Equal(left, right)
+}
+
+func (r *revision) checkNamespace(name string) error {
+	if _, err := r.Clients.Core.CoreV1().Namespaces().Get(r.ctx, name, metav1.GetOptions{}); !apierrors.IsForbidden(err) {
+		return err
+	}
+	return nil
+}
+
+// checkStanding returns an error unless an object is the release's, healthy, and as an upgrade would leave it.
+func (r *revision) checkStanding(want *unstructured.Unstructured) error {
+	kind := want.GroupVersionKind()
+	mapping, err := r.Clients.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil || want.GetName() == "" {
+		return errChanged
+	}
+	o := r.object(want, r.Step.Release.Namespace)
+	client := r.Clients.Dynamic.Resource(mapping.Resource).Namespace(o.Namespace)
+	live, err := client.Get(r.ctx, o.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	judge := health.Ready
+	if plain := r.Style.Plain; plain != nil && plain.WaitForJobs {
+		judge = health.ReadyWithJobs
+	}
+	if missing, err := judge(live); missing != "" || err != nil || owner(live.GetAnnotations()) != r.Step.Release.String() {
+		return errChanged
+	}
+
+	want.SetNamespace(o.Namespace)
+	addLabels(want.Object, map[string]string{"app.kubernetes.io/managed-by": "Helm"})
+	patch, patchType, err := repair(want, live)
+	if err != nil || string(patch) == "{}" {
+		return err
+	}
+	// Only the server knows that 0.5 is 500m, or what stringData becomes.
+	patched, err := client.Patch(r.ctx, o.Name, patchType, patch, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: "helm"})
+	if err != nil {
+		return err
+	}
+	patched.SetManagedFields(live.GetManagedFields())
+	if !equality.Semantic.DeepEqual(patched, live) {
+		return errChanged
+	}
+	return nil
+}
+
+// repair returns the patch that gives a live object the fields that it should have.
+func repair(want, live *unstructured.Unstructured) ([]byte, types.PatchType, error) {
+	wanted, _ := json.Marshal(want)
+	current, _ := json.Marshal(live)
+	typed, err := scheme.Scheme.New(want.GroupVersionKind())
+	if err != nil {
+		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(wanted, wanted, current)
+		return patch, types.MergePatchType, err
+	}
+	shape, err := strategicpatch.NewPatchMetaFromStruct(typed)
+	if err != nil {
+		return nil, "", err
+	}
+	patch, err := strategicpatch.CreateThreeWayMergePatch(wanted, wanted, current, shape, true)
+	return patch, types.StrategicMergePatchType, err
+}

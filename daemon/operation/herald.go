@@ -1,0 +1,64 @@
+package operation
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/resource"
+	"github.com/decklog/decklog/projector/secret"
+)
+
+// heraldBacklog is how far the Kubernetes Events may fall behind before the work waits for them.
+const heraldBacklog = 64
+
+// herald posts an operation's Kubernetes Events, in order and beside the work.
+// They are a courtesy, so a failure is only a warning.
+type herald struct {
+	queue  chan corev1.Event
+	posted chan struct{}
+}
+
+func (l *loop) newHerald() *herald {
+	h := &herald{queue: make(chan corev1.Event, heraldBacklog), posted: make(chan struct{})}
+	go func() {
+		defer close(h.posted)
+		for event := range h.queue {
+			event.Namespace, event.InvolvedObject = l.key.StateNamespace, l.subject()
+			_, err := l.clients.Core.CoreV1().Events(event.Namespace).Create(l.ctx, &event, metav1.CreateOptions{})
+			if err != nil && !apierrors.IsForbidden(err) && l.ctx.Err() == nil {
+				l.warn("cannot post Kubernetes Events: " + err.Error())
+			}
+		}
+	}()
+	return h
+}
+
+func (h *herald) announce(op *projector.Operation, appended ...events.Event) {
+	for _, e := range appended {
+		for _, event := range resource.Events(e, op, corev1.ObjectReference{}) {
+			h.queue <- event
+		}
+	}
+}
+
+// close returns once all that was announced has been posted.
+func (h *herald) close() {
+	close(h.queue)
+	<-h.posted
+}
+
+// subject is what Kubernetes Events are about: the Package resource, or the secret where there is none.
+func (l *loop) subject() corev1.ObjectReference {
+	l.showing.Lock()
+	defer l.showing.Unlock()
+	about := corev1.ObjectReference{APIVersion: "v1", Kind: "Secret", Namespace: l.key.StateNamespace, Name: secret.Name(l.key)}
+	if l.shown != nil {
+		about.APIVersion, about.Kind, about.Name, about.UID = l.shown.APIVersion, l.shown.Kind, l.shown.Name, l.shown.UID
+	} else if l.written != nil {
+		about.UID = l.written.UID
+	}
+	return about
+}

@@ -1,0 +1,1 @@
+image: nginx:never-ready

@@ -1,0 +1,49 @@
+package events
+
+import "strings"
+
+// Trouble is why a workload's pod does not run, in Kubernetes' own words. One
+// pod speaks for all the replicas that have the same trouble.
+type Trouble struct {
+	Workload Object `json:"workload"`
+	// Pod is empty if none could be created.
+	Pod       string `json:"pod,omitempty"`
+	Container string `json:"container,omitempty"`
+	Image     string `json:"image,omitempty"`
+	Reason    string `json:"reason"`
+	Message   string `json:"message,omitempty"`
+}
+
+// Where names what is in trouble.
+func (t Trouble) Where() string {
+	if t.Pod == "" {
+		return "a pod cannot be created for " + t.Workload.String()
+	}
+	where := "pod " + t.Workload.Namespace + "/" + t.Pod
+	if t.Container != "" {
+		where += ", container " + t.Container + ", image " + t.Image
+	}
+	return where
+}
+
+func (t Trouble) String() string {
+	return strings.TrimSuffix(t.Where()+": "+t.Reason+": "+t.Message, ": ")
+}
+
+// TroubleFound reports trouble in a workload that a step is waiting for.
+type TroubleFound struct {
+	StepRef
+	Trouble
+}
+
+// TroubleCleared repeats a trouble that has passed.
+type TroubleCleared struct {
+	StepRef
+	Trouble
+}
+
+// Type implements [Payload].
+func (TroubleFound) Type() Type { return TypeTroubleFound }
+
+// Type implements [Payload].
+func (TroubleCleared) Type() Type { return TypeTroubleCleared }
