@@ -130,6 +130,7 @@ a daemon finishes the recording and the cleanup.`,
 		a.listCommand(), a.statusCommand(), a.failedCommand(), a.historyCommand(),
 		a.recoverCommand(), a.rebuildCommand(), a.ledgerCommand(), a.daemonCommand(),
 	)
+	a.addCompletions(root)
 	return root
 }
 

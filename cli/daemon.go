@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/decklog/decklog/daemon"
 )
@@ -21,9 +23,23 @@ the ledger, and mirror every event to NATS JetStream (an embedded server, or --n
 
 Commands that change a package start one with --until-idle if none is running.
 --timeout, --retries and --retry-delay apply to the removals that a deleted
-Package resource asks for.`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) (err error) {
+Package resource asks for.
+
+With --observe it also records what Helm, Helmfile, Flux or any other tool does to
+the releases in the current context, for history and failed to show. It reads
+their metadata only, and changes nothing.`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && cmd.Flags().Changed("observe") {
+				return fmt.Errorf("the namespaces follow an equals sign: --observe=%s", args[0])
+			}
+			return cobra.NoArgs(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cmd.Flags().Changed("observe") {
+				if cfg.Observe, err = observed(cfg.Observe); err != nil {
+					return err
+				}
+			}
 			if cfg.Removal, err = removal.request(); err != nil {
 				return err
 			}
@@ -46,5 +62,25 @@ Package resource asks for.`,
 	cmd.Flags().BoolVar(&cfg.UntilIdle, "until-idle", false, "exit once there is nothing left to do")
 	cmd.Flags().StringVar(&cfg.Listen, "listen", "", "serve /healthz, /readyz and /metrics on this `address`, such as 127.0.0.1:9464")
 	cmd.Flags().BoolVar(&cfg.CRD, "crd", false, "install the CRD packages.decklog.dev, and give every package a Package resource")
+	cmd.Flags().StringSliceVar(&cfg.Observe, "observe", nil, "record other tools' Helm releases, in all `namespaces` or in these")
+	cmd.Flags().Lookup("observe").NoOptDefVal = allNamespaces
 	return cmd
+}
+
+const allNamespaces = "*"
+
+// observed returns the namespaces that --observe names, as the daemon takes them.
+func observed(names []string) ([]string, error) {
+	if slices.Contains(names, allNamespaces) {
+		return []string{metav1.NamespaceAll}, nil
+	}
+	if len(names) == 0 {
+		return nil, usagef("--observe= names no namespace; leave the equals sign out for all of them")
+	}
+	for _, name := range names {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return nil, usagef("--observe: %q is not a namespace's name", name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }

@@ -16,6 +16,7 @@ import (
 
 func (a *app) recoverCommand() *cobra.Command {
 	var abandon bool
+	var release string
 	cmd := &cobra.Command{
 		Use:   "recover [PACKAGE]",
 		Short: "Finish the operations whose owners have died",
@@ -24,11 +25,21 @@ cluster. Your credentials are used if they lead to the operation's cluster, and
 otherwise the kubeconfig on record.
 
 With a PACKAGE that has nothing unfinished in this home, it settles what another
-machine has abandoned in the current cluster, once that machine's Lease has run out.`,
+machine has abandoned in the current cluster, once that machine's Lease has run out.
+
+--release is for a release that Helm or another tool has left pending. It shows
+the revision and, if you confirm that the tool is gone, marks it failed.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return a.recover(args, abandon) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("release") {
+				return a.rescue(release, args)
+			}
+			return a.recover(args, abandon)
+		},
 	}
 	cmd.Flags().BoolVar(&abandon, "abandon", false, "close the package's operation without touching the cluster")
+	cmd.Flags().StringVar(&release, "release", "", "mark the stuck revision of this `NAMESPACE/NAME` failed")
+	cmd.MarkFlagsMutuallyExclusive("abandon", "release")
 	return cmd
 }
 

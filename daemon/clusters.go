@@ -21,7 +21,7 @@ func (d *daemon) watchClusters(ctx context.Context, own *operation.Site) error {
 
 	watched := map[place]bool{}
 	watch := func(at place, w *watcher) {
-		if !watched[at] && at != (place{}) {
+		if !watched[at] && at.namespace != "" {
 			watched[at] = true
 			watchers.Go(func() { w.run(ctx) })
 		}

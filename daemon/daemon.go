@@ -40,6 +40,9 @@ type Config struct {
 	CRD            bool
 	Access         cluster.Access
 	StateNamespace string
+	// Observe lists the namespaces, where Access leads, in which the revisions
+	// that other tools make are recorded. An empty name stands for all.
+	Observe []string
 	// Removal holds the policy of the removals that deleted
 	// Package resources ask for.
 	Removal operation.Request
@@ -124,12 +127,18 @@ func (d *daemon) serve(ctx context.Context) error {
 		add(d.awaitSuccessor)
 		add(func(ctx context.Context) error {
 			d.sweep(ctx, own)
+			if err := d.observe(ctx); err != nil {
+				return err
+			}
 			close(chores)
 			<-ctx.Done()
 			return nil
 		})
 	} else {
 		add(func(ctx context.Context) error { return d.watchClusters(ctx, own) })
+		if len(d.Observe) > 0 {
+			add(d.observe)
+		}
 	}
 	return group.Run()
 }

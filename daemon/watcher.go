@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/decklog/decklog/daemon/cluster"
@@ -49,7 +50,7 @@ func (w *watcher) run(ctx context.Context) {
 
 	crdChanged := make(chan struct{}, 1)
 	workers.Go(func() {
-		w.follow(ctx, resource.CRDs(), "", metav1.ListOptions{FieldSelector: "metadata.name=" + resource.CRDName}, nil, func(string) {
+		w.notice(ctx, resource.CRDs(), "", metav1.ListOptions{FieldSelector: "metadata.name=" + resource.CRDName}, nil, func(string) {
 			queue.Add(everything)
 			select {
 			case crdChanged <- struct{}{}:
@@ -57,9 +58,9 @@ func (w *watcher) run(ctx context.Context) {
 			}
 		})
 	})
-	workers.Go(func() { w.follow(ctx, resource.Packages(), w.namespace, metav1.ListOptions{}, crdChanged, queue.Add) })
+	workers.Go(func() { w.notice(ctx, resource.Packages(), w.namespace, metav1.ListOptions{}, crdChanged, queue.Add) })
 	workers.Go(func() {
-		w.follow(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), w.namespace, metav1.ListOptions{LabelSelector: secret.Label}, nil,
+		w.notice(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), w.namespace, metav1.ListOptions{LabelSelector: secret.Label}, nil,
 			func(name string) { queue.Add(strings.TrimPrefix(name, secret.Name(events.Key{}))) })
 	})
 
@@ -81,6 +82,24 @@ func (w *watcher) run(ctx context.Context) {
 			}
 		})
 	}
+}
+
+// notice calls changed with the name of each object that changes, and with
+// everything whenever changes may have been missed.
+func (w *watcher) notice(ctx context.Context, kind schema.GroupVersionResource, namespace string, query metav1.ListOptions,
+	appeared <-chan struct{}, changed func(name string),
+) {
+	w.follow(ctx, feed{
+		reach: w.reach, kind: kind, namespace: namespace, query: query,
+		listed: func(*operation.Site, []metav1.PartialObjectMetadata) error {
+			changed(everything)
+			return nil
+		},
+		changed: func(object metav1.ObjectMeta, _ bool) error {
+			changed(object.Name)
+			return nil
+		},
+	}, appeared)
 }
 
 func (w *watcher) handle(ctx context.Context, slug string, enqueue func(string)) error {

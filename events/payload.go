@@ -31,6 +31,9 @@ const (
 	TypeSecretProjected      Type = "SecretProjected"
 	TypeProjectionAbandoned  Type = "ProjectionAbandoned"
 	TypeLedgerRestored       Type = "LedgerRestored"
+	TypeRevisionObserved Type = "RevisionObserved"
+	TypeRescueRequested Type = "RescueRequested"
+	TypeRescueFinished Type = "RescueFinished"
 )
 
 // Payload is the data of one event type.
@@ -56,6 +59,9 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeSecretProjected:      decode[SecretProjected],
 	TypeProjectionAbandoned:  decode[ProjectionAbandoned],
 	TypeLedgerRestored:       decode[LedgerRestored],
+	TypeRevisionObserved: decode[RevisionObserved],
+	TypeRescueRequested: decode[RescueRequested],
+	TypeRescueFinished: decode[RescueFinished],
 }
 
 func decode[P Payload](data []byte) (Payload, error) {

@@ -81,3 +81,24 @@ func TestAClosedPipeDoesNotStopADeploy(t *testing.T) {
 	require.NoError(t, writer.Close())
 	e.expect(events.PhaseReady, events.ReasonDeployed)
 }
+
+func TestCompletionOffersWhatTheLedgerKnows(t *testing.T) {
+	e := newEnv(t)
+	complete := func(words ...string) string {
+		offer, _, _ := strings.Cut(e.spawn(binary, append([]string{"__complete"}, words...)...).exits(0).stdout, ":4\n")
+		return offer
+	}
+	assert.Empty(t, complete("status", ""))
+	assert.NoDirExists(t, e.home)
+
+	e.ok("deploy", e.shop(config("one", "1"), config("two", "2")))
+	e.ok("deploy", e.source("shed", config("three", "3")))
+	e.ok("remove", "shed", "--yes")
+	assert.Equal(t, "shop\tReady\n", complete("remove", "sh"))
+	assert.Equal(t, "shed\tRemoved\nshop\tReady\n", complete("history", ""))
+	assert.Empty(t, complete("status", "shop", ""))
+	assert.Equal(t, "two\n", complete("remove", "shop", "--components", "t"))
+	assert.Equal(t, "revert\nrollback\n", complete("deploy", "--on-failure", "r"))
+	assert.Equal(t, "json\njsonl\n", complete("history", "-o", "j"))
+	assert.Equal(t, "sandbox\n", complete("list", "--context", ""))
+}

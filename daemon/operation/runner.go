@@ -74,12 +74,23 @@ func (r *Runner) untilCancelled(ctx context.Context) (context.Context, context.C
 // record appends what decide makes of a package's state, as one atomic step.
 // It goes ahead even when ctx has ended, since what happened must be written down.
 func (r *Runner) record(ctx context.Context, key events.Key, decide func(*projector.Package) (operation string, payloads []events.Payload)) ([]events.Event, error) {
-	appended, err := r.Home.Ledger.Append(context.WithoutCancel(ctx), func(v *ledger.View) ([]events.Event, error) {
+	return r.commit(ctx, key, func(v *ledger.View) (string, []events.Payload, error) {
 		p, err := projector.Load(v, key)
+		if err != nil {
+			return "", nil, err
+		}
+		operation, payloads := decide(p)
+		return operation, payloads, nil
+	})
+}
+
+// commit is like record, for a decision that reads the ledger itself.
+func (r *Runner) commit(ctx context.Context, key events.Key, decide func(*ledger.View) (operation string, payloads []events.Payload, err error)) ([]events.Event, error) {
+	appended, err := r.Home.Ledger.Append(context.WithoutCancel(ctx), func(v *ledger.View) ([]events.Event, error) {
+		operation, payloads, err := decide(v)
 		if err != nil {
 			return nil, err
 		}
-		operation, payloads := decide(p)
 		drafts := make([]events.Event, len(payloads))
 		for i, payload := range payloads {
 			if drafts[i], err = events.New(key, operation, r.Actor, payload); err != nil {

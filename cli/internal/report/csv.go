@@ -47,6 +47,12 @@ func (c *CSV) Print(e events.Event) error {
 		step, version = p.StepRef, p.Version
 	case events.TroubleFound:
 		step, reason = p.StepRef, events.Reason(p.Reason)
+	case events.RevisionObserved:
+		step.Release = p.Release
+	case events.RescueRequested:
+		step.Release = p.Release
+	case events.RescueFinished:
+		step.Release, outcome = p.Release, p.Outcome
 	case events.StepFinished:
 		step, outcome, reason = p.StepRef, p.Outcome, p.Reason
 	case events.OperationFinished:

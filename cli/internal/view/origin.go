@@ -18,11 +18,13 @@ func (o Origins) Of(e events.Event) events.Origin {
 }
 
 func originIn(e events.Event) (events.Origin, bool) {
-	if e.Type != events.TypeOperationStarted && e.Type != events.TypeOperationResumed {
+	if e.Type != events.TypeOperationStarted && e.Type != events.TypeOperationResumed && e.Type != events.TypeRescueRequested {
 		return events.Origin{}, false
 	}
 	switch payload, _ := e.Payload(); payload := payload.(type) {
 	case events.OperationStarted:
+		return payload.Origin, true
+	case events.RescueRequested:
 		return payload.Origin, true
 	case events.OperationResumed:
 		return payload.Origin, true

@@ -123,7 +123,8 @@ func (p *Progress) end() {
 func progressLine(e events.Event, payload events.Payload) string {
 	indent := Label(e.Package, e.Override) + ": "
 	switch payload := payload.(type) {
-	case events.DefinitionRecorded, events.ObjectsAnnounced, events.ReleaseStatusChanged, events.RecoveryBlocked:
+	case events.DefinitionRecorded, events.ObjectsAnnounced, events.ReleaseStatusChanged, events.RecoveryBlocked,
+		events.RescueRequested, events.RescueFinished:
 		return ""
 	case events.SecretProjected:
 		if !payload.Restored {

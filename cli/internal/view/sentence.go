@@ -59,10 +59,24 @@ func Sentence(e events.Event) string {
 		return "brought the package secret up to date"
 	case events.ProjectionAbandoned:
 		return "gave up on writing the package secret"
+	case events.RevisionObserved:
+		return fmt.Sprintf("observed: revision %d of %s is %s", p.Revision.Number, p.Release, p.Status) + lateBy(e.Time, p.Since)
+	case events.RescueRequested:
+		return fmt.Sprintf("%s asked to mark revision %d of %s failed, as it was %s since %s", e.Actor, p.Revision.Number, p.Release, p.Status, clock(p.Since))
+	case events.RescueFinished:
+		return join(fmt.Sprintf("marking revision %d of %s failed has %s", p.Revision.Number, p.Release, outcomes[p.Outcome]), p.Message)
 	case events.LedgerRestored:
 		return fmt.Sprintf("restored %s of ledger %s from %s, to go on as ledger %s", Count(p.Parent.Head.Seq, "event"), p.Parent.Ledger, p.From, e.Ledger)
 	}
 	return "an event of type " + string(e.Type)
+}
+
+// lateBy gives the time of a change that was only seen later.
+func lateBy(seen, since time.Time) string {
+	if since.IsZero() || seen.Sub(since) < 5*time.Second {
+		return ""
+	}
+	return ", since " + clock(since)
 }
 
 var outcomes = map[events.Outcome]string{

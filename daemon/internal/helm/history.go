@@ -30,7 +30,7 @@ type history struct {
 func (c *Client) history(ctx context.Context, name events.Release) (*history, error) {
 	var list *corev1.SecretList
 	err := cluster.Persist(ctx, func() (err error) {
-		list, err = c.secrets(name).List(ctx, metav1.ListOptions{LabelSelector: "owner=helm,name=" + name.Name})
+		list, err = c.secrets(name).List(ctx, metav1.ListOptions{LabelSelector: RecordSelector + ",name=" + name.Name})
 		return err
 	})
 	if err != nil {

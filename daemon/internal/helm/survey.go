@@ -28,11 +28,11 @@ func (c *Client) head(labels map[string]string, revision events.Revision, status
 
 // Available returns an error if someone else may be at work on the release.
 func (h Head) Available(name events.Release) error {
-	if status := release.Status(h.Status); h.Stuck || !status.IsPending() && status != release.StatusUninstalling {
+	if h.Stuck || !events.Unfinished(h.Status) {
 		return nil
 	}
 	return fmt.Errorf("another operation is in progress: revision %d of release %s is %s, and decklog cannot tell that its writer is gone; "+
-		"if it is, run `helm rollback` or `helm uninstall` on the release", h.Revision.Number, name, h.Status)
+		"if it is, run `decklog recover --release %[2]s`", h.Revision.Number, name, h.Status)
 }
 
 // available returns an error if a new revision cannot follow the newest one.
@@ -59,7 +59,7 @@ func (c *Client) Survey(ctx context.Context, releases []events.Release) (map[eve
 		var list *metav1.PartialObjectMetadataList
 		err := cluster.Persist(ctx, func() (err error) {
 			list, err = c.Clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).
-				List(ctx, metav1.ListOptions{LabelSelector: "owner=helm"})
+				List(ctx, metav1.ListOptions{LabelSelector: RecordSelector})
 			return err
 		})
 		if err != nil {

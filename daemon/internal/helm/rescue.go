@@ -1,0 +1,96 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage"
+	"helm.sh/helm/v3/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/decklog/decklog/events"
+)
+
+var (
+	// ErrNoRelease is wrapped for a release of which Helm has no record.
+	ErrNoRelease = errors.New("there is no release")
+	// ErrMoved is wrapped for a record that has changed since it was read.
+	ErrMoved = errors.New("it has changed since it was shown, so its writer may be alive")
+)
+
+// Newest is a release's newest revision, as it was read at one time.
+type Newest struct {
+	Record
+	// Chart is the name and the version of its chart.
+	Chart string
+
+	secret *corev1.Secret
+}
+
+// Newest reads a release's newest revision, whoever wrote it.
+func (c *Client) Newest(ctx context.Context, name events.Release) (Newest, error) {
+	h, err := c.history(ctx, name)
+	if err != nil {
+		return Newest{}, err
+	}
+	if err := h.readable(); err != nil {
+		return Newest{}, err
+	}
+	latest := h.latest()
+	if latest == nil || h.records[latest.Version] == nil {
+		return Newest{}, fmt.Errorf("%w %s", ErrNoRelease, name)
+	}
+	n := Newest{secret: h.records[latest.Version]}
+	n.Record, _ = ReadRecord(n.secret.ObjectMeta)
+	if n.Status = latest.Info.Status.String(); latest.Chart != nil && latest.Chart.Metadata != nil {
+		n.Chart = latest.Chart.Metadata.Name + " " + latest.Chart.Metadata.Version
+	}
+	return n, nil
+}
+
+// MarkFailed changes the status and the description of a revision, provided that
+// nobody else has written to it. Helm's driver would overwrite any writer, and
+// would drop the fields that a later Helm has given the record.
+func (c *Client) MarkFailed(ctx context.Context, n Newest, description string) error {
+	secret := n.secret.DeepCopy()
+	payload, err := amend(secret.Data["release"], release.StatusFailed, description)
+	if err != nil {
+		return fmt.Errorf("rewrite the record %s/%s: %w", secret.Namespace, secret.Name, err)
+	}
+	secret.Data["release"] = payload
+	secret.Labels["status"], secret.Labels["modifiedAt"] = release.StatusFailed.String(), strconv.FormatInt(time.Now().Unix(), 10)
+	_, err = c.secrets(n.Release).Update(ctx, secret, metav1.UpdateOptions{})
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return ErrMoved
+	}
+	return err
+}
+
+// amend edits a record's payload, which is JSON in gzip in base64.
+func amend(payload []byte, status release.Status, description string) ([]byte, error) {
+	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(payload)))
+	if err != nil {
+		return nil, err
+	}
+	var record, info map[string]json.RawMessage
+	if err := json.NewDecoder(unzipped).Decode(&record); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(record["info"], &info); err != nil {
+		return nil, err
+	}
+	// Strings, and what was just decoded, always encode.
+	info["status"], _ = json.Marshal(status)
+	info["description"], _ = json.Marshal(description)
+	record["info"], _ = json.Marshal(info)
+
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	err = errors.Join(json.NewEncoder(zipper).Encode(record), zipper.Close())
+	return base64.StdEncoding.AppendEncode(nil, zipped.Bytes()), err
+}

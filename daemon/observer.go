@@ -1,0 +1,114 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// observe records what any tool does to Helm's releases until ctx ends or, in a
+// daemon that runs until idle, what they have done so far.
+func (d *daemon) observe(ctx context.Context) (err error) {
+	if len(d.Observe) == 0 {
+		return nil
+	}
+	// The context is fixed now, so that a user who switches theirs does not take the daemon along.
+	c, err := cluster.Locate(d.Access)
+	if err != nil {
+		return operation.Refuse(err)
+	}
+	access := cluster.Access{Kubeconfig: c.Target.Kubeconfig, Context: c.Target.Context}
+
+	var observers sync.WaitGroup
+	defer observers.Wait()
+	for _, namespace := range d.Observe {
+		o := &observer{daemon: d, ctx: ctx, namespace: namespace}
+		f := feed{
+			reach: func(ctx context.Context) (*operation.Site, error) { return d.runner.Reach(ctx, access) },
+			kind:  corev1.SchemeGroupVersion.WithResource("secrets"), namespace: namespace,
+			query: metav1.ListOptions{LabelSelector: helm.RecordSelector}, listed: o.catchUp,
+		}
+		if d.UntilIdle {
+			err = errors.Join(err, f.run(ctx))
+		} else {
+			f.changed = o.change
+			observers.Go(func() { d.follow(ctx, f, nil) })
+		}
+	}
+	return err
+}
+
+// observer follows Helm's records in one namespace, or in all.
+type observer struct {
+	*daemon
+	ctx       context.Context
+	namespace string
+	site      *operation.Site
+	// records holds each release's, by number.
+	records map[events.Release]map[int]metav1.ObjectMeta
+}
+
+func (o *observer) catchUp(site *operation.Site, secrets []metav1.PartialObjectMetadata) error {
+	known, err := operation.Read(o.ctx, o.Home, func(s projector.Store) ([]*projector.Release, error) {
+		return projector.Releases(s, projector.Filter{Cluster: site.ID, Override: o.namespace})
+	})
+	if err != nil {
+		return err
+	}
+	o.site, o.records = site, map[events.Release]map[int]metav1.ObjectMeta{}
+	for _, release := range known {
+		o.records[release.Name()] = nil // it may have gone meanwhile
+	}
+	for _, secret := range secrets {
+		o.keep(secret.ObjectMeta, false)
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(o.records), func(a, b events.Release) int { return cmp.Compare(a.String(), b.String()) }) {
+		if err := o.record(name); err != nil {
+			return err
+		}
+	}
+	o.Log.Info("observing", "namespace", cmp.Or(o.namespace, "all"), "releases", len(o.records))
+	return nil
+}
+
+func (o *observer) change(secret metav1.ObjectMeta, deleted bool) error {
+	if name, ok := o.keep(secret, deleted); ok {
+		return o.record(name)
+	}
+	return nil
+}
+
+// keep notes a record, and returns its release.
+func (o *observer) keep(secret metav1.ObjectMeta, deleted bool) (events.Release, bool) {
+	record, ok := helm.ReadRecord(secret)
+	switch records := o.records[record.Release]; {
+	case !ok:
+	case deleted:
+		delete(records, record.Revision.Number)
+	case records == nil:
+		o.records[record.Release] = map[int]metav1.ObjectMeta{record.Revision.Number: secret}
+	default:
+		records[record.Revision.Number] = secret
+	}
+	return record.Release, ok
+}
+
+func (o *observer) record(name events.Release) error {
+	records := slices.Collect(maps.Values(o.records[name]))
+	if len(records) == 0 {
+		delete(o.records, name)
+	}
+	return o.runner.Observe(o.ctx, o.site, name, records)
+}

@@ -1,0 +1,91 @@
+package operation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/redact"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/projector"
+)
+
+// Rescue is a release's newest revision as it was found, and what became of it.
+type Rescue struct {
+	Release  events.Release
+	Revision int
+	Chart    string
+	Status   string
+	Since    time.Time
+	// Author is the operation that wrote it, and empty if a tool other than decklog did.
+	Author string
+	// Marked is set once it has been marked failed.
+	Marked bool
+}
+
+// Rescue marks a release's newest revision failed, if that is unfinished and
+// confirm returns nil. Only a person can know that its writer is gone.
+func (r *Runner) Rescue(ctx context.Context, site *Site, name events.Release, confirm func(Rescue) error) (Rescue, error) {
+	clients, err := site.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return Rescue{}, err
+	}
+	client := &helm.Client{Clients: clients}
+	newest, err := client.Newest(ctx, name)
+	if err != nil {
+		return Rescue{}, Refuse(err)
+	}
+	found := Rescue{Release: name, Revision: newest.Revision.Number, Chart: newest.Chart, Status: newest.Status, Since: newest.Since, Author: newest.Author}
+	if !events.Unfinished(found.Status) {
+		return found, nil
+	}
+	if err := r.refuseOwn(ctx, found); err != nil {
+		return found, err
+	}
+	if err := confirm(found); err != nil {
+		return found, err
+	}
+
+	id, key := newID(), name.Key(site.ID)
+	if _, err := r.record(ctx, key, always(id, events.RescueRequested{
+		Origin: events.Origin{KubernetesUser: clients.WhoAmI(ctx), CIRun: r.CIRun}, Target: site.Target,
+		Release: name, Revision: newest.Revision, Status: found.Status, Since: found.Since,
+	})); err != nil {
+		return found, err
+	}
+	end := events.RescueFinished{Release: name, Revision: newest.Revision, Outcome: events.Succeeded}
+	failure := client.MarkFailed(ctx, newest, fmt.Sprintf("Marked failed by %s with decklog, as it was left %s", r.Actor, found.Status))
+	if found.Marked = failure == nil; !found.Marked {
+		end.Outcome, end.Message = events.Failed, new(redact.Redactor).Message(failure.Error())
+		failure = fmt.Errorf("revision %d of release %s was not marked failed: %w", found.Revision, name, hidden{end.Message, failure})
+	}
+	_, err = r.record(ctx, key, always(id, end))
+	return found, errors.Join(failure, err)
+}
+
+// refuseOwn keeps a rescue from a revision whose operation is open in this home, where nobody need guess.
+func (r *Runner) refuseOwn(ctx context.Context, found Rescue) error {
+	key, own := r.Home.packageOf(ctx, found.Author)
+	switch {
+	case !own || r.Home.closed(ctx, found.Author):
+		return nil
+	case r.Home.Owned(key):
+		return fmt.Errorf("release %s is not stuck: package %s is at work on it, and %w; `decklog cancel %[2]s` stops that", found.Release, key.Package, ErrOwned)
+	}
+	return inputf("release %s was left %s by package %s; `decklog recover %[3]s` ends that operation as a whole", found.Release, found.Status, key.Package)
+}
+
+// packageOf returns the package of an operation, if that is in the ledger.
+func (h *Home) packageOf(ctx context.Context, operation string) (events.Key, bool) {
+	if operation == "" {
+		return events.Key{}, false
+	}
+	for e, err := range h.Ledger.Events(ctx, ledger.Query{Operation: operation, Type: events.TypeOperationStarted}) {
+		return e.Key, err == nil
+	}
+	return events.Key{}, false
+}
