@@ -98,7 +98,7 @@ func (e Event) Seal(ledger string, after Head, now time.Time) (Event, error) {
 // Decode reads a sealed event. It keeps stored, which must not change afterwards.
 func Decode(stored []byte) (Event, error) {
 	var e Event
-	if err := json.Unmarshal(stored, &e); err != nil {
+	if err := unmarshal(stored, &e); err != nil {
 		return Event{}, fmt.Errorf("decode event: %w", err)
 	}
 	e.stored = stored
