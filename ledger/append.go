@@ -119,7 +119,7 @@ func (v *View) store(sealed []events.Event, changes map[string][]byte) error {
 		return err
 	}
 	for _, e := range sealed {
-		if err := v.putIndex(indexKeys(e)); err != nil {
+		if err := v.putIndex(e); err != nil {
 			return err
 		}
 	}

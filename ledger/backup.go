@@ -36,7 +36,7 @@ func (l *Ledger) Backup(ctx context.Context, path string) (events.Mark, error) {
 		return events.Mark{}, err
 	}
 	// The index and the state follow from the events, so a backup goes without.
-	if err := d.finish(l.id, func(*View) error { return nil }); err != nil {
+	if err := d.finish(l.id, nil); err != nil {
 		return events.Mark{}, err
 	}
 	return events.Mark{Ledger: l.id, Head: chain.Last().Head}, d.become(path)
@@ -82,8 +82,12 @@ func Restore(ctx context.Context, dir string, projection Projection, log iter.Se
 		return Restoration{}, err
 	}
 	defer d.discard()
-	chain := &Chain{}
-	if err := chain.consume(log, d.add); err != nil {
+	chain, derived := &Chain{}, l.newDerivation()
+	take := func(e events.Event) error {
+		derived.add(e)
+		return d.add(e)
+	}
+	if err := chain.consume(log, take); err != nil {
 		return Restoration{}, err
 	}
 	r := Restoration{Ledger: l.id, Parent: chain.Last()}
@@ -98,7 +102,7 @@ func Restore(ctx context.Context, dir string, projection Projection, log iter.Se
 	if err != nil {
 		return r, err
 	}
-	if err := errors.Join(d.add(first), d.finish(l.id, l.derive)); err != nil {
+	if err := errors.Join(take(first), d.finish(l.id, derived)); err != nil {
 		return r, err
 	}
 

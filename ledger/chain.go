@@ -9,9 +9,13 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
+const hashBlock = 4096
+
 // Chain is what remains of a run of events once their links have been checked.
 type Chain struct {
-	hashes [][sha256.Size]byte
+	// hashes is in blocks, so that growing never needs the memory twice.
+	hashes [][][sha256.Size]byte
+	length uint64
 	// lineage has the last event of each ledger in the chain, oldest first.
 	lineage []events.Mark
 }
@@ -40,12 +44,26 @@ func (c *Chain) Ledgers() []string {
 	return ids
 }
 
+// Recognize returns the mark of the event with a number, if that is what stored is.
+func (c *Chain) Recognize(seq uint64, stored []byte) (events.Mark, bool) {
+	hash := c.hash(seq)
+	if hash == "" || *c.digest(seq) != sha256.Sum256(stored) {
+		return events.Mark{}, false
+	}
+	i := slices.IndexFunc(c.lineage, func(last events.Mark) bool { return seq <= last.Head.Seq })
+	return events.Mark{Ledger: c.lineage[i].Ledger, Head: events.Head{Seq: seq, Hash: hash}}, true
+}
+
+func (c *Chain) digest(seq uint64) *[sha256.Size]byte {
+	return &c.hashes[(seq-1)/hashBlock][(seq-1)%hashBlock]
+}
+
 // hash returns that of an event, or "" if the chain does not reach it.
 func (c *Chain) hash(seq uint64) string {
-	if seq == 0 || seq > uint64(len(c.hashes)) {
+	if seq == 0 || seq > c.length {
 		return ""
 	}
-	return hex.EncodeToString(c.hashes[seq-1][:])
+	return hex.EncodeToString(c.digest(seq)[:])
 }
 
 // consume extends the chain with each event, and then passes that on.
@@ -89,7 +107,10 @@ func (c *Chain) extend(e events.Event, ahead iter.Seq[events.Event]) error {
 	case restored, e.Ledger != last.Ledger:
 		return broken("event %d was changed: it does not continue ledger %s", seq, last.Ledger)
 	}
-	c.hashes = append(c.hashes, sha256.Sum256(e.Bytes()))
+	if c.length%hashBlock == 0 {
+		c.hashes = append(c.hashes, make([][sha256.Size]byte, hashBlock))
+	}
+	*c.digest(seq), c.length = sha256.Sum256(e.Bytes()), seq
 	c.lineage[len(c.lineage)-1] = events.Mark{Ledger: e.Ledger, Head: events.Head{Seq: seq, Hash: c.hash(seq)}}
 	return nil
 }

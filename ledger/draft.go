@@ -64,11 +64,14 @@ func (d *draft) write(fn func(*View) error) error {
 	})
 }
 
-// finish names the ledger, lets derive add to it, and puts the file on disk.
-func (d *draft) finish(id string, derive func(*View) error) error {
+// finish names the ledger, adds the derived data if there is any, and puts the file on disk.
+func (d *draft) finish(id string, derived *derivation) error {
 	err := d.write(func(v *View) error {
-		return errors.Join(v.meta().Put(keyFormat, []byte(strconv.Itoa(Format))), v.meta().Put(keyID, []byte(id)), derive(v))
+		return errors.Join(v.meta().Put(keyFormat, []byte(strconv.Itoa(Format))), v.meta().Put(keyID, []byte(id)))
 	})
+	if err == nil && derived != nil {
+		err = derived.store(d.write)
+	}
 	if err != nil {
 		return err
 	}

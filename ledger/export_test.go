@@ -9,3 +9,6 @@ func (l *Ledger) Waiting() int {
 	defer l.appends.mu.Unlock()
 	return len(l.appends.waiting)
 }
+
+// IndexBatch is how many entries one commit adds to a new index.
+const IndexBatch = indexBatch

@@ -18,7 +18,7 @@ import (
 )
 
 // patience is how long a lock may be held before its holder is taken for stuck.
-// An honest holder needs milliseconds.
+// An honest holder needs milliseconds, or seconds to derive the state again.
 const patience = time.Minute
 
 func (l *Ledger) lock(ctx context.Context, mode filelock.Mode) (*filelock.Lock, error) {
@@ -37,6 +37,16 @@ func (l *Ledger) transact(ctx context.Context, mode filelock.Mode, fn func(*View
 	}
 	defer lock.Release()
 	return l.enter(mode, fn)
+}
+
+// exclusively runs fn, which may enter any number of times, with all others kept out.
+func (l *Ledger) exclusively(ctx context.Context, fn func() error) error {
+	lock, err := l.lock(ctx, filelock.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return fn()
 }
 
 // enter is the part of transact that follows the lock. By itself it is as safe,

@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/binary"
+	"iter"
 
 	"github.com/decklog/decklog/events"
 )
@@ -35,17 +37,30 @@ func seqOf(key []byte) uint64 {
 	return binary.BigEndian.Uint64(key[len(key)-seqSize:])
 }
 
-func byPackage(name string) []byte { return []byte("p" + name + "\x00") }
-func byOperation(id string) []byte { return []byte("o" + id + "\x00") }
-func byType(t events.Type) []byte  { return []byte("t" + t + "\x00") }
+// term is something that the index finds events by.
+type term struct {
+	kind byte
+	name string
+}
 
-// indexKeys returns the entries that an event has in the index.
-func indexKeys(e events.Event) [][]byte {
-	keys := [][]byte{seqKey(byPackage(e.Package), e.Seq), seqKey(byType(e.Type), e.Seq)}
-	if e.Operation != "" {
-		keys = append(keys, seqKey(byOperation(e.Operation), e.Seq))
+func byPackage(name string) term { return term{'p', name} }
+func byOperation(id string) term { return term{'o', id} }
+func byType(t events.Type) term  { return term{'t', string(t)} }
+
+// prefix is what the term's keys start with. Each ends in an event's number.
+func (t term) prefix() []byte { return append(append([]byte{t.kind}, t.name...), 0) }
+
+func (t term) compare(other term) int {
+	return cmp.Or(cmp.Compare(t.kind, other.kind), cmp.Compare(t.name, other.name))
+}
+
+// terms yields those under which an event stands in the index.
+func terms(e events.Event) iter.Seq[term] {
+	return func(yield func(term) bool) {
+		if yield(byPackage(e.Package)) && yield(byType(e.Type)) && e.Operation != "" {
+			yield(byOperation(e.Operation))
+		}
 	}
-	return keys
 }
 
 func encodeHead(h events.Head) []byte { return append(seqKey(nil, h.Seq), h.Hash...) }

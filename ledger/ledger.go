@@ -42,6 +42,14 @@ type Fold interface {
 	Changes() (map[string][]byte, error)
 }
 
+// StagedFold is a [Fold] that can use several cores on a long run of events.
+type StagedFold interface {
+	Fold
+	// Stage does the part of Apply that depends on the event alone, and returns
+	// the rest. It may be called at any time, from any goroutine.
+	Stage(events.Event) (apply func() error)
+}
+
 // Projection is the state that a ledger keeps beside its events, updated in
 // the transaction of each append.
 type Projection struct {
@@ -60,6 +68,7 @@ type Ledger struct {
 }
 
 // Open returns the ledger in dir, and creates an empty one if there is none.
+// Derived data that is missing or of another version is rebuilt on first use.
 func Open(ctx context.Context, dir string, projection Projection) (*Ledger, error) {
 	l := &Ledger{path: File(dir), projection: projection}
 	if _, err := os.Stat(l.path); errors.Is(err, fs.ErrNotExist) {
@@ -67,7 +76,7 @@ func Open(ctx context.Context, dir string, projection Projection) (*Ledger, erro
 			return nil, fmt.Errorf("create the ledger in %s: %w", dir, err)
 		}
 	}
-	err := l.View(ctx, func(v *View) error {
+	err := l.transact(ctx, filelock.Shared, func(v *View) error {
 		l.id = string(v.meta().Get(keyID))
 		return nil
 	})
@@ -119,7 +128,7 @@ func (l *Ledger) create(ctx context.Context) error {
 		return err
 	}
 	defer d.discard()
-	if err := d.finish(newID(), l.derive); err != nil {
+	if err := d.finish(newID(), l.newDerivation()); err != nil {
 		return err
 	}
 	return d.become(l.path)

@@ -18,6 +18,10 @@ func (l *Ledger) explainPanic(cause any) error {
 	if _, fault := cause.(interface{ Addr() uintptr }); fault || boltPanicked() {
 		return l.damaged("%v", cause)
 	}
+	return bug(cause)
+}
+
+func bug(cause any) error {
 	return fmt.Errorf("a bug in decklog: panic: %v\n%s", cause, debug.Stack())
 }
 

@@ -107,18 +107,22 @@ func (v *View) page(q *Query) (page []events.Event, more bool, err error) {
 	return page, false, nil
 }
 
-// candidates yields the numbers of the events that may match, from the
-// narrowest index that applies.
-func (v *View) candidates(q Query) iter.Seq[uint64] {
-	var prefix []byte
+// prefix is that of the narrowest index that applies, or nil if none does.
+func (q Query) prefix() []byte {
 	switch {
 	case q.Operation != "":
-		prefix = byOperation(q.Operation)
+		return byOperation(q.Operation).prefix()
 	case q.Package != "":
-		prefix = byPackage(q.Package)
+		return byPackage(q.Package).prefix()
 	case q.Type != "":
-		prefix = byType(q.Type)
+		return byType(q.Type).prefix()
 	}
+	return nil
+}
+
+// candidates yields the numbers of the events that may match.
+func (v *View) candidates(q Query) iter.Seq[uint64] {
+	prefix := q.prefix()
 	return func(yield func(uint64) bool) {
 		if prefix == nil {
 			for seq, head := q.After+1, v.Head(); seq <= head.Seq && yield(seq); {

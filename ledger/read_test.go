@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +40,8 @@ func TestQueries(t *testing.T) {
 		matches := l.Events(t.Context(), query)
 		assert.Equal(t, want, seqs(collect(t, matches)), "%+v", query)
 		assert.Equal(t, want, seqs(collect(t, matches)), "%+v, a second time", query)
+		slices.Reverse(want)
+		assert.Equal(t, want, seqs(collect(t, l.Backward(t.Context(), query))), "%+v, backwards", query)
 	}
 }
 
@@ -51,6 +54,8 @@ func TestReadsCrossPages(t *testing.T) {
 		got := collect(t, l.Events(t.Context(), query))
 		require.Len(t, got, n+1)
 		assert.IsIncreasing(t, seqs(got))
+		slices.Reverse(got)
+		assert.Equal(t, seqs(got), seqs(collect(t, l.Backward(t.Context(), query))))
 	}
 	assert.Equal(t, []uint64{n + 1}, seqs(collect(t, l.Events(t.Context(), ledger.Query{Package: "shop", Type: "Rare"}))),
 		"pages without a match do not end the read")
@@ -95,6 +100,19 @@ func TestReadsStopAtAMissingEvent(t *testing.T) {
 		assert.NoError(t, errs[0])
 		assert.ErrorIs(t, errs[1], ledger.ErrDamaged)
 	}
+}
+
+func TestBackwardReadsOnlyWhatTheIndexNames(t *testing.T) {
+	l := filled(t, 0)
+	add(t, l, note("shop", ""), note("blog", ""), note("shop", ""))
+	tamper(t, l, "events", drop(seqKey(2)))
+	assert.Equal(t, []uint64{3, 1}, seqs(collect(t, l.Backward(t.Context(), ledger.Query{Package: "shop"}))))
+
+	var last error
+	for _, err := range l.Backward(t.Context(), ledger.Query{}) {
+		last = err
+	}
+	assert.ErrorIs(t, last, ledger.ErrDamaged)
 }
 
 func TestFollow(t *testing.T) {

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,90 +11,56 @@ import (
 )
 
 // ErrDerived is wrapped, beside [ErrDamaged], when the events are sound and
-// only the index or the state is wrong. [Ledger.Reindex] repairs that.
+// only the index or the state is wrong. [Ledger.Repair] mends that.
 var ErrDerived = errors.New("the events are intact")
 
 // Verify checks the hash chain, then the index and the state against a fresh
 // fold, and returns the chain as far as it holds. An error that wraps
 // [ErrDamaged] names the first event that was changed, dropped or moved.
 func (l *Ledger) Verify(ctx context.Context) (*Chain, error) {
-	a := &audit{ledger: l, fold: l.freshFold(), chain: &Chain{}}
-	for done := false; !done; {
-		err := l.transact(ctx, filelock.Shared, func(v *View) error {
-			for range pageEvents {
-				if done = a.chain.Last().Head.Seq >= v.Head().Seq; done {
-					return a.finish(v)
-				}
-				if err := a.next(v); err != nil {
-					return err
-				}
-			}
-			return ctx.Err()
-		})
-		if err != nil {
-			return a.chain, err
-		}
+	chain := &Chain{}
+	err := l.audit(ctx, chain, l.newDerivation())
+	if errors.Is(err, errStale) {
+		err = nil // its next user derives it
 	}
-	return a.chain, nil
+	return chain, err
 }
 
-// audit is a verification under way.
-type audit struct {
-	ledger  *Ledger
-	fold    Fold
-	chain   *Chain
-	entries int
-	// derived is the first fault in derived data. A fault in the chain would
-	// explain it, so it waits until the whole chain is checked.
-	derived error
+// Repair is like [Ledger.Verify], but replaces derived data that is wrong,
+// missing or of another version, and reports whether it did. It reads the
+// events once, and holds up writers only to store the result.
+func (l *Ledger) Repair(ctx context.Context) (repaired bool, err error) {
+	chain, d := &Chain{}, l.newDerivation()
+	if err := l.audit(ctx, chain, d); !errors.Is(err, ErrDerived) && !errors.Is(err, errStale) {
+		return false, err
+	}
+	err = l.exclusively(ctx, func() error { return l.derive(d, chain.read) })
+	return err == nil, err
 }
 
-func (a *audit) next(v *View) error {
-	seq := a.chain.Last().Head.Seq + 1
-	e, err := v.Event(seq)
-	if err != nil {
-		return err
-	}
-	if err := a.chain.extend(e, v.after(seq)); err != nil {
-		return err
-	}
-	if err := a.fold.Apply(e); err != nil {
-		return broken("event %d was changed: %v", seq, err)
-	}
-	for _, key := range indexKeys(e) {
-		a.entries++
-		if a.derived == nil && !a.ledger.stale(v) && v.index().Get(key) == nil {
-			a.derived = brokenDerived("the index lacks event %d", seq)
+// audit looks at derived data last, since a fault in the chain would explain one there.
+func (l *Ledger) audit(ctx context.Context, chain *Chain, d *derivation) error {
+	view := func(fn func(*View) error) error {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
+		return l.transact(ctx, filelock.Shared, fn)
 	}
-	return nil
-}
-
-func (a *audit) finish(v *View) error {
-	if err := v.endsAt(a.chain.Last()); err != nil {
-		return err
-	}
-	if a.derived != nil || a.ledger.stale(v) {
-		return a.derived
-	}
-	if n := v.index().Stats().KeyN; n != a.entries {
-		return brokenDerived("the index has %d entries where the events make %d", n, a.entries)
-	}
-	want, err := a.fold.Changes()
-	if err != nil {
-		return err
-	}
-	for key, doc := range want {
-		if !bytes.Equal(doc, v.Get(key)) {
-			return brokenDerived("the stored state %q differs from a fresh fold", key)
+	return d.catchUp(view, chain.read, func(v *View) error {
+		if err := v.endsAt(chain.Last()); err != nil {
+			return err
 		}
-	}
-	return v.state().ForEach(func(key, _ []byte) error {
-		if want[string(key)] == nil {
-			return brokenDerived("no event explains the stored state %q", key)
-		}
-		return nil
+		return l.unlessStale(d.check)(v)
 	})
+}
+
+// read returns the event in the next place, once it has extended the chain.
+func (c *Chain) read(v *View, seq uint64) (events.Event, error) {
+	e, err := v.Event(seq)
+	if err == nil {
+		err = c.extend(e, v.after(seq))
+	}
+	return e, err
 }
 
 // endsAt checks what the file says of its end against the last event.

@@ -22,12 +22,7 @@ var errStale = errors.New("the derived data is missing or of another version")
 
 // View calls fn with the current state of the ledger.
 func (l *Ledger) View(ctx context.Context, fn func(*View) error) error {
-	err := l.transact(ctx, filelock.Shared, func(v *View) error {
-		if l.stale(v) {
-			return errStale
-		}
-		return fn(v)
-	})
+	err := l.transact(ctx, filelock.Shared, l.unlessStale(fn))
 	if errors.Is(err, errStale) {
 		return l.update(ctx, fn)
 	}

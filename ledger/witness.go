@@ -60,7 +60,7 @@ func (c *Chain) Hear(w Witness) Testimony {
 	t := Testimony{Witness: w.Name, Verdict: Silent}
 	var differs uint64
 	var beyond, branch events.Mark
-	known := make([]bool, len(c.hashes))
+	known := make([]bool, c.length)
 	for mark, err := range w.Marks {
 		if err != nil {
 			return Testimony{Witness: w.Name, Verdict: Unreachable, Detail: err.Error()}

@@ -1,0 +1,170 @@
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"iter"
+
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/decklog/decklog/events"
+)
+
+// indexBatch is how many entries one commit adds to a new index. bbolt keeps
+// all of a transaction in memory.
+const indexBatch = 50_000
+
+// transactor runs a function in a transaction of its own.
+type transactor func(func(*View) error) error
+
+// derivation works out the index and the state that follow from a run of events.
+type derivation struct {
+	version string
+	// seq is the number of events taken.
+	seq    uint64
+	index  postings
+	folder *folder
+	// page has the events that the folder has yet to get, and size their bytes.
+	page []events.Event
+	size int
+}
+
+func (l *Ledger) newDerivation() *derivation {
+	fold := l.projection.New(func(string) []byte { return nil })
+	return &derivation{version: l.projection.Version, index: postings{}, folder: newFolder(fold)}
+}
+
+func (d *derivation) add(e events.Event) {
+	if d.full() {
+		d.turnPage()
+	}
+	d.seq++
+	d.index.add(d.seq, e)
+	d.page, d.size = append(d.page, e), d.size+len(e.Bytes())
+}
+
+func (d *derivation) full() bool { return len(d.page) >= pageEvents || d.size >= pageBytes }
+
+func (d *derivation) turnPage() {
+	d.folder.add(d.page)
+	d.page, d.size = make([]events.Event, 0, len(d.page)), 0
+}
+
+// wait returns the fold's first failure, once it has had every event.
+func (d *derivation) wait() error {
+	d.turnPage()
+	return d.folder.wait()
+}
+
+// catchUp takes the events that it lacks from read, a page to a transaction. It
+// calls atHead in the transaction in which it finds no more.
+func (d *derivation) catchUp(view transactor, read func(*View, uint64) (events.Event, error), atHead func(*View) error) error {
+	for done := false; !done; d.turnPage() {
+		err := view(func(v *View) error {
+			for head := v.Head().Seq; !d.full(); {
+				if done = d.seq >= head; done {
+					return atHead(v)
+				}
+				e, err := read(v, d.seq+1)
+				if err != nil {
+					return err
+				}
+				d.add(e)
+			}
+			return nil
+		})
+		if err != nil {
+			return cmp.Or(d.wait(), err) // the fold is behind, so its fault is the earlier
+		}
+	}
+	return d.wait()
+}
+
+func (d *derivation) state() (map[string][]byte, error) {
+	if err := d.wait(); err != nil {
+		return nil, err
+	}
+	return d.folder.fold.Changes()
+}
+
+// check returns an error unless the file has this index and this state.
+func (d *derivation) check(v *View) error {
+	want, err := d.state()
+	if err != nil {
+		return err
+	}
+	if err := d.index.check(v); err != nil {
+		return err
+	}
+	for key, doc := range want {
+		if !bytes.Equal(doc, v.Get(key)) {
+			return brokenDerived("the stored state %q differs from a fresh fold", key)
+		}
+	}
+	return v.state().ForEach(func(key, _ []byte) error {
+		if want[string(key)] == nil {
+			return brokenDerived("no event explains the stored state %q", key)
+		}
+		return nil
+	})
+}
+
+// store replaces the file's state, and its index if that differs. Nobody else
+// may write meanwhile. The file is stale from the first commit until the last,
+// so after a crash its next user starts over.
+//
+// The old data goes in a commit of its own, so that the new takes its pages.
+// Left free, they would be listed anew by every append.
+func (d *derivation) store(update transactor) error {
+	state, err := d.state()
+	if err != nil {
+		return err
+	}
+	var indexed bool
+	err = update(func(v *View) error {
+		if indexed = d.index.check(v) == nil; !indexed {
+			if err := v.empty(bucketIndex); err != nil {
+				return err
+			}
+		}
+		return errors.Join(v.empty(bucketState), v.meta().Delete(keyProjection))
+	})
+	if err == nil && !indexed {
+		err = d.storeIndex(update)
+	}
+	if err != nil {
+		return err
+	}
+	return update(func(v *View) error {
+		return errors.Join(v.putState(state), v.meta().Put(keyProjection, []byte(d.version)))
+	})
+}
+
+// storeIndex writes in order: bbolt splits nodes only at the commit, so keys
+// out of order take quadratic time.
+func (d *derivation) storeIndex(update transactor) (err error) {
+	next, stop := iter.Pull(d.index.keys())
+	defer stop()
+	for key, more := next(); more && err == nil; {
+		err = update(func(v *View) error {
+			index := v.index()
+			for n := 0; more && n < indexBatch; n++ {
+				if err := index.Put(key, []byte{}); err != nil {
+					return err
+				}
+				key, more = next()
+			}
+			return nil
+		})
+	}
+	return err
+}
+
+func (v *View) empty(bucket []byte) error {
+	if err := v.tx.DeleteBucket(bucket); err != nil && !errors.Is(err, bolterrors.ErrBucketNotFound) {
+		return err
+	}
+	_, err := v.tx.CreateBucket(bucket)
+	return err
+}
