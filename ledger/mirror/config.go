@@ -27,8 +27,8 @@ type Config struct {
 	// Replicas is for a stream that has to be created. Zero means one.
 	Replicas int
 
-	// embedded is set for a home's own server, whose address may change.
-	embedded bool
+	// store is the folder of a home's own server, whose address may change.
+	store string
 }
 
 // Check finds what is wrong with a config, without a look at its files or its servers.
@@ -57,7 +57,7 @@ func (c Config) checkFiles() error {
 
 // Server names the system, without credentials. With no URL, it is a home's embedded one.
 func (c Config) Server() string {
-	if c.URL == "" || c.embedded {
+	if c.URL == "" || c.store != "" {
 		return "the embedded server"
 	}
 	hosts, _ := withoutCredentials(c.URL)

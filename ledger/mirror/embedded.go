@@ -4,21 +4,33 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 	"github.com/nats-io/nats-server/v2/server"
+)
+
+const (
+	// syncInterval is how much a power cut can take from the store. The next
+	// publisher sends that again, and a sync for each message is too slow to catch up.
+	syncInterval = 2 * time.Second
+	// embeddedDuplicates is how long the store's stream remembers the ids of
+	// messages. The usual two minutes would keep a whole catch-up's in memory.
+	embeddedDuplicates = time.Second
 )
 
 // Embedded is a NATS server inside this process. It listens on loopback and
 // asks for a generated token.
 type Embedded struct {
 	server *server.Server
+	dir    string
 	url    string
 }
 
@@ -39,7 +51,7 @@ func StartEmbedded(dir string) (*Embedded, error) {
 		Authorization: token,
 		JetStream:     true,
 		StoreDir:      dir,
-		SyncAlways:    true, // or an acknowledgement is no promise
+		SyncInterval:  syncInterval,
 		NoSigs:        true, // or SIGINT ends the process
 		NoLog:         true,
 	})
@@ -47,7 +59,7 @@ func StartEmbedded(dir string) (*Embedded, error) {
 		return nil, fmt.Errorf("start the embedded NATS server: %w", err)
 	}
 	s.Start()
-	e := &Embedded{server: s}
+	e := &Embedded{server: s, dir: dir}
 	if !s.ReadyForConnections(requestTimeout) {
 		e.Stop()
 		return nil, errors.New("the embedded NATS server did not start; its store is " + dir)
@@ -66,10 +78,33 @@ func URLFile(dir string) string { return filepath.Join(dir, "url") }
 // URL returns the server's address, with its token.
 func (e *Embedded) URL() string { return e.url }
 
-// Stop shuts the server down and waits for that.
+// Stop shuts the server down, and waits until its store is on disk.
 func (e *Embedded) Stop() {
 	e.server.Shutdown()
 	e.server.WaitForShutdown()
+	_ = syncStore(e.dir) // what is lost is sent again
+}
+
+// syncStore puts on disk all that the server of a store has acknowledged, which
+// it has written to its files by then. Any process can do so.
+func syncStore(dir string) error {
+	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err == nil {
+			err = syncFile(path)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // the server is still at work
+		}
+		return err
+	})
+}
+
+func syncFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 func lastAddress(urlFile string) (token string, port int) {

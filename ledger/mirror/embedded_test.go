@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -95,4 +96,17 @@ func TestProcessesShareOneEmbeddedServer(t *testing.T) {
 	require.NoError(t, err)
 	closing.Wait()
 	next.Close()
+}
+
+func TestFlushFailsUnlessItCanSyncTheStore(t *testing.T) {
+	l, dir := newLedger(t), t.TempDir()
+	add(t, l, notes(2)...)
+	m, err := mirror.Visit(t.Context(), mirror.Config{}, dir)
+	require.NoError(t, err)
+	defer m.Close()
+	require.NoError(t, m.Publisher(l).Flush(t.Context()))
+
+	require.NoError(t, os.Symlink("loop", filepath.Join(dir, "loop")))
+	require.NoError(t, m.Publisher(l).Sync(t.Context()))
+	assert.ErrorIs(t, m.Publisher(l).Flush(t.Context()), syscall.ELOOP)
 }

@@ -44,13 +44,13 @@ type entry struct {
 
 func newFleet() *Fleet { return &Fleet{ledgers: map[string]*Ledger{}} }
 
-// add reports whether a message's event is new. Of two versions, the first stays.
-func (f *Fleet) add(h held) bool {
-	if f.at = h.at; !h.sound {
+// add returns a message's event, and whether it is new. Of two versions, the first stays.
+func (f *Fleet) add(h held) (events.Event, bool) {
+	e, sound := h.event()
+	if f.at = h.at; !sound {
 		f.junk++
-		return false
+		return e, false
 	}
-	e := h.event
 	l := f.ledgers[e.Ledger]
 	if l == nil {
 		l = &Ledger{ID: e.Ledger, events: map[uint64]*entry{}}
@@ -60,7 +60,7 @@ func (f *Fleet) add(h held) bool {
 		if !bytes.Equal(known.stored, e.Bytes()) && (l.contested == 0 || e.Seq < l.contested) {
 			l.contested = e.Seq
 		}
-		return false
+		return e, false
 	}
 	if l.events[e.Seq] = (&entry{e.Time, e.Bytes()}); e.Seq > l.Last.Seq {
 		l.Last = e
@@ -68,7 +68,7 @@ func (f *Fleet) add(h held) bool {
 	if parent, ok := e.Parent(); ok && l.Parent.Ledger == "" {
 		l.Parent = parent
 	}
-	return true
+	return e, true
 }
 
 // first is the number that the ledger's own events start at.

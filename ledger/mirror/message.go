@@ -51,9 +51,13 @@ func message(e events.Event) *nats.Msg {
 	return msg
 }
 
-// eventIn returns the event in a message. Anyone who may publish can put
-// anything in the stream, so it counts only on its own ledger's subjects.
-func eventIn(subject string, body []byte) (events.Event, bool) {
-	e, err := events.Decode(body)
-	return e, err == nil && e.Seq > 0 && e.Ledger == subjectToken(e.Ledger) && strings.HasPrefix(subject, "decklog."+e.Ledger+".")
+// event returns the one in a message. Anyone who may publish can put anything
+// in the stream, so it counts only on its own ledger's subjects.
+func (h held) event() (events.Event, bool) {
+	e, err := events.Decode(h.body)
+	return e, err == nil && e.Seq > 0 && h.under(e.Ledger)
+}
+
+func (h held) under(ledger string) bool {
+	return ledger == subjectToken(ledger) && strings.HasPrefix(h.subject, "decklog."+ledger+".")
 }

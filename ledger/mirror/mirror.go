@@ -100,13 +100,17 @@ func (m *Mirror) ensureStream(ctx context.Context) (jetstream.Stream, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return m.js.CreateStream(ctx, jetstream.StreamConfig{
+	config := jetstream.StreamConfig{
 		Name:        Stream,
 		Description: "decklog's events, by ledger, package and type",
 		Subjects:    []string{subjectsOf(anyLedger)},
 		Storage:     jetstream.FileStorage,
 		Replicas:    m.config.Replicas,
-	})
+	}
+	if m.config.store != "" {
+		config.Duplicates = embeddedDuplicates
+	}
+	return m.js.CreateStream(ctx, config)
 }
 
 // pause reports whether ctx outlasts the interval between two tries.

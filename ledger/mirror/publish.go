@@ -1,13 +1,16 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -16,8 +19,14 @@ import (
 	"github.com/decklog/decklog/ledger/filelock"
 )
 
-// window is how many publishes may await their acknowledgement.
-const window = 256
+const (
+	// A batch ends at whichever of these it reaches first. One is sent while the
+	// one before awaits its acknowledgements.
+	batchEvents = 256
+	batchBytes  = 4 << 20
+	// noteInterval is how often a long round writes its cursor, which takes a sync.
+	noteInterval = 250 * time.Millisecond
+)
 
 // round is one try to bring a stream up to date.
 type round struct {
@@ -25,10 +34,20 @@ type round struct {
 	stream jetstream.Stream
 	cursor cursor
 	// stored has the hashes of the events that the stream holds beyond the cursor.
-	stored map[uint64][sha256.Size]byte
+	stored hashes
 	// resend is set if the stream may remember the ids of messages that it no longer has.
 	resend bool
-	sent   []jetstream.PubAckFuture
+	// noted is when the cursor was last written, and unnoted is set if it has moved since.
+	noted   time.Time
+	unnoted bool
+}
+
+// batch is a run of the ledger's events.
+type batch struct {
+	// sent has those that the stream lacked.
+	sent        []jetstream.PubAckFuture
+	last        events.Event
+	count, size int
 }
 
 func (p *Publisher) sync(ctx context.Context, thorough bool) error {
@@ -61,7 +80,8 @@ func (p *Publisher) sync(ctx context.Context, thorough bool) error {
 	if err := r.survey(ctx); err != nil {
 		return err
 	}
-	return r.publish(ctx)
+	err = r.publish(ctx)
+	return cmp.Or(err, r.note())
 }
 
 // survey finds what the stream holds beyond the cursor, such as the last
@@ -71,20 +91,22 @@ func (r *round) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.stored = map[uint64][sha256.Size]byte{}
+	r.stored = hashes{}
 	var last events.Event
 	for h, err := range scan(ctx, r.stream, r.cursor.At, slices.Collect(maps.Keys(ends))...) {
 		if err != nil {
 			return err
 		}
-		e := h.event
-		if _, again := r.stored[e.Seq]; !h.sound || e.Seq > ends[e.Ledger] || again {
+		e, sound := h.event()
+		if _, again := r.stored.get(e.Seq); !sound || e.Seq > ends[e.Ledger] || again {
 			continue
 		}
-		if r.stored[e.Seq] = sha256.Sum256(e.Bytes()); e.Seq > last.Seq {
+		hash := sha256.Sum256(e.Bytes())
+		if r.stored.set(e.Seq, hash); e.Seq > last.Seq {
 			last = e
 		}
-		r.cursor.saw(h.at, e.Head().Hash)
+		r.cursor.saw(h.at, hex.EncodeToString(hash[:]))
+		r.watchdog.reached(surveying, e.Seq)
 	}
 	if last.Seq == 0 {
 		return nil
@@ -115,49 +137,76 @@ func diverged(e events.Event) error {
 }
 
 func (r *round) publish(ctx context.Context) error {
-	var last events.Event
+	var awaited, next batch
+	r.noted = time.Now()
 	for e, err := range r.ledger.Events(ctx, ledger.Query{After: r.cursor.Through.Seq}) {
+		if err == nil {
+			err = r.send(&next, e)
+		}
+		if err == nil && (next.count == batchEvents || next.size >= batchBytes) {
+			err = r.advance(ctx, awaited)
+			awaited, next = next, batch{}
+		}
 		if err != nil {
 			return err
 		}
-		last = e
-		if hash, stored := r.stored[e.Seq]; stored && hash != sha256.Sum256(e.Bytes()) {
-			return diverged(e)
-		} else if stored {
-			continue
-		}
-		msg := message(e)
-		if r.resend {
-			msg.Header.Del(jetstream.MsgIDHeader)
-		}
-		ack, err := r.mirror.js.PublishMsgAsync(msg)
-		if err != nil {
-			return err
-		}
-		if r.sent = append(r.sent, ack); len(r.sent) == window {
-			if err := r.advance(ctx, e); err != nil {
-				return err
-			}
-		}
 	}
-	if last.Seq == 0 {
-		return nil
+	if err := r.advance(ctx, awaited); err != nil {
+		return err
 	}
-	return r.advance(ctx, last)
+	return r.advance(ctx, next)
 }
 
-// advance moves the cursor to an event, once all that was sent is acknowledged.
-func (r *round) advance(ctx context.Context, to events.Event) error {
-	for _, sent := range r.sent {
+// send adds an event to a batch, and publishes it unless the stream has it.
+func (r *round) send(b *batch, e events.Event) error {
+	b.last, b.count, b.size = e, b.count+1, b.size+len(e.Bytes())
+	if hash, stored := r.stored.get(e.Seq); stored && hash != sha256.Sum256(e.Bytes()) {
+		return diverged(e)
+	} else if stored {
+		return nil
+	}
+	msg := message(e)
+	if r.resend {
+		msg.Header.Del(jetstream.MsgIDHeader)
+	}
+	ack, err := r.mirror.js.PublishMsgAsync(msg)
+	b.sent = append(b.sent, ack)
+	return err
+}
+
+// advance moves the cursor past a batch, once all of it is acknowledged.
+func (r *round) advance(ctx context.Context, b batch) error {
+	if b.count == 0 {
+		return nil
+	}
+	var at uint64
+	var newest []byte
+	for _, sent := range b.sent {
 		select {
 		case ack := <-sent.Ok():
-			r.cursor.saw(ack.Sequence, events.Hash(sent.Msg().Data))
+			if ack.Sequence > at {
+				at, newest = ack.Sequence, sent.Msg().Data
+			}
 		case err := <-sent.Err():
 			return err
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
-	r.sent, r.cursor.Through = r.sent[:0], to.Head()
-	return r.cursor.write(r.cursorPath())
+	r.cursor.saw(at, events.Hash(newest))
+	r.cursor.Through, r.unnoted = b.last.Head(), true
+	if r.watchdog.reached(publishing, b.last.Seq); time.Since(r.noted) < noteInterval {
+		return nil
+	}
+	return r.note()
+}
+
+// note writes the cursor if it has moved.
+func (r *round) note() error {
+	if !r.unnoted {
+		return nil
+	}
+	err := r.cursor.write(r.cursorPath())
+	r.noted, r.unnoted = time.Now(), false
+	return err
 }

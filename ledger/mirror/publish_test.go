@@ -1,6 +1,7 @@
 package mirror_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -34,7 +35,7 @@ func sized(n int) events.Event {
 
 func TestSyncPublishesStoredBytesInOrder(t *testing.T) {
 	l, m, r := setUp(t)
-	sealed := add(t, l, append(notes(300), sized(events.MaxSize-1000))...) // more than one window
+	sealed := add(t, l, append(notes(600), sized(events.MaxSize-1000))...) // more than two batches
 	require.NoError(t, m.Sync(t.Context()))
 	r.requireHolds(sealed)
 }
@@ -135,6 +136,20 @@ func TestRefusedEventIsNotSkipped(t *testing.T) {
 	r.requireHolds(sealed[:1], sealed[2:], sealed[1:2])
 }
 
+func TestFlushThatGetsNoFurtherGivesUp(t *testing.T) {
+	l, m, r := setUp(t)
+	_, err := r.CreateStream(t.Context(), jetstream.StreamConfig{Name: mirror.Stream, Subjects: []string{"decklog.>"}, MaxMsgSize: 2000})
+	require.NoError(t, err)
+	add(t, l, append(notes(300), sized(3000))...)
+	require.ErrorContains(t, m.Sync(t.Context()), "exceeds maximum")
+	assert.Less(t, lag(t, l, r), 300, "a round that fails still notes how far it came")
+
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	require.Error(t, m.FlushUnlessStalled(ctx, time.Second))
+	assert.NoError(t, ctx.Err())
+}
+
 func lag(t *testing.T, l *ledger.Ledger, r reader) int {
 	n, err := mirror.LagOf(t.Context(), l, mirror.Config{URL: r.url})
 	require.NoError(t, err)
@@ -218,4 +233,29 @@ func TestRestoredLedgerOwesTheStreamItsParentsEvents(t *testing.T) {
 	require.NoError(t, m.Sync(t.Context()))
 	require.NoError(t, connect(t, heir, r.url).Flush(t.Context()))
 	r.requireHolds(history(t, heir), later)
+}
+
+func TestMarksOfAChainAreTheStreamsOwn(t *testing.T) {
+	l, m, r := setUp(t)
+	first := add(t, l, notes(2)...)
+	require.NoError(t, m.Sync(t.Context()))
+	heir := heirOf(t, l)
+	forged, err := draft("shop", "Forged").Seal(l.ID(), first[0].Head(), time.Now())
+	require.NoError(t, err)
+	inherited := history(t, heir)[2]
+	for _, body := range [][]byte{inherited.Bytes(), first[0].Bytes(), forged.Bytes(), []byte("junk")} {
+		_, err := r.Publish(t.Context(), "decklog."+l.ID()+".shop.Note", body)
+		require.NoError(t, err)
+	}
+
+	chain, err := heir.Verify(t.Context())
+	require.NoError(t, err)
+	snapshot, err := dial(t, mirror.Config{URL: r.url}).Snapshot(t.Context())
+	require.NoError(t, err)
+	var marks []events.Mark
+	for mark, err := range snapshot.MarksOf(t.Context(), chain) {
+		require.NoError(t, err)
+		marks = append(marks, mark)
+	}
+	assert.Equal(t, []events.Mark{first[0].Mark(), first[1].Mark(), first[0].Mark(), forged.Mark()}, marks)
 }

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -18,10 +19,12 @@ var ErrDiverged = errors.New("the ledger and its mirror have parted")
 type Publisher struct {
 	mirror *Mirror
 	ledger *ledger.Ledger
+	// watchdog is set if a lack of progress is to end the work.
+	watchdog *watchdog
 }
 
 // Publisher returns the publisher of a ledger.
-func (m *Mirror) Publisher(l *ledger.Ledger) *Publisher { return &Publisher{m, l} }
+func (m *Mirror) Publisher(l *ledger.Ledger) *Publisher { return &Publisher{mirror: m, ledger: l} }
 
 // Sync makes one try to publish the events that the stream lacks, and creates
 // the stream if need be.
@@ -31,8 +34,25 @@ func (p *Publisher) Sync(ctx context.Context) error { return p.mirror.explain(p.
 func (p *Publisher) Finish(ctx context.Context) error { return p.persist(ctx, false) }
 
 // Flush tries until ctx ends to make the stream hold every event. It trusts no
-// earlier acknowledgement, and compares them all.
-func (p *Publisher) Flush(ctx context.Context) error { return p.persist(ctx, true) }
+// earlier acknowledgement, and compares them all. A home's own server then has
+// them on disk.
+func (p *Publisher) Flush(ctx context.Context) error {
+	if err := p.persist(ctx, true); err != nil || p.mirror.config.store == "" {
+		return err
+	}
+	return p.mirror.explain(syncStore(p.mirror.config.store))
+}
+
+// FlushUnlessStalled is like Flush, but also gives up once it has got no
+// further for a time.
+func (p *Publisher) FlushUnlessStalled(ctx context.Context, patience time.Duration) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watched := *p
+	watched.watchdog = newWatchdog(patience, func() { cancel(fmt.Errorf("no progress within %s", patience)) })
+	defer watched.watchdog.stop()
+	return watched.Flush(ctx)
+}
 
 func (p *Publisher) persist(ctx context.Context, thorough bool) error {
 	var cause error

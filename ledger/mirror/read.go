@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
 )
 
 // ErrNoStream is wrapped when nothing has ever been published to a system.
@@ -36,12 +37,31 @@ func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
 
 // Marks yields the marks of the events that the stream had of some ledgers.
 func (s Snapshot) Marks(ctx context.Context, ledgers []string) iter.Seq2[events.Mark, error] {
+	return s.marks(ctx, ledgers, &ledger.Chain{})
+}
+
+// MarksOf is like Marks for a chain's ledgers, and faster where the two agree.
+func (s Snapshot) MarksOf(ctx context.Context, chain *ledger.Chain) iter.Seq2[events.Mark, error] {
+	return s.marks(ctx, chain.Ledgers(), chain)
+}
+
+// marks need not decode a message that is the chain's next event.
+func (s Snapshot) marks(ctx context.Context, ledgers []string, chain *ledger.Chain) iter.Seq2[events.Mark, error] {
 	return func(yield func(events.Mark, error) bool) {
 		end := s.stream.CachedInfo().State.LastSeq
+		var last uint64
 		for h, err := range scan(ctx, s.stream, 0, ledgers...) {
 			if err != nil {
 				yield(events.Mark{}, s.mirror.explain(err))
-			} else if h.sound && h.at <= end && !yield(h.event.Mark(), nil) {
+				return
+			}
+			mark, sound := chain.Recognize(last+1, h.body)
+			if !sound || !h.under(mark.Ledger) {
+				var e events.Event
+				e, sound = h.event()
+				mark = e.Mark()
+			}
+			if last = mark.Head.Seq; sound && h.at <= end && !yield(mark, nil) {
 				return
 			}
 		}
@@ -108,8 +128,8 @@ func (m *Mirror) read(ctx context.Context, f *Fleet, ledger string, after uint64
 		if err != nil {
 			return m.explain(err)
 		}
-		if f.add(h) && fresh != nil {
-			fresh(h.event)
+		if e, added := f.add(h); added && fresh != nil {
+			fresh(e)
 		}
 	}
 	return nil

@@ -1,26 +1,25 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/decklog/decklog/events"
 )
 
 // scanBuffer bounds the messages that a scan has asked for and not yet seen.
-const scanBuffer = 16 << 20
+const scanBuffer = 4 << 20
 
 // held is a message in the stream.
 type held struct {
 	// at is its place in the stream, which all ledgers share.
-	at    uint64
-	event events.Event
-	// sound is false if it holds no event.
-	sound bool
+	at      uint64
+	subject string
+	body    []byte
 }
 
 // newest returns the place of a ledger's last message, or 0.
@@ -78,11 +77,16 @@ func consume(ctx context.Context, stream jetstream.Stream, ledger string, after 
 	}
 	defer messages.Stop()
 
+	// One timer serves every message, and runs only while the next is awaited.
+	waiting, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	silence := time.AfterFunc(requestTimeout, func() { giveUp(context.DeadlineExceeded) })
+	patiently := jetstream.NextContext(waiting)
 	for count := uint64(1); ; count++ {
-		waiting, cancel := context.WithTimeout(ctx, requestTimeout)
-		msg, err := messages.Next(jetstream.NextContext(waiting))
-		if cancel(); err != nil {
-			return err
+		silence.Reset(requestTimeout)
+		msg, err := messages.Next(patiently)
+		if silence.Stop(); err != nil {
+			return cmp.Or(context.Cause(waiting), err)
 		}
 		meta, err := msg.Metadata()
 		if err != nil {
@@ -90,8 +94,7 @@ func consume(ctx context.Context, stream jetstream.Stream, ledger string, after 
 		} else if meta.Sequence.Consumer != count {
 			return errors.New("a message was lost on the way")
 		}
-		h := held{at: meta.Sequence.Stream}
-		h.event, h.sound = eventIn(msg.Subject(), msg.Data())
+		h := held{meta.Sequence.Stream, msg.Subject(), msg.Data()}
 		if !take(h) || h.at >= end {
 			return nil
 		}

@@ -51,7 +51,7 @@ func open(ctx context.Context, config Config, dir string, enter entrance) (*Mirr
 	if err != nil {
 		return nil, err
 	}
-	m, err := Connect(Config{URL: url, embedded: true})
+	m, err := Connect(Config{URL: url, store: dir})
 	if err != nil {
 		release()
 		return nil, err
