@@ -41,7 +41,7 @@ func (a *app) failed(f failedFlags) error {
 	} else if err != nil {
 		return a.answerUnknown(err)
 	}
-	packages, err := r.packages(f.at.Time)
+	packages, err := r.summaries(f.at.Time)
 	if err != nil {
 		return err
 	}
@@ -59,10 +59,10 @@ func (a *app) failed(f failedFlags) error {
 	return err
 }
 
-func currentFailures(packages []*projector.Package) []view.Failure {
+func currentFailures(packages []*projector.Summary) []view.Failure {
 	failures := []view.Failure{}
 	for _, p := range packages {
-		for _, f := range p.Failures() {
+		for _, f := range p.Failures {
 			failures = append(failures, view.NewFailure(p.Key, f, true))
 		}
 	}

@@ -81,6 +81,10 @@ func (r *fleetRecord) packages(at time.Time) ([]*projector.Package, error) {
 	return projector.Newest(all), err
 }
 
+func (r *fleetRecord) summaries(at time.Time) ([]*projector.Summary, error) {
+	return summarize(r.packages(at))
+}
+
 // replay returns each ledger's view of the packages, the ledger that wrote last first.
 func (r *fleetRecord) replay(at time.Time, covers func(events.Key) bool) (all []*projector.Package, err error) {
 	for _, l := range slices.Backward(r.fleet.Leaves()) {

@@ -23,6 +23,9 @@ type historyFlags struct {
 	eventType    string
 	operation    string
 	follow       bool
+	// tail counts only if tailed is set, since none is a number to ask for too.
+	tail   int
+	tailed bool
 }
 
 func (a *app) historyCommand() *cobra.Command {
@@ -45,6 +48,7 @@ a timeline, the failures and the result of verifying the ledger.`,
 	flags.StringVar(&h.actor, "actor", "", "only events by this `user`, user@host or Kubernetes user")
 	flags.StringVar(&h.eventType, "type", "", "only events of this type")
 	flags.StringVar(&h.operation, "operation", "", "only the events of the operation with this `id`")
+	flags.IntVar(&h.tail, "tail", 0, "only the last `N` events that match the other filters")
 	flags.BoolVarP(&h.follow, "follow", "f", false, "go on printing events as they are appended")
 	return cmd
 }
@@ -108,7 +112,9 @@ func (a *app) history(h historyFlags, args []string) error {
 
 // checkHistory refuses what cannot work, and corrects the case of the type.
 func (a *app) checkHistory(h *historyFlags) error {
-	switch {
+	switch h.tailed = a.flags.Changed("tail"); {
+	case h.tail < 0:
+		return usagef("--tail is a number of events, so it cannot be %d", h.tail)
 	case h.follow && (a.json() || a.output == "html"):
 		return usagef("--follow never ends, so it cannot print -o %s; use -o jsonl", a.output)
 	case h.follow && h.fleet && a.nats.URL == "":
@@ -127,23 +133,41 @@ func (a *app) checkHistory(h *historyFlags) error {
 	return nil
 }
 
+// selection is the events that a command line asks for.
+type selection struct {
+	historyFlags
+	// read takes in wanted, and whatever else must be seen to judge or print that.
+	wanted, read ledger.Query
+	needsOrigins bool
+	covers       func(events.Event) bool
+}
+
+func (s selection) accepts(e events.Event, origin events.Origin) bool {
+	return s.covers(e) && s.matches(e, origin) && s.wanted.Matches(e)
+}
+
 // selectEvents also shows origins the events that it leaves out.
 func (a *app) selectEvents(r record, h historyFlags, args []string, origins view.Origins) eventLog {
-	wanted := ledger.Query{Package: a.filter(args).Package, Operation: h.operation, Type: events.Type(h.eventType)}
-	read := wanted
-	if h.actor != "" || a.output == "csv" {
-		read.Type = "" // only an operation's opening event names its Kubernetes user
+	s := selection{historyFlags: h, needsOrigins: h.actor != "" || a.output == "csv"}
+	s.wanted = ledger.Query{Package: a.filter(args).Package, Operation: h.operation, Type: events.Type(h.eventType)}
+	if s.read = s.wanted; s.needsOrigins {
+		s.read.Type = "" // only an operation's opening event names its Kubernetes user
+	}
+	// An event about the ledger itself belongs to the history of every cluster.
+	s.covers = func(e events.Event) bool {
+		return e.Package == "" || r.covers(e.Key) && len(a.narrow([]events.Key{e.Key})) > 0
+	}
+	if h.tailed {
+		return r.tail(s, origins)
 	}
 	return func(yield func(events.Event, error) bool) {
-		whole := a.output == "jsonl" && read == ledger.Query{} && h == historyFlags{}
-		for e, err := range r.events(read, h.follow) {
-			// An event about the ledger itself belongs to the history of every cluster.
-			covered := e.Package == "" || r.covers(e.Key) && len(a.narrow([]events.Key{e.Key})) > 0
-			if err == nil && !covered && whole {
+		whole := a.output == "jsonl" && s.read == ledger.Query{} && h == historyFlags{}
+		for e, err := range r.events(s.read, h.follow) {
+			if err == nil && whole && !s.covers(e) {
 				whole = false
 				a.progress.Notice("warning: this leaves out some packages, so it will not verify; --all-clusters exports the whole ledger")
 			}
-			if (err != nil || covered && h.matches(e, origins.Of(e)) && wanted.Matches(e)) && !yield(e, err) {
+			if (err != nil || s.accepts(e, origins.Of(e))) && !yield(e, err) {
 				return
 			}
 		}

@@ -92,12 +92,13 @@ func (a *app) flushCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "flush",
 		Short: "Publish to NATS, and fail unless it holds every event",
-		Long: `Compare the ledger with the stream and publish what that lacks, trying until the
-timeout. End a CI job with it if the job must not pass without its record.`,
+		Long: `Compare the ledger with the stream and publish what that lacks, for as long as
+that makes progress. End a CI job with it if the job must not pass without its
+record.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.flush(timeout) },
 	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "how long to try")
+	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "how long to try without getting any further")
 	return cmd
 }
 
@@ -117,7 +118,7 @@ func (a *app) flush(timeout time.Duration) error {
 	m, err := mirror.Visit(ctx, a.nats, operation.NATSDir(a.home.Dir))
 	if err == nil {
 		defer m.Close()
-		err = m.Publisher(a.home.Ledger).Flush(ctx)
+		err = m.Publisher(a.home.Ledger).FlushUnlessStalled(a.interrupts.once, timeout)
 	}
 	if err != nil {
 		return fmt.Errorf("not every event is mirrored: %w", err)

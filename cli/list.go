@@ -17,14 +17,18 @@ func (a *app) listCommand() *cobra.Command {
 		Short:   "List the packages in the cluster, from the ledger",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			packages, err := a.packages(q, nil)
+			r, err := a.openRecord(q, nil)
 			if err != nil {
 				return a.answerUnknown(err)
 			}
+			packages, err := r.summaries(q.at.Time)
+			if err != nil {
+				return err
+			}
 			summaries := []view.Summary{}
 			for _, p := range packages {
-				if all || p.Live() {
-					summaries = append(summaries, view.NewSummary(p))
+				if all || p.Live {
+					summaries = append(summaries, view.Listed(p))
 				}
 			}
 			return show(a, summaries, func(w io.Writer, s []view.Summary) error { return view.PrintList(w, s, q.severalClusters()) })

@@ -3,14 +3,17 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/ledger"
 )
+
+// rebuildsAtOnce is how many packages wait for the cluster together.
+const rebuildsAtOnce = 4
 
 func (a *app) rebuildCommand() *cobra.Command {
 	var check bool
@@ -32,11 +35,7 @@ func (a *app) rebuild(args []string, check bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err = a.home.Ledger.Verify(a.interrupts.once); errors.Is(err, ledger.ErrDerived) && !check {
-		a.progress.Notice("Deriving the ledger's index and state from its events again.")
-		err = a.home.Ledger.Reindex(ctx)
-	}
-	if err != nil {
+	if err := a.soundLedger(check); err != nil {
 		return err
 	}
 
@@ -52,14 +51,26 @@ func (a *app) rebuild(args []string, check bool) error {
 		return err
 	}
 
+	keys = a.narrow(keys)
+	results, errs := make([]operation.Finding, len(keys)), make([]error, len(keys))
+	var working sync.WaitGroup
+	slots := make(chan struct{}, rebuildsAtOnce)
+	for i, key := range keys {
+		slots <- struct{}{}
+		working.Go(func() {
+			if check {
+				results[i], errs[i] = runner.Check(a.interrupts.once, site, key)
+			} else {
+				results[i], errs[i] = runner.Rebuild(ctx, site, key)
+			}
+			<-slots
+		})
+	}
+	working.Wait()
+
 	findings, failures := []view.Finding{}, error(nil)
-	for _, key := range a.narrow(keys) {
-		var found operation.Finding
-		if check {
-			found, err = runner.Check(a.interrupts.once, site, key)
-		} else {
-			found, err = runner.Rebuild(ctx, site, key)
-		}
+	for i, key := range keys {
+		found, err := results[i], errs[i]
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", key.Slug(), err))
 			continue
@@ -70,4 +81,17 @@ func (a *app) rebuild(args []string, check bool) error {
 		}
 	}
 	return errors.Join(failures, show(a, findings, view.PrintFindings))
+}
+
+// soundLedger verifies the ledger and, unless it is only to check, repairs what was derived from it.
+func (a *app) soundLedger(check bool) error {
+	if check {
+		_, err := a.home.Ledger.Verify(a.interrupts.once)
+		return err
+	}
+	repaired, err := a.home.Ledger.Repair(a.interrupts.once)
+	if repaired {
+		a.progress.Notice("Derived the ledger's index and state from its events again.")
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"time"
 
+	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
@@ -14,8 +15,12 @@ type record interface {
 	covers(events.Key) bool
 	// packages returns the selected ones as they are, or were at a time.
 	packages(at time.Time) ([]*projector.Package, error)
+	// summaries sums those packages up.
+	summaries(at time.Time) ([]*projector.Summary, error)
 	// events yields those of any package. To follow is to go on until a signal.
 	events(q ledger.Query, follow bool) eventLog
+	// tail yields the last events of a selection. It shows origins what came before.
+	tail(s selection, origins view.Origins) eventLog
 }
 
 // openRecord returns a record that is usable even with [errUnknownCluster],
@@ -49,6 +54,21 @@ func (r homeRecord) packages(at time.Time) ([]*projector.Package, error) {
 		return r.home.Packages(r.interrupts.once, r.filter)
 	}
 	return projector.Replay(r.events(ledger.Query{Package: r.filter.Package}, false), until(at, r.covers))
+}
+
+func (r homeRecord) summaries(at time.Time) ([]*projector.Summary, error) {
+	if at.IsZero() {
+		return r.home.Summaries(r.interrupts.once, r.filter)
+	}
+	return summarize(r.packages(at))
+}
+
+func summarize(packages []*projector.Package, err error) ([]*projector.Summary, error) {
+	summaries := make([]*projector.Summary, len(packages))
+	for i, p := range packages {
+		summaries[i] = p.Summary()
+	}
+	return summaries, err
 }
 
 func (r homeRecord) events(q ledger.Query, follow bool) eventLog {

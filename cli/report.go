@@ -29,12 +29,12 @@ func (a *app) writeReport(r record, h historyFlags, log eventLog) error {
 		return damage
 	}
 
-	packages, err := r.packages(h.until.Time)
+	packages, err := r.summaries(h.until.Time)
 	if unreadable(err) {
 		return err
 	}
 	for _, p := range packages {
-		page.Packages = append(page.Packages, view.NewSummary(p))
+		page.Packages = append(page.Packages, view.Listed(p))
 	}
 	if page.Failures, err = withPastFailures(currentFailures(packages), r, h.until.Time); unreadable(err) {
 		return err
@@ -57,7 +57,7 @@ func (a *app) selection() string {
 		switch f.Name {
 		case "all-clusters", "fleet":
 			words = append(words, "--"+f.Name)
-		case "since", "until", "actor", "type", "operation", "namespace", "state-namespace", "context":
+		case "since", "until", "actor", "type", "operation", "tail", "namespace", "state-namespace", "context":
 			words = append(words, "--"+f.Name, f.Value.String())
 		}
 	})

@@ -35,7 +35,7 @@ func (a *app) summon(home bool) (witnesses func(chain *ledger.Chain, mayLead boo
 	return func(chain *ledger.Chain, mayLead bool) []ledger.Witness {
 		mirrored := ledger.Witness{Name: "the mirror at " + a.nats.Server(), Marks: remembered(nil, err), Whole: true}
 		if err == nil {
-			mirrored.Marks = snapshot.Marks(ctx, chain.Ledgers())
+			mirrored.Marks = snapshot.MarksOf(ctx, chain)
 		} else if errors.Is(err, mirror.ErrNoStream) {
 			mirrored.Marks = remembered(nil, nil)
 		}
@@ -65,15 +65,13 @@ func displaced(home string, chain *ledger.Chain) (all []ledger.Testimony) {
 // secretWitnesses reads the package secrets in the current context's cluster
 // and, for the home, in every other where it has a package.
 func (a *app) secretWitnesses(home bool) []ledger.Witness {
-	ctx, cancel := context.WithTimeoutCause(a.interrupts.once, witnessTimeout, fmt.Errorf("no answer within %s", witnessTimeout))
-	defer cancel()
 	var calls []*call
 	if c, err := cluster.Locate(a.access); err == nil {
 		calls = append(calls, &call{target: c.Target, namespaces: []string{a.stateNamespace}})
 	}
 	if home {
 		// If the state is unreadable, the check of the ledger will say so.
-		packages, _ := a.home.Packages(ctx, projector.Filter{})
+		packages, _ := a.home.Packages(a.interrupts.once, projector.Filter{})
 		for _, p := range slices.DeleteFunc(packages, func(p *projector.Package) bool { return !p.Live() }) {
 			i := slices.IndexFunc(calls, func(c *call) bool { return c.target.SameCluster(p.Target) })
 			if i < 0 {
@@ -85,6 +83,8 @@ func (a *app) secretWitnesses(home bool) []ledger.Witness {
 		}
 	}
 
+	ctx, cancel := context.WithTimeoutCause(a.interrupts.once, witnessTimeout, fmt.Errorf("no answer within %s", witnessTimeout))
+	defer cancel()
 	witnesses := make([]ledger.Witness, len(calls))
 	var asking sync.WaitGroup
 	for i, c := range calls {

@@ -55,7 +55,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	home := m.config.Home
 	last, lastErr := home.Ledger.Last(ctx)
 	lag, lagErr := mirror.LagOf(ctx, home.Ledger, m.config.NATS)
-	packages, err := home.Packages(ctx, projector.Filter{})
+	packages, err := home.Summaries(ctx, projector.Filter{})
 	if err := errors.Join(lastErr, lagErr, err); err != nil {
 		out <- prometheus.NewInvalidMetric(ledgerEvents, err)
 		return
@@ -66,14 +66,14 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	var open, blocked float64
 	for _, p := range packages {
-		if p.Open() {
+		if p.Open {
 			open++
 		}
 		if p.Blocked != "" {
 			blocked++
 		}
-		if labels := []string{p.Key.Cluster, p.Key.StateNamespace, p.Key.Package, p.Key.Override}; p.Live() {
-			gauge(failureCount, float64(len(p.Failures())), labels...)
+		if labels := []string{p.Key.Cluster, p.Key.StateNamespace, p.Key.Package, p.Key.Override}; p.Live {
+			gauge(failureCount, float64(len(p.Failures)), labels...)
 			gauge(packagePhase, 1, append(labels, string(p.Phase), string(p.Reason))...)
 		}
 	}

@@ -16,7 +16,7 @@ type Store interface {
 
 // Load returns a package's state, which is not [Package.Known] if it has no events.
 func Load(s Store, key events.Key) (*Package, error) {
-	p, err := decode[Package](s.Get(packages + path(key)))
+	p, err := decode[Package](s.Get(packageName(key)))
 	if err == nil {
 		p.Key = key
 		inherit(s, p)
@@ -48,24 +48,57 @@ func (f Filter) Matches(k events.Key) bool {
 		match(f.Package, k.Package) && match(f.Override, k.Override)
 }
 
+// prefix is what the paths of all the selected packages start with.
+func (f Filter) prefix() string {
+	switch {
+	case f.Cluster == "":
+		return ""
+	case f.Package == "":
+		return f.Cluster + "/"
+	}
+	return f.Cluster + "/" + f.Package + "/"
+}
+
 // List returns the selected packages, removed ones too, by cluster and name.
 func List(s Store, f Filter) ([]*Package, error) {
-	prefix := packages
-	if f.Cluster != "" {
-		if prefix += f.Cluster + "/"; f.Package != "" {
-			prefix += f.Package + "/"
-		}
+	if f.Cluster == "" && f.Package != "" {
+		return listByName(s, f)
 	}
-	all, err := decodeAll[Package](s.Scan(prefix))
+	all, err := decodeAll[Package](s.Scan(packages + f.prefix()))
 	all = slices.DeleteFunc(all, func(p *Package) bool { return !p.Known() || !f.Matches(p.Key) })
 	slices.SortFunc(all, byKey)
 	inherit(s, all...)
 	return all, err
 }
 
-func byKey(a, b *Package) int {
-	return cmp.Or(cmp.Compare(a.Key.Cluster, b.Key.Cluster), cmp.Compare(a.Key.Package, b.Key.Package),
-		cmp.Compare(a.Key.Override, b.Key.Override), cmp.Compare(a.Key.StateNamespace, b.Key.StateNamespace))
+// listByName spares a search of every cluster from decoding every package.
+func listByName(s Store, f Filter) ([]*Package, error) {
+	found, err := Summaries(s, f)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*Package, len(found))
+	for i, summary := range found {
+		if all[i], err = Load(s, summary.Key); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// Summaries sums up the packages that [List] returns, without reading them.
+func Summaries(s Store, f Filter) ([]*Summary, error) {
+	all, err := decodeAll[Summary](s.Scan(summaries + f.prefix()))
+	all = slices.DeleteFunc(all, func(p *Summary) bool { return !f.Matches(p.Key) })
+	slices.SortFunc(all, func(a, b *Summary) int { return compareKeys(a.Key, b.Key) })
+	return all, err
+}
+
+func byKey(a, b *Package) int { return compareKeys(a.Key, b.Key) }
+
+func compareKeys(a, b events.Key) int {
+	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Package, b.Package),
+		cmp.Compare(a.Override, b.Override), cmp.Compare(a.StateNamespace, b.StateNamespace))
 }
 
 // Unfinished returns the keys of the packages that are [Package.Unfinished].

@@ -12,11 +12,12 @@ import (
 
 // Version names the fold. Raise it with any change to the fold or to the
 // stored form of the state, and every ledger rebuilds its state.
-const Version = "2"
+const Version = "3"
 
 // The stored state is JSON documents under these prefixes.
 const (
 	packages   = "package/"
+	summaries  = "summary/"
 	unfinished = "unfinished/"
 	clusters   = "cluster/"
 )
@@ -30,6 +31,9 @@ var ErrUnreadable = errors.New("the stored state is unreadable")
 func path(k events.Key) string {
 	return k.Cluster + "/" + k.Package + "/" + k.Override + "/" + k.StateNamespace
 }
+
+func packageName(k events.Key) string { return packages + path(k) }
+func clusterName(id string) string    { return clusters + id }
 
 // Cluster is a cluster that some event was about.
 type Cluster struct {
@@ -55,22 +59,30 @@ func NewFold(get func(key string) []byte) *Fold {
 }
 
 // Apply folds one sealed event.
-func (f *Fold) Apply(e events.Event) error {
+func (f *Fold) Apply(e events.Event) error { return f.Stage(e)() }
+
+// Stage decodes an event, which is most of the work, and returns the rest of
+// [Fold.Apply]. It is safe for concurrent use, and what it returns is not.
+func (f *Fold) Stage(e events.Event) (apply func() error) {
 	payload, err := e.Payload()
 	if _, unknown := payload.(events.Unknown); err != nil || unknown {
-		return err
+		return func() error { return err }
 	}
+	return func() error { return f.apply(e, payload) }
+}
+
+func (f *Fold) apply(e events.Event, payload events.Payload) error {
 	if e.Type == events.TypeLedgerRestored {
 		f.restored = e.Ledger
 		return nil
 	}
-	p, err := cached(f.packages, e.Key, f.get, packages+path(e.Key))
+	p, err := cached(f.packages, e.Key, f.get, packageName)
 	if err != nil {
 		return err
 	}
 	p.apply(e, payload)
 
-	cluster, err := cached(f.clusters, e.Cluster, f.get, clusters+e.Cluster)
+	cluster, err := cached(f.clusters, e.Cluster, f.get, clusterName)
 	if err != nil {
 		return err
 	}
@@ -103,8 +115,13 @@ func (f *Fold) Changes() (map[string][]byte, error) {
 	}
 	var err error
 	for key, p := range f.packages {
-		if changes[packages+path(key)], err = json.Marshal(p); err != nil {
+		if changes[packageName(key)], err = json.Marshal(p); err != nil {
 			return nil, err
+		}
+		if p.Known() {
+			if changes[summaries+path(key)], err = json.Marshal(p.Summary()); err != nil {
+				return nil, err
+			}
 		}
 		if changes[unfinished+path(key)] = nil; p.Unfinished() {
 			if changes[unfinished+path(key)], err = json.Marshal(key); err != nil {
@@ -113,16 +130,16 @@ func (f *Fold) Changes() (map[string][]byte, error) {
 		}
 	}
 	for id, cluster := range f.clusters {
-		if changes[clusters+id], err = json.Marshal(cluster); err != nil {
+		if changes[clusterName(id)], err = json.Marshal(cluster); err != nil {
 			return nil, err
 		}
 	}
 	return changes, nil
 }
 
-func cached[K comparable, V any](cache map[K]*V, key K, get func(string) []byte, name string) (*V, error) {
+func cached[K comparable, V any](cache map[K]*V, key K, get func(string) []byte, name func(K) string) (*V, error) {
 	if cache[key] == nil {
-		v, err := decode[V](get(name))
+		v, err := decode[V](get(name(key)))
 		if err != nil {
 			return nil, err
 		}

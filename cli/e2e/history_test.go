@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"encoding/csv"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +53,41 @@ func TestHistoryAnswersAnAuditor(t *testing.T) {
 	for _, want := range []string{`">passed`, "=CHG-1 &lt;b&gt;", "Removed (1)", `class="bar Succeeded"`} {
 		assert.Contains(t, page, want)
 	}
+}
+
+func TestTailIsTheEndOfWhatTheOtherFiltersGive(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	user := e.kubectl("auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
+	e.ok("deploy", e.shop(config("one", "1")))
+	between := time.Now().Format(time.RFC3339Nano)
+	e.ok("deploy", e.shop(config("one", "2")))
+	e.ok("ledger", "flush")
+
+	lines := func(args ...string) []string {
+		return slices.Collect(strings.Lines(e.ok(append([]string{"history"}, args...)...).stdout))
+	}
+	for _, filters := range [][]string{
+		{}, {"shop"}, {"--until", between}, {"--actor", user}, {"--actor", user, "--type", "StepFinished"},
+		{"--actor", "nobody"}, {"--fleet"}, {"--fleet", "--actor", user},
+	} {
+		all := lines(append(filters, "-o", "jsonl")...)
+		for _, n := range []int{0, 3, 1000} {
+			assert.Equal(t, strings.Join(all[max(0, len(all)-n):], ""), e.export(append(filters, "--tail", strconv.Itoa(n))...), "%d of %v", n, filters)
+		}
+	}
+	rows := lines("-o", "csv")
+	assert.Equal(t, slices.Concat(rows[:1], rows[len(rows)-3:]), lines("-o", "csv", "--tail", "3"), "each row still names the Kubernetes user")
+	assert.Len(t, decode[[]events.Event](e, e.ok("history", "-o", "json", "--tail", "3").stdout), 3)
+	assert.Len(t, lines("--tail", "2"), 3)
+	assert.Contains(t, e.ok("history", "-o", "html", "--tail", "3").stdout, "--tail 3")
+	assert.Contains(t, e.exits(2, "history", "--tail", "-1").stderr, "cannot be -1")
+
+	last, before := e.export("--tail", "1"), e.export()
+	following := e.start("history", "--follow", "--tail", "1", "-o", "jsonl")
+	e.await("the follower to print the last event", func() bool { return following.stdout.String() == last })
+	e.ok("remove", "shop", "--yes")
+	want := last + strings.TrimPrefix(e.export(), before)
+	e.await("the follower to print the removal", func() bool { return following.stdout.String() == want })
 }
 
 func TestFollowPrintsEventsAsTheyCome(t *testing.T) {

@@ -29,6 +29,19 @@ func TestRebuildRestoresADeletedNamespace(t *testing.T) {
 	e.ok("remove", "shop", "--yes")
 }
 
+func TestRebuildTakesNoLeaseForAPackageThatNeedsNothing(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.kubectl("apply", "-n", e.state, "-f", e.write("lease.json", `{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
+		"metadata": {"name": "decklog-package-shop"}, "spec": {"holderIdentity": "another machine"}}`))
+	assert.Contains(t, e.ok("rebuild", "--lock-timeout", "1s").stdout, "InSync")
+
+	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")
+	assert.Contains(t, e.exits(3, "rebuild", "--lock-timeout", "1s").stderr, "another machine")
+	e.kubectl("delete", "-n", e.state, "lease/decklog-package-shop")
+	e.ok("rebuild")
+}
+
 func TestStaleLedgerNeitherOverwritesNorResurrects(t *testing.T) {
 	e := newEnv(t)
 	other := e.otherMachine()

@@ -53,6 +53,8 @@ func makeHome(dir string) (string, error) {
 // NATSDir returns the folder of the embedded NATS server of the home in dir.
 func NATSDir(dir string) string { return filepath.Join(dir, "nats") }
 
+var _ ledger.StagedFold = (*projector.Fold)(nil)
+
 func projection() ledger.Projection {
 	return ledger.Projection{
 		Version: projector.Version,
@@ -80,12 +82,17 @@ func (h *Home) Packages(ctx context.Context, f projector.Filter) ([]*projector.P
 	return Read(ctx, h, func(s projector.Store) ([]*projector.Package, error) { return projector.List(s, f) })
 }
 
+// Summaries is like [Home.Packages], and far cheaper for many.
+func (h *Home) Summaries(ctx context.Context, f projector.Filter) ([]*projector.Summary, error) {
+	return Read(ctx, h, func(s projector.Store) ([]*projector.Summary, error) { return projector.Summaries(s, f) })
+}
+
 // Keys lists the packages that a filter selects, less those whose removal is complete.
 func (h *Home) Keys(ctx context.Context, f projector.Filter) ([]events.Key, error) {
-	known, err := h.Packages(ctx, f)
+	known, err := h.Summaries(ctx, f)
 	var keys []events.Key
 	for _, p := range known {
-		if p.Live() || p.Unfinished() {
+		if p.Live || p.Unfinished {
 			keys = append(keys, p.Key)
 		}
 	}

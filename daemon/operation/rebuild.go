@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/filelock"
+	"github.com/decklog/decklog/projector"
 )
 
 // glance is how long background work waits for a Lease. Its holder will write
@@ -35,12 +39,42 @@ func (r *Runner) Check(ctx context.Context, site *Site, key events.Key) (Finding
 // Rebuild makes a package's secret and Package resource match the ledger,
 // after it has recorded what others did to them.
 func (r *Runner) Rebuild(ctx context.Context, site *Site, key events.Key) (Finding, error) {
-	var found Finding
+	// Of many packages most need nothing, and their Leases would be most of the work.
+	found, intact := r.intact(ctx, site, key)
+	if intact {
+		return found, nil
+	}
 	err := r.own(ctx, site, key, func(s *session) (err error) {
 		found, err = s.repair(forRebuild)
 		return err
 	})
 	return found, err
+}
+
+// intact reports whether it is certain, without the Lease, that a package needs no repair.
+func (r *Runner) intact(ctx context.Context, site *Site, key events.Key) (Finding, bool) {
+	ctx, stop := r.untilCancelled(ctx)
+	defer stop()
+	s, err := r.newSession(ctx, site, key)
+	if err != nil {
+		return Finding{}, false
+	}
+	defer s.end(nil)
+	p, err := s.state()
+	if err != nil || p.Unfinished() {
+		return Finding{}, false
+	}
+	found, err := s.inspect(p)
+	return found, err == nil && found.Standing == InSync && s.tryShowing(p) == nil
+}
+
+// tryShowing returns [errNoLease] if the Package resource needs a write, which
+// the clients of a session without the Lease refuse. Without the CRD none does.
+func (s *session) tryShowing(p *projector.Package) error {
+	if _, err := s.resources().List(s.ctx, metav1.ListOptions{Limit: 1}); apierrors.IsNotFound(err) {
+		return nil
+	}
+	return s.show(p)
 }
 
 // Refresh records what others did to a package. It leaves the secret as it

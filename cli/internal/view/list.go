@@ -29,18 +29,15 @@ type Summary struct {
 }
 
 // NewSummary sums a package up.
-func NewSummary(p *projector.Package) Summary {
-	s := Summary{
-		Name: p.Key.Package, Phase: p.Phase, Reason: p.Reason, Message: p.Message, Version: p.Definition.Version,
-		Generation: p.Generation, Override: p.Key.Override, StateNamespace: p.Key.StateNamespace, Cluster: p.Key.Cluster,
-		Server: p.Target.Server, FirstDeployed: p.FirstDeployed, LastChanged: p.Changed, Blocked: p.Blocked,
+func NewSummary(p *projector.Package) Summary { return Listed(p.Summary()) }
+
+// Listed returns a package's entry in a list.
+func Listed(s *projector.Summary) Summary {
+	return Summary{
+		Name: s.Key.Package, Phase: s.Phase, Reason: s.Reason, Message: s.Message, Version: s.Version,
+		Generation: s.Generation, Override: s.Key.Override, StateNamespace: s.Key.StateNamespace, Cluster: s.Key.Cluster,
+		Server: s.Server, Charts: s.Charts, Succeeded: s.Succeeded, FirstDeployed: s.FirstDeployed, LastChanged: s.Changed, Blocked: s.Blocked,
 	}
-	for _, chart := range p.Charts() {
-		if s.Charts++; chart.Status == events.StatusSucceeded {
-			s.Succeeded++
-		}
-	}
-	return s
 }
 
 // PrintList prints packages as a table, with their clusters on request.

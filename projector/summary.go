@@ -1,0 +1,46 @@
+package projector
+
+import (
+	"time"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Summary is as much of a package as a list of many needs. It is stored beside
+// the package, at a fraction of the size.
+type Summary struct {
+	Key        events.Key    `json:"key"`
+	Server     string        `json:"server"`
+	Phase      events.Phase  `json:"phase"`
+	Reason     events.Reason `json:"reason"`
+	Message    string        `json:"message,omitempty"`
+	Version    string        `json:"version,omitempty"`
+	Generation int           `json:"generation"`
+	// Charts counts those on record, and Succeeded those of them with that status.
+	Charts        int       `json:"charts"`
+	Succeeded     int       `json:"succeeded"`
+	FirstDeployed time.Time `json:"firstDeployed"`
+	Changed       time.Time `json:"changed"`
+	Blocked       string    `json:"blocked,omitempty"`
+
+	// These are what the package's methods of the same names return.
+	Live       bool      `json:"live,omitempty"`
+	Open       bool      `json:"open,omitempty"`
+	Unfinished bool      `json:"unfinished,omitempty"`
+	Failures   []Failure `json:"failures,omitempty"`
+}
+
+// Summary sums the package up.
+func (p *Package) Summary() *Summary {
+	s := &Summary{
+		Key: p.Key, Server: p.Target.Server, Phase: p.Phase, Reason: p.Reason, Message: p.Message,
+		Version: p.Definition.Version, Generation: p.Generation, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
+		Blocked: p.Blocked, Live: p.Live(), Open: p.Open(), Unfinished: p.Unfinished(), Failures: p.Failures(),
+	}
+	for _, chart := range p.Charts() {
+		if s.Charts++; chart.Status == events.StatusSucceeded {
+			s.Succeeded++
+		}
+	}
+	return s
+}
