@@ -10,7 +10,7 @@ export DECKLOG_SANDBOX_BIN := $(CONTROL_PLANE_DIR)/bin
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 UNIT_PACKAGES = $(shell go list ./... | grep -v /cli/e2e)
 
-.PHONY: build test unit e2e fuzz lint demo sandbox control-plane clean
+.PHONY: build test unit e2e fuzz lint demo bench sandbox control-plane clean
 
 build:
 	go build -ldflags "-X github.com/decklog/decklog/cli.version=$(VERSION)" -o .build/decklog ./cli/decklog
@@ -28,6 +28,7 @@ FUZZ := go test -run '^$$' -fuzztime $(or $(FUZZ_TIME),1m) -fuzzminimizetime 10x
 
 fuzz:
 	$(FUZZ) FuzzDefinition ./cli/internal/source
+	$(FUZZ) FuzzShortcut ./events
 	$(FUZZ) FuzzTokens ./daemon/scope
 	$(FUZZ) FuzzRead ./cli/internal/archive
 
@@ -36,6 +37,9 @@ lint: $(GOLANGCI)
 
 demo: build control-plane
 	go run ./cli/internal/sandbox/demo .build/decklog docs/examples
+
+bench: build control-plane
+	go run ./cli/internal/sandbox/bench $(BENCH_FLAGS) .build/decklog
 
 sandbox: build control-plane
 	go build -o .build/sandbox ./cli/internal/sandbox/up

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	bolt "go.etcd.io/bbolt"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/secret"
+)
+
+const (
+	packageCount = 1000
+	// commitEvents is how many generated events share a commit.
+	commitEvents = 1000
+)
+
+// home is a decklog home with a made-up history in a real cluster.
+type home struct {
+	*operation.Home
+	cluster *cluster.Cluster
+}
+
+func packageName(i int) string { return fmt.Sprintf("service-%04d", i) }
+
+func (h home) story(name string, seed int) *story {
+	key := events.Key{Cluster: h.cluster.ID(), StateNamespace: operation.DefaultStateNamespace, Package: name}
+	return newStory(key, h.cluster.Target, seed)
+}
+
+// fill lets the packages take turns at whole operations, until there are enough events.
+func (h home) fill(ctx context.Context, enough int) error {
+	stories := make([]*story, packageCount)
+	for i := range stories {
+		stories[i] = h.story(packageName(i), i)
+	}
+	var pending []events.Event
+	for turn, count := 0, 0; count < enough; turn++ {
+		drafts, err := stories[turn%packageCount].next()
+		if err != nil {
+			return err
+		}
+		if pending, count = append(pending, drafts...), count+len(drafts); len(pending) >= commitEvents || count >= enough {
+			if err := errors.Join(h.append(ctx, pending...), ctx.Err()); err != nil {
+				return err
+			}
+			pending = nil
+		}
+	}
+	return nil
+}
+
+func (h home) append(ctx context.Context, drafts ...events.Event) error {
+	_, err := h.Ledger.Append(ctx, func(*ledger.View) ([]events.Event, error) { return drafts, nil })
+	return err
+}
+
+// project writes the package secrets that the deploys would have left.
+func (h home) project(ctx context.Context) error {
+	packages, err := h.Packages(ctx, projector.Filter{})
+	if err != nil {
+		return err
+	}
+	clients, err := h.cluster.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return err
+	}
+	if err := clients.EnsureNamespace(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: operation.DefaultStateNamespace}}); err != nil {
+		return err
+	}
+	for _, p := range packages {
+		if !p.Live() {
+			continue
+		}
+		want, err := secret.Encode(p)
+		if err == nil {
+			_, err = clients.Core.CoreV1().Secrets(p.Key.StateNamespace).Create(ctx, want, metav1.CreateOptions{})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unproject takes those secrets out of the way of later suites.
+func (h home) unproject(ctx context.Context) error {
+	clients, err := h.cluster.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return err
+	}
+	return clients.Core.CoreV1().Secrets(operation.DefaultStateNamespace).
+		DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: secret.Label})
+}
+
+// outdate makes the state look like that of another version of the fold.
+func (h home) outdate() error {
+	return h.tamper(func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("projection"), []byte("0")) })
+}
+
+// damage drops an entry from the index and a document from the state.
+func (h home) damage() error {
+	return h.tamper(func(tx *bolt.Tx) error {
+		index, state := tx.Bucket([]byte("index")).Cursor(), tx.Bucket([]byte("state")).Cursor()
+		index.Last()
+		state.Last()
+		return errors.Join(index.Delete(), state.Delete())
+	})
+}
+
+func (h home) tamper(change func(*bolt.Tx) error) error {
+	db, err := bolt.Open(h.Ledger.Path(), 0o600, nil)
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.Update(change), db.Close())
+}

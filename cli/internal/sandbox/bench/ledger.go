@@ -1,0 +1,215 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+var (
+	queryTarget = target{wall: 100 * time.Millisecond}
+	bulkTarget  = target{wall: 15 * time.Second, heap: 200 * mebibyte}
+)
+
+// probeDeploys is how many deploys, in each run, have their appends timed.
+const probeDeploys = 5
+
+// ledgerBench measures commands on a home with a long history.
+type ledgerBench struct {
+	*bench
+	ctx  context.Context
+	home home
+}
+
+func ledgerSuite(ctx context.Context, b *bench) (err error) {
+	sandbox, err := b.cluster(ctx)
+	if err != nil {
+		return err
+	}
+	l := &ledgerBench{bench: b, ctx: ctx}
+	if l.home.cluster, err = cluster.Locate(cluster.Access{Kubeconfig: sandbox.Kubeconfig}); err != nil {
+		return err
+	}
+	if err := l.home.cluster.Identify(ctx); err != nil {
+		return err
+	}
+	if l.home.Home, err = operation.OpenHome(ctx, filepath.Join(b.dir, "home")); err != nil {
+		return err
+	}
+	say(fmt.Sprintf("generating %d events", b.events))
+	if err := l.home.fill(ctx, b.events); err != nil {
+		return err
+	}
+	if err := l.home.project(ctx); err != nil {
+		return err
+	}
+
+	// Each part builds on what those before it have left.
+	for _, part := range []func() error{
+		l.queries,
+		func() error { return l.appends("append") },
+		l.flushes, l.verifies, l.rebuilds,
+		func() error { return l.appends("append, after a new index") },
+		l.restores,
+	} {
+		if err := part(); err != nil {
+			return err
+		}
+	}
+	return l.home.unproject(ctx)
+}
+
+// command runs decklog as the home's user would, and fails unless it prints some proof of its work.
+func (l *ledgerBench) command(proof string, args ...string) (usage, error) {
+	cmd := exec.CommandContext(l.ctx, l.decklog, args...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "DECKLOG_") })
+	cmd.Env = append(cmd.Env, "DECKLOG_HOME="+l.home.Dir, "KUBECONFIG="+l.sandbox.Kubeconfig)
+	u, stdout, err := run(cmd)
+	if err == nil && !strings.Contains(stdout, proof) {
+		err = fmt.Errorf("%s did not print %q, but:\n%.2000s", cmd, proof, stdout)
+	}
+	return u, err
+}
+
+// trial is a command to measure, with what is to be done before each run.
+type trial struct {
+	work, line, proof string
+	before            func() error
+}
+
+func (l *ledgerBench) try(goal target, trials ...trial) error {
+	for _, t := range trials {
+		err := l.measure(t.work, goal, func() (usage, error) {
+			if t.before != nil {
+				if err := t.before(); err != nil {
+					return usage{}, err
+				}
+			}
+			return l.command(t.proof, strings.Fields(t.line)...)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *ledgerBench) queries() error {
+	name := packageName(0)
+	if err := l.try(target{}, trial{work: "start-up alone", line: "--version", proof: "decklog"}); err != nil {
+		return err
+	}
+	return l.try(queryTarget,
+		trial{work: "failed", line: "failed", proof: "ErrImagePull"},
+		trial{work: "list", line: "list", proof: "Ready"},
+		trial{work: "status PACKAGE", line: "status " + name, proof: name},
+		trial{work: "history PACKAGE --tail 100", line: "history --tail 100 " + name, proof: name},
+	)
+}
+
+// appends gives each event of one more package to a new ledger and to the long
+// one in turn, so that both meet the same disk.
+func (l *ledgerBench) appends(work string) error {
+	say(work)
+	dir, err := os.MkdirTemp(l.dir, "empty-")
+	if err != nil {
+		return err
+	}
+	empty := home{cluster: l.home.cluster}
+	if empty.Home, err = operation.OpenHome(l.ctx, dir); err != nil {
+		return err
+	}
+	probe := l.home.story(packageName(packageCount/2)+"-probe", 1)
+	var took [2][]time.Duration
+	for left := l.runs * probeDeploys; left >= 0; left-- {
+		next := probe.removal // so that it needs no secret
+		if left > 0 {
+			next = func() []events.Payload { return probe.deploy(false) }
+		}
+		drafts, err := probe.operation(next())
+		if err != nil {
+			return err
+		}
+		for _, draft := range drafts {
+			for i, h := range []home{empty, l.home} {
+				began := time.Now()
+				if err := h.append(l.ctx, draft); err != nil {
+					return err
+				}
+				took[i] = append(took[i], time.Since(began))
+			}
+		}
+	}
+	r := target{wall: 2 * median(took[0])}.judge(work, usage{wall: median(took[1])})
+	r.target = "2 x " + duration(median(took[0])) + " on an empty ledger"
+	l.table.add(r)
+	return nil
+}
+
+func (l *ledgerBench) flushes() error {
+	if err := l.measure("ledger flush, external server", bulkTarget, l.flushOutside); err != nil {
+		return err
+	}
+	forget := func() error {
+		return errors.Join(os.RemoveAll(operation.NATSDir(l.home.Dir)), os.RemoveAll(mirror.CursorDir(l.home.Dir)))
+	}
+	return l.try(bulkTarget,
+		trial{work: "ledger flush, embedded server", line: "ledger flush", proof: "holds the", before: forget},
+		trial{work: "ledger flush, nothing to send", line: "ledger flush", proof: "holds the"},
+	)
+}
+
+// flushOutside fills a new server, which has NATS's own defaults.
+func (l *ledgerBench) flushOutside() (usage, error) {
+	store := filepath.Join(l.dir, "external")
+	defer os.RemoveAll(store)
+	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: store, NoSigs: true, NoLog: true})
+	if err != nil {
+		return usage{}, err
+	}
+	s.Start()
+	defer s.WaitForShutdown()
+	defer s.Shutdown()
+	if !s.ReadyForConnections(time.Minute) {
+		return usage{}, errors.New("the NATS server did not start")
+	}
+	return l.command("holds the", "ledger", "flush", "--nats", s.ClientURL())
+}
+
+func (l *ledgerBench) verifies() error {
+	return l.try(bulkTarget, trial{work: "ledger verify, with mirror and secrets", line: "ledger verify --strict", proof: "embedded server: agrees"})
+}
+
+func (l *ledgerBench) rebuilds() error {
+	inSync := string(operation.InSync)
+	return l.try(bulkTarget,
+		trial{work: "rebuild", line: "rebuild", proof: inSync},
+		trial{work: "list, first after a new fold", line: "list", proof: "Ready", before: l.home.outdate},
+		trial{work: "rebuild, first after a new fold", line: "rebuild", proof: inSync, before: l.home.outdate},
+		trial{work: "rebuild, damaged index and state", line: "rebuild", proof: inSync, before: l.home.damage},
+	)
+}
+
+// restores comes last, since it gives the home another ledger.
+func (l *ledgerBench) restores() error {
+	if _, err := l.command("holds the", "ledger", "flush"); err != nil {
+		return err
+	}
+	return l.try(target{}, trial{
+		work: "ledger restore, from the mirror", line: "ledger restore --ledger " + l.home.Ledger.ID(), proof: "Restored",
+		before: func() error { return os.Remove(l.home.Ledger.Path()) },
+	})
+}
