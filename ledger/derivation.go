@@ -62,6 +62,7 @@ func (d *derivation) wait() error {
 func (d *derivation) catchUp(view transactor, read func(*View, uint64) (events.Event, error), atHead func(*View) error) error {
 	for done := false; !done; d.turnPage() {
 		err := view(func(v *View) error {
+			v.readAhead()
 			for head := v.Head().Seq; !d.full(); {
 				if done = d.seq >= head; done {
 					return atHead(v)
@@ -123,6 +124,7 @@ func (d *derivation) store(update transactor) error {
 	}
 	var indexed bool
 	err = update(func(v *View) error {
+		v.readAhead()
 		if indexed = d.index.check(v) == nil; !indexed {
 			if err := v.empty(bucketIndex); err != nil {
 				return err

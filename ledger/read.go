@@ -90,6 +90,9 @@ func (v *View) page(q *Query) (page []events.Event, more bool, err error) {
 	if q.After >= v.Head().Seq {
 		return nil, false, nil
 	}
+	if q.prefix() == nil && v.Head().Seq-q.After > pageEvents {
+		v.readAhead()
+	}
 	count, size := 0, 0
 	for seq := range v.candidates(*q) {
 		if count == pageEvents || size >= pageBytes {

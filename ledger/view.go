@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -59,6 +60,13 @@ func (v *View) Event(seq uint64) (events.Event, error) {
 		return events.Event{}, fmt.Errorf("%w: event %d: %w", ErrDamaged, seq, err)
 	}
 	return e, nil
+}
+
+// readAhead is for a transaction that goes through much of the file. bbolt tells
+// the kernel to expect no such thing, and each page that is not cached would
+// then be a read of its own. The advice ends with the mapping.
+func (v *View) readAhead() {
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, v.tx.DB().Info().Data, uintptr(v.tx.Size()), syscall.MADV_NORMAL)
 }
 
 func (v *View) meta() *bolt.Bucket   { return v.tx.Bucket(bucketMeta) }

@@ -80,14 +80,16 @@ func TestVerifyNamesWhatTheChainShows(t *testing.T) {
 		e.setLedgerFile(intact)
 	}
 
-	e.editLedger(func(tx *bolt.Tx) error {
-		key, _ := tx.Bucket([]byte("state")).Cursor().Seek([]byte("package/"))
-		return tx.Bucket([]byte("state")).Put(key, []byte("{"))
-	})
-	for _, command := range [][]string{{"list"}, {"ledger", "verify"}} {
-		assert.Contains(t, e.exits(4, command...).stderr, "`decklog rebuild` derives")
+	for prefix, reader := range map[string][]string{"package/": {"status", "shop"}, "summary/": {"list"}} {
+		e.editLedger(func(tx *bolt.Tx) error {
+			key, _ := tx.Bucket([]byte("state")).Cursor().Seek([]byte(prefix))
+			return tx.Bucket([]byte("state")).Put(key, []byte("{"))
+		})
+		for _, command := range [][]string{reader, {"ledger", "verify"}} {
+			assert.Contains(t, e.exits(4, command...).stderr, "`decklog rebuild` derives")
+		}
+		e.ok("rebuild")
 	}
-	e.ok("rebuild")
 }
 
 func TestEachWitnessCatchesACutTailAndAFullRewrite(t *testing.T) {

@@ -110,3 +110,18 @@ func TestFlushFailsUnlessItCanSyncTheStore(t *testing.T) {
 	require.NoError(t, m.Publisher(l).Sync(t.Context()))
 	assert.ErrorIs(t, m.Publisher(l).Flush(t.Context()), syscall.ELOOP)
 }
+
+func TestLedgersOfOneHomeAreReadApart(t *testing.T) {
+	m, err := mirror.Visit(t.Context(), mirror.Config{}, t.TempDir())
+	require.NoError(t, err)
+	defer m.Close()
+	old, l := newLedger(t), newLedger(t)
+	add(t, old, notes(2)...)
+	sealed := add(t, l, notes(1)...)
+	require.NoError(t, m.Publisher(old).Sync(t.Context()))
+	require.NoError(t, m.Publisher(l).Sync(t.Context()))
+
+	fleet, err := m.Lineage(t.Context(), l.ID())
+	require.NoError(t, err)
+	assert.Equal(t, sealed, collect(t, fleet.Events()))
+}

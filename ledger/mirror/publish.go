@@ -93,7 +93,7 @@ func (r *round) survey(ctx context.Context) error {
 	}
 	r.stored = hashes{}
 	var last events.Event
-	for h, err := range scan(ctx, r.stream, r.cursor.At, slices.Collect(maps.Keys(ends))...) {
+	for h, err := range r.mirror.scan(ctx, r.stream, r.cursor.At, slices.Collect(maps.Keys(ends))...) {
 		if err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func (s Snapshot) marks(ctx context.Context, ledgers []string, chain *ledger.Cha
 	return func(yield func(events.Mark, error) bool) {
 		end := s.stream.CachedInfo().State.LastSeq
 		var last uint64
-		for h, err := range scan(ctx, s.stream, 0, ledgers...) {
+		for h, err := range s.mirror.scan(ctx, s.stream, 0, ledgers...) {
 			if err != nil {
 				yield(events.Mark{}, s.mirror.explain(err))
 				return
@@ -124,7 +124,7 @@ func (m *Mirror) read(ctx context.Context, f *Fleet, ledger string, after uint64
 	if created := stream.CachedInfo().Created; !created.Equal(f.created) {
 		f.created, after = created, 0
 	}
-	for h, err := range scan(ctx, stream, after, ledger) {
+	for h, err := range m.scan(ctx, stream, after, ledger) {
 		if err != nil {
 			return m.explain(err)
 		}

@@ -37,11 +37,11 @@ func newest(ctx context.Context, stream jetstream.Stream, ledger string) (uint64
 
 // scan yields the messages of some ledgers beyond a place, as far as each goes
 // when its turn comes. It ends after an error, and never skips a message.
-func scan(ctx context.Context, stream jetstream.Stream, after uint64, ledgers ...string) iter.Seq2[held, error] {
+func (m *Mirror) scan(ctx context.Context, stream jetstream.Stream, after uint64, ledgers ...string) iter.Seq2[held, error] {
 	return func(yield func(held, error) bool) {
 		wanted := true
 		for _, ledger := range ledgers {
-			err := consume(ctx, stream, ledger, after, func(h held) bool {
+			err := m.consume(ctx, stream, ledger, after, func(h held) bool {
 				wanted = yield(h, nil)
 				return wanted
 			})
@@ -57,15 +57,21 @@ func scan(ctx context.Context, stream jetstream.Stream, after uint64, ledgers ..
 
 // consume has a consumer of its own: the library's ordered one takes no
 // context when it starts over, and so can outwait any deadline.
-func consume(ctx context.Context, stream jetstream.Stream, ledger string, after uint64, take func(held) bool) error {
+func (m *Mirror) consume(ctx context.Context, stream jetstream.Stream, ledger string, after uint64, take func(held) bool) error {
 	end, err := newest(ctx, stream, ledger)
 	if err != nil || end <= after {
 		return err
 	}
+	// A home's own server holds little but its ledger, and to filter it would
+	// keep the subjects of each block of the stream in this process's memory.
+	filter, sift := subjectsOf(ledger), m.config.store != "" && ledger != anyLedger
+	if sift {
+		filter = ""
+	}
 	creating, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	consumer, err := stream.CreateConsumer(creating, jetstream.ConsumerConfig{
-		FilterSubject: subjectsOf(ledger), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		FilterSubject: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 2 * requestTimeout,
 	})
 	if err != nil {
@@ -95,7 +101,7 @@ func consume(ctx context.Context, stream jetstream.Stream, ledger string, after 
 			return errors.New("a message was lost on the way")
 		}
 		h := held{meta.Sequence.Stream, msg.Subject(), msg.Data()}
-		if !take(h) || h.at >= end {
+		if (!sift || h.under(ledger)) && !take(h) || h.at >= end {
 			return nil
 		}
 	}
