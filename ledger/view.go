@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -22,12 +23,7 @@ var errStale = errors.New("the derived data is missing or of another version")
 
 // View calls fn with the current state of the ledger.
 func (l *Ledger) View(ctx context.Context, fn func(*View) error) error {
-	err := l.transact(ctx, filelock.Shared, func(v *View) error {
-		if l.stale(v) {
-			return errStale
-		}
-		return fn(v)
-	})
+	err := l.transact(ctx, filelock.Shared, l.unlessStale(fn))
 	if errors.Is(err, errStale) {
 		return l.update(ctx, fn)
 	}
@@ -64,6 +60,13 @@ func (v *View) Event(seq uint64) (events.Event, error) {
 		return events.Event{}, fmt.Errorf("%w: event %d: %w", ErrDamaged, seq, err)
 	}
 	return e, nil
+}
+
+// readAhead is for a transaction that goes through much of the file. bbolt tells
+// the kernel to expect no such thing, and each page that is not cached would
+// then be a read of its own. The advice ends with the mapping.
+func (v *View) readAhead() {
+	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, v.tx.DB().Info().Data, uintptr(v.tx.Size()), syscall.MADV_NORMAL)
 }
 
 func (v *View) meta() *bolt.Bucket   { return v.tx.Bucket(bucketMeta) }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -95,4 +96,32 @@ func TestProcessesShareOneEmbeddedServer(t *testing.T) {
 	require.NoError(t, err)
 	closing.Wait()
 	next.Close()
+}
+
+func TestFlushFailsUnlessItCanSyncTheStore(t *testing.T) {
+	l, dir := newLedger(t), t.TempDir()
+	add(t, l, notes(2)...)
+	m, err := mirror.Visit(t.Context(), mirror.Config{}, dir)
+	require.NoError(t, err)
+	defer m.Close()
+	require.NoError(t, m.Publisher(l).Flush(t.Context()))
+
+	require.NoError(t, os.Symlink("loop", filepath.Join(dir, "loop")))
+	require.NoError(t, m.Publisher(l).Sync(t.Context()))
+	assert.ErrorIs(t, m.Publisher(l).Flush(t.Context()), syscall.ELOOP)
+}
+
+func TestLedgersOfOneHomeAreReadApart(t *testing.T) {
+	m, err := mirror.Visit(t.Context(), mirror.Config{}, t.TempDir())
+	require.NoError(t, err)
+	defer m.Close()
+	old, l := newLedger(t), newLedger(t)
+	add(t, old, notes(2)...)
+	sealed := add(t, l, notes(1)...)
+	require.NoError(t, m.Publisher(old).Sync(t.Context()))
+	require.NoError(t, m.Publisher(l).Sync(t.Context()))
+
+	fleet, err := m.Lineage(t.Context(), l.ID())
+	require.NoError(t, err)
+	assert.Equal(t, sealed, collect(t, fleet.Events()))
 }

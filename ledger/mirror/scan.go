@@ -1,26 +1,25 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/decklog/decklog/events"
 )
 
 // scanBuffer bounds the messages that a scan has asked for and not yet seen.
-const scanBuffer = 16 << 20
+const scanBuffer = 4 << 20
 
 // held is a message in the stream.
 type held struct {
 	// at is its place in the stream, which all ledgers share.
-	at    uint64
-	event events.Event
-	// sound is false if it holds no event.
-	sound bool
+	at      uint64
+	subject string
+	body    []byte
 }
 
 // newest returns the place of a ledger's last message, or 0.
@@ -38,11 +37,11 @@ func newest(ctx context.Context, stream jetstream.Stream, ledger string) (uint64
 
 // scan yields the messages of some ledgers beyond a place, as far as each goes
 // when its turn comes. It ends after an error, and never skips a message.
-func scan(ctx context.Context, stream jetstream.Stream, after uint64, ledgers ...string) iter.Seq2[held, error] {
+func (m *Mirror) scan(ctx context.Context, stream jetstream.Stream, after uint64, ledgers ...string) iter.Seq2[held, error] {
 	return func(yield func(held, error) bool) {
 		wanted := true
 		for _, ledger := range ledgers {
-			err := consume(ctx, stream, ledger, after, func(h held) bool {
+			err := m.consume(ctx, stream, ledger, after, func(h held) bool {
 				wanted = yield(h, nil)
 				return wanted
 			})
@@ -58,15 +57,21 @@ func scan(ctx context.Context, stream jetstream.Stream, after uint64, ledgers ..
 
 // consume has a consumer of its own: the library's ordered one takes no
 // context when it starts over, and so can outwait any deadline.
-func consume(ctx context.Context, stream jetstream.Stream, ledger string, after uint64, take func(held) bool) error {
+func (m *Mirror) consume(ctx context.Context, stream jetstream.Stream, ledger string, after uint64, take func(held) bool) error {
 	end, err := newest(ctx, stream, ledger)
 	if err != nil || end <= after {
 		return err
 	}
+	// A home's own server holds little but its ledger, and to filter it would
+	// keep the subjects of each block of the stream in this process's memory.
+	filter, sift := subjectsOf(ledger), m.config.store != "" && ledger != anyLedger
+	if sift {
+		filter = ""
+	}
 	creating, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	consumer, err := stream.CreateConsumer(creating, jetstream.ConsumerConfig{
-		FilterSubject: subjectsOf(ledger), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		FilterSubject: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 2 * requestTimeout,
 	})
 	if err != nil {
@@ -78,11 +83,16 @@ func consume(ctx context.Context, stream jetstream.Stream, ledger string, after 
 	}
 	defer messages.Stop()
 
+	// One timer serves every message, and runs only while the next is awaited.
+	waiting, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	silence := time.AfterFunc(requestTimeout, func() { giveUp(context.DeadlineExceeded) })
+	patiently := jetstream.NextContext(waiting)
 	for count := uint64(1); ; count++ {
-		waiting, cancel := context.WithTimeout(ctx, requestTimeout)
-		msg, err := messages.Next(jetstream.NextContext(waiting))
-		if cancel(); err != nil {
-			return err
+		silence.Reset(requestTimeout)
+		msg, err := messages.Next(patiently)
+		if silence.Stop(); err != nil {
+			return cmp.Or(context.Cause(waiting), err)
 		}
 		meta, err := msg.Metadata()
 		if err != nil {
@@ -90,9 +100,8 @@ func consume(ctx context.Context, stream jetstream.Stream, ledger string, after 
 		} else if meta.Sequence.Consumer != count {
 			return errors.New("a message was lost on the way")
 		}
-		h := held{at: meta.Sequence.Stream}
-		h.event, h.sound = eventIn(msg.Subject(), msg.Data())
-		if !take(h) || h.at >= end {
+		h := held{meta.Sequence.Stream, msg.Subject(), msg.Data()}
+		if (!sift || h.under(ledger)) && !take(h) || h.at >= end {
 			return nil
 		}
 	}
