@@ -7,6 +7,10 @@ CONTROL_PLANE ?= $(if $(shell command -v micromamba),conda,source)
 CONTROL_PLANE_DIR := $(CURDIR)/.tools/control-plane-$(CONTROL_PLANE)
 export DECKLOG_SANDBOX_BIN := $(CONTROL_PLANE_DIR)/bin
 
+# The folder of the helm and helmfile that the benchmark runs beside decklog.
+PEERS ?= $(CURDIR)/.tools/peers/bin
+
+CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 UNIT_PACKAGES = $(shell go list ./... | grep -v /cli/e2e)
 
@@ -38,8 +42,8 @@ lint: $(GOLANGCI)
 demo: build control-plane
 	go run ./cli/internal/sandbox/demo .build/decklog docs/examples
 
-bench: build control-plane
-	go run ./cli/internal/sandbox/bench $(BENCH_FLAGS) .build/decklog
+bench: build control-plane $(PEERS)/helmfile
+	go run ./cli/internal/sandbox/bench -peers $(PEERS) $(BENCH_FLAGS) .build/decklog
 
 sandbox: build control-plane
 	go build -o .build/sandbox ./cli/internal/sandbox/up
@@ -53,10 +57,12 @@ clean:
 $(GOLANGCI):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
+$(CURDIR)/.tools/peers/bin/helmfile:
+	$(CONDA_CREATE) $(CURDIR)/.tools/peers kubernetes-helm=4.2.0 helmfile=1.5.2
+
 $(CURDIR)/.tools/control-plane-conda/.complete:
 	rm -rf $(@D)
-	micromamba create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge \
-		kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd
+	$(CONDA_CREATE) $(@D) kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd
 	touch $@
 
 # Charts check the server's version, which a plain `go build` leaves at v0.0.0.

@@ -1,17 +1,19 @@
 package cli
 
 import (
+	"io"
 	"maps"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
-	"github.com/decklog/decklog/projector"
 )
 
 // addCompletions teaches the shell the arguments and flags of a tree of commands.

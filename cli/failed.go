@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"time"
@@ -17,7 +18,11 @@ type failedFlags struct {
 	query
 	since         moment
 	all, exitCode bool
+	pendingFor    time.Duration
 }
+
+// defaultPendingFor is three times as long as Helm waits by default.
+const defaultPendingFor = 15 * time.Minute
 
 func (a *app) failedCommand() *cobra.Command {
 	var f failedFlags
@@ -31,6 +36,7 @@ func (a *app) failedCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.all, "all", false, "include past failures")
 	cmd.Flags().Var(&f.since, "since", "only failures since this time: "+momentForms)
 	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit 1 if anything is listed")
+	cmd.Flags().DurationVar(&f.pendingFor, "pending-for", defaultPendingFor, "how long an observed release may be pending before it is listed")
 	return cmd
 }
 
@@ -45,7 +51,10 @@ func (a *app) failed(f failedFlags) error {
 	if err != nil {
 		return err
 	}
-	failures := currentFailures(packages)
+	failures, err := currentFailures(packages, r, f.at.Time, f.pendingFor)
+	if err != nil {
+		return err
+	}
 	if f.all {
 		if failures, err = withPastFailures(failures, r, f.at.Time); err != nil {
 			return err
@@ -59,35 +68,48 @@ func (a *app) failed(f failedFlags) error {
 	return err
 }
 
-func currentFailures(packages []*projector.Summary) []view.Failure {
+// currentFailures lists what was failing at a time, or for the zero time, is now.
+func currentFailures(packages []*projector.Summary, r record, at time.Time, pendingFor time.Duration) ([]view.Failure, error) {
 	failures := []view.Failure{}
 	for _, p := range packages {
 		for _, f := range p.Failures {
 			failures = append(failures, view.NewFailure(p.Key, f, true))
 		}
 	}
-	return failures
+	releases, err := r.releases(at)
+	for _, release := range releases {
+		if f, failing := release.Failure(cmp.Or(at, time.Now()).Add(-pendingFor)); failing {
+			failures = append(failures, view.NewFailure(release.Key, f, true))
+		}
+	}
+	return failures, err
 }
 
-// withPastFailures adds the steps that failed up to a time, and the operations
-// that failed between steps, and sorts all by time.
+// withPastFailures adds the steps that failed up to a time, the operations that
+// failed between steps and the revisions that were seen to fail, and sorts all by time.
 func withPastFailures(failures []view.Failure, r record, at time.Time) ([]view.Failure, error) {
 	// Of a step's tries in one operation, the last speaks for all.
 	past, explained := map[[2]string]view.Failure{}, map[string]bool{}
-	for _, kind := range []events.Type{events.TypeStepFinished, events.TypeOperationFinished} {
+	for _, kind := range []events.Type{events.TypeStepFinished, events.TypeOperationFinished, events.TypeRevisionObserved} {
 		keep := until(at, r.covers)
 		for e, err := range r.events(ledger.Query{Type: kind}, false) {
 			if err != nil {
 				return nil, err
 			}
-			if f, failed := projector.FailureIn(e); failed && keep(e) && (f.Step != "" || !explained[e.Operation]) {
+			switch f, failed := projector.FailureIn(e); {
+			case !failed || !keep(e):
+			case e.Operation == "":
+				past[[2]string{e.Cluster + f.Release.String(), f.Time.String()}] = view.NewFailure(e.Key, f, false)
+			case f.Step != "" || !explained[e.Operation]:
 				past[[2]string{e.Operation, f.Step}], explained[e.Operation] = view.NewFailure(e.Key, f, false), true
 			}
 		}
 	}
 	current := failures
 	for _, f := range past {
-		if !slices.ContainsFunc(current, func(now view.Failure) bool { return now.Time.Equal(f.Time) }) {
+		if !slices.ContainsFunc(current, func(now view.Failure) bool {
+			return now.Time.Equal(f.Time) && (!f.Observed || now.Release == f.Release)
+		}) {
 			failures = append(failures, f)
 		}
 	}

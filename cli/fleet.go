@@ -57,19 +57,36 @@ func (a *app) openFleet(args []string) (*fleetRecord, error) {
 	if err != nil {
 		return nil, operation.Refuse(err)
 	}
-	all, err := r.replay(time.Time{}, func(events.Key) bool { return true })
+	targets, err := clustersIn(fleet)
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(all, func(p *projector.Package) bool { return p.Target.SameCluster(c.Target) })
+	i := slices.IndexFunc(targets, func(known projector.Cluster) bool { return known.Target.SameCluster(c.Target) })
 	if i < 0 {
 		return nil, usagef("no ledger in the stream knows the cluster at %s (context %q)", c.Target.Server, c.Target.Context)
 	}
 	r.clusters = map[string]bool{}
-	for _, p := range all {
-		r.clusters[p.Key.Cluster] = r.clusters[p.Key.Cluster] || p.Target.Resembles(all[i].Target)
+	for _, known := range targets {
+		r.clusters[known.ID] = r.clusters[known.ID] || known.Target.Resembles(targets[i].Target)
 	}
 	return r, nil
+}
+
+// clustersIn returns each way that a ledger has reached a cluster, under that ledger's id for it.
+func clustersIn(fleet *mirror.Fleet) (all []projector.Cluster, err error) {
+	everything := func(events.Key) bool { return true }
+	packages, err := replayFleet(fleet, projector.Replay, time.Time{}, everything)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range packages {
+		all = append(all, projector.Cluster{ID: p.Key.Cluster, Target: p.Target})
+	}
+	releases, err := replayFleet(fleet, projector.ReplayReleases, time.Time{}, everything)
+	for _, r := range releases {
+		all = append(all, projector.Cluster{ID: r.Key.Cluster, Target: r.Target})
+	}
+	return all, err
 }
 
 func (r *fleetRecord) covers(key events.Key) bool {
@@ -77,7 +94,7 @@ func (r *fleetRecord) covers(key events.Key) bool {
 }
 
 func (r *fleetRecord) packages(at time.Time) ([]*projector.Package, error) {
-	all, err := r.replay(at, r.covers)
+	all, err := replayFleet(r.fleet, projector.Replay, at, r.covers)
 	return projector.Newest(all), err
 }
 
@@ -85,14 +102,21 @@ func (r *fleetRecord) summaries(at time.Time) ([]*projector.Summary, error) {
 	return summarize(r.packages(at))
 }
 
-// replay returns each ledger's view of the packages, the ledger that wrote last first.
-func (r *fleetRecord) replay(at time.Time, covers func(events.Key) bool) (all []*projector.Package, err error) {
-	for _, l := range slices.Backward(r.fleet.Leaves()) {
-		packages, err := projector.Replay(r.fleet.Chain(l.ID), until(at, covers))
+func (r *fleetRecord) releases(at time.Time) ([]*projector.Release, error) {
+	all, err := replayFleet(r.fleet, projector.ReplayReleases, at, r.covers)
+	return projector.NewestReleases(all), err
+}
+
+// replayFleet returns each ledger's view, the ledger that wrote last first.
+func replayFleet[T any](
+	fleet *mirror.Fleet, replay func(eventLog, func(events.Event) bool) ([]T, error), at time.Time, covers func(events.Key) bool,
+) (all []T, err error) {
+	for _, l := range slices.Backward(fleet.Leaves()) {
+		some, err := replay(fleet.Chain(l.ID), until(at, covers))
 		if err != nil {
 			return nil, aboutCopy("ledger "+l.ID+" in the stream", err)
 		}
-		all = append(all, packages...)
+		all = append(all, some...)
 	}
 	return all, nil
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
@@ -17,6 +18,8 @@ type record interface {
 	packages(at time.Time) ([]*projector.Package, error)
 	// summaries sums those packages up.
 	summaries(at time.Time) ([]*projector.Summary, error)
+	// releases returns what had been observed by then of other tools' releases.
+	releases(at time.Time) ([]*projector.Release, error)
 	// events yields those of any package. To follow is to go on until a signal.
 	events(q ledger.Query, follow bool) eventLog
 	// tail yields the last events of a selection. It shows origins what came before.
@@ -61,6 +64,15 @@ func (r homeRecord) summaries(at time.Time) ([]*projector.Summary, error) {
 		return r.home.Summaries(r.interrupts.once, r.filter)
 	}
 	return summarize(r.packages(at))
+}
+
+func (r homeRecord) releases(at time.Time) ([]*projector.Release, error) {
+	if !at.IsZero() {
+		return projector.ReplayReleases(r.events(ledger.Query{Package: r.filter.Package}, false), until(at, r.covers))
+	}
+	return operation.Read(r.interrupts.once, r.home, func(s projector.Store) ([]*projector.Release, error) {
+		return projector.Releases(s, r.filter)
+	})
 }
 
 func summarize(packages []*projector.Package, err error) ([]*projector.Summary, error) {

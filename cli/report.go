@@ -36,7 +36,10 @@ func (a *app) writeReport(r record, h historyFlags, log eventLog) error {
 	for _, p := range packages {
 		page.Packages = append(page.Packages, view.Listed(p))
 	}
-	if page.Failures, err = withPastFailures(currentFailures(packages), r, h.until.Time); unreadable(err) {
+	if page.Failures, err = currentFailures(packages, r, h.until.Time, defaultPendingFor); unreadable(err) {
+		return err
+	}
+	if page.Failures, err = withPastFailures(page.Failures, r, h.until.Time); unreadable(err) {
 		return err
 	}
 	page.Failures = slices.DeleteFunc(page.Failures, func(f view.Failure) bool { return !f.Current && !h.spans(f.Time) })

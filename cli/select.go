@@ -75,7 +75,11 @@ func (a *app) chooseKnown(name string, packages []*projector.Package) (*projecto
 // mustKnow keeps a misspelt name from passing for a package with nothing to show.
 func mustKnow(r record, name string) error {
 	known, err := r.packages(time.Time{})
-	if err == nil && len(known) == 0 {
+	if err != nil || len(known) > 0 {
+		return err
+	}
+	observed, err := r.releases(time.Time{})
+	if err == nil && len(observed) == 0 {
 		return usagef("no package %q is on record here; `decklog list --all --all-clusters` shows those that are", name)
 	}
 	return err

@@ -54,8 +54,8 @@ const (
 	ReasonInterrupted    Reason = "Interrupted"
 	ReasonSuperseded     Reason = "Superseded"
 	ReasonAbandoned      Reason = "Abandoned"
-	ReasonReleaseFailed Reason = "ReleaseFailed"
-	ReasonReleaseStuck Reason = "ReleaseStuck"
+	ReasonReleaseFailed  Reason = "ReleaseFailed"
+	ReasonReleaseStuck   Reason = "ReleaseStuck"
 )
 
 // Duration is a [time.Duration] that is encoded as text, such as "15m0s".

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,9 +30,9 @@ const (
 	TypeSecretProjected      Type = "SecretProjected"
 	TypeProjectionAbandoned  Type = "ProjectionAbandoned"
 	TypeLedgerRestored       Type = "LedgerRestored"
-	TypeRevisionObserved Type = "RevisionObserved"
-	TypeRescueRequested Type = "RescueRequested"
-	TypeRescueFinished Type = "RescueFinished"
+	TypeRevisionObserved     Type = "RevisionObserved"
+	TypeRescueRequested      Type = "RescueRequested"
+	TypeRescueFinished       Type = "RescueFinished"
 )
 
 // Payload is the data of one event type.
@@ -59,14 +58,14 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeSecretProjected:      decode[SecretProjected],
 	TypeProjectionAbandoned:  decode[ProjectionAbandoned],
 	TypeLedgerRestored:       decode[LedgerRestored],
-	TypeRevisionObserved: decode[RevisionObserved],
-	TypeRescueRequested: decode[RescueRequested],
-	TypeRescueFinished: decode[RescueFinished],
+	TypeRevisionObserved:     decode[RevisionObserved],
+	TypeRescueRequested:      decode[RescueRequested],
+	TypeRescueFinished:       decode[RescueFinished],
 }
 
 func decode[P Payload](data []byte) (Payload, error) {
 	var p P
-	err := json.Unmarshal(data, &p)
+	err := unmarshal(data, &p)
 	return p, err
 }
 

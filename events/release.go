@@ -21,7 +21,9 @@ type Revision struct {
 func (r Revision) Exists() bool { return r.Number > 0 }
 
 // Unfinished reports whether one of Helm's statuses says that a tool is at work, or died at it.
-func Unfinished(status string) bool { return strings.HasPrefix(status, "pending-") || status == "uninstalling" }
+func Unfinished(status string) bool {
+	return strings.HasPrefix(status, "pending-") || status == "uninstalling"
+}
 
 // Object names a Kubernetes object, whichever API version serves it.
 type Object struct {

@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/decklog/decklog/events"
@@ -47,7 +48,7 @@ func (p *Package) Failures() []Failure {
 	return append(failures, whole)
 }
 
-// FailureIn returns the failure of a try or of an operation that an event reports, if it does.
+// FailureIn returns the failure of a try, an operation or an observed revision that an event reports, if it does.
 func FailureIn(e events.Event) (Failure, bool) {
 	f := Failure{Failure: events.Failure{Time: e.Time, Since: e.Time}}
 	switch payload, _ := e.Payload(); end := payload.(type) {
@@ -58,6 +59,8 @@ func FailureIn(e events.Event) (Failure, bool) {
 	case events.OperationFinished:
 		f.Reason, f.Message = end.Reason, end.Message
 		return f, end.Outcome == events.Failed
+	case events.RevisionObserved:
+		return releaseFailure(end.Release, end.Revision.Number, end.Status, cmp.Or(end.Since, e.Time)), end.Status == "failed" && !end.Own
 	}
 	return f, false
 }

@@ -3,6 +3,8 @@ package projector
 import (
 	"cmp"
 	"slices"
+
+	"github.com/decklog/decklog/events"
 )
 
 // Newest takes what several ledgers know of their packages, and keeps for each
@@ -23,5 +25,19 @@ func Newest(all []*Package) []*Package {
 	slices.SortFunc(newest, func(a, b *Package) int {
 		return cmp.Or(cmp.Compare(a.Key.Slug(), b.Key.Slug()), byKey(a, b))
 	})
+	return newest
+}
+
+// NewestReleases is to observed releases what [Newest] is to packages.
+func NewestReleases(all []*Release) []*Release {
+	all = slices.SortedStableFunc(slices.Values(all), func(a, b *Release) int { return b.Observed.Compare(a.Observed) })
+	var newest []*Release
+	kept := map[events.Release][]*Release{}
+	for _, r := range all {
+		if !slices.ContainsFunc(kept[r.Name()], func(other *Release) bool { return other.Target.Resembles(r.Target) }) {
+			kept[r.Name()], newest = append(kept[r.Name()], r), append(newest, r)
+		}
+	}
+	slices.SortFunc(newest, func(a, b *Release) int { return compareKeys(a.Key, b.Key) })
 	return newest
 }

@@ -41,10 +41,11 @@ type Filter struct {
 	Override       string
 }
 
-// Matches reports whether the filter selects a package.
+// Matches reports whether the filter selects a package. An observed release
+// has no state namespace, and goes with any.
 func (f Filter) Matches(k events.Key) bool {
 	match := func(want, got string) bool { return want == "" || want == got }
-	return match(f.Cluster, k.Cluster) && match(f.StateNamespace, k.StateNamespace) &&
+	return match(f.Cluster, k.Cluster) && (k.StateNamespace == "" || match(f.StateNamespace, k.StateNamespace)) &&
 		match(f.Package, k.Package) && match(f.Override, k.Override)
 }
 
@@ -133,14 +134,9 @@ func Identify(s Store, target events.Target) (*Cluster, error) {
 // Replay folds the events that keep accepts into the packages that they are
 // about. It answers for a past time what [List] answers for now.
 func Replay(log iter.Seq2[events.Event, error], keep func(events.Event) bool) ([]*Package, error) {
-	fold := NewFold(func(string) []byte { return nil })
-	for e, err := range log {
-		if err == nil && keep(e) {
-			err = fold.Apply(e)
-		}
-		if err != nil {
-			return nil, err
-		}
+	fold, err := replay(log, keep)
+	if err != nil {
+		return nil, err
 	}
 	var all []*Package
 	for _, p := range fold.packages {
@@ -150,4 +146,17 @@ func Replay(log iter.Seq2[events.Event, error], keep func(events.Event) bool) ([
 	}
 	slices.SortFunc(all, byKey)
 	return all, nil
+}
+
+func replay(log iter.Seq2[events.Event, error], keep func(events.Event) bool) (*Fold, error) {
+	fold := NewFold(func(string) []byte { return nil })
+	for e, err := range log {
+		if err == nil && keep(e) {
+			err = fold.Apply(e)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return fold, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -67,21 +68,22 @@ func (r *Release) Observe(now []Revision, target events.Target) (news []events.R
 			Target: target, Release: r.Name(), Revision: revision.Revision, Status: revision.Status, Since: revision.Since, Oldest: oldest, Own: revision.Own,
 		})
 	}
-	var last Revision
-	if len(r.Revisions) > 0 {
-		last = r.Revisions[len(r.Revisions)-1]
-	}
 	if len(now) == 0 {
-		if last.Exists() {
+		if len(r.Revisions) > 0 {
+			last := r.Revisions[len(r.Revisions)-1]
 			report(Revision{Revision: last.Revision, Status: events.StatusDeleted}, last.Number+1)
 		}
 		return news
 	}
 
+	// last is the newest of the known revisions that is not reported as deleted.
+	var last Revision
 	oldest, newest := now[0].Number, now[len(now)-1]
 	for _, known := range r.Revisions {
 		if known.Number >= oldest && !slices.ContainsFunc(now, func(live Revision) bool { return live.Revision == known.Revision }) {
 			report(Revision{Revision: known.Revision, Status: events.StatusDeleted}, oldest)
+		} else {
+			last = known
 		}
 	}
 	for _, live := range now {

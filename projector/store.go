@@ -19,6 +19,7 @@ const (
 	packages   = "package/"
 	summaries  = "summary/"
 	unfinished = "unfinished/"
+	releases   = "release/"
 	clusters   = "cluster/"
 )
 
@@ -33,6 +34,7 @@ func path(k events.Key) string {
 }
 
 func packageName(k events.Key) string { return packages + path(k) }
+func releaseName(k events.Key) string { return releases + path(k) }
 func clusterName(id string) string    { return clusters + id }
 
 // Cluster is a cluster that some event was about.
@@ -49,13 +51,14 @@ type Cluster struct {
 type Fold struct {
 	get      func(key string) []byte
 	packages map[events.Key]*Package
+	releases map[events.Key]*Release
 	clusters map[string]*Cluster
 	restored string
 }
 
 // NewFold returns a fold on top of the documents that get returns.
 func NewFold(get func(key string) []byte) *Fold {
-	return &Fold{get: get, packages: map[events.Key]*Package{}, clusters: map[string]*Cluster{}}
+	return &Fold{get: get, packages: map[events.Key]*Package{}, releases: map[events.Key]*Release{}, clusters: map[string]*Cluster{}}
 }
 
 // Apply folds one sealed event.
@@ -76,12 +79,9 @@ func (f *Fold) apply(e events.Event, payload events.Payload) error {
 		f.restored = e.Ledger
 		return nil
 	}
-	p, err := cached(f.packages, e.Key, f.get, packageName)
-	if err != nil {
+	if err := f.applyToSubject(e, payload); err != nil {
 		return err
 	}
-	p.apply(e, payload)
-
 	cluster, err := cached(f.clusters, e.Cluster, f.get, clusterName)
 	if err != nil {
 		return err
@@ -92,12 +92,33 @@ func (f *Fold) apply(e events.Event, payload events.Payload) error {
 		cluster.reachedBy(payload.Target)
 	case events.RecordAdopted:
 		cluster.reachedBy(payload.Target)
+	case events.RevisionObserved:
+		cluster.reachedBy(payload.Target)
+	case events.RescueRequested:
+		cluster.reachedBy(payload.Target)
 	case events.ReleaseStatusChanged, events.SecretProjected, events.RemovalObserved:
 	default:
 		return nil // the other types can be appended with the cluster down
 	}
 	cluster.LastSeen, cluster.Seq = e.Time, e.Seq
 	return nil
+}
+
+// applyToSubject folds an event into the package or the release that it is about.
+func (f *Fold) applyToSubject(e events.Event, payload events.Payload) error {
+	switch payload.(type) {
+	case events.RevisionObserved, events.RescueRequested, events.RescueFinished:
+		r, err := cached(f.releases, e.Key, f.get, releaseName)
+		if err == nil {
+			r.apply(e, payload)
+		}
+		return err
+	}
+	p, err := cached(f.packages, e.Key, f.get, packageName)
+	if err == nil {
+		p.apply(e, payload)
+	}
+	return err
 }
 
 func (c *Cluster) reachedBy(target events.Target) {
@@ -127,6 +148,11 @@ func (f *Fold) Changes() (map[string][]byte, error) {
 			if changes[unfinished+path(key)], err = json.Marshal(key); err != nil {
 				return nil, err
 			}
+		}
+	}
+	for key, r := range f.releases {
+		if changes[releaseName(key)], err = json.Marshal(r); err != nil {
+			return nil, err
 		}
 	}
 	for id, cluster := range f.clusters {

@@ -46,7 +46,8 @@ func TestOtherToolsReleasesAreObservedOnce(t *testing.T) {
 	e := newEnv(t)
 	e.ok("deploy", e.shop(config("ours", "1")), "--no-daemon")
 	e.writeAsHelm("old", 1, release.StatusDeployed)
-	e.viaProxy().trap.Store(new(func(_ http.ResponseWriter, r *http.Request, text string) bool {
+	proxy := e.viaProxy()
+	proxy.trap.Store(new(func(_ http.ResponseWriter, r *http.Request, text string) bool {
 		if strings.Contains(text, "owner%3Dhelm") {
 			assert.Contains(t, r.Header.Get("Accept"), "as=PartialObjectMetadata", text)
 			assert.Contains(t, text, "/namespaces/"+e.ns+"/")
@@ -75,6 +76,7 @@ func TestOtherToolsReleasesAreObservedOnce(t *testing.T) {
 	assert.Contains(t, e.exits(1, "failed", "--pending-for=0s", "--exit-code").stdout, "decklog recover --release "+e.ns+"/web")
 	assert.Contains(t, e.ok("failed", "--all").stdout, "ReleaseFailed (past)")
 
+	proxy.heal()
 	e.ok("recover", "--release", e.ns+"/web", "--yes")
 	assert.Equal(t, "observed: revision 2 is failed", e.failures()[0].Message)
 	assert.NotContains(t, e.export("--all-clusters"), "hunter2")

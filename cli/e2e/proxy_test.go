@@ -3,17 +3,11 @@ package e2e
 import (
 	"bytes"
 	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 
 	"github.com/stretchr/testify/require"
-	"k8s.io/client-go/rest"
 )
 
 // proxy stands between decklog and the API server, to stop it at an exact request.
@@ -25,28 +19,20 @@ type proxy struct {
 
 // viaProxy points the kubeconfig at a new proxy.
 func (e *env) viaProxy() *proxy {
-	target, err := url.Parse(e.cluster.Config.Host)
-	require.NoError(e, err)
-	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
-	forward.Transport, err = rest.TransportFor(e.cluster.Config)
-	require.NoError(e, err)
-
 	p := &proxy{e: e}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server, err := e.cluster.Proxy(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		if trap := p.trap.Load(); trap == nil || !(*trap)(w, r, r.Method+" "+r.URL.String()+" "+string(body)) {
 			forward.ServeHTTP(w, r)
 		}
-	}))
+	})
+	require.NoError(e, err)
 	e.Cleanup(func() {
 		e.awaitNoDaemon()
-		server.CloseClientConnections()
 		server.Close()
 	})
-	require.NoError(e, os.WriteFile(e.kubeconfig, []byte(`{apiVersion: v1, kind: Config, current-context: proxy,
-  contexts: [{name: proxy, context: {cluster: proxy}}], clusters: [{name: proxy, cluster: {server: "`+server.URL+`"}}]}`), 0o600))
+	require.NoError(e, server.WriteKubeconfig(e.kubeconfig))
 	return p
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
-	"github.com/decklog/decklog/projector"
 )
 
 // Rescue is a release's newest revision as it was found, and what became of it.

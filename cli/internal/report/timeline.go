@@ -97,7 +97,7 @@ func (op *entry) advance(e events.Event, payload events.Payload) {
 		op.Tries[i].Outcome, op.Tries[i].Detail = p.Outcome, p.Message
 	case events.OperationFinished:
 		op.Outcome, op.Reason, op.Detail = p.Outcome, p.Reason, p.Message
-	case events.CancelRequested, events.OperationResumed, events.OperationSuperseded, events.RecoveryBlocked:
+	case events.CancelRequested, events.OperationResumed, events.OperationSuperseded, events.RecoveryBlocked, events.TroubleFound, events.TroubleCleared:
 		op.Notes = append(op.Notes, note{e.Time, view.Sentence(e)})
 	}
 }

@@ -25,6 +25,8 @@ type Failure struct {
 	Current  bool   `json:"current"`
 	Override string `json:"namespaceOverride"`
 	Cluster  string `json:"cluster"`
+	// Observed is set for another tool's release.
+	Observed bool `json:"observed,omitempty"`
 }
 
 // NewFailure reports on a failure.
@@ -32,7 +34,7 @@ func NewFailure(key events.Key, f projector.Failure, current bool) Failure {
 	return Failure{
 		Package: key.Package, Component: f.Component, Chart: f.Chart, Release: f.Release.Name, Namespace: f.Release.Namespace,
 		Reason: f.Reason, Message: f.Message, Time: f.Time, Since: f.Since, Step: f.Step, Manual: f.Manual,
-		Current: current, Override: key.Override, Cluster: key.Cluster,
+		Current: current, Override: key.Override, Cluster: key.Cluster, Observed: key.StateNamespace == "",
 	}
 }
 

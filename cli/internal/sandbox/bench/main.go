@@ -3,7 +3,7 @@
 //
 // Usage:
 //
-//	bench [-only SUITES] [-runs N] [-events N] DECKLOG
+//	bench [-only SUITES] [-runs N] [-events N] [-peers DIR] DECKLOG
 //
 // It exits 1 if it cannot measure. A missed target is a result, not an error.
 package main
@@ -30,14 +30,19 @@ type suite struct {
 }
 
 var suites = []suite{
+	{"deploy", deploySuite},
+	{"stop", stopSuite},
+	{"idle", idleSuite},
 	{"ledger", ledgerSuite},
 }
 
 // bench is what the suites share.
 type bench struct {
 	decklog string
-	runs    int
-	events  int
+	// peers is the folder of helm and helmfile.
+	peers  string
+	runs   int
+	events int
 	// dir is the running suite's own folder, which goes when it ends.
 	dir     string
 	table   table
@@ -49,10 +54,11 @@ func main() {
 	only := flag.String("only", "", "run only these `suites`, with commas between them")
 	flag.IntVar(&b.runs, "runs", 3, "how many runs each median is of")
 	flag.IntVar(&b.events, "events", 1_000_000, "how many events the ledger suite generates")
+	flag.StringVar(&b.peers, "peers", "", "the `folder` that holds helm and helmfile, for the deploy suite")
 	flag.Parse()
 	chosen, err := choose(*only)
 	if err == nil && (flag.NArg() != 1 || b.runs < 1 || b.events < 1) {
-		err = errors.New("usage: bench [-only SUITES] [-runs N] [-events N] DECKLOG, with each N at least 1")
+		err = errors.New("usage: bench [-only SUITES] [-runs N] [-events N] [-peers DIR] DECKLOG, with each N at least 1")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -20,6 +20,13 @@ type usage struct {
 	resident int64
 	// heap is the peak of anonymous memory: Go's heap, with its stacks and its runtime.
 	heap int64
+	// requests is how many the API server got from it, where they were counted.
+	requests int64
+}
+
+// then adds the cost of a process that ran afterwards.
+func (u usage) then(next usage) usage {
+	return usage{wall: u.wall + next.wall, cpu: u.cpu + next.cpu, resident: max(u.resident, next.resident), heap: max(u.heap, next.heap)}
 }
 
 // run runs a process to its end, and returns what it cost and what it printed.
@@ -62,13 +69,21 @@ func (u *usage) sample(pid int) {
 
 // medianUsage takes each figure's median by itself.
 func medianUsage(all []usage) usage {
-	var wall, cpu []time.Duration
-	var resident, heap []int64
-	for _, u := range all {
-		wall, cpu = append(wall, u.wall), append(cpu, u.cpu)
-		resident, heap = append(resident, u.resident), append(heap, u.heap)
+	return usage{
+		wall:     medianOf(all, func(u usage) time.Duration { return u.wall }),
+		cpu:      medianOf(all, func(u usage) time.Duration { return u.cpu }),
+		resident: medianOf(all, func(u usage) int64 { return u.resident }),
+		heap:     medianOf(all, func(u usage) int64 { return u.heap }),
+		requests: medianOf(all, func(u usage) int64 { return u.requests }),
 	}
-	return usage{median(wall), median(cpu), median(resident), median(heap)}
+}
+
+func medianOf[T cmp.Ordered](all []usage, figure func(usage) T) T {
+	figures := make([]T, len(all))
+	for i, u := range all {
+		figures[i] = figure(u)
+	}
+	return median(figures)
 }
 
 // median takes the greater of two middle values.

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"text/tabwriter"
 	"time"
 )
@@ -19,6 +20,8 @@ type target struct {
 type row struct {
 	work   string
 	median usage
+	// ratio compares the median with what the target speaks of.
+	ratio string
 	// target is empty for work that is only there to compare with.
 	target string
 	met    bool
@@ -52,11 +55,11 @@ func (t *table) add(r row) { *t = append(*t, r) }
 
 func (t table) print(w io.Writer) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "WORK\tMEDIAN\tCPU\tHEAP\tRESIDENT\tTARGET\tRESULT")
+	fmt.Fprintln(out, "WORK\tMEDIAN\tCPU\tHEAP\tRESIDENT\tREQUESTS\tRATIO\tTARGET\tRESULT")
 	for _, r := range t {
 		u := r.median
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
-			r.work, duration(u.wall), duration(u.cpu), size(u.heap), size(u.resident), r.target, r.verdict())
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+			r.work, duration(u.wall), duration(u.cpu), size(u.heap), size(u.resident), count(u.requests), r.ratio, r.target, r.verdict())
 	}
 	return out.Flush()
 }
@@ -76,4 +79,11 @@ func size(bytes int64) string {
 		return "-"
 	}
 	return fmt.Sprintf("%d MiB", bytes/mebibyte)
+}
+
+func count(n int64) string {
+	if n == 0 {
+		return "-"
+	}
+	return strconv.FormatInt(n, 10)
 }

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+const (
+	fewCharts, manyCharts = 20, 200
+	// slowPod is how long the sandbox's kubelet takes over an image named so.
+	slowPod = 2 * time.Second
+)
+
+// tool is a way to deploy a site's charts and to remove them.
+type tool struct {
+	name           string
+	deploy, remove func(*site) []*exec.Cmd
+}
+
+func decklogWith(flags ...string) tool {
+	return tool{
+		name: "decklog",
+		deploy: func(s *site) []*exec.Cmd {
+			return []*exec.Cmd{s.decklogCommand(append([]string{"deploy", "."}, flags...)...)}
+		},
+		remove: func(s *site) []*exec.Cmd { return []*exec.Cmd{s.decklogCommand("remove", sitePackage, "--yes")} },
+	}
+}
+
+var helmLoop = tool{
+	name: "Helm loop",
+	deploy: func(s *site) []*exec.Cmd {
+		return s.helmEach("upgrade", "./chart", "--install", "--create-namespace", "--wait")
+	},
+	remove: func(s *site) []*exec.Cmd { return s.helmEach("uninstall") },
+}
+
+func (s *site) helmEach(verb string, args ...string) (all []*exec.Cmd) {
+	for _, release := range s.releases {
+		all = append(all, s.command(filepath.Join(s.peers, "helm"), append([]string{verb, release, "--namespace", s.ns}, args...)...))
+	}
+	return all
+}
+
+var helmfile = tool{
+	name:   "Helmfile",
+	deploy: func(s *site) []*exec.Cmd { return s.helmfile("sync") },
+	remove: func(s *site) []*exec.Cmd { return s.helmfile("destroy") },
+}
+
+func (s *site) helmfile(verb string) []*exec.Cmd {
+	cmd := s.command(filepath.Join(s.peers, "helmfile"), verb, "--skip-deps")
+	cmd.Env = append(cmd.Env, "HELMFILE_UPGRADE_NOTICE_DISABLED=1") // or it looks for a newer release
+	return []*exec.Cmd{cmd}
+}
+
+// The stages of a cycle.
+const (
+	install = iota
+	again
+	remove
+	stages
+)
+
+// cycle is what each stage cost.
+type cycle [stages]usage
+
+func (t tool) cycle(s *site) (c cycle, err error) {
+	for stage, commands := range [stages][]*exec.Cmd{t.deploy(s), t.deploy(s), t.remove(s)} {
+		pods := len(s.releases)
+		if stage == remove {
+			pods = 0
+		}
+		if c[stage], err = s.runAll(commands...); err != nil {
+			return c, err
+		}
+		if err := errors.Join(s.settle(), s.awaitPods(pods)); err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}
+
+// race lets some tools take turns, and returns each one's medians. A first
+// round warms the caches and counts the requests, and is not timed.
+func (b *bench) race(ctx context.Context, charts int, image string, tools ...tool) ([]cycle, error) {
+	all := make([][stages][]usage, len(tools))
+	for round := range 1 + b.runs {
+		for i, t := range tools {
+			say(fmt.Sprintf("%s, %d %s charts, round %d", t.name, charts, image, round))
+			err := b.inSite(ctx, charts, image, round == 0, func(s *site) error {
+				c, err := t.cycle(s)
+				for stage, u := range c {
+					all[i][stage] = append(all[i][stage], u)
+				}
+				return err
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	medians := make([]cycle, len(tools))
+	for i := range all {
+		for stage, runs := range all[i] {
+			medians[i][stage] = medianUsage(runs[1:])
+			medians[i][stage].requests = runs[0].requests
+		}
+	}
+	return medians, nil
+}
+
+func deploySuite(ctx context.Context, b *bench) error {
+	if b.peers == "" {
+		return errors.New("-peers must name the folder that holds helm and helmfile")
+	}
+	few, err := b.race(ctx, fewCharts, "ready", decklogWith(), helmLoop, helmfile)
+	if err != nil {
+		return err
+	}
+	for stage, goal := range [stages]struct {
+		work   string
+		factor float64
+	}{{"install", 3}, {"again, unchanged", 10}, {"remove", 3}} {
+		b.table.add(row{work: goal.work + ": " + helmLoop.name, median: few[1][stage]})
+		b.table.add(row{work: goal.work + ": " + helmfile.name, median: few[2][stage]})
+		b.table.add(faster(goal.work+": decklog", few[0][stage], min(few[1][stage].wall, few[2][stage].wall), goal.factor))
+	}
+
+	slow, err := b.race(ctx, fewCharts, "slow", decklogWith("--parallel", fmt.Sprint(fewCharts)), helmfile)
+	if err != nil {
+		return err
+	}
+	limit := slowPod + 1500*time.Millisecond
+	r := faster("install, slow pods: decklog --parallel", slow[0][install], slow[1][install].wall, 1)
+	r.target, r.met = "ahead, and "+duration(limit), r.met && r.median.wall <= limit
+	b.table.add(row{work: "install, slow pods: " + helmfile.name, median: slow[1][install]})
+	b.table.add(r)
+
+	many, err := b.race(ctx, manyCharts, "ready", decklogWith())
+	if err != nil {
+		return err
+	}
+	for stage, work := range [stages]string{"install", "again", "remove"} {
+		b.table.add(scales(fmt.Sprintf("%d charts, %s", manyCharts, work), many[0][stage], few[0][stage]))
+	}
+	return nil
+}
+
+func faster(work string, u usage, peer time.Duration, factor float64) row {
+	ratio := peer.Seconds() / u.wall.Seconds()
+	return row{work: work, median: u, ratio: fmt.Sprintf("%.1f x faster", ratio), target: fmt.Sprintf("%g x faster", factor), met: ratio >= factor}
+}
+
+func scales(work string, many, few usage) row {
+	const factor, memory = 12, 300 * mebibyte
+	ratio := many.wall.Seconds() / few.wall.Seconds()
+	return row{
+		work: work, median: many, ratio: fmt.Sprintf("%.1f x the time of %d", ratio, fewCharts),
+		target: fmt.Sprintf("%d x, %s resident", factor, size(memory)), met: ratio <= factor && 0 < many.resident && many.resident < memory,
+	}
+}

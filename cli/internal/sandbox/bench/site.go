@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/decklog/decklog/ledger/filelock"
+)
+
+const (
+	sitePackage = "bench"
+	// patience is how long a wait for some condition may take.
+	patience = 2 * time.Minute
+)
+
+const chartTemplate = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ .Release.Name }}}
+data: {greeting: hello}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ .Release.Name }}}
+spec:
+  selector: {matchLabels: {app: {{ .Release.Name }}}}
+  template:
+    metadata: {labels: {app: {{ .Release.Name }}}}
+    spec:
+      containers: [{name: app, image: "example.test/{{ .Values.image }}:1"}]
+`
+
+// site is one run's own folder, home and namespace, with the same charts described to every tool.
+type site struct {
+	*bench
+	ctx        context.Context
+	dir, ns    string
+	kubeconfig string
+	releases   []string
+	client     kubernetes.Interface
+	// requests counts those that came through the proxy, if there is one.
+	requests atomic.Int64
+}
+
+// inSite does some work on a number of charts whose pods behave as an image's
+// name says. With counted, requests go through a proxy, which takes time.
+func (b *bench) inSite(ctx context.Context, charts int, image string, counted bool, work func(*site) error) error {
+	cluster, err := b.cluster(ctx)
+	if err != nil {
+		return err
+	}
+	s := &site{bench: b, ctx: ctx, kubeconfig: cluster.Kubeconfig, client: kubernetes.NewForConfigOrDie(cluster.Config)}
+	if s.dir, err = os.MkdirTemp(b.dir, "site-"); err != nil {
+		return err
+	}
+	s.ns = filepath.Base(s.dir)
+	if err := s.describe(charts, image); err != nil {
+		return err
+	}
+	if counted {
+		proxy, err := cluster.Proxy(func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
+			s.requests.Add(1)
+			forward.ServeHTTP(w, r)
+		})
+		if err != nil {
+			return err
+		}
+		defer proxy.Close()
+		s.kubeconfig = filepath.Join(s.dir, "kubeconfig")
+		if err := proxy.WriteKubeconfig(s.kubeconfig); err != nil {
+			return err
+		}
+	}
+	return errors.Join(work(s), s.settle())
+}
+
+func (s *site) describe(charts int, image string) error {
+	var zarf, helmfile strings.Builder
+	fmt.Fprintf(&zarf, "kind: ZarfPackageConfig\nmetadata: {name: %s}\ncomponents:\n", sitePackage)
+	helmfile.WriteString("helmDefaults: {wait: true, createNamespace: true}\nreleases:\n")
+	for i := range charts {
+		name := fmt.Sprintf("app-%03d", i)
+		s.releases = append(s.releases, name)
+		fmt.Fprintf(&zarf, "- {name: %s, required: true, charts: [{name: %[1]s, namespace: %s, version: 1.0.0, localPath: chart}]}\n", name, s.ns)
+		fmt.Fprintf(&helmfile, "- {name: %s, namespace: %s, chart: ./chart}\n", name, s.ns)
+	}
+	err := os.MkdirAll(filepath.Join(s.dir, "chart", "templates"), 0o700)
+	for name, content := range map[string]string{
+		"zarf.yaml": zarf.String(), "helmfile.yaml": helmfile.String(),
+		"chart/Chart.yaml":         "{apiVersion: v2, name: app, version: 1.0.0}",
+		"chart/values.yaml":        "image: " + image,
+		"chart/templates/app.yaml": chartTemplate,
+	} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o600))
+	}
+	return err
+}
+
+func (s *site) home() string { return filepath.Join(s.dir, "home") }
+
+// command sees nothing of the user's own settings.
+func (s *site) command(program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(s.ctx, program, args...)
+	cmd.Dir = s.dir
+	cmd.Env = []string{"PATH=" + s.peers + ":" + os.Getenv("PATH"), "HOME=" + s.dir, "KUBECONFIG=" + s.kubeconfig, "DECKLOG_HOME=" + s.home()}
+	return cmd
+}
+
+func (s *site) decklogCommand(args ...string) *exec.Cmd {
+	return s.command(s.decklog, slices.Concat(args, []string{"--state-namespace", s.ns})...)
+}
+
+// runAll runs commands one after another, and returns what they cost together.
+func (s *site) runAll(commands ...*exec.Cmd) (total usage, err error) {
+	before := s.requests.Load()
+	for _, cmd := range commands {
+		u, _, err := run(cmd)
+		if err != nil {
+			return total, err
+		}
+		total = total.then(u)
+	}
+	total.requests = s.requests.Load() - before
+	return total, nil
+}
+
+// settle waits for what a command leaves running, so that the next does not pay for it.
+func (s *site) settle() error {
+	return s.await("the daemon to exit", func() (bool, error) { return !filelock.Held(filepath.Join(s.home(), "run", "daemon.lock")), nil })
+}
+
+// awaitPods proves that a tool has done its work.
+func (s *site) awaitPods(want int) error {
+	return s.await(fmt.Sprint(want, " pods"), func() (bool, error) {
+		pods, err := s.client.CoreV1().Pods(s.ns).List(s.ctx, metav1.ListOptions{})
+		return err == nil && len(pods.Items) == want, err
+	})
+}
+
+func (s *site) await(what string, holds func() (bool, error)) error {
+	err := wait.PollUntilContextTimeout(s.ctx, 20*time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds() })
+	if err != nil {
+		return fmt.Errorf("wait for %s: %w", what, err)
+	}
+	return nil
+}
