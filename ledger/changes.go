@@ -14,6 +14,13 @@ const (
 	unwatchedInterval = 100 * time.Millisecond
 )
 
+// changeGap is the least time between two signals. Every reader of the file
+// makes its writers wait, so a burst of appends should wake each only a few times.
+const changeGap = 100 * time.Millisecond
+
+// changeBacklog is how many writes of a burst can be taken in as one.
+const changeBacklog = 256
+
 // Changes signals once at the start, and then whenever any process may have
 // appended. Signals that are not collected merge. The channel is closed when
 // ctx ends.
@@ -21,7 +28,7 @@ func (l *Ledger) Changes(ctx context.Context) <-chan struct{} {
 	var writes <-chan fsnotify.Event
 	var overflows <-chan error
 	interval := unwatchedInterval
-	watcher, err := fsnotify.NewWatcher()
+	watcher, err := fsnotify.NewBufferedWatcher(changeBacklog)
 	if err == nil && watcher.Add(l.path) == nil {
 		writes, overflows, interval = watcher.Events, watcher.Errors, watchedInterval
 	}
@@ -40,12 +47,23 @@ func (l *Ledger) Changes(ctx context.Context) <-chan struct{} {
 			default:
 			}
 			select {
+			case <-time.After(changeGap):
+			case <-ctx.Done():
+			}
+			select {
 			case <-writes:
 			case <-overflows:
 			case <-ticker.C:
 			case <-ctx.Done():
 			}
+			drain(writes)
 		}
 	}()
 	return changes
+}
+
+func drain(writes <-chan fsnotify.Event) {
+	for len(writes) > 0 {
+		<-writes
+	}
 }

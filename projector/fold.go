@@ -90,7 +90,7 @@ func (p *Package) advance(e events.Event, payload events.Payload) bool {
 		}
 	case events.ObjectsAnnounced:
 		if _, chart := p.Chart(payload.Release); chart != nil {
-			chart.Objects = append(chart.Objects, without(payload.Objects, chart.Objects)...)
+			chart.Objects = slices.Concat(chart.Objects, without(payload.Objects, chart.Objects))
 		}
 	case events.ReleaseStatusChanged:
 		p.noteRevision(payload)
@@ -121,8 +121,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 		op.Steps = append(op.Steps, Step{Step: step})
 	}
 	if s.Policy.OnFailure == events.RollBack {
-		op.Before = &Snapshot{Definition: p.Definition, Components: cloneComponents(p.Components)}
-		op.Before.Definition.Components = slices.Clone(p.Definition.Components)
+		op.Before = &Snapshot{cloneDefinition(p.Definition), cloneComponents(p.Components)}
 	}
 	p.Operation, p.Target, p.Unprojected, p.Blocked = op, s.Target, true, ""
 	if p.Current = e.Time; s.Kind == events.Settle {

@@ -79,11 +79,3 @@ func (p *Package) completeComponent(name string) {
 		component.Status, component.Generation, component.Failure = events.StatusSucceeded, p.Generation, nil
 	}
 }
-
-func cloneComponents(components []events.Component) []events.Component {
-	clone := slices.Clone(components)
-	for i := range clone {
-		clone[i].Charts = slices.Clone(clone[i].Charts)
-	}
-	return clone
-}

@@ -15,14 +15,7 @@ type Store interface {
 }
 
 // Load returns a package's state, which is not [Package.Known] if it has no events.
-func Load(s Store, key events.Key) (*Package, error) {
-	p, err := decode[Package](s.Get(packageName(key)))
-	if err == nil {
-		p.Key = key
-		inherit(s, p)
-	}
-	return p, err
-}
+func Load(s Store, key events.Key) (*Package, error) { return new(Memo).Load(s, key) }
 
 // inherit spares a restore from rewriting the state of every package.
 func inherit(s Store, all ...*Package) {

@@ -50,6 +50,7 @@ type Cluster struct {
 // Fold applies the events of many packages to stored state.
 type Fold struct {
 	get      func(key string) []byte
+	memo     *Memo
 	packages map[events.Key]*Package
 	releases map[events.Key]*Release
 	clusters map[string]*Cluster
@@ -57,9 +58,7 @@ type Fold struct {
 }
 
 // NewFold returns a fold on top of the documents that get returns.
-func NewFold(get func(key string) []byte) *Fold {
-	return &Fold{get: get, packages: map[events.Key]*Package{}, releases: map[events.Key]*Release{}, clusters: map[string]*Cluster{}}
-}
+func NewFold(get func(key string) []byte) *Fold { return new(Memo).NewFold(get) }
 
 // Apply folds one sealed event.
 func (f *Fold) Apply(e events.Event) error { return f.Stage(e)() }
@@ -82,7 +81,7 @@ func (f *Fold) apply(e events.Event, payload events.Payload) error {
 	if err := f.applyToSubject(e, payload); err != nil {
 		return err
 	}
-	cluster, err := cached(f.clusters, e.Cluster, f.get, clusterName)
+	cluster, err := cached(f.clusters, e.Cluster, func() (*Cluster, error) { return decode[Cluster](f.get(clusterName(e.Cluster))) })
 	if err != nil {
 		return err
 	}
@@ -108,13 +107,13 @@ func (f *Fold) apply(e events.Event, payload events.Payload) error {
 func (f *Fold) applyToSubject(e events.Event, payload events.Payload) error {
 	switch payload.(type) {
 	case events.RevisionObserved, events.RescueRequested, events.RescueFinished:
-		r, err := cached(f.releases, e.Key, f.get, releaseName)
+		r, err := cached(f.releases, e.Key, func() (*Release, error) { return decode[Release](f.get(releaseName(e.Key))) })
 		if err == nil {
 			r.apply(e, payload)
 		}
 		return err
 	}
-	p, err := cached(f.packages, e.Key, f.get, packageName)
+	p, err := cached(f.packages, e.Key, func() (*Package, error) { return f.memo.decode(f.get(packageName(e.Key))) })
 	if err == nil {
 		p.apply(e, payload)
 	}
@@ -139,7 +138,7 @@ func (f *Fold) Changes() (map[string][]byte, error) {
 		if changes[packageName(key)], err = json.Marshal(p); err != nil {
 			return nil, err
 		}
-		if p.Known() {
+		if f.memo.remember(changes[packageName(key)], p); p.Known() {
 			if changes[summaries+path(key)], err = json.Marshal(p.Summary()); err != nil {
 				return nil, err
 			}
@@ -163,9 +162,9 @@ func (f *Fold) Changes() (map[string][]byte, error) {
 	return changes, nil
 }
 
-func cached[K comparable, V any](cache map[K]*V, key K, get func(string) []byte, name func(K) string) (*V, error) {
+func cached[K comparable, V any](cache map[K]*V, key K, load func() (*V, error)) (*V, error) {
 	if cache[key] == nil {
-		v, err := decode[V](get(name(key)))
+		v, err := load()
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,6 +21,9 @@ import (
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/secret"
 )
+
+// checksAtOnce bounds the memory that rendering large charts takes.
+const checksAtOnce = 4
 
 // check refuses a package for whatever can be found wrong without changing anything.
 func (s *session) check(req Request, pkg *spec.Package) error {
@@ -47,22 +52,36 @@ func (s *session) checkPlan(req Request, p *projector.Package, pkg *spec.Package
 	if err := errors.Join(checkCommands(pkg), s.checkSize(plan)); err != nil {
 		return err
 	}
+	if err := s.checkCharts(plan, pkg); err != nil {
+		return err
+	}
+	return s.checkNamespace(pkg)
+}
+
+// checkCharts renders the charts side by side, and returns the fault of the first that has one.
+func (s *session) checkCharts(plan reconcile.Plan, pkg *spec.Package) error {
 	charts := map[events.Release]spec.Chart{}
 	for _, chart := range pkg.Selected() {
 		charts[chart.Release] = chart
 	}
-	var pending helm.Pending
-	for _, step := range plan.Start.Steps {
-		if step.Kind == events.StepApply {
-			if err := s.helm.Check(s.ctx, charts[step.Release], &pkg.Scope, pending); err != nil {
-				return fmt.Errorf("component %s, chart %s: %w", step.Component, step.Chart, err)
-			}
+	var checks errgroup.Group
+	checks.SetLimit(checksAtOnce)
+	var next helm.Pending
+	faults := make([]error, len(plan.Start.Steps))
+	for i, step := range plan.Start.Steps {
+		if pending := next; step.Kind == events.StepApply {
+			checks.Go(func() error {
+				if err := Safely(func() error { return s.helm.Check(s.ctx, charts[step.Release], &pkg.Scope, pending) }); err != nil {
+					faults[i] = fmt.Errorf("component %s, chart %s: %w", step.Component, step.Chart, err)
+				}
+				return nil
+			})
 		}
 		if a := step.Action; !step.Cleanup {
-			pending = helm.Pending{Steps: true, Outputs: pending.Outputs || a != nil && len(a.SetVariables)+len(a.SetValues) > 0}
+			next = helm.Pending{Steps: true, Outputs: next.Outputs || a != nil && len(a.SetVariables)+len(a.SetValues) > 0}
 		}
 	}
-	return s.checkNamespace(pkg)
+	return cmp.Or(checks.Wait(), cmp.Or(faults...))
 }
 
 // checkCommands covers removal too, which would find out too late.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/reconcile"
@@ -76,14 +77,19 @@ func (l *loop) launch(p *projector.Package, intent intention) {
 // fly makes a try, which may change nothing before the package secret shows it.
 func (l *loop) fly(stop context.Context, p *projector.Package, intent intention) (result landing) {
 	var refusal error
+	covered := sync.OnceValue(func() error { return l.cover(intent.announcement.Seq) })
 	intent.proceed = func() error {
-		if refusal == nil {
-			refusal = l.cover(intent.announcement.Seq)
-		}
+		refusal = covered()
 		return refusal
 	}
-	// An apply asks once it knows that there is something to change, and the
-	// start of a purge adds nothing to what the secret says.
+	// An apply asks once it knows that there is something to change. For a new
+	// release that is certain, so the secret is written while the chart renders.
+	if intent.Kind == events.StepApply && !intent.Found.Latest.Exists() {
+		var writing sync.WaitGroup
+		defer writing.Wait()
+		writing.Go(func() { _ = covered() })
+	}
+	// The start of a purge adds nothing to what the secret says.
 	if intent.Kind == events.StepApply || intent.Kind == events.StepPurge || intent.proceed() == nil {
 		l.herald.announce(p.Operation, intent.announcement)
 		result = l.act(stop, p, intent)

@@ -24,6 +24,7 @@ import (
 type Home struct {
 	Dir    string
 	Ledger *ledger.Ledger
+	memo   projector.Memo
 }
 
 // OpenHome opens the home in dir, and creates it if need be.
@@ -32,11 +33,11 @@ func OpenHome(ctx context.Context, dir string) (*Home, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, err := ledger.Open(ctx, dir, projection())
-	if err != nil {
+	h := &Home{Dir: dir}
+	if h.Ledger, err = ledger.Open(ctx, dir, h.projection()); err != nil {
 		return nil, err
 	}
-	return &Home{Dir: dir, Ledger: l}, nil
+	return h, nil
 }
 
 func makeHome(dir string) (string, error) {
@@ -55,10 +56,10 @@ func NATSDir(dir string) string { return filepath.Join(dir, "nats") }
 
 var _ ledger.StagedFold = (*projector.Fold)(nil)
 
-func projection() ledger.Projection {
+func (h *Home) projection() ledger.Projection {
 	return ledger.Projection{
 		Version: projector.Version,
-		New:     func(get func(string) []byte) ledger.Fold { return projector.NewFold(get) },
+		New:     func(get func(string) []byte) ledger.Fold { return h.memo.NewFold(get) },
 	}
 }
 
@@ -74,7 +75,7 @@ func Read[T any](ctx context.Context, h *Home, query func(projector.Store) (T, e
 
 // Package returns the current state of a package.
 func (h *Home) Package(ctx context.Context, key events.Key) (*projector.Package, error) {
-	return Read(ctx, h, func(s projector.Store) (*projector.Package, error) { return projector.Load(s, key) })
+	return Read(ctx, h, func(s projector.Store) (*projector.Package, error) { return h.memo.Load(s, key) })
 }
 
 // Packages returns the current state of the packages that a filter selects.

@@ -104,7 +104,8 @@ func (r *Runner) Refresh(ctx context.Context, site *Site, key events.Key) (Findi
 // back a state namespace that somebody deleted.
 func (r *Runner) Maintain(ctx context.Context, site *Site, key events.Key) (Finding, error) {
 	// Unfinished work is its owner's or recovery's, and ends with a projection.
-	if p, err := r.Home.Package(ctx, key); err != nil || p.Unfinished() {
+	p, err := r.Home.Package(ctx, key)
+	if err != nil || p.Unfinished() {
 		return Finding{Key: key, Standing: InSync}, err
 	}
 	found, err := r.Check(ctx, site, key)
@@ -112,14 +113,12 @@ func (r *Runner) Maintain(ctx context.Context, site *Site, key events.Key) (Find
 		return found, err
 	}
 	if found.Standing == InSync {
-		// The clients of a session without the Lease refuse every write, so
-		// this only finds out whether one is needed.
 		s, err := r.newSession(ctx, site, key)
 		if err != nil {
 			return found, err
 		}
 		defer s.end(nil)
-		if err := s.showCurrent(); !errors.Is(err, errNoLease) {
+		if err := s.tryShowing(p); !errors.Is(err, errNoLease) {
 			return found, err
 		}
 	}

@@ -47,7 +47,7 @@ func RestoreHome(ctx context.Context, dir string, log iter.Seq2[events.Event, er
 		}
 	}
 
-	restoration, err := ledger.Restore(ctx, dir, projection(), log, actor, from)
+	restoration, err := ledger.Restore(ctx, dir, new(Home).projection(), log, actor, from)
 	if err != nil {
 		return restoration, err
 	}

@@ -75,7 +75,7 @@ func (r *Runner) untilCancelled(ctx context.Context) (context.Context, context.C
 // It goes ahead even when ctx has ended, since what happened must be written down.
 func (r *Runner) record(ctx context.Context, key events.Key, decide func(*projector.Package) (operation string, payloads []events.Payload)) ([]events.Event, error) {
 	return r.commit(ctx, key, func(v *ledger.View) (string, []events.Payload, error) {
-		p, err := projector.Load(v, key)
+		p, err := r.Home.memo.Load(v, key)
 		if err != nil {
 			return "", nil, err
 		}

@@ -48,7 +48,9 @@ type session struct {
 	// written and shown are the package secret and the Package resource, as last seen.
 	written *corev1.Secret
 	shown   *resource.Package
-	warned  sync.Map
+	// noCRD is set while an operation need not ask again whether there is a Package resource.
+	noCRD  bool
+	warned sync.Map
 }
 
 func (r *Runner) newSession(ctx context.Context, site *Site, key events.Key) (*session, error) {

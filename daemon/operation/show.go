@@ -22,6 +22,9 @@ import (
 
 // show makes the Package resource match the state, wherever its CRD exists.
 func (s *session) show(p *projector.Package) error {
+	if s.noCRD && p.Open() {
+		return nil
+	}
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		current, err := s.readResource()
 		switch {
@@ -36,7 +39,7 @@ func (s *session) show(p *projector.Package) error {
 		return s.writeResource(p, current)
 	})
 	// Not found means that there is no CRD, and the others that it is going or not for this user.
-	if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
+	if s.noCRD = apierrors.IsNotFound(err); err == nil || s.noCRD || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
 		return nil
 	}
 	return fmt.Errorf("write the Package %s/%s: %w", s.key.StateNamespace, s.key.Slug(), err)

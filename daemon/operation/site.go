@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
@@ -86,10 +87,14 @@ func (r *Runner) Keys(ctx context.Context, site *Site, f projector.Filter) ([]ev
 }
 
 // storedPackages returns what the readable package secrets in a namespace say.
-func storedPackages(ctx context.Context, clients *cluster.Clients, namespace string) ([]*secret.Stored, error) {
+func storedPackages(ctx context.Context, clients *cluster.Clients, namespace string, except ...events.Key) ([]*secret.Stored, error) {
+	var others []fields.Selector
+	for _, key := range except {
+		others = append(others, fields.OneTermNotEqualSelector("metadata.name", secret.Name(key)))
+	}
 	var all []*secret.Stored
 	err := cluster.Persist(ctx, func() error {
-		list, err := clients.Core.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: secret.Label})
+		list, err := clients.Core.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: secret.Label, FieldSelector: fields.AndSelectors(others...).String()})
 		if err != nil {
 			return fmt.Errorf("list the package secrets in %s: %w", namespace, err)
 		}

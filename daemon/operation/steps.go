@@ -113,9 +113,10 @@ func (l *loop) uninstall(p *projector.Package, t helm.Try) (events.StepFinished,
 	}
 	t.Following = map[events.Release][]events.Object{}
 	for _, step := range p.Operation.Steps {
-		if _, chart := p.Chart(step.Release); chart != nil && step.Kind == events.StepUninstall &&
-			step.ID != t.Step.ID && !step.Done() && sharers[step.Release] == "" {
-			t.Following[step.Release] = chart.Objects
+		if step.Kind == events.StepUninstall && step.ID != t.Step.ID && !step.Done() && sharers[step.Release] == "" {
+			if _, chart := p.Chart(step.Release); chart != nil {
+				t.Following[step.Release] = chart.Objects
+			}
 		}
 	}
 	return l.helm.Uninstall(l.ctx, t)
@@ -125,11 +126,11 @@ func (l *loop) uninstall(p *projector.Package, t helm.Try) (events.StepFinished,
 // A removal marks a chart in its secret before it looks, so of two that run at
 // once, at least one finds itself the last.
 func (s *session) sharers() (map[events.Release]string, error) {
-	stored, err := storedPackages(s.ctx, s.clients, s.key.StateNamespace)
+	stored, err := storedPackages(s.ctx, s.clients, s.key.StateNamespace, s.key)
 	sharers := map[events.Release]string{}
 	for _, other := range stored {
 		for _, chart := range other.Package.Charts() {
-			if other.Package.Key.Slug() != s.key.Slug() && chart.Status != events.StatusRemoving {
+			if chart.Status != events.StatusRemoving {
 				sharers[chart.Release] = other.Package.Key.Slug()
 			}
 		}

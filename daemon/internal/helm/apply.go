@@ -34,9 +34,6 @@ func (c *Client) Apply(ctx context.Context, t Try, source spec.Chart) (events.St
 		if r.history.installed() {
 			return r.upgrade(loaded, source)
 		}
-		if err := r.Proceed(); err != nil {
-			return err
-		}
 		return r.install(loaded, source)
 	})
 }
@@ -135,6 +132,10 @@ func (r *revision) install(loaded *chart.Chart, source spec.Chart) error {
 		}
 	}
 	if len(crds) > 0 {
+		// Helm makes these before it stores anything.
+		if err := r.Proceed(); err != nil {
+			return err
+		}
 		r.config.Capabilities = nil // Helm then reads them once the CRDs are in
 	}
 	install := action.NewInstall(r.config)

@@ -73,7 +73,7 @@ func (w *work) inspect(o events.Object) (finding, error) {
 		return f, err
 	}
 
-	f.controlled = metav1.GetControllerOf(live) != nil
+	f.Seen, f.controlled = live, metav1.GetControllerOf(live) != nil
 	annotations := live.GetAnnotations()
 	f.UID, f.hook, f.going = live.GetUID(), isHook(annotations), live.GetDeletionTimestamp() != nil
 	switch by := owner(annotations); {

@@ -8,6 +8,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/storage/driver"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/decklog/decklog/events"
@@ -51,12 +52,9 @@ func (s *recorder) Create(key string, rel *release.Release) error {
 		return err
 	}
 	for _, name := range namespaces {
-		if r.Style.Plain == nil {
-			metav1.SetMetaDataLabel(&r.renderer.namespaces[name].ObjectMeta, "app.kubernetes.io/managed-by", "zarf")
-		} else {
-			metav1.SetMetaDataLabel(&r.renderer.namespaces[name].ObjectMeta, "name", name)
-		}
-		if err := r.Clients.EnsureNamespace(s.ctx, r.renderer.namespaces[name]); err != nil {
+		if name == rel.Namespace {
+			continue // storing the revision shows whether that is there
+		} else if err := s.ensureNamespace(name); err != nil {
 			return err
 		}
 	}
@@ -65,10 +63,27 @@ func (s *recorder) Create(key string, rel *release.Release) error {
 	if replaced := r.history.replaced(rel); replaced != nil {
 		rel.Labels[labelReplaces] = strconv.Itoa(replaced.Version)
 	}
-	if err := s.Driver.Create(key, rel); err != nil {
+	err := s.Driver.Create(key, rel)
+	if apierrors.IsNotFound(err) && slices.Contains(namespaces, rel.Namespace) {
+		if err = s.ensureNamespace(rel.Namespace); err == nil {
+			err = s.Driver.Create(key, rel)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	return s.stored(rel)
+}
+
+func (s *recorder) ensureNamespace(name string) error {
+	r := s.revision
+	namespace := r.renderer.namespaces[name]
+	if r.Style.Plain == nil {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, "app.kubernetes.io/managed-by", "zarf")
+	} else {
+		metav1.SetMetaDataLabel(&namespace.ObjectMeta, "name", name)
+	}
+	return r.Clients.EnsureNamespace(s.ctx, namespace)
 }
 
 // replaced returns the revision that Helm will mark superseded as its last

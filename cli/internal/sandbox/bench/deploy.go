@@ -27,7 +27,9 @@ func decklogWith(flags ...string) tool {
 		deploy: func(s *site) []*exec.Cmd {
 			return []*exec.Cmd{s.decklogCommand(append([]string{"deploy", "."}, flags...)...)}
 		},
-		remove: func(s *site) []*exec.Cmd { return []*exec.Cmd{s.decklogCommand("remove", sitePackage, "--yes")} },
+		remove: func(s *site) []*exec.Cmd {
+			return []*exec.Cmd{s.decklogCommand(append([]string{"remove", sitePackage, "--yes"}, flags...)...)}
+		},
 	}
 }
 
@@ -140,6 +142,7 @@ func deploySuite(ctx context.Context, b *bench) error {
 	r.target, r.met = "ahead, and "+duration(limit), r.met && r.median.wall <= limit
 	b.table.add(row{work: "install, slow pods: " + helmfile.name, median: slow[1][install]})
 	b.table.add(r)
+	b.table.add(row{work: "remove: decklog --parallel", median: slow[0][remove]})
 
 	many, err := b.race(ctx, manyCharts, "ready", decklogWith())
 	if err != nil {

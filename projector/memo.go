@@ -1,0 +1,75 @@
+package projector
+
+import (
+	"bytes"
+	"slices"
+	"sync/atomic"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Memo remembers the last package that it saw stored, so that an operation does
+// not decode the same state several times for each event. It goes by the stored
+// bytes, so it is never stale. Its zero value is ready, and safe for concurrent use.
+type Memo struct{ last atomic.Pointer[remembered] }
+
+type remembered struct {
+	doc   []byte
+	state *Package
+}
+
+// Load is like the function [Load].
+func (m *Memo) Load(s Store, key events.Key) (*Package, error) {
+	p, err := m.decode(s.Get(packageName(key)))
+	if err == nil {
+		p.Key = key
+		inherit(s, p)
+	}
+	return p, err
+}
+
+// NewFold is like the function [NewFold].
+func (m *Memo) NewFold(get func(key string) []byte) *Fold {
+	return &Fold{get: get, memo: m, packages: map[events.Key]*Package{}, releases: map[events.Key]*Release{}, clusters: map[string]*Cluster{}}
+}
+
+func (m *Memo) decode(doc []byte) (*Package, error) {
+	if last := m.last.Load(); last != nil && bytes.Equal(doc, last.doc) {
+		return last.state.clone(), nil
+	}
+	return decode[Package](doc)
+}
+
+func (m *Memo) remember(doc []byte, p *Package) { m.last.Store(&remembered{doc, p.clone()}) }
+
+// clone copies all that the fold changes in place, and shares the rest.
+func (p *Package) clone() *Package {
+	c := *p
+	c.Components, c.Definition = cloneComponents(p.Components), cloneDefinition(p.Definition)
+	c.Good, c.Finalized = slices.Clone(p.Good), slices.Clone(p.Finalized)
+	if p.Operation == nil {
+		return &c
+	}
+	op := *p.Operation
+	c.Operation, op.Steps = &op, slices.Clone(op.Steps)
+	for i := range op.Steps {
+		op.Steps[i].Troubles = slices.Clone(op.Steps[i].Troubles)
+	}
+	if op.Before != nil {
+		op.Before = &Snapshot{cloneDefinition(op.Before.Definition), cloneComponents(op.Before.Components)}
+	}
+	return &c
+}
+
+func cloneDefinition(d events.Definition) events.Definition {
+	d.Components = slices.Clone(d.Components)
+	return d
+}
+
+func cloneComponents(components []events.Component) []events.Component {
+	clone := slices.Clone(components)
+	for i := range clone {
+		clone[i].Charts = slices.Clone(clone[i].Charts)
+	}
+	return clone
+}
