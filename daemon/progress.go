@@ -30,7 +30,7 @@ func (p progressLog) Event(e events.Event) {
 	case events.RevisionObserved:
 		attrs = append(attrs[:2], slog.String("release", payload.Release.String()), slog.Int("revision", payload.Revision.Number), slog.String("status", payload.Status))
 	case events.TroubleFound:
-		attrs = append(attrs, slog.String("step", payload.ID), slog.String("trouble", payload.Trouble.String()))
+		attrs = append(attrs, slog.String("step", payload.ID), slog.String("trouble", payload.String()))
 	case events.StepStarted:
 		attrs = append(attrs, slog.String("step", payload.ID))
 	case events.StepFinished:

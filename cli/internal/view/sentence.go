@@ -31,7 +31,7 @@ func Sentence(e events.Event) string {
 	case events.StepWaiting:
 		return "waiting for " + p.Message
 	case events.TroubleFound:
-		return p.Trouble.String()
+		return p.String()
 	case events.TroubleCleared:
 		return p.Where() + ": " + p.Reason + " has cleared"
 	case events.StepFinished:

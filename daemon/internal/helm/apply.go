@@ -108,7 +108,7 @@ func (c *Client) revise(ctx context.Context, t Try, run func(*revision) error) (
 		err = context.Cause(limited)
 	}
 	action := ran{err}
-	if h = h.shelf.history(); action.err != nil || h.doubtful {
+	if h = h.history(); action.err != nil || h.doubtful {
 		if h, err = c.history(ctx, t.Step.Release); err != nil {
 			return events.StepFinished{}, err
 		}

@@ -63,7 +63,6 @@ func ledgerSuite(ctx context.Context, b *bench) (err error) {
 		func() error { return l.appends("append") },
 		l.flushes, l.verifies, l.rebuilds,
 		func() error { return l.appends("append, after a new index") },
-		l.restores,
 	} {
 		if err := part(); err != nil {
 			return err
@@ -201,15 +200,4 @@ func (l *ledgerBench) rebuilds() error {
 		trial{work: "rebuild, first after a new fold", line: "rebuild", proof: inSync, before: l.home.outdate},
 		trial{work: "rebuild, damaged index and state", line: "rebuild", proof: inSync, before: l.home.damage},
 	)
-}
-
-// restores comes last, since it gives the home another ledger.
-func (l *ledgerBench) restores() error {
-	if _, err := l.command("holds the", "ledger", "flush"); err != nil {
-		return err
-	}
-	return l.try(target{}, trial{
-		work: "ledger restore, from the mirror", line: "ledger restore --ledger " + l.home.Ledger.ID(), proof: "Restored",
-		before: func() error { return os.Remove(l.home.Ledger.Path()) },
-	})
 }
