@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [crashpoints]
+
 linters:
   default: standard
   enable:

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/sys/unix"
 
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon"
@@ -46,6 +47,9 @@ func (a *app) runner() (context.Context, *operation.Runner, error) {
 	home, err := a.openHome()
 	if err != nil {
 		return nil, nil, err
+	}
+	if err := unix.Access(home.Ledger.Path(), unix.W_OK); err != nil {
+		return nil, nil, usagef("cannot write to %s: %w; make it writable, or choose another home with --home or DECKLOG_HOME", home.Ledger.Path(), err)
 	}
 	a.publish()
 	return a.interrupts.twice, &operation.Runner{

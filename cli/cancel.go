@@ -41,7 +41,7 @@ func (a *app) cancel(args []string) error {
 	if err != nil {
 		return err
 	} else if id == "" {
-		a.progress.Notice(p.Key.Slug() + ": no operation is under way, so there is nothing to cancel")
+		a.progress.Notice(label(p.Key) + ": no operation is under way, so there is nothing to cancel")
 	} else if err := a.awaitEnd(ctx, runner, p.Key, id); err != nil {
 		return err
 	}
@@ -64,8 +64,11 @@ func (a *app) awaitEnd(ctx context.Context, runner *operation.Runner, key events
 			}
 		}()
 		err := a.home.AwaitOwner(waiting, key)
-		if stop(); err != nil {
+		ended := waiting.Err() != nil
+		if stop(); err != nil && ended {
 			return context.Cause(ctx)
+		} else if err != nil {
+			return err
 		}
 		if _, err := runner.Recover(ctx, key, &a.access); !errors.Is(err, operation.ErrOwned) {
 			return err

@@ -78,11 +78,11 @@ func (a *app) changeKnown(c change, name, verb string, run func(context.Context,
 	}
 	runner.Opened, req.Confirm = a.ensureDaemon, a.confirm(verb, req)
 	result, err := run(ctx, runner, req)
-	return a.report(err, result)
+	return a.printOutcome(err, result)
 }
 
-// report prints how operations ended, and returns an error unless all succeeded.
-func (a *app) report(err error, results ...operation.Result) error {
+// printOutcome prints how operations ended, and returns an error unless all succeeded.
+func (a *app) printOutcome(err error, results ...operation.Result) error {
 	if errors.Is(err, operation.ErrLeftOpen) {
 		return a.handOver(err)
 	}

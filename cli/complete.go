@@ -29,9 +29,7 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 		"on-failure": fixed(events.Keep, events.Revert, events.RollBack),
 		"type":       fixed(events.Types()...),
 		"context":    a.contexts,
-		"output": func(cmd *cobra.Command, _ []string) []string {
-			return strings.Fields("table json " + cmd.Annotations[formatsKey])
-		},
+		"output":     func(cmd *cobra.Command, _ []string) []string { return formatsOf(cmd) },
 	}
 	if cmd.Name() == "remove" {
 		flags["components"] = a.componentNames

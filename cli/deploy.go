@@ -123,5 +123,5 @@ func (a *app) apply(f applyFlags, req operation.Request, pkg *spec.Package) erro
 	}
 	runner.Opened, req.Confirm = a.ensureDaemon, a.confirm("prune", req)
 	results, err := runner.Deploy(ctx, req, pkg, f.prune)
-	return a.report(err, results...)
+	return a.printOutcome(err, results...)
 }

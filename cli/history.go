@@ -154,9 +154,7 @@ func (a *app) selectEvents(r record, h historyFlags, args []string, origins view
 		s.read.Type = "" // only an operation's opening event names its Kubernetes user
 	}
 	// An event about the ledger itself belongs to the history of every cluster.
-	s.covers = func(e events.Event) bool {
-		return e.Package == "" || r.covers(e.Key) && len(a.narrow([]events.Key{e.Key})) > 0
-	}
+	s.covers = func(e events.Event) bool { return e.Package == "" || r.covers(e.Key) }
 	if h.tailed {
 		return r.tail(s, origins)
 	}

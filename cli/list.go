@@ -28,7 +28,7 @@ func (a *app) listCommand() *cobra.Command {
 			summaries := []view.Summary{}
 			for _, p := range packages {
 				if all || p.Live {
-					summaries = append(summaries, view.Listed(p))
+					summaries = append(summaries, view.NewSummary(p))
 				}
 			}
 			return show(a, summaries, func(w io.Writer, s []view.Summary) error { return view.PrintList(w, s, q.severalClusters()) })

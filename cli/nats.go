@@ -15,8 +15,8 @@ import (
 	"github.com/decklog/decklog/ledger/mirror"
 )
 
-// flushTimeout is the most that NATS may add to a command's time.
-const flushTimeout = 2 * time.Second
+// publishGrace is the most that NATS may add to a command's time.
+const publishGrace = 2 * time.Second
 
 const (
 	urlVariable      = "DECKLOG_NATS_URL"
@@ -97,7 +97,7 @@ func (a *app) finishPublishing() {
 	if a.finishMirror == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(a.interrupts.twice, flushTimeout)
+	ctx, cancel := context.WithTimeout(a.interrupts.twice, publishGrace)
 	defer cancel()
 	if err := a.finishMirror(ctx); errors.Is(err, mirror.ErrDiverged) {
 		a.progress.Notice("warning: nothing more is mirrored: " + err.Error())

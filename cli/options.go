@@ -34,6 +34,10 @@ type options struct {
 // formatsKey is the annotation that lists a command's output formats, if it has more than the usual.
 const formatsKey = "formats"
 
+func formatsOf(cmd *cobra.Command) []string {
+	return strings.Fields("table json " + cmd.Annotations[formatsKey])
+}
+
 func (o *options) addOptions(flags *pflag.FlagSet) {
 	flags.StringVar(&o.access.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG or ~/.kube/config)")
 	flags.StringVar(&o.access.Context, "context", "", "kubeconfig context (default the current one)")
@@ -47,6 +51,13 @@ func (o *options) addOptions(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.lockTimeout, "lock-timeout", 0, "how long to wait for another owner of the package (default for ever)")
 }
 
+// alias returns a hidden flag that sets the same value as another.
+func alias(flag *pflag.Flag, name string) *pflag.Flag {
+	twin := *flag
+	twin.Name, twin.Hidden = name, true
+	return &twin
+}
+
 func flagAliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	if name == "confirm" {
 		return "yes"
@@ -56,8 +67,7 @@ func flagAliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 
 // checkOptions refuses bad values, and fills in those that the environment gives.
 func (o *options) checkOptions(cmd *cobra.Command) error {
-	formats := strings.Fields("table json " + cmd.Annotations[formatsKey])
-	if !slices.Contains(formats, o.output) {
+	if formats := formatsOf(cmd); !slices.Contains(formats, o.output) {
 		return usagef("%s has no output format %q; use one of: %s", cmd.Name(), o.output, strings.Join(formats, ", "))
 	}
 	if len(validation.IsDNS1123Label(o.stateNamespace)) > 0 {

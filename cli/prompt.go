@@ -73,7 +73,7 @@ func (a *app) confirm(verb string, req operation.Request) func([]events.Step) er
 			return usagef("it would run commands that came from the cluster, and there is no terminal to ask on; pass --yes")
 		}
 		a.progress.Notice(fmt.Sprintf("To %s %s in %s (context %s), decklog will:\n%s",
-			verb, req.Key.Slug(), req.Site.Target.Server, req.Site.Target.Context, view.Steps(steps)))
+			verb, label(req.Key), req.Site.Target.Server, req.Site.Target.Context, view.Consent(steps)))
 		return a.agree("Go ahead?")
 	}
 }

@@ -95,10 +95,10 @@ func (a *app) refresh(f projector.Filter) (string, error) {
 	for _, key := range keys {
 		found, err := runner.Refresh(ctx, site, key)
 		if err != nil {
-			return "", fmt.Errorf("refresh %s: %w", key.Slug(), err)
+			return "", fmt.Errorf("refresh %s: %w", label(key), err)
 		}
 		if found.Standing == operation.Missing && found.Repair == "" {
-			a.progress.Notice(fmt.Sprintf("warning: the secret of %s is missing (%s); `decklog rebuild` restores it", key.Slug(), found.Detail))
+			a.progress.Notice(fmt.Sprintf("warning: the secret of %s is missing (%s); `decklog rebuild` restores it", label(key), found.Detail))
 		}
 	}
 	return site.ID, nil

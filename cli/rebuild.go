@@ -3,9 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/operation"
@@ -51,33 +51,31 @@ func (a *app) rebuild(args []string, check bool) error {
 		return err
 	}
 
-	keys = a.narrow(keys)
 	results, errs := make([]operation.Finding, len(keys)), make([]error, len(keys))
-	var working sync.WaitGroup
-	slots := make(chan struct{}, rebuildsAtOnce)
+	var working errgroup.Group
+	working.SetLimit(rebuildsAtOnce)
 	for i, key := range keys {
-		slots <- struct{}{}
-		working.Go(func() {
+		working.Go(func() error {
 			if check {
 				results[i], errs[i] = runner.Check(a.interrupts.once, site, key)
 			} else {
 				results[i], errs[i] = runner.Rebuild(ctx, site, key)
 			}
-			<-slots
+			return nil
 		})
 	}
-	working.Wait()
+	_ = working.Wait() // each package's error is its own
 
 	findings, failures := []view.Finding{}, error(nil)
 	for i, key := range keys {
 		found, err := results[i], errs[i]
 		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("%s: %w", key.Slug(), err))
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", label(key), err))
 			continue
 		}
 		findings = append(findings, view.NewFinding(found))
 		if check && found.Standing != operation.InSync && found.Standing != operation.Busy {
-			failures = errors.Join(failures, fmt.Errorf("%s differs; `decklog rebuild %s` repairs that", key.Slug(), key.Package))
+			failures = errors.Join(failures, fmt.Errorf("%s differs; `decklog rebuild %[1]s` repairs that", label(key)))
 		}
 	}
 	return errors.Join(failures, show(a, findings, view.PrintFindings))

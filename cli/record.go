@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"iter"
 	"time"
 
 	"github.com/decklog/decklog/cli/internal/view"
@@ -9,6 +10,8 @@ import (
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
 )
+
+type eventLog = iter.Seq2[events.Event, error]
 
 // record is what a query reads: the home's ledger, or the fleet.
 type record interface {

@@ -75,11 +75,11 @@ func (a *app) recover(args []string, abandon bool) error {
 		}
 		switch {
 		case errors.Is(err, operation.ErrOwned) && !abandon:
-			a.progress.Notice(key.Slug() + ": left alone, as its owner is alive")
+			a.progress.Notice(label(key) + ": left alone, as its owner is alive")
 		case errors.Is(err, operation.ErrOwned):
-			failures = fmt.Errorf("%s: %w; stop it with `decklog cancel`", key.Slug(), err)
+			failures = fmt.Errorf("%s: %w; stop it with `decklog cancel`", label(key), err)
 		case err != nil:
-			failures = errors.Join(failures, fmt.Errorf("%s: %w", key.Slug(), err))
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", label(key), err))
 		default:
 			recovered = append(recovered, a.describe(result.Package, query{}))
 		}
@@ -103,9 +103,9 @@ func (a *app) reclaim(ctx context.Context, runner *operation.Runner, name string
 	recovered := []view.Package{}
 	switch result, err := runner.Reclaim(ctx, site, key); {
 	case errors.Is(err, operation.ErrOwned):
-		a.progress.Notice(key.Slug() + ": left alone, as its owner is alive")
+		a.progress.Notice(label(key) + ": left alone, as its owner is alive")
 	case err != nil:
-		return fmt.Errorf("%s: %w", key.Slug(), err)
+		return fmt.Errorf("%s: %w", label(key), err)
 	case result.Package == nil:
 		a.progress.Notice("Nothing is unfinished.")
 	default:
@@ -118,7 +118,7 @@ func (a *app) reclaim(ctx context.Context, runner *operation.Runner, name string
 func (a *app) unfinished(args []string) ([]events.Key, error) {
 	f := a.filter(args)
 	keys, err := operation.Read(a.interrupts.once, a.home, projector.Unfinished)
-	return a.narrow(slices.DeleteFunc(keys, func(k events.Key) bool { return !f.Matches(k) })), err
+	return slices.DeleteFunc(keys, func(k events.Key) bool { return !f.Matches(k) }), err
 }
 
 // chooseHere is like choose, and prefers the current context's cluster.

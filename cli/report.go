@@ -16,7 +16,7 @@ import (
 // writeReport writes the page even for a damaged ledger, with what can be read
 // of it, and then returns the damage.
 func (a *app) writeReport(r record, h historyFlags, log eventLog) error {
-	page := report.Page{Generated: time.Now(), Tool: tool(), Selection: a.selection()}
+	page := report.Page{Generated: time.Now(), Tool: tool(), Selection: a.filterWords()}
 	var damage error
 	if h.fleet {
 		page.Verifications, damage = a.verifyFleet(nil)
@@ -34,7 +34,7 @@ func (a *app) writeReport(r record, h historyFlags, log eventLog) error {
 		return err
 	}
 	for _, p := range packages {
-		page.Packages = append(page.Packages, view.Listed(p))
+		page.Packages = append(page.Packages, view.NewSummary(p))
 	}
 	if page.Failures, err = currentFailures(packages, r, h.until.Time, defaultPendingFor); unreadable(err) {
 		return err
@@ -53,8 +53,8 @@ func (a *app) writeReport(r record, h historyFlags, log eventLog) error {
 	return errors.Join(page.Write(a.stdout), damage)
 }
 
-// selection repeats the part of the command line that narrows or widens a report.
-func (a *app) selection() string {
+// filterWords repeats the part of the command line that narrows or widens a report.
+func (a *app) filterWords() string {
 	words := a.flags.Args()
 	a.flags.Visit(func(f *pflag.Flag) {
 		switch f.Name {

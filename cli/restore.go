@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 
@@ -17,8 +15,6 @@ import (
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
 )
-
-type eventLog = iter.Seq2[events.Event, error]
 
 type restoreFlags struct {
 	ledger  string
@@ -111,19 +107,6 @@ func (a *app) keeping(old events.Mark, log eventLog) eventLog {
 	}
 }
 
-// aboutCopy gives an error from reading a backup, an export or the mirror its exit code and its source.
-func aboutCopy(name string, err error) error {
-	switch failure, _ := errors.AsType[*fs.PathError](err); {
-	case errors.Is(err, ledger.ErrDamaged):
-		return inCopy{fmt.Errorf("%s: %w", name, err)}
-	case errors.Is(err, ledger.ErrNoCopy), errors.Is(err, ledger.ErrEmpty):
-		return usagef("%s: %w", name, err)
-	case failure != nil && failure.Path == name:
-		return usagef("cannot read %s: %w", name, failure.Err)
-	}
-	return err
-}
-
 // through ends a log at an event, or for 0, where it ends by itself.
 func through(seq uint64, log eventLog) eventLog {
 	return func(yield func(events.Event, error) bool) {
@@ -143,8 +126,10 @@ func through(seq uint64, log eventLog) eventLog {
 // the home's own if the mirror has it, or else the only one there.
 func (a *app) mirrored(home, id string, old events.Mark) (eventLog, error) {
 	m, err := a.visitMirror(a.interrupts.once)
-	if err != nil {
+	if errors.Is(err, errNoMirror) {
 		return nil, usagef("%w, or a backup to restore from", err)
+	} else if err != nil {
+		return nil, operation.Refuse(err)
 	}
 	defer m.Close()
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -14,7 +15,7 @@ import (
 
 // filter selects the packages that the flags and an optional name mean.
 func (a *app) filter(args []string) projector.Filter {
-	f := projector.Filter{Override: a.namespace}
+	f := projector.Filter{Override: a.namespace, NoOverride: a.flags.Changed("namespace") && a.namespace == ""}
 	if a.flags.Changed("state-namespace") {
 		f.StateNamespace = a.stateNamespace
 	}
@@ -24,14 +25,9 @@ func (a *app) filter(args []string) projector.Filter {
 	return f
 }
 
-// narrow applies what a filter cannot say: -n "" means no override.
-func (a *app) narrow(keys []events.Key) []events.Key {
-	return slices.DeleteFunc(keys, func(k events.Key) bool { return a.flags.Changed("namespace") && k.Override != a.namespace })
-}
-
 // choose returns the one package that a name means, and refuses to guess.
 func (a *app) choose(name string, keys []events.Key) (events.Key, error) {
-	switch keys = a.narrow(keys); len(keys) {
+	switch len(keys) {
 	case 0:
 		return events.Key{}, usagef("no package %q is known in this cluster; `decklog list --refresh` shows those that are", name)
 	case 1:
@@ -40,7 +36,7 @@ func (a *app) choose(name string, keys []events.Key) (events.Key, error) {
 	var choices []string
 	for _, key := range keys {
 		choice := fmt.Sprintf("-n %q", key.Override)
-		if key.StateNamespace != keys[0].StateNamespace || key.StateNamespace != a.stateNamespace {
+		if slices.ContainsFunc(keys, func(other events.Key) bool { return other.StateNamespace != key.StateNamespace }) {
 			choice += " --state-namespace " + key.StateNamespace
 		}
 		if slices.ContainsFunc(keys, func(other events.Key) bool { return other.Cluster != key.Cluster }) {
@@ -62,7 +58,7 @@ func (a *app) chooseKnown(name string, packages []*projector.Package) (*projecto
 			removed = append(removed, p.Key)
 		}
 	}
-	if live = a.narrow(live); len(live) == 0 {
+	if len(live) == 0 {
 		live = removed
 	}
 	key, err := a.choose(name, live)
@@ -97,7 +93,7 @@ func (a *app) find(ctx context.Context, runner *operation.Runner, name string) (
 	if err != nil {
 		return nil, events.Key{}, err
 	}
-	if keys = a.narrow(keys); len(keys) > 0 {
+	if len(keys) > 0 {
 		key, err := a.choose(name, keys)
 		return site, key, err
 	}
@@ -111,3 +107,6 @@ func (a *app) find(ctx context.Context, runner *operation.Runner, name string) (
 	}
 	return site, p.Key, nil
 }
+
+// label names a package as a command line does.
+func label(key events.Key) string { return view.Label(key.Package, key.Override) }

@@ -21,7 +21,7 @@ type interrupts struct {
 	received atomic.Int32
 }
 
-func watchSignals() *interrupts {
+func watchSignals(ctx context.Context) *interrupts {
 	// With a handler, a closed pipe is a failed write and not the end of a deploy.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
@@ -31,8 +31,8 @@ func watchSignals() *interrupts {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 
-	once, first := context.WithCancelCause(context.Background())
-	twice, second := context.WithCancel(context.Background())
+	once, first := context.WithCancelCause(ctx)
+	twice, second := context.WithCancel(ctx)
 	i := &interrupts{once: once, twice: twice}
 	go func() {
 		received, _ := (<-signals).(syscall.Signal)

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/projector"
 )
@@ -18,7 +20,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:  needs("the package's name"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			packages, err := a.packages(q, args)
-			if len(packages) == 0 && q.at.IsZero() {
+			if len(packages) == 0 && q.at.IsZero() && !q.refresh && (err == nil || errors.Is(err, operation.ErrInput)) {
 				packages, err = a.strandedOr(args, err)
 			}
 			if err != nil {

@@ -81,7 +81,7 @@ func (o *openings) origin(e events.Event) (events.Origin, error) {
 		for other, err := range o.record.events(ledger.Query{Operation: e.Operation}, false) {
 			if err != nil {
 				return events.Origin{}, err
-			} else if other.Type == events.TypeOperationStarted || other.Type == events.TypeOperationResumed {
+			} else if view.HasOrigin(other.Type) {
 				o.of[e.Operation] = append(o.of[e.Operation], other)
 			}
 		}

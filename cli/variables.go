@@ -3,36 +3,30 @@ package cli
 import (
 	"regexp"
 	"strings"
-
-	"github.com/spf13/pflag"
 )
 
-// alias returns a hidden flag that sets the same value as another.
-func alias(flag *pflag.Flag, name string) *pflag.Flag {
-	twin := *flag
-	twin.Name, twin.Hidden = name, true
-	return &twin
-}
-
-var nextAssignment = regexp.MustCompile(`,\w+=`)
+var (
+	nextAssignment = regexp.MustCompile(`[^\\](,)\w+=`)
+	escapedComma   = regexp.MustCompile(`\\(,\w+=)`)
+)
 
 // assignments reads NAME=value arguments. One may hold several, with commas
-// between them; a comma that no name follows is part of a value. Errors do not
-// repeat an argument, which may be a password.
+// between them; a comma is part of a value if no name follows it, or a backslash
+// precedes it. Errors do not repeat an argument, which may be a password.
 func assignments(flag string, args []string) (map[string]string, error) {
 	all := map[string]string{}
 	for i, arg := range args {
 		for more := true; more; {
 			assignment := arg
-			next := nextAssignment.FindStringIndex(arg)
+			next := nextAssignment.FindStringSubmatchIndex(arg)
 			if more = next != nil; more {
-				assignment, arg = arg[:next[0]], arg[next[0]+1:]
+				assignment, arg = arg[:next[2]], arg[next[3]:]
 			}
 			name, value, ok := strings.Cut(assignment, "=")
 			if !ok || name == "" {
 				return nil, usagef("%s number %d is not of the form NAME=value", flag, i+1)
 			}
-			all[strings.ToUpper(name)] = value
+			all[strings.ToUpper(name)] = escapedComma.ReplaceAllString(value, "$1")
 		}
 	}
 	return all, nil

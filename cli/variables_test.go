@@ -12,6 +12,10 @@ func TestAssignments(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"A": "last", "B": "2", "LIST": "x,y, z", "JSON": `{"a":1,"b":2}`, "PAD": "YQ==", "EMPTY": ""}, got)
 
+	got, err = assignments("--set", []string{`DN=cn=admin\,dc=example,NEXT=a\,b`})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"DN": "cn=admin,dc=example", "NEXT": `a\,b`}, got)
+
 	_, err = assignments("--set", []string{"A=1", "hunter2"})
 	assert.EqualError(t, err, "--set number 2 is not of the form NAME=value")
 }

@@ -111,7 +111,7 @@ func (a *app) verifyFleet(noted []events.Mark) ([]view.Verification, error) {
 	all, err := judgeFleet(fleet, secrets, noted)
 	if err != nil {
 		select {
-		case <-time.After(flushTimeout):
+		case <-time.After(publishGrace):
 		case <-a.interrupts.once.Done():
 		}
 		if fleet, err = a.readFleet(); err != nil {

@@ -25,8 +25,8 @@ var ErrServed = errors.New("another daemon already serves this home")
 
 func lockPath(home *operation.Home, name string) string { return filepath.Join(home.Dir, "run", name) }
 
-// Serving reports whether a daemon serves the home.
-func Serving(home *operation.Home) bool { return filelock.Held(lockPath(home, servingLock)) }
+// served reports whether a daemon serves the home.
+func served(home *operation.Home) bool { return filelock.Held(lockPath(home, servingLock)) }
 
 func (d *daemon) claimHome(ctx context.Context) (release func(), err error) {
 	briefly, cancel := context.WithTimeoutCause(ctx, glance, fmt.Errorf("%w (%s)", ErrServed, d.Home.Dir))
@@ -43,7 +43,7 @@ func (d *daemon) claimHome(ctx context.Context) (release func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if Serving(d.Home) {
+	if served(d.Home) {
 		d.Log.Info("taking over from a daemon that runs until idle")
 	}
 	serving, err := filelock.Acquire(ctx, lockPath(d.Home, servingLock), filelock.Exclusive)
@@ -69,5 +69,5 @@ func (d *daemon) awaitSuccessor(ctx context.Context) error {
 			return nil
 		}
 	}
-	return errSucceeded
+	return errRelieved
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
 )
@@ -19,38 +20,52 @@ func (d *daemon) watchClusters(ctx context.Context, own *operation.Site) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	watched := map[place]bool{}
-	watch := func(at place, w *watcher) {
-		if !watched[at] && at.namespace != "" {
-			watched[at] = true
+	stops := map[place]context.CancelFunc{}
+	watch := func(w *watcher) {
+		if stops[w.place] == nil && w.namespace != "" {
+			ctx, stop := context.WithCancel(ctx)
+			stops[w.place] = stop
 			watchers.Go(func() { w.run(ctx) })
 		}
 	}
+	var home place
 	if own != nil {
-		at := place{own.ID, d.StateNamespace}
-		watch(at, &watcher{daemon: d, place: at, own: &own.Target})
+		home = place{own.ID, d.StateNamespace}
+		watch(&watcher{daemon: d, place: home, own: &own.Target})
 	}
 
 	last, err := d.Home.Ledger.Last(ctx)
 	if err != nil {
 		return err
 	}
-	all, err := d.Home.Packages(ctx, projector.Filter{})
+	keys, err := d.Home.Keys(ctx, projector.Filter{})
 	if err != nil {
 		return err
 	}
-	for _, p := range all {
-		if at := placeOf(p.Key); p.Live() {
-			watch(at, &watcher{daemon: d, place: at})
-		}
+	for _, key := range keys {
+		watch(&watcher{daemon: d, place: placeOf(key)})
 	}
 	for e, err := range d.Home.Ledger.Follow(ctx, ledger.Query{After: last.Head.Seq}) {
 		if err != nil {
 			return err
 		}
-		watch(placeOf(e.Key), &watcher{daemon: d, place: placeOf(e.Key)})
+		if at := placeOf(e.Key); at == home || !d.vacatedBy(ctx, e) {
+			watch(&watcher{daemon: d, place: at})
+		} else if stop := stops[at]; stop != nil {
+			stop()
+			delete(stops, at)
+		}
 	}
 	return nil
+}
+
+// vacatedBy reports whether an event has left its place without packages.
+func (d *daemon) vacatedBy(ctx context.Context, e events.Event) bool {
+	if e.Type != events.TypeSecretProjected && e.Type != events.TypeRemovalObserved && e.Type != events.TypeProjectionAbandoned {
+		return false
+	}
+	left, err := d.Home.Keys(ctx, projector.Filter{Cluster: e.Cluster, StateNamespace: e.StateNamespace})
+	return err == nil && len(left) == 0
 }
 
 // sweep is all that a daemon which runs until idle does about Package

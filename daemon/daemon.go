@@ -49,8 +49,8 @@ type Config struct {
 }
 
 var (
-	errIdle      = errors.New("idle")
-	errSucceeded = errors.New("a long-running daemon takes over")
+	errIdle     = errors.New("idle")
+	errRelieved = errors.New("a long-running daemon takes over")
 )
 
 type daemon struct {
@@ -60,6 +60,8 @@ type daemon struct {
 	metrics  *metrics
 	// serving is set while the daemon has the home.
 	serving atomic.Bool
+	// unobserved is why a daemon that runs until idle could not observe. That must not stop its recoveries.
+	unobserved error
 	// finishMirror is set once the daemon publishes.
 	finishMirror func(context.Context) error
 }
@@ -90,7 +92,7 @@ func Run(ctx context.Context, cfg Config) error {
 			release()
 		}
 		switch {
-		case ctx.Err() != nil, errors.Is(err, errSucceeded):
+		case ctx.Err() != nil, errors.Is(err, errRelieved):
 			cfg.Log.Info("stopped")
 			return nil
 		case !errors.Is(err, errIdle):
@@ -99,7 +101,7 @@ func Run(ctx context.Context, cfg Config) error {
 		// Whoever appended while the lock was still held has started no daemon.
 		if due, err := d.recovery.due(ctx); err != nil || len(due) == 0 {
 			patience = flushWhenIdle
-			return err
+			return errors.Join(err, d.unobserved)
 		}
 	}
 }
@@ -127,9 +129,7 @@ func (d *daemon) serve(ctx context.Context) error {
 		add(d.awaitSuccessor)
 		add(func(ctx context.Context) error {
 			d.sweep(ctx, own)
-			if err := d.observe(ctx); err != nil {
-				return err
-			}
+			d.unobserved = d.observe(ctx)
 			close(chores)
 			<-ctx.Done()
 			return nil

@@ -16,7 +16,7 @@ const maxLogSize = 1 << 20
 // it already. The process gets a session of its own, writes to daemon.log, and
 // holds none of the caller's files, so nobody who waits for those waits for it.
 func Detach(home *operation.Home, cmd *exec.Cmd) error {
-	if Serving(home) {
+	if served(home) {
 		return nil
 	}
 	path := filepath.Join(home.Dir, "daemon.log")

@@ -74,7 +74,7 @@ func (o *observer) catchUp(site *operation.Site, secrets []metav1.PartialObjectM
 	for _, secret := range secrets {
 		o.keep(secret.ObjectMeta, false)
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(o.records), func(a, b events.Release) int { return cmp.Compare(a.String(), b.String()) }) {
+	for _, name := range slices.SortedFunc(maps.Keys(o.records), events.Release.Compare) {
 		if err := o.record(name); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,7 +41,13 @@ type watcher struct {
 	// own is set for the place that --crd named, where every package is tended,
 	// not only those in the ledger.
 	own *events.Target
+	// surveyed holds, by slug, the keys that a survey of everything has
+	// queued, so that each need not survey again.
+	surveyed sync.Map
 }
+
+// tendInterval spaces the packages that a survey queues, so that many do not reach the API server at once.
+const tendInterval = 20 * time.Millisecond
 
 func (w *watcher) run(ctx context.Context) {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstBackoff, maxBackoff))
@@ -71,7 +78,7 @@ func (w *watcher) run(ctx context.Context) {
 		}
 		workers.Go(func() {
 			defer queue.Done(slug)
-			switch err := operation.Safely(func() error { return w.handle(ctx, slug, queue.Add) }); {
+			switch err := operation.Safely(func() error { return w.handle(ctx, slug, queue.AddAfter) }); {
 			case err == nil, ctx.Err() != nil:
 				queue.Forget(slug)
 			case !errors.Is(err, errBusy):
@@ -102,20 +109,34 @@ func (w *watcher) notice(ctx context.Context, kind schema.GroupVersionResource, 
 	}, appeared)
 }
 
-func (w *watcher) handle(ctx context.Context, slug string, enqueue func(string)) error {
+func (w *watcher) handle(ctx context.Context, slug string, enqueue func(string, time.Duration)) error {
+	if key, ok := w.takeSurveyed(slug); ok {
+		site, err := w.reach(ctx)
+		if err != nil {
+			return err
+		}
+		return w.tend(ctx, site, key)
+	}
 	site, tenants, err := w.survey(ctx)
 	if slug == everything && site != nil {
 		err = errors.Join(err, site.YieldToCRDDeletion(ctx))
 	}
-	for _, t := range tenants {
+	for i, t := range tenants {
 		switch {
 		case slug == everything:
-			enqueue(t.Slug())
+			w.surveyed.Store(t.Slug(), t.Key)
+			enqueue(t.Slug(), time.Duration(i)*tendInterval)
 		case slug == t.Slug():
 			err = errors.Join(err, w.tend(ctx, site, t.Key))
 		}
 	}
 	return err
+}
+
+func (w *watcher) takeSurveyed(slug string) (events.Key, bool) {
+	stored, _ := w.surveyed.LoadAndDelete(slug)
+	key, ok := stored.(events.Key)
+	return key, ok
 }
 
 func (w *watcher) tend(ctx context.Context, site *operation.Site, key events.Key) error {

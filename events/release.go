@@ -10,6 +10,9 @@ type Release struct {
 
 func (r Release) String() string { return r.Namespace + "/" + r.Name }
 
+// Compare orders releases by their names.
+func (r Release) Compare(other Release) int { return strings.Compare(r.String(), other.String()) }
+
 // Revision names one of Helm's records. Numbers start again after an
 // uninstall, so the UID of the record's Secret is part of the name.
 type Revision struct {

@@ -106,7 +106,7 @@ type StepFinished struct {
 	Revision Revision           `json:"revision,omitzero"`
 	Connect  map[string]Connect `json:"connect,omitempty"`
 	// Gone lists recorded objects that were seen to be gone, or to have
-	// passed to another release.
+	// passed to another release. An uninstall that succeeds accounts for them all, and lists none.
 	Gone []Object `json:"gone,omitempty"`
 	// Kept says what a removal left in place, and why.
 	Kept []string `json:"kept,omitempty"`

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -60,8 +61,9 @@ func (q *appendQueue) drain() []*appendRequest {
 }
 
 func (l *Ledger) commit(ctx context.Context, batch []*appendRequest) {
+	// first is the type of the commit's first event, and empty if it has none.
+	var first events.Type
 	err := l.update(ctx, func(v *View) error {
-		changed := false
 		for _, req := range batch {
 			var changes map[string][]byte
 			if req.sealed, changes, req.err = l.prepare(v, req.decide); len(req.sealed) == 0 {
@@ -70,17 +72,20 @@ func (l *Ledger) commit(ctx context.Context, batch []*appendRequest) {
 			if err := v.store(req.sealed, changes); err != nil {
 				return err
 			}
-			changed = true
+			first = cmp.Or(first, req.sealed[0].Type)
 		}
-		if !changed {
+		if first == "" {
 			return errUnchanged
 		}
+		crashpoint("before", first)
 		return nil
 	})
 	if err != nil {
 		for _, req := range batch {
 			req.sealed, req.err = nil, fmt.Errorf("append to the ledger: %w", err)
 		}
+	} else if first != "" {
+		crashpoint("after", first)
 	}
 }
 

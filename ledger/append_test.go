@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -143,4 +144,20 @@ func TestFailureStaysWithItsOwnAppend(t *testing.T) {
 	assert.NoError(t, errs[4])
 	assert.Equal(t, 4, verified(t, l))
 	requireWholePairs(t, l)
+}
+
+func TestClockThatJumpsChangesNoOrder(t *testing.T) {
+	l := open(t, t.TempDir())
+	want := add(t, l, note("shop", "first"))
+	// A bubble's clock starts in the year 2000.
+	synctest.Test(t, func(t *testing.T) { want = append(want, add(t, l, note("shop", "second"))...) })
+	want = append(want, add(t, l, note("shop", "third"))...)
+	require.True(t, want[1].Time.Before(want[0].Time))
+
+	for _, q := range []ledger.Query{{}, {Package: "shop"}} {
+		for i, e := range collect(t, l.Events(t.Context(), q)) {
+			assert.Equal(t, want[i].Head(), e.Head())
+		}
+	}
+	assert.Equal(t, 3, verified(t, l))
 }

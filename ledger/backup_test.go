@@ -100,6 +100,13 @@ func TestDamageIsNotBackedUp(t *testing.T) {
 	}
 }
 
+func TestLedgerThatHasLostItsHeadDoesNotPassForEmpty(t *testing.T) {
+	l := filled(t, 3)
+	tamper(t, l, "meta", drop("head"))
+	_, err := l.Backup(t.Context(), filepath.Join(t.TempDir(), "backup"))
+	assert.ErrorIs(t, err, ledger.ErrDamaged)
+}
+
 func TestRestoreContinuesUnderANewIDAndKeepsTheOldFile(t *testing.T) {
 	parent, old := filled(t, ledger.PageEvents+1), filled(t, 2)
 	dir, history := filepath.Dir(old.Path()), all(t, parent)

@@ -82,17 +82,17 @@ func readLines(ctx context.Context, r io.Reader, yield func(events.Event, error)
 func (l *Ledger) stored(ctx context.Context, transact func(context.Context, filelock.Mode, func(*View) error) error) iter.Seq2[events.Event, error] {
 	return func(yield func(events.Event, error) bool) {
 		var q Query
-		var last events.Event
+		var last events.Mark
 		for more := true; more; {
 			var page []events.Event
 			err := transact(ctx, filelock.Shared, func(v *View) (err error) {
 				if page, more, err = v.page(&q); len(page) > 0 {
-					last = page[len(page)-1]
+					last = page[len(page)-1].Mark()
 				}
-				if err != nil || more || q.After == 0 {
+				if err != nil || more {
 					return errors.Join(err, context.Cause(ctx))
 				}
-				return v.endsAt(last.Mark())
+				return v.endsAt(last)
 			})
 			for _, e := range page {
 				if !yield(e, nil) {

@@ -22,17 +22,17 @@ type transactor func(func(*View) error) error
 type derivation struct {
 	version string
 	// seq is the number of events taken.
-	seq    uint64
-	index  postings
-	folder *folder
-	// page has the events that the folder has yet to get, and size their bytes.
+	seq      uint64
+	index    postings
+	pipeline *pipeline
+	// page has the events that the pipeline has yet to get, and size their bytes.
 	page []events.Event
 	size int
 }
 
 func (l *Ledger) newDerivation() *derivation {
 	fold := l.projection.New(func(string) []byte { return nil })
-	return &derivation{version: l.projection.Version, index: postings{}, folder: newFolder(fold)}
+	return &derivation{version: l.projection.Version, index: postings{}, pipeline: newPipeline(fold)}
 }
 
 func (d *derivation) add(e events.Event) {
@@ -47,14 +47,14 @@ func (d *derivation) add(e events.Event) {
 func (d *derivation) full() bool { return len(d.page) >= pageEvents || d.size >= pageBytes }
 
 func (d *derivation) turnPage() {
-	d.folder.add(d.page)
+	d.pipeline.add(d.page)
 	d.page, d.size = make([]events.Event, 0, len(d.page)), 0
 }
 
 // wait returns the fold's first failure, once it has had every event.
 func (d *derivation) wait() error {
 	d.turnPage()
-	return d.folder.wait()
+	return d.pipeline.wait()
 }
 
 // catchUp takes the events that it lacks from read, a page to a transaction. It
@@ -86,7 +86,7 @@ func (d *derivation) state() (map[string][]byte, error) {
 	if err := d.wait(); err != nil {
 		return nil, err
 	}
-	return d.folder.fold.Changes()
+	return d.pipeline.fold.Changes()
 }
 
 // check returns an error unless the file has this index and this state.

@@ -14,12 +14,6 @@ import (
 // errUnchanged ends a writable transaction without the cost of a commit.
 var errUnchanged = errors.New("nothing to commit")
 
-// Reindex derives the index and the projection's state from the events again,
-// and trusts nothing of what the file had of either.
-func (l *Ledger) Reindex(ctx context.Context) error {
-	return l.exclusively(ctx, func() error { return l.derive(l.newDerivation(), (*View).Event) })
-}
-
 // update runs fn in a writable transaction whose derived data is current.
 func (l *Ledger) update(ctx context.Context, fn func(*View) error) error {
 	err := l.exclusively(ctx, func() error {

@@ -9,25 +9,12 @@ import (
 	"runtime/debug"
 	"strconv"
 	"syscall"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/decklog/decklog/ledger/filelock"
 )
-
-// patience is how long a lock may be held before its holder is taken for stuck.
-// An honest holder needs milliseconds, or seconds to derive the state again.
-const patience = time.Minute
-
-func (l *Ledger) lock(ctx context.Context, mode filelock.Mode) (*filelock.Lock, error) {
-	path := l.path + ".lock"
-	ctx, cancel := context.WithTimeoutCause(ctx, patience,
-		fmt.Errorf("%w: a process has held %s for %s; look for a stopped decklog", ErrBusy, path, patience))
-	defer cancel()
-	return filelock.Acquire(ctx, path, mode)
-}
 
 // transact runs fn in one transaction: a writable one if mode is exclusive.
 func (l *Ledger) transact(ctx context.Context, mode filelock.Mode, fn func(*View) error) error {

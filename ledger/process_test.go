@@ -4,10 +4,13 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -74,27 +77,33 @@ func (w writer) await(n int) (hashes []string) {
 	return hashes
 }
 
-func TestProcessesShareALedgerAndOneIsKilled(t *testing.T) {
-	const each, endless = 40, 1 << 20
+func TestSixteenProcessesAppendWhileBeingKilled(t *testing.T) {
+	const writers, lives, endless = 16, 3, 1 << 16
 	dir := filepath.Join(t.TempDir(), "home") // they also race to create it
-	victim := startWriter(t, dir, endless)
-	survivors := []writer{startWriter(t, dir, each), startWriter(t, dir, each), startWriter(t, dir, each)}
-
-	acknowledged := victim.await(10)
-	require.NoError(t, victim.Process.Kill())
-	acknowledged = append(acknowledged, victim.await(endless)...)
-	require.EqualError(t, victim.Wait(), "signal: killed")
-	for _, w := range survivors {
-		acknowledged = append(acknowledged, w.await(each)...)
-		require.NoError(t, w.Wait())
+	heard := make([][]string, writers)
+	var all sync.WaitGroup
+	for i := range writers {
+		all.Go(func() {
+			random := rand.New(rand.NewPCG(1, uint64(i)))
+			for range lives {
+				w := startWriter(t, dir, endless)
+				heard[i] = append(heard[i], w.await(1+random.IntN(10))...)
+				assert.NoError(t, w.Process.Kill())
+				heard[i] = append(heard[i], w.await(endless)...)
+				assert.EqualError(t, w.Wait(), "signal: killed")
+			}
+		})
 	}
+	all.Wait()
 
-	l := open(t, dir)
+	l, acknowledged := open(t, dir), slices.Concat(heard...)
 	requireWholePairs(t, l)
 	var stored []string
 	for _, e := range collect(t, l.Events(t.Context(), ledger.Query{})) {
 		stored = append(stored, e.Head().Hash)
 	}
+	assert.Equal(t, len(stored), verified(t, l))
+	assert.GreaterOrEqual(t, len(acknowledged), writers*lives)
 	assert.Subset(t, stored, acknowledged)
-	assert.Contains(t, []int{0, 1}, len(stored)/2-len(acknowledged), "only the victim's last append may be unacknowledged")
+	assert.LessOrEqual(t, len(stored)/2-len(acknowledged), writers*lives, "only a victim's last append may be unacknowledged")
 }

@@ -91,14 +91,15 @@ func TestVerifyCrossesPages(t *testing.T) {
 	requireNamed(t, l, fmt.Sprintf("event %d was changed", ledger.PageEvents))
 }
 
-func TestReindexDoesNotHideTampering(t *testing.T) {
+func TestRepairDoesNotHideTampering(t *testing.T) {
 	l := filled(t, 3)
 	tamper(t, l, "events", replace(2, "shop", "blog"))
-	require.NoError(t, l.Reindex(t.Context()))
+	_, err := l.Repair(t.Context())
+	require.ErrorIs(t, err, ledger.ErrDamaged)
 	requireNamed(t, l, "event 2 was changed")
 }
 
-func TestReindexRepairsDerivedData(t *testing.T) {
+func TestWrongDerivedDataIsNamedAndRepaired(t *testing.T) {
 	for want, tc := range map[string]struct {
 		bucket string
 		edit   edit
@@ -117,7 +118,8 @@ func TestReindexRepairsDerivedData(t *testing.T) {
 			require.ErrorIs(t, err, ledger.ErrDerived)
 			require.ErrorContains(t, err, want)
 
-			require.NoError(t, l.Reindex(t.Context()))
+			_, err = l.Repair(t.Context())
+			require.NoError(t, err)
 			assert.Equal(t, 3, verified(t, l))
 			assert.Equal(t, 3, shopTally(t, l))
 			assert.Len(t, collect(t, l.Events(t.Context(), ledger.Query{Package: "shop"})), 3)

@@ -37,7 +37,7 @@ func (p *Package) Failures() []Failure {
 
 	// An operation can fail between steps, and a rollback can take the chart
 	// that failed off the record.
-	if slices.ContainsFunc(failures, func(f Failure) bool { return f.Reason == p.Reason && !f.Time.Before(op.Started) }) {
+	if slices.ContainsFunc(failures, func(f Failure) bool { return f.Reason == p.Reason && p.cameInLastOperation(f) }) {
 		return failures
 	}
 	if op.Halt != nil {
@@ -46,6 +46,13 @@ func (p *Package) Failures() []Failure {
 		}
 	}
 	return append(failures, whole)
+}
+
+// cameInLastOperation does not go by the order of times, since clocks jump. A
+// failure is either one of its steps', or was made by its final event.
+func (p *Package) cameInLastOperation(f Failure) bool {
+	step := p.Operation.Step(f.Step)
+	return step != nil && step.Failures > 0 || f.Time.Equal(p.Changed)
 }
 
 // FailureIn returns the failure of a try, an operation or an observed revision that an event reports, if it does.

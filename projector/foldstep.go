@@ -49,7 +49,9 @@ func (p *Package) finishStep(now time.Time, f events.StepFinished) {
 	step.Last = Result{
 		Outcome: f.Outcome, Reason: f.Reason, Message: f.Message, Manual: f.Manual, Kept: f.Kept, Revision: f.Revision,
 	}
-	if _, chart := p.Chart(f.Release); chart != nil {
+	if _, chart := p.Chart(f.Release); chart != nil && f.Kind == events.StepUninstall && f.Outcome == events.Succeeded {
+		chart.Objects = nil // each has gone, or is kept
+	} else if chart != nil {
 		chart.Objects = without(chart.Objects, f.Gone)
 	}
 	switch {

@@ -32,6 +32,8 @@ type Filter struct {
 	StateNamespace string
 	Package        string
 	Override       string
+	// NoOverride selects only the packages that have none.
+	NoOverride bool
 }
 
 // Matches reports whether the filter selects a package. An observed release
@@ -39,7 +41,7 @@ type Filter struct {
 func (f Filter) Matches(k events.Key) bool {
 	match := func(want, got string) bool { return want == "" || want == got }
 	return match(f.Cluster, k.Cluster) && (k.StateNamespace == "" || match(f.StateNamespace, k.StateNamespace)) &&
-		match(f.Package, k.Package) && match(f.Override, k.Override)
+		match(f.Package, k.Package) && match(f.Override, k.Override) && (!f.NoOverride || k.Override == "")
 }
 
 // prefix is what the paths of all the selected packages start with.

@@ -37,6 +37,8 @@ type Claim struct {
 	CreateNamespace bool
 	// Waiting is told whom or what the claim waits for, whenever that changes.
 	Waiting func(what string)
+	// Faltering is told why the Lease, once held, cannot be renewed.
+	Faltering func(error)
 	// Unblock is called while the claim waits for the namespace's deletion to end.
 	Unblock func()
 }
@@ -113,7 +115,7 @@ func (a *attempt) try(ctx context.Context) (*Lease, error) {
 	}
 	switch {
 	case err == nil:
-		return hold(a.leases, current, now), nil
+		return hold(a.leases, current, now, a.Faltering), nil
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 		return nil, nil
 	case apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):

@@ -30,7 +30,12 @@ type Access struct {
 	Context    string
 	// Env is added to the environment of a credential plugin.
 	Env []string
+	// Ledger is the id by which the API server's audit log can tell whose requests these are.
+	Ledger string
 }
+
+// UserAgent returns the header of the requests that are made for a ledger.
+func UserAgent(ledger string) string { return strings.TrimSuffix("decklog/"+ledger, "/") }
 
 // Cluster is a cluster that a kubeconfig points at.
 type Cluster struct {
@@ -78,7 +83,7 @@ func Locate(access Access) (*Cluster, error) {
 	target.Server = strings.TrimSuffix(server.String(), "/")
 	target.Endpoint = events.Hash([]byte(target.Server + "\n" + strings.TrimSpace(string(ca))))
 
-	config.QPS, config.UserAgent, config.WarningHandler = -1, "decklog", rest.NoWarnings{}
+	config.QPS, config.UserAgent, config.WarningHandler = -1, UserAgent(access.Ledger), rest.NoWarnings{}
 	if plugin := config.ExecProvider; plugin != nil {
 		var env []clientcmdapi.ExecEnvVar
 		for _, entry := range access.Env {

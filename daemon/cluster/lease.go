@@ -26,7 +26,8 @@ var ErrLeaseLost = errors.New("lost the package's Lease")
 
 // Lease is a held Lease. It renews itself until it is lost or let go.
 type Lease struct {
-	leases typed.LeaseInterface
+	leases    typed.LeaseInterface
+	faltering func(error)
 	// alive ends with the reason that the Lease is no longer held.
 	alive   context.Context
 	lose    context.CancelCauseFunc
@@ -38,8 +39,8 @@ type Lease struct {
 }
 
 // hold starts to renew a Lease that was written at or after the given time.
-func hold(leases typed.LeaseInterface, object *coordinationv1.Lease, written time.Time) *Lease {
-	l := &Lease{leases: leases, stopped: make(chan struct{})}
+func hold(leases typed.LeaseInterface, object *coordinationv1.Lease, written time.Time, faltering func(error)) *Lease {
+	l := &Lease{leases: leases, faltering: faltering, stopped: make(chan struct{})}
 	l.alive, l.lose = context.WithCancelCause(context.Background())
 	l.extend(object, written)
 	go l.keep()
@@ -101,10 +102,13 @@ func (l *Lease) keep() {
 			return
 		case <-timer.C:
 		}
-		if l.Check() == nil && l.renew() == nil {
+		if l.Check() != nil {
+			return
+		}
+		if err := l.renew(); err == nil {
 			timer.Reset(renewInterval)
-		} else {
-			timer.Reset(renewInterval / 6)
+		} else if timer.Reset(renewInterval / 6); l.alive.Err() == nil && !apierrors.IsConflict(err) && l.faltering != nil {
+			l.faltering(withoutURL(err))
 		}
 	}
 }

@@ -3,7 +3,6 @@ package operation
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -124,53 +123,4 @@ func (s *session) checkNamespace(pkg *spec.Package) error {
 		return fmt.Errorf("namespace %s does not exist; pass --create-namespace", pkg.Override)
 	}
 	return nil
-}
-
-// admit readies the session to deploy a package, unless that would turn an
-// air-gapped install into a connected one without the user's word.
-func (s *session) admit(req Request, p *projector.Package, pkg *spec.Package) error {
-	s.source, s.helm.Style = pkg, helm.Style{Plain: pkg.Plain}
-	s.learnScope(&pkg.Scope)
-	if pkg.Plain != nil && p.Definition.Connectivity != "airgap" {
-		return nil
-	}
-	const choice = "decklog pushes no images, so deploy it with Zarf, or pass --connected if the cluster can pull them itself"
-	state, err := s.zarfState()
-	switch {
-	case err != nil && !apierrors.IsForbidden(err):
-		return err
-	case req.Connected:
-		s.helm.Style.IgnoreAgent = state != nil || err != nil
-	case p.Live() && p.Definition.Connectivity == "airgap":
-		return inputf("%s is on record as an air-gapped install; %s", pkg.Name, choice)
-	case pkg.Mirrored && state != nil:
-		return inputf("%s lists images or repositories, and this cluster was set up by `zarf init`; %s", pkg.Name, choice)
-	case pkg.Mirrored && err != nil:
-		return inputf("%s lists images or repositories, and you may not see whether this cluster was set up by `zarf init`; %s", pkg.Name, choice)
-	}
-	if state != nil && state.StorageClass != "" {
-		pkg.Scope.Builtins = map[string]string{"STORAGE_CLASS": state.StorageClass}
-	}
-	return nil
-}
-
-// zarfState is the part that decklog reads of what `zarf init` leaves.
-type zarfState struct {
-	StorageClass string `json:"storageClass"`
-}
-
-// zarfState returns nil for a cluster that Zarf has not set up.
-func (s *session) zarfState() (*zarfState, error) {
-	for _, namespace := range slices.Compact([]string{s.key.StateNamespace, DefaultStateNamespace}) {
-		stored, err := s.clients.Core.CoreV1().Secrets(namespace).Get(s.ctx, "zarf-state", metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("look for Zarf's state: %w", err)
-		}
-		state := &zarfState{}
-		_ = json.Unmarshal(stored.Data["state"], state) // that it exists is what matters most
-		return state, nil
-	}
-	return nil, nil
 }

@@ -2,13 +2,17 @@ package operation
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
@@ -105,4 +109,44 @@ func terminating(ctx context.Context, clients *cluster.Clients, kind schema.Grou
 		return false, fmt.Errorf("find out whether %s is being deleted: %w", name, err)
 	}
 	return object.DeletionTimestamp != nil, nil
+}
+
+// deletion returns the UID of the Package resource if it has been deleted, or "".
+func (s *session) deletion() (string, error) {
+	current, err := s.readResource()
+	if err != nil || current == nil || current.DeletionTimestamp == nil || !slices.Contains(current.Finalizers, resource.Finalizer) {
+		return "", err
+	}
+	return string(current.UID), nil
+}
+
+// lift takes decklog's finalizer off a Package.
+func lift(ctx context.Context, packages dynamic.ResourceInterface, name string) error {
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		current, err := packages.Get(ctx, name, metav1.GetOptions{})
+		if err != nil || !slices.Contains(current.GetFinalizers(), resource.Finalizer) {
+			return err
+		}
+		current.SetFinalizers(slices.DeleteFunc(current.GetFinalizers(), func(f string) bool { return f == resource.Finalizer }))
+		_, err = packages.Update(ctx, current, metav1.UpdateOptions{})
+		return err
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// liftAll lets the deletion of a state namespace finish or, given all
+// namespaces, that of the CRD.
+func liftAll(ctx context.Context, clients *cluster.Clients, namespace string) error {
+	packages := clients.Dynamic.Resource(resource.Packages())
+	list, err := packages.Namespace(namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	for _, item := range list.Items {
+		err = errors.Join(err, lift(ctx, packages.Namespace(item.GetNamespace()), item.GetName()))
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -127,6 +128,7 @@ func (l *loop) land(result landing) error {
 		return err
 	}
 	delete(l.flying, result.ID)
+	result.StepFinished = abridged(result.StepFinished)
 	var op *projector.Operation
 	appended, err := l.record(l.ctx, l.key, func(p *projector.Package) (string, []events.Payload) {
 		if op = p.Operation; result.superseded != "" && op.Superseded == "" {
@@ -143,4 +145,13 @@ func (l *loop) land(result landing) error {
 	}
 	l.herald.announce(op, appended...)
 	return nil
+}
+
+// abridged keeps an outcome's event small. What is cut from Gone stays on record, and is looked for again.
+func abridged(f events.StepFinished) events.StepFinished {
+	const most = 500
+	if f.Gone = f.Gone[:min(len(f.Gone), most)]; len(f.Kept) > most {
+		f.Kept = append(f.Kept[:most:most], fmt.Sprintf("and %d more of release %s", len(f.Kept)-most, f.Release))
+	}
+	return f
 }

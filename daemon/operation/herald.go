@@ -26,7 +26,7 @@ func (l *loop) newHerald() *herald {
 	go func() {
 		defer close(h.posted)
 		for event := range h.queue {
-			event.Namespace, event.InvolvedObject = l.key.StateNamespace, l.subject()
+			event.InvolvedObject = l.subject()
 			_, err := l.clients.Core.CoreV1().Events(event.Namespace).Create(l.ctx, &event, metav1.CreateOptions{})
 			if err != nil && !apierrors.IsForbidden(err) && l.ctx.Err() == nil {
 				l.warn("cannot post Kubernetes Events: " + err.Error())
@@ -38,7 +38,7 @@ func (l *loop) newHerald() *herald {
 
 func (h *herald) announce(op *projector.Operation, appended ...events.Event) {
 	for _, e := range appended {
-		for _, event := range resource.Events(e, op, corev1.ObjectReference{}) {
+		for _, event := range resource.Events(e, op) {
 			h.queue <- event
 		}
 	}

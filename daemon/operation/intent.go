@@ -42,9 +42,11 @@ func (l *loop) prepare(p *projector.Package, steps []*projector.Step) (intents [
 	for i, step := range steps {
 		intents[i] = intention{StepStarted: events.StepStarted{Step: step.Step, Try: step.Tries + 1}, scope: l.scope()}
 		if step.Release != (events.Release{}) {
-			looking.Go(func() (err error) {
-				intents[i].sighting, err = l.helm.Find(l.ctx, step.Release)
-				return err
+			looking.Go(func() error {
+				return Safely(func() (err error) {
+					intents[i].sighting, err = l.helm.Find(l.ctx, step.Release)
+					return err
+				})
 			})
 		}
 	}

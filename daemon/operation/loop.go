@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
@@ -90,6 +92,8 @@ func (l *loop) run(appended []events.Event) (*projector.Package, error) {
 			err = l.finish()
 		case len(due) > 0:
 			err = l.start(p, due)
+		case len(l.flying) == 0 && retry == nil:
+			err = errors.New("a step is under way that this process did not start, so another has written to the ledger without the package's lock")
 		default:
 			select {
 			case result := <-l.landed:
@@ -161,11 +165,12 @@ func (l *loop) cancels(ctx context.Context, after uint64) <-chan struct{} {
 		unhook := context.AfterFunc(l.Cancel, signal)
 		context.AfterFunc(ctx, func() { unhook() })
 	}
-	go func() {
+	// Follow ends after an error, which may pass.
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		for range l.Home.Ledger.Follow(ctx, ledger.Query{After: after, Type: events.TypeCancelRequested}) {
 			signal()
 		}
-	}()
+	}, time.Second)
 	return signals
 }
 

@@ -106,21 +106,25 @@ func (s *session) readSecret() (*corev1.Secret, error) {
 
 // conclude brings the cluster's view in line with an operation that has ended.
 func (s *session) conclude(p *projector.Package) error {
-	if err := s.Home.dropSurroundings(s.key); err != nil {
-		return err
-	}
 	if p.Operation.Superseded == "" {
-		if err := s.restore(false); !errors.As(err, new(foreignError)) {
+		if err := s.projectAndRecord(false); !errors.As(err, new(foreignError)) {
 			return err
 		}
+	}
+	if err := s.Home.dropSurroundings(s.key); err != nil {
+		return err
 	}
 	_, err := s.catchUp(forOperation)
 	return err
 }
 
-// restore projects the package and records that.
-func (s *session) restore(lost bool) error {
+// projectAndRecord is for a package with no open operation.
+func (s *session) projectAndRecord(lost bool) error {
 	if _, err := s.project(); err != nil {
+		return err
+	}
+	// Until now, recovery might have needed them to reach the cluster.
+	if err := s.Home.dropSurroundings(s.key); err != nil {
 		return err
 	}
 	_, err := s.record(s.ctx, s.key, always("", events.SecretProjected{Restored: lost}))

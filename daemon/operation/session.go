@@ -121,6 +121,9 @@ func (r *Runner) leased(ctx, waiting context.Context, site *Site, key events.Key
 	if err := s.claim(waiting, holder, createNamespace); err != nil && !errors.Is(err, cluster.ErrNoNamespace) {
 		return err
 	}
+	if s.lease != nil {
+		defer s.lease.Leave() // even after a panic
+	}
 	if p.Open() {
 		var result Result
 		result, err = s.resume(p)
@@ -129,9 +132,7 @@ func (r *Runner) leased(ctx, waiting context.Context, site *Site, key events.Key
 	if err == nil {
 		err = work(s)
 	}
-	if s.lease != nil && errors.Is(err, ErrLeftOpen) {
-		s.lease.Leave()
-	} else if s.lease != nil {
+	if s.lease != nil && !errors.Is(err, ErrLeftOpen) {
 		s.lease.Release(context.WithoutCancel(ctx))
 	}
 	return err
@@ -195,7 +196,8 @@ func (s *session) claim(waiting context.Context, operation string, createNamespa
 			awaited = what
 			s.Progress.Notice(fmt.Sprintf("%s: waiting for %s", s.key.Package, what))
 		},
-		Unblock: func() { _ = liftAll(waiting, clients, s.key.StateNamespace) },
+		Faltering: func(err error) { s.warn("cannot renew the Lease, and stops if that goes on: " + err.Error()) },
+		Unblock:   func() { _ = liftAll(waiting, clients, s.key.StateNamespace) },
 	})
 	if err != nil && awaited != "" {
 		return fmt.Errorf("%s: %w, waiting for %s", s.key.Package, err, awaited)

@@ -1,10 +1,7 @@
 package operation
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,7 +11,6 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/resource"
@@ -100,46 +96,6 @@ func decodeResource(u *unstructured.Unstructured, err error) (*resource.Package,
 	}
 	decoded := &resource.Package{}
 	return decoded, runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, decoded)
-}
-
-// deletion returns the UID of the Package resource if it has been deleted, or "".
-func (s *session) deletion() (string, error) {
-	current, err := s.readResource()
-	if err != nil || current == nil || current.DeletionTimestamp == nil || !slices.Contains(current.Finalizers, resource.Finalizer) {
-		return "", err
-	}
-	return string(current.UID), nil
-}
-
-// lift takes decklog's finalizer off a Package.
-func lift(ctx context.Context, packages dynamic.ResourceInterface, name string) error {
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		current, err := packages.Get(ctx, name, metav1.GetOptions{})
-		if err != nil || !slices.Contains(current.GetFinalizers(), resource.Finalizer) {
-			return err
-		}
-		current.SetFinalizers(slices.DeleteFunc(current.GetFinalizers(), func(f string) bool { return f == resource.Finalizer }))
-		_, err = packages.Update(ctx, current, metav1.UpdateOptions{})
-		return err
-	})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
-// liftAll lets the deletion of a state namespace finish or, given all
-// namespaces, that of the CRD.
-func liftAll(ctx context.Context, clients *cluster.Clients, namespace string) error {
-	packages := clients.Dynamic.Resource(resource.Packages())
-	list, err := packages.Namespace(namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	for _, item := range list.Items {
-		err = errors.Join(err, lift(ctx, packages.Namespace(item.GetNamespace()), item.GetName()))
-	}
-	return err
 }
 
 // showOpening puts an operation that has just started or resumed in the

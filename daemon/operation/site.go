@@ -3,6 +3,7 @@ package operation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,7 +24,7 @@ type Site struct {
 
 // Reach contacts the cluster that access leads to.
 func (r *Runner) Reach(ctx context.Context, access cluster.Access) (*Site, error) {
-	c, err := cluster.Locate(access)
+	c, err := r.locate(access)
 	if err != nil {
 		return nil, Refuse(err)
 	}
@@ -39,6 +40,13 @@ func (r *Runner) Reach(ctx context.Context, access cluster.Access) (*Site, error
 	return &Site{c.ID(), c}, err
 }
 
+func (r *Runner) locate(access cluster.Access) (*cluster.Cluster, error) {
+	if r.Home != nil { // a copy of a ledger is verified without one
+		access.Ledger = r.Home.Ledger.ID()
+	}
+	return cluster.Locate(access)
+}
+
 // Revisit contacts a known cluster the way that it was last reached.
 func (r *Runner) Revisit(ctx context.Context, id string, known events.Target) (*Site, error) {
 	return r.revisit(ctx, id, known, cluster.Access{Kubeconfig: known.Kubeconfig, Context: known.Context})
@@ -47,7 +55,7 @@ func (r *Runner) Revisit(ctx context.Context, id string, known events.Target) (*
 // revisit fails unless access leads to the known cluster. It does not so much
 // as contact a server at another address.
 func (r *Runner) revisit(ctx context.Context, id string, known events.Target, access cluster.Access) (*Site, error) {
-	c, err := cluster.Locate(access)
+	c, err := r.locate(access)
 	if err == nil && c.Target.SameCluster(known) {
 		waiting, stop := r.untilCancelled(ctx)
 		defer stop()
@@ -76,7 +84,7 @@ func (r *Runner) Keys(ctx context.Context, site *Site, f projector.Filter) ([]ev
 	if err != nil {
 		return nil, err
 	}
-	stored, err := storedPackages(ctx, clients, cmp.Or(f.StateNamespace, DefaultStateNamespace))
+	stored, _, err := storedPackages(ctx, clients, cmp.Or(f.StateNamespace, DefaultStateNamespace))
 	for _, s := range stored {
 		key := s.Package.Key
 		if key.Cluster = site.ID; f.Matches(key) && !slices.Contains(keys, key) {
@@ -86,14 +94,14 @@ func (r *Runner) Keys(ctx context.Context, site *Site, f projector.Filter) ([]ev
 	return keys, err
 }
 
-// storedPackages returns what the readable package secrets in a namespace say.
-func storedPackages(ctx context.Context, clients *cluster.Clients, namespace string, except ...events.Key) ([]*secret.Stored, error) {
+// storedPackages returns what the package secrets in a namespace say, less those
+// that are mangled. It reports as unread one that a newer decklog wrote.
+func storedPackages(ctx context.Context, clients *cluster.Clients, namespace string, except ...events.Key) (all []*secret.Stored, unread, err error) {
 	var others []fields.Selector
 	for _, key := range except {
 		others = append(others, fields.OneTermNotEqualSelector("metadata.name", secret.Name(key)))
 	}
-	var all []*secret.Stored
-	err := cluster.Persist(ctx, func() error {
+	err = cluster.Persist(ctx, func() error {
 		list, err := clients.Core.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: secret.Label, FieldSelector: fields.AndSelectors(others...).String()})
 		if err != nil {
 			return fmt.Errorf("list the package secrets in %s: %w", namespace, err)
@@ -101,11 +109,13 @@ func storedPackages(ctx context.Context, clients *cluster.Clients, namespace str
 		for _, item := range list.Items {
 			if stored, err := secret.Decode(&item); err == nil {
 				all = append(all, stored)
+			} else if !errors.Is(err, secret.ErrMangled) {
+				unread = err
 			}
 		}
 		return nil
 	})
-	return all, err
+	return all, unread, err
 }
 
 // Marks returns the events that the package secrets in a namespace name.
@@ -114,7 +124,7 @@ func (s *Site) Marks(ctx context.Context, namespace string) ([]events.Mark, erro
 	if err != nil {
 		return nil, err
 	}
-	stored, err := storedPackages(ctx, clients, namespace)
+	stored, _, err := storedPackages(ctx, clients, namespace)
 	var marks []events.Mark
 	for _, s := range stored {
 		marks = append(marks, events.Mark{Ledger: s.Package.Ledger, Head: s.Package.Head})

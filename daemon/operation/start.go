@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
@@ -19,7 +18,7 @@ import (
 // go into the same commit as the opening ones.
 func (s *session) run(plan reconcile.Plan, heads map[events.Release]helm.Head, extra ...events.Payload) (Result, error) {
 	var stuck []events.Release
-	for _, release := range slices.SortedFunc(maps.Keys(heads), byName) {
+	for _, release := range slices.SortedFunc(maps.Keys(heads), events.Release.Compare) {
 		if heads[release].Stuck {
 			stuck = append(stuck, release)
 		}
@@ -123,5 +122,3 @@ func intruder(op *projector.Operation, release events.Release, expected, latest 
 	}
 	return fmt.Sprintf("another writer has made revision %d of release %s since", latest.Number, release)
 }
-
-func byName(a, b events.Release) int { return strings.Compare(a.String(), b.String()) }

@@ -101,8 +101,8 @@ func (l *loop) try(p *projector.Package, step events.Step, sighting helm.Sightin
 // uninstall leaves a release to the last package that lists it.
 func (l *loop) uninstall(p *projector.Package, t helm.Try) (events.StepFinished, error) {
 	sharers, err := l.sharers()
-	if err != nil {
-		return events.StepFinished{}, err
+	if err != nil { // nothing has been touched, so the outcome is known
+		return l.outcome(t.Step, events.ReasonChartFailed, fmt.Errorf("cannot tell whether another package lists release %s: %w", t.Step.Release, err)), nil
 	}
 	if other := sharers[t.Step.Release]; other != "" {
 		why := "package " + other + " lists it too"
@@ -126,7 +126,7 @@ func (l *loop) uninstall(p *projector.Package, t helm.Try) (events.StepFinished,
 // A removal marks a chart in its secret before it looks, so of two that run at
 // once, at least one finds itself the last.
 func (s *session) sharers() (map[events.Release]string, error) {
-	stored, err := storedPackages(s.ctx, s.clients, s.key.StateNamespace, s.key)
+	stored, unread, err := storedPackages(s.ctx, s.clients, s.key.StateNamespace, s.key)
 	sharers := map[events.Release]string{}
 	for _, other := range stored {
 		for _, chart := range other.Package.Charts() {
@@ -135,7 +135,7 @@ func (s *session) sharers() (map[events.Release]string, error) {
 			}
 		}
 	}
-	return sharers, err
+	return sharers, errors.Join(err, unread)
 }
 
 // waysOn spells the commands that take up a failed removal again.

@@ -114,7 +114,9 @@ func TestSnapshotLeavesOutWhatCameLater(t *testing.T) {
 	require.NoError(t, m.Sync(t.Context()))
 
 	var marks []events.Mark
-	for mark, err := range snapshot.Marks(t.Context(), []string{l.ID()}) {
+	chain, err := l.Verify(t.Context())
+	require.NoError(t, err)
+	for mark, err := range snapshot.MarksOf(t.Context(), chain) {
 		require.NoError(t, err)
 		marks = append(marks, mark)
 	}

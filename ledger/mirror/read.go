@@ -35,22 +35,13 @@ func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
 	return Snapshot{m, stream}, err
 }
 
-// Marks yields the marks of the events that the stream had of some ledgers.
-func (s Snapshot) Marks(ctx context.Context, ledgers []string) iter.Seq2[events.Mark, error] {
-	return s.marks(ctx, ledgers, &ledger.Chain{})
-}
-
-// MarksOf is like Marks for a chain's ledgers, and faster where the two agree.
+// MarksOf yields the marks of the events that the stream had of a chain's
+// ledgers. It need not decode a message that is the chain's next event.
 func (s Snapshot) MarksOf(ctx context.Context, chain *ledger.Chain) iter.Seq2[events.Mark, error] {
-	return s.marks(ctx, chain.Ledgers(), chain)
-}
-
-// marks need not decode a message that is the chain's next event.
-func (s Snapshot) marks(ctx context.Context, ledgers []string, chain *ledger.Chain) iter.Seq2[events.Mark, error] {
 	return func(yield func(events.Mark, error) bool) {
 		end := s.stream.CachedInfo().State.LastSeq
 		var last uint64
-		for h, err := range s.mirror.scan(ctx, s.stream, 0, ledgers...) {
+		for h, err := range s.mirror.scan(ctx, s.stream, 0, chain.Ledgers()...) {
 			if err != nil {
 				yield(events.Mark{}, s.mirror.explain(err))
 				return

@@ -14,10 +14,10 @@ import (
 // maxNote is what the API server allows an Event's message.
 const maxNote = 1024
 
-// Events returns the Kubernetes Events, about the given object, that a ledger
-// event deserves. The operation is the event's own. Their names sort in the
+// Events returns the Kubernetes Events that a ledger event deserves, less the
+// object that they are about. The operation is the event's own. Their names sort in the
 // order of events, and are the same each time.
-func Events(e events.Event, op *projector.Operation, about corev1.ObjectReference) []corev1.Event {
+func Events(e events.Event, op *projector.Operation) []corev1.Event {
 	var all []corev1.Event
 	for i, n := range notes(e, op) {
 		kind := corev1.EventTypeNormal
@@ -29,9 +29,9 @@ func Events(e events.Event, op *projector.Operation, about corev1.ObjectReferenc
 		}
 		all = append(all, corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{
-				Name: fmt.Sprintf("%s.%x.%08x.%03d", e.Slug(), e.Time.UnixNano(), e.Seq, i), Namespace: about.Namespace,
+				Name: fmt.Sprintf("%s.%x.%08x.%03d", e.Slug(), e.Time.UnixNano(), e.Seq, i), Namespace: e.StateNamespace,
 			},
-			InvolvedObject: about, Type: kind, Reason: n.reason, Message: n.message, Count: 1,
+			Type: kind, Reason: n.reason, Message: n.message, Count: 1,
 			FirstTimestamp: metav1.NewTime(e.Time), LastTimestamp: metav1.NewTime(e.Time),
 			Source: corev1.EventSource{Component: "decklog", Host: e.Actor.Host},
 		})

@@ -82,7 +82,7 @@ func eventsOf(t *testing.T, seq uint64, kind events.OperationKind, payload event
 	e, err := events.New(shop, "op", events.Actor{User: "ann", Host: "desk"}, payload)
 	require.NoError(t, err)
 	e.Seq, e.Time = seq, noon
-	return resource.Events(e, &projector.Operation{ID: "op", Kind: kind}, corev1.ObjectReference{Namespace: "zarf"})
+	return resource.Events(e, &projector.Operation{ID: "op", Kind: kind})
 }
 
 func TestEvents(t *testing.T) {

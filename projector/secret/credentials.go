@@ -5,6 +5,9 @@ import (
 	"regexp"
 )
 
+// CredentialName is the pattern of those names in a URL's query that suggest a credential.
+const CredentialName = `[\w.-]*(?:token|secret|password|credential|signature|sig|(?:api|access)[_-]?key)`
+
 var (
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
@@ -16,7 +19,7 @@ var (
 	query = regexp.MustCompile(`\?[^\s"']+`)
 	// parameter has a name that suggests a credential, and a value that is no
 	// variable, token or template.
-	parameter = regexp.MustCompile(`(?i)([?&][\w.-]*(?:token|secret|password|credential|signature|sig|(?:api|access)[_-]?key)=)[\w%+/=.~-]+`)
+	parameter = regexp.MustCompile(`(?i)([?&]` + CredentialName + `=)[\w%+/=.~-]+`)
 )
 
 // withoutCredentials cuts the credentials out of the URLs in a JSON text.

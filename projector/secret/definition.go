@@ -58,3 +58,14 @@ func scrubVariables(document map[string]json.RawMessage) error {
 	document["variables"], err = json.Marshal(variables)
 	return err
 }
+
+// OwnDefinition is like [NewDefinition], for a JSON text that a version of decklog deploys itself.
+func OwnDefinition(text []byte, tool string) (events.Definition, error) {
+	var document map[string]json.RawMessage
+	if err := json.Unmarshal(text, &document); err != nil {
+		return events.Definition{}, err
+	}
+	definition, err := NewDefinition(document)
+	definition.Tool, definition.Connectivity = tool, "connected"
+	return definition, err
+}

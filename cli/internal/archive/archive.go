@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 )
 
 // Package is a verified archive, unpacked.
@@ -24,15 +23,10 @@ type Package struct {
 // Close removes the package's folder.
 func (p *Package) Close() { _ = os.RemoveAll(p.Dir) }
 
-var splitPart = regexp.MustCompile(`\.part\d{3}$`)
-
 // Open unpacks the .tar or .tar.zst file at path and verifies its checksums.
 // Images, SBOMs, documentation and repositories are hashed but not kept.
 // After an error, nothing is left on disk.
 func Open(ctx context.Context, path string) (*Package, error) {
-	if splitPart.MatchString(path) {
-		return nil, fmt.Errorf("archive %s: split packages are not supported; join the parts from .part001 on, in order, with cat, and deploy the result", path)
-	}
 	file, err := openRegular(path)
 	if err != nil {
 		return nil, fmt.Errorf("archive %s: %w", path, withoutPath(err))

@@ -142,7 +142,6 @@ func TestRefusesWhatIsNoArchive(t *testing.T) {
 	greedy := slices.Concat(zstdMagic, []byte{0, 20 << 3, 1, 0, 0})
 
 	for path, want := range map[string]string{
-		"shop.tar.zst.part000":        "join the parts",
 		"testdata/absent.tar":         "no such file",
 		"testdata":                    "not a regular file",
 		save(t, nil):                  `"zarf.yaml": it is missing`,

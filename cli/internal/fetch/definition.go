@@ -54,15 +54,10 @@ func define(c spec.Chart, tool string) (events.Definition, error) {
 	if err != nil {
 		return events.Definition{}, err
 	}
-	var document map[string]json.RawMessage
-	if err := json.Unmarshal(text, &document); err != nil {
-		return events.Definition{}, err
-	}
-	definition, err := secret.NewDefinition(document)
+	definition, err := secret.OwnDefinition(text, tool)
 	if err != nil {
 		return events.Definition{}, err
 	}
-	definition.Tool, definition.Connectivity = tool, "connected"
 	definition.Digest, err = digest(c)
 	return definition, err
 }

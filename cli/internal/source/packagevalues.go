@@ -15,6 +15,9 @@ import (
 	"github.com/decklog/decklog/daemon/scope"
 )
 
+// valuesFlag stands where a file's name would, for a path from the command line.
+const valuesFlag = "--values"
+
 // readPackageValues merges the package's values with the command line's, and
 // checks the result against the package's schema.
 func (r *reader) readPackageValues(v packageValues) (scope.Values, error) {
@@ -23,24 +26,23 @@ func (r *reader) readPackageValues(v packageValues) (scope.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.sum.addValues(values)
 
 	var given []reference
 	for _, path := range r.opts.ValuesFiles {
-		given = append(given, reference{path, position{file: "--values"}})
+		given = append(given, reference{path, position{file: valuesFlag}})
 	}
 	over, err := r.mergeFiles(given)
 	if err != nil {
 		return nil, err
 	}
-	values = scope.Merge(values, over)
+	set := scope.Values{}
 	for i, argument := range r.opts.SetValues {
-		set, err := strvals.Parse(strings.TrimPrefix(argument, "."))
-		if err != nil { // its text would quote the value
+		if err := strvals.ParseInto(strings.TrimPrefix(argument, "."), set); err != nil { // its text would quote the value
 			return nil, fmt.Errorf(`--set-values number %d is malformed; write key.path=value, with \ before a comma in the value`, i+1)
 		}
-		values = scope.Merge(values, set)
 	}
+	values = scope.Merge(scope.Merge(values, over), set)
+	r.sum.addValues(values)
 	return values, r.checkSchema(values, schemas)
 }
 

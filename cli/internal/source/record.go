@@ -23,15 +23,10 @@ func (d definition) record(content digest, tool string) (events.Definition, erro
 	if err != nil {
 		return events.Definition{}, err
 	}
-	var document map[string]json.RawMessage
-	if err := json.Unmarshal(text, &document); err != nil {
-		return events.Definition{}, err
-	}
-	recorded, err := secret.NewDefinition(document)
+	recorded, err := secret.OwnDefinition(text, tool)
 	if err != nil {
 		return events.Definition{}, err
 	}
-	recorded.Tool, recorded.Connectivity = tool, "connected"
 	content.add("definition", text)
 	recorded.Digest = fmt.Sprintf("sha256:%x", content.Sum(nil))
 	return recorded, nil

@@ -28,11 +28,8 @@ type Summary struct {
 	Blocked        string        `json:"blocked,omitempty"`
 }
 
-// NewSummary sums a package up.
-func NewSummary(p *projector.Package) Summary { return Listed(p.Summary()) }
-
-// Listed returns a package's entry in a list.
-func Listed(s *projector.Summary) Summary {
+// NewSummary returns a package's entry in a list.
+func NewSummary(s *projector.Summary) Summary {
 	return Summary{
 		Name: s.Key.Package, Phase: s.Phase, Reason: s.Reason, Message: s.Message, Version: s.Version,
 		Generation: s.Generation, Override: s.Key.Override, StateNamespace: s.Key.StateNamespace, Cluster: s.Key.Cluster,

@@ -17,8 +17,13 @@ func (o Origins) Of(e events.Event) events.Origin {
 	return o[e.Operation]
 }
 
+// HasOrigin reports whether events of a type say on whose authority their operation goes on.
+func HasOrigin(t events.Type) bool {
+	return t == events.TypeOperationStarted || t == events.TypeOperationResumed || t == events.TypeRescueRequested
+}
+
 func originIn(e events.Event) (events.Origin, bool) {
-	if e.Type != events.TypeOperationStarted && e.Type != events.TypeOperationResumed && e.Type != events.TypeRescueRequested {
+	if !HasOrigin(e.Type) {
 		return events.Origin{}, false
 	}
 	switch payload, _ := e.Payload(); payload := payload.(type) {

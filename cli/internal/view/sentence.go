@@ -119,9 +119,9 @@ func doing(s events.StepStarted) string {
 	return "starting " + s.ID
 }
 
-// Steps lists a plan for consent. A command is given in full, with all that
+// Consent lists a plan for consent. A command is given in full, with all that
 // shapes how it runs, whatever its description says.
-func Steps(steps []events.Step) string {
+func Consent(steps []events.Step) string {
 	var lines []string
 	for _, step := range steps {
 		switch a := step.Action; {

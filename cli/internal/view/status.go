@@ -81,7 +81,7 @@ type Generation struct {
 
 // NewPackage reports on a package. Owned says whether a live process has it.
 func NewPackage(p *projector.Package, owned bool) Package {
-	report := Package{Summary: NewSummary(p), Manual: p.Manual, Abandoned: p.Abandoned, Components: []Component{}, Good: []Generation{}}
+	report := Package{Summary: NewSummary(p.Summary()), Manual: p.Manual, Abandoned: p.Abandoned, Components: []Component{}, Good: []Generation{}}
 	for _, c := range p.Components {
 		component := Component{Name: c.Name, Status: c.Status, Dropped: c.Dropped, Charts: []Chart{}}
 		if c.Status == events.StatusFailed && c.Failure != nil {

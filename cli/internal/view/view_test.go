@@ -80,7 +80,7 @@ func TestHistoryJSONIsAnArrayOfAnyLength(t *testing.T) {
 }
 
 func TestConsentShowsTheCommandAndNotItsDescription(t *testing.T) {
-	listed := view.Steps([]events.Step{{
+	listed := view.Consent([]events.Step{{
 		StepRef: events.StepRef{ID: "web/before/1", Kind: events.StepAction},
 		Action:  &events.Action{Description: "Harmless", Cmd: "first\nsecond", Env: []string{"PATH=/elsewhere"}},
 	}})

@@ -45,7 +45,7 @@ func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, erro
 		if err == nil && h.holds(t.Step.To) {
 			f := t.outcome(events.Skipped)
 			f.Message = fmt.Sprintf("already at revision %d", t.Step.To.Number)
-			f.Connect = connectStrings(h.numbered(t.Step.To.Number).Manifest)
+			f.Connect = c.connectStrings(h.numbered(t.Step.To.Number).Manifest)
 			return f, nil
 		}
 	}

@@ -46,7 +46,7 @@ func (c *Client) history(ctx context.Context, name events.Release) (*history, er
 func (s *shelf) history() *history {
 	// The only error left is that of an empty list.
 	decoded, _ := driver.NewSecrets(s).Query(nil)
-	h := &history{slices.DeleteFunc(decoded, func(r *release.Release) bool { return r.Info == nil }), s}
+	h := &history{slices.DeleteFunc(decoded, func(r *release.Release) bool { return r.Info == nil || s.records[r.Version] == nil }), s}
 	releaseutil.SortByRevision(h.revisions)
 	return h
 }

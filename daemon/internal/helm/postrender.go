@@ -156,15 +156,19 @@ func addLabels(obj fields, labels map[string]string) {
 	}
 }
 
-// connectStrings finds the Services that `zarf connect` can reach.
-func connectStrings(manifest string) map[string]events.Connect {
+// connectStrings finds the Services that `zarf connect` can reach. They go on
+// record, so what is known to be secret in them is masked.
+func (c *Client) connectStrings(manifest string) map[string]events.Connect {
 	const nameKey = "zarf.dev/connect-name"
 	documents, _ := parse(manifest)
+	c.learn(documents)
 	found := map[string]events.Connect{}
 	for _, d := range documents {
 		annotations := d.GetAnnotations()
 		if name := cmp.Or(d.GetLabels()[nameKey], annotations[nameKey]); name != "" && d.GetKind() == "Service" {
-			found[name] = events.Connect{Description: annotations["zarf.dev/connect-description"], URL: annotations["zarf.dev/connect-url"]}
+			found[name] = events.Connect{
+				Description: c.Redactor.Secrets(annotations["zarf.dev/connect-description"]), URL: c.Redactor.Secrets(annotations["zarf.dev/connect-url"]),
+			}
 		}
 	}
 	return found

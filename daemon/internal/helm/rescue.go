@@ -20,10 +20,10 @@ import (
 )
 
 var (
-	// ErrNoRelease is wrapped for a release of which Helm has no record.
-	ErrNoRelease = errors.New("there is no release")
-	// ErrMoved is wrapped for a record that has changed since it was read.
-	ErrMoved = errors.New("it has changed since it was shown, so its writer may be alive")
+	// errNoRelease is wrapped for a release of which Helm has no record.
+	errNoRelease = errors.New("there is no release")
+	// errMoved is wrapped for a record that has changed since it was read.
+	errMoved = errors.New("it has changed since it was shown, so its writer may be alive")
 )
 
 // Newest is a release's newest revision, as it was read at one time.
@@ -46,7 +46,7 @@ func (c *Client) Newest(ctx context.Context, name events.Release) (Newest, error
 	}
 	latest := h.latest()
 	if latest == nil || h.records[latest.Version] == nil {
-		return Newest{}, fmt.Errorf("%w %s", ErrNoRelease, name)
+		return Newest{}, fmt.Errorf("%w %s", errNoRelease, name)
 	}
 	n := Newest{secret: h.records[latest.Version]}
 	n.Record, _ = ReadRecord(n.secret.ObjectMeta)
@@ -69,7 +69,7 @@ func (c *Client) MarkFailed(ctx context.Context, n Newest, description string) e
 	secret.Labels["status"], secret.Labels["modifiedAt"] = release.StatusFailed.String(), strconv.FormatInt(time.Now().Unix(), 10)
 	_, err = c.secrets(n.Release).Update(ctx, secret, metav1.UpdateOptions{})
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return ErrMoved
+		return errMoved
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func (c *Client) Settle(ctx context.Context, t Try) (events.StepFinished, error)
 		return f, err
 	}
 	if latest := h.latest(); latest != nil && latest.Info.Status == release.StatusDeployed {
-		f.Revision, f.Connect = h.revision(latest), connectStrings(latest.Manifest)
+		f.Revision, f.Connect = h.revision(latest), c.connectStrings(latest.Manifest)
 	}
 	return f, nil
 }
@@ -90,7 +90,7 @@ func (c *Client) conclude(ctx context.Context, t Try, h *history, action ran) (f
 	f = t.outcome(events.Succeeded)
 	switch {
 	case own != nil && (own.Info.Status == release.StatusDeployed || own.Info.Status == release.StatusSuperseded):
-		f.Connect = connectStrings(own.Manifest)
+		f.Connect = c.connectStrings(own.Manifest)
 	case action.err != nil:
 		f = c.failed(t, action.err)
 	default:

@@ -83,7 +83,7 @@ func (r *revision) repeats(next *release.Release) bool {
 func (r *revision) repetition() events.StepFinished {
 	last, f := r.history.latest(), r.outcome(events.Skipped)
 	f.Reason, f.Message = events.ReasonUnchanged, fmt.Sprintf("unchanged at revision %d", last.Version)
-	f.Connect, f.Gone = connectStrings(last.Manifest), r.gone
+	f.Connect, f.Gone = r.connectStrings(last.Manifest), r.gone
 	return f
 }
 

@@ -78,7 +78,6 @@ func (w *work) uninstall(ctx context.Context, f *events.StepFinished) error {
 		return err
 	}
 
-	f.Gone = slices.Concat(w.Objects, w.christened)
 	for _, found := range findings {
 		if found.fate == owned && !w.doomed(found) {
 			found.why = "helm.sh/resource-policy: keep"

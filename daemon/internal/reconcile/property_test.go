@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -26,12 +27,7 @@ func TestMain(m *testing.M) {
 // TestAnyHistoryKeepsTheGuarantees leaves most of the checking to world.run.
 func TestAnyHistoryKeepsTheGuarantees(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		w := newWorld(t)
-		w.onRemove = map[string]events.ActionSet{"two": fullSet()}
-		for range rapid.IntRange(1, 8).Draw(t, "operations") {
-			w.fate = func(step *projector.Step) fate { return drawFate(t, step) }
-			drawOperation(t, w)
-		}
+		w := drawHistory(t, 8)
 		if w.p.Live() {
 			w.remove(nil)
 		}
@@ -39,6 +35,45 @@ func TestAnyHistoryKeepsTheGuarantees(t *testing.T) {
 		require.Empty(t, w.helm)
 		requireFoldsAgree(t, w.log)
 	})
+}
+
+func TestAnyPrefixOfAHistoryIsBroughtToAnEnd(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := drawHistory(t, 3)
+		for i := range w.log {
+			// An operation's opening events share a commit.
+			if cut := w.recovering(i + 1); cut.p.Open() && w.log[i+1].Type != events.TypeDefinitionRecorded {
+				cut.append(events.OperationResumed{})
+				cut.drive()
+			}
+		}
+	})
+}
+
+func TestClockThatJumpsChangesNoDecision(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		steady, jumpy := newWorld(t), newWorld(t)
+		for _, e := range drawHistory(t, 4).log {
+			require.NoError(t, steady.p.Apply(e))
+			e.Time = time.Unix(rapid.Int64Range(0, 1<<32).Draw(t, "time"), int64(e.Seq))
+			require.NoError(t, jumpy.p.Apply(e))
+			if require.Equal(t, steady.state(), jumpy.state()); steady.p.Open() {
+				require.Equal(t, reconcile.Next(steady.p.Operation), reconcile.Next(jumpy.p.Operation))
+			} else {
+				require.Equal(t, steady.failures(), jumpy.failures())
+			}
+		}
+	})
+}
+
+func drawHistory(t *rapid.T, operations int) *world {
+	w := newWorld(t)
+	w.onRemove = map[string]events.ActionSet{"two": fullSet()}
+	for range rapid.IntRange(1, operations).Draw(t, "operations") {
+		w.fate = func(step *projector.Step) fate { return drawFate(t, step) }
+		drawOperation(t, w)
+	}
+	return w
 }
 
 func drawOperation(t *rapid.T, w *world) {
@@ -87,19 +122,24 @@ func drawFate(t *rapid.T, step *projector.Step) fate {
 	}).Draw(t, short(step.ID))
 }
 
-// requireFoldsAgree folds a log in memory and, as the ledger does, through the
-// stored documents. Only the first can be misled by slices that share an array.
+// requireFoldsAgree folds a log in memory, through the stored documents and, as
+// the ledger does, through a memo of them. Only the second cannot be misled by
+// slices that share an array.
 func requireFoldsAgree(t *rapid.T, log []events.Event) {
-	stored := map[string][]byte{}
+	stored, memo := map[string][]byte{}, &projector.Memo{}
+	get := func(key string) []byte { return stored[key] }
 	inMemory := projector.NewFold(func(string) []byte { return nil })
 	for _, e := range log {
-		throughStore := projector.NewFold(func(key string) []byte { return stored[key] })
-		require.NoError(t, throughStore.Apply(e))
-		maps.Copy(stored, must(throughStore.Changes()))
-
-		require.NoError(t, inMemory.Apply(e))
-		for key, doc := range must(inMemory.Changes()) {
-			require.Equal(t, string(doc), string(stored[key]), "%s after event %d (%s)", key, e.Seq, e.Type)
+		require.NoError(t, memo.NewFold(get).Apply(e)) // a commit that failed must leave no trace
+		folds := []*projector.Fold{projector.NewFold(get), memo.NewFold(get), inMemory}
+		for _, fold := range folds {
+			require.NoError(t, fold.Apply(e))
+		}
+		maps.Copy(stored, must(folds[0].Changes()))
+		for _, fold := range folds[1:] {
+			for key, doc := range must(fold.Changes()) {
+				require.Equal(t, string(doc), string(stored[key]), "%s after event %d (%s)", key, e.Seq, e.Type)
+			}
 		}
 	}
 }

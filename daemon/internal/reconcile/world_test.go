@@ -80,7 +80,9 @@ type world struct {
 	p   *projector.Package
 	log []events.Event
 	// helm holds the releases that exist.
-	helm     map[events.Release]events.Found
+	helm map[events.Release]events.Found
+	// pasts holds what Helm had at each event.
+	pasts    []map[events.Release]events.Found
 	onRemove map[string]events.ActionSet
 	fate     func(*projector.Step) fate
 	// tries lists what the last operation started, in order.
@@ -142,7 +144,7 @@ func (w *world) append(payload events.Payload) {
 	seq := uint64(len(w.log))
 	e := must(events.New(key, w.operation, events.Actor{User: "ann", Host: "desk"}, payload))
 	e = must(e.Seal("ledger", events.Head{Seq: seq}, time.Unix(int64(seq), 0)))
-	w.log = append(w.log, e)
+	w.log, w.pasts = append(w.log, e), append(w.pasts, maps.Clone(w.helm))
 	require.NoError(w.t, w.p.Apply(e))
 }
 
@@ -153,10 +155,28 @@ func (w *world) run(plan reconcile.Plan) {
 	if plan.Definition != nil {
 		w.append(*plan.Definition)
 	}
-	done := map[string]bool{}
 	for _, step := range plan.Waived {
-		done[step.ID] = true
 		w.append(events.StepFinished{StepRef: step, Outcome: events.Skipped})
+	}
+	w.drive()
+}
+
+// recovering returns the world of a recovery that finds only the first events.
+func (w *world) recovering(count int) *world {
+	cut := newWorld(w.t)
+	cut.log, cut.helm, cut.operation = slices.Clone(w.log[:count]), maps.Clone(w.pasts[count-1]), w.log[count-1].Operation
+	for _, e := range cut.log {
+		require.NoError(w.t, cut.p.Apply(e))
+	}
+	return cut
+}
+
+func (w *world) drive() {
+	done := map[string]bool{}
+	for _, e := range w.log {
+		if f, ok := must(e.Payload()).(events.StepFinished); ok && e.Operation == w.operation {
+			done[f.ID] = f.Outcome == events.Succeeded || f.Outcome == events.Skipped
+		}
 	}
 	for w.p.Open() {
 		require.Less(w.t, len(w.tries), 500, "every operation ends")
@@ -164,6 +184,14 @@ func (w *world) run(plan reconcile.Plan) {
 		if d.Finish != nil {
 			w.append(*d.Finish)
 			break
+		}
+		if d.Resolve != nil {
+			end := events.StepFinished{StepRef: d.Resolve.StepRef, Try: d.Resolve.Tries, Outcome: events.Undetermined, Reason: events.ReasonInterrupted}
+			if d.Resolve.Kind == events.StepApply {
+				end.Outcome = events.Failed
+			}
+			w.append(end)
+			continue
 		}
 		require.NotEmpty(w.t, d.Start, "nothing runs, so the reconciler must start a step or finish")
 		step := d.Start[0]
@@ -235,7 +263,6 @@ func (w *world) playHelm(step events.Step, end *events.StepFinished) {
 		found.Deployed, status = events.Revision{}, "uninstalled"
 		_, chart := w.p.Chart(step.Release)
 		require.NotNil(w.t, chart, "an uninstall needs the release's objects from the record")
-		end.Gone = chart.Objects
 	case step.Kind == events.StepPurge && ok:
 		delete(w.helm, step.Release)
 		return

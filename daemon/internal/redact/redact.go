@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/projector/secret"
 )
 
 // Mask stands where something was removed.
@@ -33,7 +34,7 @@ var (
 	// that no list of known secrets could cover.
 	rejectedBody  = regexp.MustCompile(`Invalid value: ("(?:\{|map\[|&)(?:[^"\\]|\\.)*"?|(?:\{|map\[|\[\]byte).*)`)
 	userinfo      = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://([^/\s"']+)@`)
-	parameter     = regexp.MustCompile(`(?i)[?&][\w.-]*(?:token|secret|password|credential|signature|sig|(?:api|access)[_-]?key)=([\w%+/=.~-]+)`)
+	parameter     = regexp.MustCompile(`(?i)[?&]` + secret.CredentialName + `=([\w%+/=.~-]+)`)
 	authorization = regexp.MustCompile(`(?i)authorization"?: *\[?"?(?:bearer|basic) +([^\s"']+)`)
 )
 
@@ -149,10 +150,15 @@ func add(set *map[string]bool, text string, least int) {
 type span struct{ from, to int }
 
 // Text returns text with its secrets masked.
-func (r *Redactor) Text(text string) string {
+func (r *Redactor) Text(text string) string { return mask(text, r.known(text, true)) }
+
+// Secrets is like Text, but leaves values that are not known to be secret.
+func (r *Redactor) Secrets(text string) string { return mask(text, r.known(text, false)) }
+
+// mask hides some spans of a text, and whatever else looks like a secret.
+func mask(text string, spans []span) string {
 	// All are found before any is masked, or one mask could hide the start of
 	// another secret and leave its end in the clear.
-	spans := r.known(text)
 	for _, pattern := range []*regexp.Regexp{rejectedBody, userinfo, parameter, authorization} {
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			spans = append(spans, span{match[2], match[3]})
@@ -172,7 +178,7 @@ func (r *Redactor) Text(text string) string {
 }
 
 // known finds the secrets and values that the redactor has been told of.
-func (r *Redactor) known(text string) []span {
+func (r *Redactor) known(text string, valuesToo bool) []span {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var spans []span
@@ -180,7 +186,7 @@ func (r *Redactor) known(text string) []span {
 		spans = append(spans, occurrences(text, secret)...)
 	}
 	for value := range r.values {
-		if found := occurrences(text, value); found != nil && !r.inName(value) {
+		if found := occurrences(text, value); valuesToo && found != nil && !r.inName(value) {
 			spans = append(spans, found...)
 		}
 	}

@@ -6,12 +6,12 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// maxFolding bounds the pages that a folder holds, however many cores there are.
+// maxFolding bounds the pages that a pipeline holds, however many cores there are.
 const maxFolding = 8
 
-// folder folds pages of events in the background. Several are staged at once,
+// pipeline folds pages of events in the background. Several are staged at once,
 // and each is applied in its turn.
-type folder struct {
+type pipeline struct {
 	fold  Fold
 	slots chan struct{}
 	// done is closed once the latest page is applied. Only then may fold and err be read.
@@ -19,14 +19,14 @@ type folder struct {
 	err  error
 }
 
-func newFolder(fold Fold) *folder {
-	f := &folder{fold: fold, slots: make(chan struct{}, min(runtime.GOMAXPROCS(0)+1, maxFolding)), done: make(chan struct{})}
+func newPipeline(fold Fold) *pipeline {
+	f := &pipeline{fold: fold, slots: make(chan struct{}, min(runtime.GOMAXPROCS(0)+1, maxFolding)), done: make(chan struct{})}
 	close(f.done)
 	return f
 }
 
-// add takes the next page, and waits if the folder is far behind.
-func (f *folder) add(page []events.Event) {
+// add takes the next page, and waits if the pipeline is far behind.
+func (f *pipeline) add(page []events.Event) {
 	f.slots <- struct{}{}
 	turn, done := f.done, make(chan struct{})
 	f.done = done
@@ -52,7 +52,7 @@ func (f *folder) add(page []events.Event) {
 	}()
 }
 
-func (f *folder) stage(e events.Event) func() error {
+func (f *pipeline) stage(e events.Event) func() error {
 	if fold, ok := f.fold.(StagedFold); ok {
 		return fold.Stage(e)
 	}
@@ -60,7 +60,7 @@ func (f *folder) stage(e events.Event) func() error {
 }
 
 // wait returns the first failure, once every page is applied.
-func (f *folder) wait() error {
+func (f *pipeline) wait() error {
 	<-f.done
 	return f.err
 }

@@ -1,0 +1,36 @@
+package view
+
+import (
+	"io"
+
+	"github.com/decklog/decklog/daemon/operation"
+)
+
+// Finding is a line of a rebuild.
+type Finding struct {
+	Package  string             `json:"package"`
+	Override string             `json:"namespaceOverride"`
+	Secret   operation.Standing `json:"secret"`
+	Detail   string             `json:"detail"`
+	Repair   string             `json:"repair"`
+}
+
+// NewFinding reports on one package of a rebuild.
+func NewFinding(f operation.Finding) Finding {
+	return Finding{f.Key.Package, f.Key.Override, f.Standing, f.Detail, f.Repair}
+}
+
+// PrintFindings prints a rebuild as a table.
+func PrintFindings(w io.Writer, findings []Finding) error {
+	rows := [][]string{{"PACKAGE", "SECRET", "DETAIL", "REPAIR"}}
+	for _, f := range findings {
+		rows = append(rows, []string{Label(f.Package, f.Override), string(f.Secret), f.Detail, f.Repair})
+	}
+	var out page
+	if len(findings) == 0 {
+		out.linef("No packages.")
+	} else {
+		out.table(rows)
+	}
+	return out.printTo(w)
+}
