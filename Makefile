@@ -1,5 +1,8 @@
 GOLANGCI_VERSION := v2.13.2
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+STAMP := -X github.com/decklog/decklog/cli.version=$(VERSION)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The sandbox's programs come from conda-forge where micromamba is installed,
 # and are built from source otherwise. CONTROL_PLANE=source forces the latter.
@@ -14,10 +17,22 @@ CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel co
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 UNIT_PACKAGES = $(shell go list ./... | grep -v /cli/e2e)
 
-.PHONY: build test unit e2e fuzz lint demo bench sandbox control-plane clean
+.PHONY: build install dist test unit e2e crash vulncheck fuzz lint demo bench sandbox control-plane clean
 
 build:
-	go build -ldflags "-X github.com/decklog/decklog/cli.version=$(VERSION)" -o .build/decklog ./cli/decklog
+	go build -ldflags "$(STAMP)" -o .build/decklog ./cli/decklog
+
+# It goes to $GOBIN, or else to $GOPATH/bin.
+install:
+	go install -ldflags "$(STAMP)" ./cli/decklog
+
+dist:
+	rm -rf .build/dist
+	for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags "-s -w $(STAMP)" \
+			-o .build/dist/decklog-$(VERSION)-$$platform ./cli/decklog || exit; \
+	done
+	cd .build/dist && $(SHA256SUM) decklog-* > SHA256SUMS
 
 test: unit e2e
 
@@ -25,7 +40,14 @@ unit:
 	go test -race $(UNIT_PACKAGES)
 
 e2e: control-plane
-	go test -count=1 -timeout 20m -parallel 4 $(E2E_FLAGS) ./cli/e2e
+	go test -count=1 -timeout 20m -parallel 4 ./cli/e2e $(E2E_FLAGS)
+
+# Run from its own folder, a test shows what it prints even if it passes.
+crash: control-plane
+	go -C cli/e2e test -count=1 -timeout 3h -parallel 4 -run 'CrashEverywhere|OutageLonger|ThatWakes' -crash.sample 0 $(CRASH_FLAGS)
+
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@latest ./...
 
 # Left to itself, Go spends up to a minute shrinking each new input.
 FUZZ := go test -run '^$$' -fuzztime $(or $(FUZZ_TIME),1m) -fuzzminimizetime 10x -fuzz

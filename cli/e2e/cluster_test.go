@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
 
 	"github.com/decklog/decklog/cli/internal/sandbox"
 )
@@ -88,10 +91,20 @@ func (e *env) awaitPhase(phase string) {
 
 // objects lists what the releases' namespace holds, apart from Kubernetes' own and Helm's records.
 func (e *env) objects() []string {
-	var names []string
-	for name := range strings.FieldsSeq(e.kubectl("get", "-o", "name", "deployments,jobs,services,configmaps,secrets,serviceaccounts")) {
-		if name != "configmap/kube-root-ca.crt" && name != "serviceaccount/default" && !strings.HasPrefix(name, "secret/sh.helm.") {
-			names = append(names, name)
+	return slices.DeleteFunc(e.names("deployment.apps", "job.batch", "service", "configmap", "secret", "serviceaccount"), func(name string) bool {
+		return name == "configmap/kube-root-ca.crt" || name == "serviceaccount/default" || strings.HasPrefix(name, "secret/sh.helm.")
+	})
+}
+
+// names lists the objects of some kinds as `kubectl get -o name` would, at a fraction of the cost.
+func (e *env) names(kinds ...string) (names []string) {
+	for _, kind := range kinds {
+		singular, group, _ := strings.Cut(kind, ".")
+		resource := schema.GroupVersionResource{Group: group, Version: "v1", Resource: singular + "s"}
+		list, err := metadata.NewForConfigOrDie(e.cluster.Config).Resource(resource).Namespace(e.ns).List(context.Background(), metav1.ListOptions{})
+		require.NoError(e, err)
+		for _, item := range list.Items {
+			names = append(names, kind+"/"+item.Name)
 		}
 	}
 	return names
@@ -99,13 +112,15 @@ func (e *env) objects() []string {
 
 // value returns what a [configMap] holds.
 func (e *env) value(name string) string {
-	return e.kubectl("get", "configmap", name, "-o", "jsonpath={.data.value}")
+	stored, err := e.client.CoreV1().ConfigMaps(e.ns).Get(context.Background(), name, metav1.GetOptions{})
+	require.NoError(e, err)
+	return stored.Data["value"]
 }
 
 func (e *env) expectNothingLeft() {
 	e.Helper()
 	assert.Empty(e, e.objects())
-	assert.Empty(e, e.kubectl("get", "pods,replicasets", "-o", "name"))
+	assert.Empty(e, e.names("pod", "replicaset.apps"))
 	assert.Empty(e, e.releases())
 	assert.Nil(e, e.secret())
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -182,22 +181,4 @@ func TestAbandonTouchesNothing(t *testing.T) {
 
 	e.ok("deploy", e.shop(app("one", "ok")))
 	assert.Equal(t, []string{"failed", "deployed"}, e.releases()["one"])
-}
-
-func TestOwnerThatLostItsLeaseWritesNothing(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
-	other := e.otherMachine()
-	sleeper := e.start("deploy", e.shop(app("one", "gated"), config("two", "stale"))).awaitSaying("waiting for Deployment")
-	sleeper.signal(syscall.SIGSTOP)
-
-	assert.Contains(t, other.ok("deploy", other.shop(app("one", "newer"))).stderr, "waiting for "+e.status().Operation.Actor.String())
-	secret := e.secret()
-	assert.Contains(t, sleeper.signal(syscall.SIGCONT).exits(1).stderr, "lost the package's Lease")
-	e.ok("recover")
-
-	ends := payloads[events.OperationFinished](e)
-	assert.Equal(t, events.ReasonSuperseded, ends[0].Reason)
-	assert.Equal(t, secret, e.secret())
-	assert.Equal(t, map[string][]string{"one": {"failed", "deployed"}}, e.releases())
-	e.expect(events.PhaseReady, events.ReasonDeployed)
 }

@@ -247,3 +247,12 @@ func TestNamespaceOverrideMakesAnotherPackage(t *testing.T) {
 	e.kubectl("get", "-n", e.ns+"-b", "configmap", "one")
 	assert.Equal(t, e.ns+"-b", e.status().Override)
 }
+
+func TestEmptyNameIsNoPackage(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "1")))
+	for _, command := range []string{"remove", "rollback", "cancel", "recover", "rebuild", "status", "history"} {
+		assert.Contains(t, e.exits(2, command, "", "--yes").stderr, "name is empty")
+	}
+	assert.Equal(t, "1", e.value("one"))
+}

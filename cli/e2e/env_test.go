@@ -7,17 +7,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/decklog/decklog/cli/internal/sandbox"
+	"github.com/decklog/decklog/cli/internal/sandbox/guarantee"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/filelock"
@@ -41,6 +40,11 @@ type env struct {
 	dir, home  string
 	kubeconfig string
 	vars       []string
+	// lifetime, if set, is how long a process may run.
+	lifetime time.Duration
+	// sensitive lists what no event may hold, and broken the guarantees that the test breaks itself.
+	sensitive []string
+	broken    []guarantee.Guarantee
 }
 
 // newEnv starts a parallel test on the cluster that has no CRD.
@@ -62,10 +66,11 @@ func envWith(t *testing.T, cluster *sandbox.Sandbox, nats string) *env {
 // otherMachine returns a new home that works on the same namespaces.
 func (e *env) otherMachine() *env {
 	other := *e
+	other.broken = nil
 	other.dir, other.vars = e.TempDir(), []string{"DECKLOG_NATS_URL=" + e.nats}
 	other.home, other.kubeconfig = filepath.Join(other.dir, "home"), filepath.Join(other.dir, "kubeconfig")
 	other.pointAt(e.cluster)
-	e.Cleanup(other.checkGuarantees)
+	e.Cleanup(other.finish)
 	return &other
 }
 
@@ -79,40 +84,6 @@ func (e *env) pointAt(cluster *sandbox.Sandbox) {
 func (e *env) withoutDaemon() *env {
 	e.vars = append(e.vars, "DECKLOG_NO_DAEMON=1")
 	return e
-}
-
-// checkGuarantees ends every test: the ledger verifies, every operation has
-// ended, no release is left unfinished, and NATS has carried every event.
-func (e *env) checkGuarantees() {
-	e.awaitNoDaemon()
-	if e.Failed() {
-		log, _ := os.ReadFile(filepath.Join(e.home, "daemon.log"))
-		e.Logf("history:\n%s\ndaemon.log:\n%s", e.try("history", "--all-clusters").stdout, log)
-		return
-	}
-	e.ok("ledger", "verify")
-	open := map[string]bool{}
-	for _, event := range e.history() {
-		switch event.Type {
-		case events.TypeOperationStarted:
-			open[event.Operation] = true
-		case events.TypeOperationFinished:
-			assert.True(e, open[event.Operation], "operation %s ended twice", event.Operation)
-			delete(open, event.Operation)
-		}
-		if slices.Contains(e.vars, "DECKLOG_NATS_URL="+natsURL) {
-			e.await(fmt.Sprintf("event %d to reach the NATS subscriber", event.Seq), func() bool {
-				_, ok := received.Load(string(event.Bytes()))
-				return ok
-			})
-		}
-	}
-	assert.Empty(e, open, "every operation ends")
-	for release, statuses := range e.releases() {
-		for _, status := range statuses {
-			assert.NotRegexp(e, "^pending|^uninstalling", status, "release %s", release)
-		}
-	}
 }
 
 // awaitNoDaemon waits until no process runs on the home.

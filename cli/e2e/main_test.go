@@ -23,7 +23,8 @@ import (
 
 // What all tests share.
 var (
-	binary string
+	// binary is built as a release is, and crashable with the ledger's crash points.
+	binary, crashable string
 	// plain never has the Package CRD. Only the tests that install it use withCRD.
 	plain, withCRD *sandbox.Sandbox
 	natsURL        string
@@ -46,9 +47,14 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "decklog")
-	if out, err := exec.Command("go", "build", "-o", binary, "../decklog").CombinedOutput(); err != nil {
-		return fmt.Errorf("build decklog: %w\n%s", err, out)
+	binary, crashable = filepath.Join(dir, "decklog"), filepath.Join(dir, "crashable")
+	for program, tags := range map[string]string{binary: "", crashable: "crashpoints"} {
+		if out, err := exec.Command("go", "build", "-tags", tags, "-o", program, "../decklog").CombinedOutput(); err != nil {
+			return fmt.Errorf("build decklog: %w\n%s", err, out)
+		}
+	}
+	if err := os.Chmod(dir, 0o755); err != nil { // one test runs it as another user
+		return err
 	}
 
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
@@ -56,7 +62,7 @@ func runTests(m *testing.M) error {
 	var starting errgroup.Group
 	for _, s := range []**sandbox.Sandbox{&plain, &withCRD} {
 		starting.Go(func() (err error) {
-			*s, err = sandbox.Start(ctx)
+			*s, err = sandbox.StartAudited(ctx)
 			return err
 		})
 		defer func() {

@@ -163,3 +163,21 @@ func TestSharedReleaseGoesWithItsLastPackage(t *testing.T) {
 	e.ok("remove", "other", "--yes")
 	e.expectNothingLeft()
 }
+
+func TestReleaseStaysIfANewerDecklogsPackageMayListIt(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("common", "1")))
+	e.ok("deploy", e.source("other", config("common", "2")))
+	e.kubectl("patch", "-n", e.state, "secret/zarf-package-other", "-p", `{"stringData":{"decklog":"{\"format\":2}"}}`)
+	assert.Contains(t, e.exits(1, "remove", "shop", "--yes", "--retries", "0").stdout, "newer decklog")
+	assert.Equal(t, "2", e.value("common"))
+}
+
+func TestRecordWithoutItsVersionLabelStopsNoRemoval(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.kubectl("label", "secret/sh.helm.release.v1.one.v1", "version-")
+	assert.Contains(t, e.exits(1, "deploy", e.shop(config("one", "2"))).stdout, "is corrupt; delete that Secret")
+	e.ok("remove", "shop", "--yes")
+	e.expectNothingLeft()
+}

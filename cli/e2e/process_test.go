@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -47,7 +48,7 @@ func (b *buffer) String() string {
 // prepare returns a process that has not started, and that is killed if it takes too long.
 func (e *env) prepare(program string, args ...string) *process {
 	ctx, cancel := context.WithCancel(context.Background())
-	time.AfterFunc(2*patience, cancel)
+	time.AfterFunc(cmp.Or(e.lifetime, 2*patience), cancel)
 	p := &process{e: e, cmd: exec.CommandContext(ctx, program, args...), ended: make(chan struct{})}
 	p.cmd.Dir = e.dir
 	p.cmd.Env = slices.Concat([]string{
@@ -57,9 +58,12 @@ func (e *env) prepare(program string, args ...string) *process {
 }
 
 func (e *env) spawn(program string, args ...string) *process {
-	p := e.prepare(program, args...)
+	return e.prepare(program, args...).begin()
+}
+
+func (p *process) begin() *process {
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
-	require.NoError(e, p.cmd.Start())
+	require.NoError(p.e, p.cmd.Start())
 	go func() {
 		// This waits for the pipes too, so a daemon that held them would show.
 		_ = p.cmd.Wait()

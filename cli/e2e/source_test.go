@@ -21,8 +21,8 @@ type component struct {
 	optional bool
 	// needs lists names, with commas between them.
 	needs string
-	// onRemove is the action set, in YAML's flow style.
-	onRemove string
+	// These are action sets, in YAML's flow style.
+	onDeploy, onRemove string
 }
 
 // write puts a file in the working directory, with $NS replaced, and returns its path.
@@ -41,8 +41,8 @@ func (e *env) source(name string, components ...component) string {
 	definition := "kind: ZarfPackageConfig\nmetadata: {name: " + name + ", version: 1.0.0}\ncomponents:\n"
 	for _, c := range components {
 		definition += fmt.Sprintf("  - name: %s\n    required: %t\n    x-needs: [%s]\n", c.name, !c.optional, c.needs)
-		if c.onRemove != "" {
-			definition += "    actions: {onRemove: " + c.onRemove + "}\n"
+		if c.onDeploy+c.onRemove != "" {
+			definition += fmt.Sprintf("    actions: {onDeploy: %s, onRemove: %s}\n", cmp.Or(c.onDeploy, "{}"), cmp.Or(c.onRemove, "{}"))
 		}
 		if c.objects == "" {
 			continue

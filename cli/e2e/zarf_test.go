@@ -262,3 +262,12 @@ func TestWhatCannotWorkIsRefusedBeforeTheDeployStarts(t *testing.T) {
 	_, err := e.client.CoreV1().Namespaces().Get(context.Background(), e.ns, metav1.GetOptions{})
 	assert.ErrorContains(t, err, "not found")
 }
+
+func TestConnectStringsGoOnRecordWithoutTheirSecrets(t *testing.T) {
+	e := newEnv(t)
+	source := e.scripted("variables: [{name: WORD, sensitive: true}]", "")
+	e.write("scripted/cm.yaml", `{apiVersion: v1, kind: Service, spec: {ports: [{port: 80}]},
+  metadata: {name: web, labels: {zarf.dev/connect-name: web}, annotations: {zarf.dev/connect-url: "/in/###ZARF_VAR_WORD###"}}}`)
+	e.expectNoLeak([]result{e.ok("deploy", source, "--set", "WORD=pl4nted-word")}, "pl4nted-word")
+	assert.Equal(t, "/in/[redacted]", payloads[events.StepFinished](e)[0].Connect["web"].URL)
+}

@@ -54,7 +54,7 @@ func (s *Sandbox) etcd(p ports) component {
 func (s *Sandbox) apiServer(p ports) component {
 	return component{
 		name: "kube-apiserver",
-		args: []string{
+		args: append([]string{
 			"--etcd-servers=" + loopbackURL("http", p.etcdClient),
 			"--bind-address=" + loopback,
 			"--secure-port=" + strconv.Itoa(p.apiServer),
@@ -72,7 +72,7 @@ func (s *Sandbox) apiServer(p ports) component {
 			"--endpoint-reconciler-type=none",
 			"--enable-aggregator-routing",
 			"--service-cluster-ip-range=127.128.0.0/16",
-		},
+		}, s.auditFlags()...),
 		probe: func(ctx context.Context, _ *process) error {
 			return s.client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 		},
@@ -83,7 +83,7 @@ func (s *Sandbox) controllerManager() component {
 	return component{
 		name: "kube-controller-manager",
 		args: []string{
-			"--kubeconfig=" + s.Kubeconfig,
+			"--kubeconfig=" + s.path(ownKubeconfig),
 			"--root-ca-file=" + s.path(certFile),
 			"--service-account-private-key-file=" + s.path(keyFile),
 			"--flex-volume-plugin-dir=" + s.path("flex"), // or it makes a folder under /usr

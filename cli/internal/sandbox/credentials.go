@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"time"
@@ -20,6 +21,9 @@ import (
 
 const (
 	contextName = "sandbox"
+	// ownUser is whom the controllers and the kubelet act as.
+	ownUser       = "control-plane"
+	ownKubeconfig = "control-plane.kubeconfig"
 
 	certFile = "server.crt"
 	// keyFile signs service account tokens too.
@@ -27,27 +31,34 @@ const (
 	tokenFile = "tokens.csv"
 )
 
-// writeCredentials writes what the API server at a URL and its administrator
-// need to trust each other, and returns the administrator's configuration.
+// writeCredentials writes what the API server at a URL and its users need to
+// trust each other. It returns the configuration of the sandbox's own user.
 func (s *Sandbox) writeCredentials(server string) (*rest.Config, error) {
 	cert, key, err := selfSigned()
 	if err != nil {
 		return nil, err
 	}
-	token := rand.Text()
-	kubeconfig := api.Config{
-		Clusters:       map[string]*api.Cluster{contextName: {Server: server, CertificateAuthorityData: cert}},
-		AuthInfos:      map[string]*api.AuthInfo{"admin": {Token: token}},
-		Contexts:       map[string]*api.Context{contextName: {Cluster: contextName, AuthInfo: "admin"}},
+	s.Config = &rest.Config{Host: server, BearerToken: rand.Text(), TLSClientConfig: rest.TLSClientConfig{CAData: cert}, QPS: -1}
+	own := rest.CopyConfig(s.Config)
+	own.BearerToken = rand.Text()
+	tokens := fmt.Sprintf("%s,admin,admin,system:masters\n%s,%s,%[3]s,system:masters\n", s.Config.BearerToken, own.BearerToken, ownUser)
+	return own, errors.Join(
+		os.WriteFile(s.path(certFile), cert, 0o600),
+		os.WriteFile(s.path(keyFile), key, 0o600),
+		os.WriteFile(s.path(tokenFile), []byte(tokens), 0o600),
+		s.WriteKubeconfig(s.Kubeconfig, s.Config.BearerToken),
+		s.WriteKubeconfig(s.path(ownKubeconfig), own.BearerToken),
+	)
+}
+
+// WriteKubeconfig writes a self-contained file for the user that a token stands for.
+func (s *Sandbox) WriteKubeconfig(path, token string) error {
+	return clientcmd.WriteToFile(api.Config{
+		Clusters:       map[string]*api.Cluster{contextName: {Server: s.Config.Host, CertificateAuthorityData: s.Config.CAData}},
+		AuthInfos:      map[string]*api.AuthInfo{contextName: {Token: token}},
+		Contexts:       map[string]*api.Context{contextName: {Cluster: contextName, AuthInfo: contextName}},
 		CurrentContext: contextName,
-	}
-	return &rest.Config{Host: server, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: cert}, QPS: -1},
-		errors.Join(
-			os.WriteFile(s.path(certFile), cert, 0o600),
-			os.WriteFile(s.path(keyFile), key, 0o600),
-			os.WriteFile(s.path(tokenFile), []byte(token+",admin,admin,system:masters\n"), 0o600),
-			clientcmd.WriteToFile(kubeconfig, s.Kubeconfig),
-		)
+	}, path)
 }
 
 // selfSigned returns, as PEM, a certificate for loopback that is its own CA.

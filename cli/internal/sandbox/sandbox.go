@@ -46,6 +46,8 @@ type Sandbox struct {
 	client    kubernetes.Interface
 	processes []*process
 	kubelet   *kubelet
+	audited   bool
+	audit     auditLog
 }
 
 // Start returns a new sandbox once its API server, controllers and kubelet
@@ -54,7 +56,12 @@ type Sandbox struct {
 //
 // The programs are taken from $DECKLOG_SANDBOX_BIN, or else from what
 // `make control-plane` left in or above the working directory.
-func Start(ctx context.Context) (*Sandbox, error) {
+func Start(ctx context.Context) (*Sandbox, error) { return start(ctx, false) }
+
+// StartAudited is like [Start], with the audit log that [Sandbox.Writes] reads.
+func StartAudited(ctx context.Context) (*Sandbox, error) { return start(ctx, true) }
+
+func start(ctx context.Context, audited bool) (*Sandbox, error) {
 	bin, err := findPrograms()
 	if err != nil {
 		return nil, err
@@ -64,7 +71,7 @@ func Start(ctx context.Context) (*Sandbox, error) {
 		if err != nil {
 			return nil, fmt.Errorf("start the sandbox: %w", err)
 		}
-		s := &Sandbox{Kubeconfig: filepath.Join(dir, "kubeconfig"), Bin: bin, dir: dir}
+		s := &Sandbox{Kubeconfig: filepath.Join(dir, "kubeconfig"), Bin: bin, dir: dir, audited: audited}
 		if err = s.start(ctx); err == nil {
 			return s, nil
 		}
@@ -80,10 +87,11 @@ func (s *Sandbox) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.Config, err = s.writeCredentials(loopbackURL("https", ports.apiServer)); err != nil {
+	own, err := s.writeCredentials(loopbackURL("https", ports.apiServer))
+	if err := errors.Join(err, os.WriteFile(s.path(auditPolicyFile), []byte(auditPolicy), 0o600)); err != nil {
 		return err
 	}
-	if s.client, err = kubernetes.NewForConfig(s.Config); err != nil {
+	if s.client, err = kubernetes.NewForConfig(own); err != nil {
 		return err
 	}
 	for _, c := range []component{s.etcd(ports), s.apiServer(ports), s.controllerManager()} {

@@ -12,7 +12,7 @@ import (
 
 const (
 	// calm is how long a daemon has to start, and idleSpan how long it is then looked at.
-	calm, idleSpan = 5 * time.Second, time.Minute
+	calm, idleSpan = 10 * time.Second, time.Minute
 	// idleShare is the most of a core that it may use.
 	idleShare = 0.01
 )

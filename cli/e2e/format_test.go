@@ -1,0 +1,102 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+)
+
+// format1 holds what a released version wrote and answered. Nothing in it is ever written again.
+const format1 = "testdata/format1"
+
+func (e *env) released(name string) string {
+	content, err := os.ReadFile(filepath.Join(format1, name))
+	require.NoError(e, err)
+	return string(content)
+}
+
+// withReleasedHome returns a machine with that home, whose cluster is long gone.
+func withReleasedHome(t *testing.T) *env {
+	e := newEnv(t).otherMachine()
+	e.vars, e.state = nil, "zarf"
+	require.NoError(t, os.CopyFS(e.home, os.DirFS(filepath.Join(format1, "home"))))
+	return e
+}
+
+// assertCovers lets a later version add fields to an answer, and change nothing.
+func assertCovers(t *testing.T, path string, want, got json.RawMessage) {
+	var wantFields, gotFields map[string]json.RawMessage
+	var wantItems, gotItems []json.RawMessage
+	switch {
+	case want[0] == '{' && json.Unmarshal(want, &wantFields) == nil && json.Unmarshal(got, &gotFields) == nil:
+		for name, field := range wantFields {
+			assertCovers(t, path+"."+name, field, gotFields[name])
+		}
+	case want[0] == '[' && json.Unmarshal(want, &wantItems) == nil && json.Unmarshal(got, &gotItems) == nil && len(wantItems) == len(gotItems):
+		for i, item := range wantItems {
+			assertCovers(t, fmt.Sprintf("%s[%d]", path, i), item, gotItems[i])
+		}
+	default:
+		assert.JSONEq(t, string(want), string(got), path)
+	}
+}
+
+func (e *env) expectReleasedAnswers() {
+	for name, args := range map[string][]string{
+		"list.json": {"list", "--all"}, "failed.json": {"failed", "--all"}, "status.json": {"status", "shop", "--at", "2100-01-01"},
+	} {
+		answer := e.ok(append(args, "--all-clusters", "-o", "json")...).stdout
+		assertCovers(e.T, name, []byte(e.released(name)), []byte(answer))
+	}
+}
+
+func TestFormat1LedgerOpensWhole(t *testing.T) {
+	e := withReleasedHome(t)
+	assert.Equal(t, e.released("history.jsonl"), e.export("--all-clusters"))
+	e.expectReleasedAnswers()
+
+	var types []events.Type
+	for _, event := range e.history() {
+		payload, err := event.Payload()
+		require.NoError(t, err)
+		require.NotEqual(t, events.Unknown{Name: event.Type}, payload)
+		types = append(types, event.Type)
+	}
+	slices.Sort(types)
+	assert.Len(t, slices.Compact(types), 22, "the ledger has every type that format 1 began with")
+}
+
+func TestFormat1MirrorRestores(t *testing.T) {
+	e := withReleasedHome(t)
+	require.NoError(t, os.Remove(ledger.File(e.home)))
+	e.ok("ledger", "restore")
+	assert.True(t, strings.HasPrefix(e.export("--all-clusters"), e.released("history.jsonl")))
+	e.expectReleasedAnswers()
+}
+
+func TestFormat1SecretIsTakenOver(t *testing.T) {
+	e := newEnv(t)
+	stored := decode[corev1.Secret](e, e.released("secret.json"))
+	stored.Namespace = e.state
+	e.kubectl("create", "namespace", e.state)
+	_, err := e.client.CoreV1().Secrets(e.state).Create(t.Context(), &stored, metav1.CreateOptions{})
+	require.NoError(t, err)
+
+	e.ok("list", "--refresh")
+	want, got := decode[view.Package](e, e.released("status.json")), e.status()
+	want.Cluster, want.Server, want.StateNamespace = got.Cluster, got.Server, got.StateNamespace
+	assert.Equal(t, want.Summary, got.Summary)
+}

@@ -1,0 +1,85 @@
+package e2e
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestReleaseBuildHasNoCrashPoints(t *testing.T) {
+	for program, want := range map[string]bool{binary: false, crashable: true} {
+		code, err := os.ReadFile(program)
+		require.NoError(t, err)
+		assert.Equal(t, want, bytes.Contains(code, []byte("DECKLOG_CRASHPOINTS")), program)
+	}
+}
+
+func TestFullDiskStopsADeployBeforeAnyUnrecordedChange(t *testing.T) {
+	e := newEnv(t)
+	g := scenarios[0].stage(e)
+	deploy := g.start(at(point{"before ObjectsAnnounced", 2}, fillDisk), "deploy", e.shop(config("one", "1"), config("two", "1")))
+	assert.Regexp(t, "append to the ledger: .*ledger.db: file too large", deploy.exits(1).stderr)
+	assert.Equal(t, []string{"configmap/one"}, e.objects())
+	g.open()
+	e.ok("recover")
+}
+
+func TestStoppedProcessThatHoldsTheLedgerIsPointedOut(t *testing.T) {
+	e := newEnv(t)
+	stopped := make(chan struct{})
+	deploy := scenarios[0].stage(e).start(at(point{"before StepStarted", 1}, func(p passage) {
+		p.survives(syscall.SIGSTOP)
+		close(stopped)
+	}), "deploy", e.shop(config("one", "1")))
+	<-stopped
+
+	e.start("list").awaitSaying("look for a stopped decklog").signal(syscall.SIGINT).exits(130)
+	list := e.start("list").awaitSaying("ledger.db.lock")
+	deploy.signal(syscall.SIGCONT).exits(0)
+	assert.Contains(t, list.exits(0).stdout, "shop")
+}
+
+func TestReadOnlyHomeAnswersQueriesAndRefusesChanges(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	next := e.shop(config("one", "2"))
+	before := e.secret()
+
+	// No mode keeps root out, so root hands the files to another user.
+	user := os.Getuid()
+	if user == 0 {
+		user = 65534
+	}
+	setModes := func(owner int, file, folder fs.FileMode) {
+		require.NoError(t, filepath.WalkDir(filepath.Dir(e.dir), func(path string, entry fs.DirEntry, err error) error {
+			mode := file
+			if entry.IsDir() {
+				mode = folder
+			}
+			return errors.Join(err, os.Chown(path, owner, -1), os.Chmod(path, mode))
+		}))
+	}
+	setModes(user, 0o400, 0o500)
+	defer setModes(os.Getuid(), 0o600, 0o700)
+	run := func(args ...string) *process {
+		p := e.prepare(binary, append(args, "--state-namespace", e.state)...)
+		if user != os.Getuid() {
+			p.cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(user), Gid: uint32(user)}}
+		}
+		return p.begin()
+	}
+
+	assert.Contains(t, run("list").exits(0).stdout, "Ready")
+	assert.Contains(t, run("history").exits(0).stdout, "started a deploy")
+	for _, args := range [][]string{{"deploy", next}, {"remove", "shop", "--yes"}} {
+		assert.Regexp(t, "cannot write to .*permission denied.*--home", run(args...).exits(2).stderr)
+	}
+	assert.Equal(t, before, e.secret())
+}

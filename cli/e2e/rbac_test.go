@@ -1,0 +1,53 @@
+package e2e
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/events"
+)
+
+// asDeployer grants the documented rules that keep accepts, and makes their account the machine's user.
+func (e *env) asDeployer(keep func(line string) bool) {
+	documented, err := os.ReadFile("../../docs/examples/rbac.yaml")
+	require.NoError(e, err)
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(string(documented))), func(line string) bool { return !keep(line) })
+	e.kubectl("create", "namespace", e.ns)
+	e.kubectl("create", "namespace", e.state)
+	rules := strings.NewReplacer("namespace: shop", "namespace: "+e.ns, "namespace: zarf", "namespace: "+e.state).Replace(strings.Join(lines, ""))
+	e.kubectl("apply", "--namespace=", "-f", e.write("rbac.yaml", rules))
+	require.NoError(e, e.cluster.WriteKubeconfig(e.kubeconfig, e.kubectl("create", "token", "deployer")))
+}
+
+func TestDocumentedPermissionsSuffice(t *testing.T) {
+	e := newEnv(t)
+	e.asDeployer(func(string) bool { return true })
+	assert.NotContains(t, e.ok("deploy", e.shop(database("1"), app("web", "one"))).stderr, "warning")
+	started := payloads[events.OperationStarted](e)[0]
+	assert.Equal(t, "system:serviceaccount:"+e.ns+":deployer", started.Origin.KubernetesUser)
+	assert.Empty(t, started.Target.UID, "the account sees nothing at cluster scope")
+
+	assert.Contains(t, e.ok("deploy", e.shop(database("1"), app("web", "one"))).stderr, "unchanged")
+	assert.Contains(t, e.exits(1, "deploy", e.shop(database("2"), app("web", "not-found"))).stdout, "ErrImagePull")
+	e.start("deploy", e.shop(database("2"), app("web", "gated"))).awaitSaying("waiting for Deployment").kill()
+	e.awaitPhase("Failed")
+	e.ok("rollback", "shop", "--yes")
+	e.ok("rebuild", "--check")
+	e.ok("remove", "shop", "--yes")
+	assert.Equal(t, []string{"serviceaccount/deployer"}, e.objects())
+}
+
+func TestOptionalPermissionsAreOptional(t *testing.T) {
+	e := newEnv(t)
+	e.asDeployer(func(line string) bool {
+		return !strings.Contains(line, "events") && !strings.Contains(line, "pods") && !strings.Contains(line, "packages")
+	})
+	e.ok("deploy", e.shop(database("1"), app("web", "slow")))
+	e.ok("remove", "shop", "--yes")
+	assert.Equal(t, []string{"serviceaccount/deployer"}, e.objects())
+}

@@ -1,0 +1,57 @@
+// Package guarantee checks a home and a cluster against decklog's seven
+// guarantees. It sets what the ledger says beside what the API server's audit
+// log says was done, so it takes nobody's word for it.
+//
+// [Gather] collects the evidence, and [Check], which is pure, judges it.
+package guarantee
+
+import "fmt"
+
+// Guarantee is one of the seven, by its name in the manual.
+type Guarantee string
+
+// The guarantees.
+const (
+	WriteAhead            Guarantee = "Write-ahead"
+	EveryOperationEnds    Guarantee = "Every operation ends"
+	NothingIsForgotten    Guarantee = "Nothing is forgotten"
+	RecoveryDoesNoHarm    Guarantee = "Recovery does no harm"
+	ProjectionsDisposable Guarantee = "Projections are disposable"
+	TamperEvident         Guarantee = "History is tamper-evident"
+	NoSecrets             Guarantee = "Events hold no secrets"
+)
+
+// Violation is one way in which a guarantee was broken.
+type Violation struct {
+	Guarantee Guarantee
+	Detail    string
+}
+
+func (v Violation) String() string { return string(v.Guarantee) + ": " + v.Detail }
+
+// Check returns the violations that the evidence shows. It is for a home at
+// rest: an operation that is still under way counts as one that has not ended.
+func Check(e *Evidence) []Violation {
+	c := &checker{Evidence: e}
+	if c.checkChain(); len(c.violations) > 0 {
+		return c.violations // nothing follows from events that cannot be trusted
+	}
+	c.readStory()
+	c.checkWriteAhead()
+	c.checkEndings()
+	c.checkMemory()
+	c.checkHarm()
+	c.checkProjections()
+	c.checkSecrets()
+	return c.violations
+}
+
+type checker struct {
+	*Evidence
+	story
+	violations []Violation
+}
+
+func (c *checker) broke(g Guarantee, format string, args ...any) {
+	c.violations = append(c.violations, Violation{g, fmt.Sprintf(format, args...)})
+}

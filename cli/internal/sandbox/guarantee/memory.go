@@ -1,0 +1,71 @@
+package guarantee
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/decklog/decklog/cli/internal/sandbox"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// checkMemory looks for what this ledger has made, and has lost track of while it still exists.
+func (c *checker) checkMemory() {
+	for subject, live := range c.Standing {
+		made, _ := latest(c.Writes, subject, creates)
+		if !c.own(made) || isBookkeeping(subject) {
+			continue
+		}
+		release, isRecord := recordOf(subject)
+		owner := live.Annotations[ownerAnnotation]
+		switch makers := c.acting(made); {
+		case len(makers) == 0, c.onRecord(subject):
+		case owner != "" && !slices.ContainsFunc(makers, func(t *try) bool { return t.Release.Name == owner }):
+		case slices.ContainsFunc(makers, func(t *try) bool { return c.letGo(made, t.Release) }):
+		case isRecord:
+			c.broke(NothingIsForgotten, "release %s still has %s, and is not on record", release, subject.Name)
+		default:
+			c.broke(NothingIsForgotten, "%s still exists, and is not on record", subject)
+		}
+	}
+}
+
+func (c *checker) onRecord(s sandbox.Subject) bool {
+	release, _ := recordOf(s)
+	return slices.ContainsFunc(c.packages, func(p *projector.Package) bool {
+		for _, chart := range p.Charts() {
+			if chart.Release == release || anyNames(chart.Objects, s) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// letGo reports whether the ledger says why something that a release made is no
+// longer its business: it was kept or waived, or another writer took the release off the record.
+func (c *checker) letGo(made sandbox.Write, release events.Release) bool {
+	_, isRecord := recordOf(made.Subject)
+	mentions := func(kept string) bool {
+		return strings.Contains(kept, made.Name+" (") || strings.HasPrefix(kept, "release "+release.String()+" ")
+	}
+	for _, e := range c.Events {
+		if e.Time.Before(made.Time) {
+			continue
+		}
+		switch payload, _ := e.Payload(); p := payload.(type) {
+		case events.StepFinished:
+			waivedPurge := isRecord && p.Kind == events.StepPurge && p.Outcome == events.Skipped
+			if p.Release == release && (waivedPurge || slices.ContainsFunc(p.Kept, mentions)) {
+				return true
+			}
+		case events.RecordAdopted:
+			if !slices.Contains((&projector.Package{Record: p.Record}).Releases(), release) {
+				return true
+			}
+		case events.RemovalObserved:
+			return true
+		}
+	}
+	return false
+}

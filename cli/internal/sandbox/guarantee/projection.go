@@ -1,0 +1,88 @@
+package guarantee
+
+import (
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/decklog/decklog/cli/internal/sandbox"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/secret"
+)
+
+func (c *checker) checkProjections() {
+	if errors.Is(c.Damage, ledger.ErrDerived) {
+		c.broke(ProjectionsDisposable, "%v", c.Damage)
+	}
+	for _, p := range c.packages {
+		// A cluster that is reached at two addresses has each package under two keys.
+		overtaken := slices.ContainsFunc(c.packages, func(other *projector.Package) bool {
+			return other.Head.Seq > p.Head.Seq && other.Key.StateNamespace == p.Key.StateNamespace && other.Key.Slug() == p.Key.Slug()
+		})
+		if !p.Open() && !c.gaveUp(p) && !overtaken {
+			c.checkSecretOf(p)
+		}
+	}
+	for i, w := range c.Writes {
+		if c.own(w) && isPackageSecret(w.Subject) {
+			c.checkOverwrite(w, c.Writes[:i])
+		}
+	}
+}
+
+// gaveUp reports whether the user has said that the secret is not to be written.
+func (c *checker) gaveUp(p *projector.Package) bool {
+	return slices.ContainsFunc(c.Events, func(e events.Event) bool {
+		return e.Key == p.Key && e.Seq > p.Head.Seq && e.Type == events.TypeProjectionAbandoned
+	})
+}
+
+// checkSecretOf compares the secret with a fresh fold, if this ledger was the last to write it.
+func (c *checker) checkSecretOf(p *projector.Package) {
+	subject := sandbox.Subject{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: p.Key.StateNamespace, Name: secret.Name(p.Key)}
+	i := slices.IndexFunc(c.Secrets, func(s corev1.Secret) bool { return s.Namespace == subject.Namespace && s.Name == subject.Name })
+	last, _ := latest(c.Writes, subject, anyWrite)
+	switch want, err := secret.Encode(p); {
+	case p.Unprojected:
+		c.broke(ProjectionsDisposable, "the end of operation %s has not reached %s", p.Operation.ID, subject)
+	case !c.own(last):
+	case i < 0 && p.Live() && last.Verb == "delete":
+		c.broke(ProjectionsDisposable, "%s was deleted while its package is %s", subject, p.Phase)
+	case i < 0:
+	case !p.Live() || err != nil || secret.Fingerprint(want) != secret.Fingerprint(&c.Secrets[i]):
+		c.broke(ProjectionsDisposable, "%s is not what the events fold to", subject)
+	}
+}
+
+// checkOverwrite makes sure that a write to a package secret builds on what another writer left there.
+func (c *checker) checkOverwrite(w sandbox.Write, earlier []sandbox.Write) {
+	last, written := latest(earlier, w.Subject, anyWrite)
+	if !written || c.own(last) {
+		return
+	}
+	since := slices.DeleteFunc(slices.Clone(c.Events), func(e events.Event) bool {
+		return e.Time.Before(last.Time) || e.Time.After(w.Time) || secret.Name(e.Key) != w.Name
+	})
+	if last.Verb == "delete" {
+		if byDecklog(last) && !slices.ContainsFunc(since, func(e events.Event) bool { return e.Type == events.TypeOperationStarted }) {
+			c.broke(ProjectionsDisposable, "%s was brought back after another ledger had removed its package", w.Subject)
+		}
+		return
+	}
+	theirs, ours := sentSecret(last), sentSecret(w)
+	if sentRecord(last) == nil || ours != nil && secret.SameRecord(theirs, ours) || c.holds(sentRecord(last)) {
+		return
+	}
+	if before, ok := latest(earlier, w.Subject, c.own); ok && sentSecret(before) != nil && secret.SameRecord(theirs, sentSecret(before)) {
+		return // they changed nothing of the record
+	}
+	for _, adopted := range payloads[events.RecordAdopted](since) {
+		if adopted.Fingerprint == secret.Fingerprint(theirs) {
+			return
+		}
+	}
+	c.broke(ProjectionsDisposable, "%s was overwritten without taking in what %s had written", w.Subject, sentRecord(last).Writer())
+}
