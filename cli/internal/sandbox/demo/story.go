@@ -54,6 +54,9 @@ func (s story) crash() {
 	)
 	s.narrate("A deploy whose pod never gets ready, to be killed while it waits.")
 	kill := s.background("decklog deploy " + filepath.Join(s.examples, "stuck"))
+	s.await("the deploy has begun", func() bool {
+		return slices.ContainsFunc(query[[]view.Summary](s.shell, "decklog list"), func(p view.Summary) bool { return p.Name == "stuck" })
+	})
 	s.await("the deploy waits for its chart", func() bool {
 		op := s.operation("stuck")
 		return op.Step == "web/apply/stuck/web" && op.Waiting != ""
