@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -91,13 +93,12 @@ func (t trial) String() string {
 }
 
 // trials runs a scenario undisturbed, and returns those that its points call for.
-func (s scenario) trials(t *testing.T, random *rand.Rand) (all []trial) {
+func (s scenario) trials(t *testing.T) (all []trial) {
 	e := envOn(t, plain)
 	g := s.stage(e)
 	g.start(func(_ point, p passage) { p.pass() }, s.args(e)...).exits(s.code)
-	points := g.open()
-	slices.SortFunc(points, func(a, b point) int { return strings.Compare(a.String(), b.String()) })
-	for _, p := range points {
+	for _, p := range g.open() {
+		random := dice(s.name + p.String())
 		for _, b := range fitting(slices.Concat(signals, faults), p) {
 			all = append(all, trial{s, p, b, signals[random.IntN(len(signals))], 1 + random.Int32N(10)})
 		}
@@ -106,6 +107,12 @@ func (s scenario) trials(t *testing.T, random *rand.Rand) (all []trial) {
 		}
 	}
 	return all
+}
+
+// dice depend on the seed and their subject alone, so that a point which comes
+// and goes with timing changes no other's lot.
+func dice(subject string) *rand.Rand {
+	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, *crashSeed, subject))))
 }
 
 func fitting(blows []blow, p point) []blow {
@@ -117,14 +124,13 @@ type score struct{ tried, failed, unreached, recoveriesStruck atomic.Int32 }
 
 func TestCrashEverywhere(t *testing.T) {
 	t.Parallel()
-	random := rand.New(rand.NewPCG(*crashSeed, 0))
 	var trials []trial
 	for _, s := range scenarios {
-		trials = append(trials, s.trials(t, random)...)
+		trials = append(trials, s.trials(t)...)
 	}
 	known := len(trials)
 	if *crashSample > 0 {
-		random.Shuffle(known, func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
+		slices.SortFunc(trials, func(a, b trial) int { return cmp.Compare(dice(a.String()).Uint64(), dice(b.String()).Uint64()) })
 		trials = trials[:min(*crashSample, known)]
 	}
 
