@@ -38,6 +38,7 @@ test: unit e2e
 
 unit:
 	go test -race $(UNIT_PACKAGES)
+	go test -run FlippedBit ./ledger
 
 e2e: control-plane
 	go test -count=1 -timeout 20m -parallel 4 ./cli/e2e $(E2E_FLAGS)
