@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/projector"
 )
 
 // process is a running program.
@@ -100,8 +103,20 @@ func (e *env) ok(args ...string) result {
 func (e *env) daemon(args ...string) *process {
 	p := e.start(append([]string{"daemon"}, args...)...)
 	p.awaitSaying("msg=serving")
-	e.Cleanup(func() { p.stop(syscall.SIGTERM) })
+	e.Cleanup(func() {
+		defer p.stop(syscall.SIGTERM)
+		// What it has in hand when it is stopped would stay for the next daemon.
+		e.await("the daemon to finish its work", func() bool { return e.Failed() || !p.running() || e.atRest() })
+	})
 	return p
+}
+
+func (e *env) atRest() bool {
+	home, err := operation.OpenHome(context.Background(), e.home)
+	require.NoError(e, err)
+	unfinished, err := operation.Read(context.Background(), home, projector.Unfinished)
+	require.NoError(e, err)
+	return len(unfinished) == 0
 }
 
 // kubectl runs in the releases' namespace, unless the arguments name another.
