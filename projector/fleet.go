@@ -14,14 +14,7 @@ func Newest(all []*Package) []*Package {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b *Package) int {
 		return cmp.Or(b.Current.Compare(a.Current), b.Changed.Compare(a.Changed))
 	})
-	var newest []*Package
-	kept := map[string][]*Package{}
-	for _, p := range all {
-		name := p.Key.StateNamespace + "/" + p.Key.Slug()
-		if !slices.ContainsFunc(kept[name], func(other *Package) bool { return other.Target.Resembles(p.Target) }) {
-			kept[name], newest = append(kept[name], p), append(newest, p)
-		}
-	}
+	newest := firstInEachCluster(all, func(p *Package) (string, events.Target) { return p.Key.StateNamespace + "/" + p.Key.Slug(), p.Target })
 	slices.SortFunc(newest, func(a, b *Package) int {
 		return cmp.Or(cmp.Compare(a.Key.Slug(), b.Key.Slug()), byKey(a, b))
 	})
@@ -31,13 +24,18 @@ func Newest(all []*Package) []*Package {
 // NewestReleases is to observed releases what [Newest] is to packages.
 func NewestReleases(all []*Release) []*Release {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b *Release) int { return b.Observed.Compare(a.Observed) })
-	var newest []*Release
-	kept := map[events.Release][]*Release{}
-	for _, r := range all {
-		if !slices.ContainsFunc(kept[r.Name()], func(other *Release) bool { return other.Target.Resembles(r.Target) }) {
-			kept[r.Name()], newest = append(kept[r.Name()], r), append(newest, r)
-		}
-	}
+	newest := firstInEachCluster(all, func(r *Release) (string, events.Target) { return r.Name().String(), r.Target })
 	slices.SortFunc(newest, func(a, b *Release) int { return compareKeys(a.Key, b.Key) })
 	return newest
+}
+
+// firstInEachCluster keeps the first of those that share a name and seem to share a cluster.
+func firstInEachCluster[T any](all []T, identify func(T) (name string, at events.Target)) (first []T) {
+	seen := map[string][]events.Target{}
+	for _, one := range all {
+		if name, at := identify(one); !slices.ContainsFunc(seen[name], at.Resembles) {
+			seen[name], first = append(seen[name], at), append(first, one)
+		}
+	}
+	return first
 }

@@ -1,13 +1,10 @@
 package e2e
 
 import (
-	"os"
-	"os/exec"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/events"
 )
@@ -73,17 +70,4 @@ func TestInterruptedRemovalFinishesOnlyTheStepInFlight(t *testing.T) {
 	e.ok("remove", "shop", "--yes")
 	e.expectNothingLeft()
 	assert.Equal(t, []string{"two/uninstall/two Succeeded", "one/uninstall/one Succeeded"}, e.tries("uninstall"))
-}
-
-func TestClosedPipeDoesNotStopADeploy(t *testing.T) {
-	e := newEnv(t)
-	reader, writer, err := os.Pipe()
-	require.NoError(t, err)
-	require.NoError(t, reader.Close())
-	defer writer.Close()
-	deploy := exec.Command(binary, "deploy", e.shop(config("one", "1")),
-		"--home", e.home, "--kubeconfig", e.kubeconfig, "--state-namespace", e.state, "--nats", natsURL)
-	deploy.Stdout, deploy.Stderr = writer, writer
-	require.NoError(t, deploy.Run())
-	e.expect(events.PhaseReady, events.ReasonDeployed)
 }

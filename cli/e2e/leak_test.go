@@ -15,7 +15,6 @@ import (
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/filelock"
-	"github.com/decklog/decklog/projector"
 )
 
 // footprint is what a process holds on to. The heap is as large as the
@@ -64,7 +63,7 @@ func (e *env) orphanage(packages int) *orphanage {
 
 // abandonAll leaves each package as one more killed deploy would, unless some is unfinished still.
 func (o *orphanage) abandonAll() bool {
-	if unfinished, err := operation.Read(o.Context(), o.home, projector.Unfinished); err != nil || len(unfinished) > 0 {
+	if !o.atRest() {
 		return false
 	}
 	locks, _ := filepath.Glob(filepath.Join(o.home.Dir, "run", strings.Repeat("?", 16)+".lock"))

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -32,16 +31,15 @@ func TestCheckerCatchesFaultsInARealHomeAndCluster(t *testing.T) {
 	e.ok("recover")
 	assert.Empty(t, broken())
 
-	sound, err := os.ReadFile(ledger.File(e.home))
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(ledger.File(e.home), bytes.ReplaceAll(sound, []byte("pending-install"), []byte("pending-upgrade")), 0o600))
+	sound := e.ledgerFile()
+	e.setLedgerFile(bytes.ReplaceAll(sound, []byte("pending-install"), []byte("pending-upgrade")))
 	assert.Equal(t, []guarantee.Guarantee{guarantee.TamperEvident}, broken())
-	require.NoError(t, os.WriteFile(ledger.File(e.home), sound, 0o600))
+	e.setLedgerFile(sound)
 
 	config := rest.CopyConfig(e.cluster.Config)
 	config.UserAgent = cluster.UserAgent(e.evidence().Ledger)
 	stray := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "stray"}}
-	_, err = kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps(e.ns).Create(t.Context(), stray, metav1.CreateOptions{})
+	_, err := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps(e.ns).Create(t.Context(), stray, metav1.CreateOptions{})
 	require.NoError(t, err)
 	e.broken = []guarantee.Guarantee{guarantee.WriteAhead}
 	e.await("the write to be noticed", func() bool { return slices.Equal(e.broken, broken()) })

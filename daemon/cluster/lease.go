@@ -105,9 +105,13 @@ func (l *Lease) keep() {
 		if l.Check() != nil {
 			return
 		}
-		if err := l.renew(); err == nil {
+		err := l.renew()
+		if err == nil {
 			timer.Reset(renewInterval)
-		} else if timer.Reset(renewInterval / 6); l.alive.Err() == nil && !apierrors.IsConflict(err) && l.faltering != nil {
+			continue
+		}
+		timer.Reset(renewInterval / 6)
+		if l.alive.Err() == nil && !apierrors.IsConflict(err) && l.faltering != nil {
 			l.faltering(withoutURL(err))
 		}
 	}
