@@ -61,7 +61,7 @@ type Step struct {
 	StepRef
 	// Needs lists the steps that must be done before this one starts.
 	Needs []string `json:"needs,omitempty"`
-	// Overlaps lets an uninstall start once the uninstalls before it have sent [DeletionsRequested].
+	// Overlaps is only read, from older ledgers: the uninstall may have run before its needs were done.
 	Overlaps bool `json:"overlaps,omitempty"`
 	// Cleanup marks a step that runs only after the operation has gone wrong.
 	Cleanup bool `json:"cleanup,omitempty"`
@@ -106,8 +106,8 @@ type StepWaiting struct {
 	Message string `json:"message"`
 }
 
-// DeletionsRequested says that an uninstall has asked for all its deletions, none of
-// which waits for a finalizer, and that it only has to see the objects and their pods go.
+// DeletionsRequested is only read, from older ledgers. It says that an
+// uninstall had asked for all its deletions, and it changes no state.
 type DeletionsRequested struct{ StepRef }
 
 // StepFinished is the outcome of one try, or the waiver of a step.

@@ -101,10 +101,7 @@ func (p *Package) advance(e events.Event, payload events.Payload) bool {
 		if step := op.Step(payload.ID); step != nil {
 			step.Waiting = payload.Message
 		}
-	case events.DeletionsRequested:
-		if step := op.Step(payload.ID); step != nil {
-			step.Deleting = true
-		}
+	case events.DeletionsRequested: // of older ledgers; it changes nothing
 	case events.TroubleFound:
 		if step := op.Step(payload.ID); step != nil {
 			step.Troubles = append(step.Troubles, payload.Trouble)

@@ -62,8 +62,6 @@ type Step struct {
 	// Orphaned marks a running try whose owner is gone.
 	Orphaned bool   `json:"orphaned,omitempty"`
 	Waiting  string `json:"waiting,omitempty"`
-	// Deleting marks a running uninstall that only waits for what it has deleted to go.
-	Deleting bool `json:"deleting,omitempty"`
 	// Troubles are those that the running try has found, and that have not passed.
 	Troubles []events.Trouble `json:"troubles,omitempty"`
 	// Pushed names the images or the repository that the running try has put on record.
@@ -92,7 +90,7 @@ func (s *Step) Done() bool {
 
 // clearRunning clears what holds of a step only while it runs.
 func (s *Step) clearRunning() {
-	s.Running, s.Orphaned, s.Deleting, s.Waiting, s.Troubles, s.Pushed = false, false, false, "", nil, nil
+	s.Running, s.Orphaned, s.Waiting, s.Troubles, s.Pushed = false, false, "", nil, nil
 }
 
 // Exhausted reports whether the step failed and has no try left.

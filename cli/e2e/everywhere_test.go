@@ -87,14 +87,6 @@ var scenarios = []scenario{
 		checkRecovered: func(e *env) { e.ok("drift", "--exit-code") },
 	},
 	{name: "removal", args: func(*env) []string { return []string{"remove", "shop", "--yes", "--retry-delay", "1ms"} }, checkRecovered: (*env).expectNothingLeft},
-	{
-		name: "overlapping removal", fresh: true,
-		args: func(e *env) []string {
-			e.ok("deploy", e.shop(app("db", "one"), app("web", "one")))
-			return []string{"remove", "shop", "--yes", "--retry-delay", "1ms"}
-		},
-		checkRecovered: (*env).expectNothingLeft,
-	},
 }
 
 // setUp deploys what the scenario starts from, and returns the interceptor to run it through.

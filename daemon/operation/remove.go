@@ -45,7 +45,6 @@ func (s *session) planRemoval(req Request, p *projector.Package, components, ski
 	if err != nil {
 		return plan, nil, Refuse(err)
 	}
-	plan.Overlap(s.helm.SelfContained(s.ctx, plan.Overlappable(p.Definition)))
 	plan.Start.Message, plan.Start.Bundle = req.Message, p.Definition.Bundle()
 	if len(plan.Start.Removes) == len(p.Components) {
 		plan.Start.Deletion, err = s.store.Deletion(s.ctx)

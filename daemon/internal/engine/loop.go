@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -139,11 +138,7 @@ func (l *loop) finish() error {
 }
 
 func (l *loop) append(payloads ...events.Payload) error {
-	err := l.Owner.append(l.id, payloads...)
-	if slices.ContainsFunc(payloads, func(p events.Payload) bool { return p.Type() == events.TypeDeletionsRequested }) {
-		l.wake()
-	}
-	return err
+	return l.Owner.append(l.id, payloads...)
 }
 
 func (l *loop) wake() {

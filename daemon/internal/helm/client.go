@@ -90,8 +90,6 @@ type Try struct {
 	Recorded
 	// Following holds the same for each release that the operation will uninstall later.
 	Following map[events.Release]Recorded
-	// Overlapped is set if a later uninstall may start before this one's pods are gone.
-	Overlapped bool
 	// Sibling reports whether a release is on the package's record, and whether the package has dropped it.
 	Sibling func(events.Release) (onRecord, dropped bool)
 	// Undoing is set if the step takes back earlier ones, and Pruning if it is part of a prune.

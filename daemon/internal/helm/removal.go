@@ -82,25 +82,20 @@ func everything(finding) bool { return true }
 // remove deletes those of the release's objects that match, and waits until
 // they are gone. It returns what it found of all the objects.
 func (r *removal) remove(objects []events.Object, match func(finding) bool) ([]finding, error) {
-	findings, going, err := r.deleteMatching(objects, match)
+	findings, err := r.inspectAll(objects)
 	if err != nil {
 		return nil, err
 	}
-	return findings, r.awaitGone(going)
-}
-
-// deleteMatching is like [removal.remove], but returns what it has deleted instead of waiting.
-func (r *removal) deleteMatching(objects []events.Object, match func(finding) bool) (findings []finding, going []health.Subject, err error) {
-	findings, err = r.inspectAll(objects)
-	if err != nil {
-		return nil, nil, err
-	}
+	var going []health.Subject
 	for _, f := range findings {
 		if f.state == owned && match(f) {
 			going = append(going, f.Subject)
 		}
 	}
-	return findings, going, r.deleteByKind(going)
+	if err := r.deleteByKind(going); err != nil {
+		return nil, err
+	}
+	return findings, r.awaitGone(going)
 }
 
 // unspared returns the objects that are not known to stay.

@@ -87,7 +87,9 @@ func (r *removal) uninstall(ctx context.Context) (kept []string, err error) {
 	if _, err := r.remove(slices.DeleteFunc(r.unspared(objects), func(o events.Object) bool { return !isCustom(o) }), everything); err != nil {
 		return nil, err
 	}
-	if err := r.removeMain(objects, live && hasHook(latest, release.HookPostDelete)); err != nil {
+	// Hooks stay for now, since a post-delete hook may need their account. A finished
+	// Job or Pod does not, as its pod would hold the claims that it mounts.
+	if _, err := r.remove(r.unspared(objects), func(f finding) bool { return !f.hook || runsToCompletion(f.Kind) }); err != nil {
 		return nil, err
 	}
 	if live {
@@ -105,21 +107,6 @@ func (r *removal) uninstall(ctx context.Context) (kept []string, err error) {
 	}
 	// The records that cannot be read have no status to say that they are uninstalled.
 	return kept, r.deleteRecords(r.ctx, r.Step.Release, r.history, r.history.unreadable())
-}
-
-// removeMain removes all but the hooks, since a post-delete hook may need their account. A finished
-// hook goes too, as its pod would hold the claims that it mounts.
-func (r *removal) removeMain(objects []events.Object, hooksFollow bool) error {
-	goesNow := func(f finding) bool { return !f.hook || runsToCompletion(f.Kind) }
-	findings, going, err := r.deleteMatching(r.unspared(objects), goesNow)
-	holdsUp := func(f finding) bool { return f.state == owned && (!goesNow(f) || hasFinalizer(f.Subject)) }
-	if err == nil && r.Overlapped && !hooksFollow && slices.ContainsFunc(going, isWorkload) && !slices.ContainsFunc(findings, holdsUp) {
-		err = r.Record(events.DeletionsRequested{StepRef: r.Step.StepRef})
-	}
-	if err != nil {
-		return err
-	}
-	return r.awaitGone(going)
 }
 
 // begin runs the pre-delete hooks and marks the release uninstalling. The hooks

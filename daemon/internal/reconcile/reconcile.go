@@ -90,7 +90,6 @@ func (steps byID) forward(op *projector.Operation) []*projector.Step {
 	}
 	next := slices.Concat(following, opening)
 	next = next[:min(len(next), max(room, 0))]
-	next = append(next, slices.DeleteFunc(steps.overlapping(op), func(s *projector.Step) bool { return slices.Contains(next, s) })...)
 	// An injection takes no room, and starts with its component's first release.
 	return append(next, slices.DeleteFunc(beside, func(inject *projector.Step) bool {
 		return !slices.ContainsFunc(next, func(s *projector.Step) bool { return s.Component == inject.Component }) &&
@@ -119,8 +118,8 @@ func (steps byID) ready(step *projector.Step) bool {
 	return !step.Done() && !step.Exhausted() && steps.met(step.Needs)
 }
 
-// met reports whether some steps are done. A waived one is done from the start,
-// and one that overlaps can be done early, so these pass on their own needs.
+// met reports whether some steps are done. A waived step is done from the start, and
+// one that is stored with Overlaps may have been done early, so their own needs count too.
 func (steps byID) met(needs []string) bool {
 	return !slices.ContainsFunc(needs, func(id string) bool {
 		need := steps[id]

@@ -3,7 +3,6 @@ package step
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/engine"
@@ -49,8 +48,6 @@ func (u *uninstall) Run(ctx context.Context, t *engine.Try) (events.StepFinished
 	}
 	try := u.helmTry(ctx, t)
 	try.Following = u.following(t.Package, remaining, sharers)
-	try.Overlapped = slices.ContainsFunc(remaining, func(s events.Step) bool { return s.Overlaps && s.ID != u.step.ID }) &&
-		!slices.ContainsFunc(remaining, func(s events.Step) bool { return s.Cleanup && s.Component == u.step.Component })
 	return u.Helm.Uninstall(t.Lifetime, try)
 }
 
