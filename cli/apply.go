@@ -33,7 +33,7 @@ func (f *applyFlags) request() (operation.Request, error) {
 	req.Connected, req.Policy.Force = f.connected, f.force
 	req.Policy.ForceConflicts, req.DryRun = f.forceConflicts, f.dryRun.DryRun
 	req.Policy.OnFailure = events.FailurePolicy(f.onFailure)
-	if f.dryRun.HideSecrets && !f.dryRun.on {
+	if f.dryRun.printsManifests() && !f.dryRun.on {
 		return req, usagef("--hide-secret needs --dry-run")
 	}
 	if !slices.Contains([]events.FailurePolicy{events.Keep, events.Revert, events.RollBack}, req.Policy.OnFailure) {

@@ -15,14 +15,19 @@ type dryRun struct {
 	on bool
 	// worded is set if it was given one of Helm's words, and so prints what Helm would.
 	worded bool
+	// hideSecret is --hide-secret. It is on by default, and giving it asks for the manifests.
+	hideSecret *pflag.Flag
 }
 
 func (d *dryRun) addFlags(flags *pflag.FlagSet) {
 	flags.VarPF(d, "dry-run", "", "say what would happen, and change nothing; =server also prints the manifests, and =client does so without lookups").NoOptDefVal = "true"
-	flags.BoolVar(&d.HideSecrets, "hide-secret", false, "with --dry-run, print the manifests less their Secrets")
+	flags.BoolVar(&d.HideSecrets, "hide-secret", true, "leave secrets out of the manifests that --dry-run prints; =false shows them")
+	d.hideSecret = flags.Lookup("hide-secret")
 }
 
-func (d *dryRun) printsManifests() bool { return d.worded || d.HideSecrets }
+func (d *dryRun) printsManifests() bool {
+	return d.worded || d.hideSecret != nil && d.hideSecret.Changed
+}
 
 func (d *dryRun) Set(text string) error {
 	on, err := strconv.ParseBool(text)

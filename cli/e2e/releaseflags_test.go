@@ -113,7 +113,8 @@ func TestDryRunFailsAsTheInstallWould(t *testing.T) {
 	chart := config("shop", "{{ empty (lookup `v1` `Namespace` `` `default`) }}").with(widget("{}") + generatedPassword)
 	chart.crds = widgetCRD
 	assert.NotContains(t, e.ok(e.install("shop", chart, "--dry-run")...).stdout, "MANIFEST")
-	assert.Regexp(t, `(?s)HOOKS:.*stringData.*MANIFEST:.*value: "false"`, e.ok(e.install("shop", chart, "--dry-run=server")...).stdout)
+	assert.Regexp(t, `(?s)HOOKS:.*stringData.*MANIFEST:.*value: "false"`, e.ok(e.install("shop", chart, "--dry-run=server", "--hide-secret=false")...).stdout)
+	assert.NotContains(t, e.ok(e.install("shop", chart, "--dry-run=server")...).stdout, "stringData")
 	manifest := decode[[]view.Change](e, e.ok(e.install("shop", chart, "--dry-run=client", "--hide-secret", "-o", "json")...).stdout)[0].Manifest
 	assert.Contains(t, manifest, `value: "true"`)
 	assert.NotContains(t, manifest, "stringData")
@@ -159,4 +160,19 @@ func TestTemplatesSeeWhatHelm4Would(t *testing.T) {
 
 	// The words alone do not excuse a chart from the check.
 	e.exits(2, "deploy", e.shop(config("first", "1"), config("two", "{{/* lookup .Capabilities.APIVersions */}}{{ fail `wrong` }}")))
+}
+
+func TestInstallPrintsNoPassword(t *testing.T) {
+	e := newEnv(t)
+	e.sensitive = []string{"given-password", "stored-password"}
+	files := map[string]string{
+		"templates/cm.yaml":     configMap("shop", "{{ .Values.adminPassword }}"),
+		"templates/secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {word: stored-password} }",
+		"templates/NOTES.txt":   "Log in at {{ .Values.host }} with {{ .Values.adminPassword }} or stored-password.",
+	}
+	for _, flag := range []string{"--dry-run=server", "--dry-run=none", "--dry-run=none"} { // the last finds it unchanged
+		printed := e.ok(e.installFiles(files, "--set=host=shop.example,adminPassword=given-password", flag)...).stdout
+		assert.Contains(t, printed, "Log in at shop.example with [redacted] or [redacted].")
+		assert.NotContains(t, printed, "-password")
+	}
 }

@@ -113,3 +113,20 @@ func TestNodeTheDaemonsPodSettlesRunnersAndOutlivesAKill(t *testing.T) {
 	assert.NotContains(t, admin.kubectl("logs", "-n", admin.state, "settler-0"), `"level":"WARN"`)
 	admin.ok("remove", "settler", "--yes")
 }
+
+func TestDaemonsChartGrantsSecretsOnlyWhereItIsTold(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	chart, err := filepath.Abs("../../daemon/chart")
+	require.NoError(t, err)
+	install := []string{"install", "settler", chart, "-n", e.state, "--create-namespace", "--set", "image=unused,persistence.enabled=false,stateNamespace=" + e.state}
+	mayReadElsewhere := func() bool {
+		return e.spawn("kubectl", "auth", "can-i", "list", "secrets", "-n", "kube-system", "--as", "system:serviceaccount:"+e.state+":settler").wait().code == 0
+	}
+	assert.Contains(t, e.exits(2, install...).stderr, "releaseNamespaces=all")
+	e.exits(2, append(install, "--set", "releaseNamespaces=shop")...)
+
+	e.ok(append(install, "--set", "releaseNamespaces=all")...)
+	e.await("the grant in the whole cluster", mayReadElsewhere)
+	e.ok(append(install, "--set", "releaseNamespaces={"+e.state+"}")...)
+	e.await("the grant to end", func() bool { return !mayReadElsewhere() })
+}

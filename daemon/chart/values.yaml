@@ -6,7 +6,8 @@ imagePullSecrets: []
 stateNamespace: zarf
 
 # The namespaces of the packages' releases. Helm keeps its records in Secrets, so the daemon
-# may list and update all Secrets in these, and in its own. Without any, it may in the whole cluster.
+# may list and update all Secrets in these, and in its own. Name them, or write `all` in place
+# of the list to grant that in the whole cluster.
 releaseNamespaces: []
 
 # --observe: record other tools' releases and the packages' drift, in the releases' namespaces.

@@ -65,7 +65,7 @@ type Plain struct {
 type DryRun struct {
 	// Client makes a template's lookups find nothing, and sends the server no object to try.
 	Client bool
-	// HideSecrets leaves Secrets out of the manifests.
+	// HideSecrets leaves Secrets out of the manifests, and masks the secrets in the other objects.
 	HideSecrets bool
 }
 

@@ -13,8 +13,10 @@ import (
 // commentSize keeps a diff within the 65,536 characters of a comment on GitHub.
 const commentSize = 60_000
 
-// PrintMarkdown prints a diff for a comment on a pull request. The releases share its limited size.
+// PrintMarkdown prints a diff for a comment on a pull request, with only those values that are known to be harmless.
+// The releases share its limited size.
 func PrintMarkdown(w io.Writer, d Diff) error {
+	d = public(d)
 	var out strings.Builder
 	fmt.Fprintf(&out, "### %s\n\n", escapeMarkdown(Label(d.Name, d.Override)))
 	if d.From != nil {

@@ -5,7 +5,11 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 
 {{/* The releases' namespaces, or nothing for all. This release is a package too, if decklog installs it. */}}
 {{- define "decklog.namespaces" }}
-{{- with .Values.releaseNamespaces }}{{ append . $.Release.Namespace | uniq | join "," }}{{ end }}
+{{- $given := .Values.releaseNamespaces }}
+{{- if not $given }}
+{{- fail "set releaseNamespaces to where the daemon may list and update every Secret, as in --set 'releaseNamespaces={shop,billing}', or --set releaseNamespaces=all for the whole cluster" }}
+{{- else if kindIs "slice" $given }}{{ append $given .Release.Namespace | uniq | join "," }}
+{{- end }}
 {{- end }}
 
 {{/* Grants .rules to the daemon in .namespace or, without one, in the cluster. */}}

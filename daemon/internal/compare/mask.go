@@ -111,7 +111,9 @@ func (p place) mask(value any) any {
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = p.mask(item)
+			at := p
+			at.secret = p.secret || p.followsSecretFlag(value, i)
+			items[i] = at.mask(item)
 		}
 		return items
 	case string:
@@ -121,6 +123,17 @@ func (p place) mask(value any) any {
 		return redact.Mask
 	}
 	return value
+}
+
+// followsSecretFlag reports whether an item of a list is the value of a flag such as --password.
+func (p place) followsSecretFlag(items []any, i int) bool {
+	if i == 0 {
+		return false
+	}
+	flag, _ := items[i-1].(string)
+	item, _ := items[i].(string)
+	takesValue := strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= ") && !strings.HasPrefix(item, "--")
+	return takesValue && p.IsSecretName(strings.TrimLeft(flag, "-"))
 }
 
 func (p place) maskText(text string) string {

@@ -140,13 +140,9 @@ func (r *revision) afterSuccess(h *history, f *events.StepFinished) {
 	}
 }
 
-// showNotes passes on a chart's NOTES.txt. Helm prints it as it is, and Zarf not at all, so there its secrets are masked.
+// showNotes passes on a chart's NOTES.txt, with its secrets masked.
 func (r *revision) showNotes(rel *release.Release) {
-	switch notes := rel.Info.Notes; {
-	case r.Notes == nil || notes == "" || r.Step.Kind != events.StepApply:
-	case r.Style.Plain == nil:
-		r.Notes(r.Step.Release, r.Redactor.Secrets(notes))
-	default:
-		r.Notes(r.Step.Release, notes)
+	if r.Notes != nil && rel.Info.Notes != "" && r.Step.Kind == events.StepApply {
+		r.Notes(r.Step.Release, r.Redactor.Secrets(rel.Info.Notes))
 	}
 }

@@ -137,6 +137,10 @@ func (r *revision) describe(hideSecrets bool) string {
 	}
 	out.WriteString("MANIFEST:\n")
 	section(r.next.Manifest)
+	r.learn(documents(r.next))
 	r.showNotes(r.next)
+	if hideSecrets {
+		return r.Redactor.Secrets(out.String())
+	}
 	return out.String()
 }

@@ -27,11 +27,28 @@ var quotations = []*regexp.Regexp{
 	regexp.MustCompile(`invalid (?:port|URL escape) "((?:[^"\\]|\\.)+)"`),
 }
 
+// shapes match the secrets that can be told by their form. They are written like the quotations.
+var shapes = []*regexp.Regexp{
+	regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----\s*((?s:.)+?)\s*(?:-----END|$)`),
+	regexp.MustCompile(`hooks\.slack\.com/(?:services|workflows|triggers)/([\w/-]+)`),
+	regexp.MustCompile(`/api/webhooks/([\w/-]+)`),
+	regexp.MustCompile(`webhook\.office\.com/([\w/@-]+)`),
+	regexp.MustCompile(`api\.telegram\.org/bot([\w:-]+)`),
+}
+
 var (
 	authorization = regexp.MustCompile(`(?i)authorization"?: *\[?"?(?:bearer|basic) +([^\s"']+)`)
-	// assignment matches a key and its value.
-	assignment = regexp.MustCompile(`([A-Za-z][\w.-]*)["']? *[:=] *("[^"\n]+"|'[^'\n]+'|[^\s"'{\[|>][^\s,;]*)`)
+	// dataSource matches the password in the data source name of a MySQL driver.
+	dataSource = regexp.MustCompile(`\w:(\S+)@(?:tcp|unix)\(`)
 )
+
+// assignments match a key and its value: as most formats write them, as a flag and the next word, as a directive, and as XML.
+var assignments = []*regexp.Regexp{
+	regexp.MustCompile(`([A-Za-z][\w.-]*)["']? *[:=] *("[^"\n]+"|'[^'\n]+'|[^\s"'{\[|>][^\s,;]*)`),
+	regexp.MustCompile(`(?:^|\s)--?([A-Za-z][\w.-]*) +("[^"\n]+"|'[^'\n]+'|[^\s"'<>|&;-][^\s;]*)`),
+	regexp.MustCompile(`(?m)^[ \t]*([A-Za-z][\w.-]*)[ \t]+("[^"\n]+"|[^\s=:{]\S*)[ \t\r]*$`),
+	regexp.MustCompile(`<([A-Za-z][\w.-]*)(?: [^<>]*)?>([^<>\n]+)</`),
+}
 
 // suspects finds what looks like a secret.
 func suspects(text string) (spans []span) {
@@ -40,10 +57,15 @@ func suspects(text string) (spans []span) {
 			spans = append(spans, span{match[2], match[3]})
 		}
 	}
-	for _, pattern := range quotations {
-		if start, _ := pattern.LiteralPrefix(); strings.Contains(text, start) {
-			find(pattern)
+	for _, patterns := range [][]*regexp.Regexp{quotations, shapes} {
+		for _, pattern := range patterns {
+			if start, _ := pattern.LiteralPrefix(); strings.Contains(text, start) {
+				find(pattern)
+			}
 		}
+	}
+	if strings.Contains(text, "@tcp(") || strings.Contains(text, "@unix(") {
+		find(dataSource)
 	}
 	if (strings.Contains(text, "z") || strings.Contains(text, "Z")) && strings.Contains(strings.ToLower(text), "authorization") {
 		find(authorization)

@@ -128,11 +128,13 @@ func (r *Redactor) AddNames(names ...string) {
 // Text returns text with its secrets masked.
 func (r *Redactor) Text(text string) string { return mask(text, r.known(text, &r.values.forms)) }
 
-// Secrets is like Text, but leaves values that are not known to be secret.
-func (r *Redactor) Secrets(text string) string { return mask(text, r.known(text, nil)) }
+// Secrets is like Text, but of a chart's values it masks only those whose keys suggest a secret.
+func (r *Redactor) Secrets(text string) string {
+	return mask(text, r.known(text, &r.values.sensitiveForms))
+}
 
-// Sensitive is for the content of objects. It is like Secrets, and also masks the values whose keys suggest
-// a secret, and whatever the text itself assigns to such a key.
+// Sensitive is for the content of objects. It is like Secrets, and also masks whatever the text itself
+// assigns to a key that suggests a secret.
 func (r *Redactor) Sensitive(text string) string {
 	return mask(text, append(r.known(text, &r.values.sensitiveForms), r.assigned(text)...))
 }
@@ -166,9 +168,11 @@ func (r *Redactor) IsSecretName(name string) bool {
 
 // assigned finds what a configuration file or a command line gives to the keys that suggest a secret.
 func (r *Redactor) assigned(text string) (spans []span) {
-	for _, match := range assignment.FindAllStringSubmatchIndex(text, -1) {
-		if name := text[match[2]:match[3]]; name != "key" && r.IsSecretName(name) {
-			spans = append(spans, span{match[4], match[5]})
+	for _, assignment := range assignments {
+		for _, match := range assignment.FindAllStringSubmatchIndex(text, -1) {
+			if name := text[match[2]:match[3]]; name != "key" && r.IsSecretName(name) {
+				spans = append(spans, span{match[4], match[5]})
+			}
 		}
 	}
 	return spans

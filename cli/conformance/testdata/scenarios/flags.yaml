@@ -116,7 +116,7 @@
     prints color: red
 
 - name: dry-run-hide-secret
-  about: A dry run prints a Secret, but not under --hide-secret.
+  about: Helm's dry run prints a Secret, but not under --hide-secret.
   noHandover: true
   script: |
     install --dry-run=server
@@ -153,6 +153,15 @@
     prints The color is red.
   files:
     chart/templates/NOTES.txt: The color is {{ .Values.color }}.
+
+- name: notes-with-password
+  about: NOTES.txt repeats a password.
+  noHandover: true
+  script: |
+    install --set adminPassword=opensesame
+    prints opensesame
+  files:
+    chart/templates/NOTES.txt: Log in with {{ .Values.adminPassword }}.
 
 - name: enable-dns
   about: getHostByName answers only under --enable-dns.
