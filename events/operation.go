@@ -107,6 +107,9 @@ type Policy struct {
 	ForceReplace bool `json:"forceReplace,omitempty"`
 	// NoHooks leaves out the charts' hooks, in the steps that undo a failure too.
 	NoHooks bool `json:"noHooks,omitempty"`
+	// DeleteData lets the operation delete claims and volumes, and the objects that would take those
+	// with them. Without it they stay on record. A removal deletes them in any case.
+	DeleteData bool `json:"deleteData,omitempty"`
 }
 
 // DefaultHistoryMax is how many revisions Helm and Zarf keep of a release.

@@ -69,6 +69,8 @@ type Style struct {
 	IgnoreAgent bool
 	// TakeOwnership adopts existing objects, whoever owns them.
 	TakeOwnership bool
+	// ResetValues forgets the values that another tool gave a release.
+	ResetValues bool
 	// Sensitive is set if the package has sensitive variables, or had them.
 	Sensitive bool
 	// PullSecrets are put into each namespace of a chart, outside its release.
@@ -92,8 +94,8 @@ type Try struct {
 	Following map[events.Release]Recorded
 	// Sibling reports whether a release is on the package's record, and whether the package has dropped it.
 	Sibling func(events.Release) (onRecord, dropped bool)
-	// Undoing is set if the step takes back earlier ones, and Pruning if it is part of a prune.
-	Undoing, Pruning bool
+	// Undoing is set if the step takes back earlier ones, Pruning if it is part of a prune, and Removing of a removal.
+	Undoing, Pruning, Removing bool
 	// Originals are the objects that the operation has adopted, as they were.
 	Originals []Original
 	// SaveOriginals adds to them, for the steps that may undo this one.
@@ -126,6 +128,8 @@ type Recorded struct {
 	Objects []events.Object
 	// Adopted lists those that existed before the release had them.
 	Adopted []events.Object
+	// KeptData lists those that the release is done with, and that stayed because they hold stored data.
+	KeptData []events.Object
 }
 
 func (t Try) outcome(outcome events.Outcome) events.StepFinished {

@@ -18,6 +18,8 @@ type work struct {
 	writer dynamic.Interface
 	// generated lists the objects whose names were generated in this try.
 	generated []events.Object
+	// kept names, for the outcome, each object that the try has left because it holds stored data.
+	kept []string
 }
 
 func (c *Client) newWork(ctx context.Context, t Try, h *history) *work {

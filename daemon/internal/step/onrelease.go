@@ -49,7 +49,8 @@ func (r *onRelease) helmTry(ctx context.Context, t *engine.Try) helm.Try {
 	return helm.Try{
 		Operation: op.ID, Step: r.step, Snapshot: r.snapshot, Recorded: recorded(t.Package, r.step.Release),
 		Policy: op.Policy, FieldManager: helm.FieldManager(t.Package.Definition.MadeByInstall()), Sibling: sibling,
-		Undoing: r.step.Cleanup || op.Kind == events.Rollback || op.Kind == events.Repair, Pruning: op.Kind == events.Prune,
+		Undoing: r.step.Cleanup || op.Kind == events.Rollback || op.Kind == events.Repair,
+		Pruning: op.Kind == events.Prune, Removing: op.Kind == events.Remove,
 		Originals: r.Exec.originals(), SaveOriginals: r.Exec.addOriginals,
 		DigestKey: func() (home.DigestKey, error) { return r.Home.DigestKey(t.Lifetime) },
 		Stop:      ctx, Record: t.Record, Proceed: t.Proceed, Waiting: t.Waiting, Warn: r.Warn, Notice: r.Notice, Diagnoser: r.diagnoser(t),

@@ -1,0 +1,137 @@
+package helm
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/decklog/decklog/events"
+)
+
+// The rule in this file is that stored data goes only when someone asks for exactly that. It is pure.
+
+const (
+	claimKind  = "PersistentVolumeClaim"
+	volumeKind = "PersistentVolume"
+
+	howToDeleteData = "--delete-data or remove deletes it"
+)
+
+// store is a claim or a volume.
+type store struct {
+	events.Object
+	created time.Time
+	// owners are the objects whose deletion would delete it: its owners, theirs, and the CRDs of them all.
+	owners []events.Object
+	// ephemeral is set for the claim of a generic ephemeral volume, which is meant to go with its pod.
+	ephemeral bool
+}
+
+// stores is what was seen of the claims and volumes that some objects may own.
+type stores struct {
+	seen []store
+	// partial is set if the user may not read all the claims, or all their owners.
+	partial bool
+}
+
+// dataConsent says which stored data a step may delete. The zero value allows none.
+type dataConsent struct {
+	given bool
+	// since and spared limit a step that undoes a failed deploy to the data that the deploy made.
+	since  time.Time
+	spared []events.Object
+}
+
+func (c dataConsent) covers(s store) bool {
+	return c.given && !s.created.Before(c.since) && !slices.Contains(c.spared, s.Object)
+}
+
+// dataVerdict says what deleting an object would do to stored data. It is zero for an object that holds none.
+type dataVerdict struct {
+	// holds describes the data, in words that can follow the object's name.
+	holds string
+	// stays is set if the object must not be deleted.
+	stays bool
+}
+
+// why says why the object stays.
+func (v dataVerdict) why() string { return v.holds + "; " + howToDeleteData }
+
+// loses reports whether the object is to be deleted although it holds data.
+func (v dataVerdict) loses() bool { return v.holds != "" && !v.stays }
+
+// judgeData decides whether a live object may be deleted, given the claims and volumes around it.
+func judgeData(live *unstructured.Unstructured, around stores, consent dataConsent) dataVerdict {
+	o := nameOf(live)
+	if live.GetDeletionTimestamp() != nil {
+		return dataVerdict{} // it is too late to keep
+	}
+	if isStore(o) {
+		return dataVerdict{"stored data", !consent.covers(store{Object: o, created: live.GetCreationTimestamp().Time})}
+	}
+
+	// The controller may not have made itself the owner of its claims yet.
+	deletesClaims := retentionPolicy(live, "whenDeleted") == "Delete" && len(claimTemplates(live)) > 0
+	var held []events.Object
+	allowed := true
+	for _, s := range around.seen {
+		_, fromTemplate := claimOrdinal(live, s.Object)
+		if !s.ephemeral && slices.Contains(s.owners, o) || deletesClaims && fromTemplate {
+			held, allowed = append(held, s.Object), allowed && consent.covers(s)
+		}
+	}
+	switch {
+	case len(held) > 0:
+		return dataVerdict{"it holds the stored data of " + enumerate(held), !allowed}
+	case around.partial && (deletesClaims || isCustom(o) || isCRD(o)):
+		return dataVerdict{"it may hold stored data, in claims that you may not read", !consent.covers(store{})}
+	}
+	return dataVerdict{}
+}
+
+func isStore(o events.Object) bool {
+	return o.Group == "" && (o.Kind == claimKind || o.Kind == volumeKind)
+}
+
+func isStatefulSet(o events.Object) bool { return o.Group == "apps" && o.Kind == "StatefulSet" }
+
+// nameOf names an object that was read from the cluster.
+func nameOf(live *unstructured.Unstructured) events.Object {
+	return events.Object{Group: live.GroupVersionKind().Group, Kind: live.GetKind(), Namespace: live.GetNamespace(), Name: live.GetName()}
+}
+
+// retentionPolicy returns what a StatefulSet does with its claims whenDeleted or whenScaled.
+func retentionPolicy(set *unstructured.Unstructured, when string) string {
+	policy, _, _ := unstructured.NestedString(set.Object, "spec", "persistentVolumeClaimRetentionPolicy", when)
+	return cmp.Or(policy, "Retain")
+}
+
+// claimTemplates returns the names of a StatefulSet's templates for claims.
+func claimTemplates(set *unstructured.Unstructured) (names []string) {
+	templates, _ := child(set.Object, "spec")["volumeClaimTemplates"].([]any)
+	for _, entry := range templates {
+		template, _ := entry.(fields)
+		name, _ := child(template, "metadata")["name"].(string)
+		names = append(names, name)
+	}
+	return names
+}
+
+// claimOrdinal returns the ordinal of the StatefulSet's pod that a claim is named for, if there is one.
+func claimOrdinal(set *unstructured.Unstructured, claim events.Object) (ordinal int64, found bool) {
+	if claim.Kind != claimKind || claim.Namespace != set.GetNamespace() {
+		return 0, false
+	}
+	for _, template := range claimTemplates(set) {
+		if suffix, ok := strings.CutPrefix(claim.Name, template+"-"+set.GetName()+"-"); ok {
+			if ordinal, err := strconv.ParseInt(suffix, 10, 64); err == nil {
+				return ordinal, true
+			}
+		}
+	}
+	return 0, false
+}
