@@ -46,6 +46,12 @@ func (a *app) deployBundle(f deployFlags, req operation.Request, path string, op
 	if err != nil {
 		return err
 	}
+	// The members before one that has nowhere to push must not be deployed either.
+	if i := slices.IndexFunc(d.bundle.Members, func(m *load.Member) bool { return m.Pushes && skipped[m] == "" }); i >= 0 {
+		if err := d.runner.CheckInitialized(d.interrupts.once, d.requestFor(d.bundle.Members[i])); err != nil {
+			return err
+		}
+	}
 	answer, err := d.each(d.bundle.Members, skipped, d.deployMember)
 	if err == nil && f.diff.exitCode && slices.ContainsFunc(answer.Packages, func(m view.Member) bool { return m.Diff != nil && m.Diff.Changed }) {
 		return errReported

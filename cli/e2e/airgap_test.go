@@ -261,6 +261,10 @@ func testCoast(t *testing.T) {
 
 // bundleOf makes a bundle of archives. Each entry is the rest of a package's fields, in flow style.
 func (e *env) bundleOf(archives []string, entries ...string) string {
+	return e.signedBundleOf(nil, archives, entries...)
+}
+
+func (e *env) signedBundleOf(signature []byte, archives []string, entries ...string) string {
 	files, version := map[string][]byte{ocispec.ImageLayoutFile: []byte("{}")}, specs.Versioned{SchemaVersion: 2}
 	add := func(data []byte, title string) ocispec.Descriptor {
 		blob := content.NewDescriptorFromBytes("application/vnd.zarf.layer.v1.blob", data)
@@ -279,6 +283,9 @@ func (e *env) bundleOf(archives []string, entries ...string) string {
 		}
 		members = append(members, addManifest(layers))
 		definition += fmt.Sprintf("  - {ref: 1@%s, %s}\n", members[i].Digest, entries[i])
+	}
+	if signature != nil {
+		members = append(members, add(signature, "uds-bundle.yaml.sig"))
 	}
 	root := addManifest(append(members, add([]byte(definition), "uds-bundle.yaml")))
 	files["index.json"], _ = json.Marshal(ocispec.Index{Versioned: version, Manifests: []ocispec.Descriptor{root}})
@@ -303,4 +310,27 @@ func TestABundleIsCheckedWholeAndStopsAtAFailure(t *testing.T) {
 	assert.Regexp(t, "(?s)^init is skipped: .*which has been run.*shop is Ready.*failing is Failed.*last is skipped: the bundle stopped", said)
 	e.ok("remove", bundle, "--yes")
 	e.expectNothingLeft()
+}
+
+func TestWhatHasNowhereToBePushedIsRefusedUnlessConnected(t *testing.T) {
+	e := newEnv(t)
+	withImage := e.archive(built{images: []zarfpkg.Image{image("one:1", 0)}})
+	first := e.archive(built{objects: configMap("first", "")})
+	bundle := e.bundleOf([]string{first, withImage}, "name: first", "name: shop")
+	for _, source := range []string{withImage, e.archive(built{repos: e.commit("first")}), bundle} {
+		for _, command := range [][]string{{"deploy"}, {"deploy", "--dry-run"}, {"diff"}} {
+			assert.Regexp(t, "shop holds images or repositories.*`zarf init`.*--connected", e.exits(2, append(command, source)...).stderr)
+		}
+	}
+	assert.Empty(t, e.history())
+	assert.Contains(t, e.ok("deploy", bundle, "--connected").stdout, "Not pushed: 1 image")
+}
+
+func TestASignedBundleNeedsItsSigner(t *testing.T) {
+	e := newEnv(t)
+	bundle := e.signedBundleOf([]byte("c2lnbmVk"), []string{e.archive(built{})}, "name: shop")
+	assert.Contains(t, e.exits(2, "deploy", bundle).stderr, "it is signed, and no signer is named")
+	assert.Empty(t, e.history())
+	assert.Contains(t, e.ok("deploy", bundle, "--verify=if-possible").stderr, "the signature was not verified")
+	e.ok("remove", bundle, "--yes")
 }

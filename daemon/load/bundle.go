@@ -45,6 +45,8 @@ type Member struct {
 	// [Bundle.Check] sets the rest. Init marks a package for `zarf init`, which cannot be loaded.
 	Init    bool
 	Version string
+	// Pushes is set if it has images or repositories to push, unless its deploy is a connected one.
+	Pushes bool
 	// Digest is as in [spec.Built].
 	Digest string
 
@@ -143,7 +145,7 @@ func (b *Bundle) check(ctx context.Context, m *Member) (err error) {
 	if err != nil {
 		return err
 	}
-	m.Init, m.Version = outline.Init, outline.Version
+	m.Init, m.Version, m.Pushes = outline.Init, outline.Version, outline.Pushes
 	m.needs = b.definition.Needs(m.index, outline.Variables, b.given)
 	for _, need := range m.needs {
 		if i := slices.IndexFunc(b.Members, func(other *Member) bool { return other.index == need.From }); i < 0 || b.Members[i].Init {

@@ -13,6 +13,8 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
+const connect = "pass --connected if the cluster can fetch them itself"
+
 // useSource readies the session to deploy a package, and decides whether that is an air-gapped
 // deploy. It never turns an air-gapped install into a connected one without the user's word.
 func (s *session) useSource(req Request, p *projector.Package, pkg *spec.Package) error {
@@ -32,7 +34,6 @@ func (s *session) useSource(req Request, p *projector.Package, pkg *spec.Package
 	zarf, err := s.steps.Zarf(s.ctx)
 	hidden := apierrors.IsForbidden(err)
 	pkg.Definition.Connectivity = events.Connected
-	const connect = "pass --connected if the cluster can fetch them itself"
 	switch {
 	case err != nil && !hidden:
 		return err
@@ -42,6 +43,8 @@ func (s *session) useSource(req Request, p *projector.Package, pkg *spec.Package
 		return inputf("%s is on record as an air-gapped install, and this deploy cannot push images; %s", pkg.Name, connect)
 	case pkg.Mirrored && hidden:
 		return inputf("%s lists images or repositories, and you may not see whether this cluster was set up by `zarf init`; get the right to read its state, or %s", pkg.Name, connect)
+	case zarf == nil && pkg.Mirrored && pkg.Built != nil:
+		return refuseUninitialized(pkg.Name)
 	case zarf == nil:
 	case zarf.Unreadable != nil && (pkg.Mirrored || wasAirGapped):
 		return inputf("%w; restore it, or %s", zarf.Unreadable, connect)
@@ -62,6 +65,23 @@ func (s *session) useSource(req Request, p *projector.Package, pkg *spec.Package
 		return Refuse(err)
 	}
 	return Refuse(pkg.Scope.SetState(zarf.Stored))
+}
+
+func refuseUninitialized(name string) error {
+	return inputf("%s holds images or repositories, and this cluster has nowhere to push them, as `zarf init` has not set it up; run that first, or %s", name, connect)
+}
+
+// CheckInitialized returns the error with which [Runner.Deploy] would refuse a built package that holds
+// images or repositories, if the request's cluster has nowhere to push them. It needs only the package's name.
+func (r *Runner) CheckInitialized(ctx context.Context, req Request) error {
+	if req.Connected {
+		return nil
+	}
+	initialized, err := r.Initialized(ctx, req)
+	if err == nil && !initialized {
+		return refuseUninitialized(req.Key.Package)
+	}
+	return Refuse(err)
 }
 
 func hasImages(pkg *spec.Package) bool {

@@ -88,6 +88,10 @@ func (r *reader) readBundle(b *Bundle) error {
 	} else if text == nil {
 		return position{file: r.name}.errorf("it has no %s; give what uds create has made", bundleDefinition)
 	}
+	// Its signature is all that vouches for its members' keys, so passing over it takes the user's word.
+	if policy := r.opts.Signature; legacy != nil && policy.Verify == "" && !policy.Demands() {
+		return position{file: r.name}.errorf("it is signed, and no signer is named; give its publisher's --key, or --verify=if-possible to verify its packages alone")
+	}
 	err := r.checkSignature(signature.Signed{Content: text, Claimed: legacy != nil, Legacy: legacy})
 	if err == nil {
 		b.Definition, err = toJSON(filepath.Join(r.name, bundleDefinition), text)

@@ -46,6 +46,8 @@ type Outline struct {
 	// Init is set for one of the kind that `zarf init` deploys. It has nothing else.
 	Init    bool
 	Version string
+	// Pushes is set if it has images or repositories to push, unless its deploy is a connected one.
+	Pushes bool
 	// Variables are those that its definition declares or mentions.
 	Variables []string
 }
@@ -80,8 +82,9 @@ func CheckMember(ctx context.Context, m Member, opts Options) (Outline, error) {
 
 	r.dir, r.archive = opened.Dir, opened
 	def, err := r.resolveDefinition(filepath.Join(opened.Dir, "zarf.yaml"))
+	var selected map[string]bool
 	if err == nil {
-		_, err = def.selectComponents(opts.Components)
+		selected, err = def.selectComponents(opts.Components)
 	}
 	if err != nil {
 		return Outline{}, archiveName{folder: opened.Dir, archive: r.name}.inError(r.outcome(err))
@@ -94,6 +97,9 @@ func CheckMember(ctx context.Context, m Member, opts Options) (Outline, error) {
 		outline.Variables = append(outline.Variables, string(match[1]))
 	}
 	for _, c := range def.Components {
+		if selected[c.Name] && c.needsMirroring() && !def.Metadata.YOLO {
+			outline.Pushes = true
+		}
 		for _, ch := range c.Charts {
 			for _, v := range ch.Variables {
 				outline.Variables = append(outline.Variables, v.Name)
