@@ -178,6 +178,8 @@ type ComponentDefinition struct {
 	Spec json.RawMessage `json:"spec"`
 	// Foreign marks text read from the cluster. Its commands need consent.
 	Foreign bool `json:"foreign,omitempty"`
+	// Pushed is what its images' tags and its repositories' branches stand for in an air gap.
+	Pushed Pushed `json:"pushed,omitzero"`
 }
 
 // Needs reads from the component's text which components it needs.

@@ -47,7 +47,7 @@ func Deploy(p *projector.Package, pkg *spec.Package, policy events.Policy) (Plan
 		start.Steps = chain(graph{}.link(stages)...)
 	}
 	start.Steps = mergeImageSteps(start.Steps)
-	definition := p.Redefine(pkg.Definition, declared)
+	definition := p.Redefine(withPushed(p, pkg), declared)
 	return Plan{Start: start, Definition: &definition}, nil
 }
 
