@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -17,6 +18,7 @@ import (
 
 const (
 	homeAnnotation      = "decklog.dev/home"
+	turnAnnotation      = "decklog.dev/turn"
 	operationAnnotation = "decklog.dev/operation"
 	recheckInterval     = 250 * time.Millisecond
 )
@@ -39,9 +41,10 @@ type Claim struct {
 	CancelRequested func(CancelRequest)
 	// RunOut, if set, is what [Clients.AwaitLeaseEnd] returned. The claim then waits for nobody.
 	RunOut *LeaseState
-	// Home identifies the claimant's home. The claimant holds that home's lock
-	// on the package, so a Lease from there is a dead owner's and is taken at once.
-	Home string
+	// Home identifies the claimant's home, and Turn the claimant among the package's owners there.
+	Home, Turn string
+	// EndedTurns lists the owners in that home who are certain to write no more. Their Lease is taken at once.
+	EndedTurns []string
 	// CreateNamespace allows the state namespace to be created.
 	CreateNamespace bool
 	// Waiting is told whom or what the claim waits for, whenever that changes.
@@ -121,7 +124,9 @@ func (a *attempt) try(ctx context.Context) (*Lease, error) {
 
 	now := time.Now()
 	want := &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: a.name(), Annotations: map[string]string{homeAnnotation: a.Home, operationAnnotation: a.Operation}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: a.name(), Annotations: map[string]string{homeAnnotation: a.Home, turnAnnotation: a.Turn, operationAnnotation: a.Operation},
+		},
 		Spec: coordinationv1.LeaseSpec{
 			HolderIdentity: &a.Holder, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)),
 			AcquireTime: &metav1.MicroTime{Time: now}, RenewTime: &metav1.MicroTime{Time: now},
@@ -149,10 +154,16 @@ func (a *attempt) try(ctx context.Context) (*Lease, error) {
 
 func (a *attempt) timeLeft(lease *coordinationv1.Lease) time.Duration {
 	state := stateOf(lease)
-	if !state.Held() || a.RunOut != nil && state == *a.RunOut || lease.Annotations[homeAnnotation] == a.Home {
+	if !state.Held() || a.RunOut != nil && state == *a.RunOut || a.inherits(lease) {
 		return 0
 	}
 	return a.seen.timeLeft(state)
+}
+
+// inherits reports whether a Lease is that of an owner who has ended, or the claimant's own, from a write whose answer was lost.
+func (c Claim) inherits(lease *coordinationv1.Lease) bool {
+	turn := lease.Annotations[turnAnnotation]
+	return lease.Annotations[homeAnnotation] == c.Home && (turn == c.Turn || slices.Contains(c.EndedTurns, turn))
 }
 
 func (a *attempt) awaitNamespace(ctx context.Context, refusal error) error {

@@ -58,6 +58,10 @@ func (r *Runner) withLease(ctx, waiting context.Context, site *Site, key events.
 		return err
 	}
 	defer base.end(nil)
+	if base.turn, err = r.Home.internal().TakeTurn(key); err != nil {
+		return err
+	}
+	defer base.turn.Close()
 	owner, p, err := engine.Own(base.ctx, base.end, engine.Config{
 		Writer: r.writer(), Key: key, Cancel: r.Cancel, Redact: base.steps.Redactor.Message, Notice: r.notice, Waiting: r.Waiting,
 	})
@@ -110,7 +114,7 @@ func (s *ownedSession) acquireLease(waiting context.Context, operation string, t
 	}
 	actor, awaited := s.actor(), ""
 	s.lease, err = clients.Acquire(waiting, cluster.Claim{
-		Key: s.key, Home: s.Home.internal().Identity(actor.Host), CreateNamespace: !terms.passive, RunOut: terms.runOut,
+		Key: s.key, Home: s.turn.Place, Turn: s.turn.ID, EndedTurns: s.turn.Earlier, CreateNamespace: !terms.passive, RunOut: terms.runOut,
 		Holder: fmt.Sprintf("%s (operation %s)", actor, operation), Operation: operation,
 		CancelRequested: s.recordCancel,
 		Waiting: func(what string) {
@@ -139,7 +143,7 @@ func (s *ownedSession) acquireLease(waiting context.Context, operation string, t
 	s.lease.OnLoss(func(cause error) {
 		// A takeover shows in the Lease a moment before it shows in the ledger.
 		if errors.Is(cause, cluster.ErrTakenBySameHome) {
-			cause = engine.TakenOver("it has the Lease")
+			cause = errTurnOver
 		}
 		s.end(cause)
 	})

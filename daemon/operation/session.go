@@ -7,15 +7,21 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
+	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
 
-var errNoLease = fmt.Errorf("%w: it was never taken", cluster.ErrLeaseLost)
+var (
+	errNoLease = fmt.Errorf("%w: it was never taken", cluster.ErrLeaseLost)
+	// errTurnOver ends a session when another process of its home has become the package's owner.
+	errTurnOver = engine.TakenOver("it has the Lease")
+)
 
 // session connects one call to one package in a cluster. Its clients can read
 // from the start, and write once it has the Lease. At the local site it has neither.
@@ -27,6 +33,8 @@ type session struct {
 	ctx context.Context
 	end context.CancelCauseFunc
 
+	// turn and lease are set once the session owns the package.
+	turn    *home.Turn
 	lease   *cluster.Lease
 	clients *cluster.Clients
 	helm    *helm.Client
@@ -76,12 +84,21 @@ func (s *session) closed(operation string) bool {
 	return closed
 }
 
-// awaitLease returns nil once the session may change something.
+// awaitLease is the fence for all of a session's writes. It returns nil once the session may change something.
 func (s *session) awaitLease(ctx context.Context) error {
-	if s.lease == nil {
+	if s.turn == nil || s.lease == nil && !s.site.local() {
 		return errNoLease
 	}
-	return s.lease.Await(ctx)
+	if s.lease != nil {
+		if err := s.lease.Await(ctx); err != nil {
+			return err
+		}
+	}
+	if s.turn.Over() {
+		s.end(errTurnOver)
+		return errTurnOver
+	}
+	return nil
 }
 
 func (s *session) sayWaiting(what string) {

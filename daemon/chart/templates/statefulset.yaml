@@ -2,7 +2,7 @@
 {{- if and (not $nats.secret) (or $nats.tokenKey $nats.credentialsKey $nats.caKey $nats.certKey $nats.keyKey) }}
 {{- fail "set nats.secret to the Secret that has those keys" }}
 {{- end -}}
-# A StatefulSet's pod keeps its host name, by which the daemon knows a Lease as its own after a restart.
+# A StatefulSet's pod keeps its host name, by which the history names the daemon, and never runs beside its replacement.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -13,6 +13,7 @@ import (
 const (
 	lockExt        = ".lock"
 	commandLockExt = ".commands"
+	turnsExt       = ".turns"
 	execContextExt = ".json"
 	kubeconfigExt  = ".kubeconfig"
 )

@@ -74,11 +74,6 @@ func (h *Home) Generations(ctx context.Context, key events.Key, wanted ...projec
 	return projector.ReplayGenerations(h.Ledger.Events(ctx, ledger.Query{Package: key.Package}), key, h.Ledger.ID(), wanted)
 }
 
-// Identity tells this home from every other, a copy of it included.
-func (h *Home) Identity(host string) string {
-	return events.Hash([]byte(host + "\n" + h.Dir + "\n" + h.Ledger.ID()))[:16]
-}
-
 // Closed reports whether the ledger holds an operation's final event.
 func (h *Home) Closed(ctx context.Context, operation string) (bool, error) {
 	_, found, err := h.eventOf(ctx, operation, events.TypeOperationFinished)

@@ -20,12 +20,14 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/action"
+	"github.com/decklog/decklog/daemon/internal/fence"
 	"github.com/decklog/decklog/daemon/internal/fetch"
 )
 
 // container is a running container.
 type container struct {
 	clients *cluster.Clients
+	fence   fence.Fence
 	pod     *corev1.Pod
 	name    string
 }
@@ -44,7 +46,7 @@ func (c container) unpack(ctx context.Context, dir string, compress bool, pack f
 	if compress {
 		command = append(command, "-z")
 	}
-	if err := c.run(ctx, stream, command...); err != nil {
+	if err := c.run(ctx, c.fence.Reader(ctx, stream), command...); err != nil {
 		return err
 	}
 	// The container sees only the end of its input, which tar may take for a whole one.
@@ -115,6 +117,9 @@ func (c container) run(ctx context.Context, input io.Reader, command ...string) 
 	older, olderErr := remotecommand.NewSPDYExecutor(c.clients.Streaming, http.MethodPost, address)
 	executor, err := remotecommand.NewFallbackExecutor(socket, older, httpstream.IsUpgradeFailure)
 	if err := errors.Join(socketErr, olderErr, err); err != nil {
+		return err
+	}
+	if err := c.fence(ctx); err != nil {
 		return err
 	}
 	var said action.Buffer

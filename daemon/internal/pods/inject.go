@@ -16,6 +16,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/action"
+	"github.com/decklog/decklog/daemon/internal/fence"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -27,7 +28,9 @@ const (
 
 // Injector carries out a component's data injections. They go together, since a pod may need them all to start.
 type Injector struct {
-	Clients    *cluster.Clients
+	Clients *cluster.Clients
+	// Fence is asked before each command in a container, and for each piece of its input.
+	Fence      fence.Fence
 	Injections []spec.Injection
 	// Marker tells this deploy's pods from earlier ones, and names the file that tells them that their data is whole.
 	Marker string
@@ -95,7 +98,7 @@ func (in *Injector) look(ctx context.Context) (due []dueDelivery, awaited string
 			}
 			switch {
 			case !in.filled[d] && state.Running != nil:
-				due = append(due, dueDelivery{d, container{in.Clients, &pod, injection.Container}})
+				due = append(due, dueDelivery{d, container{in.Clients, in.Fence, &pod, injection.Container}})
 			case !in.filled[d]:
 				awaited = fmt.Sprintf("container %s of pod %s/%s to run", injection.Container, pod.Namespace, pod.Name)
 			case pod.Status.Phase == corev1.PodSucceeded:

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/fence"
 	"github.com/decklog/decklog/daemon/internal/stall"
 )
 
@@ -27,6 +28,8 @@ type Route struct {
 	// Dial, if set, connects to Host. Where that redirects to is reached as usual.
 	Dial func(context.Context) (net.Conn, error)
 	TLS  *tls.Config
+	// Fence is asked before and during every write.
+	Fence fence.Fence
 }
 
 // client returns a client, and the function that closes its connections.
@@ -45,7 +48,13 @@ func (r Route) client() (*http.Client, func()) {
 			return direct.DialContext(ctx, network, address)
 		}
 	}
-	return &http.Client{Transport: stall.Guard(transport)}, transport.CloseIdleConnections
+	fenced := fence.Fence(func(ctx context.Context) error {
+		if err := r.Fence(ctx); err != nil {
+			return lasting{err}
+		}
+		return nil
+	})
+	return &http.Client{Transport: fenced.Transport(stall.Guard(transport))}, transport.CloseIdleConnections
 }
 
 // lastLook returns the context in which a push that has failed asks what has arrived.

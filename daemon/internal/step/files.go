@@ -10,6 +10,10 @@ import (
 // files writes a component's files to this machine.
 type files struct{ local }
 
-func (f *files) Run(context.Context, *engine.Try) (events.StepFinished, error) {
-	return f.outcome(events.ReasonActionFailed, f.component().PlaceFiles(f.scope)), nil
+func (f *files) Run(ctx context.Context, _ *engine.Try) (events.StepFinished, error) {
+	err := f.AwaitLease(ctx)
+	if err == nil {
+		err = f.component().PlaceFiles(f.scope)
+	}
+	return f.outcome(events.ReasonActionFailed, err), nil
 }

@@ -89,9 +89,6 @@ func (p *pushImages) Run(ctx context.Context, t *engine.Try) (events.StepFinishe
 		if err != nil {
 			return err
 		}
-		if err := p.AwaitLease(ctx); err != nil {
-			return err
-		}
 		pushed = plan.Images()
 		return plan.Run(ctx, push.Upload{Concurrency: built.Push.Concurrency, Progress: t.Waiting, Pushed: func(image events.ImagePushed) error {
 			image.StepRef = p.step.StepRef

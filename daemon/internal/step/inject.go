@@ -15,12 +15,8 @@ type inject struct{ local }
 
 func (i *inject) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
 	injector := pods.Injector{
-		Clients: i.Clients, Injections: i.component().Injections, Marker: i.scope.Builtins[scope.MarkerToken],
+		Clients: i.Clients, Fence: i.AwaitLease, Injections: i.component().Injections, Marker: i.scope.Builtins[scope.MarkerToken],
 		Timeout: time.Duration(t.Package.Operation.Policy.Timeout), Waiting: t.Waiting,
 	}
-	err := i.AwaitLease(ctx)
-	if err == nil {
-		err = injector.Run(ctx)
-	}
-	return i.outcome(events.ReasonInjectionFailed, err), nil
+	return i.outcome(events.ReasonInjectionFailed, injector.Run(ctx)), nil
 }

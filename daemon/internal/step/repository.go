@@ -2,7 +2,6 @@ package step
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,7 +56,7 @@ func (p *pushRepository) Diff(ctx context.Context, _ Plan) (Change, error) {
 
 func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
 	servers, err := p.servers(ctx)
-	if err := errors.Join(err, p.AwaitLease(ctx)); err != nil {
+	if err != nil {
 		return p.outcome(events.ReasonPushFailed, err), nil
 	}
 	server, repository, changed := servers.GitServer(p.Source.Built.Push, p.retry(t.Package.Operation.Policy)), p.repository(), false

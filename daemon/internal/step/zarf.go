@@ -20,7 +20,7 @@ func (e *Env) Zarf(ctx context.Context) (*zarfcluster.Cluster, error) {
 	if known := e.zarf.Load(); known != nil {
 		return known, nil
 	}
-	found, err := zarfcluster.Find(ctx, e.Clients, e.Key.StateNamespace)
+	found, err := zarfcluster.Find(ctx, e.Clients, e.Key.StateNamespace, e.AwaitLease)
 	if found != nil && found.State != nil {
 		e.Redactor.AddSecrets(found.Secrets()...)
 	}

@@ -42,6 +42,7 @@ func (c *Cluster) OpenRegistry(ctx context.Context, given spec.PushOptions, retr
 		}
 	}
 
+	opts.Route.Fence = c.fence
 	opts.Route.TLS = &tls.Config{InsecureSkipVerify: given.InsecureSkipTLSVerify}
 	clientTLS, err := c.clientTLS(ctx)
 	if err == nil && clientTLS != nil {
@@ -73,6 +74,7 @@ func (c *Cluster) GitServer(given spec.PushOptions, retry push.Retry) push.GitSe
 			server.Route, server.Gitea = c.routeTo(address.Host, service), true
 		}
 	}
+	server.Route.Fence = c.fence
 	server.Route.TLS = &tls.Config{InsecureSkipVerify: given.InsecureSkipTLSVerify}
 	return server
 }

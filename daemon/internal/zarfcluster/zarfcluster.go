@@ -11,12 +11,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/fence"
 	"github.com/decklog/decklog/daemon/internal/zarfstate"
 )
 
 // Cluster is a cluster that Zarf has set up.
 type Cluster struct {
 	clients *cluster.Clients
+	// fence guards the writes to its registry and its git server.
+	fence fence.Fence
 	// namespace holds the state, and the cluster's own registry.
 	namespace string
 	// Stored is the state's JSON.
@@ -27,9 +30,9 @@ type Cluster struct {
 }
 
 // Find looks for the state in a namespace, and then in Zarf's own. It returns nil if there is none.
-func Find(ctx context.Context, clients *cluster.Clients, stateNamespace string) (*Cluster, error) {
+func Find(ctx context.Context, clients *cluster.Clients, stateNamespace string, writes fence.Fence) (*Cluster, error) {
 	for _, namespace := range slices.Compact([]string{stateNamespace, zarfstate.Namespace}) {
-		c := &Cluster{clients: clients, namespace: namespace}
+		c := &Cluster{clients: clients, fence: writes, namespace: namespace}
 		stored, err := c.secret(ctx, zarfstate.SecretName)
 		if apierrors.IsNotFound(err) {
 			continue
