@@ -45,6 +45,8 @@ type env struct {
 	// sensitive lists what no event may hold, and broken the guarantees that the test breaks itself.
 	sensitive []string
 	broken    []guarantee.Guarantee
+	// delayed is the write that a killed process has left on its way, if any.
+	delayed *delayedWrite
 }
 
 // needs skips a test that is for another kind of run.
@@ -77,7 +79,7 @@ func envIn(t *testing.T, cluster *sandbox.Sandbox, nats, ns string) *env {
 // otherMachine returns a new home that works on the same namespaces.
 func (e *env) otherMachine() *env {
 	other := *e
-	other.broken = nil
+	other.broken, other.delayed = nil, &delayedWrite{}
 	other.dir, other.vars = e.TempDir(), []string{"DECKLOG_NATS_URL=" + e.nats}
 	other.home, other.kubeconfig = filepath.Join(other.dir, "home"), filepath.Join(other.dir, "kubeconfig")
 	other.pointAt(e.cluster)

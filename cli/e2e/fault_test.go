@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,16 +26,37 @@ type fault struct {
 	errorPattern string
 	// signal is the signal that the fault sends, or zero.
 	signal syscall.Signal
+	// harmless is set if the fault must not change the outcome, when it strikes a request to the API server.
+	harmless bool
 }
 
-// Each of signals and ioFaults is tried at every point that it applies to.
+// Each of signals, lateWrite and ioFaults is tried at every point that it applies to.
 var signals = []fault{
 	signalBefore("kill -9", syscall.SIGKILL), signalAfter("kill -9 unanswered", syscall.SIGKILL),
 	signalBefore("SIGINT", syscall.SIGINT), signalAfter("SIGINT unanswered", syscall.SIGINT),
 }
 
+// lateWrite kills the process, and keeps its request for [env.land]. It is for the writes of Helm's and decklog's own
+// state: nothing can keep the server from taking a late write of a chart's object.
+var lateWrite = fault{name: "late write", signal: syscall.SIGKILL, inject: pausedCall.killAndDelay, appliesTo: func(p point) bool {
+	return p.isChange() && stateWrite.MatchString(p.what)
+}}
+
+var stateWrite = regexp.MustCompile(`^POST .*/secrets$|/secrets/(sh\.helm\.release|zarf-package)|/leases`)
+
+var (
+	proxyNotFound = fault{name: "proxy 404", errorPattern: "such as a proxy, answered 404", appliesTo: point.isAPI, inject: func(p pausedCall) {
+		http.NotFound(p, p.request)
+	}}
+	gatewayTimeout = fault{name: "504 after the write", harmless: true, errorPattern: "504|Gateway Timeout", appliesTo: point.isChange, inject: func(p pausedCall) {
+		p.apply()
+		http.Error(p, http.StatusText(http.StatusGatewayTimeout), http.StatusGatewayTimeout)
+	}}
+)
+
 var ioFaults = []fault{
-	{name: "lost reply", errorPattern: "EOF|already exists|connection reset", appliesTo: point.isChange, inject: func(p pausedCall) {
+	proxyNotFound, gatewayTimeout,
+	{name: "lost reply", harmless: true, errorPattern: "EOF|connection reset", appliesTo: point.isChange, inject: func(p pausedCall) {
 		p.apply()
 		panic(http.ErrAbortHandler)
 	}},

@@ -73,6 +73,7 @@ func (e *env) evidence() *guarantee.Evidence {
 	evidence, err := guarantee.Gather(context.Background(), e.home, e.cluster)
 	require.NoError(e, err)
 	evidence.Sensitive, evidence.Runs = append(evidence.Sensitive, e.sensitive...), map[string]int{}
+	e.delayed.backdate(evidence)
 	runLog, _ := os.ReadFile(filepath.Join(e.dir, runLogFile))
 	for step := range strings.FieldsSeq(string(runLog)) {
 		evidence.Runs[step]++

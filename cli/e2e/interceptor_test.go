@@ -36,6 +36,9 @@ func (p point) is(prefixes ...string) bool {
 func (p point) isAppend() bool { return p.is("before ", "after ") }
 func (p point) isChange() bool { return p.is("POST ", "PUT ", "PATCH ", "DELETE ") }
 
+// isAPI reports whether a point is a request to the API server, and not to a registry or a git server.
+func (p point) isAPI() bool { return strings.Contains(p.what, " /api") || p.is("GET /version") }
+
 // pausedCall is the request of a process that has reached a point. The process waits until it gets a reply.
 type pausedCall struct {
 	http.ResponseWriter
@@ -46,6 +49,7 @@ type pausedCall struct {
 
 // pass forwards the request and its reply. A change gets its answer even if the process is killed meanwhile:
 // one that is cut off can take effect without the audit log saying so, and the checker goes by that.
+// A change that outlives its process's recovery is the fault [lateWrite].
 func (p pausedCall) pass() {
 	ctx := p.request.Context()
 	if p.request.Method != http.MethodGet {

@@ -64,7 +64,7 @@ func TestSettlingKeepsAChartThatHadGotThrough(t *testing.T) {
 	runner := newEnv(t).withoutDaemon()
 	other, p := runner.otherMachine(), runner.viaProxy()
 	runner.ok("deploy", runner.shop(config("one", "1")))
-	p.killAt([]string{"PUT", "sh.helm.release.v1.one.v2"}, "deploy", runner.shop(config("one", "2"), config("two", "2")))
+	p.killAt([]string{"PUT", "sh.helm.release.v1.one.v2", "deployed"}, "deploy", runner.shop(config("one", "2"), config("two", "2")))
 	runner.deleteHome()
 
 	other.ok("recover", "shop")

@@ -78,7 +78,7 @@ func (c *Cluster) configure(ctx context.Context, opts Options) (*rest.Config, er
 	}
 	opts.Waiting = throttled(opts.Waiting)
 	g := guard{Options: opts, ctx: ctx, limiter: c.limiter, inFlight: make(chan struct{}, maxInFlight)}
-	config := wrapped(c.config, g.roundTrip)
+	config := wrapped(wrapped(c.config, refuseForeignNotFound), g.roundTrip)
 	if opts.Warnings != nil {
 		config.WarningHandler = opts.Warnings
 	}

@@ -239,8 +239,6 @@ func (l *Lease) reread(ctx context.Context) error {
 	ours := l.stored()
 	current, err := l.leases.Get(ctx, ours.Name, metav1.GetOptions{})
 	switch {
-	case apierrors.IsUnexpectedServerError(err):
-		return err // a proxy's 404 says nothing of the Lease
 	case apierrors.IsNotFound(err):
 		return fmt.Errorf("%w: it was deleted", ErrLeaseLost)
 	case err != nil:

@@ -91,7 +91,11 @@ func (s *ownedSession) settle(p *projector.Package) (*projector.Package, error) 
 	}
 	var releases []events.Release
 	for _, chart := range p.Charts() {
-		if head := heads[chart.Release]; head.Stuck || head.Author == p.Abandoned && projector.Cut(chart) {
+		head := heads[chart.Release]
+		mayHaveSucceeded := head.Author == p.Abandoned && projector.Cut(chart)
+		// The write that marks it uninstalling may still be on its way.
+		removalInterrupted := chart.Failure != nil && chart.Failure.Removal && chart.Failure.Reason == events.ReasonInterrupted
+		if head.Stuck || mayHaveSucceeded || removalInterrupted {
 			releases = append(releases, chart.Release)
 		}
 	}

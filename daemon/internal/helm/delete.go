@@ -55,10 +55,20 @@ func isWorkload(s health.Subject) bool { return s.Group == "apps" || s.Group == 
 
 func deleteObject(ctx context.Context, s health.Subject, propagation metav1.DeletionPropagation) error {
 	err := s.Client.Delete(ctx, s.Name, metav1.DeleteOptions{PropagationPolicy: &propagation, Preconditions: &metav1.Preconditions{UID: &s.UID}})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("delete %s: %w", s.Object, err)
+	if err == nil || apierrors.IsNotFound(err) || mayPass(err) && isDeleted(ctx, s) {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("delete %s: %w", s.Object, err)
+}
+
+// isDeleted reports whether the object that was seen is certain to be gone or going,
+// as it is if a deletion has landed whose answer was an error.
+func isDeleted(ctx context.Context, s health.Subject) bool {
+	live, err := s.Client.Get(ctx, s.Name, metav1.GetOptions{})
+	if err != nil {
+		return isAbsence(err)
+	}
+	return live.GetUID() != s.UID || live.GetDeletionTimestamp() != nil
 }
 
 // deleteAtOnce deletes objects, and waits for them but not for their dependents.
@@ -67,7 +77,7 @@ func (w *work) deleteAtOnce(subjects ...health.Subject) error {
 		if s.Seen != nil && s.Seen.GetDeletionTimestamp() != nil {
 			continue
 		}
-		if err := deleteObject(w.ctx, s, metav1.DeletePropagationBackground); err != nil {
+		if err := w.persist(func() error { return deleteObject(w.ctx, s, metav1.DeletePropagationBackground) }); err != nil {
 			return err
 		}
 	}

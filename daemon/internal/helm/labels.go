@@ -22,14 +22,19 @@ const (
 	labelReplaces = labelPrefix + "replaces"
 	// labelUninstall says that decklog began the uninstall, and is past its pre-delete hooks.
 	labelUninstall = labelPrefix + "uninstall"
+	// labelUnstarted marks a record between its creation and its first update, before anything is done for it.
+	labelUnstarted = labelPrefix + "unstarted"
+	// labelFenced is changed only to give a record a new resource version.
+	labelFenced = labelPrefix + "fenced"
 )
 
 // authorLabels returns labels that say that a try wrote a revision.
 func (c *Client) authorLabels(inherited map[string]string, t Try, revision int) map[string]string {
 	labels := map[string]string{}
 	maps.Copy(labels, inherited)
-	delete(labels, labelReplaces)
-	delete(labels, labelUninstall)
+	for _, label := range []string{labelReplaces, labelUninstall, labelUnstarted, labelFenced} {
+		delete(labels, label)
+	}
 	labels[labelRevision], labels[labelPackage] = strconv.Itoa(revision), c.packageLabel()
 	labels[labelOperation], labels[labelStep] = t.Operation, labelValue(t.Step.ID)
 	return labels
@@ -48,10 +53,15 @@ func author(labels map[string]string, revision int) string {
 	return labels[labelOperation]
 }
 
+// isUnstarted reports whether a record is as decklog creates one. Its status is failed, and may yet turn pending.
+func isUnstarted(labels map[string]string) bool {
+	return labels[labelUnstarted] != "" && labels["status"] == release.StatusFailed.String() && author(labels, versionOf(labels)) != ""
+}
+
 // stuck reports whether a revision was left unfinished by an operation that
 // cannot be running: one of this package, whose Lease is held, or a closed one.
 func (c *Client) stuck(labels map[string]string, revision int, status release.Status) bool {
 	operation := author(labels, revision)
-	unfinished := status.IsPending() || status == release.StatusUninstalling && labels[labelUninstall] != ""
+	unfinished := status.IsPending() || isUnstarted(labels) || status == release.StatusUninstalling && labels[labelUninstall] != ""
 	return unfinished && operation != "" && (labels[labelPackage] == c.packageLabel() || c.Closed(operation))
 }

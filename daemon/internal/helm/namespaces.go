@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 )
 
 // agentLabel tells Zarf's agent whether to rewrite the images of an object, or of a namespace's.
@@ -40,7 +39,7 @@ func (r *revision) ensureNamespace(ctx context.Context, name string) error {
 // adoptNamespace gives a namespace that exists the labels of a new one, and keeps its others.
 func (r *revision) adoptNamespace(ctx context.Context, want *corev1.Namespace) error {
 	namespaces := r.Clients.Core.CoreV1().Namespaces()
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err := r.persist(func() error {
 		live, err := namespaces.Get(ctx, want.Name, metav1.GetOptions{})
 		if err != nil {
 			return err

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/events"
 )
@@ -157,8 +158,10 @@ func (c *Client) Remains(ctx context.Context, name events.Release, objects []eve
 
 // patch changes an object outside of any apply.
 func (w *work) patch(f finding, patchType types.PatchType, patch []byte) error {
-	_, err := f.Client.Patch(w.ctx, f.Name, patchType, patch, metav1.PatchOptions{FieldManager: w.FieldManager})
-	return err
+	return cluster.Persist(w.ctx, func() error {
+		_, err := f.Client.Patch(w.ctx, f.Name, patchType, patch, metav1.PatchOptions{FieldManager: w.FieldManager})
+		return err
+	})
 }
 
 func (w *work) annotate(f finding, key, value string) error {

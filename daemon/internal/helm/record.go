@@ -24,7 +24,7 @@ type Record struct {
 	Author string
 }
 
-// ReadRecord reports false for a Secret that only looks like one of Helm's records.
+// ReadRecord reports false for a Secret that only looks like one of Helm's records, and for one whose revision has not started.
 func ReadRecord(secret metav1.ObjectMeta) (Record, bool) {
 	labels := secret.Labels
 	r := Record{
@@ -40,5 +40,5 @@ func ReadRecord(secret metav1.ObjectMeta) (Record, bool) {
 	if status := release.Status(r.Status); labels[labelUninstall] != "" || status != release.StatusUninstalling && status != release.StatusUninstalled {
 		r.Author = author(labels, r.Revision.Number)
 	}
-	return r, r.Status != "" && r.Revision.Exists() && secret.Name == recordName(r.Release.Name, r.Revision.Number)
+	return r, r.Status != "" && r.Revision.Exists() && secret.Name == recordName(r.Release.Name, r.Revision.Number) && !isUnstarted(labels)
 }

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
 )
 
@@ -64,8 +66,20 @@ func (c *Client) MarkFailed(ctx context.Context, n Newest, description string) e
 	}
 	secret.Data[payloadKey] = payload
 	secret.Labels["status"], secret.Labels["modifiedAt"] = release.StatusFailed.String(), strconv.FormatInt(time.Now().Unix(), 10)
-	_, err = c.secrets(n.Release).Update(ctx, secret, metav1.UpdateOptions{})
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	secrets := c.secrets(n.Release)
+	err = cluster.Persist(ctx, func() error {
+		_, err := secrets.Update(ctx, secret, metav1.UpdateOptions{})
+		if !apierrors.IsConflict(err) {
+			return err
+		}
+		// The change may be this very write, from a try that got no answer.
+		current, err := secrets.Get(ctx, secret.Name, metav1.GetOptions{})
+		if err == nil && !bytes.Equal(current.Data[payloadKey], payload) {
+			return errMoved
+		}
+		return err
+	})
+	if apierrors.IsNotFound(err) {
 		return errMoved
 	}
 	return err

@@ -23,12 +23,15 @@ type tryResult struct {
 }
 
 // Resolve finds out how a try went whose owner died, and ends the revision that
-// it left unfinished. It writes to no record but that one.
+// it left unfinished. It changes the status of no other.
 func (c *Client) Resolve(ctx context.Context, t Try) (events.StepFinished, error) {
 	undetermined := t.outcome(events.Undetermined)
 	undetermined.Reason, undetermined.Message = events.ReasonInterrupted, errInterrupted.Error()
 	if t.Step.Kind != events.StepApply && t.Step.Kind != events.StepRollback {
-		_, err := c.settledHistory(ctx, t)
+		h, err := c.settledHistory(ctx, t)
+		if err == nil && t.Step.Kind == events.StepUninstall {
+			err = c.fence(ctx, h, h.latest())
+		}
 		return undetermined, err
 	}
 	h, err := c.history(ctx, t.Step.Release)
@@ -50,6 +53,9 @@ func (c *Client) Resolve(ctx context.Context, t Try) (events.StepFinished, error
 func (c *Client) Settle(ctx context.Context, t Try) (events.StepFinished, error) {
 	f := t.outcome(events.Succeeded)
 	h, err := c.settledHistory(ctx, t)
+	if err == nil {
+		err = c.fence(ctx, h, h.latest())
+	}
 	if err != nil {
 		return f, err
 	}
@@ -82,7 +88,7 @@ func (c *Client) outcomeOf(ctx context.Context, t Try, h *history, result tryRes
 	})
 	switch {
 	case own == nil:
-	case own.Info.Status.IsPending():
+	case own.Info.Status.IsPending(), isUnstarted(own.Labels):
 		err = c.end(ctx, t, h, own, result)
 	case errors.Is(result.err, errInterrupted):
 		err = t.Record(statusChange(t, h, own)) // the owner may have died before it could
@@ -121,8 +127,29 @@ func (c *Client) end(ctx context.Context, t Try, h *history, rel *release.Releas
 		return c.setStatus(ctx, t, h, rel, release.StatusDeployed, result.description)
 	case pending && replaced != nil && replaced.Info.Status == release.StatusSuperseded && rel == h.latest():
 		return c.setStatus(ctx, t, h, rel, release.StatusDeployed, "Completed by decklog")
+	case pending && errors.Is(result.err, errInterrupted):
+		if err := c.fence(ctx, h, replaced); err != nil {
+			return err
+		}
 	}
+	delete(rel.Labels, labelUnstarted)
 	return c.setStatus(ctx, t, h, rel, release.StatusFailed, c.Redactor.Message(failureDescription(rel, result.err)))
+}
+
+// fence has the server refuse an update of a revision that a dead owner has sent, and that is still on its way: one
+// that would mark it superseded or uninstalling. It leaves alone a revision that is nil, or is not this package's own.
+func (c *Client) fence(ctx context.Context, h *history, rel *release.Release) error {
+	if rel == nil || author(rel.Labels, rel.Version) == "" || rel.Labels[labelPackage] != c.packageLabel() {
+		return nil
+	}
+	if status := rel.Info.Status; status != release.StatusDeployed && status != release.StatusFailed {
+		return nil
+	}
+	rel.Labels[labelFenced] = labelValue(h.records[rel.Version].ResourceVersion)
+	if err := cluster.Persist(ctx, func() error { return h.update(ctx, rel) }); err != nil {
+		return fmt.Errorf("update revision %d of release %s: %w", rel.Version, rel.Name, err)
+	}
+	return nil
 }
 
 // failureDescription words a revision's failure as Helm does.

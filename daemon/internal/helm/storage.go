@@ -3,7 +3,6 @@ package helm
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -75,33 +74,6 @@ func decodePayload[T any](record *corev1.Secret) (value T, err error) {
 
 func recordName(name string, version int) string {
 	return fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, version)
-}
-
-// create stores a new revision, and adds it to the history.
-func (h *history) create(ctx context.Context, rel *release.Release, more extras) error {
-	delete(rel.Labels, "modifiedAt")
-	record, err := newRecord(payload{rel, more}, "createdAt")
-	if err == nil {
-		record, err = h.secrets.Create(ctx, record, metav1.CreateOptions{FieldManager: helmManager})
-	}
-	if err != nil {
-		return fmt.Errorf("store revision %d: %w", rel.Version, err)
-	}
-	rel.Labels = maps.Clone(record.Labels)
-	h.revisions, h.records[rel.Version], h.extras[rel.Version] = append(h.revisions, rel), record, more
-	return nil
-}
-
-// update stores a revision of the history as it now is. As in Helm, the last writer wins.
-func (h *history) update(ctx context.Context, rel *release.Release) error {
-	record, err := newRecord(payload{rel, h.extras[rel.Version]}, "modifiedAt")
-	if err == nil {
-		record, err = h.secrets.Update(ctx, record, metav1.UpdateOptions{FieldManager: helmManager})
-	}
-	if err == nil {
-		h.records[rel.Version] = record
-	}
-	return err
 }
 
 // newRecord returns a revision's Secret, with the present time in one of its labels.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // orderLimit is how long a refused object holds up the kinds that come after it.
@@ -89,10 +91,14 @@ func (w objectWriter) writeOne(t *target) error {
 			return err
 		}
 	}
+	askedBefore := t.created
 	t.created = t.created || t.Seen == nil
 	written, err := w.write(t)
 	if err != nil {
 		t.stale = true // it may have landed all the same
+		if askedBefore && t.Seen == nil && apierrors.IsAlreadyExists(err) {
+			err = apierrors.NewConflict(t.resource.GroupResource(), t.Name, errors.New("an earlier request to create it may have landed"))
+		}
 		return fmt.Errorf("apply %s: %w", t.Object, err)
 	}
 	t.Seen = written
