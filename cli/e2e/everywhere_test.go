@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 var (
 	crashSample = flag.Int("crash.sample", 20, "how many trials TestCrashEverywhere draws; 0 runs them all")
 	crashSeed   = flag.Uint64("crash.seed", 1, "the seed of that sample, of each request's refusal, and of where recoveries are interrupted")
+	crashOnly   = flag.String("crash.only", "", "a pattern for the trials to draw from, whose names are SCENARIO:FAULT:POINT")
 )
 
 const password = "correct-horse-battery"
@@ -146,7 +148,7 @@ func (s scenario) trials(t *testing.T) (all []trial) {
 	proxy.start(func(_ point, p pausedCall) { p.pass() }, s.args(e)...).exits(s.code)
 	for _, p := range proxy.detach() {
 		random := seededRand(s.name + p.String())
-		for _, b := range applicable(slices.Concat(signals, ioFaults), p) {
+		for _, b := range applicable(slices.Concat(signals, []fault{lateWrite}, ioFaults), p) {
 			all = append(all, trial{s, p, b, signals[random.IntN(len(signals))], 1 + random.Int32N(10)})
 		}
 		if some := applicable(refusals, p); len(some) > 0 {
@@ -166,6 +168,22 @@ func applicable(faults []fault, p point) []fault {
 	return slices.DeleteFunc(slices.Clone(faults), func(b fault) bool { return !b.appliesTo(p) })
 }
 
+// sample draws some trials by the seed: first one of each fault, and then any.
+func sample(trials []trial, size int) []trial {
+	slices.SortFunc(trials, func(a, b trial) int {
+		return cmp.Compare(seededRand(a.String()).Uint64(), seededRand(b.String()).Uint64())
+	})
+	var firsts, others []trial
+	for _, t := range trials {
+		if slices.ContainsFunc(firsts, func(first trial) bool { return first.fault.name == t.fault.name }) {
+			others = append(others, t)
+		} else {
+			firsts = append(firsts, t)
+		}
+	}
+	return slices.Concat(firsts, others)[:min(size, len(trials))]
+}
+
 // trialCounts counts trials. A point that depends on timing may not come up again.
 type trialCounts struct{ tried, failed, unreached, recoveriesInterrupted atomic.Int32 }
 
@@ -175,12 +193,13 @@ func TestCrashEverywhere(t *testing.T) {
 	for _, s := range scenarios {
 		trials = append(trials, s.trials(t)...)
 	}
+	only, err := regexp.Compile(*crashOnly)
+	require.NoError(t, err)
+	trials = slices.DeleteFunc(trials, func(t trial) bool { return !only.MatchString(t.String()) })
+	require.NotEmpty(t, trials)
 	known := len(trials)
 	if *crashSample > 0 {
-		slices.SortFunc(trials, func(a, b trial) int {
-			return cmp.Compare(seededRand(a.String()).Uint64(), seededRand(b.String()).Uint64())
-		})
-		trials = trials[:min(*crashSample, known)]
+		trials = sample(trials, *crashSample)
 	}
 
 	var s trialCounts
@@ -221,6 +240,7 @@ func (t trial) run(e *env, s *trialCounts) {
 		require.Contains(e, []int{0, 1, 2}, r.code, said)
 		require.False(e, r.code == 2 && started, "exit code 2 says that nothing was changed\n%s", said)
 		if r.code != t.code {
+			require.False(e, t.fault.harmless && t.point.isAPI(), "it has changed the outcome\n%s", said)
 			require.Regexp(e, t.fault.errorPattern, said, "it says why")
 		}
 	}
@@ -232,6 +252,10 @@ func (t trial) run(e *env, s *trialCounts) {
 		}
 	}
 	e.ok("recover")
+	if t.fault.name == lateWrite.name {
+		e.land()
+		e.deleteUnlistedRecords()
+	}
 	e.checkGuarantees()
 	if t.fault.signal == syscall.SIGKILL && started && t.checkRecovered != nil && t.second.signal == syscall.SIGKILL {
 		t.checkRecovered(e)
