@@ -51,7 +51,7 @@ func (a *app) openHome() (*operation.Home, error) {
 // runner returns the runner of a command that appends events, and the context for
 // its calls. The first signal cancels its operation, and the second ends the context.
 func (a *app) runner() (context.Context, *operation.Runner, error) {
-	if err := a.signatures.loadSigner(); err != nil {
+	if err := a.signatures.loadSigner(a.interrupts.once); err != nil {
 		return nil, nil, err
 	}
 	home, err := a.openHome()

@@ -17,7 +17,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/decklog/decklog/cli/internal/view"
-	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/daemon/operation"
 )
 
 // Main runs a command line, less the program's name, and returns its exit code.
@@ -28,7 +28,7 @@ func Main(args []string) int {
 	klog.SetLogger(logr.Discard())
 
 	a := &app{stdout: os.Stdout, progress: view.NewProgress(os.Stderr)}
-	a.interrupts = watchSignals(ledger.OnSlowLock(context.Background(), a.progress.Notice))
+	a.interrupts = watchSignals(operation.OnSlowWait(context.Background(), a.progress.Notice))
 	root := newRootCommand(a)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()

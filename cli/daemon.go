@@ -81,7 +81,7 @@ func (c *daemonCommand) run(cmd *cobra.Command, _ []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := c.signatures.loadSigner(); err != nil {
+	if err := c.signatures.loadSigner(c.interrupts.once); err != nil {
 		return err
 	}
 	cfg.Signer = c.signatures.signer

@@ -54,7 +54,7 @@ func (c *headCommand) print(last events.Mark) error {
 
 // printSigned prints nothing unless the signature has been written.
 func (c *headCommand) printSigned(last events.Mark) error {
-	if err := c.signatures.loadSigner(); err != nil {
+	if err := c.signatures.loadSigner(c.interrupts.once); err != nil {
 		return err
 	} else if c.signatures.signer == nil {
 		return usagef("--signature needs a key; set %s to the path of an SSH key", signingKeyVariable)
@@ -65,7 +65,7 @@ func (c *headCommand) printSigned(last events.Mark) error {
 	if err := c.print(last); err != nil {
 		return err
 	}
-	signature, err := c.signatures.signer.Sign(text.Bytes())
+	signature, err := c.signatures.signer.SignContext(c.interrupts.once, text.Bytes())
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (c *restoreCommand) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.signatures.loadSigner(); err != nil {
+	if err := c.signatures.loadSigner(c.interrupts.once); err != nil {
 		return err
 	}
 	opts := audit.RestoreOptions{Actor: operation.CurrentActor(), Through: c.through, Force: c.yes, Confirm: c.confirmLoss, Notice: c.progress.Notice}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -21,12 +22,12 @@ type signatures struct {
 }
 
 // loadSigner reads the key that the environment names, if it names one.
-func (s *signatures) loadSigner() (err error) {
+func (s *signatures) loadSigner(ctx context.Context) (err error) {
 	path := os.Getenv(signingKeyVariable)
 	if path == "" || s.signer != nil {
 		return nil
 	}
-	if s.signer, err = signing.LoadSigner(path); err != nil {
+	if s.signer, err = signing.LoadSignerContext(ctx, path); err != nil {
 		return usagef("%s: %w", signingKeyVariable, err)
 	}
 	return nil
@@ -46,7 +47,7 @@ func (a *app) finishSigning() error {
 	if !a.signatures.due.Load() || a.home == nil {
 		return nil
 	}
-	runner := &operation.Runner{Home: a.home, Signer: a.signatures.signer}
+	runner := &operation.Runner{Home: a.home, Signer: a.signatures.signer, Cancel: a.interrupts.once}
 	return runner.SignHead(a.interrupts.twice)
 }
 

@@ -168,8 +168,8 @@ func applicable(faults []fault, p point) []fault {
 	return slices.DeleteFunc(slices.Clone(faults), func(b fault) bool { return !b.appliesTo(p) })
 }
 
-// sample draws some trials by the seed: first one of each fault, and then any.
-func sample(trials []trial, size int) []trial {
+// drawTrials draws some trials by the seed: first one of each fault, and then any.
+func drawTrials(trials []trial, size int) []trial {
 	slices.SortFunc(trials, func(a, b trial) int {
 		return cmp.Compare(seededRand(a.String()).Uint64(), seededRand(b.String()).Uint64())
 	})
@@ -199,7 +199,7 @@ func TestCrashEverywhere(t *testing.T) {
 	require.NotEmpty(t, trials)
 	known := len(trials)
 	if *crashSample > 0 {
-		trials = sample(trials, *crashSample)
+		trials = drawTrials(trials, *crashSample)
 	}
 
 	var s trialCounts

@@ -156,6 +156,24 @@ func TestLoginIsBoundedAndItsRequestIsNeverSentLate(t *testing.T) {
 	})
 }
 
+func TestLoginAfterARefusalIsNamedAndBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := func(http.RoundTripper, *http.Request) (*http.Response, error) {
+			return &http.Response{StatusCode: http.StatusUnauthorized, Body: http.NoBody}, nil
+		}
+		plugin := func(next http.RoundTripper, req *http.Request) (*http.Response, error) {
+			defer func() { <-time.After(time.Hour) }()
+			return next.RoundTrip(req)
+		}
+		said := make(chan string, 1)
+		l := login{ctx: t.Context(), source: "the plugin", waiting: func(what string) { said <- what }}
+		config := &rest.Config{Transport: link{l.roundTrip, link{plugin, link{reportAuthenticated, link{server, nil}}}}}
+		assert.ErrorContains(t, request(config, http.MethodGet, ""), "the plugin has not answered within 5m0s")
+		assert.Equal(t, "the plugin", <-said)
+		<-time.After(time.Hour)
+	})
+}
+
 func TestTransient(t *testing.T) {
 	failed := func(cause error) error { return &url.Error{Op: "Get", Err: cause} }
 	untrusted := &tls.CertificateVerificationError{Err: errors.New("unknown authority")}

@@ -38,7 +38,15 @@ type login struct {
 	waiting func(what string)
 }
 
-type authenticatedKey struct{}
+// passage is how the innermost part of a request, which has its credentials, reports to the [login] around it.
+type passage struct {
+	// proceed reports false if the request has been given up on.
+	proceed func() bool
+	// refused is closed if the server answers 401. client-go then runs the plugin again before it hands on that answer.
+	refused chan struct{}
+}
+
+type passageKey struct{}
 
 // around returns a config whose transport is that of config, inside the login.
 func (l login) around(config *rest.Config) (*rest.Config, error) {
@@ -58,11 +66,15 @@ func (l login) around(config *rest.Config) (*rest.Config, error) {
 
 // reportAuthenticated lets a request that has got its credentials go on, unless it was given up on.
 func reportAuthenticated(next http.RoundTripper, req *http.Request) (*http.Response, error) {
-	proceed := req.Context().Value(authenticatedKey{}).(func() bool)
-	if !proceed() {
+	p := req.Context().Value(passageKey{}).(passage)
+	if !p.proceed() {
 		return refuse(req, errLogin)
 	}
-	return next.RoundTrip(req)
+	resp, err := next.RoundTrip(req)
+	if err == nil && resp.StatusCode == http.StatusUnauthorized {
+		close(p.refused)
+	}
+	return resp, err
 }
 
 func (l login) roundTrip(next http.RoundTripper, req *http.Request) (*http.Response, error) {
@@ -80,8 +92,9 @@ func (l login) roundTrip(next http.RoundTripper, req *http.Request) (*http.Respo
 			return false
 		}
 	}
+	refused := make(chan struct{})
 	go func() {
-		resp, err := next.RoundTrip(req.Clone(context.WithValue(req.Context(), authenticatedKey{}, proceed)))
+		resp, err := next.RoundTrip(req.Clone(context.WithValue(req.Context(), passageKey{}, passage{proceed, refused})))
 		select {
 		case answered <- answer{resp, err}:
 		case <-returned:
@@ -101,18 +114,29 @@ func (l login) roundTrip(next http.RoundTripper, req *http.Request) (*http.Respo
 	case a := <-answered:
 		return nil, fmt.Errorf("%w: %w", errLogin, a.err)
 	case <-time.After(loginTimeout):
-		return nil, fmt.Errorf("%w: %s has not answered within %s", errLogin, l.source, loginTimeout)
+		return nil, l.timedOut()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 
-	// After a 401, client-go runs the plugin again before it hands on the answer.
+	// The guard bounds the wait for the server, and lets a write outlast a stop.
 	select {
 	case a := <-answered:
 		return a.resp, a.err
-	case <-l.ctx.Done():
-		return nil, context.Cause(l.ctx)
-	case <-req.Context().Done():
-		return nil, context.Cause(req.Context())
+	case <-refused:
+		slow.Reset(slowAfter)
 	}
+
+	select {
+	case a := <-answered:
+		return a.resp, a.err
+	case <-time.After(loginTimeout):
+		return nil, l.timedOut()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (l login) timedOut() error {
+	return fmt.Errorf("%w: %s has not answered within %s", errLogin, l.source, loginTimeout)
 }

@@ -3,13 +3,18 @@ package operation
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 )
 
+// signGrace is how long an SSH agent may still take once a call has been cancelled. One that asks nobody needs far less.
+const signGrace = time.Second
+
 // SignHead appends the Signer's signature of the ledger's newest event, and so of all before it.
-// It does nothing without a Signer, and where that has signed them all. It goes ahead even if ctx has ended.
+// It does nothing without a Signer, and where that has signed them all. It goes ahead even after a cancel
+// or the end of ctx, but then gives an SSH agent only a second.
 func (r *Runner) SignHead(ctx context.Context) error {
 	if r.Signer == nil {
 		return nil
@@ -23,7 +28,7 @@ func (r *Runner) SignHead(ctx context.Context) error {
 		return err
 	}
 	// The ledger is not held meanwhile, as an agent may wait for its user.
-	signature, err := r.Signer.Sign(signed.Message())
+	signature, err := r.sign(ctx, signed.Message())
 	if err != nil {
 		return fmt.Errorf("the last events are not signed: %w; `decklog recover` signs them", err)
 	}
@@ -32,6 +37,18 @@ func (r *Runner) SignHead(ctx context.Context) error {
 		return "", []events.Payload{signed}, nil
 	})
 	return err
+}
+
+// sign signs a message, and gives up [signGrace] after a cancel or the end of ctx.
+func (r *Runner) sign(ctx context.Context, message []byte) ([]byte, error) {
+	cancelled, stop := r.untilCancelled(ctx)
+	defer stop()
+	graced, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer giveUp(nil)
+	defer context.AfterFunc(cancelled, func() {
+		time.AfterFunc(signGrace, func() { giveUp(context.Cause(cancelled)) })
+	})()
+	return r.Signer.SignContext(graced, message)
 }
 
 // unsignedHead returns the mark of the newest event, or zero if that is a key's signature of the one before it.

@@ -4,16 +4,15 @@ package signing
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
-	"time"
+	"sync/atomic"
 
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -21,19 +20,20 @@ import (
 // Namespace keeps decklog's signatures apart from those that the same key makes for other uses.
 const Namespace = "decklog"
 
-// agentTimeout leaves time to confirm a signature, or to touch a token.
-const agentTimeout = time.Minute
-
 // Signer signs with one key. It is safe for concurrent use.
 type Signer struct {
 	public ssh.PublicKey
 	// private is nil if the agent has it.
-	private ssh.Signer
+	private     ssh.Signer
+	lastSilence atomic.Pointer[silence]
 }
 
-// LoadSigner reads a private key, or a public key or certificate whose private half is in the agent at
+// LoadSigner is [LoadSignerContext] with a context that never ends.
+func LoadSigner(path string) (*Signer, error) { return LoadSignerContext(context.Background(), path) }
+
+// LoadSignerContext reads a private key, or a public key or certificate whose private half is in the agent at
 // $SSH_AUTH_SOCK. A private key with a passphrase has to be in the agent too. It makes one signature, to be sure that it can.
-func LoadSigner(path string) (*Signer, error) {
+func LoadSignerContext(ctx context.Context, path string) (*Signer, error) {
 	text, err := readText(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		// The path is left out, since it may be the key itself, given in the place of its file.
@@ -56,7 +56,7 @@ func LoadSigner(path string) (*Signer, error) {
 			return nil, fmt.Errorf("%s holds neither a private nor a public SSH key", path)
 		}
 	}
-	if _, err := s.Sign([]byte("a trial\n")); err != nil && locked != nil {
+	if _, err := s.SignContext(ctx, []byte("a trial\n")); err != nil && locked != nil {
 		return nil, fmt.Errorf("%s has a passphrase, and %w", path, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -74,31 +74,17 @@ func fingerprint(key ssh.PublicKey) string {
 	return ssh.FingerprintSHA256(key)
 }
 
-// Sign returns a detached signature, as ssh-keygen -Y sign writes it.
+// Sign is [Signer.SignContext] with a context that never ends.
 func (s *Signer) Sign(message []byte) ([]byte, error) {
+	return s.SignContext(context.Background(), message)
+}
+
+// SignContext returns a detached signature, as ssh-keygen -Y sign writes it. It waits for an agent until ctx ends, or for a minute.
+func (s *Signer) SignContext(ctx context.Context, message []byte) ([]byte, error) {
 	if s.private != nil {
 		return sign(message, s.private)
 	}
-	socket := os.Getenv("SSH_AUTH_SOCK")
-	if socket == "" {
-		return nil, errors.New("the SSH agent is needed, but SSH_AUTH_SOCK is not set")
-	}
-	conn, err := net.Dial("unix", socket)
-	if err != nil {
-		return nil, fmt.Errorf("the SSH agent cannot be reached: %w", err)
-	}
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(agentTimeout)) // it fails only once closed
-	signers, err := agent.NewClient(conn).Signers()
-	if err != nil {
-		return nil, fmt.Errorf("the SSH agent does not list its keys: %w", err)
-	}
-	for _, signer := range signers {
-		if bytes.Equal(signer.PublicKey().Marshal(), s.public.Marshal()) {
-			return sign(message, signer)
-		}
-	}
-	return nil, fmt.Errorf("the SSH agent lacks the key %s; add it with ssh-add", s.Fingerprint())
+	return s.signByAgent(ctx, message)
 }
 
 func sign(message []byte, signer ssh.Signer) ([]byte, error) {

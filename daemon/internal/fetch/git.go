@@ -11,11 +11,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/stall"
 	"github.com/decklog/decklog/daemon/internal/tempdir"
 	"github.com/decklog/decklog/events"
 )
@@ -74,7 +76,7 @@ func checkOut(ctx context.Context, repository, revision, store, tree string) err
 	if err := os.Mkdir(tree, 0o700); err != nil {
 		return err
 	}
-	g := git{env: gitEnvironment(store, tree)}
+	g := git{repository: RedactURL(repository), env: gitEnvironment(store, tree)}
 	if strings.HasPrefix(repository, "http://") || strings.HasPrefix(repository, "https://") {
 		u, user, err := splitCredentials(repository)
 		if err != nil {
@@ -89,31 +91,45 @@ func checkOut(ctx context.Context, repository, revision, store, tree string) err
 			g.options = []string{"--config-env=http." + repository + ".extraHeader=DECKLOG_GIT_HEADER"}
 		}
 	}
-	if err := g.run(ctx, "init", "--template="); err != nil {
+	if err := g.run(ctx, "init", "--quiet", "--template="); err != nil {
 		return err
 	}
-	if err := g.run(ctx, "fetch", "--depth=1", "--no-tags", "--no-auto-gc", "--", repository, revision); err != nil {
+	// Without --keep, git reports no progress while it receives a pack of few objects.
+	if err := g.run(ctx, "fetch", "--progress", "--keep", "--depth=1", "--no-tags", "--no-auto-gc", "--", repository, revision); err != nil {
 		return err
 	}
-	return g.run(ctx, "checkout", "--detach", "FETCH_HEAD")
+	return g.run(ctx, "checkout", "--quiet", "--progress", "--detach", "FETCH_HEAD")
 }
 
-type git struct{ env, options []string }
+type git struct {
+	// repository is the URL without its credentials.
+	repository   string
+	env, options []string
+}
 
+// gitProgress matches a line of git's progress meters.
+var gitProgress = regexp.MustCompile(`(?m)^(remote: )?([A-Z][a-z]+ (objects|deltas|files|content):|Total \d).*$`)
+
+// run ends a command that has printed nothing for [stall.Limit].
 func (g git) run(ctx context.Context, command string, args ...string) error {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(g.options, []string{command, "--quiet"}, args)...)
-	cmd.Env = g.env
+	what := fmt.Sprintf("git to %s %s, which may be waiting for the server, the SSH agent or a credential helper", command, g.repository)
+	ctx, watch := stall.Start(ctx, what, stall.Limit)
+	defer watch.Stop()
+	printed := &watchedOutput{watch: watch}
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(g.options, []string{command}, args)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = g.env, printed, printed
 	// In a process group with no terminal, ssh cannot prompt, and it ends with git.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
 
-	output, err := cmd.CombinedOutput()
+	err := cmd.Run()
+	output := bytes.TrimSpace(gitProgress.ReplaceAll(bytes.ReplaceAll(printed.text, []byte("\r"), []byte("\n")), nil))
 	switch {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		return ctx.Err()
+		return watch.Explain(ctx.Err())
 	case bytes.Contains(output, []byte("terminal prompts disabled")):
 		return errors.New("the server wants credentials, and took none that git has; put them in the URL or in a git credential helper")
 	case len(output) == 0:
@@ -121,6 +137,18 @@ func (g git) run(ctx context.Context, command string, args ...string) error {
 	default:
 		return fmt.Errorf("git %s: %s", command, RedactURLs(strings.Join(strings.Fields(string(output)), " ")))
 	}
+}
+
+// watchedOutput keeps what a program prints, and takes that for a sign of life.
+type watchedOutput struct {
+	text  []byte
+	watch *stall.Watch
+}
+
+func (o *watchedOutput) Write(p []byte) (int, error) {
+	o.watch.Moved()
+	o.text = append(o.text, p...)
+	return len(p), nil
 }
 
 // gitEnvironment turns off prompts, and keeps git away from any repository of

@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/decklog/decklog/daemon/spec"
+
+	"github.com/decklog/decklog/daemon/internal/stall"
 )
 
 // findPostRenderer finds a post-renderer: a plugin of Helm 4's by its name, or else a program, as Helm 3 takes.
@@ -71,6 +73,9 @@ func pluginFilter(name, dir string, commands []plugin.PlatformCommand, args []st
 	return &filter{program: words[0], args: append(words[1:], args...), env: []string{"HELM_PLUGIN_NAME=" + name, "HELM_PLUGIN_DIR=" + dir}}, nil
 }
 
+// postRenderLimit is how long one run of a post-renderer may take. It is the default timeout of Helm's own waits.
+const postRenderLimit = 5 * time.Minute
+
 // filter is a program that reads a manifest and prints another.
 type filter struct {
 	program   string
@@ -87,13 +92,15 @@ func (f *filter) run(ctx context.Context, manifest string) (string, error) {
 	if f.output != "" && manifest == f.input {
 		return f.output, nil
 	}
+	ctx, watch := stall.Start(ctx, "the post-renderer "+f.program, postRenderLimit)
+	defer watch.Stop()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, f.program, f.args...)
 	cmd.Stdin, cmd.Stderr, cmd.Env, cmd.WaitDelay = strings.NewReader(manifest), &stderr, append(os.Environ(), f.env...), time.Second
 	output, err := cmd.Output()
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("the post-renderer %s failed: %w: %s", f.program, err, bytes.TrimSpace(stderr.Bytes()))
+		return "", fmt.Errorf("the post-renderer %s failed: %w: %s", f.program, watch.Explain(err), bytes.TrimSpace(stderr.Bytes()))
 	case len(bytes.TrimSpace(output)) == 0 && strings.TrimSpace(manifest) != "":
 		return "", fmt.Errorf("the post-renderer %s printed nothing, which would delete every object", f.program)
 	}

@@ -5,16 +5,22 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
+	"github.com/decklog/decklog/daemon/internal/stall"
 	"github.com/decklog/decklog/events"
 )
 
 // CommitOf returns the commit that holds a folder's files, given the name of one of them. It
 // is zero if git does not track that file, or is not installed.
 func CommitOf(ctx context.Context, dir, file string) (p events.Provenance) {
+	ctx, watch := stall.Start(ctx, "git to read the status of "+dir, stall.Limit)
+	defer watch.Stop()
 	git := func(args ...string) (string, error) {
 		// A repository's own settings must not get to run a program.
-		output, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...)...).Output()
+		cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...)...)
+		cmd.WaitDelay = time.Second
+		output, err := cmd.Output()
 		return string(output), err
 	}
 	if _, err := git("ls-files", "--error-unmatch", "--", file); err != nil {

@@ -1,81 +1,74 @@
-// Package stall ends the HTTP requests that hang, however long those that move may take.
+// Package stall bounds the waits for servers and programs outside the cluster, and tells the
+// user what a slow one is for. A wait may take any time, as long as something moves.
 package stall
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"time"
 )
 
-// limit is how long a server may take no byte of a request, not answer, or send no byte of its answer.
-const limit = 2 * time.Minute
+const (
+	// Limit is how long a server or a program may give no sign of life.
+	Limit = 2 * time.Minute
+	// slowAfter is how long it may do so before the user is told.
+	slowAfter = 3 * time.Second
+)
 
-var errStalled = fmt.Errorf("nothing has moved for %s", limit)
+// ErrStalled is matched by the error of a wait that has reached its limit.
+var ErrStalled = errors.New("nothing has moved")
 
-// Guard returns a transport whose requests fail once they have stalled.
-func Guard(next http.RoundTripper) http.RoundTripper { return guard{next} }
+type noticeKey struct{}
 
-type guard struct{ next http.RoundTripper }
-
-func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithCancelCause(req.Context())
-	w := &watch{ctx, cancel, time.AfterFunc(limit, func() { cancel(errStalled) })}
-	req = req.WithContext(ctx)
-	if req.Body != nil && req.Body != http.NoBody {
-		req.Body = requestBody{req.Body, w}
-	}
-	resp, err := g.next.RoundTrip(req)
-	if err = w.stop(err); err != nil {
-		cancel(nil)
-		return nil, err
-	}
-	resp.Body = responseBody{resp.Body, w}
-	return resp, nil
+// OnSlow returns a context under which each slow wait calls notice with its reason.
+func OnSlow(ctx context.Context, notice func(string)) context.Context {
+	return context.WithValue(ctx, noticeKey{}, notice)
 }
 
-// watch cancels a request unless its timer is stopped or reset in time.
-type watch struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	timer  *time.Timer
+// Watch times one wait. It is safe for concurrent use.
+type Watch struct {
+	ctx          context.Context
+	cancel       context.CancelCauseFunc
+	limit        time.Duration
+	slow, expiry *time.Timer
 }
 
-// stop ends a wait, and returns its error or, if it has stalled, says so.
-func (w *watch) stop(err error) error {
-	if w.timer.Stop(); err != nil && errors.Is(context.Cause(w.ctx), errStalled) {
-		return errStalled
+// Start begins a wait for something. Its context ends once nothing has moved for the limit. The caller calls Stop.
+func Start(ctx context.Context, what string, limit time.Duration) (context.Context, *Watch) {
+	w := &Watch{limit: limit}
+	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w.expiry = time.AfterFunc(limit, func() { w.cancel(fmt.Errorf("%w for %s while waiting for %s", ErrStalled, limit, what)) })
+	w.slow = time.AfterFunc(slowAfter, func() {
+		if notice, ok := ctx.Value(noticeKey{}).(func(string)); ok && w.ctx.Err() == nil {
+			notice("waiting for " + what)
+		}
+	})
+	return w.ctx, w
+}
+
+// Moved starts the clock again.
+func (w *Watch) Moved() {
+	w.slow.Reset(slowAfter)
+	w.expiry.Reset(w.limit)
+}
+
+// pause stops the clock until the next call of Moved.
+func (w *Watch) pause() {
+	w.slow.Stop()
+	w.expiry.Stop()
+}
+
+// Stop ends the wait and its context.
+func (w *Watch) Stop() {
+	w.pause()
+	w.cancel(nil)
+}
+
+// Explain returns the error of the work that was waited for or, if that was cut off by the limit, says so.
+func (w *Watch) Explain(err error) error {
+	if cause := context.Cause(w.ctx); err != nil && errors.Is(cause, ErrStalled) {
+		return cause
 	}
 	return err
-}
-
-// requestBody counts the time between reads, which is the server's.
-type requestBody struct {
-	io.ReadCloser
-	*watch
-}
-
-func (b requestBody) Read(p []byte) (int, error) {
-	b.timer.Stop()
-	defer b.timer.Reset(limit)
-	return b.ReadCloser.Read(p)
-}
-
-// responseBody counts the time within a read.
-type responseBody struct {
-	io.ReadCloser
-	*watch
-}
-
-func (b responseBody) Read(p []byte) (int, error) {
-	b.timer.Reset(limit)
-	n, err := b.ReadCloser.Read(p)
-	return n, b.stop(err)
-}
-
-func (b responseBody) Close() error {
-	defer b.cancel(nil)
-	return b.ReadCloser.Close()
 }

@@ -36,7 +36,22 @@ func TestARequestEndsOnlyOnceItHasStalled(t *testing.T) {
 		require.NoError(t, err)
 		began := time.Now()
 		_, err = Guard(slowServer{}).RoundTrip(req) //nolint:bodyclose // there is no response
-		require.ErrorIs(t, err, errStalled)
-		assert.Equal(t, 10*time.Minute+limit, time.Since(began))
+		require.ErrorIs(t, err, ErrStalled)
+		assert.Equal(t, 10*time.Minute+Limit, time.Since(began))
+	})
+}
+
+func TestASlowWaitIsNamedAndThenEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		said := make(chan string, 2)
+		began := time.Now()
+		ctx, watch := Start(OnSlow(t.Context(), func(text string) { said <- text }), "the agent", time.Minute)
+		defer watch.Stop()
+		assert.Equal(t, "waiting for the agent", <-said)
+		watch.Moved()
+		<-ctx.Done()
+		assert.Equal(t, slowAfter+time.Minute, time.Since(began))
+		assert.EqualError(t, watch.Explain(ctx.Err()), "nothing has moved for 1m0s while waiting for the agent")
+		assert.NoError(t, watch.Explain(nil))
 	})
 }

@@ -1,0 +1,67 @@
+package signing
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/decklog/decklog/daemon/internal/stall"
+)
+
+const (
+	// agentTimeout leaves time to confirm a signature, or to touch a token.
+	agentTimeout = time.Minute
+	// agentRest is how long an agent that gave no answer is not asked again, so that a command waits for it only once.
+	agentRest = 10 * time.Second
+)
+
+// silence is a request that the agent did not answer.
+type silence struct {
+	err   error
+	ended time.Time
+}
+
+// signByAgent waits for the agent until ctx ends, or for [agentTimeout].
+func (s *Signer) signByAgent(ctx context.Context, message []byte) ([]byte, error) {
+	socket := os.Getenv("SSH_AUTH_SOCK")
+	if socket == "" {
+		return nil, errors.New("the SSH agent is needed, but SSH_AUTH_SOCK is not set")
+	}
+	if last := s.lastSilence.Load(); last != nil && time.Since(last.ended) < agentRest {
+		return nil, last.err
+	}
+	ctx, watch := stall.Start(ctx, "the SSH agent to sign with the key "+s.Fingerprint(), agentTimeout)
+	defer watch.Stop()
+	signature, err := s.askAgent(ctx, socket, message)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("the SSH agent has not answered: %w", context.Cause(ctx))
+		s.lastSilence.Store(&silence{err, time.Now()})
+	}
+	return signature, err
+}
+
+func (s *Signer) askAgent(ctx context.Context, socket string, message []byte) ([]byte, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
+	if err != nil {
+		return nil, fmt.Errorf("the SSH agent cannot be reached: %w", err)
+	}
+	defer conn.Close()
+	// The agent's client takes no context.
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	signers, err := agent.NewClient(conn).Signers()
+	if err != nil {
+		return nil, fmt.Errorf("the SSH agent does not list its keys: %w", err)
+	}
+	for _, signer := range signers {
+		if bytes.Equal(signer.PublicKey().Marshal(), s.public.Marshal()) {
+			return sign(message, signer)
+		}
+	}
+	return nil, fmt.Errorf("the SSH agent lacks the key %s; add it with ssh-add", s.Fingerprint())
+}
