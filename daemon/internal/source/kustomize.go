@@ -6,13 +6,18 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/decklog/decklog/daemon/internal/fetch"
+	"github.com/decklog/decklog/daemon/internal/stall"
 )
+
+// kustomizeLimit bounds one build, which may download remote resources with no limit of its own.
+const kustomizeLimit = 5 * time.Minute
 
 // quotedInputPatterns match where kustomize repeats its input: the data of a generated
 // Secret, a plugin's configuration, an inline patch, a value that starts with *.
@@ -36,10 +41,12 @@ func (r *reader) kustomize(m manifest, index int) (input, error) {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
 	in := input{name: fetch.RedactURLs(target)}
+	ctx, watch := stall.Start(r.ctx, "kustomize to build "+in.name, kustomizeLimit)
+	defer watch.Stop()
 	var err error
-	in.text, err = fetch.Await(r.ctx, func() ([]byte, error) { return runKustomize(r.ctx, options, target) })
+	in.text, err = fetch.Await(ctx, func() ([]byte, error) { return runKustomize(ctx, options, target) })
 	if err != nil {
-		return in, at.errorf("kustomization %s does not build: %w", in.name, err)
+		return in, at.errorf("kustomization %s does not build: %w", in.name, watch.Explain(err))
 	}
 	r.read = append(r.read, in)
 	return in, nil
