@@ -21,7 +21,8 @@ func (f *downloadFlags) addFlags(flags *pflag.FlagSet) {
 	s := &f.settings
 	flags.StringVar(&s.Username, "username", "", "the `user` at the chart's repository or registry")
 	flags.StringVar(&s.Password, "password", "", "the `password` of --username")
-	flags.BoolVar(&s.PassCredentials, "pass-credentials", false, "send the credentials to any host that the repository's index names")
+	flags.BoolVar(&s.PassCredentials, "pass-credentials", false, "send the credentials to any host that an index, a redirect or an oci:// dependency names (alias --pass-credentials-all)")
+	flags.AddFlag(alias(flags.Lookup("pass-credentials"), "pass-credentials-all"))
 	flags.StringVar(&s.CAFile, "ca-file", "", "the `file` of the certificate authority of the chart's server")
 	flags.StringVar(&s.CertFile, "cert-file", "", "the `file` of a client certificate for the chart's server")
 	flags.StringVar(&s.KeyFile, "key-file", "", "the `file` of the key of --cert-file")

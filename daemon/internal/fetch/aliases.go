@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -17,22 +18,34 @@ import (
 // Helm's loader parses the files that match parsedFile, and unpacks those that match packedSubchart.
 var (
 	parsedFile     = regexp.MustCompile(`(^|charts/[^/]+/)((Chart|requirements)\.(yaml|lock)|values\.yaml)$`)
-	packedSubchart = regexp.MustCompile(`(^|/)charts/[^/]+\.tgz$`)
+	packedSubchart = regexp.MustCompile(`^(charts/[^/_.][^/]*/)*charts/[^/_.][^/]*\.tgz$`)
 )
 
-// aliasCheck looks for excessive YAML aliases in a chart and its subcharts
-// before Helm's loader expands them. It leaves every other error to the loader.
-type aliasCheck struct{ aliases yamlalias.Counter }
+// aliasCheck looks for excessive YAML aliases in a chart and its subcharts before Helm's
+// loader expands them. It unpacks them within that loader's limits on size, entries and depth.
+type aliasCheck struct {
+	aliases yamlalias.Counter
+	budget  *loader.BudgetedReader
+}
+
+func newAliasCheck() *aliasCheck {
+	return &aliasCheck{budget: loader.NewBudgetedReader(loader.MaxDecompressedChartSize, loader.MaxChartTarEntryCount)}
+}
+
+var errTooDeep = fmt.Errorf("its subcharts are nested more than %d levels deep", loader.MaxChartDependencyDepth)
 
 // path checks a chart's folder or .tgz file.
 func (c *aliasCheck) path(name string) error {
 	if packed, isFile := readRegular(name); isFile {
-		return c.archive("", packed)
+		return c.archive("", packed, 0)
 	}
-	return c.folder(name)
+	return c.folder(name, 0)
 }
 
-func (c *aliasCheck) folder(dir string) error {
+func (c *aliasCheck) folder(dir string, depth int) error {
+	if depth > loader.MaxChartDependencyDepth {
+		return errTooDeep
+	}
 	own, _ := fs.Glob(os.DirFS(dir), "*") // only a bad pattern is an error
 	subcharts, _ := fs.Glob(os.DirFS(dir), "charts/*")
 	for _, name := range own {
@@ -46,10 +59,10 @@ func (c *aliasCheck) folder(dir string) error {
 	for _, name := range subcharts {
 		subchart := filepath.Join(dir, name)
 		var err error
-		if packed, isFile := readRegular(subchart); isFile {
-			err = c.archive(subchart, packed)
-		} else {
-			err = c.folder(subchart)
+		if packed, isFile := readRegular(subchart); !isFile {
+			err = c.folder(subchart, depth+1)
+		} else if packedSubchart.MatchString(name) {
+			err = c.archive(subchart, packed, depth+1)
 		}
 		if err != nil {
 			return err
@@ -58,16 +71,22 @@ func (c *aliasCheck) folder(dir string) error {
 	return nil
 }
 
-// archive checks a packed chart. Its name, which may be empty, is for the error.
-func (c *aliasCheck) archive(name string, packed []byte) error {
-	files, _ := loader.LoadArchiveFiles(bytes.NewReader(packed))
+// archive checks a packed chart. Its name, which is empty at the top, is for the error.
+func (c *aliasCheck) archive(name string, packed []byte, depth int) error {
+	if depth > loader.MaxChartDependencyDepth {
+		return errTooDeep
+	}
+	files, err := loader.LoadArchiveFilesWithBudget(bytes.NewReader(packed), c.budget)
+	// At the top, the loader will fail in the same way, and say more.
+	if err != nil && depth > 0 {
+		return fmt.Errorf("subchart %s: %w", name, err)
+	}
 	for _, f := range files {
-		var err error
 		switch {
 		case parsedFile.MatchString(f.Name):
 			err = c.aliases.Add(path.Join(name, f.Name), f.Data)
 		case packedSubchart.MatchString(f.Name):
-			err = c.archive(path.Join(name, f.Name), f.Data)
+			err = c.archive(path.Join(name, f.Name), f.Data, depth+1)
 		}
 		if err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 // what helm repo add and helm registry login have stored.
 type Client struct {
 	Username, Password string
-	// PassCredentials sends the credentials to any host that a repository's index names.
+	// PassCredentials sends the credentials to any host that a repository's index or a redirect names, and to the registries of dependencies.
 	PassCredentials bool
 
 	CAFile, CertFile, KeyFile string
@@ -48,6 +48,14 @@ func (c Client) forDependency() Client {
 		PlainHTTP: c.PlainHTTP, RegistryConfig: c.RegistryConfig, RepositoryConfig: c.RepositoryConfig,
 		RepositoryCache: c.RepositoryCache, ContentCache: c.ContentCache,
 	}
+}
+
+// forAnotherRegistry returns the client for a registry that a chart names, and the user has not.
+func (c Client) forAnotherRegistry() Client {
+	if !c.PassCredentials {
+		c.Username, c.Password = "", ""
+	}
+	return c
 }
 
 // entry returns the client's credentials and TLS settings as those of a repository.

@@ -31,7 +31,7 @@ type dependencyBuilder struct {
 // load reads a chart from disk and, if it is a folder, adds the dependencies that it lacks.
 func (b dependencyBuilder) load(ctx context.Context, dir string) (*chart.Chart, error) {
 	c, err := Await(ctx, func() (*chart.Chart, error) {
-		if err := new(aliasCheck).path(dir); err != nil {
+		if err := newAliasCheck().path(dir); err != nil {
 			return nil, err
 		}
 		return loader.Load(dir)
@@ -60,7 +60,7 @@ func (b dependencyBuilder) load(ctx context.Context, dir string) (*chart.Chart, 
 		missing, b.update = missingDependencies(c), false
 	}
 	files := filesUnder("", c)
-	added := map[string]bool{}
+	added, size := map[string]bool{}, unpackedSize(c)
 	for _, d := range missing {
 		sub, err := b.dependency(ctx, dir, d, c.Lock)
 		if err != nil {
@@ -69,10 +69,27 @@ func (b dependencyBuilder) load(ctx context.Context, dir string) (*chart.Chart, 
 		// Aliases may ask for one chart several times.
 		if folder := subchartFolder(sub); !added[folder] {
 			added[folder] = true
-			files = append(files, filesUnder(folder, sub)...)
+			files, size = append(files, filesUnder(folder, sub)...), size+unpackedSize(sub)
+		}
+		// Each was loaded within a budget of its own.
+		if size > loader.MaxDecompressedChartSize {
+			return nil, fmt.Errorf("with its dependencies, chart %s is over the limit of %d bytes", c.Name(), loader.MaxDecompressedChartSize)
 		}
 	}
 	return loader.LoadFiles(files)
+}
+
+// unpackedSize returns the bytes in the files of a chart and its subcharts.
+func unpackedSize(c *chart.Chart) (size int64) {
+	for _, f := range c.Raw {
+		if !strings.HasPrefix(f.Name, "charts/") {
+			size += int64(len(f.Data))
+		}
+	}
+	for _, sub := range c.Dependencies() {
+		size += unpackedSize(sub)
+	}
+	return size
 }
 
 // withoutDownloads returns a chart without what helm dependency update replaces:
@@ -131,7 +148,7 @@ func (b dependencyBuilder) download(ctx context.Context, d *chart.Dependency, ve
 	case d.Repository == "":
 		return nil, errors.New("it is not in the charts folder, and Chart.yaml gives no repository for it")
 	case registry.IsOCI(d.Repository):
-		return b.client.download(ctx, Ref{URL: strings.TrimSuffix(d.Repository, "/") + "/" + d.Name, Version: version})
+		return b.client.forAnotherRegistry().download(ctx, Ref{URL: strings.TrimSuffix(d.Repository, "/") + "/" + d.Name, Version: version})
 	default:
 		return b.client.forDependency().download(ctx, Ref{URL: d.Repository, Name: d.Name, Version: version})
 	}

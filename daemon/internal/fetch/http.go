@@ -84,7 +84,7 @@ func get(ctx context.Context, address string, from *repo.Entry, to io.Writer, li
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Client{Transport: transport}).Do(request)
+	response, err := (&http.Client{Transport: transport, CheckRedirect: redirectPolicy(from.PassCredentialsAll)}).Do(request)
 	if err != nil {
 		return withoutURL(err)
 	}
@@ -93,6 +93,23 @@ func get(ctx context.Context, address string, from *repo.Entry, to io.Writer, li
 		return fmt.Errorf("the server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	return copyAtMost(to, response.Body, limit)
+}
+
+// redirectPolicy keeps a request's credentials from another host or port, and from a connection without TLS
+// if the first had it. Go's own policy lets them through to all of these within a domain.
+func redirectPolicy(passCredentials bool) func(*http.Request, []*http.Request) error {
+	const maxRedirects = 10
+	return func(next *http.Request, via []*http.Request) error {
+		if len(via) >= maxRedirects {
+			return fmt.Errorf("stopped after %d redirects", maxRedirects)
+		}
+		first := via[0].URL
+		losesTLS := first.Scheme == "https" && next.URL.Scheme != "https"
+		if !passCredentials && (next.URL.Host != first.Host || losesTLS) {
+			next.Header.Del("Authorization")
+		}
+		return nil
+	}
 }
 
 // credentialsFor returns a repository's credentials if they may be sent to target.

@@ -84,7 +84,7 @@ func (p packedChart) verify(keyring string) error {
 }
 
 func loadPacked(packed []byte) (*chart.Chart, error) {
-	if err := new(aliasCheck).archive("", packed); err != nil {
+	if err := newAliasCheck().archive("", packed, 0); err != nil {
 		return nil, err
 	}
 	c, err := loader.LoadArchive(bytes.NewReader(packed))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -33,9 +34,9 @@ func (c Client) fromRegistry(ctx context.Context, address, version string) (*Fet
 	}
 	password, _ := user.Password()
 	secure := []registry.ClientOption{
-		registry.ClientOptHTTPClient(&http.Client{Transport: contextTransport{ctx, transport}}),
+		registry.ClientOptHTTPClient(&http.Client{Transport: boundedTransport{ctx, transport}, CheckRedirect: redirectPolicy(c.PassCredentials)}),
 		registry.ClientOptCredentialsFile(cmp.Or(c.RegistryConfig, cli.New().RegistryConfig)),
-		registry.ClientOptBasicAuth(user.Username(), password),
+		registry.ClientOptBasicAuthForHost(u.Host, user.Username(), password),
 		registry.ClientOptEnableCache(true),
 	}
 	plain := append(slices.Clip(secure), registry.ClientOptPlainHTTP())
@@ -90,12 +91,21 @@ func isLoopback(host string) bool {
 	return host == "localhost" || err == nil && ip.IsLoopback()
 }
 
-// contextTransport gives a context to the requests of Helm's registry client, which takes none.
-type contextTransport struct {
+// boundedTransport gives the requests of Helm's registry client a context, and its answers a limit on their size. It has neither.
+type boundedTransport struct {
 	ctx  context.Context
 	next http.RoundTripper
 }
 
-func (t contextTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	return t.next.RoundTrip(r.WithContext(t.ctx))
+func (t boundedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(r.WithContext(t.ctx))
+	if err != nil {
+		return nil, err
+	}
+	if response.ContentLength > maxChart {
+		response.Body.Close()
+		return nil, fmt.Errorf("it is over the limit of %d bytes", maxChart)
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, maxChart)
+	return response, nil
 }

@@ -19,10 +19,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/yamlalias"
 )
 
-const (
-	maxChart = 100 << 20
-	maxIndex = 256 << 20
-)
+const maxChart = 100 << 20
 
 // fromAlias gets a chart from the repository that Helm knows by a name. As in
 // Helm, its own settings win over the client's.
@@ -121,7 +118,7 @@ func (c Client) readIndex(ctx context.Context, from *repo.Entry) (*repo.IndexFil
 	}
 	text, err := c.cachedIndex(from)
 	if err == nil && text == nil {
-		text, err = download(ctx, address, from, maxIndex)
+		text, err = download(ctx, address, from, int64(repo.MaxIndexGetSize))
 	}
 	if err != nil {
 		return nil, err
@@ -134,6 +131,13 @@ func (c Client) readIndex(ctx context.Context, from *repo.Entry) (*repo.IndexFil
 		err := yaml.Unmarshal(text, &index)
 		if err != nil || index.APIVersion == "" {
 			return nil, errors.New("not the index of a chart repository")
+		}
+		count := 0
+		for _, versions := range index.Entries {
+			count += len(versions)
+		}
+		if count > repo.MaxIndexEntries {
+			return nil, fmt.Errorf("it lists %d versions of charts, and the limit is %d", count, repo.MaxIndexEntries)
 		}
 		return &index, nil
 	})
