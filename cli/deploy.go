@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -101,8 +100,7 @@ func (a *app) loadOptions(f deployFlags) (load.Options, error) {
 	if err != nil {
 		return load.Options{}, err
 	}
-	opts.Variables, opts.CreateSet = a.zarfConfig.withVariables(variables), a.zarfConfig.withTokens(createSet)
-	opts.SetValues = slices.Concat(a.zarfConfig.setValues, opts.SetValues)
+	opts.Variables, opts.CreateSet, opts.Shared = variables, createSet, a.zarfConfig.shared
 	opts.Components = strings.Split(f.components, ",")
 	opts.Namespace = a.namespace
 	opts.Parallel = f.parallel > 0

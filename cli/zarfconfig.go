@@ -2,8 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/decklog/decklog/daemon/load"
 )
 
 // The flags that the keys of a zarf-config file stand for. Unlike in Zarf, a
@@ -40,26 +40,8 @@ var (
 // zarfConfig holds the settings of Zarf's file and environment that flags add to, and do not replace.
 type zarfConfig struct {
 	// notice is what the user is to be told of the file.
-	file, notice      string
-	variables, tokens map[string]string
-	setValues         []string
-}
-
-func (c zarfConfig) withVariables(given map[string]string) map[string]string {
-	return overlay(c.variables, given)
-}
-
-func (c zarfConfig) withTokens(given map[string]string) map[string]string {
-	return overlay(c.tokens, given)
-}
-
-func overlay(configured, given map[string]string) map[string]string {
-	all := map[string]string{}
-	for name, value := range configured {
-		all[strings.ToUpper(name)] = value
-	}
-	maps.Copy(all, given)
-	return all
+	notice string
+	shared load.Shared
 }
 
 // keysFor returns the keys that count for a command line.
@@ -93,21 +75,16 @@ func followZarfConfig(cmd *cobra.Command, args []string) (c zarfConfig, err erro
 	if !standsInForZarf(cmd) {
 		return c, nil
 	}
-	var file settings
-	if c.file = findZarfConfig(); c.file != "" {
-		file, err = readSettings(c.file)
+	file, err := load.FindZarfConfig()
+	if err != nil {
+		return c, usagef("%w", err)
 	}
-	switch {
-	case err == nil && c.file != "" && readsSource(cmd):
-		c.notice = "taking settings from " + c.file
-	case errors.Is(err, errFormat), err != nil && !readsSource(cmd):
-		c.notice = fmt.Sprintf("warning: %s is passed over: %s", c.file, err)
-	case err != nil:
-		return c, usagef("%s: %w", c.file, err)
+	if file.File != "" && (readsSource(cmd) || cmd.Name() == "remove") {
+		c.notice = "taking settings from " + file.File
 	}
 	keys := keysFor(cmd, args)
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if err := c.setFlag(cmd.Flags().Lookup(keys[key]), key, file); err != nil {
+		if err := setFlag(cmd.Flags().Lookup(keys[key]), key, file); err != nil {
 			return c, err
 		}
 	}
@@ -115,18 +92,14 @@ func followZarfConfig(cmd *cobra.Command, args []string) (c zarfConfig, err erro
 		return c, nil
 	}
 
-	var values map[string]string
-	mappings := map[string]*map[string]string{"package.deploy.set": &c.variables, "package.deploy.set_values": &values}
+	mappings := map[string]*map[string]string{"package.deploy.set": &c.shared.Variables, "package.deploy.set_values": &c.shared.Values}
 	if isSource(args[0]) {
-		mappings["package.create.set"] = &c.tokens
+		mappings["package.create.set"] = &c.shared.CreateSet
 	}
 	for key, into := range mappings {
-		if *into, err = c.mapping(key, file); err != nil {
+		if *into, err = mapping(key, file); err != nil {
 			return c, err
 		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(values)) {
-		c.setValues = append(c.setValues, path+"="+values[path])
 	}
 	return c, nil
 }
@@ -136,37 +109,21 @@ func isSource(path string) bool {
 	return err == nil && (info.IsDir() || slices.Contains([]string{".yaml", ".yml"}, filepath.Ext(path)))
 }
 
-// findZarfConfig returns the file that Zarf would read, or "".
-func findZarfConfig() string {
-	if file := os.Getenv("ZARF_CONFIG"); file != "" {
-		return file
-	}
-	dirs := []string{"."}
-	if home, err := os.UserHomeDir(); err == nil {
-		dirs = append(dirs, filepath.Join(home, ".zarf"))
-	}
-	for _, dir := range dirs {
-		for _, extension := range []string{"json", "toml", "yaml", "yml", "ini"} {
-			file := filepath.Join(dir, "zarf-config."+extension)
-			if _, err := os.Stat(file); err == nil {
-				return file
-			}
-		}
-	}
-	return ""
-}
-
 func variableOf(key string) string {
 	return "ZARF_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }
 
-func (c zarfConfig) setFlag(flag *pflag.Flag, key string, file settings) error {
+// setFlag gives a flag that the command line leaves out the value of a key.
+func setFlag(flag *pflag.Flag, key string, file load.ZarfConfig) error {
 	if flag.Changed {
 		return nil
 	}
 	from, texts := variableOf(key), []string{os.Getenv(variableOf(key))}
 	if texts[0] == "" {
-		from, texts = c.file+": "+key, file.texts(key)
+		from, texts = file.File+": "+key, file.Texts[key]
+		for name, text := range file.Mappings[key] {
+			texts = append(texts, name+"="+text)
+		}
 	}
 	if _, isList := flag.Value.(pflag.SliceValue); !isList {
 		texts = []string{strings.Join(texts, ",")}
@@ -181,7 +138,7 @@ func (c zarfConfig) setFlag(flag *pflag.Flag, key string, file settings) error {
 }
 
 // mapping returns a key's entries. The environment replaces them all.
-func (c zarfConfig) mapping(key string, file settings) (map[string]string, error) {
+func mapping(key string, file load.ZarfConfig) (map[string]string, error) {
 	if text := os.Getenv(variableOf(key)); text != "" {
 		var entries map[string]string
 		if json.Unmarshal([]byte(text), &entries) != nil {
@@ -189,9 +146,5 @@ func (c zarfConfig) mapping(key string, file settings) (map[string]string, error
 		}
 		return entries, nil
 	}
-	entries, ok := file.entries(key)
-	if !ok {
-		return nil, usagef("%s: %s is not a mapping of names to values", c.file, key)
-	}
-	return entries, nil
+	return file.Mappings[key], nil
 }

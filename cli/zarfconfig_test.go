@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/daemon/load"
 )
 
 // configured returns the flags of a command line, in a folder that has a zarf-config file.
@@ -38,6 +40,7 @@ set_values = {"web.replicaCount" = 3}
 func TestZarfConfigIsReadInEachFormat(t *testing.T) {
 	for extension, text := range map[string]string{
 		"toml": tomlConfig,
+		"TOML": tomlConfig,
 		"yaml": "\ufeffPlain_HTTP: true\r\npackage:\r\n  deploy: {retries: 7, values: [a.yaml, b.yaml], set: {domain: shop.example, port: 8080}, set_values: {web: {replicaCount: 3}}}\r\n",
 		"json": `{"plain_http": true, "package": {"deploy": {"retries": 7, "values": ["a.yaml", "b.yaml"],
 			"set": {"domain": "shop.example", "port": 8080}, "set_values": {"web.replicaCount": 3}}}}`,
@@ -47,8 +50,8 @@ func TestZarfConfigIsReadInEachFormat(t *testing.T) {
 		for name, want := range map[string]string{"plain-http": "true", "retries": "7", "values": "[a.yaml,b.yaml]", "flavor": ""} {
 			assert.Equal(t, want, flags.Lookup(name).Value.String(), extension)
 		}
-		assert.Equal(t, map[string]string{"DOMAIN": "shop.example", "PORT": "1"}, config.withVariables(map[string]string{"PORT": "1"}))
-		assert.Equal(t, []string{"web.replicaCount=3"}, config.setValues)
+		assert.Equal(t, map[string]string{"DOMAIN": "shop.example", "PORT": "8080"}, config.shared.Variables)
+		assert.Equal(t, map[string]string{"web.replicaCount": "3"}, config.shared.Values)
 	}
 }
 
@@ -61,7 +64,7 @@ func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	for name, want := range map[string]string{"timeout": "2m0s", "retries": "1", "components": "debug", "flavor": "mint"} {
 		assert.Equal(t, want, flags.Lookup(name).Value.String())
 	}
-	assert.Equal(t, map[string]string{"ONLY": "this"}, config.withVariables(nil))
+	assert.Equal(t, map[string]string{"only": "this"}, config.shared.Variables)
 }
 
 func TestARemovalTakesNoComponentsFromZarfConfig(t *testing.T) {
@@ -71,17 +74,27 @@ func TestARemovalTakesNoComponentsFromZarfConfig(t *testing.T) {
 	assert.Equal(t, "shop", flags.Lookup("namespace").Value.String())
 }
 
-func TestABadZarfConfigIsNamedAndNotQuoted(t *testing.T) {
-	for _, test := range []struct{ extension, text, want string }{
-		{"toml", "\npassword = hunter2", "zarf-config.toml: line 2 cannot be read"},
-		{"yaml", "hunter2", "zarf-config.yaml: line 1 cannot be read"},
-		{"yaml", "a: 1\na: hunter2", "line 2 cannot be read"},
-		{"yaml", "package: {deploy: {set: hunter2}}", "package.deploy.set is not a mapping"},
-		{"yaml", "package: {deploy: {timeout: soon}}", `package.deploy.timeout is "soon"`},
-	} {
-		_, _, err := configured(t, test.extension, test.text, "deploy shop.tar")
-		require.ErrorContains(t, err, test.want)
-		assert.NotContains(t, err.Error(), "hunter2")
+func TestABadZarfConfigStopsEveryCommandThatFollowsIt(t *testing.T) {
+	for _, line := range []string{"deploy shop.tar", "diff .", "remove shop", "list"} {
+		for extension, text := range map[string]string{"toml": "[package.deploy\nnamespace = 'staging'", "ini": "[package.deploy]\nnamespace = staging"} {
+			_, _, err := configured(t, extension, text, line)
+			require.ErrorContains(t, err, "zarf-config."+extension, line)
+			assert.Equal(t, 2, exitCode(err, 0), line)
+		}
+	}
+	_, _, err := configured(t, "yaml", "package: {deploy: {timeout: soon}}", "deploy shop.tar")
+	assert.ErrorContains(t, err, `package.deploy.timeout is "soon"`)
+}
+
+func TestEachKeyThatStandsForAFlagIsRead(t *testing.T) {
+	for _, keys := range []map[string]string{generalKeys, removeKeys, deployKeys, builtKeys, sourceKeys} {
+		for key := range keys {
+			t.Chdir(t.TempDir())
+			require.NoError(t, os.WriteFile("zarf-config.yaml", []byte(key+": text"), 0o600))
+			file, err := load.FindZarfConfig()
+			require.NoError(t, err)
+			assert.Equal(t, []string{"text"}, file.Texts[key], key)
+		}
 	}
 }
 
@@ -96,10 +109,5 @@ func TestZarfConfigStopsNothingThatItIsNotFor(t *testing.T) {
 		flags, _, err := configured(t, "yaml", "package: {verify: true}", line)
 		require.NoError(t, err)
 		assert.Equal(t, want, flags.Lookup("verify").Value.String(), line)
-	}
-	for extension, line := range map[string]string{"ini": "deploy .", "toml": "list"} {
-		_, config, err := configured(t, extension, "broken", line)
-		require.NoError(t, err)
-		assert.Contains(t, config.notice, "is passed over")
 	}
 }

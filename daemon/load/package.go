@@ -27,6 +27,8 @@ type Options struct {
 	ValuesFiles []string
 	// SetValues are package values as key.path=value. They take precedence over the files.
 	SetValues []string
+	// Shared is what Variables, SetValues and CreateSet add to.
+	Shared Shared
 
 	// Flavor selects among the components that have only.flavor. Archives ignore it.
 	Flavor string
@@ -73,6 +75,14 @@ type Options struct {
 	Prompt func(Variable) (string, error)
 	// Warn is called with each warning about a package that has loaded. It may be nil.
 	Warn func(string)
+}
+
+// Shared holds settings that may be meant for several packages, as those of a zarf-config file are.
+// A name that the package has no use for is refused only if it is a slip of the pen away from one that it has.
+type Shared struct {
+	Variables, CreateSet map[string]string
+	// Values are package values by their key.path. They take precedence over the files.
+	Values map[string]string
 }
 
 // Signature holds Zarf's flags for verifying a signature. The zero value warns of a signed package, and passes all.
@@ -141,6 +151,7 @@ func (o Options) forSource() source.Options {
 		Variables:   o.Variables,
 		ValuesFiles: o.ValuesFiles,
 		SetValues:   o.SetValues,
+		Shared:      source.Shared(o.Shared),
 		Flavor:      o.Flavor,
 		CreateSet:   o.CreateSet,
 		Parallel:    o.Parallel,

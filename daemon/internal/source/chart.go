@@ -24,6 +24,7 @@ func (r *reader) readChart(component string, c chart, entry *spec.Chart) error {
 		return err
 	}
 	r.noteChart(loaded.Chart)
+	r.noteDefaults(c, loaded.Values)
 	entry.Provenance = cmp.Or(loaded.Provenance, r.provenance)
 	for _, f := range loaded.Raw {
 		entry.Files = append(entry.Files, spec.File{Name: f.Name, Data: f.Data})

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/decklog/decklog/daemon/internal/spelling"
 )
 
 // decoder fills the schema's structs from YAML nodes. Unlike the library's decoder,
@@ -69,7 +71,7 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string, at po
 		}
 		if !ok {
 			return position{d.file, p.line}.errorf("unknown key %q in %s; %s",
-				p.key, cmp.Or(path, "the definition"), suggest(p.key, slices.Sorted(maps.Keys(fields))))
+				p.key, cmp.Or(path, "the definition"), spelling.Suggest(p.key, slices.Sorted(maps.Keys(fields))))
 		}
 		if err := d.decode(p.value, v.FieldByIndex(field), strings.TrimPrefix(path+"."+p.key, "."), p.line); err != nil {
 			return err

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/decklog/decklog/daemon/internal/spelling"
 )
 
 const maxImportDepth = 32
@@ -136,7 +138,7 @@ func (im *importer) extract(at position, whole *definition, name string) (*defin
 	case len(whole.Components) == 0:
 		return nil, at.errorf("%s has no components; import from another package", from.file)
 	case len(named) == 0:
-		return nil, at.errorf("%s has no component %q for import.name; %s", from.file, from.component, suggest(from.component, namesOf(whole.Components)))
+		return nil, at.errorf("%s has no component %q for import.name; %s", from.file, from.component, spelling.Suggest(from.component, namesOf(whole.Components)))
 	case len(matches) == 0:
 		return nil, at.errorf("component %s is not for %s; %s", from, im.target, im.target.advice(named))
 	case len(matches) > 1:

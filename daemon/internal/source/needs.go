@@ -3,6 +3,8 @@ package source
 import (
 	"slices"
 	"strings"
+
+	"github.com/decklog/decklog/daemon/internal/spelling"
 )
 
 const needsKey = "x-needs"
@@ -15,7 +17,7 @@ func (errs *errorList) checkNeeds(d *definition) {
 		byName[c.Name] = c
 		for i, need := range c.Needs {
 			if !slices.Contains(names, need) && !slices.Contains(d.declared, need) {
-				errs.addf(c.atItem(needsKey, i), "component %q needs %q, which the package does not have; %s", c.Name, need, suggest(need, names))
+				errs.addf(c.atItem(needsKey, i), "component %q needs %q, which the package does not have; %s", c.Name, need, spelling.Suggest(need, names))
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -26,27 +27,41 @@ func (r *reader) readPackageValues(v packageValues) (scope.Values, error) {
 		return nil, err
 	}
 
-	var given []reference
-	for _, path := range r.opts.ValuesFiles {
-		given = append(given, reference{path, position{file: valuesFlag}})
-	}
-	over, err := r.mergeFiles(given, r.decodePackageValues)
-	if err != nil {
+	r.knownValues = scope.Merge(r.knownValues, values)
+	if r.givenValues, err = r.readGivenValues(); err != nil {
 		return nil, err
 	}
-	set, err := r.parseSetValues()
-	if err != nil {
-		return nil, err
+	for _, given := range r.givenValues {
+		values = scope.Merge(values, given.values)
 	}
-	r.ownValues, r.setValues = values, set
-	values = scope.Merge(scope.Merge(values, over), set)
 	r.sum.addValues(values)
 	return values, r.checkSchema(values, schemas)
 }
 
+// readGivenValues returns the values that the user gives, in rising order of precedence.
+func (r *reader) readGivenValues() (all []givenValues, err error) {
+	read := len(r.read)
+	for _, path := range r.opts.ValuesFiles {
+		in, err := r.readInput(path, position{file: valuesFlag}, false)
+		if err != nil {
+			return nil, err
+		}
+		values, err := r.decodeGivenValues(in)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, givenValues{origin: in.name + ": key", values: values})
+	}
+	r.read = r.read[:read] // they are no part of the package
+	shared, sharedErr := parseSharedValues(r.opts.Shared.Values)
+	set, setErr := r.parseSetValues()
+	all = append(all, givenValues{sharedSource + " value", shared, true}, givenValues{origin: "--set-values", values: set})
+	return slices.DeleteFunc(all, func(given givenValues) bool { return len(given.values) == 0 }), errors.Join(sharedErr, setErr)
+}
+
 // checkValuesAllowed returns an error if the feature is off, and the package or the command line has values.
 func (r *reader) checkValuesAllowed(d *definition) error {
-	if r.opts.NoValues && len(d.Values.Files)+len(r.opts.ValuesFiles)+len(r.opts.SetValues) > 0 {
+	if r.opts.NoValues && len(d.Values.Files)+len(r.opts.ValuesFiles)+len(r.opts.SetValues)+len(r.opts.Shared.Values) > 0 {
 		return d.at("values").errorf("package values are in use, and --features has turned them off; leave out values=false")
 	}
 	return nil

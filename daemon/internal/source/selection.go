@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/decklog/decklog/daemon/internal/spelling"
 )
 
 // selectComponents returns the names of the components to deploy, as Zarf does
@@ -65,7 +67,7 @@ func (d *definition) matchComponents(glob string, matches map[string]bool) error
 		}
 	}
 	if !found {
-		return at.errorf("--components %q matches no component; %s", glob, suggest(glob, namesOf(d.Components)))
+		return at.errorf("--components %q matches no component; %s", glob, spelling.Suggest(glob, namesOf(d.Components)))
 	}
 	return nil
 }

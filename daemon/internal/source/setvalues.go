@@ -3,8 +3,10 @@ package source
 import (
 	"encoding/csv"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,6 +43,31 @@ func (r *reader) parseSetValues() (scope.Values, error) {
 	return all, nil
 }
 
+// parseSharedValues makes values of texts by their paths. No text is split or unescaped.
+func parseSharedValues(texts map[string]string) (values scope.Values, err error) {
+	for _, path := range slices.Sorted(maps.Keys(texts)) {
+		value := scope.Infer(texts[path])
+		if text, quoted := unquote(texts[path]); quoted {
+			value = text
+		}
+		if strings.Contains(path, "[") {
+			return nil, fmt.Errorf("%s value %s: a path cannot lead into a list; give the list in a values file", sharedSource, path)
+		}
+		if values, err = scope.With(values, path, value); err != nil {
+			return nil, fmt.Errorf("%s value: %w; write key.path", sharedSource, err)
+		}
+	}
+	return values, nil
+}
+
+// unquote removes the single quotes by which Zarf keeps a value a string.
+func unquote(text string) (inner string, quoted bool) {
+	if len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'' {
+		return text[1 : len(text)-1], true
+	}
+	return text, false
+}
+
 // parseZarfPairs reads an argument as one pair if it has one "=", and otherwise as a line of CSV.
 func parseZarfPairs(argument string) (values scope.Values, valid bool) {
 	pairs := []string{strings.Trim(argument, `"`)}
@@ -66,9 +93,9 @@ func parseZarfPairs(argument string) (values scope.Values, valid bool) {
 // leading zero keeps it a string, and so do single quotes, which are removed.
 func inferType(text string) any {
 	number, err := strconv.ParseInt(text, 10, 64)
-	switch {
-	case len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'':
-		return text[1 : len(text)-1]
+	switch inner, quoted := unquote(text); {
+	case quoted:
+		return inner
 	case strings.EqualFold(text, "true"), strings.EqualFold(text, "false"):
 		return strings.EqualFold(text, "true")
 	case err == nil && (text == "0" || text[0] != '0'):

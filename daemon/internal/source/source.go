@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -42,6 +43,8 @@ type Options struct {
 	// ValuesFiles and SetValues are the --values and --set-values flags.
 	ValuesFiles []string
 	SetValues   []string
+	// Shared is what the fields above add to.
+	Shared Shared
 	// Prompt asks the user for a variable. It is nil if the deploy is unattended.
 	Prompt func(name, description, def string, sensitive bool) (string, error)
 	// OnCreate allows onCreate actions to run. Without it, they are an error.
@@ -64,6 +67,9 @@ type Options struct {
 	OCIConcurrency                   int
 	PlainHTTP, InsecureSkipTLSVerify bool
 }
+
+// Shared holds settings that may be meant for several packages, each by its name or its key.path.
+type Shared struct{ Variables, CreateSet, Values map[string]string }
 
 // Load reads the package at path: a definition, the folder that holds one, a built
 // archive, or the URL of one. The caller calls the package's Close, if it is set.
@@ -93,7 +99,11 @@ func Load(ctx context.Context, path string, opts Options) (pkg *spec.Package, wa
 }
 
 func newReader(ctx context.Context, opts Options) *reader {
-	return &reader{ctx: ctx, opts: opts, sum: digest{sha256.New()}}
+	r := &reader{ctx: ctx, opts: opts, sum: digest{sha256.New()}, ownVariables: upperKeys(opts.Variables), ownTokens: upperKeys(opts.CreateSet)}
+	r.opts.Variables, r.opts.CreateSet = upperKeys(opts.Shared.Variables), upperKeys(opts.Shared.CreateSet)
+	maps.Copy(r.opts.Variables, r.ownVariables)
+	maps.Copy(r.opts.CreateSet, r.ownTokens)
+	return r
 }
 
 // finish hands what the reader holds to the package or, after an error, lets go of it.
@@ -159,10 +169,10 @@ func (r *reader) load(file string) (*spec.Package, error) {
 	if err := r.readContent(def, chosen, pkg); err != nil {
 		return nil, err
 	}
-	r.warnOfUnusedTokens()
+	if err := r.checkNames(def, chosen, &pkg.Scope); err != nil {
+		return nil, err
+	}
 	r.warnOfUnusedOverrides(def)
-	r.warnOfUnusedVariables(def, chosen, &pkg.Scope)
-	r.warnOfUnusedValues(def, chosen, &pkg.Scope)
 
 	pkg.Definition, err = def.record(r.sum, r.opts.Tool)
 	if err != nil {
@@ -230,8 +240,11 @@ func (r *reader) resolveDefinition(file string) (*definition, error) {
 
 // reader reads the files of one package and collects the warnings about them.
 type reader struct {
-	ctx  context.Context
+	ctx context.Context
+	// opts has the shared variables and tokens merged in, and all their names in upper case.
 	opts Options
+	// ownVariables and ownTokens are those that were given for this package alone.
+	ownVariables, ownTokens map[string]string
 	// dir is where relative paths start.
 	dir string
 	// archive is set if dir holds what has been unpacked of it, and not a source. name is how messages call it.
@@ -257,10 +270,11 @@ type reader struct {
 	creator     *creator
 
 	// These tell which of the names on the command line the package uses.
-	tokenNames           []string
-	read                 []input
-	placements           []placement
-	ownValues, setValues scope.Values
+	tokenNames  []string
+	read        []input
+	placements  []placement
+	knownValues scope.Values
+	givenValues []givenValues
 }
 
 // endLoad releases what the deploy does not need.

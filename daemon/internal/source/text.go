@@ -57,7 +57,7 @@ func readError(file string, from position, err error) error {
 	advice := "check the path, which starts at the definition's folder"
 	if errors.Is(err, fs.ErrPermission) {
 		advice = "check its permissions"
-	} else if from.file == valuesFlag {
+	} else if from.file == valuesFlag || from.file == file {
 		advice = "check the path"
 	}
 	return from.errorf("cannot read %s: %w; %s", file, withoutPath(err), advice)

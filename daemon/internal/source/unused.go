@@ -1,13 +1,22 @@
 package source
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/decklog/decklog/daemon/internal/spelling"
 	"github.com/decklog/decklog/daemon/scope"
 )
+
+// sharedSource is how messages call the origin of [Options.Shared].
+const sharedSource = "zarf-config's"
+
+// checkNames refuses each name that the user gives, that the package has no use for, and that looks misspelt. It warns of other unused ones.
+func (r *reader) checkNames(d *definition, selected []component, s *scope.Scope) error {
+	return errors.Join(r.checkTokenNames(), r.checkVariableNames(d, selected, s), r.checkValueKeys(d, selected, s))
+}
 
 // noteBuildTokens remembers the build-time tokens in a definition, whichever
 // components they are in.
@@ -19,95 +28,93 @@ func (r *reader) noteBuildTokens(text []byte) {
 	}
 }
 
-// warnOfUnusedTokens warns of each --create-set name that fills no token.
-func (r *reader) warnOfUnusedTokens() {
+// checkTokenNames checks the names of --create-set that fill no token.
+func (r *reader) checkTokenNames() error {
 	if r.built() {
-		return
+		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(upperKeys(r.opts.CreateSet))) {
-		if !slices.Contains(r.tokenNames, name) {
-			r.warnUnused("--create-set", name, "the package has no such token", nearest(name, r.tokenNames))
+	var errs errorList
+	for _, name := range slices.Sorted(maps.Keys(r.opts.CreateSet)) {
+		if slices.Contains(r.tokenNames, name) {
+			continue
 		}
+		_, own := r.ownTokens[name]
+		u := unused{origin: "--create-set", name: name, cause: "the package has no such token", known: without(r.tokenNames, r.ownTokens)}
+		if !own {
+			u.origin, u.known, u.mayBeAnothers = sharedSource+" token", without(r.tokenNames, r.opts.CreateSet), true
+		}
+		errs = append(errs, r.judge(u))
 	}
+	return errors.Join(errs...)
 }
 
-// warnOfUnusedVariables warns of each --set-variables name that the package neither declares nor refers to.
-func (r *reader) warnOfUnusedVariables(d *definition, selected []component, s *scope.Scope) {
-	given := upperKeys(r.opts.Variables)
-	undeclared := maps.Clone(given)
+// checkVariableNames checks the variables that the package neither declares nor refers to.
+func (r *reader) checkVariableNames(d *definition, selected []component, s *scope.Scope) error {
+	undeclared := maps.Clone(r.opts.Variables)
 	for _, v := range d.Variables {
 		delete(undeclared, v.Name)
 	}
-	if len(undeclared) == 0 || r.member.Name != "" { // a bundle gives all its variables to each package
-		return
+	if len(undeclared) == 0 || r.member.Name != "" { // a bundle checks its variables against all its packages
+		return nil
 	}
 	uses := findVariableUses(d, r.allText(d, selected, s))
-	if uses.computed {
-		return
+	used := slices.Sorted(maps.Keys(uses.names))
+	// A program may read any variable from its environment, and a computed name may be any.
+	opaque := uses.computed || slices.ContainsFunc(selected, component.runsOtherPrograms)
+
+	var errs errorList
+	for _, name := range slices.Sorted(maps.Keys(undeclared)) {
+		_, own := r.ownVariables[name]
+		u := unused{origin: "--set-variables", name: name, cause: "nothing that is being deployed uses this variable", known: without(used, r.ownVariables)}
+		if !own {
+			u.origin, u.known, u.mayBeAnothers = sharedSource+" variable", without(used, r.opts.Variables), true
+		}
+		switch {
+		case uses.names[name]:
+		case own && slices.ContainsFunc(d.Constants, func(c constant) bool { return c.Name == name }):
+			errs = append(errs, fmt.Errorf("%s %s: that is a constant, which cannot be set; leave it out", u.origin, name))
+		case own && slices.Contains(r.tokenNames, name):
+			errs = append(errs, fmt.Errorf("%s %s: that is a build-time token; give it with --create-set", u.origin, name))
+		case !opaque:
+			errs = append(errs, r.judge(u))
+		case spelling.Slip(name, u.known) != "":
+			u.cause, u.mayBeAnothers = "the package does not name this variable", true
+			errs = append(errs, r.judge(u))
+		}
 	}
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(uses.names)), func(name string) bool {
+	return errors.Join(errs...)
+}
+
+// unused is a name that the user gives, and that the package has no use for.
+type unused struct {
+	origin, name, cause string
+	// known are the names that it may be a misspelling of. Those that the user gives too are not among them.
+	known []string
+	// mayBeAnothers is set if the name may be meant for another package or program.
+	mayBeAnothers bool
+}
+
+// judge returns an error for a name that looks misspelt, and warns of any other.
+func (r *reader) judge(u unused) error {
+	misspelt := spelling.NearMiss
+	if u.mayBeAnothers {
+		misspelt = spelling.Slip
+	}
+	message := fmt.Sprintf("%s %s: %s", u.origin, u.name, u.cause)
+	if meant := misspelt(u.name, u.known); meant != "" {
+		return fmt.Errorf("%s; did you mean %q?", message, meant)
+	}
+	if meant := spelling.Nearest(u.name, u.known); meant != "" {
+		message += fmt.Sprintf("; did you mean %q?", meant)
+	}
+	r.warnings = append(r.warnings, message)
+	return nil
+}
+
+// without returns the names that are not keys of given.
+func without[V any](names []string, given map[string]V) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, isGiven := given[name]
 		return isGiven
 	})
-	opaque := slices.ContainsFunc(selected, component.runsOtherPrograms)
-	for _, name := range slices.Sorted(maps.Keys(undeclared)) {
-		switch meant := nearest(name, others); {
-		case uses.names[name]:
-		case slices.ContainsFunc(d.Constants, func(c constant) bool { return c.Name == name }):
-			r.warnUnused("--set-variables", name, "that is a constant, which cannot be set", "")
-		case slices.Contains(r.tokenNames, name):
-			r.warnUnused("--set-variables", name, "that is a build-time token, which --create-set fills", "")
-		case !opaque:
-			r.warnUnused("--set-variables", name, "nothing that is being deployed uses this variable", meant)
-		case meant != "":
-			// Any program may read its environment, so only a likely misspelling is worth a warning.
-			r.warnUnused("--set-variables", name, "the package does not name this variable", meant)
-		}
-	}
-}
-
-// warnOfUnusedValues warns of each key of --set-values that the package's own
-// values lack, and that no mapping or template takes.
-func (r *reader) warnOfUnusedValues(d *definition, selected []component, s *scope.Scope) {
-	unknown := slices.DeleteFunc(leafPaths(r.setValues, ""), func(path string) bool {
-		_, found := scope.At(r.ownValues, path)
-		return found
-	})
-	if len(unknown) == 0 {
-		return
-	}
-	used := findValueUses(d, r.allText(d, selected, s))
-	for _, path := range unknown {
-		if !slices.ContainsFunc(used, func(other string) bool { return overlap(path, other) }) {
-			meant := nearest(path, slices.Concat(leafPaths(r.ownValues, ""), used))
-			r.warnUnused("--set-values", path[1:], "nothing that is being deployed uses this value", strings.TrimPrefix(meant, "."))
-		}
-	}
-}
-
-func (r *reader) warnUnused(flag, name, cause, meant string) {
-	warning := fmt.Sprintf("%s %s: %s", flag, name, cause)
-	if meant != "" {
-		warning += fmt.Sprintf("; did you mean %q?", meant)
-	}
-	r.warnings = append(r.warnings, warning)
-}
-
-// leafPaths lists the paths, such as .web.replicas, of the values that hold no others.
-func leafPaths(values scope.Values, parent string) []string {
-	var paths []string
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if inner, _ := values[key].(scope.Values); len(inner) > 0 {
-			paths = append(paths, leafPaths(inner, parent+"."+key)...)
-		} else {
-			paths = append(paths, parent+"."+key)
-		}
-	}
-	return paths
-}
-
-// overlap reports whether two paths are the same, or one is below the other.
-func overlap(a, b string) bool {
-	a, b = strings.TrimSuffix(a, ".")+".", strings.TrimSuffix(b, ".")+"."
-	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }

@@ -5,11 +5,14 @@ import (
 	"bytes"
 	"compress/gzip"
 	"maps"
+	"path/filepath"
 	"testing"
 	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/daemon/scope"
 )
 
 // warnings loads a package from within its folder.
@@ -25,24 +28,44 @@ func withCommand(action string) string {
 	return oneChart + "    actions: {onDeploy: {before: [" + action + "]}}\n"
 }
 
-func TestAVariableThatNothingUsesGetsAWarning(t *testing.T) {
-	const declared = "variables: [{name: DOMAIN}, {name: X}]\nconstants: [{name: TEAM, value: '###ZARF_PKG_TMPL_OWNER###'}]\n"
+const someNames = "variables: [{name: CLAIM}, {name: APP_URL}, {name: X}]\nconstants: [{name: TEAM, value: '###ZARF_PKG_TMPL_OWNER###'}]\n"
+
+type texts = map[string]string
+
+func TestAMisspeltNameIsRefused(t *testing.T) {
+	plain, opaque := files{"zarf.yaml": oneChart + someNames}, files{"zarf.yaml": withCommand("{cmd: terraform apply}") + someNames}
+	for want, opts := range map[string]Options{
+		`--set-variables CLIAM: nothing that is being deployed uses this variable; did you mean "CLAIM"?`: {Variables: texts{"cliam": password}},
+		`--set-variables API_URL: nothing`:                                         {Variables: texts{"API_URL": password}},
+		`--set-variables CLAM: nothing`:                                            {Variables: texts{"CLAM": password}, Shared: Shared{Variables: texts{"CLAIM": "old"}}},
+		`zarf-config's variable CLIAM: nothing`:                                    {Shared: Shared{Variables: texts{"CLIAM": password}}},
+		"--set-variables TEAM: that is a constant":                                 {Variables: texts{"TEAM": password}},
+		"--set-variables OWNER: that is a build-ti":                                {Variables: texts{"OWNER": password}},
+		`--create-set OWNRE: the package has no such token; did you mean "OWNER"?`: {CreateSet: texts{"OWNRE": password}},
+	} {
+		opts.Shared.CreateSet = texts{"owner": "a"}
+		assert.Contains(t, plain.fail(t, opts), want)
+	}
+	assert.Equal(t, `--set-variables CLIAM: the package does not name this variable; did you mean "CLAIM"?`,
+		opaque.fail(t, Options{Variables: texts{"CLIAM": password}, CreateSet: texts{"OWNER": "a"}}))
+}
+
+func TestANameThatMayBeAnothersIsNotRefused(t *testing.T) {
 	opts := Options{
-		Variables: map[string]string{"domian": password, "UNHEARD_OF": password, "TEAM": "a", "OWNER": "a", "Y": "a"},
-		CreateSet: map[string]string{"owner": "a", "OWNRE": password},
+		Variables: texts{"UNHEARD_OF": password, "Y": "a", "CLAIM": "a", "CLAIMS": "a"},
+		Shared:    Shared{Variables: texts{"API_URL": "a", "TEAM": "a"}, CreateSet: texts{"OWNER": "a", "OTHER": "a"}},
 	}
 	assert.Equal(t, []string{
-		`--create-set OWNRE: the package has no such token; did you mean "OWNER"?`,
-		`--set-variables DOMIAN: nothing that is being deployed uses this variable; did you mean "DOMAIN"?`,
-		"--set-variables OWNER: that is a build-time token, which --create-set fills",
-		"--set-variables TEAM: that is a constant, which cannot be set",
+		`zarf-config's token OTHER: the package has no such token`,
+		`zarf-config's variable API_URL: nothing that is being deployed uses this variable; did you mean "APP_URL"?`,
+		"--set-variables CLAIMS: nothing that is being deployed uses this variable",
+		"zarf-config's variable TEAM: nothing that is being deployed uses this variable",
 		"--set-variables UNHEARD_OF: nothing that is being deployed uses this variable",
 		"--set-variables Y: nothing that is being deployed uses this variable",
-	}, files{"zarf.yaml": withCommand("{cmd: 'echo $ZARF_VAR_DOMAIN | ./zarf tools kubectl apply -f -'}") + declared}.warnings(t, opts))
+	}, files{"zarf.yaml": withCommand("{cmd: 'echo $ZARF_VAR_CLAIM | ./zarf tools kubectl apply -f -'}") + someNames}.warnings(t, opts))
 
-	opts = Options{Variables: map[string]string{"DOMIAN": "a", "REGION": "a"}}
-	assert.Equal(t, []string{`--set-variables DOMIAN: the package does not name this variable; did you mean "DOMAIN"?`},
-		files{"zarf.yaml": withCommand("{cmd: terraform apply}") + "variables: [{name: DOMAIN}]\n"}.warnings(t, opts))
+	opts = Options{Variables: texts{"API_URL": "a", "REGION": "a"}, CreateSet: texts{"OWNER": "a"}}
+	assert.Empty(t, files{"zarf.yaml": withCommand("{cmd: terraform apply}") + someNames}.warnings(t, opts))
 }
 
 func TestAVariableThatIsUsedAnywhereGetsNoWarning(t *testing.T) {
@@ -86,20 +109,54 @@ func TestATokenOfAnotherFlavorGetsNoWarning(t *testing.T) {
 	assert.Empty(t, f.warnings(t, Options{CreateSet: map[string]string{"A": "1"}}))
 }
 
-func TestAValueThatNothingUsesGetsAWarning(t *testing.T) {
-	f := files{
-		"zarf.yaml": oneChart + `        values: [{sourcePath: .web, targetPath: .}]
+// mapped gives .web to its chart, and has two other values.
+var mapped = files{
+	"zarf.yaml": oneChart + `        values: [{sourcePath: .web, targetPath: .}]
     actions: {onDeploy: {after: [{cmd: "echo {{ .Values.site.name }}", template: true}]}}
 values: {files: [values.yaml]}
 `,
-		"values.yaml": "web: {}\ndb: {replicas: 1}\n",
+	"values.yaml":            "web: {}\ndb: {replicas: 1}\n",
+	"chart/values.yaml":      "persistence: {enabled: false}\nminReplicas: 1\n",
+	"chart/templates/a.yaml": "# {{ .Values.maxReplicas }}",
+}
+
+// givenFile returns the argument of --values for one file.
+func givenFile(t *testing.T, text string) []string {
+	return []string{filepath.Join(files{"given.yaml": text}.write(t), "given.yaml")}
+}
+
+func TestAMisspeltKeyOfAValueIsRefused(t *testing.T) {
+	for want, opts := range map[string]Options{
+		`--set-values db.replcas: nothing that is being deployed uses this value; did you mean "db.replicas"?`: {SetValues: []string{"db.replcas=" + password}},
+		`did you mean "site.name"?`:               {SetValues: []string{"site.nme=a"}},
+		`given.yaml: key db.replica: nothing`:     {ValuesFiles: givenFile(t, "db: {replica: "+password+"}")},
+		`did you mean "web.persistence"?`:         {ValuesFiles: givenFile(t, "web: {persistance: {enabled: true}}")},
+		`did you mean "web.persistence.enabled"?`: {ValuesFiles: givenFile(t, "web: {persistence: {enable: true}}")},
+		"given.yaml:3: a second document":         {ValuesFiles: givenFile(t, "db: {}\n---\nweb: {}")},
+		`zarf-config's value db.Replicas: noth`:   {Shared: Shared{Values: texts{"db.Replicas": password}}},
+	} {
+		assert.Contains(t, mapped.fail(t, opts), want)
 	}
-	opts := Options{SetValues: []string{"web.any.key=1,site.name=a,db.replicas=2", "db.replcas=" + password, "site.nme=a,webhook=a"}}
+}
+
+func TestAValueThatNothingUsesGetsAWarning(t *testing.T) {
+	opts := Options{
+		SetValues:   []string{"web.any.key=1,site.name=a,db.replicas=2", "webhook=a"},
+		ValuesFiles: givenFile(t, "web: {maxReplicas: 3}\napi: {port: 1, host: a}"),
+	}
 	assert.Equal(t, []string{
-		`--set-values db.replcas: nothing that is being deployed uses this value; did you mean "db.replicas"?`,
-		`--set-values site.nme: nothing that is being deployed uses this value; did you mean "site.name"?`,
+		opts.ValuesFiles[0] + ": key api: nothing that is being deployed uses this value",
 		"--set-values webhook: nothing that is being deployed uses this value",
-	}, f.warnings(t, opts))
+	}, mapped.warnings(t, opts))
 
 	assert.Empty(t, files{"zarf.yaml": withCommand("{cmd: 'echo {{ toJson .Values }}', template: true}")}.warnings(t, opts))
+}
+
+func TestSharedValuesArriveAsTyped(t *testing.T) {
+	shared := texts{"web.dn": "cn=admin,dc=example", "web.word": `Xy9\pQ7`, "web.set": "{a,b}", "web.phone": "+49", "web.pin": "'12'", "web.on": "true", "db.replicas": "2", "web.last": "shared"}
+	pkg := mapped.load(t, Options{Shared: Shared{Values: shared}, SetValues: []string{"web.last=own"}})
+	assert.Equal(t, scope.Values{
+		"db":  scope.Values{"replicas": int64(2)},
+		"web": scope.Values{"dn": "cn=admin,dc=example", "word": `Xy9\pQ7`, "set": "{a,b}", "phone": "+49", "pin": "12", "on": true, "last": "own"},
+	}, pkg.Scope.Values)
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/decklog/decklog/daemon/internal/spelling"
 	"github.com/decklog/decklog/daemon/internal/zarfstate"
 )
 
@@ -204,7 +205,7 @@ func (errs *errorList) checkPaths(from origin, key string, paths []string) {
 // checkChoice checks an optional key that takes one of a few words.
 func (errs *errorList) checkChoice(at position, key, word string, choices ...string) {
 	if word != "" && !slices.Contains(choices, word) {
-		errs.addf(at, "%s cannot be %q; %s", key, word, suggest(word, choices))
+		errs.addf(at, "%s cannot be %q; %s", key, word, spelling.Suggest(word, choices))
 	}
 }
 

@@ -18,6 +18,14 @@ func (r *reader) decodeChartValues(in input) (spec.Values, error) {
 	return fetch.Await(r.ctx, func() (spec.Values, error) { return parseValues(in.name, in.text) })
 }
 
+// decodeGivenValues parses a file of --values, all of which is meant to count.
+func (r *reader) decodeGivenValues(in input) (spec.Values, error) {
+	if _, err := parseOneDocument(in.name, in.text); err != nil {
+		return nil, err
+	}
+	return r.decodePackageValues(in)
+}
+
 // decodePackageValues parses a file of package values. Like Zarf, it reads only
 // the first document that has content. Unlike Zarf, it warns of each other one.
 func (r *reader) decodePackageValues(in input) (spec.Values, error) {

@@ -44,7 +44,7 @@ func matchesPattern(pattern, value string) bool {
 // answer to its prompt, or else its default. Its errors quote no value.
 func (r *reader) resolveVariables(declared []variable) (map[string]scope.Variable, error) {
 	variables := map[string]scope.Variable{}
-	for name, value := range upperKeys(r.opts.Variables) {
+	for name, value := range r.opts.Variables {
 		variables[name] = scope.Variable{Value: value, Sensitive: slices.Contains(r.member.Sensitive, name)}
 	}
 	var errs errorList

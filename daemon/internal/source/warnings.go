@@ -3,7 +3,6 @@ package source
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"reflect"
 
 	"github.com/decklog/decklog/events"
@@ -33,11 +32,8 @@ func (r *reader) warnOfZarfConfig() {
 	if sameFile(r.dir, ".") || os.Getenv("ZARF_CONFIG") != "" {
 		return
 	}
-	for _, extension := range []string{"toml", "yaml", "yml", "json"} {
-		file := filepath.Join(r.dir, "zarf-config."+extension)
-		if _, err := os.Stat(file); err == nil {
-			r.warnf(position{file: file}, "as in Zarf, this file counts only in the working directory; go there, or name it in ZARF_CONFIG")
-		}
+	if file := settingsIn(r.dir, "zarf"); file != "" {
+		r.warnf(position{file: file}, "as in Zarf, this file counts only in the working directory; go there, or name it in ZARF_CONFIG")
 	}
 }
 

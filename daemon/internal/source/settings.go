@@ -1,0 +1,135 @@
+package source
+
+import (
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/decklog/decklog/daemon/internal/yamlalias"
+)
+
+// settingsFormats are the extensions under which Zarf and UDS CLI have looked for their settings, in their
+// order. Those that [ReadSettings] refuses are looked for too, so that such a file is never passed over.
+var settingsFormats = []string{"json", "toml", "yaml", "yml", "properties", "props", "prop", "hcl", "tfvars", "dotenv", "env", "ini"}
+
+// FindSettings returns the file of settings that a tool, "zarf" or "uds", would read, or "". That is the one which
+// $TOOL_CONFIG names, or else TOOL-config.EXTENSION in the working directory or in ~/.TOOL. The null device names none.
+func FindSettings(tool string) string {
+	if file := os.Getenv(strings.ToUpper(tool) + "_CONFIG"); file == os.DevNull {
+		return ""
+	} else if file != "" {
+		return file
+	}
+	file := settingsIn(".", tool)
+	if home, err := os.UserHomeDir(); file == "" && err == nil {
+		return settingsIn(filepath.Join(home, "."+tool), tool)
+	}
+	return file
+}
+
+// settingsIn returns a tool's file of settings in one folder, or "". A name in lower case comes before any other.
+func settingsIn(dir, tool string) string {
+	entries, _ := os.ReadDir(dir) // few have ~/.zarf
+	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		for _, format := range settingsFormats {
+			if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return same(e.Name(), tool+"-config."+format) }); i >= 0 {
+				return filepath.Join(dir, entries[i].Name())
+			}
+		}
+	}
+	return ""
+}
+
+// ReadSettings returns the mapping in a file of TOML, YAML or JSON, however that was saved. Each scalar is as
+// it was spelt, and no alias, merge key or repeated key is left. Its errors quote no value.
+func ReadSettings(file string) (*yaml.Node, error) {
+	at := position{file: file}
+	text, err := readText(file, at)
+	if err != nil {
+		return nil, err
+	}
+	var root *yaml.Node
+	switch strings.ToLower(filepath.Ext(file)) {
+	case ".toml":
+		root, err = parseTOML(file, text)
+	case ".yaml", ".yml", ".json", "": // a pipeline's secret file has no extension
+		root, err = parseOneDocument(file, text)
+	default:
+		return nil, at.errorf("decklog reads settings only in TOML, YAML and JSON; convert the file, and give it that extension")
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case root == nil:
+		return &yaml.Node{Kind: yaml.MappingNode}, nil
+	case root.Kind != yaml.MappingNode:
+		return nil, position{file, root.Line}.errorf(`the file is not a mapping; write "key: value" lines, with a space after the colon`)
+	}
+	if space, found := findNoBreakSpace(file, text); found {
+		return nil, space.errorf("%s", noBreakSpaceAdvice)
+	}
+	return (&decoder{file: file}).writtenOut(root)
+}
+
+// parseOneDocument returns the root of the only document with content in a text, or nil.
+func parseOneDocument(file string, text []byte) (*yaml.Node, error) {
+	roots, err := parseYAML(file, text)
+	if err != nil {
+		return nil, err
+	}
+	switch roots = slices.DeleteFunc(roots, isNull); len(roots) {
+	case 0:
+		return nil, nil
+	case 1:
+		return roots[0], yamlalias.Check(file, text)
+	default:
+		return nil, position{file, roots[1].Line}.errorf("a second document starts here; keep one in the file")
+	}
+}
+
+// writtenOut returns a copy of a node with its aliases and merge keys applied. The aliases must have been checked for cycles.
+func (d *decoder) writtenOut(n *yaml.Node) (*yaml.Node, error) {
+	out := *resolveAlias(n)
+	if n.Kind == yaml.AliasNode {
+		out.Anchor = ""
+	}
+	content := out.Content
+	if out.Kind == yaml.MappingNode {
+		pairs, err := d.pairs(&out, 0)
+		if err != nil {
+			return nil, err
+		}
+		content = nil
+		for _, p := range pairs {
+			content = append(content, textNode(p.key, p.line), p.value)
+		}
+	}
+	out.Content = nil
+	for _, child := range content {
+		written, err := d.writtenOut(child)
+		if err != nil {
+			return nil, err
+		}
+		out.Content = append(out.Content, written)
+	}
+	return &out, nil
+}
+
+func textNode(text string, line int) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text, Line: line}
+}
+
+// Entries yields the keys and values of a mapping that [ReadSettings] has returned, or of one within it.
+func Entries(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(key, value *yaml.Node) bool) {
+		for entry := range slices.Chunk(mapping.Content, 2) {
+			if !yield(entry[0], entry[1]) {
+				return
+			}
+		}
+	}
+}

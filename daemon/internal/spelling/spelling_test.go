@@ -1,0 +1,32 @@
+package spelling
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestHowCloseAWordIs(t *testing.T) {
+	for _, test := range []struct {
+		word, choice   string
+		nearMiss, slip bool
+	}{
+		{"CLIAM", "CLAIM", true, true},
+		{"DB_PASWORD", "DB_PASSWORD", true, true},
+		{"DB-PASSWORD", "DB_PASSWORD", true, true},
+		{"replica_count", "replicaCount", true, true},
+		{"replica", "replicas", true, true},
+		{"DB_PASSWD", "DB_PASSWORD", true, false},
+		{"persistance", "persistence", true, false},
+		{"API_URL", "APP_URL", true, false},
+		{"DB_HOST", "DB_PORT", false, false},
+		{"DB1_HOST", "DB2_HOST", false, false},
+		{"ENV", "DNS", false, false},
+		{"api", "app", false, false},
+		{"db", "dbs", false, false},
+	} {
+		choices := []string{"unrelated", test.choice}
+		assert.Equal(t, test.nearMiss, NearMiss(test.word, choices) == test.choice, "near miss: %s", test.word)
+		assert.Equal(t, test.slip, Slip(test.word, choices) == test.choice, "slip: %s", test.word)
+	}
+}

@@ -1,0 +1,127 @@
+// Package zarfconfig reads Zarf's file of settings. Unlike Zarf, it keeps each
+// text and the case of each name as typed, and refuses what it does not understand.
+package zarfconfig
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/decklog/decklog/daemon/internal/source"
+	"github.com/decklog/decklog/daemon/internal/spelling"
+)
+
+// Config is a zarf-config file. Its keys are in lower case, with dots between the levels.
+type Config struct {
+	File string
+	// Texts holds each key's text, or those of its list.
+	Texts map[string][]string
+	// Mappings holds the entries of the keys that have some.
+	Mappings map[string]map[string]string
+}
+
+// Find reads the file that Zarf would. Without one, it returns the zero Config. Its errors quote no value.
+func Find() (Config, error) {
+	c := Config{File: source.FindSettings("zarf")}
+	if c.File == "" {
+		return c, nil
+	}
+	root, err := source.ReadSettings(c.File)
+	if err != nil {
+		return c, err
+	}
+	c.Texts, c.Mappings = map[string][]string{}, map[string]map[string]string{}
+	for key, value := range source.Entries(root) {
+		if err := c.add("", key.Value, key.Line, value); err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}
+
+// add takes the value at a path in a section. As in Zarf, a key may have several levels, with dots between them.
+func (c Config) add(section, path string, line int, value *yaml.Node) error {
+	name, rest, nested := strings.Cut(path, ".")
+	key, known := section+strings.ToLower(name), keysBelow(section)
+	switch {
+	case !slices.Contains(known, strings.ToLower(name)):
+		// A key that only holds an anchor is there to be merged elsewhere.
+		if strings.HasPrefix(name, "x-") || value.Anchor != "" && spelling.Nearest(name, known) == "" {
+			return nil
+		}
+		return c.errorf(line, "unknown key %q; %s", section+name, spelling.Suggest(name, known))
+	case slices.Contains(idleKeys, key), isNull(value):
+		return nil
+	case slices.Contains(textKeys, key) && nested:
+		return c.errorf(line, "%s has no keys below it; give it a text", key)
+	case slices.Contains(textKeys, key), key == Features && !nested && value.Kind != yaml.MappingNode:
+		return c.addTexts(key, line, value)
+	case !nested && value.Kind != yaml.MappingNode:
+		return c.errorf(line, "%s is not a mapping of names to values; write it as one", key)
+	}
+
+	addBelow := func(path string, line int, value *yaml.Node) error { return c.add(key+".", path, line, value) }
+	if slices.Contains(mappingKeys, key) {
+		addBelow = func(path string, line int, value *yaml.Node) error { return c.addEntry(key, path, line, value) }
+	}
+	if nested {
+		return addBelow(rest, line, value)
+	}
+	for inner, value := range source.Entries(value) {
+		if err := addBelow(inner.Value, inner.Line, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c Config) addTexts(key string, line int, value *yaml.Node) error {
+	if _, repeated := c.Texts[key]; repeated {
+		return c.errorf(line, "%s is set twice; keep one of the two", key)
+	}
+	items := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode {
+		items = value.Content
+	}
+	for _, item := range items {
+		if item.Kind != yaml.ScalarNode || isNull(item) {
+			return c.errorf(line, "%s is not a text or a list of texts; write it as one", key)
+		}
+		c.Texts[key] = append(c.Texts[key], item.Value)
+	}
+	return nil
+}
+
+// addEntry adds to a mapping. Only the names of values have several levels, and a case that counts.
+func (c Config) addEntry(key, name string, line int, value *yaml.Node) error {
+	if key == Variables || key == Tokens {
+		name = strings.ToUpper(name)
+	}
+	switch _, repeated := c.Mappings[key][name]; {
+	case isNull(value):
+	case value.Kind == yaml.MappingNode && key == Values:
+		for inner, value := range source.Entries(value) {
+			if err := c.addEntry(key, name+"."+inner.Value, inner.Line, value); err != nil {
+				return err
+			}
+		}
+	case value.Kind != yaml.ScalarNode, key != Values && strings.Contains(name, "."):
+		return c.errorf(line, "%s in %s is a list or a mapping; put it in quotes to give it as text", name, key)
+	case repeated:
+		return c.errorf(line, "%s in %s is set twice; keep one of the two", name, key)
+	default:
+		if c.Mappings[key] == nil {
+			c.Mappings[key] = map[string]string{}
+		}
+		c.Mappings[key][name] = value.Value
+	}
+	return nil
+}
+
+func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+
+func (c Config) errorf(line int, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", c.File, line, fmt.Sprintf(format, args...))
+}
