@@ -39,7 +39,7 @@ annotation decklog.dev/ignore-drift excludes an object ("true"), or a list of it
 	c.historyMax.addFlag(cmd.Flags())
 	c.addMinReady(cmd.Flags())
 	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything has drifted, and 2 if not all could be compared")
-	cmd.Flags().BoolVar(&c.repair, "repair", false, "restore what has drifted, as an operation on record")
+	cmd.Flags().BoolVar(&c.repair, "repair", false, "restore what has drifted, as an operation on record; fails unless all could be compared")
 	return cmd
 }
 
@@ -67,6 +67,10 @@ func (c *driftCommand) run(_ *cobra.Command, args []string) error {
 		}
 		reports = append(reports, report)
 	}
+	var unchecked error
+	if c.exitCode || c.repair {
+		unchecked = c.uncompared(site, args, reports)
+	}
 	if !c.repair || !c.json() {
 		err := show(c.app, reports, func(w io.Writer, all []diff.Drifts) error { return view.PrintDrift(w, all, c.log.InColour(c.stdout)) })
 		if err != nil {
@@ -75,9 +79,12 @@ func (c *driftCommand) run(_ *cobra.Command, args []string) error {
 	}
 	if c.repair {
 		req.Site = site
-		return c.repairAll(ctx, runner, req, keys, reports)
+		return c.repairAll(ctx, runner, req, keys, reports, unchecked)
 	}
-	return c.verdict(reports)
+	if c.exitCode && hasDrift(reports) {
+		return errReported
+	}
+	return operation.Refuse(unchecked)
 }
 
 // choose returns the package that is named, or else all that the flags select in the cluster, whoever deployed them.
@@ -95,19 +102,30 @@ func (c *driftCommand) choose(runner *operation.Runner, args []string) (*operati
 	return site, slices.DeleteFunc(keys, func(key events.Key) bool { return !c.helm.allows(key) }), err
 }
 
-func (c *driftCommand) verdict(reports []diff.Drifts) error {
-	switch {
-	case !c.exitCode:
-	case slices.ContainsFunc(reports, func(r diff.Drifts) bool { return len(r.Drift) > 0 }):
-		return errReported
-	case slices.ContainsFunc(reports, func(r diff.Drifts) bool { return len(r.Skipped) > 0 }):
-		return usagef("not all could be compared")
+func hasDrift(reports []diff.Drifts) bool {
+	return slices.ContainsFunc(reports, func(r diff.Drifts) bool { return len(r.Drift) > 0 })
+}
+
+// uncompared returns an error unless the reports cover all that the command was asked about.
+func (c *driftCommand) uncompared(site *operation.Site, args []string, reports []diff.Drifts) error {
+	if len(args) == 0 {
+		if err := site.CheckSecrets(c.interrupts.once, c.stateNamespace); err != nil {
+			return fmt.Errorf("not all could be compared: %w", err)
+		}
+	}
+	if len(reports) == 0 {
+		return fmt.Errorf("nothing was compared, as no package was found at %s; check the context, --namespace and --state-namespace", site.Target.Server)
+	}
+	for _, report := range reports {
+		if len(report.Skipped) > 0 {
+			return fmt.Errorf("not all could be compared: %s: %s", view.Label(report.Name, report.Override), report.Skipped[0])
+		}
 	}
 	return nil
 }
 
-// repairAll fails unless every repair succeeds and leaves none of the drift.
-func (c *driftCommand) repairAll(ctx context.Context, runner *operation.Runner, req operation.Request, keys []events.Key, reports []diff.Drifts) error {
+// repairAll fails unless every repair succeeds and leaves none of the drift, and nothing went unchecked.
+func (c *driftCommand) repairAll(ctx context.Context, runner *operation.Runner, req operation.Request, keys []events.Key, reports []diff.Drifts, unchecked error) error {
 	runner.Opened = c.ensureDaemon
 	done := true
 	for i, key := range keys {
@@ -121,10 +139,15 @@ func (c *driftCommand) repairAll(ctx context.Context, runner *operation.Runner, 
 		}
 		done = done && succeeded
 	}
-	if err := show(c.app, reports, view.PrintRepairs); err != nil || done {
+	switch err := show(c.app, reports, view.PrintRepairs); {
+	case err != nil:
 		return err
+	case !done:
+		return errReported
+	case hasDrift(reports):
+		return unchecked // something was changed, so this is no refusal
 	}
-	return errReported
+	return operation.Refuse(unchecked)
 }
 
 // repairOne marks the drift in a report that is gone afterwards.
@@ -146,9 +169,10 @@ func (c *driftCommand) repairOne(ctx context.Context, runner *operation.Runner, 
 	}
 	succeeded = err == nil
 	left, err := runner.Drift(ctx, req.Site, req.Key)
+	compared := err == nil && !slices.ContainsFunc(left.Skipped, func(why string) bool { return !slices.Contains(report.Skipped, why) })
 	for i, d := range report.Drift {
 		remains := slices.ContainsFunc(left.Drift, func(other diff.Drift) bool { return other.Release == d.Release && other.Object == d.Object })
-		report.Drift[i].Repaired = !remains && len(left.Skipped) <= len(report.Skipped)
+		report.Drift[i].Repaired = compared && !remains
 		succeeded = succeeded && report.Drift[i].Repaired
 	}
 	return succeeded, err

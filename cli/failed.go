@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
 )
 
 // defaultPendingFor is three times as long as Helm waits by default.
@@ -32,13 +36,13 @@ func newFailedCommand(a *app) *cobra.Command {
 	c.addFlags(cmd)
 	cmd.Flags().BoolVar(&c.all, "all", false, "include past failures")
 	cmd.Flags().Var(&c.since, "since", "only failures since this time: "+timeForms)
-	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything is listed, or the cluster has a failure that the ledger lacks")
+	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything is listed, and 2 if the cluster could not be asked")
 	cmd.Flags().DurationVar(&c.pendingFor, "pending-for", defaultPendingFor, "how long an observed release may be pending before it is listed")
 	return cmd
 }
 
 func (c *failedCommand) run(*cobra.Command, []string) error {
-	c.strict, c.wholeStream = c.exitCode, c.all
+	c.gate, c.wholeStream = c.exitCode, c.all
 	r, err := c.reader(nil)
 	if err != nil && c.exitCode {
 		return err // a script must not take an unknown cluster for one without failures
@@ -49,15 +53,28 @@ func (c *failedCommand) run(*cobra.Command, []string) error {
 	if err != nil {
 		return err
 	}
-	failing := len(failures) > 0
-	for _, p := range c.checkCluster() {
-		failing = failing || p.Phase == events.PhaseFailed || p.Phase == events.PhaseRemovalFailed
+	stale, unchecked := c.lookAtCluster()
+	failures = withNewerFailures(failures, stale)
+	if unchecked = cmp.Or(unchecked, c.incomplete); c.exitCode && unchecked != nil && len(failures) == 0 {
+		return usagef("cannot tell whether anything is failing: %w", unchecked)
 	}
 	err = show(c.app, view.NewFailures(failures), func(w io.Writer, all []view.Failure) error {
 		return view.PrintFailures(w, all, c.severalClusters())
 	})
-	if err == nil && c.exitCode && failing {
+	if err == nil && c.exitCode && len(failures) > 0 {
 		return errReported
 	}
 	return err
+}
+
+// withNewerFailures adds the packages that are failing in the cluster, and not in the ledger.
+func withNewerFailures(failures []query.Failure, stale []operation.Stale) []query.Failure {
+	for _, p := range stale {
+		listed := slices.ContainsFunc(failures, func(f query.Failure) bool { return f.Key == p.Key && f.Current })
+		if !listed && (p.Phase == events.PhaseFailed || p.Phase == events.PhaseRemovalFailed) {
+			failure := events.Failure{Reason: p.Reason, Message: p.String() + "; --refresh reads why", Time: p.Changed, Since: p.Changed}
+			failures = append(failures, query.Failure{Key: p.Key, Failure: projector.Failure{Failure: failure}, Current: true})
+		}
+	}
+	return failures
 }

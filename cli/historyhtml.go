@@ -53,10 +53,12 @@ func (c *historyCommand) writeHTML(r *query.Reader, opts query.HistoryOptions) e
 
 // verify checks the ledgers that the report is made from.
 func (c *historyCommand) verify() ([]audit.Verification, error) {
+	verifier := newVerifier(c.app)
+	verifier.AllowUnreachable = true // a query works with the cluster down, and the page shows the doubt
 	if c.fleet {
-		return newVerifier(c.app).Fleet(c.mirrorContext())
+		return verifier.Fleet(c.mirrorContext())
 	}
-	result, err := newVerifier(c.app).Home(c.mirrorContext(), c.home)
+	result, err := verifier.Home(c.mirrorContext(), c.home)
 	return []audit.Verification{result}, err
 }
 

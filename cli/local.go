@@ -24,7 +24,7 @@ func (s *scope) answersLocally(filter projector.Filter) bool {
 		return false
 	}
 	clusters, err := operation.Read(s.interrupts.once, s.home, projector.Clusters)
-	return err == nil && (!s.strict || len(clusters) == 1)
+	return err == nil && (!s.gate || len(clusters) == 1)
 }
 
 // localFallback returns the local package that a change is for, or nil. It takes

@@ -37,7 +37,7 @@ from anew, from the NATS stream, and touches no cluster.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&c.check, "check", false, "only compare, and exit 1 if anything differs")
+	cmd.Flags().BoolVar(&c.check, "check", false, "only compare, and exit 1 if anything differs or could not be compared")
 	cmd.Flags().BoolVar(&c.fleet, "fleet", false, "rebuild the fleet's state in JetStream's key-value store")
 	cmd.MarkFlagsMutuallyExclusive("check", "fleet")
 	return cmd
@@ -102,7 +102,11 @@ func (c *rebuildCommand) run(_ *cobra.Command, args []string) error {
 			continue
 		}
 		findings = append(findings, view.NewFinding(found))
-		if c.check && found.Standing != operation.InSync && found.Standing != operation.Busy {
+		switch {
+		case !c.check, found.Standing == operation.InSync:
+		case found.Standing == operation.Busy:
+			failures = errors.Join(failures, fmt.Errorf("%s was not compared, as an operation on it is under way", label(key)))
+		default:
 			failures = errors.Join(failures, fmt.Errorf("%s differs; `decklog rebuild %[1]s` repairs that", label(key)))
 		}
 	}

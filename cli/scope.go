@@ -26,8 +26,9 @@ type scope struct {
 	fleet       bool
 	refresh     bool
 	at          timeFlag
-	// strict refuses an unknown cluster in a home that knows others, even if there are local packages.
-	strict       bool
+	// gate is set if a script acts on the answer. The cluster is then asked even if that takes a login,
+	// and an unknown one is refused in a home that knows others, even if there are local packages.
+	gate         bool
 	checkTimeout time.Duration
 	// checkFlag tells whether that was given.
 	checkFlag *pflag.Flag
@@ -37,6 +38,8 @@ type scope struct {
 	selected projector.Filter
 	// refreshed is the cluster, once it has been reached for --refresh.
 	refreshed *operation.Site
+	// incomplete says why the fleet's reader may lack events.
+	incomplete error
 }
 
 var errUnknownCluster = errors.New("this ledger knows nothing of the cluster")
@@ -111,6 +114,7 @@ func (s *scope) fleetReader(args []string) (*query.Reader, error) {
 	}
 	for _, warning := range fleet.Warnings() {
 		s.progress.Notice("warning: " + warning)
+		s.incomplete = errors.New("the stream lacks events, or has some that conflict; `decklog ledger verify --fleet` names them")
 	}
 	if s.access.Context != "" || s.access.Overrides.Server != "" {
 		c, err := cluster.Locate(s.access)

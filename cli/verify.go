@@ -28,8 +28,9 @@ func newVerifyCommand(a *app) *cobra.Command {
 		Short: "Check that no event was changed, dropped or reordered",
 		Long: `Check the hash chain of the ledger, or of a backup or a JSON Lines export in FILE.
 A chain alone cannot show a cut tail or a full rewrite, so it is then compared
-with the witnesses that can be reached: the mirror, the package secrets, and
-each --head. It exits 4 and names the first bad event if there is one.
+with its witnesses: the mirror, the package secrets, and each --head. It exits 4
+and names the first bad event if there is one. It also exits 4 if a witness
+cannot be asked, and no other makes up for it.
 
 An export that was filtered, or made with --fleet, is checked ledger by ledger,
 and what it leaves out is listed. Only the ledger or its mirror can show that a

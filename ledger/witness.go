@@ -120,6 +120,12 @@ func (c *Chain) HearNoted(mark events.Mark) Testimony {
 	return t
 }
 
+// JustRestored reports whether the last event is that of a restore, which what it was restored from cannot know.
+func (c *Chain) JustRestored() bool {
+	n := len(c.lineage)
+	return n > 1 && c.lineage[n-2].Head.Seq+1 == c.Last().Head.Seq
+}
+
 func (c *Chain) rewritten(seq uint64) string {
 	return fmt.Sprintf("event %d had another hash, so it or an earlier one was changed", seq)
 }

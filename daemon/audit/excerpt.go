@@ -15,6 +15,9 @@ import (
 // The file alone shows only that adjacent events are linked. Telling a filter's
 // gap from a dropped event takes a source that has the events left out.
 type excerptSet struct {
+	// allowUnreachable is as in [Verifier].
+	allowUnreachable bool
+
 	excerpts []*excerpt
 	byLedger map[string]*excerpt
 }

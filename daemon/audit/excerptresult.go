@@ -12,7 +12,7 @@ import (
 var errUnexplained = errors.New("nothing shows whether they were filtered out or dropped")
 
 // result returns the verification, and its first fault. That wraps
-// [ledger.ErrDamaged] or, unless the export is known to be partial, [errUnexplained].
+// [ledger.ErrDamaged], [ErrUnproven] or, unless the export is known to be partial, [errUnexplained].
 func (x *excerptSet) result(partial bool) (Verification, error) {
 	var all []Verification
 	var damage, doubt error
@@ -31,6 +31,9 @@ func (x *excerptSet) result(partial bool) (Verification, error) {
 			damage = cmp.Or(damage, fmt.Errorf("ledger %s: %w", p.ledger, fault))
 		case len(v.Omitted) > 0 && !p.explained && !partial:
 			fault = fmt.Errorf("it leaves out %s of ledger %s, and %w", v.Omitted, p.ledger, errUnexplained)
+			doubt = cmp.Or(doubt, fault)
+		case !x.allowUnreachable:
+			fault = v.unproven(v.Witnesses, v.Head.Seq)
 			doubt = cmp.Or(doubt, fault)
 		}
 		all = append(all, v.withFault(fault))

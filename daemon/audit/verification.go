@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
@@ -55,6 +57,16 @@ func (v Verification) shortfall() string {
 		return "a witness could not be asked"
 	}
 	return ""
+}
+
+// unproven returns an error if one of some witnesses could not be asked, and no other vouches for the last event.
+func (v Verification) unproven(witnesses []ledger.Testimony, last uint64) error {
+	i := slices.IndexFunc(witnesses, func(t ledger.Testimony) bool { return t.Verdict == ledger.Unreachable })
+	if i < 0 || slices.ContainsFunc(v.Witnesses, func(t ledger.Testimony) bool { return t.Through > 0 && t.Through >= last }) {
+		return nil
+	}
+	return fmt.Errorf("%s is %w: %s could not be asked, and no other witness vouches for the last event",
+		strings.TrimSpace("ledger "+v.Ledger), ErrUnproven, witnesses[i].Witness)
 }
 
 // HasVerdict reports whether any witness gave a verdict.

@@ -18,6 +18,9 @@ import (
 // rewrite, so it also compares each with witnesses, which remember hashes
 // outside the ledger: the mirror, the package secrets and the noted heads.
 //
+// A witness that cannot be asked may be the one that knows of a cut. The error then wraps
+// [ErrUnproven], unless another vouches for the last event, or only the mirror is down and a cluster agrees.
+//
 // With an error that wraps [ledger.ErrDamaged] or [ErrUnproven], its methods
 // also return the verification. The zero Verifier is ready for use.
 type Verifier struct {
@@ -36,6 +39,8 @@ type Verifier struct {
 	Signers *signing.Allowed
 	// Strict turns a [Verification.Doubt] into an error that wraps [ErrUnproven].
 	Strict bool
+	// AllowUnreachable leaves a witness that cannot be asked as a [Verification.Doubt], for a report that shows it.
+	AllowUnreachable bool
 	// Notice, if set, is given warnings that do not fail the check.
 	Notice func(string)
 }
@@ -47,7 +52,7 @@ func (v Verifier) Home(ctx context.Context, home *operation.Home) (Verification,
 	snapshot := v.snapshotWitnesses(ctx, home)
 	defer snapshot.close()
 	chain, err := home.Ledger.Verify(ctx)
-	result, err := checkWitnesses(chain, err, snapshot.witnesses(ctx, chain, false), v.Heads, checkPublished(home.Dir, chain)...)
+	result, err := v.checkWitnesses(chain, err, snapshot.witnesses(ctx, chain, false), v.Heads, checkPublished(home.Dir, chain)...)
 	result.Ledger = home.Ledger.ID()
 	if err == nil && v.Signers != nil {
 		signatures := &signatureSet{signers: v.Signers}
@@ -80,13 +85,20 @@ func (v Verifier) finalError(ctx context.Context, err error, results []Verificat
 
 // checkWitnesses compares a chain with witnesses and noted heads, unless fault
 // says that its events are damaged. It returns the result and the first fault.
-func checkWitnesses(chain *ledger.Chain, fault error, witnesses []ledger.Witness, heads []events.Mark, more ...ledger.Testimony) (Verification, error) {
+func (v Verifier) checkWitnesses(chain *ledger.Chain, fault error, witnesses []ledger.Witness, heads []events.Mark, more ...ledger.Testimony) (Verification, error) {
 	result := Verification{Ledger: chain.Last().Ledger, Head: chain.Last().Head, Witnesses: []ledger.Testimony{}}
 	if fault != nil && !errors.Is(fault, ledger.ErrDerived) {
 		return result.withFault(fault), fault
 	}
+	var missed []ledger.Testimony
 	for _, w := range witnesses {
 		result.Witnesses = append(result.Witnesses, chain.Hear(w))
+	}
+	for i, t := range result.Witnesses {
+		// The mirror may lag or lose events at any time, so the clusters' word does without it.
+		if t.Verdict == ledger.Unreachable && (!witnesses[i].Whole || !result.HasVerdict(ledger.Agrees)) {
+			missed = append(missed, t)
+		}
 	}
 	for _, head := range heads {
 		result.Witnesses = append(result.Witnesses, chain.HearNoted(head))
@@ -95,6 +107,13 @@ func checkWitnesses(chain *ledger.Chain, fault error, witnesses []ledger.Witness
 	// A fault in the events matters more than one in what was derived from them.
 	if i := slices.IndexFunc(result.Witnesses, func(t ledger.Testimony) bool { return t.Err() != nil }); i >= 0 {
 		fault = result.Witnesses[i].Err()
+	}
+	if fault == nil && !v.AllowUnreachable {
+		last := result.Head.Seq
+		if chain.JustRestored() {
+			last--
+		}
+		fault = result.unproven(append(missed, more...), last)
 	}
 	return result.withFault(fault), fault
 }

@@ -38,13 +38,13 @@ func (v Verifier) checkCopy(ctx context.Context, file string, partial bool) (Ver
 		}
 		return result, err
 	case err != nil:
-		return checkWitnesses(chain, err, nil, v.Heads)
+		return v.checkWitnesses(chain, err, nil, v.Heads)
 	case chain.Last().Head.Seq == 0:
 		return Verification{}, inputf("%s holds no events", file)
 	}
 	snapshot := v.snapshotWitnesses(ctx, nil)
 	defer snapshot.close()
-	result, err := checkWitnesses(chain, nil, snapshot.witnesses(ctx, chain, true), v.Heads)
+	result, err := v.checkWitnesses(chain, nil, snapshot.witnesses(ctx, chain, true), v.Heads)
 	if err == nil {
 		err = signatures.checkChain(chain, &result)
 	}
@@ -100,6 +100,7 @@ func (v Verifier) checkExcerpts(ctx context.Context, excerpts *excerptSet, parti
 	for _, head := range v.Heads {
 		excerpts.checkHead(head)
 	}
+	excerpts.allowUnreachable = v.AllowUnreachable
 	return excerpts.result(partial)
 }
 

@@ -81,7 +81,7 @@ func (v Verifier) checkFleet(fleet *mirror.Fleet, secrets []ledger.Witness) (res
 		own := slices.DeleteFunc(slices.Clone(heads), func(m events.Mark) bool { return !belongs(m) })
 		unmatched = slices.DeleteFunc(unmatched, belongs)
 
-		result, err := checkWitnesses(chain, err, witnesses, own)
+		result, err := v.checkWitnesses(chain, err, witnesses, own)
 		result.Ledger = l.ID
 		if err == nil && slices.Contains(leaves, l) { // the others are part of a leaf's chain
 			err = signatures.checkChain(chain, &result)

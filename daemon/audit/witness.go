@@ -21,8 +21,8 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// clusterTimeout is how long a cluster has to return its package secrets.
-const clusterTimeout = 5 * time.Second
+// clusterTimeout is how long a cluster has to return its package secrets, a login plugin's run included.
+const clusterTimeout = 20 * time.Second
 
 // witnessSnapshot is what the mirror and the package secrets held at one time.
 type witnessSnapshot struct {
@@ -102,6 +102,8 @@ func (v Verifier) secretWitnesses(ctx context.Context, home *operation.Home) []l
 			locations[0].own = c
 		} else if v.Access.Context != "" {
 			unreachable = append(unreachable, ledger.Witness{Name: "the cluster of context " + v.Access.Context, Marks: markSeq(nil, err)})
+		} else if !errors.Is(err, cluster.ErrNotConfigured) {
+			unreachable = append(unreachable, ledger.Witness{Name: "the cluster of the current context", Marks: markSeq(nil, err)})
 		}
 	}
 	if home != nil {

@@ -62,6 +62,9 @@ type Cluster struct {
 	limiter *rate.Limiter
 }
 
+// ErrNotConfigured is wrapped by the error of [Locate] if there is no kubeconfig, or it is empty.
+var ErrNotConfigured = errors.New("no cluster is configured")
+
 // Locate reads the kubeconfig. It does not contact the cluster.
 func Locate(access Access) (*Cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
@@ -80,7 +83,7 @@ func Locate(access Access) (*Cluster, error) {
 	})
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, fmt.Errorf("no cluster is configured in %s; set KUBECONFIG or pass --kubeconfig", target.Kubeconfig)
+		return nil, fmt.Errorf("%w in %s; set KUBECONFIG or pass --kubeconfig", ErrNotConfigured, target.Kubeconfig)
 	} else if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig %s: %w; `kubectl config get-contexts` shows what it holds", target.Kubeconfig, err)
 	}

@@ -143,10 +143,10 @@ func (s *Site) Marks(ctx context.Context, namespace string) ([]events.Mark, erro
 	if err != nil {
 		return nil, err
 	}
-	stored, _, err := clusterstate.List(ctx, clients, namespace)
+	stored, unread, err := clusterstate.List(ctx, clients, namespace)
 	var marks []events.Mark
 	for _, s := range stored {
 		marks = append(marks, events.Mark{Ledger: s.Package.Ledger, Head: s.Package.Head})
 	}
-	return marks, err
+	return marks, cmp.Or(err, unread)
 }

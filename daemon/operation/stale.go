@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
@@ -17,8 +18,10 @@ import (
 // Stale is a package that has changed in its cluster since a ledger last saw it, or that the ledger has never seen.
 type Stale struct {
 	Key events.Key
-	// Phase, Generation and Writer are as the package secret says, and zero if that has gone.
+	// The rest is as the package secret says, and zero if that has gone.
 	Phase      events.Phase
+	Reason     events.Reason
+	Changed    time.Time
 	Generation int
 	Writer     string
 }
@@ -63,9 +66,24 @@ func (h *Home) Stale(ctx context.Context, c *cluster.Cluster, f projector.Filter
 		stale := Stale{Key: key}
 		if stored != nil {
 			stale.Phase, stale.Generation, stale.Writer = stored.Phase(), stored.Package.Generation, stored.Writer()
+			stale.Reason, stale.Changed = cmp.Or(stored.Package.Reason, events.ReasonAdopted), stored.Package.Changed
 		}
 		all = append(all, stale)
 	}
 	slices.SortFunc(all, func(a, b Stale) int { return cmp.Compare(a.Key.Slug(), b.Key.Slug()) })
 	return all, err
+}
+
+// CheckSecrets returns an error if a package secret in a state namespace cannot be read.
+// [Runner.Keys] and [Home.Stale] pass over such a package, so nothing is known of it.
+func (s *Site) CheckSecrets(ctx context.Context, stateNamespace string) error {
+	clients, err := s.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return err
+	}
+	secrets, err := clusterstate.ReadSecrets(ctx, clients, []string{cmp.Or(stateNamespace, DefaultStateNamespace)}, "")
+	if err != nil {
+		return err
+	}
+	return secrets.Unreadable()
 }

@@ -19,7 +19,7 @@ func PrintDrift(w io.Writer, reports []diff.Drifts, inColour bool) error {
 			}
 			all.add('#', "%s has drifted (- deployed, + live):", name)
 		case len(report.Skipped) > 0:
-			all.add('#', "%s: no drift in what could be compared", name)
+			all.add('#', "%s: not all could be compared", name)
 		default:
 			all.add('#', "%s: no drift", name)
 		}
@@ -67,6 +67,8 @@ func PrintRepairs(w io.Writer, reports []diff.Drifts) error {
 		}
 		if name := Label(report.Name, report.Override); len(left) > 0 {
 			out.list(name+" is not as deployed yet:", left)
+		} else if len(report.Skipped) > 0 {
+			out.list(name+" may not be as deployed, since not all could be compared:", report.Skipped)
 		} else if len(report.Drift) > 0 {
 			out.linef("%s is as deployed again.", name)
 		}

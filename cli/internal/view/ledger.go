@@ -29,6 +29,9 @@ func Headline(v Verification) string {
 	if v.HasVerdict(ledger.Ahead) {
 		headline += " It is not all that happened: a witness knows of later events."
 	}
+	if v.HasVerdict(ledger.Unreachable) {
+		headline += " Later events may be missing: not every witness answered."
+	}
 	return headline
 }
 

@@ -38,6 +38,15 @@ func ReadSecrets(ctx context.Context, clients *cluster.Clients, namespaces []str
 	return all, nil
 }
 
+// Unreadable returns an error that names each secret which is mangled, or which a newer decklog wrote.
+func (s Secrets) Unreadable() (all error) {
+	for i := range s.items {
+		_, err := secret.Decode(&s.items[i])
+		all = errors.Join(all, err)
+	}
+	return all
+}
+
 // Newer returns, for each selected package of which a ledger lacks the latest, what its
 // secret says, or nil if that has gone. The ledger is read last, so its own deploys never look like another's.
 func (s Secrets) Newer(ctx context.Context, h *home.Home, f projector.Filter) (map[events.Key]*secret.Stored, error) {
