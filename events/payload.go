@@ -42,6 +42,7 @@ const (
 	TypeGenerationsAdopted   Type = "GenerationsAdopted"
 	TypeHeadSigned           Type = "HeadSigned"
 	TypeImagePushed          Type = "ImagePushed"
+	TypeMovesAnnounced       Type = "MovesAnnounced"
 	TypeRepositoryPushed     Type = "RepositoryPushed"
 	TypeDeletionsRequested   Type = "DeletionsRequested"
 )
@@ -82,6 +83,7 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeHeadSigned:           decode[HeadSigned],
 	TypeDeletionsRequested:   decode[DeletionsRequested],
 	TypeImagePushed:          decode[ImagePushed],
+	TypeMovesAnnounced:       decode[MovesAnnounced],
 	TypeRepositoryPushed:     decode[RepositoryPushed],
 }
 

@@ -74,7 +74,10 @@ func abridge(payload Payload) Payload {
 		return p
 	case StepStarted:
 		p.Needs, p.Action, p.Checks, p.Repairs, p.Images, p.Repository = nil, nil, nil, nil, nil, nil
+		p.Moves = Moves{}
 		return p
+	case MovesAnnounced:
+		return MovesAnnounced{StepRef: p.StepRef}
 	case RepositoryPushed:
 		p.Refs = nil
 		return p

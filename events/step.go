@@ -28,6 +28,8 @@ const (
 	StepImages StepKind = "images"
 	// StepRepository pushes a git repository to the cluster's git server.
 	StepRepository StepKind = "repository"
+	// StepRestore puts back the tags and branches that a deploy has overwritten.
+	StepRestore StepKind = "restore"
 	// StepInject copies the files of a component's data injections into pods.
 	StepInject StepKind = "inject"
 )
@@ -83,6 +85,8 @@ type Step struct {
 	Images     []Image     `json:"images,omitempty"`
 	Repository *Repository `json:"repository,omitempty"`
 	Injections []Injection `json:"injections,omitempty"`
+	// Moves are those that a restore step makes.
+	Moves Moves `json:"moves,omitzero"`
 }
 
 // Found is what Helm held for a release just before a step acted on it.

@@ -110,6 +110,10 @@ func (p *Package) advance(e events.Event, payload events.Payload) bool {
 		if step := op.Step(payload.ID); step != nil {
 			step.Troubles = slices.DeleteFunc(step.Troubles, func(t events.Trouble) bool { return t == payload.Trouble })
 		}
+	case events.MovesAnnounced:
+		if step := op.Step(payload.ID); step != nil {
+			step.Moved = step.Moved.Then(payload.Moves)
+		}
 	case events.ImagePushed:
 		op.notePushed(payload.ID, payload.Name)
 	case events.RepositoryPushed:

@@ -67,6 +67,8 @@ type Step struct {
 	// Pushed names the images or the repository that the running try has put on record.
 	Pushed []string     `json:"pushed,omitempty"`
 	Found  events.Found `json:"found,omitzero"`
+	// Moved lists the tags or branches that the step has overwritten, or was about to.
+	Moved events.Moves `json:"moved,omitzero"`
 	// Replaces is the chart's version on record before the step.
 	Replaces string `json:"replaces,omitempty"`
 	// Last is the outcome of the latest try that has one.

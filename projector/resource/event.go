@@ -79,7 +79,7 @@ func finalizes(kind events.StepKind, op *projector.Operation) bool {
 	case events.StepAction:
 		return op.Kind.Removes() || op.Kind == events.Rollback
 	case events.StepApply, events.StepRollback, events.StepSettle, events.StepFiles, events.StepHealth, events.StepRepair,
-		events.StepImages, events.StepRepository, events.StepInject:
+		events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
 	}
 	return op.Kind.Removes()
 }

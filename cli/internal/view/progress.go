@@ -229,7 +229,7 @@ func shownInProgress(kind events.StepKind) bool {
 	case events.StepPurge:
 		return false
 	case events.StepApply, events.StepRollback, events.StepUninstall, events.StepSettle, events.StepAction, events.StepFiles, events.StepHealth,
-		events.StepRepair, events.StepImages, events.StepRepository, events.StepInject:
+		events.StepRepair, events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
 	}
 	return true
 }
@@ -239,7 +239,7 @@ func progressLine(e events.Event, payload events.Payload) string {
 	indent := Label(e.Package, e.Override) + ": "
 	switch payload := payload.(type) {
 	case events.DefinitionRecorded, events.ObjectsAnnounced, events.ReleaseStatusChanged, events.RecoveryBlocked,
-		events.RescueRequested, events.RescueFinished, events.PayloadPart, events.ChangesRecorded, events.DeletionsRequested:
+		events.RescueRequested, events.RescueFinished, events.PayloadPart, events.MovesAnnounced, events.ChangesRecorded, events.DeletionsRequested:
 		return ""
 	case events.DriftFound, events.DriftCleared:
 		if e.Operation != "" {

@@ -1,7 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -55,6 +57,13 @@ func repositoryOf(step events.Step) string {
 
 func refList(refs []events.Ref) string {
 	return firstOf(refs, func(ref events.Ref) string { return fmt.Sprintf("%s at %.10s", ref.Name, ref.Hash) })
+}
+
+func allMoves(m events.Moves) []events.Move { return slices.Concat(m.Tags, m.Branches) }
+
+func describeMove(m events.Move) string {
+	short := func(hash string) string { return fmt.Sprintf("%.12s", strings.TrimPrefix(hash, "sha256:")) }
+	return fmt.Sprintf("%s (%s -> %s)", m, cmp.Or(short(m.From), "none"), short(m.To))
 }
 
 func describePush(p diff.Push) string {

@@ -45,6 +45,8 @@ func Sentence(e events.Event) string {
 			return p.Release.String() + " is " + p.Message
 		}
 		return join(p.ID+" "+outcomes[p.Outcome], p.Message)
+	case events.MovesAnnounced:
+		return "about to overwrite " + firstOf(allMoves(p.Moves), describeMove)
 	case events.ImagePushed:
 		return describeImagePushed(p)
 	case events.RepositoryPushed:
@@ -169,6 +171,8 @@ func describeStep(s events.StepStarted) string {
 		return "pushing " + Count(len(s.Images), "image")
 	case events.StepRepository:
 		return "pushing " + repositoryOf(s.Step)
+	case events.StepRestore:
+		return "putting back " + firstOf(allMoves(s.Moves), describeMove)
 	case events.StepInject:
 		return "injecting the data of " + s.Component
 	case events.StepAction:
@@ -220,6 +224,12 @@ func consentLines(step events.Step) []string {
 		var lines []string
 		for _, o := range step.Repairs {
 			lines = append(lines, "  - restore "+o.String())
+		}
+		return lines
+	case events.StepRestore:
+		var lines []string
+		for _, move := range allMoves(step.Moves) {
+			lines = append(lines, "  - put back "+describeMove(move))
 		}
 		return lines
 	case events.StepApply, events.StepPurge, events.StepSettle, events.StepAction, events.StepFiles, events.StepHealth,

@@ -113,7 +113,7 @@ func runningState(s events.StepStarted) string {
 		return "installing"
 	case events.StepUninstall:
 		return "uninstalling"
-	case events.StepRollback:
+	case events.StepRollback, events.StepRestore:
 		return "rolling back"
 	case events.StepRepair:
 		return "repairing"
@@ -152,6 +152,8 @@ func (r *row) name() string {
 		return Count(len(r.Images), "image")
 	case events.StepRepository:
 		return path.Base(repositoryOf(r.Step))
+	case events.StepRestore:
+		return firstOf(allMoves(r.Moves), events.Move.String)
 	case events.StepInject:
 		return "data injections"
 	case events.StepApply, events.StepRollback, events.StepUninstall, events.StepPurge, events.StepSettle, events.StepAction, events.StepRepair:

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
@@ -77,8 +76,18 @@ func (r gitRemote) call(ctx context.Context, method, url, contentType string, bo
 }
 
 // Differing returns those of some refs that the server lacks, or has at another commit.
-func (g GitServer) Differing(ctx context.Context, path string, refs []events.Ref) (differing []events.Ref, err error) {
-	err = g.with(ctx, path, func(remote gitRemote) error {
+func (g GitServer) Differing(ctx context.Context, path string, refs []events.Ref) ([]events.Ref, error) {
+	theirs, err := g.refs(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(refs), func(ref events.Ref) bool { return theirs[ref.Name] == ref.Hash }), nil
+}
+
+// refs returns the hashes of a repository's refs, by their names. One that does not exist has none.
+func (g GitServer) refs(ctx context.Context, path string) (map[string]string, error) {
+	hashes := map[string]string{}
+	return hashes, g.with(ctx, path, func(remote gitRemote) error {
 		session, err := remote.NewUploadPackSession(remote.endpoint, remote.auth)
 		if err != nil {
 			return err
@@ -86,19 +95,22 @@ func (g GitServer) Differing(ctx context.Context, path string, refs []events.Ref
 		defer session.Close()
 		theirs, err := session.AdvertisedReferencesContext(ctx)
 		if errors.Is(err, transport.ErrRepositoryNotFound) || errors.Is(err, transport.ErrEmptyRemoteRepository) {
-			theirs = packp.NewAdvRefs()
+			return nil
 		} else if err != nil {
 			return err
 		}
-		differing = slices.DeleteFunc(slices.Clone(refs), func(ref events.Ref) bool { return theirs.References[ref.Name].String() == ref.Hash })
+		for name, hash := range theirs.References {
+			hashes[name] = hash.String()
+		}
 		return nil
 	})
-	return differing, err
 }
 
 // GitUpload says whom to tell of a push.
 type GitUpload struct {
 	Progress func(string)
+	// Overwriting is called with the server's branches that are to move, if any are, before they do.
+	Overwriting func([]events.Move) error
 	// Pushed is called with the refs that have changed, if any have, even if the push then fails.
 	Pushed func([]events.Ref) error
 }
@@ -112,6 +124,11 @@ func (g GitServer) Push(ctx context.Context, repo spec.Repository, u GitUpload) 
 		update, err := fetch.Await(ctx, func() (gitUpdate, error) { return remote.prepare(ctx, repo) })
 		if ahead = update.ahead; err != nil || len(update.refs) == 0 {
 			return err
+		}
+		if len(update.moves) > 0 {
+			if err := u.Overwriting(update.moves); err != nil {
+				return lasting{err}
+			}
 		}
 		sent = append(without(sent, update.refs), update.refs...)
 		return remote.send(ctx, update, u.Progress)

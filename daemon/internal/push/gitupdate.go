@@ -26,20 +26,27 @@ const packWindow = 10
 
 // gitUpdate is a push that is ready to be sent.
 type gitUpdate struct {
-	refs  []events.Ref
+	refs []events.Ref
+	// moves are those of refs that the server has already.
+	moves []events.Move
 	ahead []string
 	// file holds the request, which go-git's own push would keep in memory.
 	file string
 }
 
-// prepare compares a repository with the server's, and packs what that lacks.
-func (r gitRemote) prepare(ctx context.Context, repo spec.Repository) (u gitUpdate, err error) {
+// offer asks the server which refs a push would meet.
+func (r gitRemote) offer(ctx context.Context) (*packp.AdvRefs, error) {
 	session, err := r.NewReceivePackSession(r.endpoint, r.auth)
 	if err != nil {
-		return u, err
+		return nil, err
 	}
 	defer session.Close()
-	theirs, err := session.AdvertisedReferencesContext(ctx)
+	return session.AdvertisedReferencesContext(ctx)
+}
+
+// prepare compares a repository with the server's, and packs what that lacks.
+func (r gitRemote) prepare(ctx context.Context, repo spec.Repository) (u gitUpdate, err error) {
+	theirs, err := r.offer(ctx)
 	if err != nil {
 		return u, err
 	}
@@ -54,10 +61,13 @@ func (r gitRemote) prepare(ctx context.Context, repo spec.Repository) (u gitUpda
 		}
 		if forward, err := r.movesForward(ctx, c, command); err != nil {
 			return u, err
-		} else if forward {
-			request.Commands, u.refs = append(request.Commands, command), append(u.refs, ref)
-		} else {
+		} else if !forward {
 			u.ahead = append(u.ahead, command.Name.Short())
+			continue
+		}
+		request.Commands, u.refs = append(request.Commands, command), append(u.refs, ref)
+		if !command.Old.IsZero() {
+			u.moves = append(u.moves, events.Move{Repository: repo.Path, Name: ref.Name, From: command.Old.String(), To: ref.Hash})
 		}
 	}
 	if u.file = filepath.Join(repo.GitDir, "request"); len(u.refs) > 0 {
@@ -142,8 +152,12 @@ func (r gitRemote) send(ctx context.Context, u gitUpdate, progress func(string))
 	}
 	m := &meter{total: info.Size()}
 	defer m.report(progress)()
-	answer, err := r.call(ctx, http.MethodPost, r.endpoint.String()+"/git-receive-pack", "application/x-git-receive-pack-request",
-		io.NopCloser(&blobBody{content: file, meter: m}), m.total)
+	return r.post(ctx, io.NopCloser(&blobBody{content: file, meter: m}), m.total)
+}
+
+// post sends a push's commands and its pack, and reads the server's verdict.
+func (r gitRemote) post(ctx context.Context, request io.Reader, size int64) error {
+	answer, err := r.call(ctx, http.MethodPost, r.endpoint.String()+"/git-receive-pack", "application/x-git-receive-pack-request", request, size)
 	if err != nil {
 		return err
 	}

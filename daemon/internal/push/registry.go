@@ -2,11 +2,9 @@ package push
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
-	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
@@ -98,18 +96,15 @@ func (r *Registry) Holds(ctx context.Context, images []events.Image) ([]bool, er
 	}))
 }
 
-func (r *Registry) holds(ctx context.Context, t target, digest string) (held bool, err error) {
+func (r *Registry) holds(ctx context.Context, t target, digest string) (bool, error) {
 	for _, ref := range t.references {
-		err := r.Retry.do(ctx, func() error {
-			found, err := r.repository(t.repository).Resolve(ctx, ref)
-			held = err == nil && (digest == "" || found.Digest.String() == digest)
-			if errors.Is(err, errdef.ErrNotFound) {
-				return nil
-			}
-			return err
-		})
-		if err != nil || !held || digest == "" {
-			return held, err
+		switch found, err := r.resolve(ctx, t.repository, ref); {
+		case err != nil:
+			return false, err
+		case digest == "":
+			return found != "", nil
+		case found != digest:
+			return false, nil
 		}
 	}
 	return true, nil

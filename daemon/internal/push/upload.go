@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,6 +25,8 @@ type Upload struct {
 	Concurrency int
 	// Progress is told now and then how far the blobs have come.
 	Progress func(string)
+	// Overwriting is called with the tags that stand for other images, if any do, before the first is written.
+	Overwriting func([]events.Move) error
 	// Pushed is called for each image once the registry has all of it. Calls may be concurrent.
 	Pushed func(events.ImagePushed) error
 }
@@ -40,6 +43,9 @@ func (p *Plan) Run(ctx context.Context, u Upload) error {
 	if err != nil {
 		return p.registry.named(err)
 	}
+	if err := p.announceOverwrites(ctx, u.Overwriting); err != nil {
+		return err
+	}
 	recorded := make([]bool, len(p.images))
 	err = each(ctx, len(p.images), func(ctx context.Context, i int) error {
 		image := p.images[i]
@@ -53,6 +59,20 @@ func (p *Plan) Run(ctx context.Context, u Upload) error {
 		p.recordArrivals(ctx, recorded, u.Pushed)
 	}
 	return err
+}
+
+// announceOverwrites looks at the tags only now, since an upload may take hours.
+func (p *Plan) announceOverwrites(ctx context.Context, announce func([]events.Move) error) error {
+	moves := make([][]events.Move, len(p.images))
+	err := each(ctx, len(p.images), func(ctx context.Context, i int) (err error) {
+		moves[i], err = p.registry.movesAt(ctx, p.images[i].target, p.images[i].record.Image)
+		return err
+	})
+	overwrites := slices.DeleteFunc(slices.Concat(moves...), func(move events.Move) bool { return move.From == "" })
+	if err != nil || len(overwrites) == 0 {
+		return p.registry.named(err)
+	}
+	return announce(overwrites)
 }
 
 // recordArrivals looks briefly for the images whose last answer was cut off. The next deploy would not send them again.

@@ -33,19 +33,20 @@ func unfinished(op *projector.Operation, component string) bool {
 	return begun && !ended
 }
 
-// undo derives the steps that take back a deploy's charts, newest first.
+// undo derives the steps that take back a deploy: its pushes, so that new pods find the earlier images, and then its charts, newest first.
 func undo(op *projector.Operation) []projector.Step {
-	var steps []projector.Step
+	var charts []events.Step
 	for _, applied := range slices.Backward(op.Steps) {
-		if applied.Kind != events.StepApply || !applied.Last.Revision.Exists() {
-			continue
+		if applied.Kind == events.StepApply && applied.Last.Revision.Exists() {
+			charts = append(charts, undoSteps(op.Policy, applied)...)
 		}
-		for _, step := range undoSteps(op.Policy, applied) {
-			if begun := op.Step(step.ID); begun != nil {
-				steps = append(steps, *begun)
-			} else {
-				steps = append(steps, projector.Step{Step: step})
-			}
+	}
+	var steps []projector.Step
+	for _, step := range slices.Concat(undoPushes(op, len(charts) > 0), charts) {
+		if begun := op.Step(step.ID); begun != nil {
+			steps = append(steps, *begun)
+		} else {
+			steps = append(steps, projector.Step{Step: step})
 		}
 	}
 	return steps

@@ -54,6 +54,8 @@ func failure(op *projector.Operation) *events.OperationFinished {
 		switch {
 		case step.Exhausted():
 			left = append(left, step.ID+" failed too: "+step.Last.Message)
+		case step.Done() && step.Kind == events.StepRestore:
+			undone = append(undone, step.Last.Message)
 		case step.Done() && step.Kind == events.StepRollback:
 			undone = append(undone, fmt.Sprintf("%s is back at revision %d", step.Release, step.To.Number))
 		}

@@ -21,6 +21,9 @@ func withPushed(p *projector.Package, pkg *spec.Package) events.Definition {
 		}
 		if c.Selected && definition.Connectivity == events.AirGapped {
 			pushing[c.Name] = pushedFor(c)
+			if pkg.Built != nil && pkg.Built.Base != "" {
+				pushing[c.Name] = withBase(pushing[c.Name], p.Definition.Component(c.Name).Pushed)
+			}
 		}
 	}
 	for i, c := range definition.Components {
@@ -48,6 +51,16 @@ func pushedFor(c spec.Component) (pushed events.Pushed) {
 		}
 	}
 	return pushed
+}
+
+// withBase adds to a differential package's images those that it takes from its base, and so does not list.
+func withBase(own, base events.Pushed) events.Pushed {
+	for _, image := range base.Images {
+		if !slices.ContainsFunc(own.Images, func(other events.Image) bool { return other.Name == image.Name }) {
+			own.Images = append(own.Images, image)
+		}
+	}
+	return own
 }
 
 // overwritten returns what is left of one push after another.

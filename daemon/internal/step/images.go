@@ -33,7 +33,7 @@ func (p *pushImages) images() []spec.Image {
 
 // Check leaves the registry alone, since an earlier step may bring it up.
 func (p *pushImages) Check(ctx context.Context, _ Plan) error {
-	servers, err := p.servers(ctx)
+	servers, err := p.Servers(ctx)
 	if err != nil {
 		return err
 	} else if servers.Registry.Address == "" {
@@ -45,24 +45,11 @@ func (p *pushImages) Check(ctx context.Context, _ Plan) error {
 	return nil
 }
 
-func (p *pushImages) withRegistry(ctx context.Context, opts spec.PushOptions, retry push.Retry, work func(*push.Registry) error) error {
-	servers, err := p.servers(ctx)
-	if err != nil {
-		return err
-	}
-	registry, err := servers.OpenRegistry(ctx, opts, retry)
-	if err != nil {
-		return err
-	}
-	defer registry.Close()
-	return work(registry)
-}
-
 func (p *pushImages) Diff(ctx context.Context, _ Plan) (change Change, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	built := p.Source.Built
-	err := p.withRegistry(ctx, built.Push, push.Retry{}, func(registry *push.Registry) error {
+	err := p.WithRegistry(ctx, built.Push, push.Retry{}, func(registry *push.Registry) error {
 		plan, err := registry.Plan(ctx, built.Blobs, p.images())
 		if err != nil {
 			return err
@@ -84,16 +71,22 @@ func (p *pushImages) Diff(ctx context.Context, _ Plan) (change Change, _ error) 
 func (p *pushImages) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
 	var pushed []events.ImagePushed
 	built := p.Source.Built
-	err := p.withRegistry(ctx, built.Push, p.retry(t.Package.Operation.Policy), func(registry *push.Registry) error {
+	err := p.WithRegistry(ctx, built.Push, p.retry(t.Package.Operation.Policy), func(registry *push.Registry) error {
 		plan, err := registry.Plan(ctx, built.Blobs, p.images())
 		if err != nil {
 			return err
 		}
 		pushed = plan.Images()
-		return plan.Run(ctx, push.Upload{Concurrency: built.Push.Concurrency, Progress: t.Waiting, Pushed: func(image events.ImagePushed) error {
-			image.StepRef = p.step.StepRef
-			return t.Record(image)
-		}})
+		return plan.Run(ctx, push.Upload{
+			Concurrency: built.Push.Concurrency, Progress: t.Waiting,
+			Overwriting: func(tags []events.Move) error {
+				return t.Record(events.MovesAnnounced{StepRef: p.step.StepRef, Moves: events.Moves{Tags: tags}})
+			},
+			Pushed: func(image events.ImagePushed) error {
+				image.StepRef = p.step.StepRef
+				return t.Record(image)
+			},
+		})
 	})
 	if err == nil && len(pushed) == 0 {
 		return p.unchanged("the registry has every image"), nil
@@ -106,7 +99,7 @@ func (p *pushImages) Resolve(ctx context.Context, t *engine.Try) (events.StepFin
 	limited, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	var found []events.ImagePushed
-	err := p.withRegistry(limited, p.Exec.Push, push.Retry{}, func(registry *push.Registry) (err error) {
+	err := p.WithRegistry(limited, p.Exec.Push, push.Retry{}, func(registry *push.Registry) (err error) {
 		found, err = registry.Found(limited, p.step.Images)
 		return err
 	})

@@ -22,7 +22,7 @@ func (p *pushRepository) repository() spec.Repository {
 }
 
 func (p *pushRepository) Check(ctx context.Context, _ Plan) error {
-	servers, err := p.servers(ctx)
+	servers, err := p.Servers(ctx)
 	if err == nil && servers.Git.Address == "" {
 		return fmt.Errorf("component %s has git repositories, and Zarf's state names no git server; run `zarf init --components git-server`, or pass --connected", p.step.Component)
 	}
@@ -33,7 +33,7 @@ func (p *pushRepository) Check(ctx context.Context, _ Plan) error {
 func (p *pushRepository) differing(ctx context.Context, opts spec.PushOptions, path string) (string, []events.Ref, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	servers, err := p.servers(ctx)
+	servers, err := p.Servers(ctx)
 	if err != nil {
 		return "", nil, err
 	}
@@ -55,15 +55,21 @@ func (p *pushRepository) Diff(ctx context.Context, _ Plan) (Change, error) {
 }
 
 func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
-	servers, err := p.servers(ctx)
+	servers, err := p.Servers(ctx)
 	if err != nil {
 		return p.outcome(events.ReasonPushFailed, err), nil
 	}
 	server, repository, changed := servers.GitServer(p.Source.Built.Push, p.retry(t.Package.Operation.Policy)), p.repository(), false
-	ahead, err := server.Push(ctx, repository, push.GitUpload{Progress: t.Waiting, Pushed: func(refs []events.Ref) error {
-		changed = true
-		return t.Record(events.RepositoryPushed{StepRef: p.step.StepRef, Repository: events.Repository{Name: repository.Name, Refs: refs}, As: server.URL(repository.Path)})
-	}})
+	ahead, err := server.Push(ctx, repository, push.GitUpload{
+		Progress: t.Waiting,
+		Overwriting: func(branches []events.Move) error {
+			return t.Record(events.MovesAnnounced{StepRef: p.step.StepRef, Moves: events.Moves{Branches: branches}})
+		},
+		Pushed: func(refs []events.Ref) error {
+			changed = true
+			return t.Record(events.RepositoryPushed{StepRef: p.step.StepRef, Repository: events.Repository{Name: repository.Name, Refs: refs}, As: server.URL(repository.Path)})
+		},
+	})
 	if len(ahead) > 0 {
 		p.Warn(fmt.Sprintf("%s stays ahead of the package in %s", server.URL(repository.Path), strings.Join(ahead, ", ")))
 	}
@@ -87,7 +93,7 @@ func (p *pushRepository) Resolve(ctx context.Context, t *engine.Try) (events.Ste
 	var lacking string
 	if len(differing) > 0 {
 		lacking = fmt.Sprintf("%s lacks %d of the %d refs", url, len(differing), len(found.Refs))
-	} else if servers, _ := p.servers(ctx); servers.GitServer(p.Exec.Push, push.Retry{}).Gitea {
+	} else if servers, _ := p.Servers(ctx); servers.GitServer(p.Exec.Push, push.Retry{}).Gitea {
 		lacking = "the pull user may not have been given " + url
 	}
 	found.Refs = slices.DeleteFunc(slices.Clone(found.Refs), func(ref events.Ref) bool { return slices.Contains(differing, ref) })

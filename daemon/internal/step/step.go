@@ -127,6 +127,8 @@ func (e *Env) New(planned events.Step) Step {
 		return &pushImages{pushing{local{base: common}}}
 	case events.StepRepository:
 		return &pushRepository{pushing{local{base: common}}}
+	case events.StepRestore:
+		return &restore{pushing{local{base: common}}}
 	case events.StepInject:
 		return &inject{local{base: common}}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/push"
 	"github.com/decklog/decklog/daemon/internal/zarfcluster"
+	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -28,6 +29,32 @@ func (e *Env) Zarf(ctx context.Context) (*zarfcluster.Cluster, error) {
 	return found, err
 }
 
+// Servers is like [Env.Zarf], but fails unless the state is there and can be read.
+func (e *Env) Servers(ctx context.Context) (*zarfcluster.Cluster, error) {
+	switch found, err := e.Zarf(ctx); {
+	case err != nil:
+		return nil, err
+	case found == nil:
+		return nil, errors.New("the state of `zarf init` is gone")
+	default:
+		return found, found.Unreadable
+	}
+}
+
+// WithRegistry does some work on the cluster's registry.
+func (e *Env) WithRegistry(ctx context.Context, opts spec.PushOptions, retry push.Retry, work func(*push.Registry) error) error {
+	servers, err := e.Servers(ctx)
+	if err != nil {
+		return err
+	}
+	registry, err := servers.OpenRegistry(ctx, opts, retry)
+	if err != nil {
+		return err
+	}
+	defer registry.Close()
+	return work(registry)
+}
+
 // LearnState tells the redactor the secrets of Zarf's state, if a package may have them and the user may read them.
 func (e *Env) LearnState(ctx context.Context, p *projector.Package) {
 	if !p.Definition.MadeByInstall() && e.Clients != nil {
@@ -41,17 +68,6 @@ type pushing struct{ local }
 // Prepare reads no release, as a push reports nothing of those.
 func (pushing) Prepare(context.Context, *projector.Package) (engine.Intent, error) {
 	return engine.Intent{}, nil
-}
-
-func (p pushing) servers(ctx context.Context) (*zarfcluster.Cluster, error) {
-	switch found, err := p.Zarf(ctx); {
-	case err != nil:
-		return nil, err
-	case found == nil:
-		return nil, errors.New("the state of `zarf init` is gone")
-	default:
-		return found, found.Unreadable
-	}
 }
 
 func (p pushing) retry(policy events.Policy) push.Retry {

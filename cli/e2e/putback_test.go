@@ -1,0 +1,74 @@
+package e2e
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/cli/internal/sandbox/zarfpkg"
+)
+
+// served is what the tags of the image "one" and the branch main stand for.
+type served struct {
+	tags map[string]string
+	head string
+}
+
+func (e *enclave) served() (s served) {
+	for _, refs := range e.refs() {
+		s.head = refs["refs/heads/main"]
+	}
+	s.tags = e.images()["one"].Tags
+	require.Len(e, s.tags, 2)
+	return s
+}
+
+// rebuilt returns a version of the package that has the same tag and branch as every other, for an image and a commit of its own.
+func (e *enclave) rebuilt(version byte, objects string) string {
+	name := string('0' + version)
+	return e.archive(built{version: name, objects: objects, images: []zarfpkg.Image{image("one:1", version)}, repos: e.commit(name)})
+}
+
+func (e *enclave) deleteImage(s served) {
+	manifest, err := e.repository("one").Resolve(e.Context(), slices.Collect(maps.Values(s.tags))[0])
+	require.NoError(e, err)
+	require.NoError(e, e.repository("one").Delete(e.Context(), manifest))
+}
+
+func TestAFailurePolicyPutsBackTagsAndBranches(t *testing.T) {
+	e := newEnv(t).withoutDaemon().asEnclave()
+	e.ok("deploy", e.rebuilt(1, ""))
+	good, bad := e.served(), e.rebuilt(2, configMap("app", "2")+rejected)
+
+	for _, policy := range []string{"revert", "rollback"} {
+		assert.Contains(t, e.exits(1, "deploy", bad, "--on-failure", policy).stdout, "put back registry.example/one:1, config-")
+		assert.Equal(t, good, e.served(), policy)
+	}
+
+	// One of the two tags is written, and the owner dies.
+	held := e.registry.hold(true, "PUT /v2/one/manifests/1-zarf-")
+	e.start("deploy", bad, "--on-failure", "rollback").awaitClosed(held).kill()
+	require.NotEqual(t, good, e.served())
+	e.registry.intercept.Store(nil)
+	e.ok("recover")
+	assert.Equal(t, good, e.served())
+}
+
+func TestAFailurePolicyThatCannotPutATagBackSaysSo(t *testing.T) {
+	e := newEnv(t).asEnclave()
+	e.ok("deploy", e.rebuilt(1, ""))
+	good := e.served()
+	held, release := e.git.delay("POST", "git-receive-pack")
+	deploy := e.start("deploy", e.rebuilt(2, configMap("app", "2")+rejected), "--on-failure", "rollback").awaitClosed(held)
+	e.deleteImage(good)
+	release()
+
+	said := deploy.exits(1).stdout
+	assert.Regexp(t, "restore failed too: .*its earlier image .* is gone", said)
+	assert.NotContains(t, said, "the deploy was rolled back")
+	assert.Equal(t, good.head, e.served().head)
+	assert.Equal(t, "1", e.value("app"))
+}

@@ -1,0 +1,68 @@
+package push
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/storage/memory"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Resolve returns some branches as the server has them, in their order. One that it lacks has no hash.
+func (g GitServer) Resolve(ctx context.Context, branches []events.Branch) ([]events.Branch, error) {
+	repositories, resolved := map[string]map[string]string{}, make([]events.Branch, len(branches))
+	for i, branch := range branches {
+		if repositories[branch.Repository] == nil {
+			refs, err := g.refs(ctx, branch.Repository)
+			if err != nil {
+				return nil, err
+			}
+			repositories[branch.Repository] = refs
+		}
+		branch.Hash = repositories[branch.Repository][branch.Name]
+		resolved[i] = branch
+	}
+	return resolved, nil
+}
+
+// Move points branches at commits that the server has. It makes every move that it can, and may be repeated.
+func (g GitServer) Move(ctx context.Context, moves []events.Move) (err error) {
+	for _, move := range moves {
+		err = errors.Join(err, g.with(ctx, move.Repository, func(remote gitRemote) error { return remote.moveBranch(ctx, move) }))
+	}
+	return err
+}
+
+// moveBranch names the commit that it replaces, so the server refuses if somebody has pushed meanwhile.
+func (r gitRemote) moveBranch(ctx context.Context, move events.Move) error {
+	theirs, err := r.offer(ctx)
+	if err != nil {
+		return err
+	}
+	current := ""
+	if hash, exists := theirs.References[move.Name]; exists {
+		current = hash.String()
+	}
+	if due, err := isDue(move, current); err != nil {
+		return fmt.Errorf("%s: %w", move.Name, err)
+	} else if !due {
+		return nil
+	}
+	request := packp.NewReferenceUpdateRequestFromCapabilities(theirs.Capabilities)
+	request.Commands = []*packp.Command{{Name: plumbing.ReferenceName(move.Name), Old: theirs.References[move.Name], New: plumbing.NewHash(move.To)}}
+	var body bytes.Buffer
+	if err := request.Encode(&body); err != nil {
+		return err
+	}
+	// The protocol wants a pack even if no object is to be sent.
+	if _, err := packfile.NewEncoder(&body, memory.NewStorage(), false).Encode(nil, 0); err != nil {
+		return err
+	}
+	return r.post(ctx, &body, int64(body.Len()))
+}

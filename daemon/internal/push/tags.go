@@ -1,0 +1,123 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"oras.land/oras-go/v2/errdef"
+
+	"github.com/decklog/decklog/events"
+)
+
+// resolve returns the digest that a tag or a digest stands for in a repository, or "" if it is not there.
+func (r *Registry) resolve(ctx context.Context, repository, reference string) (digest string, err error) {
+	err = r.Retry.do(ctx, func() error {
+		found, err := r.repository(repository).Resolve(ctx, reference)
+		digest = found.Digest.String()
+		if errors.Is(err, errdef.ErrNotFound) {
+			return nil
+		}
+		return err
+	})
+	return digest, err
+}
+
+// movesAt returns the moves that give an image all the tags of its target.
+func (r *Registry) movesAt(ctx context.Context, t target, image events.Image) (moves []events.Move, err error) {
+	for _, tag := range t.references {
+		if tag == image.Digest {
+			continue
+		}
+		current, err := r.resolve(ctx, t.repository, tag)
+		if err != nil {
+			return nil, err
+		}
+		if current != image.Digest {
+			moves = append(moves, events.Move{Repository: t.repository, Name: tag, From: current, To: image.Digest, Image: image.Name})
+		}
+	}
+	return moves, nil
+}
+
+// MovesTo returns the moves that give some images their tags again. It also names the images that the registry has lost.
+func (r *Registry) MovesTo(ctx context.Context, images []events.Image) (moves []events.Move, lost []string, err error) {
+	targets, err := targetsOf(r.Address, images)
+	if err != nil {
+		return nil, nil, err
+	}
+	needed, stored := make([][]events.Move, len(images)), make([]string, len(images))
+	err = each(ctx, len(images), func(ctx context.Context, i int) (err error) {
+		if stored[i], err = r.resolve(ctx, targets[i].repository, images[i].Digest); err == nil {
+			needed[i], err = r.movesAt(ctx, targets[i], images[i])
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, r.named(err)
+	}
+	for i, image := range images {
+		if stored[i] == "" {
+			lost = append(lost, fmt.Sprintf("%s (%s)", image.Name, image.Digest))
+		}
+	}
+	return slices.Concat(needed...), lost, nil
+}
+
+// Resolve returns those of some images, given by their full names, that the registry has under the names that Zarf's agent uses.
+func (r *Registry) Resolve(ctx context.Context, names []string) ([]events.Image, error) {
+	images := make([]events.Image, len(names))
+	err := each(ctx, len(names), func(ctx context.Context, i int) error {
+		t, err := targetOf(r.Address, names[i])
+		if err == nil {
+			images[i].Name = names[i]
+			images[i].Digest, err = r.resolve(ctx, t.repository, t.references[0])
+		}
+		return err
+	})
+	return slices.DeleteFunc(images, func(image events.Image) bool { return image.Digest == "" }), r.named(err)
+}
+
+// Move points tags at manifests that the registry has. It makes every move that it can, and may be repeated.
+func (r *Registry) Move(ctx context.Context, moves []events.Move) error {
+	faults := make([]error, len(moves))
+	_ = each(ctx, len(moves), func(ctx context.Context, i int) error {
+		if err := r.moveTag(ctx, moves[i]); err != nil {
+			faults[i] = fmt.Errorf("tag %s: %w", moves[i], err)
+		}
+		return nil
+	})
+	return r.named(errors.Join(faults...))
+}
+
+func (r *Registry) moveTag(ctx context.Context, move events.Move) error {
+	current, err := r.resolve(ctx, move.Repository, move.Name)
+	if err != nil {
+		return err
+	}
+	if due, err := isDue(move, current); !due {
+		return err
+	}
+	repo := r.repository(move.Repository)
+	return r.Retry.do(ctx, func() error {
+		manifest, err := repo.Resolve(ctx, move.To)
+		if errors.Is(err, errdef.ErrNotFound) {
+			return lasting{fmt.Errorf("its earlier image %s is gone", move.To)}
+		} else if err != nil {
+			return err
+		}
+		return repo.Tag(ctx, manifest, move.Name)
+	})
+}
+
+// isDue reports whether a move is still to be made, given where its name stands. One that somebody else has moved is theirs.
+func isDue(move events.Move, current string) (bool, error) {
+	switch current {
+	case move.To:
+		return false, nil
+	case move.From, "":
+		return true, nil
+	}
+	return false, lasting{fmt.Errorf("somebody else has moved it to %s, where it stays", current)}
+}

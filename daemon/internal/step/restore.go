@@ -1,0 +1,71 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/push"
+	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/projector"
+)
+
+// restore puts back the tags and branches that a deploy has overwritten. A try whose owner died is simply made again.
+type restore struct{ pushing }
+
+func (r *restore) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
+	op, moves := t.Package.Operation, r.step.Moves
+	if r.step.Cleanup && op.Policy.OnFailure == events.Revert {
+		changes, err := r.changes(t.Lifetime, op)
+		if err != nil {
+			return events.StepFinished{}, err
+		}
+		moves.Tags = reconcile.TagsToRevert(op, moves.Tags, changes)
+	}
+	if moves.IsZero() {
+		return r.unchanged("the overwritten tags stay, as only releases that stay upgraded use them"), nil
+	}
+	err := r.move(ctx, moves, op.Policy)
+	f := r.outcome(events.ReasonPushFailed, err)
+	if err == nil {
+		f.Message = "put back " + strings.Join(reconcile.NameMoves(moves), ", ")
+	}
+	return f, nil
+}
+
+// move takes the branches first: whether a git server will take one back cannot be asked beforehand.
+func (r *restore) move(ctx context.Context, moves events.Moves, policy events.Policy) error {
+	servers, err := r.Servers(ctx)
+	if err != nil {
+		return err
+	}
+	err = servers.GitServer(r.Exec.Push, r.retry(policy)).Move(ctx, moves.Branches)
+	// A rollback stops here with its charts as they are. The charts of a failed deploy go back in any case.
+	if len(moves.Tags) == 0 || err != nil && !r.step.Cleanup {
+		return err
+	}
+	return errors.Join(err, r.WithRegistry(ctx, r.Exec.Push, r.retry(policy), func(registry *push.Registry) error {
+		return registry.Move(ctx, moves.Tags)
+	}))
+}
+
+// changes returns what an operation's steps have changed in their releases, by step. The fold keeps none of that.
+func (r *restore) changes(ctx context.Context, op *projector.Operation) (map[string]events.Changes, error) {
+	all := map[string]events.Changes{}
+	for e, err := range r.Home.Ledger.Events(ctx, ledger.Query{Operation: op.ID, Type: events.TypeChangesRecorded}) {
+		if err != nil {
+			return nil, err
+		}
+		payload, err := e.Payload()
+		if err != nil {
+			return nil, err
+		}
+		if recorded, ok := payload.(events.ChangesRecorded); ok && !recorded.Continued {
+			all[recorded.ID] = recorded.Changes
+		}
+	}
+	return all, nil
+}
