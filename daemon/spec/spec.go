@@ -108,6 +108,8 @@ type Chart struct {
 	Version string
 	Release events.Release
 	NoWait  bool
+	// MovedFrom is the namespace that the package's override has replaced, if any. No object may name it.
+	MovedFrom string
 	// Provenance is the chart's own if it was downloaded, and otherwise the package's.
 	Provenance events.Provenance
 	// Files is the chart's content, subcharts included.

@@ -2,7 +2,6 @@ package health
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -38,9 +37,9 @@ func set(t *testing.T, kind, spec, pods string) observation {
 		if ready {
 			pod.Status = corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}}
 		}
-		pod.Name, pod.UID = fmt.Sprint("web-", i), types.UID(fmt.Sprint(i))
+		pod.Name, pod.UID = fmt.Sprint("web-", int(o.workload.Spec.Ordinals.Start)+i), types.UID(fmt.Sprint(i))
 		pod.OwnerReferences = []metav1.OwnerReference{{UID: "set", Controller: new(true)}}
-		pod.Labels = map[string]string{"pod-template-generation": revision, appsv1.StatefulSetRevisionLabel: revision, appsv1.PodIndexLabel: strconv.Itoa(i)}
+		pod.Labels = map[string]string{"pod-template-generation": revision, appsv1.StatefulSetRevisionLabel: revision}
 		o.pods = append(o.pods, pod)
 	}
 	return o
@@ -63,6 +62,10 @@ func TestWhichPodsCount(t *testing.T) {
 		{kind: "StatefulSet", spec: ordered, pods: "new old", troubled: "web-0"},
 		{kind: "StatefulSet", spec: "podManagementPolicy: Parallel", pods: "old"},
 		{kind: "StatefulSet", spec: partition, pods: "old old-ready", troubled: "web-0"},
+		{kind: "StatefulSet", spec: partition, pods: "old-ready old", blocking: "web-1"},
+		{kind: "StatefulSet", spec: partition + ", ordinals: {start: 5}", pods: "old old-ready", troubled: "web-5"},
+		{kind: "StatefulSet", spec: partition + ", ordinals: {start: 5}", pods: "old-ready old", blocking: "web-6"},
+		{kind: "StatefulSet", spec: ordered + ", ordinals: {start: 9}", pods: "old old", blocking: "web-9"},
 		{kind: "StatefulSet", spec: onDelete, pods: "old new-ready", excused: true},
 		{kind: "StatefulSet", spec: onDelete, pods: "old-ready new", troubled: "web-1"},
 		{kind: "DaemonSet", spec: "updateStrategy: {type: OnDelete}", pods: "old new", troubled: "web-1"},
@@ -79,6 +82,51 @@ func TestWhichPodsCount(t *testing.T) {
 		assert.Equal(t, c.troubled, troubled, c)
 		assert.Equal(t, c.blocking, blocking, c)
 		assert.Equal(t, c.excused, o.isExcused(), c)
+	}
+}
+
+func TestAPodThatKeepsComingBackIsDeletedTwice(t *testing.T) {
+	pod, start := set(t, "StatefulSet", "", "old").pods[0], time.Now()
+	var b blocker
+	var deletedAt []time.Duration
+	for since := time.Duration(0); since < time.Hour; since += time.Second {
+		if deletes, _ := b.advance(pod, start.Add(since)); deletes {
+			deletedAt = append(deletedAt, since)
+			pod.UID += "+"
+		}
+	}
+	assert.Equal(t, []time.Duration{0, time.Second + blockingTime}, deletedAt)
+}
+
+func TestHowFarARunHasCome(t *testing.T) {
+	const (
+		running   = "{state: {running: {}}}"
+		creating  = "{state: {waiting: {reason: ContainerCreating}}}"
+		noImage   = "{state: {waiting: {reason: ImagePullBackOff}}}"
+		crashing  = "{state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}}"
+		completed = "{state: {terminated: {exitCode: 0}}}"
+	)
+	for name, c := range map[string]struct {
+		status, init, containers string
+		podsUnknown              bool
+		want                     Run
+	}{
+		"no pod yet":                    {},
+		"pods that cannot be read":      {podsUnknown: true, want: Run{Started: true}},
+		"a failed pod that has gone":    {status: "failed: 1", want: Run{Started: true}},
+		"a pod that is being made":      {containers: creating},
+		"a missing image":               {containers: noImage, want: Run{Stalled: true}},
+		"at work":                       {containers: running, want: Run{Started: true}},
+		"at work in an init container":  {init: running, containers: creating, want: Run{Started: true}},
+		"a missing image after an init": {init: completed, containers: noImage, want: Run{Started: true, Stalled: true}},
+		"between two crashes":           {containers: crashing, want: Run{Started: true, Stalled: true}},
+		"at work beside a crash":        {containers: crashing + ", " + running, want: Run{Started: true}},
+	} {
+		o := observation{object: object(t, "{apiVersion: batch/v1, kind: Job, status: {"+c.status+"}}"), podsKnown: !c.podsUnknown}
+		if c.containers != "" {
+			o.pods = append(o.pods, typed[corev1.Pod](object(t, "{status: {initContainerStatuses: ["+c.init+"], containerStatuses: ["+c.containers+"]}}")))
+		}
+		assert.Equal(t, c.want, o.run(), name)
 	}
 }
 

@@ -14,8 +14,46 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// blockingTime is how long a pod that once was ready has to recover, before it is deleted for holding up a rollout.
-const blockingTime = 30 * time.Second
+const (
+	// blockingTime is how long a pod that may recover has to do so, before it is deleted for holding up a rollout.
+	blockingTime = 30 * time.Second
+	// maxDeletions is how often one wait deletes a pod of one name. A controller may keep making it as it was.
+	maxDeletions = 2
+)
+
+// blocker follows the pods that hold up a StatefulSet's rollout during a wait.
+type blocker struct {
+	// uid is the pod that has done so since a time, if any.
+	uid   types.UID
+	since time.Time
+	// deleted lists, for each name, the pods that were to be deleted.
+	deleted map[string][]types.UID
+}
+
+// advance takes the pod that holds up the rollout now, which may be nil, and reports whether to delete it.
+// If not, due is when time alone could change that, or zero. A pod that has come back gets its time to recover.
+func (b *blocker) advance(pod *corev1.Pod, now time.Time) (deletes bool, due time.Time) {
+	if pod == nil {
+		b.uid = ""
+		return false, time.Time{}
+	}
+	if b.uid != pod.UID {
+		b.uid, b.since = pod.UID, now
+	}
+	earlier := b.deleted[pod.Name]
+	if len(earlier) >= maxDeletions || slices.Contains(earlier, pod.UID) {
+		return false, time.Time{}
+	}
+	mayRecover := len(earlier) > 0 || !isHopeless(pod)
+	if due := b.since.Add(blockingTime); mayRecover && now.Before(due) {
+		return false, due
+	}
+	if b.deleted == nil {
+		b.deleted = map[string][]types.UID{}
+	}
+	b.deleted[pod.Name] = append(earlier, pod.UID)
+	return true, time.Time{}
+}
 
 // blockingPod returns the pod of an earlier revision that a StatefulSet's controller waits for, or nil.
 // That replaces no pod until all are ready, and so never replaces this one.
@@ -56,22 +94,17 @@ func (o observation) backedOffPods(inherited map[types.UID]bool) []*corev1.Pod {
 }
 
 // replacePods deletes the pods that stand in a workload's way, so that its controller makes new ones.
+// Both kinds are bounded: blocking pods by [maxDeletions], and backed-off ones by being there before the try.
 func (w *waiting) replacePods(ctx context.Context, t *tracked, o observation, now time.Time) error {
 	if o.workload == nil || !w.Diagnoser.DeletesPods {
 		return nil
 	}
-	if pod := o.blockingPod(); pod != nil {
-		if t.blocker != pod.UID {
-			t.blocker, t.blockedSince = pod.UID, now
-		}
-		due := t.blockedSince.Add(blockingTime)
-		if isHopeless(pod) || !now.Before(due) {
-			return w.deletePods(ctx, t, []*corev1.Pod{pod}, "HoldsUpRollout", "it is of an earlier revision and not ready, so it has to be deleted")
-		}
-		w.lookAgain(due)
-	} else {
-		t.blocker = ""
+	pod := o.blockingPod()
+	deletes, due := t.blocker.advance(pod, now)
+	if deletes {
+		return w.deletePods(ctx, t, []*corev1.Pod{pod}, "HoldsUpRollout", "it is of an earlier revision and not ready, so it has to be deleted")
 	}
+	w.lookAgain(due)
 	return w.deletePods(ctx, t, o.backedOffPods(w.Diagnoser.inherited), "PullsAgain",
 		"its image could not be pulled before this step, so it is deleted to have that tried at once")
 }

@@ -3,7 +3,6 @@ package health
 import (
 	"context"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,9 +39,7 @@ type tracked struct {
 
 	history symptomHistory
 	uptime  uptime
-	// blocker is the pod that has held up its rollout since blockedSince, if any.
-	blocker      types.UID
-	blockedSince time.Time
+	blocker blocker
 }
 
 func track(s Subject, judge Judge) *tracked {

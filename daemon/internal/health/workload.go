@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,7 @@ type workload struct {
 		Template            corev1.PodTemplateSpec           `json:"template"`
 		PodManagementPolicy appsv1.PodManagementPolicyType   `json:"podManagementPolicy"`
 		UpdateStrategy      appsv1.StatefulSetUpdateStrategy `json:"updateStrategy"`
+		Ordinals            appsv1.StatefulSetOrdinals       `json:"ordinals"`
 	} `json:"spec"`
 	Status struct {
 		ObservedGeneration int64                        `json:"observedGeneration"`
@@ -67,14 +69,15 @@ func (w *workload) updatesOnDelete() bool {
 	return w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
 }
 
-// isHeldBack reports whether a StatefulSet's partition keeps a pod at its revision.
+// isHeldBack reports whether a StatefulSet's partition keeps a pod at its revision. The partition counts from the first ordinal.
 func (w *workload) isHeldBack(pod *corev1.Pod) bool {
 	rolling := cmp.Or(w.Spec.UpdateStrategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{})
-	return rolling.Partition != nil && ordinalOf(pod) < int(*rolling.Partition)
+	return rolling.Partition != nil && ordinalOf(pod) < int(w.Spec.Ordinals.Start+*rolling.Partition)
 }
 
+// ordinalOf reads the name of a StatefulSet's pod, as only Kubernetes 1.28 and later put the ordinal in a label.
 func ordinalOf(pod *corev1.Pod) int {
-	ordinal, _ := strconv.Atoi(pod.Labels[appsv1.PodIndexLabel])
+	ordinal, _ := strconv.Atoi(pod.Name[strings.LastIndex(pod.Name, "-")+1:])
 	return ordinal
 }
 

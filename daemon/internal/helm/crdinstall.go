@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/decklog/decklog/events"
@@ -93,6 +94,7 @@ func (r *revision) crdsToWrite() ([]*target, error) {
 	upgrades := r.installation.upgrades()
 	var toWrite []*target
 	var staying []events.Object
+	r.outdated = map[schema.GroupKind]events.Object{}
 	for i, err := range each(targets, func(t *target) error { return r.persist(func() error { return r.read(t) }) }) {
 		t := targets[i]
 		r.unowned[t.Object] = isCRD(t.Object) && err == nil && (t.Seen == nil || owner(t.Seen.GetAnnotations()) == "")
@@ -107,6 +109,7 @@ func (r *revision) crdsToWrite() ([]*target, error) {
 			toWrite = append(toWrite, t)
 		default:
 			staying = append(staying, t.Object)
+			r.outdated[definedKind(t.want)] = t.Object
 		}
 	}
 	if len(staying) > 0 {

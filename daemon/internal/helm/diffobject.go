@@ -1,21 +1,18 @@
 package helm
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/compare"
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/events"
 )
 
@@ -204,41 +201,4 @@ func dataLoss(live *unstructured.Unstructured) []string {
 		return []string{"DATA LOSS: its claims go with it, by its persistentVolumeClaimRetentionPolicy"}
 	}
 	return nil
-}
-
-// describe lists the hooks that would run for each of some sets of events.
-func (r hookRunner) describe(rounds ...[]release.HookEvent) (described []diff.Hook, err error) {
-	for _, due := range rounds {
-		for _, hook := range r.dueHooks(r.release, due) {
-			if r.completed[hook] != nil && runsToCompletion(hook.Kind) {
-				continue
-			}
-			documents, _ := parse(hook.Manifest)
-			for _, doc := range documents {
-				h := diff.Hook{Event: firstDue(hook, due).String(), Object: r.object(doc.Unstructured, r.release.Namespace)}
-				h.Warnings, err = r.lossByReplacing(hook, h.Object)
-				if err != nil {
-					return nil, err
-				}
-				h.Object.Name = cmp.Or(h.Object.Name, doc.GetGenerateName()+"*")
-				described = append(described, h)
-			}
-		}
-	}
-	return described, nil
-}
-
-// lossByReplacing says what would be lost if a hook took the place of the object that has its name.
-func (r hookRunner) lossByReplacing(hook *release.Hook, o events.Object) ([]string, error) {
-	if o.Name == "" || !isStorage(o.Kind) && o.Kind != "StatefulSet" {
-		return nil, nil
-	}
-	live, err := r.fetch(&health.Subject{Object: o})
-	if live == nil {
-		return nil, err
-	}
-	if resolution, refusal := r.conflictWith(hook, live).resolve(); refusal != nil || resolution != replace || dataLoss(live) == nil {
-		return nil, nil //nolint:nilerr // the object stays
-	}
-	return []string{dataLoss(live)[0] + "; the hook's delete policy replaces it"}, nil
 }

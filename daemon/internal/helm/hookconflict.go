@@ -1,19 +1,19 @@
 package helm
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/events"
 )
 
 // resolveConflict deals with an existing object that has the name of one of a hook's.
-// It reports whether that object stays, and stands for the new one.
-func (r hookRunner) resolveConflict(hook *release.Hook, t *target) (stays bool, err error) {
+// It reports whether that object stays, and stands for the new one. awaited is as in [hookConflict].
+func (r hookRunner) resolveConflict(hook *release.Hook, t *target, awaited bool) (stays bool, err error) {
 	if t.Name == "" {
 		return false, nil
 	}
@@ -24,6 +24,7 @@ func (r hookRunner) resolveConflict(hook *release.Hook, t *target) (stays bool, 
 	}
 	subject.Seen, subject.UID = live, live.GetUID()
 	conflict := r.conflictWith(hook, live)
+	conflict.awaited = awaited
 	refuse := func(why error) error {
 		return fmt.Errorf("%s already exists, and %w; rename the hook, or delete the object if nobody needs it: %s", subject.Object, why, deleteCommand(subject.Object))
 	}
@@ -33,14 +34,21 @@ func (r hookRunner) resolveConflict(hook *release.Hook, t *target) (stays bool, 
 	case err != nil:
 		return false, refuse(err)
 	case resolution == replace:
-		return false, r.deleteAtOnce(subject)
-	case resolution == await:
-		if err := r.waiter().Wait(r.ctx, []health.Subject{subject}, hasEnded); err != nil {
-			return false, refuse(fmt.Errorf("its run did not end (%w)", err))
+		holdsData, err := r.keepsData(live)
+		switch {
+		case err != nil:
+			return false, err
+		case !holdsData:
+			return false, r.deleteAtOnce(subject)
+		case runsToCompletion(subject.Kind):
+			return false, refuse(errors.New("stored data would go with it, which only --delete-data allows"))
 		}
-		return r.resolveConflict(hook, t)
-	}
-	if !runsToCompletion(hook.Kind) && (!conflict.completed || conflict.changed) {
+	case resolution == await:
+		if _, err := r.awaitRun(subject, conflict.policies, conflict.isOurs()); err != nil {
+			return false, fmt.Errorf("%s already exists: %w", subject.Object, err)
+		}
+		return r.resolveConflict(hook, t, true)
+	case !runsToCompletion(hook.Kind) && (!conflict.completed || conflict.changed):
 		r.Warn(fmt.Sprintf("the hook %s already exists, and stays as it is; to have it made anew, first run: %s", subject.Object, deleteCommand(subject.Object)))
 	}
 	t.Seen = live
@@ -88,12 +96,4 @@ func (w *work) startedHooks(h *history) map[events.Object]bool {
 		}
 	}
 	return started
-}
-
-// hasEnded waits for the end of a run, whatever its outcome.
-func hasEnded(obj *unstructured.Unstructured) (string, error) {
-	if missing, _ := health.Completed(obj); missing != "" {
-		return "an earlier run of the hook is still going", nil
-	}
-	return "", nil
 }

@@ -77,6 +77,14 @@ type hookConflict struct {
 	listItem bool
 	// unreported is set if the object was made for the newest revision, which never learnt of its success.
 	unreported bool
+	// awaited is set if the object is a run that this try has waited for.
+	awaited bool
+}
+
+// isOurs reports whether the release has made the object.
+func (c hookConflict) isOurs() bool {
+	by := owner(c.live.GetAnnotations())
+	return by == c.release || by == "" && c.started
 }
 
 // resolution is what to do about a [hookConflict].
@@ -109,29 +117,30 @@ func (c hookConflict) resolve() (resolution, error) {
 		return 0, fmt.Errorf("no revision of the release made it (if it is meant for the release, annotate it with %s=%s)", hookOfAnnotation, c.release)
 	case c.completed && (!c.changed || mayHoldData(c.live)):
 		return keep, nil
-	case c.policies.allow(release.HookBeforeHookCreation):
-		return replace, nil
 	case runsToCompletion(kind):
 		return c.resolveRun()
-	case isHook(annotations) && c.policies.allow(release.HookSucceeded):
+	case c.policies.allow(release.HookBeforeHookCreation), isHook(annotations) && c.policies.allow(release.HookSucceeded):
 		return replace, nil
 	}
 	return keep, nil
 }
 
-// resolveRun decides for a Job or a Pod. One that was cut short counts as failed.
+// resolveRun decides for a Job or a Pod. No policy replaces one before it has ended.
 func (c hookConflict) resolveRun() (resolution, error) {
 	missing, failure := health.Completed(c.live)
-	succeeded := missing == "" && failure == nil
 	switch {
-	case succeeded && c.policies.allow(release.HookSucceeded), !succeeded && c.policies.allow(release.HookFailed):
-		return replace, nil
-	case succeeded && c.unreported:
+	case missing != "":
+		return await, nil
+	case failure == nil && c.unreported && c.awaited:
 		return keep, nil
-	case succeeded:
-		return 0, errors.New("its delete policy keeps it after it has succeeded")
+	case c.policies.allow(release.HookBeforeHookCreation),
+		failure == nil && c.policies.allow(release.HookSucceeded),
+		failure != nil && c.policies.allow(release.HookFailed):
+		return replace, nil
 	case failure != nil:
 		return 0, fmt.Errorf("its delete policy keeps it after %w", failure)
+	case c.unreported:
+		return keep, nil
 	}
-	return await, nil
+	return 0, errors.New("its delete policy keeps it after it has succeeded")
 }

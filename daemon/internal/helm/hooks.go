@@ -27,13 +27,15 @@ type hookRunner struct {
 	save func() error
 	// completed holds, for some of its install hooks, the run that an earlier try at this install saw to its end.
 	completed map[*release.Hook]*release.Hook
+	// taken holds, by their manifests, the hooks whose results are taken from an earlier revision, with what is left of their runs.
+	taken map[string][]*target
 	// started returns the objects of the hooks that earlier revisions have started.
 	started func() map[events.Object]bool
 }
 
 func (w *work) newHookRunner(before *history, rel *release.Release, method applyMethod, save func() error) hookRunner {
 	started := sync.OnceValue(func() map[events.Object]bool { return w.startedHooks(before) })
-	return hookRunner{work: w, before: before, release: rel, method: method, save: save, started: started}
+	return hookRunner{work: w, before: before, release: rel, method: method, save: save, taken: map[string][]*target{}, started: started}
 }
 
 // dueHooks returns the hooks of a revision that have any of the events, by weight and name.
@@ -68,6 +70,10 @@ func (r hookRunner) run(due ...release.HookEvent) error {
 
 // runHook returns the hook's objects that exist once it has succeeded.
 func (r hookRunner) runHook(hook *release.Hook) ([]*target, error) {
+	if runs, taken := r.taken[hook.Manifest]; taken {
+		hook.LastRun = release.HookExecution{StartedAt: helmtime.Now(), CompletedAt: helmtime.Now(), Phase: release.HookPhaseSucceeded}
+		return runs, nil
+	}
 	earlier := r.completed[hook]
 	if earlier != nil && runsToCompletion(hook.Kind) {
 		hook.LastRun = earlier.LastRun
@@ -83,7 +89,7 @@ func (r hookRunner) runHook(hook *release.Hook) ([]*target, error) {
 	}
 	var fresh []*target
 	for _, t := range targets {
-		stays, err := r.resolveConflict(hook, t)
+		stays, err := r.resolveConflict(hook, t, false)
 		if err != nil {
 			return nil, err
 		}
@@ -109,6 +115,17 @@ func (r hookRunner) create(hook *release.Hook, targets []*target) error {
 	if err := r.save(); err != nil {
 		return err
 	}
+	if err := r.writeHook(targets); err != nil {
+		return err
+	}
+	if err := r.await(targets, health.Completed, 0); err != nil {
+		return r.failRun(hook, targets, err)
+	}
+	return nil
+}
+
+// writeHook makes a hook's objects.
+func (r hookRunner) writeHook(targets []*target) error {
 	for _, t := range targets {
 		if r.Style.Plain == nil {
 			addMetadata(t.want.Object, "annotations", map[string]string{hookOfAnnotation: r.Step.Release.String()})
@@ -119,14 +136,15 @@ func (r hookRunner) create(hook *release.Hook, targets []*target) error {
 			}
 		}
 	}
-	if err := (objectWriter{work: r.work, method: r.method}).writeAll(targets); err != nil {
-		return err
+	return objectWriter{work: r.work, method: r.method}.writeAll(targets)
+}
+
+// failRun returns a hook's failure, once its objects are deleted if its policy asks for that.
+func (r hookRunner) failRun(hook *release.Hook, targets []*target, failure error) error {
+	if policiesOf(hook).allow(release.HookFailed) {
+		return errors.Join(failure, r.deleteHooks(targets))
 	}
-	err := r.await(targets, health.Completed, 0)
-	if err != nil && policiesOf(hook).allow(release.HookFailed) {
-		return errors.Join(err, r.deleteHooks(targets))
-	}
-	return err
+	return failure
 }
 
 // generateName generates a name as the server would, so that the object can go on
@@ -141,16 +159,21 @@ func (r hookRunner) generateName(t *target) error {
 }
 
 // deleteHooks deletes hook objects by their policy, and waits until they are
-// gone. Once the try has been stopped, it leaves them to the next run.
+// gone. It leaves those that hold data, and once the try has been stopped, all.
 func (r hookRunner) deleteHooks(targets []*target) error {
 	if r.ctx.Err() != nil {
 		return nil //nolint:nilerr // the stop is reported by whatever it cut short
 	}
 	var toDelete []health.Subject
 	for _, t := range slices.Backward(targets) {
-		if subject := t.Subject; !isPermanent(subject.Kind) {
-			subject.UID = subject.Seen.GetUID()
-			toDelete = append(toDelete, subject)
+		if isPermanent(t.Kind) {
+			continue
+		}
+		if stays, err := r.keepsData(t.Seen); err != nil {
+			return err
+		} else if !stays {
+			t.UID = t.Seen.GetUID()
+			toDelete = append(toDelete, t.Subject)
 		}
 	}
 	return r.deleteAtOnce(toDelete...)

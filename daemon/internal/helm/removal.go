@@ -3,6 +3,7 @@ package helm
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/events"
@@ -17,11 +18,16 @@ type removal struct {
 	listed map[events.Object]bool
 	// spared says why some objects stay, where their annotations do not.
 	spared map[events.Object]string
+	// hookUsers is read only if there is a hook to delete.
+	hookUsers func() (hookUsers, error)
+	// heirs names the release that is to get each shared hook which is marked as this one's.
+	heirs map[events.Object]string
 }
 
 func (w *work) newRemoval() *removal {
 	latest := w.history.latest()
 	r := &removal{work: w, listed: w.listedBy(latest), spared: map[events.Object]string{}}
+	r.hookUsers, r.heirs = sync.OnceValues(w.findHookUsers), map[events.Object]string{}
 	if latest == nil {
 		return r
 	}
@@ -50,6 +56,12 @@ func (r *removal) inspectAll(objects []events.Object) ([]finding, error) {
 		}
 		if f.state == owned {
 			f.why = r.whyStays(f, started[f.Object])
+		}
+		if f.state == owned && f.why == "" && f.hook {
+			var err error
+			if f.why, err = r.whyShared(f); err != nil {
+				return nil, err
+			}
 		}
 		if f.state == owned && f.why != "" {
 			f.state = kept

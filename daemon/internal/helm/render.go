@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
 
@@ -49,7 +50,25 @@ func (r *revision) render(source spec.Chart) (err error) {
 	if err != nil {
 		return err
 	}
-	return r.postRender(source.PostRenderer)
+	if err := r.postRender(source.PostRenderer); err != nil {
+		return err
+	}
+	return checkMoved(r.next, source.MovedFrom)
+}
+
+// checkMoved refuses the objects and hooks that would stay in the namespace which an override has replaced.
+func checkMoved(rel *release.Release, from string) error {
+	if from == "" || from == rel.Namespace {
+		return nil
+	}
+	var errs []error
+	for _, d := range documents(rel) {
+		if d.GetNamespace() == from {
+			errs = append(errs, fmt.Errorf("%s: %s %s names the namespace %s, and so would not move to %s; leave out its metadata.namespace",
+				d.source, d.GetKind(), cmp.Or(d.GetName(), d.GetGenerateName()), from, rel.Namespace))
+		}
+	}
+	return firstOf(errs)
 }
 
 func (r *revision) dryRunOption() string {

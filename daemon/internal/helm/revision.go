@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/events"
@@ -45,6 +46,8 @@ type revision struct {
 	shipped func() ([]document, error)
 	// unowned holds those of them that are CRDs, and that no release owns.
 	unowned map[events.Object]bool
+	// outdated names, by the kinds that they define, those of which the cluster keeps another version.
+	outdated map[schema.GroupKind]events.Object
 
 	// announced holds the objects that are on record, and current those that the new revision has.
 	announced map[events.Object]bool
@@ -81,6 +84,9 @@ func (r *revision) make(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	if err := r.checkOutdatedCRDs(); err != nil {
+		return err
+	}
 	if err := r.Proceed(); err != nil {
 		return err
 	}
@@ -94,6 +100,12 @@ func (r *revision) make(ctx context.Context) error {
 	hooks := r.newHookRunner(r.before, r.next, r.method, func() error { return r.persist(func() error { return r.history.update(ctx, r.next) }) })
 	hooks.completed = r.installation.completed(r.next)
 	before, after := r.installation.hookEvents(r.next.Info.Status)
+	if err := hooks.awaitEarlierRuns(before, after); err != nil {
+		return err
+	}
+	if err := r.restoreLostHooks(hooks, slices.Concat(before, after)); err != nil {
+		return err
+	}
 	if err := hooks.run(before...); err != nil {
 		return err
 	}

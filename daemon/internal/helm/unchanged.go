@@ -57,6 +57,9 @@ func (r *revision) whyClusterDiffers() string {
 			return differ
 		}
 	}
+	if lost, err := r.findLostHooks(); err != nil || len(lost) > 0 {
+		return "the objects of its hooks are not as deployed"
+	}
 	l, err := r.findLeftovers()
 	r.gone = l.gone
 	if err != nil || !l.settled() {

@@ -29,19 +29,19 @@ type objectWriter struct {
 	dryRun []string
 }
 
-// write sends one target, and returns the object as the server then has it.
-func (w objectWriter) write(t *target) (*unstructured.Unstructured, error) {
+// writeOnce sends one target by the writer's method.
+func (w objectWriter) writeOnce(t *target) (*unstructured.Unstructured, error) {
 	// A stop reaches the request through the client, which lets it be answered.
 	ctx, client := context.WithoutCancel(w.ctx), w.writer.Resource(t.resource).Namespace(t.Namespace)
 	switch {
 	case w.method == serverSide:
 		return w.applyOnServer(ctx, client, t)
 	case t.Seen == nil:
-		return client.Create(ctx, t.want, metav1.CreateOptions{FieldManager: w.FieldManager, DryRun: w.dryRun})
+		return client.Create(ctx, t.want, metav1.CreateOptions{FieldManager: w.FieldManager, FieldValidation: w.fieldValidation(t), DryRun: w.dryRun})
 	case w.Policy.ForceReplace:
 		replacement := t.want.DeepCopy()
 		replacement.SetResourceVersion(t.Seen.GetResourceVersion())
-		return client.Update(ctx, replacement, metav1.UpdateOptions{FieldManager: w.FieldManager, DryRun: w.dryRun})
+		return client.Update(ctx, replacement, metav1.UpdateOptions{FieldManager: w.FieldManager, FieldValidation: w.fieldValidation(t), DryRun: w.dryRun})
 	}
 	original := t.want
 	if w.applied != nil {
@@ -51,7 +51,7 @@ func (w objectWriter) write(t *target) (*unstructured.Unstructured, error) {
 	if err != nil || string(patch) == "{}" {
 		return t.Seen, err
 	}
-	return client.Patch(ctx, t.Name, patchType, patch, metav1.PatchOptions{FieldManager: w.FieldManager, DryRun: w.dryRun})
+	return client.Patch(ctx, t.Name, patchType, patch, metav1.PatchOptions{FieldManager: w.FieldManager, FieldValidation: w.fieldValidation(t), DryRun: w.dryRun})
 }
 
 func (w objectWriter) applyOnServer(ctx context.Context, client dynamic.ResourceInterface, t *target) (*unstructured.Unstructured, error) {

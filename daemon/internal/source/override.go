@@ -1,14 +1,14 @@
 package source
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 )
 
 // overrideNamespace moves the package to another namespace, if one is given. As
-// in Zarf, its charts and manifests must share one namespace, and waits and data
-// injections in that namespace move with them.
+// in Zarf, its charts and manifests must share one namespace.
 func (d *definition) overrideNamespace(namespace string) error {
 	if namespace == "" {
 		return nil
@@ -26,23 +26,54 @@ func (d *definition) overrideNamespace(namespace string) error {
 
 	for _, c := range d.Components {
 		for i := range c.Charts {
-			c.Charts[i].Namespace = namespace
+			c.Charts[i].movedFrom, c.Charts[i].Namespace = c.Charts[i].Namespace, namespace
 		}
 		for i := range c.Manifests {
-			c.Manifests[i].Namespace = namespace
+			c.Manifests[i].movedFrom, c.Manifests[i].Namespace = c.Manifests[i].namespace(), namespace
 		}
-		for i, injection := range c.DataInjections {
-			if slices.Contains(own, injection.Target.Namespace) {
-				c.DataInjections[i].Target.Namespace = namespace
+	}
+	for _, from := range own {
+		d.moveReferences(from, namespace)
+	}
+	return nil
+}
+
+// moveReferences makes the health checks, waits and data injections that name one namespace name another.
+func (d *definition) moveReferences(from, to string) {
+	move := func(name *string) {
+		if *name == from {
+			*name = to
+		}
+	}
+	for _, c := range d.Components {
+		for i := range c.DataInjections {
+			move(&c.DataInjections[i].Target.Namespace)
+		}
+		for i := range c.HealthChecks {
+			check := &c.HealthChecks[i]
+			move(&check.Namespace)
+			if isNamespaceKind(check.Kind) {
+				move(&check.Name)
 			}
 		}
 		for _, a := range c.Actions.all() {
-			if a.Wait != nil && a.Wait.Cluster != nil && slices.Contains(own, a.Wait.Cluster.Namespace) {
-				a.Wait.Cluster.Namespace = namespace
+			switch {
+			case a.Wait == nil:
+			case a.Wait.Network != nil:
+				a.Wait.Network.Address = strings.Replace(a.Wait.Network.Address, "."+from+".svc", "."+to+".svc", 1)
+			case a.Wait.Cluster == nil:
+			case isNamespaceKind(a.Wait.Cluster.Kind):
+				move(&a.Wait.Cluster.Name)
+			case cmp.Or(a.Wait.Cluster.Namespace, "default") == from:
+				a.Wait.Cluster.Namespace = to
 			}
 		}
 	}
-	return nil
+}
+
+// isNamespaceKind takes any of kubectl's spellings.
+func isNamespaceKind(kind string) bool {
+	return slices.Contains([]string{"namespace", "namespaces", "ns"}, strings.ToLower(kind))
 }
 
 // namespaces lists the namespaces of all charts and manifests, each once.

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/decklog/decklog/events"
 )
 
 func TestOverride(t *testing.T) {
@@ -26,6 +28,31 @@ func TestOverride(t *testing.T) {
 	recorded := string(pkg.Definition.Components[0].Spec)
 	assert.Equal(t, 4, strings.Count(recorded, `"namespace":"staging"`))
 	assert.Contains(t, recorded, `"namespace":"elsewhere"`)
+}
+
+func TestOverrideMovesWhatNamesTheNamespace(t *testing.T) {
+	pkg := files{"zarf.yaml": oneChart + `    healthChecks:
+      - {apiVersion: apps/v1, kind: Deployment, namespace: shop, name: shop}
+      - {apiVersion: apps/v1, kind: Deployment, namespace: elsewhere, name: db}
+      - {apiVersion: v1, kind: Namespace, name: shop}
+    actions:
+      onDeploy:
+        after:
+          - wait: {cluster: {kind: ns, name: shop}}
+          - wait: {cluster: {kind: pod, name: shop}}
+          - wait: {network: {protocol: tcp, address: "shop.shop.svc.cluster.local:80"}}
+`}.load(t, Options{Override: "staging"})
+
+	c := pkg.Components[0]
+	assert.Equal(t, []events.Object{
+		{Group: "apps", Kind: "Deployment", Namespace: "staging", Name: "shop"},
+		{Group: "apps", Kind: "Deployment", Namespace: "elsewhere", Name: "db"},
+		{Kind: "Namespace", Name: "staging"},
+	}, c.Checks)
+	assert.Equal(t, events.ClusterWait{Kind: "ns", Name: "staging"}, *c.OnDeploy.After[0].Wait.Cluster)
+	assert.Equal(t, events.ClusterWait{Kind: "pod", Name: "shop"}, *c.OnDeploy.After[1].Wait.Cluster)
+	assert.Equal(t, "shop.staging.svc.cluster.local:80", c.OnDeploy.After[2].Wait.Network.Address)
+	assert.Equal(t, "shop", c.Charts[0].MovedFrom)
 }
 
 func TestOverrideRefused(t *testing.T) {

@@ -158,6 +158,9 @@ type chart struct {
 	Values               []chartValue    `json:"values,omitempty"`
 	SchemaValidation     *bool           `json:"schemaValidation,omitempty"`
 	ServerSideApply      string          `json:"serverSideApply,omitempty"`
+
+	// movedFrom is the namespace that an override has replaced, if any.
+	movedFrom string
 }
 
 type chartVariable struct {
@@ -185,6 +188,9 @@ type manifest struct {
 	NoWait                     bool     `json:"noWait,omitempty"`
 	ServerSideApply            string   `json:"serverSideApply,omitempty"`
 	Template                   bool     `json:"template,omitempty"`
+
+	// movedFrom is the namespace that an override has replaced, if any.
+	movedFrom string
 }
 
 type dataInjection struct {
