@@ -27,6 +27,7 @@ type change struct {
 	retryDelay time.Duration
 	historyMax historyMax
 	message    string
+	inputs     removalInputs
 }
 
 func (c *change) addFlags(flags *pflag.FlagSet, timeout time.Duration) {
@@ -56,13 +57,15 @@ func (c *change) request() (operation.Request, error) {
 	case c.retries < 0 || c.retryDelay < 0:
 		return operation.Request{}, usagef("--retries and --retry-delay must not be negative")
 	}
-	return operation.Request{
+	req := operation.Request{
 		Policy: events.Policy{
 			Timeout: events.Duration(c.timeout), Grace: events.Duration(c.grace), MinReady: events.Duration(c.minReady),
 			Parallel: c.parallel, Retries: c.retries, RetryDelay: events.Duration(c.retryDelay), HistoryMax: int(c.historyMax),
 		},
 		Message: c.message,
-	}, nil
+	}
+	err := c.inputs.addTo(&req)
+	return req, err
 }
 
 // changeExisting finds a deployed package by its name, runs an operation on it with

@@ -34,6 +34,7 @@ After a failure or a cancel, run it again to continue from the same step.`,
 		RunE:    c.run,
 	}
 	c.addFlags(cmd.Flags(), removalTimeout)
+	c.inputs.addFlags(cmd.Flags())
 	c.addParallel(cmd.Flags(), "each after those that have it in their x-needs")
 	cmd.Flags().StringSliceVar(&c.components, "components", nil, "remove only these components, as comma-separated `globs`")
 	cmd.Flags().StringSliceVar(&c.skip, "skip", nil, "waive this `step`, and record who did")

@@ -192,7 +192,7 @@ func (l *driftLeft) take(limit *rate.Limiter, objects ...events.Object) bool {
 }
 
 func (c *driftCheck) writer() home.Writer {
-	return home.Writer{Home: c.store.Home, Actor: c.observer.Actor, Appended: c.observer.runner.Progress.Event}
+	return home.Writer{Home: c.store.Home, Actor: c.observer.Actor, Conceal: c.store.Helm.Redactor.Conceal, Appended: c.observer.runner.Progress.Event}
 }
 
 func (c *driftCheck) showDrift(ctx context.Context) error {

@@ -102,8 +102,8 @@ type Failure struct {
 	Removal bool `json:"removal,omitempty"`
 }
 
-// Definition is a package's zarf.yaml, less its secrets. It is kept as JSON,
-// so that fields which decklog does not read survive.
+// Definition is a package's zarf.yaml. It is kept as JSON, so that fields
+// which decklog does not read survive. [Concealment] says what becomes of its secrets.
 type Definition struct {
 	Version string `json:"version,omitempty"`
 	// Digest identifies the source's content.
@@ -115,6 +115,8 @@ type Definition struct {
 	// Package holds every top-level key but components.
 	Package    map[string]json.RawMessage `json:"package"`
 	Components []ComponentDefinition      `json:"components"`
+	// Concealment is that of Package.
+	Concealment
 }
 
 // Component returns a component's text, which is zero if the definition lacks it.
@@ -160,7 +162,10 @@ func (d Definition) MadeByInstall() bool {
 }
 
 // HasSensitiveVariables reports whether the definition declares one, or has an action that sets one.
-func (d Definition) HasSensitiveVariables() bool {
+func (d Definition) HasSensitiveVariables() bool { return len(d.SensitiveVariables()) > 0 }
+
+// SensitiveVariables names those that the definition declares, or that its actions set.
+func (d Definition) SensitiveVariables() (names []string) {
 	var variables []SetVariable
 	_ = json.Unmarshal(d.Package["variables"], &variables) // it may have none
 	for _, component := range d.Components {
@@ -169,7 +174,12 @@ func (d Definition) HasSensitiveVariables() bool {
 			variables = append(variables, action.SetVariables...)
 		}
 	}
-	return slices.ContainsFunc(variables, func(v SetVariable) bool { return v.Sensitive })
+	for _, v := range variables {
+		if v.Sensitive {
+			names = append(names, v.Name)
+		}
+	}
+	return names
 }
 
 // ComponentDefinition is one entry of a definition's components.
@@ -180,6 +190,9 @@ type ComponentDefinition struct {
 	Foreign bool `json:"foreign,omitempty"`
 	// Pushed is what its images' tags and its repositories' branches stand for in an air gap.
 	Pushed Pushed `json:"pushed,omitzero"`
+	// Removal is nil if it has no onRemove actions, or if an earlier decklog recorded it.
+	Removal *RemovalInputs `json:"removal,omitempty"`
+	Concealment
 }
 
 // Needs reads from the component's text which components it needs.

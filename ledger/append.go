@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
@@ -130,6 +131,9 @@ func (v *View) store(sealed []events.Event, changes map[string][]byte) error {
 		}
 	}
 	if err := v.deleteBucket(bucketLegacyState); err != nil {
+		return err
+	}
+	if err := v.meta().Put(keyFormat, []byte(strconv.Itoa(Format))); err != nil {
 		return err
 	}
 	return v.putState(changes)

@@ -18,8 +18,9 @@ import (
 	"github.com/decklog/decklog/ledger/filelock"
 )
 
-// Format is the version of the file layout that this package reads and writes.
-const Format = 1
+// Format is the version of the file that this package writes. It reads each earlier one, and raises it with
+// the first append. In format 2 events hold masked commands, which a reader of format 1 would run.
+const Format = 2
 
 // File returns the path of the ledger in a folder.
 func File(dir string) string { return filepath.Join(dir, "ledger.db") }

@@ -38,7 +38,11 @@ func (s *session) check(req Request, pkg *spec.Package) error {
 }
 
 func (s *session) checkPlan(req Request, p *projector.Package, pkg *spec.Package) error {
-	plan, err := reconcile.Deploy(p, pkg, req.Policy)
+	recorded, err := s.withInputs(p, pkg)
+	if err != nil {
+		return err
+	}
+	plan, err := reconcile.Deploy(p, recorded, req.Policy)
 	if err != nil {
 		return err
 	}

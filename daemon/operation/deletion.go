@@ -2,6 +2,7 @@ package operation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -61,6 +62,10 @@ func (s *ownedSession) serveDeletion(req Request) error {
 				strings.Join(components, ", ")),
 			Manual: []string{"review and confirm them: " + reconcile.RemoveCommand(p.Key)},
 		})
+	} else if err := s.readyActions(req, p, &plan); errors.Is(err, ErrInput) {
+		refusal = append(refusal, events.OperationFinished{Outcome: events.Failed, Reason: events.ReasonUnconfirmed, Message: s.steps.Redactor.Message(err.Error())})
+	} else if err != nil {
+		return err
 	}
 	_, err = s.run(plan, heads, refusal...)
 	return err

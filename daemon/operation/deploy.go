@@ -39,14 +39,14 @@ func (r *Runner) Deploy(ctx context.Context, req Request, pkg *spec.Package, pru
 				return err
 			}
 		}
-		result, err := s.deploy(req, pkg)
+		result, err := s.deploy(req, pkg, prune)
 		if result.Operation != nil {
 			results = append(results, result)
 		}
 		if err != nil || !prune || result.Operation.End.Outcome != events.Succeeded {
 			return err
 		}
-		result, err = s.prune(req, result.Package)
+		result, err = s.prune(req, s.Home.internal().Unsealed(result.Package))
 		if result.Operation != nil {
 			results = append(results, result)
 		}
@@ -58,7 +58,7 @@ func (r *Runner) Deploy(ctx context.Context, req Request, pkg *spec.Package, pru
 	return results, err
 }
 
-func (s *ownedSession) deploy(req Request, pkg *spec.Package) (Result, error) {
+func (s *ownedSession) deploy(req Request, pkg *spec.Package, prune bool) (Result, error) {
 	p, err := s.current()
 	if err != nil {
 		return Result{}, err
@@ -79,9 +79,17 @@ func (s *ownedSession) deploy(req Request, pkg *spec.Package) (Result, error) {
 		}
 	}
 	s.warnOfTrimming(req.Policy, pkg, heads)
+	if pkg, err = s.withInputs(p, pkg); err != nil {
+		return Result{}, err
+	}
 	plan, err := reconcile.Deploy(p, pkg, req.Policy)
 	if err != nil {
 		return Result{}, Refuse(err)
+	}
+	if prune {
+		if err := s.checkPrune(req, p, plan); err != nil {
+			return Result{}, err
+		}
 	}
 	plan.Start.Message, plan.Start.Provenance, plan.Start.Plan = req.Message, pkg.Provenance, req.Plan.onRecord()
 	definition := &plan.Definition.Definition
@@ -160,10 +168,11 @@ func (s *ownedSession) prune(req Request, p *projector.Package) (Result, error) 
 		return Result{}, err
 	}
 	// The user asked for a prune, but has not seen commands that came from the cluster.
-	if len(unconfirmed(p, plan)) > 0 {
-		if err := req.confirm(plan); err != nil {
-			return Result{}, fmt.Errorf("deployed, but did not prune: %v", err) //nolint:errorlint // it is too late for bad input
-		}
+	if err = s.readyActions(req, p, &plan); err == nil && len(unconfirmed(p, plan)) > 0 {
+		err = req.confirm(plan)
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("deployed, but did not prune: %v", err) //nolint:errorlint // it is too late for bad input
 	}
 	plan.Start.Policy.OnFailure, plan.Start.Policy.Force, plan.Start.Message = "", false, req.Message
 	return s.run(plan, heads)

@@ -56,6 +56,9 @@ type deployDiff struct {
 // diff is for a session that has checked the package. It changes p.
 func (s *session) diff(req Request, p *projector.Package, pkg *spec.Package, opts DiffOptions) (found deployDiff, err error) {
 	found.Package = diff.Package{Name: s.key.Package, Override: s.key.Override, Releases: []diff.Release{}}
+	if pkg, err = s.withInputs(p, pkg); err != nil {
+		return found, err
+	}
 	deploy, err := reconcile.Deploy(p, pkg, req.Policy)
 	if err != nil {
 		return found, err
@@ -75,13 +78,13 @@ func (s *session) diff(req Request, p *projector.Package, pkg *spec.Package, opt
 		return found, nil
 	}
 
-	redefined, err := events.New(s.key, "", s.actor(), *deploy.Definition)
-	if err == nil {
-		err = p.Apply(redefined)
-	}
-	if err != nil {
+	if err := s.checkPrune(req, p, deploy); err != nil {
 		return found, err
 	}
+	if p, err = s.redefined(p, deploy); err != nil {
+		return found, err
+	}
+	whole.Package = p
 	prune, err := reconcile.Prune(p, reconcile.Finalizing{Policy: req.Policy})
 	if err != nil {
 		return found, err
@@ -98,7 +101,7 @@ func (s *session) diff(req Request, p *projector.Package, pkg *spec.Package, opt
 func (d *deployDiff) addSteps(s *session, whole step.Plan) error {
 	for _, planned := range whole.Steps {
 		if planned.Action != nil && !planned.Cleanup {
-			d.Commands = append(d.Commands, diff.Command{Step: planned.ID, Title: s.steps.Redactor.Sensitive(planned.Action.Title())})
+			d.Commands = append(d.Commands, diff.Command{Step: planned.ID, Title: s.steps.Redactor.Command(planned.Action.Title())})
 		}
 		change, err := s.steps.New(planned).Diff(s.ctx, whole)
 		if err != nil {

@@ -62,8 +62,10 @@ func (r *Runner) withLease(ctx, waiting context.Context, site *Site, key events.
 		return err
 	}
 	defer base.turn.Close()
+	writer := r.writer()
+	writer.Conceal = base.steps.Redactor.Conceal // which knows the session's secrets
 	owner, p, err := engine.Own(base.ctx, base.end, engine.Config{
-		Writer: r.writer(), Key: key, Cancel: r.Cancel, Redact: base.steps.Redactor.Message, Notice: r.notice, Waiting: r.Waiting,
+		Writer: writer, Key: key, Cancel: r.Cancel, Redact: base.steps.Redactor.Message, Notice: r.notice, Waiting: r.Waiting,
 	})
 	if err != nil {
 		return err
@@ -150,7 +152,7 @@ func (s *ownedSession) acquireLease(waiting context.Context, operation string, t
 	return nil
 }
 
-// current returns the package's state once it has caught up with the cluster,
+// current returns the package's unsealed state once it has caught up with the cluster,
 // and has settled what another ledger may have abandoned there.
 func (s *ownedSession) current() (*projector.Package, error) {
 	if _, err := s.repairer.CatchUp(s.ctx, clusterstate.ForOperation); errors.Is(err, clusterstate.ErrDiverged) {
@@ -159,8 +161,11 @@ func (s *ownedSession) current() (*projector.Package, error) {
 		return nil, err
 	}
 	p, err := s.state()
-	if err != nil || p.Abandoned == "" {
+	if err == nil && p.Abandoned != "" {
+		p, err = s.settle(p)
+	}
+	if err != nil {
 		return p, err
 	}
-	return s.settle(p)
+	return s.Home.internal().Unsealed(p), nil
 }

@@ -26,6 +26,9 @@ func (r *Runner) Remove(ctx context.Context, req Request, components, skip []str
 		}
 		plan, heads, err := s.planRemoval(req, p, components, skip)
 		if err == nil {
+			err = s.readyActions(req, p, &plan)
+		}
+		if err == nil {
 			err = req.confirm(plan)
 		}
 		if err == nil {

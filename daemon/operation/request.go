@@ -2,10 +2,10 @@ package operation
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -30,6 +30,11 @@ type Request struct {
 	Message string
 	// Connected is the user's word that a deploy may leave the cluster to pull its own images.
 	Connected bool
+	// Variables and Values are for onRemove actions, and replace those on record.
+	Variables map[string]string
+	Values    spec.Values
+	// AsRecorded is the user's word that the URLs in the onRemove actions which an earlier decklog recorded had no credentials.
+	AsRecorded bool
 	// Confirm, if set, is shown the steps that would remove or roll back
 	// something, and its error refuses the operation.
 	Confirm func([]events.Step) error
@@ -66,7 +71,11 @@ func (req Request) confirm(plan reconcile.Plan) error {
 	if req.Confirm == nil {
 		return nil
 	}
-	return req.Confirm(slices.DeleteFunc(slices.Clone(plan.Start.Steps), func(step events.Step) bool {
-		return slices.Contains(plan.Waived, step.StepRef)
-	}))
+	steps := plan.Unwaived()
+	for i, step := range steps {
+		if step.Action != nil {
+			steps[i].Action = new(onremove.ForConsent(plan.Actions.Actions[step.ID], plan.Actions.Scopes[step.Component]))
+		}
+	}
+	return req.Confirm(steps)
 }

@@ -41,7 +41,7 @@ func (s *ownedSession) rollback(req Request, generation int) (Result, error) {
 	if err != nil {
 		return Result{}, Refuse(err)
 	}
-	past, err := s.Home.internal().Generations(s.ctx, s.key, good)
+	past, err := s.store.Generations(s.ctx, good)
 	if err != nil {
 		return Result{}, err
 	}
@@ -61,6 +61,9 @@ func (s *ownedSession) rollback(req Request, generation int) (Result, error) {
 		}
 	}
 	if err := s.checkRollback(step.Plan{Policy: req.Policy, Steps: plan.Start.Steps, Heads: heads}, good.Number); err != nil {
+		return Result{}, err
+	}
+	if err := s.readyActions(req, p, &plan); err != nil {
 		return Result{}, err
 	}
 	if err := s.announceRollback(req, p, past[0], plan.Start.Steps); err != nil {

@@ -53,7 +53,7 @@ func (s *ownedSession) run(plan reconcile.Plan, heads map[events.Release]helm.He
 	if plan.Start.Kind == events.Deploy {
 		source = s.steps.Source
 	}
-	exec, err := step.SaveExecContext(s.Home.internal(), s.key, source)
+	exec, err := step.SaveExecContext(s.Home.internal(), s.key, source, plan.Actions)
 	if err != nil {
 		return Result{}, err
 	}
@@ -78,6 +78,8 @@ func (s *ownedSession) resume(p *projector.Package) (Result, error) {
 	exec := step.LoadExecContext(s.Home.internal(), s.key)
 	s.helm.Style = recordedStyle(p)
 	s.steps.LearnScope(exec.Scope)
+	s.steps.Redactor.AddDefinition(s.Home.Unseal(p.Definition))
+	s.supplyActions(p, exec)
 	if exec.TempDir != "" {
 		defer tempdir.Sweep(exec.TempDir) // not before its onFailure actions have run
 	}

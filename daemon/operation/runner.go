@@ -20,6 +20,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/decklog/decklog/daemon/internal/home"
+	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/signing"
 	"github.com/decklog/decklog/events"
 )
@@ -107,7 +108,7 @@ func (r *Runner) output(margin string, lines []string) {
 }
 
 func (r *Runner) writer() home.Writer {
-	w := home.Writer{Home: r.Home.internal(), Actor: r.actor(), Appended: func(events.Event) {}}
+	w := home.Writer{Home: r.Home.internal(), Actor: r.actor(), Conceal: new(redact.Redactor).Conceal, Appended: func(events.Event) {}}
 	if r.Progress != nil {
 		w.Appended = r.Progress.Event
 	}

@@ -31,6 +31,8 @@ type Variable struct {
 type Scope struct {
 	Variables map[string]Variable `json:"variables,omitempty"`
 	Constants map[string]Variable `json:"constants,omitempty"`
+	// Given names the variables that the user has set, whatever the package declares.
+	Given []string `json:"given,omitempty"`
 	// Builtins holds those of Zarf's own tokens that have a value, such as STORAGE_CLASS.
 	Builtins map[string]string `json:"builtins,omitempty"`
 	Values   Values            `json:"values,omitempty"`

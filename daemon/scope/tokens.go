@@ -21,6 +21,9 @@ var (
 	}
 )
 
+// IsStateToken reports whether a name, such as REGISTRY, is that of a token which [Scope.SetState] fills.
+func IsStateToken(name string) bool { return slices.Contains(stateTokens, name) }
+
 // HasToken reports whether [Scope.Tokens] may change a text.
 func HasToken(text []byte) bool { return token.Match(text) }
 

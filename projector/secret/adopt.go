@@ -99,6 +99,7 @@ func Realign(p *projector.Package, live map[events.Release]Release, target event
 // Adopt returns the events that make another writer's secret the package's
 // record. Zarf lists only the components that its last run reached, so a
 // release on record that the secret omits stays for as long as it exists.
+// The package's definition is to be unsealed.
 func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release, target events.Target, now time.Time) []events.Payload {
 	next := stored.Package
 	next.Components = slices.Clone(next.Components)
@@ -163,7 +164,7 @@ func order(next *projector.Package, recorded *events.DefinitionRecorded, old *pr
 	}
 	for i, text := range texts {
 		known := old.Definition.Component(text.Name)
-		texts[i].Foreign = known.Foreign || !bytes.Equal(known.Spec, text.Spec)
+		texts[i].Foreign = known.Foreign || !bytes.Equal(known.Spec, text.Spec) || !sameInputs(known.Removal, text.Removal)
 	}
 	slices.SortStableFunc(next.Components, func(a, b events.Component) int { return rank(a.Name) - rank(b.Name) })
 	recorded.Definition.Components = texts

@@ -1,10 +1,11 @@
 package secret
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/decklog/decklog/events"
 )
 
 // CredentialName is the pattern of the common names in a URL's query that suggest a credential.
@@ -14,9 +15,6 @@ const CredentialName = `[\w.-]*(?:token|secret|password|credential|signature|sig
 const placeholder = `\$[A-Z_][A-Z0-9_]*|\$\{\w+\}|###ZARF_\w+###|\{\{[^{}]+\}\}`
 
 var (
-	// jsonString takes along the key of a wait's address, which is a URL without its scheme.
-	jsonString = regexp.MustCompile(`("address"\s*:\s*)?("(?:[^"\\]|\\.)*")`)
-
 	scheme = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://`)
 	// harmless is userinfo that holds no credential and that a command needs:
 	// an SSH login, or a password that is only the name of a variable.
@@ -107,24 +105,17 @@ func FindParameters(text string) []Credential {
 	return found
 }
 
-// withoutCredentials cuts the credentials out of the URLs in a JSON text.
+// withoutCredentials cuts the credentials out of the URLs in a JSON text, but for those of onRemove actions, which run from the record.
 func withoutCredentials(document []byte) []byte {
-	return jsonString.ReplaceAllFunc(document, func(match []byte) []byte {
-		parts := jsonString.FindSubmatch(match)
-		addressKey, quoted := string(parts[1]), parts[2]
-		var text, impliedScheme string
-		if json.Unmarshal(quoted, &text) != nil {
-			return match
-		}
-		if addressKey != "" {
+	return events.Rewrite(document, func(path []string, text string) string {
+		var impliedScheme string
+		switch {
+		case slices.Contains(path, "onRemove"):
+			return text
+		case len(path) > 0 && path[len(path)-1] == "address": // a wait's, which is a URL without its scheme
 			impliedScheme = "http://"
 		}
-		clean := strings.TrimPrefix(cutParameters(cutUserinfo(impliedScheme+text)), impliedScheme)
-		if clean == text {
-			return match
-		}
-		quoted, _ = json.Marshal(clean) // a string always encodes
-		return append([]byte(addressKey), quoted...)
+		return strings.TrimPrefix(cutParameters(cutUserinfo(impliedScheme+text)), impliedScheme)
 	})
 }
 

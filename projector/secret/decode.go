@@ -48,8 +48,8 @@ func (s *Stored) Phase() events.Phase {
 	return inferred.Phase
 }
 
-// Decode reads a secret that Zarf or decklog wrote. The definition comes back
-// scrubbed, so that it can go into an event.
+// Decode reads a secret that Zarf or decklog wrote. The definition comes
+// back as from [NewDefinition], so it is yet to be masked for an event.
 func Decode(s *corev1.Secret) (*Stored, error) {
 	var record zarfPackage
 	if err := json.Unmarshal(s.Data[dataKey], &record); err != nil {
@@ -69,10 +69,13 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 	err = json.Unmarshal(s.Data[noteKey], &n)
 	// No later write of Zarf's outdates these two.
 	first, predecessor := cmp.Or(n.FirstDeployed, s.CreationTimestamp.UTC()), events.Mark{Ledger: n.Ledger, Head: n.Head}
-	if n.Format > noteFormat+1 || n.Format > noteFormat && !n.Split {
+	if n.Format > formatInputs || n.Format == formatSplit && !n.Split {
 		return nil, fmt.Errorf("the secret %s/%s was written by a newer decklog; upgrade this one", s.Namespace, s.Name)
-	} else if err != nil || n.Data != events.Hash(s.Data[dataKey]) {
+	}
+	annotate(&definition, record, n.Text)
+	if err != nil || n.Data != events.Hash(s.Data[dataKey]) {
 		n = note{}
+		takeAsWritten(&definition, record)
 	}
 	return &Stored{
 		Package: projector.Package{

@@ -8,8 +8,8 @@ import (
 )
 
 // NewDefinition splits a zarf.yaml, given as JSON by top-level key, into a
-// definition. It leaves out the defaults of sensitive variables and the
-// credentials in URLs, since a definition goes into events.
+// definition. It leaves out the secrets that no removal needs: the defaults
+// of sensitive variables, and the credentials in URLs outside onRemove.
 func NewDefinition(document map[string]json.RawMessage) (events.Definition, error) {
 	definition := events.Definition{Package: map[string]json.RawMessage{}}
 	for key, value := range document {

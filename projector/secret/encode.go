@@ -15,7 +15,7 @@ import (
 )
 
 // Encode returns the secret of a live package, with as much detail as fits. The
-// same state always gives the same bytes.
+// same state always gives the same bytes. Its definition is to be unsealed.
 func Encode(p *projector.Package) (encoded *corev1.Secret, err error) {
 	for level := everything; level <= essentials; level++ {
 		encoded, err = encode(reduce(p, level))
@@ -39,7 +39,7 @@ func encode(p *projector.Package) (*corev1.Secret, error) {
 	}
 	n := toNote(p, events.Hash(data))
 	if len(data) > events.MaxPayloadSize && isSplit(p.Definition) {
-		n.Format, n.Split = noteFormat+1, true
+		n.Format, n.Split = max(n.Format, formatSplit), true
 	}
 	extra, err := json.Marshal(n)
 	if err != nil {
@@ -83,7 +83,7 @@ func toZarf(p *projector.Package) (zarfPackage, error) {
 
 	specs := []json.RawMessage{}
 	for _, component := range definition.Components {
-		specs = append(specs, component.Spec)
+		specs = append(specs, specFor(component))
 	}
 	maps.Copy(record.Data, definition.Package)
 	var err error
@@ -93,10 +93,13 @@ func toZarf(p *projector.Package) (zarfPackage, error) {
 
 func toNote(p *projector.Package, dataDigest string) note {
 	n := note{
-		Format: noteFormat, Data: dataDigest, Ledger: p.Ledger, Head: p.Head, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
+		Format: formatPlain, Data: dataDigest, Ledger: p.Ledger, Head: p.Head, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
 		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized, Deletion: p.Deletion,
 		LaterOperations: p.LaterOperations,
 		Components:      map[string]componentNote{}, Charts: map[string]chartNote{},
+	}
+	if n.Text = toTextNote(p); n.Text != nil {
+		n.Format = formatInputs
 	}
 	if p.Open() {
 		n.Operation = p.Operation.ID

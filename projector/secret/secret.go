@@ -20,9 +20,17 @@ const (
 
 	prefix = "zarf-package-"
 	// dataKey holds Zarf's record, and noteKey what Zarf has no field for.
-	dataKey    = "data"
-	noteKey    = "decklog"
-	noteFormat = 1
+	dataKey = "data"
+	noteKey = "decklog"
+)
+
+// The formats of a note. Each secret has the lowest that no earlier decklog would misread.
+const (
+	formatPlain = 1
+	// formatSplit is for a definition that is too large for one event.
+	formatSplit = 2
+	// formatInputs is for one with onRemove actions, which must not run without their inputs, or with known secrets.
+	formatInputs = 3
 )
 
 // ErrMangled is wrapped by the error for a secret that holds no readable record.
@@ -70,8 +78,7 @@ type zarfChart struct {
 // so the note counts only while Data is the digest of what is under dataKey.
 type note struct {
 	Format int `json:"format"`
-	// Split is set if the definition is too large for one event. Format is then one
-	// higher, so that a decklog which cannot join an event's parts refuses the package.
+	// Split is set if the definition is too large for one event.
 	Split     bool          `json:"split,omitempty"`
 	Data      string        `json:"dataDigest"`
 	Ledger    string        `json:"ledger"`
@@ -90,6 +97,7 @@ type note struct {
 	Operation  string                   `json:"operation,omitempty"`
 	Components map[string]componentNote `json:"components,omitempty"`
 	Charts     map[string]chartNote     `json:"charts,omitempty"`
+	Text       *textNote                `json:"text,omitempty"`
 }
 
 type componentNote struct {

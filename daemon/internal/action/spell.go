@@ -10,7 +10,8 @@ import (
 // Spell returns a command as a line that a person can paste into a shell. The
 // pinned kubeconfig is gone by then, so the line names the files that it was
 // made from and, in a comment, the context. An action's own KUBECONFIG replaces both.
-func Spell(a events.Action, in Setting) string {
+// The line stops at any of the needed variables that the person has not set.
+func Spell(a events.Action, in Setting, needed ...string) string {
 	if script, err := Script(a.Cmd, environment(a, in)); err == nil {
 		a.Cmd = script
 	}
@@ -25,6 +26,9 @@ func Spell(a events.Action, in Setting) string {
 	}
 
 	words := []string{"cd", quote(Dir(a, in)), "&&"}
+	for _, name := range needed {
+		words = append(words, name+`="${`+name+`:?}"`)
+	}
 	for _, entry := range append(env, a.Env...) {
 		name, value, _ := strings.Cut(entry, "=")
 		words = append(words, name+"="+quote(value))

@@ -2,6 +2,7 @@ package clusterstate
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,7 +39,7 @@ func (s *Store) generations(ctx context.Context, p *projector.Package, current *
 			missing = append(missing, g)
 		}
 	}
-	replayed, err := s.Home.Generations(ctx, s.Key, missing...)
+	replayed, err := s.replay(ctx, missing)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +47,36 @@ func (s *Store) generations(ctx context.Context, p *projector.Package, current *
 	all := make([]events.Generation, len(p.Good))
 	for i, g := range p.Good {
 		all[i] = known[slices.IndexFunc(known, g.Is)]
+	}
+	return all, nil
+}
+
+// replay returns the content of some good generations from the ledger, unsealed as far as the home can.
+func (s *Store) replay(ctx context.Context, wanted []projector.Generation) ([]events.Generation, error) {
+	all, err := s.Home.Generations(ctx, s.Key, wanted...)
+	for i := range all {
+		all[i].Definition = s.Home.Unseal(all[i].Definition)
+	}
+	return all, err
+}
+
+// Generations returns the content of some good generations, with their whole text. One
+// that the home cannot unseal comes from the package secret, if that still has it.
+func (s *Store) Generations(ctx context.Context, wanted ...projector.Generation) ([]events.Generation, error) {
+	all, err := s.replay(ctx, wanted)
+	isSealed := func(g events.Generation) bool { return g.Definition.IsSealed() }
+	if err != nil || s.Key.Local() || !slices.ContainsFunc(all, isSealed) {
+		return all, err
+	}
+	current, err := s.readSecret(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the package secret: %w", err)
+	}
+	stored, _ := secret.Generations(current)
+	for i, g := range wanted {
+		if j := slices.IndexFunc(stored, g.Is); j >= 0 && isSealed(all[i]) {
+			all[i] = stored[j]
+		}
 	}
 	return all, nil
 }

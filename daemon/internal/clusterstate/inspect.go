@@ -49,7 +49,7 @@ func (f Finding) Removed() bool { return f.Standing == Missing && f.verdict == s
 
 // Inspect compares a package's state with the cluster, and changes nothing.
 func (s *Store) Inspect(ctx context.Context, p *projector.Package) (Finding, error) {
-	f := Finding{Standing: InSync}
+	p, f := s.Home.Unsealed(p), Finding{Standing: InSync}
 	if s.Key.Local() {
 		if p.Unprojected {
 			f.Standing = Behind
@@ -137,6 +137,7 @@ func explainMissing(p *projector.Package, releases map[events.Release]secret.Rel
 }
 
 // foreign returns what a secret says, unless the state already builds on it or there is nothing to read.
+// A state that lacks some of the secret's text does not, even if this ledger wrote that secret.
 func (s *Store) foreign(ctx context.Context, p *projector.Package, current *corev1.Secret) (stored *secret.Stored, err error) {
 	if current == nil {
 		return nil, nil
@@ -146,6 +147,9 @@ func (s *Store) foreign(ctx context.Context, p *projector.Package, current *core
 		return nil, nil
 	} else if err != nil {
 		return nil, err
+	}
+	if stored.Completes(p) {
+		return stored, nil
 	}
 	err = s.Home.Ledger.View(ctx, func(v *ledger.View) error {
 		known, err := buildsOn(v, p, current, stored)

@@ -55,12 +55,13 @@ func planRepair(p *projector.Package, f Finding, level RepairLevel, target event
 	return repair{}
 }
 
-// Preview returns the state that catching up with the cluster would give, and records nothing.
+// Preview returns the state that catching up with the cluster would give, unsealed, and records nothing.
 func (s *Store) Preview(ctx context.Context, actor events.Actor) (*projector.Package, error) {
 	p, err := s.Home.Package(ctx, s.Key)
 	if err != nil {
 		return nil, err
 	}
+	p = s.Home.Unsealed(p)
 	found, err := s.Inspect(ctx, p)
 	if err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func (r Repairer) CatchUp(ctx context.Context, level RepairLevel) (Finding, erro
 	if err != nil {
 		return f, err
 	}
-	planned := planRepair(p, f, level, r.Target, time.Now().UTC())
+	planned := planRepair(r.Home.Unsealed(p), f, level, r.Target, time.Now().UTC())
 	if planned.summary == "" && f.Standing != InSync && level >= ForOperation {
 		return f, fmt.Errorf("%w and %s; check that, then run `decklog rebuild %s` to record it", ErrDiverged, f.Detail, r.Key.Package)
 	}

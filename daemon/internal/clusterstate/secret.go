@@ -29,6 +29,7 @@ func (s *Store) Project(ctx context.Context) (events.Head, error) {
 	if s.Key.Local() {
 		return p.Head, nil
 	}
+	p = s.Home.Unsealed(p)
 	raced := func(err error) bool {
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}

@@ -31,6 +31,8 @@ func (h *Home) Digest(ctx context.Context, content []byte) (string, error) {
 // DigestKeyVariable names the variable that gives several homes one key.
 const DigestKeyVariable = "DECKLOG_DIGEST_KEY"
 
+const digestKeyFile = "digest.key"
+
 // DigestKey keys digests.
 type DigestKey []byte
 
@@ -60,7 +62,7 @@ func (h *Home) digestKey(ctx context.Context) ([]byte, error) {
 	if key := os.Getenv(DigestKeyVariable); key != "" {
 		return []byte(key), nil
 	}
-	path := filepath.Join(h.Dir, "digest.key")
+	path := filepath.Join(h.Dir, digestKeyFile)
 	lock, err := filelock.Acquire(ctx, filepath.Join(runDir(h.Dir), "digest"+lockExt), filelock.Exclusive)
 	if err != nil {
 		return nil, err

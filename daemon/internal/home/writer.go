@@ -13,6 +13,8 @@ import (
 type Writer struct {
 	Home  *Home
 	Actor events.Actor
+	// Conceal, if set, returns payloads without their secrets. It gives seal what must not be lost.
+	Conceal func(payloads []events.Payload, seal func([]byte) (string, error)) ([]events.Payload, error)
 	// Appended is called with each event once it is on disk.
 	Appended func(events.Event)
 }
@@ -39,12 +41,13 @@ func (w Writer) Record(ctx context.Context, key events.Key, decide Decision) ([]
 
 // Commit is like Record, for a decision that reads the ledger itself.
 func (w Writer) Commit(ctx context.Context, key events.Key, decide func(*ledger.View) (operation string, payloads []events.Payload, err error)) ([]events.Event, error) {
-	appended, err := w.Home.Ledger.Append(context.WithoutCancel(ctx), func(v *ledger.View) ([]events.Event, error) {
+	ctx = context.WithoutCancel(ctx)
+	appended, err := w.Home.Ledger.Append(ctx, func(v *ledger.View) ([]events.Event, error) {
 		operation, payloads, err := decide(v)
 		if err != nil {
 			return nil, err
 		}
-		return w.draft(key, operation, payloads)
+		return w.draft(ctx, key, operation, payloads)
 	})
 	for _, e := range appended {
 		w.Appended(e)
@@ -52,8 +55,14 @@ func (w Writer) Commit(ctx context.Context, key events.Key, decide func(*ledger.
 	return appended, err
 }
 
-// draft wraps payloads in events, and splits those that are too large for one.
-func (w Writer) draft(key events.Key, operation string, payloads []events.Payload) (drafts []events.Event, err error) {
+// draft conceals the secrets of payloads, wraps them in events, and splits those that are too large for one.
+func (w Writer) draft(ctx context.Context, key events.Key, operation string, payloads []events.Payload) (drafts []events.Event, err error) {
+	if w.Conceal != nil {
+		payloads, err = w.Conceal(payloads, func(text []byte) (string, error) { return w.Home.Seal(ctx, text) })
+		if err != nil {
+			return nil, err
+		}
+	}
 	for _, payload := range payloads {
 		pieces, err := events.Split(payload)
 		if err != nil {

@@ -16,6 +16,13 @@ type Plan struct {
 	Definition *events.DefinitionRecorded
 	// Waived lists the steps that the user skips.
 	Waived []events.StepRef
+	// Actions is for the caller to fill in, if the steps have onRemove actions.
+	Actions spec.Removal
+}
+
+// Unwaived returns a copy of the steps that are to be taken.
+func (p Plan) Unwaived() []events.Step {
+	return slices.DeleteFunc(slices.Clone(p.Start.Steps), func(step events.Step) bool { return slices.Contains(p.Waived, step.StepRef) })
 }
 
 // Deploy plans to deploy the selected components of a package: in order or,

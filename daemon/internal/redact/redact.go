@@ -10,11 +10,12 @@ import (
 	"sync"
 
 	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector/secret"
 )
 
 // Mask stands where something was removed.
-const Mask = "[redacted]"
+const Mask = events.Mask
 
 const (
 	// Shorter strings match by chance, and masking them would give them away.
@@ -223,7 +224,12 @@ func (r *Redactor) isName(text string) bool {
 func mask(text string, spans []span) string {
 	// All are found before any is masked, or one mask could hide the start of
 	// another secret and leave its end in the clear.
-	if spans = append(spans, suspects(text)...); len(spans) == 0 {
+	return cover(text, append(spans, suspects(text)...))
+}
+
+// cover puts the mask in place of some spans of a text, which may overlap.
+func cover(text string, spans []span) string {
+	if len(spans) == 0 {
 		return text
 	}
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })

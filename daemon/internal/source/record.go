@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"hash"
 	"runtime"
+	"slices"
 
+	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector/secret"
@@ -27,9 +29,25 @@ func (d definition) record(content digest, tool string) (events.Definition, erro
 	if err != nil {
 		return events.Definition{}, err
 	}
+	recorded.Secrets = d.tokens.secrets()
 	content.add("definition", text)
 	recorded.Digest = fmt.Sprintf("sha256:%x", content.Sum(nil))
 	return recorded, nil
+}
+
+// secrets returns the values of the build-time tokens whose names suggest a secret. The receiver may be nil.
+func (b *buildTokens) secrets() (values []string) {
+	if b == nil {
+		return nil
+	}
+	var names redact.Redactor
+	for name, value := range b.values {
+		if names.IsSecretName(name) {
+			values = append(values, value)
+		}
+	}
+	slices.Sort(values)
+	return values
 }
 
 // digest covers the definition and every file that was read. It takes the

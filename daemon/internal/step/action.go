@@ -11,6 +11,7 @@ import (
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -47,12 +48,13 @@ func (r *runAction) Run(ctx context.Context, t *engine.Try) (events.StepFinished
 	if r.Key.Local() {
 		setting.Kubeconfig = r.Cluster.Target.Kubeconfig
 	}
-	written, saved := r.Exec.Actions[r.step.ID]
-	if !saved {
-		written = planned
-	}
+	r.LearnScope(r.scope)
 	var output string
-	a, err := r.scope.Bind(written)
+	a, err := r.Exec.action(r.step.ID)
+	if err == nil {
+		a, err = r.scope.Bind(a)
+		r.Redactor.AddAction(a)
+	}
 	if err == nil && a.Wait != nil {
 		err = action.Wait(ctx, a, r.connect, t.Waiting)
 	} else if err == nil {
@@ -66,11 +68,26 @@ func (r *runAction) Run(ctx context.Context, t *engine.Try) (events.StepFinished
 		err = fmt.Errorf("%s: %w", planned.Title(), err)
 	}
 	f := r.outcome(events.ReasonActionFailed, err)
+	if err == nil {
+		return f, nil // what a command prints may be any secret, and only a failure needs explaining
+	}
 	f.Output = output
-	if err != nil && a.Wait == nil && op.Kind != events.Deploy {
-		f.Manual = []string{r.Redactor.Text("run it yourself: " + action.Spell(planned, setting))}
+	if op.Kind != events.Deploy && r.Exec.refusal == nil {
+		f.Manual = r.byHand(planned, setting)
 	}
 	return f, nil
+}
+
+// byHand spells a removal's command for a person to run. It spells none that would be other than the package's.
+func (r *runAction) byHand(planned events.Action, setting action.Setting) []string {
+	if planned.Wait != nil || !onremove.StandsAlone(planned) {
+		return nil
+	}
+	line := "run it yourself: " + action.Spell(planned, setting, onremove.EnvNames(planned, setting.Dir)...)
+	if r.Redactor.Text(line) != line {
+		return nil
+	}
+	return []string{line}
 }
 
 // connect is an [action.Connect]. An operation without a cluster reads the

@@ -25,8 +25,10 @@ type ExecContext struct {
 	Env []string `json:"env"`
 	// Scope is a deploy's, as its commands have left it.
 	Scope *scope.Scope `json:"scope"`
-	// Actions are a deploy's, by step, with the credentials that the ledger leaves out.
+	// Actions are by step, with the secrets that the ledger masks. No other text is ever run.
 	Actions map[string]events.Action `json:"actions,omitempty"`
+	// Scopes are those of a removal's actions, by component.
+	Scopes map[string]*scope.Scope `json:"scopes,omitempty"`
 	// Originals are the objects that a deploy has adopted, as they were.
 	Originals []helm.Original `json:"originals,omitempty"`
 	// Push and TempDir are those of a deploy's source.
@@ -38,6 +40,8 @@ type ExecContext struct {
 	path string
 	// unreadable says why a dead owner's could not be loaded. No action may then run.
 	unreadable error
+	// refusal says why the actions of a removal that was resumed may not run.
+	refusal error
 	// mu guards Scope, Originals and the file while steps run.
 	mu sync.Mutex
 	// writeKubeconfig writes the kubeconfig of the operation's commands, and kubeconfigErr is how that went.
@@ -45,10 +49,11 @@ type ExecContext struct {
 	kubeconfigErr   error
 }
 
-// SaveExecContext saves this process's context for a new operation. The source is nil unless that is a deploy.
-func SaveExecContext(h *home.Home, key events.Key, source *spec.Package) (*ExecContext, error) {
+// SaveExecContext saves this process's context for a new operation. The source is nil
+// unless that is a deploy, and removal is zero unless it has onRemove actions.
+func SaveExecContext(h *home.Home, key events.Key, source *spec.Package, removal spec.Removal) (*ExecContext, error) {
 	dir, _ := os.Getwd() // a command that needs the folder will say that it is gone
-	c := &ExecContext{Dir: dir, Env: os.Environ(), Scope: &scope.Scope{}, path: h.ExecContextFile(key)}
+	c := &ExecContext{Dir: dir, Env: os.Environ(), Scope: &scope.Scope{}, Actions: removal.Actions, Scopes: removal.Scopes, path: h.ExecContextFile(key)}
 	if source != nil {
 		c.Scope, c.Actions, c.TempDir = &source.Scope, reconcile.AsWritten(source), source.TempDir
 	}
@@ -82,6 +87,20 @@ func LoadExecContext(h *home.Home, key events.Key) *ExecContext {
 	return c
 }
 
+// Supply gives a removal's actions to a context that an earlier decklog saved without them, or says why none may run.
+func (c *ExecContext) Supply(removal spec.Removal, refusal error) {
+	c.Actions, c.Scopes, c.refusal = removal.Actions, removal.Scopes, refusal
+}
+
+// action returns what a step is to run.
+func (c *ExecContext) action(step string) (events.Action, error) {
+	a, saved := c.Actions[step]
+	if !saved && c.refusal == nil {
+		return a, fmt.Errorf("its whole text is not in %s, and what the ledger holds may be masked", c.path)
+	}
+	return a, c.refusal
+}
+
 func (c *ExecContext) save() error {
 	data, err := json.Marshal(c)
 	if err != nil {
@@ -104,7 +123,13 @@ func (c *ExecContext) update(change func() error) error {
 func (c *ExecContext) scope(component string) *scope.Scope {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.Scope.For(component)
+	recorded := c.Scopes[component]
+	if recorded == nil {
+		return c.Scope.For(component)
+	}
+	own := recorded.Clone()
+	own.Values = scope.Merge(own.Values, c.Scope.Values) // what earlier actions have set
+	return own
 }
 
 func (c *ExecContext) originals() []helm.Original {

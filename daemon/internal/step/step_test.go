@@ -1,6 +1,7 @@
 package step_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -35,7 +36,7 @@ func newEnv(t *testing.T) *step.Env {
 		Key: shop, Home: &home.Home{Dir: dir}, Cluster: c, Redactor: &redact.Redactor{},
 		AwaitLease: func(context.Context) error { return nil }, Notice: func(string) {}, Output: func(string, []string) {},
 	}
-	env.Exec, err = step.SaveExecContext(env.Home, shop, &spec.Package{})
+	env.Exec, err = step.SaveExecContext(env.Home, shop, &spec.Package{}, spec.Removal{})
 	require.NoError(t, err)
 	return env
 }
@@ -45,6 +46,7 @@ func command(a events.Action) events.Step {
 }
 
 func run(t *testing.T, env *step.Env, planned events.Step) (events.StepFinished, error) {
+	env.Exec.Actions = map[string]events.Action{planned.ID: *cmp.Or(planned.Action, &events.Action{})}
 	p, s := &projector.Package{Operation: &projector.Operation{ID: "op", Kind: events.Deploy}}, env.New(planned)
 	if _, err := s.Prepare(t.Context(), p); err != nil {
 		return events.StepFinished{}, err
@@ -65,7 +67,7 @@ func TestRecoveryRunsACommandAsItsOwnerWouldHave(t *testing.T) {
 	t.Setenv("GREETING", "")
 	env.Exec, env.Redactor = step.LoadExecContext(env.Home, shop), &redact.Redactor{}
 	env.LearnScope(env.Exec.Scope)
-	f, err = run(t, env, command(events.Action{Cmd: "echo $GREETING $ZARF_VAR_WORD | tee said"}))
+	f, err = run(t, env, command(events.Action{Cmd: "echo $GREETING $ZARF_VAR_WORD | tee said; exit 1"}))
 	require.NoError(t, err)
 	assert.Contains(t, f.Output, "hello "+redact.Mask)
 	said, err := os.ReadFile(filepath.Join(owners, "said"))
@@ -98,4 +100,25 @@ func TestCheckAnswersForEachStep(t *testing.T) {
 func TestKindOfALaterVersionLeavesTheOperationOpen(t *testing.T) {
 	_, err := run(t, newEnv(t), events.Step{StepRef: events.StepRef{ID: "web/push", Kind: "push"}})
 	assert.ErrorContains(t, err, "only a newer decklog knows")
+}
+
+func TestOnlyAFailedCommandsOutputIsRecorded(t *testing.T) {
+	env := newEnv(t)
+	for cmd, want := range map[string]string{"echo said": "", "echo said; exit 1": "said"} {
+		f, err := run(t, env, command(events.Action{Cmd: cmd}))
+		require.NoError(t, err)
+		assert.Equal(t, want, f.Output, cmd)
+	}
+}
+
+func TestCommandNeverRunsAsTheLedgerHasIt(t *testing.T) {
+	env := newEnv(t)
+	p, s := &projector.Package{Operation: &projector.Operation{ID: "op", Kind: events.Remove}}, env.New(command(events.Action{Cmd: "touch ran " + redact.Mask}))
+	_, err := s.Prepare(t.Context(), p)
+	require.NoError(t, err)
+	f, err := s.Run(t.Context(), &engine.Try{Package: p, Lifetime: t.Context()})
+	require.NoError(t, err)
+	assert.Equal(t, events.Failed, f.Outcome)
+	assert.Empty(t, f.Manual, "nor is a person told to run it")
+	assert.NoFileExists(t, "ran")
 }

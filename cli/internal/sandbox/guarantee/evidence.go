@@ -25,6 +25,8 @@ type Evidence struct {
 	Events []events.Event
 	// Damage is what verifying the ledger found.
 	Damage error
+	// Unseal, if set, gives a definition the whole text that the home has the key to.
+	Unseal func(events.Definition) events.Definition
 
 	// Cluster is the UID of its kube-system namespace.
 	Cluster string
@@ -60,7 +62,7 @@ func (e *Evidence) readHome(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	e.Ledger = home.Ledger.ID()
+	e.Ledger, e.Unseal = home.Ledger.ID(), home.Unseal
 	_, damage := home.Ledger.Verify(ctx)
 	for event, err := range home.Ledger.Events(ctx, ledger.Query{}) {
 		if err != nil {

@@ -45,7 +45,9 @@ func (c *checker) checkSecretOf(p *projector.Package) {
 	subject := sandbox.Subject{Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: p.Key.StateNamespace, Name: secret.Name(p.Key)}
 	i := slices.IndexFunc(c.Secrets, func(s corev1.Secret) bool { return s.Namespace == subject.Namespace && s.Name == subject.Name })
 	last, _ := latest(c.Writes, subject, anyWrite)
-	switch want, err := secret.Encode(p); {
+	whole := *p
+	whole.Definition = c.unsealed(p.Definition)
+	switch want, err := secret.Encode(&whole); {
 	case p.Unprojected:
 		c.report(ProjectionsDisposable, "the end of operation %s has not reached %s", p.Operation.ID, subject)
 	case !c.own(last):
