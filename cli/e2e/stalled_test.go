@@ -94,6 +94,9 @@ func TestStalledProgramIsNamedAndAnInterruptEndsTheWait(t *testing.T) {
 		"credential helper of a package": {reason: "waiting for the credential helper", args: func(e *env) []string {
 			return []string{"deploy", e.stallingHelper(), "--plain-http"}
 		}},
+		"credential helper of a chart": {reason: "or its credential helper", args: func(e *env) []string {
+			return []string{"install", "shop", e.stallingHelper(), "--plain-http", "-n", e.ns}
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnv(t).withoutDaemon()

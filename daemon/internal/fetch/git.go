@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -115,16 +116,17 @@ func (g git) run(ctx context.Context, command string, args ...string) error {
 	what := fmt.Sprintf("git to %s %s, which may be waiting for the server, the SSH agent or a credential helper", command, g.repository)
 	ctx, watch := stall.Start(ctx, what, stall.Limit)
 	defer watch.Stop()
-	printed := &watchedOutput{watch: watch}
+	var printed bytes.Buffer
+	watched := io.MultiWriter(&printed, watch)
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(g.options, []string{command}, args)...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = g.env, printed, printed
+	cmd.Env, cmd.Stdout, cmd.Stderr = g.env, watched, watched
 	// In a process group with no terminal, ssh cannot prompt, and it ends with git.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
 
 	err := cmd.Run()
-	output := bytes.TrimSpace(gitProgress.ReplaceAll(bytes.ReplaceAll(printed.text, []byte("\r"), []byte("\n")), nil))
+	output := bytes.TrimSpace(gitProgress.ReplaceAll(bytes.ReplaceAll(printed.Bytes(), []byte("\r"), []byte("\n")), nil))
 	switch {
 	case err == nil:
 		return nil
@@ -137,18 +139,6 @@ func (g git) run(ctx context.Context, command string, args ...string) error {
 	default:
 		return fmt.Errorf("git %s: %s", command, RedactURLs(strings.Join(strings.Fields(string(output)), " ")))
 	}
-}
-
-// watchedOutput keeps what a program prints, and takes that for a sign of life.
-type watchedOutput struct {
-	text  []byte
-	watch *stall.Watch
-}
-
-func (o *watchedOutput) Write(p []byte) (int, error) {
-	o.watch.Moved()
-	o.text = append(o.text, p...)
-	return len(p), nil
 }
 
 // gitEnvironment turns off prompts, and keeps git away from any repository of

@@ -11,13 +11,11 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"time"
 
 	"helm.sh/helm/v3/pkg/repo"
-)
 
-// responseTimeout is how long a server may take to send its response's headers.
-const responseTimeout = 2 * time.Minute
+	"github.com/decklog/decklog/daemon/internal/stall"
+)
 
 // File is [Client.File] with the zero client.
 func File(ctx context.Context, url string, limit int64) ([]byte, error) {
@@ -84,7 +82,7 @@ func get(ctx context.Context, address string, from *repo.Entry, to io.Writer, li
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Client{Transport: transport, CheckRedirect: redirectPolicy(from.PassCredentialsAll)}).Do(request)
+	response, err := (&http.Client{Transport: stall.Guard(transport), CheckRedirect: redirectPolicy(from.PassCredentialsAll)}).Do(request)
 	if err != nil {
 		return withoutURL(err)
 	}
@@ -128,9 +126,7 @@ func newTransport() *http.Transport {
 	return &http.Transport{
 		Proxy: http.ProxyFromEnvironment,
 		// Some servers label a .tgz as gzip-encoded, which would get it unzipped.
-		DisableCompression:    true,
-		TLSHandshakeTimeout:   responseTimeout,
-		ResponseHeaderTimeout: responseTimeout,
+		DisableCompression: true,
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/registry"
+
+	"github.com/decklog/decklog/daemon/internal/stall"
 )
 
 // fromRegistry pulls a chart with the credentials in its URL, or else the client's, or
@@ -32,9 +34,12 @@ func (c Client) fromRegistry(ctx context.Context, address, version string) (*Fet
 	if err != nil {
 		return nil, err
 	}
+	// Helm's client runs a credential helper with no context, between two of its requests.
+	ctx, watch := stall.Start(ctx, u.Host+" or its credential helper", stall.Limit)
+	defer watch.Stop()
 	password, _ := user.Password()
 	secure := []registry.ClientOption{
-		registry.ClientOptHTTPClient(&http.Client{Transport: boundedTransport{ctx, transport}, CheckRedirect: redirectPolicy(c.PassCredentials)}),
+		registry.ClientOptHTTPClient(&http.Client{Transport: boundedTransport{ctx, watch.Transport(transport)}, CheckRedirect: redirectPolicy(c.PassCredentials)}),
 		registry.ClientOptCredentialsFile(cmp.Or(c.RegistryConfig, cli.New().RegistryConfig)),
 		registry.ClientOptBasicAuthForHost(u.Host, user.Username(), password),
 		registry.ClientOptEnableCache(true),
@@ -53,7 +58,7 @@ func (c Client) fromRegistry(ctx context.Context, address, version string) (*Fet
 	})
 	switch {
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return nil, watch.Explain(ctx.Err())
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return nil, errors.New("the registry answers without TLS; pass --plain-http if that is intended")
 	case err != nil:

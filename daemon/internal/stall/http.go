@@ -56,3 +56,25 @@ func (b responseBody) Close() error {
 	defer b.watch.Stop()
 	return b.ReadCloser.Close()
 }
+
+// Transport returns a transport whose answers, and each part of them that is read, count as movement.
+// It is for work that also waits between its requests, where [Guard] does not see it.
+func (w *Watch) Transport(next http.RoundTripper) http.RoundTripper { return reporter{next, w} }
+
+type reporter struct {
+	next  http.RoundTripper
+	watch *Watch
+}
+
+func (r reporter) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := r.next.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	r.watch.Moved()
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(resp.Body, r.watch), resp.Body}
+	return resp, nil
+}

@@ -53,6 +53,12 @@ func (w *Watch) Moved() {
 	w.expiry.Reset(w.limit)
 }
 
+// Write takes any output for movement, and discards it.
+func (w *Watch) Write(p []byte) (int, error) {
+	w.Moved()
+	return len(p), nil
+}
+
 // pause stops the clock until the next call of Moved.
 func (w *Watch) pause() {
 	w.slow.Stop()
