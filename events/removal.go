@@ -20,6 +20,10 @@ type RemovalInputs struct {
 	// Values and Package are what the actions' templates use of .Values and .Pkg.
 	Values  json.RawMessage `json:"values,omitempty"`
 	Package json.RawMessage `json:"package,omitempty"`
+	// Changed names the inputs to which the deploy of generation Since gave other values, as in
+	// ZARF_VAR_NAME, ZARF_CONST_NAME and .Values. Unless that deploy got through, either value may be in use.
+	Changed []string `json:"changed,omitempty"`
+	Since   int      `json:"since,omitempty"`
 }
 
 // All returns the actions of all the set's lists, with its defaults applied.

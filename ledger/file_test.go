@@ -65,6 +65,17 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	assertRefused(t, l, ledger.ErrNewerFormat)
 }
 
+func TestFirstAppendRaisesAnEarlierFormat(t *testing.T) {
+	l := filled(t, 2)
+	tamper(t, l, "meta", put("format", "1"))
+	assert.Equal(t, 2, verified(t, l))
+	add(t, l, note("shop", "later"))
+	tamper(t, l, "meta", func(meta *bolt.Bucket) error {
+		assert.Equal(t, strconv.Itoa(ledger.Format), string(meta.Get([]byte("format"))))
+		return nil
+	})
+}
+
 func TestForeignDatabaseIsRefused(t *testing.T) {
 	for _, bucket := range []string{"meta", "events"} {
 		l := filled(t, 2)

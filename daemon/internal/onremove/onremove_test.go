@@ -42,7 +42,9 @@ func source(t *testing.T, a events.Action) *spec.Package {
 func deployed(t *testing.T, over *projector.Package, pkg *spec.Package) *projector.Package {
 	definition, err := onremove.Record(over, pkg)
 	require.NoError(t, err)
-	return &projector.Package{Definition: definition, Record: events.Record{Components: []events.Component{{Name: "web"}}}}
+	generation := over.Generation + 1
+	web := events.Component{Name: "web", Status: events.StatusSucceeded, Generation: generation}
+	return &projector.Package{Definition: definition, Record: events.Record{Generation: generation, Components: []events.Component{web}}}
 }
 
 // prepared returns the command as it would be run, with its environment's values in it, or the refusal.
@@ -91,6 +93,7 @@ func TestActionGetsWhatItsDeployHadOrIsRefused(t *testing.T) {
 		{action: cmd("rm $ZARF_VAR_LATER"), want: "give --set LATER="},
 		{action: cmd("rm $TF_VAR_word"), want: "give --set WORD="},
 		{action: cmd("rm $ZARF_VAR_EMPTY"), want: "EMPTY, which had no value in the deploy"},
+		{action: events.Action{Cmd: "rm $ZARF_VAR_EMPTY", Env: []string{"ZARF_VAR_EMPTY=overridden"}}, want: "give --set EMPTY="},
 		{action: cmd("ZARF_VAR_NEVER=1 rm $ZARF_VAR_NEVER"), want: "give --set NEVER="},
 		{action: cmd("rm $ZARF_CONST_TYPO"), want: "set ZARF_CONST_TYPO in the environment"},
 		{action: cmd("rm $ZARF_REGISTRY"), want: "names ZARF_REGISTRY"},
@@ -126,6 +129,29 @@ func TestComponentThatIsLeftAloneKeepsItsInputs(t *testing.T) {
 	next.Scope.Variables["SITE"], next.Scope.Constants["APP"] = scope.Variable{Value: "red"}, scope.Variable{Value: "renamed"}
 	p := deployed(t, deployed(t, &projector.Package{}, source(t, a)), next)
 	assert.Contains(t, prepared(t, p, onremove.Given{}), "| ZARF_CONST_APP=shop | ZARF_VAR_SITE=blue")
+}
+
+func TestValueThatAnUnfinishedDeployChangedIsUnset(t *testing.T) {
+	a := events.Action{Cmd: "rm $ZARF_CONST_APP/${ZARF_VAR_SITE:-all}"}
+	first := deployed(t, &projector.Package{}, source(t, a))
+	failed := func(p *projector.Package) *projector.Package {
+		p.Components[0].Status = events.StatusFailed
+		return p
+	}
+	assert.Contains(t, prepared(t, failed(deployed(t, first, source(t, a))), onremove.Given{}), "SITE=blue", "it changed nothing")
+
+	byDefault := source(t, a)
+	byDefault.Scope.Variables["SITE"] = scope.Variable{Value: "red"}
+	const refusal = "step names the variable SITE, which an unfinished deploy gave another value; give --set SITE=VALUE"
+	second := failed(deployed(t, first, byDefault))
+	assert.Equal(t, refusal, prepared(t, second, onremove.Given{}))
+	assert.Equal(t, refusal, prepared(t, failed(deployed(t, second, byDefault)), onremove.Given{}), "nor did the next")
+	assert.Contains(t, prepared(t, deployed(t, second, byDefault), onremove.Given{}), "SITE=red")
+
+	second.Components = first.Components
+	assert.Equal(t, refusal, prepared(t, second, onremove.Given{}), "it never reached the component")
+	second.Good = []projector.Generation{{Number: 2}}
+	assert.Contains(t, prepared(t, failed(second), onremove.Given{}), "SITE=red", "only a removal has failed")
 }
 
 func TestRecordWithoutInputs(t *testing.T) {

@@ -77,7 +77,7 @@ func Prepare(p *projector.Package, steps []events.Step, given Given) (spec.Remov
 		}
 		reasons := c.altered(a)
 		for _, ref := range refs {
-			reasons = append(reasons, c.unset(ref)...)
+			reasons = append(reasons, c.unset(a, ref)...)
 		}
 		a = rewrite(a, c.fillTokens)
 		if len(reasons) == 0 {
@@ -113,9 +113,9 @@ func newComponent(p *projector.Package, name string, given Given) (*component, e
 	supplied := map[string]string{}
 	for _, entry := range given.Env {
 		env, value, _ := strings.Cut(entry, "=")
-		if name, ok := strings.CutPrefix(env, "ZARF_VAR_"); ok && value != "" && c.inputs.Variables[name] == "" {
+		if name, ok := strings.CutPrefix(env, variablePrefix); ok && value != "" && c.inputs.Variables[name] == "" {
 			supplied[name] = value
-		} else if name, ok := strings.CutPrefix(env, "ZARF_CONST_"); ok && value != "" && c.inputs.Constants[name] == "" {
+		} else if name, ok := strings.CutPrefix(env, constantPrefix); ok && value != "" && c.inputs.Constants[name] == "" {
 			c.scope.Constants[name] = scope.Variable{Value: value}
 		}
 	}
@@ -175,23 +175,28 @@ func (c *component) altered(a events.Action) []string {
 	return nil
 }
 
-// unset says why a reference has no value to use. An empty value is one only if the user has just given it.
-func (c *component) unset(ref reference) []string {
-	if ref.env != "" && lookup(slices.Concat(c.given.Env, c.scope.Env()), ref.env) != "" {
-		return nil
-	}
+// unset says why an action's reference has no value to use. An empty value is one only if the user has just given it.
+func (c *component) unset(a events.Action, ref reference) []string {
 	value, known := c.value(ref)
-	_, isGiven := c.given.Variables[ref.name]
-	withheld := slices.Contains(c.inputs.Withheld, ref.name)
+	if ref.env != "" {
+		value = lookup(slices.Concat(c.given.Env, a.Env, c.scope.Env()), ref.env)
+	}
+	given, isGiven := c.given.Variables[ref.name]
+	givenEmpty := ref.kind == variable && isGiven && given == ""
+	withheld := ref.kind == variable && slices.Contains(c.inputs.Withheld, ref.name)
+	prefix := map[kind]string{variable: variablePrefix, constant: constantPrefix}[ref.kind]
+	doubtful := slices.Contains(c.inputs.Changed, prefix+ref.name)
 	// A command's own default must not stand in for a value that the deploy may have had.
-	wasEmpty := known || ref.kind == builtin || c.inputs.Complete && (ref.kind == constant || !withheld)
-	if value != "" || ref.kind == variable && isGiven || ref.guarded && wasEmpty {
+	wasEmpty := known || ref.kind == builtin || c.inputs.Complete && !withheld
+	if value != "" || givenEmpty || ref.guarded && wasEmpty {
 		return nil
 	}
 
 	why := "is not on record"
 	if wasEmpty {
 		why = "had no value in the deploy"
+	} else if doubtful {
+		why = "an unfinished deploy gave another value"
 	}
 	switch ref.kind {
 	case variable:

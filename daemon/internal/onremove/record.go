@@ -39,15 +39,23 @@ func Record(p *projector.Package, pkg *spec.Package) (events.Definition, error) 
 			if inputs, err = inputsFrom(pkg, actions); err != nil {
 				return d, err
 			}
+			noteChanges(&inputs, p, c.Name)
 		case p.Component(c.Name) != nil:
 			inputs = recordedInputs(p, c.Name)
+			inputs.Constants = withNewConstants(inputs, pkg)
 		}
-		constants := valuesOf(pkg.Scope.Constants)
-		maps.Copy(constants, inputs.Constants)
-		inputs.Verbatim, inputs.Constants = true, constants
+		inputs.Verbatim = true
 		d.Components[i].Removal = &inputs
 	}
 	return d, nil
+}
+
+// withNewConstants returns the constants of some inputs, and those that a package has added since.
+func withNewConstants(inputs events.RemovalInputs, pkg *spec.Package) map[string]string {
+	constants := valuesOf(pkg.Scope.Constants)
+	maps.DeleteFunc(constants, func(name, _ string) bool { return slices.Contains(inputs.Changed, constantPrefix+name) })
+	maps.Copy(constants, inputs.Constants)
+	return constants
 }
 
 // PinConstants gives each component without inputs the present definition's constants,
@@ -65,7 +73,7 @@ func PinConstants(p *projector.Package) {
 func recordedInputs(p *projector.Package, component string) events.RemovalInputs {
 	c := p.Definition.Component(component)
 	if c.Removal != nil {
-		return *c.Removal
+		return withoutDoubtful(*c.Removal, p, component)
 	}
 	var inputs events.RemovalInputs
 	if onRecord := p.Component(component); onRecord != nil && !onRecord.Dropped {
@@ -91,7 +99,7 @@ func inputsFrom(pkg *spec.Package, actions []events.Action) (inputs events.Remov
 		}
 	}
 
-	inputs = events.RemovalInputs{Complete: true, Variables: map[string]string{}}
+	inputs = events.RemovalInputs{Complete: true, Constants: valuesOf(pkg.Scope.Constants), Variables: map[string]string{}}
 	withheld, values := map[string]bool{}, pkg.Scope.Values
 	for _, c := range pkg.Components {
 		for _, a := range c.OnDeploy.All() {

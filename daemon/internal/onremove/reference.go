@@ -13,6 +13,12 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
+// These start the names of variables and constants in a command's environment.
+const (
+	variablePrefix = "ZARF_VAR_"
+	constantPrefix = "ZARF_CONST_"
+)
+
 // kind is what sort of thing an action names.
 type kind int
 
@@ -45,7 +51,7 @@ var (
 
 // referenceTo reads the name of an environment variable or of a token.
 func referenceTo(name string) (reference, bool) {
-	for prefix, kind := range map[string]kind{"ZARF_VAR_": variable, "TF_VAR_": variable, "ZARF_CONST_": constant} {
+	for prefix, kind := range map[string]kind{variablePrefix: variable, "TF_VAR_": variable, constantPrefix: constant} {
 		if rest, found := strings.CutPrefix(name, prefix); found {
 			return reference{kind: kind, name: strings.ToUpper(rest)}, rest != ""
 		}
@@ -56,7 +62,7 @@ func referenceTo(name string) (reference, bool) {
 
 // referencesIn lists what an action names, by environment variable, token or template.
 func referencesIn(a events.Action) []reference {
-	refs := slices.DeleteFunc(envReferences(a.Cmd), func(ref reference) bool { return lookup(a.Env, ref.env) != "" })
+	refs := envReferences(a.Cmd)
 	if a.Wait != nil {
 		for _, ref := range envReferences(strings.Join(texts(a), "\n")) {
 			refs = append(refs, reference{kind: ref.kind, name: ref.name}) // no shell reads it
@@ -114,7 +120,7 @@ func referencesInScripts(a events.Action, dir string) (refs []reference) {
 			refs = append(refs, envReferences(string(text))...)
 		}
 	}
-	return slices.DeleteFunc(refs, func(ref reference) bool { return lookup(a.Env, ref.env) != "" })
+	return refs
 }
 
 // lookup returns a variable's value in an environment, or "".
@@ -127,10 +133,11 @@ func lookup(env []string, name string) string {
 	return ""
 }
 
-// EnvNames lists those environment variables of the package's that a command or its scripts name, given the working directory.
+// EnvNames lists those environment variables of the package's that a command
+// or its scripts name and that its action does not set, given the working directory.
 func EnvNames(a events.Action, dir string) (names []string) {
 	for _, ref := range slices.Concat(referencesIn(a), referencesInScripts(a, dir)) {
-		if ref.env != "" && !slices.Contains(names, ref.env) {
+		if ref.env != "" && lookup(a.Env, ref.env) == "" && !slices.Contains(names, ref.env) {
 			names = append(names, ref.env)
 		}
 	}

@@ -93,7 +93,7 @@ func (r *Redactor) publicInputs(whole *events.RemovalInputs) *events.RemovalInpu
 	if len(constants) == len(whole.Constants) && len(whole.Variables)+len(whole.Values)+len(whole.Package) == 0 {
 		return whole
 	}
-	return &events.RemovalInputs{Verbatim: whole.Verbatim, Constants: constants, Withheld: whole.Withheld}
+	return &events.RemovalInputs{Verbatim: whole.Verbatim, Constants: constants, Withheld: whole.Withheld, Changed: whole.Changed, Since: whole.Since}
 }
 
 func sealPart[Part events.Definition | events.ComponentDefinition](whole Part, seal func([]byte) (string, error)) (string, error) {

@@ -27,7 +27,7 @@ func captures(a events.Action) bool { return len(a.SetVariables)+len(a.SetValues
 func (r *runAction) Check(context.Context, Plan) error {
 	a := r.step.Action
 	if _, err := action.Script(a.Cmd, append(os.Environ(), a.Env...)); err != nil {
-		return fmt.Errorf("component %s, command %q: %w", r.step.Component, a.Title(), err)
+		return fmt.Errorf("component %s, command %q: %w", r.step.Component, r.Redactor.Command(a.Title()), err)
 	}
 	return nil
 }
