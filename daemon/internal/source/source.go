@@ -160,6 +160,7 @@ func (r *reader) load(file string) (*spec.Package, error) {
 	if err != nil {
 		return nil, err
 	}
+	pkg.Scope.Given = slices.Sorted(maps.Keys(upperKeys(r.opts.Variables)))
 	if err := r.pullSkeletons(chosen); err != nil {
 		return nil, err
 	}
@@ -178,7 +179,7 @@ func (r *reader) load(file string) (*spec.Package, error) {
 	if err != nil {
 		return nil, def.errorf("cannot record the definition: %w", err)
 	}
-	return pkg, r.warnOfRemovedCredentials(chosen, pkg.Definition)
+	return pkg, nil
 }
 
 // readContent reads the package's values and its components. The values come

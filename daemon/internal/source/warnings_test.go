@@ -22,7 +22,6 @@ func TestIgnoredSettingsGetAWarning(t *testing.T) {
 		flavor string
 		want   string
 	}{
-		{files: files{"zarf.yaml": oneChart + "    actions: {onRemove: {after: [{cmd: 'curl https://a:b@sso'}]}}\n"}, want: "zarf.yaml:10: onRemove has credentials in a URL"},
 		{files: files{"zarf.yaml": oneChart}, flavor: "mint", want: `no component has the flavor "mint"`},
 		{files: files{"zarf.yaml": oneChart, "zarf-config.toml": ""}, want: "zarf-config.toml: as in Zarf, this file counts only in the working directory"},
 	} {
