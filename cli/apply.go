@@ -24,6 +24,7 @@ type applyFlags struct {
 	connected bool
 
 	takeOwnership  bool
+	resetValues    bool
 	forceConflicts bool
 	hideNotes      bool
 }
@@ -64,6 +65,7 @@ func (f *applyFlags) addApplyFlags(flags *pflag.FlagSet, timeout time.Duration) 
 	f.addFlags(flags, timeout)
 	f.historyMax.addFlag(flags)
 	f.addMinReady(flags)
+	f.addDeleteData(flags)
 	f.dryRun.addFlags(flags)
 	flags.BoolVar(&f.takeOwnership, "take-ownership", false, "adopt existing objects, whoever owns them")
 	flags.BoolVar(&f.forceConflicts, "force-conflicts", false, forceConflictsUsage)
@@ -77,6 +79,7 @@ func (f *applyFlags) addDeployFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.connected, "connected", false, "push no images or repositories, and let the cluster fetch its own")
 	flags.StringVar(&f.onFailure, "on-failure", string(events.Revert), onFailureUsage)
 	flags.BoolVar(&f.force, "force", false, forceUsage)
+	flags.BoolVar(&f.resetValues, "reset-values", false, "forget the values that another tool, such as helm install --set, gave a release")
 	flags.BoolVar(&f.prune, "prune", false, "after a success, remove the charts and components that the package has dropped")
 }
 
@@ -95,7 +98,7 @@ func (a *app) apply(f applyFlags, req operation.Request, pkg *spec.Package) erro
 		return err
 	}
 	req.Key = events.Key{Cluster: req.Site.ID, StateNamespace: a.stateNamespace, Package: pkg.Name, Override: pkg.Override}
-	pkg.TakeOwnership = f.takeOwnership
+	pkg.TakeOwnership, pkg.ResetValues = f.takeOwnership, f.resetValues
 	if f.diff.on {
 		return f.diff.show(a, runner, req, pkg, f.prune)
 	}

@@ -103,7 +103,7 @@ func (d *bundleDeploy) deployMember(m *load.Member, answer *view.Member) error {
 		return operation.Refuse(err)
 	}
 	defer pkg.Close()
-	pkg.TakeOwnership = d.takeOwnership
+	pkg.TakeOwnership, pkg.ResetValues = d.takeOwnership, d.resetValues
 	req := d.requestFor(m)
 	if d.diff.on || d.dryRun.on {
 		err = d.preview(req, pkg, answer)

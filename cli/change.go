@@ -26,6 +26,7 @@ type change struct {
 	retries    int
 	retryDelay time.Duration
 	historyMax historyMax
+	deleteData bool
 	message    string
 	inputs     removalInputs
 }
@@ -40,6 +41,10 @@ func (c *change) addFlags(flags *pflag.FlagSet, timeout time.Duration) {
 
 func (c *change) addMinReady(flags *pflag.FlagSet) {
 	flags.DurationVar(&c.minReady, "min-ready", 0, "how long pods must stay ready, without a restart, before their chart counts as ready")
+}
+
+func (c *change) addDeleteData(flags *pflag.FlagSet) {
+	flags.BoolVar(&c.deleteData, "delete-data", false, "delete the claims and volumes that the package is done with, and whatever owns them; otherwise they stay")
 }
 
 func (c *change) addParallel(flags *pflag.FlagSet, order string) {
@@ -59,7 +64,7 @@ func (c *change) request() (operation.Request, error) {
 	}
 	req := operation.Request{
 		Policy: events.Policy{
-			Timeout: events.Duration(c.timeout), Grace: events.Duration(c.grace), MinReady: events.Duration(c.minReady),
+			Timeout: events.Duration(c.timeout), Grace: events.Duration(c.grace), MinReady: events.Duration(c.minReady), DeleteData: c.deleteData,
 			Parallel: c.parallel, Retries: c.retries, RetryDelay: events.Duration(c.retryDelay), HistoryMax: int(c.historyMax),
 		},
 		Message: c.message,

@@ -32,7 +32,7 @@ type releaseFlags struct {
 func (f *releaseFlags) addReleaseFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.addApplyFlags(flags, helmTimeout)
-	flags.BoolVar(&f.plain.ResetValues, "reset-values", false, "forget the last revision's values even if none are given")
+	flags.BoolVar(&f.plain.ResetValues, "reset-values", false, "forget the last revision's values even if none are given, and those that another tool gave")
 	flags.BoolVar(&f.plain.ReuseValues, "reuse-values", false, "lay the given values over the last revision's, and over its chart's defaults")
 	flags.BoolVar(&f.plain.ResetThenReuseValues, "reset-then-reuse-values", false, "lay the given values over the last revision's, and over the new chart's defaults")
 	flags.BoolVar(&f.skipSchema, "skip-schema-validation", false, "do not check the values against the chart's schema")

@@ -34,6 +34,7 @@ releases as the package's first deploy found them.`,
 	c.historyMax.addFlag(cmd.Flags())
 	c.inputs.addFlags(cmd.Flags())
 	c.addMinReady(cmd.Flags())
+	c.addDeleteData(cmd.Flags())
 	cmd.Flags().IntVar(&c.generation, "to", 0, "the `generation` to return to (default the last good one before the present)")
 	cmd.Flags().BoolVar(&c.forceConflicts, "force-conflicts", false, forceConflictsUsage)
 	return cmd

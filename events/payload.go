@@ -16,6 +16,7 @@ const (
 	TypeStepStarted          Type = "StepStarted"
 	TypeObjectsAnnounced     Type = "ObjectsAnnounced"
 	TypeObjectsAdopted       Type = "ObjectsAdopted"
+	TypeDataKept             Type = "DataKept"
 	TypeReleaseStatusChanged Type = "ReleaseStatusChanged"
 	TypeStepWaiting          Type = "StepWaiting"
 	TypeTroubleFound         Type = "TroubleFound"
@@ -56,6 +57,7 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeStepStarted:          decode[StepStarted],
 	TypeObjectsAnnounced:     decode[ObjectsAnnounced],
 	TypeObjectsAdopted:       decode[ObjectsAdopted],
+	TypeDataKept:             decode[DataKept],
 	TypeReleaseStatusChanged: decode[ReleaseStatusChanged],
 	TypeStepWaiting:          decode[StepWaiting],
 	TypeTroubleFound:         decode[TroubleFound],

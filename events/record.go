@@ -43,6 +43,8 @@ type Record struct {
 	// LaterOperations counts those that followed the one which made the generation, such as a prune.
 	LaterOperations int         `json:"laterOperations,omitempty"`
 	Components      []Component `json:"components"`
+	// KeptData lists the stored data that releases have left, even those that have gone from Components.
+	KeptData []KeptData `json:"keptData,omitempty"`
 	// Finalized lists the finalizer actions done since the last deploy.
 	Finalized []string `json:"finalized,omitempty"`
 	// Deletion is the UID of the Package resource whose deletion a removal has

@@ -70,7 +70,10 @@ func abridge(payload Payload) Payload {
 		d := p.Definition
 		return DefinitionRecorded{Definition: Definition{Version: d.Version, Digest: d.Digest, Tool: d.Tool, Connectivity: d.Connectivity}}
 	case RecordAdopted:
-		p.Record.Components, p.Record.Finalized, p.Record.Manual, p.Fingerprint = nil, nil, nil, ""
+		p.Record.Components, p.Record.KeptData, p.Record.Finalized, p.Record.Manual, p.Fingerprint = nil, nil, nil, nil, ""
+		return p
+	case DataKept:
+		p.Objects = nil
 		return p
 	case StepStarted:
 		p.Needs, p.Action, p.Checks, p.Repairs, p.Images, p.Repository = nil, nil, nil, nil, nil, nil

@@ -14,6 +14,8 @@ const (
 	// StepPurge deletes Helm's records of an uninstalled release, and takes
 	// the release off the package's record.
 	StepPurge StepKind = "purge"
+	// StepDeleteData deletes the stored data that stayed when a release went from the package.
+	StepDeleteData StepKind = "delete-data"
 	// StepSettle ends a revision that an earlier operation left pending.
 	StepSettle StepKind = "settle"
 	// StepAction runs one of the package's own commands or waits.
@@ -132,7 +134,7 @@ type StepFinished struct {
 	// Gone lists recorded objects that were seen to be gone, or to have
 	// passed to another release. An uninstall that succeeds accounts for them all, and lists none.
 	Gone []Object `json:"gone,omitempty"`
-	// Kept says what a removal left in place, and why.
+	// Kept says what the step left in place that the release is done with, and why.
 	Kept []string `json:"kept,omitempty"`
 }
 

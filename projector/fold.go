@@ -126,6 +126,8 @@ func (p *Package) advance(e events.Event, payload events.Payload) bool {
 		if _, chart := p.Chart(payload.Release); chart != nil {
 			chart.Adopted = slices.Concat(chart.Adopted, without(payload.Objects, chart.Adopted))
 		}
+	case events.DataKept:
+		p.keepData(payload)
 	case events.ReleaseStatusChanged:
 		p.recordRevision(payload)
 	case events.CancelRequested:
@@ -210,7 +212,7 @@ func (p *Package) adopt(e events.Event, a events.RecordAdopted) {
 	p.Operation, p.Unprojected, p.Blocked = nil, false, ""
 	for _, chart := range p.Charts() {
 		if _, known := old.Chart(chart.Release); known != nil {
-			chart.Objects, chart.Adopted = known.Objects, known.Adopted
+			chart.Objects, chart.Adopted = known.Objects, slices.Concat(chart.Adopted, without(known.Adopted, chart.Adopted))
 		}
 	}
 	p.dropOutdatedDrift(old)

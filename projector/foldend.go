@@ -31,7 +31,7 @@ func (p *Package) succeed(e events.Event, f events.OperationFinished) {
 	for _, name := range slices.Concat(op.Deploys, op.Removes) {
 		p.completeComponent(name) // those without steps are still to do
 	}
-	if op.Kind.Removes() && len(p.Components) == 0 {
+	if len(p.Components) == 0 && (op.Kind == events.Remove || op.Kind == events.Prune && len(p.KeptData) == 0) {
 		p.forget(events.ReasonRemoved, "")
 		return
 	}

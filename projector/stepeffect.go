@@ -34,7 +34,7 @@ func effectOf(kind events.StepKind, cleanup bool) stepEffect {
 			return runsAction
 		}
 	case events.StepPurge: // counts together with the release's uninstall; see [Operation.purged]
-	case events.StepSettle, events.StepFiles, events.StepHealth, events.StepRepair, events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
+	case events.StepDeleteData, events.StepSettle, events.StepFiles, events.StepHealth, events.StepRepair, events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
 	}
 	return noEffect
 }

@@ -103,7 +103,7 @@ func TestDiffWarnsOfWhatWouldFailOrLoseData(t *testing.T) {
 	next := strings.ReplaceAll(app("web", "one").objects, "app: web", "app: shop") + configMap("theirs", "") + fmt.Sprintf(fixed, "2") + rejected
 	shown := e.exits(1, install(next, "--diff", "--exit-code")...).stdout
 	for _, want := range []string{
-		`PersistentVolumeClaim \S+/data\n! +DATA LOSS`, `Deployment \S+\n! +IMMUTABLE: spec.selector cannot`, `ConfigMap \S+/fixed\n! +IMMUTABLE: data cannot`,
+		`PersistentVolumeClaim \S+/data.*stored data; --delete-data`, `Deployment \S+\n! +IMMUTABLE: spec.selector cannot`, `ConfigMap \S+/fixed\n! +IMMUTABLE: data cannot`,
 		`ConfigMap \S+/web\n! .*--force-conflicts.*\n- +data.value: edited\n\+ +data.value: one\n +\(the cluster's value is from kubectl-patch, at`,
 		`ConfigMap \S+/theirs\n! .*--take-ownership`, `Service \S+/rejected\n! +the server refuses it`,
 	} {
@@ -120,7 +120,7 @@ func TestDiffWarnsOfWhatWouldFailOrLoseData(t *testing.T) {
 	}
 	reader := e.otherMachine()
 	require.NoError(t, e.cluster.WriteKubeconfig(reader.kubeconfig, e.kubectl("create", "token", "reader")))
-	assert.Regexp(t, `(?s)data.value: edited.*IMMUTABLE: spec.selector cannot.*DATA LOSS`, reader.ok(install(next, "--diff")...).stdout)
+	assert.Regexp(t, `(?s)data.value: edited.*IMMUTABLE: spec.selector cannot.*DATA LOSS`, reader.ok(install(next, "--diff", "--delete-data")...).stdout)
 	e.kubectl("scale", "deployment/idle", "--replicas=0")
 	assert.Equal(t, []string{"Edited web", `  change data.value "one" "edited" kubectl-patch`, "Edited idle", "  change spec.replicas 1 0"}, reader.drift())
 }

@@ -20,6 +20,7 @@ const connect = "pass --connected if the cluster can fetch them itself"
 func (s *session) useSource(req Request, p *projector.Package, pkg *spec.Package) error {
 	s.steps.Source, s.helm.Notes = pkg, req.Notes
 	s.helm.Style = helm.Style{Plain: pkg.Plain, TakeOwnership: pkg.TakeOwnership || pkg.Plain != nil && pkg.Plain.TakeOwnership}
+	s.helm.Style.ResetValues = pkg.ResetValues
 	s.helm.Style.Sensitive = pkg.Definition.HasSensitiveVariables() || p.Definition.HasSensitiveVariables()
 	s.steps.LearnScope(&pkg.Scope)
 	pkg.Scope.SetMarker(time.Now())

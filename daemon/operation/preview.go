@@ -22,6 +22,8 @@ type Change struct {
 	Why       string
 	// Manifest is what a chart renders, as Helm's dry run prints it. It may hold secrets.
 	Manifest string
+	// Kept and DeletedData name the objects with stored data that the release is done with, each with the reason.
+	Kept, DeletedData []string
 	// Push is set for that action, which has no chart.
 	Push *diff.Push
 }
@@ -54,17 +56,31 @@ func (r *Runner) Preview(ctx context.Context, req Request, pkg *spec.Package, pr
 	}
 	diffs := map[events.Release]step.Change{}
 	whole := step.Plan{Policy: req.Policy, Steps: plan.Start.Steps, Heads: heads, Package: p, Dropped: plan.Definition.DroppedReleases, DryRun: req.DryRun}
-	var pushes []Change
+	var pushes, leftBehind []Change
 	for _, planned := range plan.Start.Steps {
 		diffs[planned.Release], err = s.steps.New(planned).Diff(s.ctx, whole)
 		if err != nil {
 			return nil, err
 		}
+		if change := diffs[planned.Release]; planned.Kind == events.StepDeleteData && len(change.Data.Deleted) > 0 {
+			leftBehind = append(leftBehind, Change{Action: change.Action, Release: planned.Release, Why: change.Why, DeletedData: change.Data.Deleted})
+		}
 		for _, push := range diffs[planned.Release].Pushes {
 			pushes = append(pushes, Change{Action: "push", Component: planned.Component, Push: &push})
 		}
 	}
-	return slices.Concat(pushes, declaredChanges(pkg, diffs), droppedChanges(p, pkg, prune)), nil
+	dropped := droppedChanges(p, pkg, prune)
+	for i, change := range dropped {
+		if prune && change.Release != (events.Release{}) {
+			uninstall := events.Step{StepRef: events.StepRef{Kind: events.StepUninstall, Release: change.Release}}
+			data, err := s.steps.DataOfUninstall(s.ctx, p, req.Policy, uninstall)
+			if err != nil {
+				return nil, err
+			}
+			dropped[i].Kept, dropped[i].DeletedData = data.Kept, data.Deleted
+		}
+	}
+	return slices.Concat(pushes, declaredChanges(pkg, diffs), leftBehind, dropped), nil
 }
 
 // declaredChanges lists a package's charts in the definition's order, given what their steps would do.
@@ -75,7 +91,10 @@ func declaredChanges(pkg *spec.Package, diffs map[events.Release]step.Change) (c
 			if component.Selected {
 				change = diffs[chart.Release]
 			}
-			changes = append(changes, Change{Action: change.Action, Component: component.Name, Chart: chart.Name, Release: chart.Release, Why: change.Why, Manifest: change.Manifest})
+			changes = append(changes, Change{
+				Action: change.Action, Component: component.Name, Chart: chart.Name, Release: chart.Release, Why: change.Why,
+				Manifest: change.Manifest, Kept: change.Data.Kept, DeletedData: change.Data.Deleted,
+			})
 		}
 	}
 	return changes

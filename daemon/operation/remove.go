@@ -48,6 +48,7 @@ func (s *session) planRemoval(req Request, p *projector.Package, components, ski
 	if err != nil {
 		return plan, nil, Refuse(err)
 	}
+	s.announceDataLoss(p, plan)
 	plan.Start.Message, plan.Start.Bundle = req.Message, p.Definition.Bundle()
 	if len(plan.Start.Removes) == len(p.Components) {
 		plan.Start.Deletion, err = s.store.Deletion(s.ctx)

@@ -80,7 +80,7 @@ func planFlags(req Request, pkg *spec.Package, prune bool) []string {
 	for flag, given := range map[string]bool{
 		"--prune": prune, "--force": req.Policy.Force, "--force-conflicts": req.Policy.ForceConflicts, "--force-replace": req.Policy.ForceReplace,
 		"--no-hooks": req.Policy.NoHooks, "--connected": req.Connected, "--take-ownership": pkg.TakeOwnership || plain.TakeOwnership,
-		"--skip-crds": plain.SkipCRDs, "--create-namespace": plain.CreateNamespace,
+		"--delete-data": req.Policy.DeleteData, "--skip-crds": plain.SkipCRDs, "--create-namespace": plain.CreateNamespace,
 	} {
 		if given {
 			flags = append(flags, flag)

@@ -38,6 +38,8 @@ type Package struct {
 	// TakeOwnership adopts the objects that exist already, whoever owns them. A package
 	// that is not Plain also adopts its namespaces.
 	TakeOwnership bool
+	// ResetValues forgets the values that another tool gave the releases. Otherwise they stay beneath the package's.
+	ResetValues bool
 	// Close, if set, deletes the package's temporary files. Package load always sets it.
 	Close func()
 }

@@ -74,7 +74,7 @@ func notes(e events.Event, op *projector.Operation) []note {
 // finalizes reports whether a step is part of removing something.
 func finalizes(kind events.StepKind, op *projector.Operation) bool {
 	switch kind {
-	case events.StepUninstall, events.StepPurge:
+	case events.StepUninstall, events.StepPurge, events.StepDeleteData:
 		return true
 	case events.StepAction:
 		return op.Kind.Removes() || op.Kind == events.Rollback

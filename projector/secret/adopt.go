@@ -173,7 +173,7 @@ func order(next *projector.Package, recorded *events.DefinitionRecorded, old *pr
 func observe(p *projector.Package, live map[events.Release]Release) {
 	for _, chart := range p.Charts() {
 		// The fold carries a release's objects over, so the event need not.
-		chart.Objects, chart.Adopted = nil, nil
+		chart.Objects = nil
 		chart.Revision, chart.HelmStatus = live[chart.Release].Latest, live[chart.Release].Status
 	}
 }

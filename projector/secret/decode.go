@@ -74,7 +74,7 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 	}
 	annotate(&definition, record, n.Text)
 	if err != nil || n.Data != events.Hash(s.Data[dataKey]) {
-		n = note{}
+		n = note{KeptData: n.KeptData, Adopted: n.Adopted}
 		takeAsWritten(&definition, record)
 	}
 	return &Stored{
@@ -91,7 +91,7 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 func toRecord(z zarfPackage, n note) events.Record {
 	record := events.Record{
 		Phase: n.Phase, Reason: n.Reason, Message: n.Message, Manual: n.Manual,
-		Generation: z.Generation, LaterOperations: n.LaterOperations, Finalized: n.Finalized, Deletion: n.Deletion,
+		Generation: z.Generation, LaterOperations: n.LaterOperations, Finalized: n.Finalized, Deletion: n.Deletion, KeptData: n.KeptData,
 	}
 	for _, c := range z.Components {
 		extra := n.Components[c.Name]
@@ -107,6 +107,7 @@ func toRecord(z zarfPackage, n note) events.Record {
 				Release: release, Status: cmp.Or(chart.Status, events.StatusSucceeded), Connect: chart.Connect,
 				Name: cmp.Or(extra.Name, chart.Release), Version: extra.Version, NoWait: extra.NoWait,
 				Dropped: extra.Dropped, TakenOver: extra.TakenOver, Failure: extra.Failure, Revision: extra.Revision,
+				Adopted: n.Adopted[release.String()],
 			})
 		}
 		record.Components = append(record.Components, component)

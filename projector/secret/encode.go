@@ -97,6 +97,7 @@ func toNote(p *projector.Package, dataDigest string) note {
 		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized, Deletion: p.Deletion,
 		LaterOperations: p.LaterOperations,
 		Components:      map[string]componentNote{}, Charts: map[string]chartNote{},
+		KeptData: p.KeptData, Adopted: map[string][]events.Object{},
 	}
 	if n.Text = toTextNote(p); n.Text != nil {
 		n.Format = formatInputs
@@ -112,6 +113,9 @@ func toNote(p *projector.Package, dataDigest string) note {
 	}
 	for _, c := range p.Charts() {
 		n.Charts[c.Release.String()] = chartNote{c.Name, c.Version, c.NoWait, c.Dropped, c.TakenOver, c.Failure, c.Revision}
+		if len(c.Adopted) > 0 {
+			n.Adopted[c.Release.String()] = c.Adopted
+		}
 	}
 	return n
 }

@@ -19,7 +19,8 @@ const (
 	briefFailures
 	// statusesOnly leaves out their failures, and the package's manual steps.
 	statusesOnly
-	// essentials also leaves out the connect strings, the charts' own names, versions and revisions, and the finished actions.
+	// essentials also leaves out the connect strings, the charts' own names, versions and revisions, the
+	// finished actions, and the adopted objects, which Helm's records have too.
 	essentials
 )
 
@@ -39,7 +40,8 @@ func reduce(p *projector.Package, level detail) *projector.Package {
 	for _, chart := range reduced.Charts() {
 		chart.Failure = reduceFailure(chart.Failure, level)
 		if level >= essentials {
-			chart.Connect, chart.Name, chart.Version, chart.Revision = nil, "", "", events.Revision{}
+			chart.Connect, chart.Adopted = nil, nil
+			chart.Name, chart.Version, chart.Revision = "", "", events.Revision{}
 		}
 	}
 	if level >= statusesOnly {

@@ -97,7 +97,11 @@ type note struct {
 	Operation  string                   `json:"operation,omitempty"`
 	Components map[string]componentNote `json:"components,omitempty"`
 	Charts     map[string]chartNote     `json:"charts,omitempty"`
-	Text       *textNote                `json:"text,omitempty"`
+
+	// KeptData, and Adopted by release, keep objects from being forgotten or deleted. They count even after Zarf has written.
+	KeptData []events.KeptData          `json:"keptData,omitempty"`
+	Adopted  map[string][]events.Object `json:"adopted,omitempty"`
+	Text     *textNote                  `json:"text,omitempty"`
 }
 
 type componentNote struct {

@@ -15,6 +15,9 @@ type Change struct {
 	Namespace string `json:"namespace"`
 	Release   string `json:"release"`
 	Why       string `json:"why,omitempty"`
+	// Kept and DeletedData name the stored data that the release is done with.
+	Kept        []string `json:"kept,omitempty"`
+	DeletedData []string `json:"deletedData,omitempty"`
 	// Manifest and Notes are what the chart renders, if that was asked for.
 	Manifest string `json:"manifest,omitempty"`
 	Notes    string `json:"notes,omitempty"`
@@ -29,6 +32,7 @@ func NewChanges(changes []operation.Change, manifests bool, notes []Notes) []Cha
 	all := []Change{}
 	for _, c := range changes {
 		change := Change{Action: c.Action, Component: c.Component, Chart: c.Chart, Namespace: c.Release.Namespace, Release: c.Release.Name, Why: c.Why}
+		change.Kept, change.DeletedData = c.Kept, c.DeletedData
 		if c.Push != nil {
 			change.Why = describePush(*c.Push)
 		}
@@ -43,11 +47,15 @@ func NewChanges(changes []operation.Change, manifests bool, notes []Notes) []Cha
 // PrintChanges prints a dry run as a table, and then what the charts render.
 func PrintChanges(w io.Writer, changes []Change) error {
 	rows := [][]string{{"ACTION", "COMPONENT", "CHART", "RELEASE", "WHY"}}
+	var kept, deleted []string
 	for _, c := range changes {
+		kept, deleted = append(kept, c.Kept...), append(deleted, c.DeletedData...)
 		rows = append(rows, []string{c.Action, c.Component, c.Chart, releaseName(c.Namespace, c.Release), c.Why})
 	}
 	var out textBuffer
 	out.table(rows)
+	out.list("Would be kept:", kept)
+	out.list("DATA LOSS, as these would be deleted:", deleted)
 	for _, c := range changes {
 		if c.Manifest != "" {
 			out.linef("\nRELEASE: %s\n%s", releaseName(c.Namespace, c.Release), rendered(c.Manifest))

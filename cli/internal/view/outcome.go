@@ -12,7 +12,7 @@ import (
 type Outcome struct {
 	Package
 	Succeeded bool `json:"succeeded"`
-	// Kept says what a removal left in place, and why.
+	// Kept says what stays in the cluster that the package is done with, and why.
 	Kept []string `json:"kept"`
 	// Notes are those of the charts that a successful deploy applied, or found unchanged.
 	Notes []Notes `json:"notes,omitempty"`
@@ -35,9 +35,7 @@ func NewOutcome(results []operation.Result) Outcome {
 		if end.Reason == events.ReasonSuperseded && o.Reason != end.Reason {
 			o.superseded = end.Message
 		}
-		for _, step := range result.Operation.Steps {
-			o.Kept = append(o.Kept, step.Last.Kept...)
-		}
+		o.Kept = append(o.Kept, result.Operation.Kept()...)
 	}
 	slices.Sort(o.Kept)
 	o.Kept = slices.Compact(o.Kept)

@@ -229,7 +229,7 @@ func shownInProgress(kind events.StepKind) bool {
 	case events.StepPurge:
 		return false
 	case events.StepApply, events.StepRollback, events.StepUninstall, events.StepSettle, events.StepAction, events.StepFiles, events.StepHealth,
-		events.StepRepair, events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
+		events.StepDeleteData, events.StepRepair, events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
 	}
 	return true
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -28,6 +29,8 @@ func Sentence(e events.Event) string {
 		return fmt.Sprintf("put %s of %s on record", Count(len(p.Objects), "object"), p.Release)
 	case events.ObjectsAdopted:
 		return fmt.Sprintf("%s adopts %s that it did not make", p.Release, Count(len(p.Objects), "object"))
+	case events.DataKept:
+		return fmt.Sprintf("the stored data that %s has left is now: %s", p.Release, cmp.Or(objectList(p.Objects), "none"))
 	case events.ReleaseStatusChanged:
 		return fmt.Sprintf("revision %d of %s is %s", p.Revision.Number, p.Release, p.Status)
 	case events.StepWaiting:
@@ -159,6 +162,8 @@ func describeStep(s events.StepStarted) string {
 		return strings.TrimSpace("uninstalling " + chartOf(s.StepRef) + " " + s.Version)
 	case events.StepPurge:
 		return "deleting Helm's records of " + s.Release.String()
+	case events.StepDeleteData:
+		return "deleting the stored data that " + s.Release.String() + " has left"
 	case events.StepSettle:
 		return "settling what an earlier operation left of " + s.Release.String()
 	case events.StepRepair:
@@ -218,6 +223,8 @@ func consentLines(step events.Step) []string {
 	switch step.Kind {
 	case events.StepUninstall:
 		return []string{"  - uninstall " + chartOf(step.StepRef)}
+	case events.StepDeleteData:
+		return []string{"  - delete the stored data that " + step.Release.String() + " has left"}
 	case events.StepRollback:
 		return []string{fmt.Sprintf("  - return %s to revision %d", chartOf(step.StepRef), step.To.Number)}
 	case events.StepRepair:

@@ -95,7 +95,7 @@ func (t *stepTable) apply(payload events.Payload, at time.Time) bool {
 // pastTense maps the state of a running step to its state once it has succeeded.
 var pastTense = map[string]string{
 	"installing": "installed", "upgrading": "upgraded", "uninstalling": "uninstalled", "rolling back": "rolled back", "repairing": "repaired",
-	"pushing": "pushed",
+	"pushing": "pushed", "deleting": "deleted",
 }
 
 func (r *row) start(s events.StepStarted, at time.Time) {
@@ -115,6 +115,8 @@ func runningState(s events.StepStarted) string {
 		return "uninstalling"
 	case events.StepRollback, events.StepRestore:
 		return "rolling back"
+	case events.StepDeleteData:
+		return "deleting"
 	case events.StepRepair:
 		return "repairing"
 	case events.StepImages, events.StepRepository:
@@ -146,6 +148,8 @@ func (r *row) name() string {
 	switch r.Kind {
 	case events.StepHealth:
 		return "health checks"
+	case events.StepDeleteData:
+		return "stored data of " + r.Release.String()
 	case events.StepFiles:
 		return "files"
 	case events.StepImages:

@@ -23,7 +23,7 @@ type Original struct {
 func (r *revision) recordAdoptions() error {
 	known := r.ownObjects()
 	var originals []Original
-	var adopted []events.Object
+	r.adopting = nil
 	for _, t := range r.targets {
 		if t.Seen == nil {
 			continue
@@ -41,21 +41,34 @@ func (r *revision) recordAdoptions() error {
 		}
 		if live != nil {
 			body, _ := json.Marshal(content(live)) // it was decoded from JSON
-			originals, adopted = append(originals, Original{t.Object, body}), append(adopted, t.Object)
+			originals, r.adopting = append(originals, Original{t.Object, body}), append(r.adopting, t.Object)
 		}
 	}
-	if len(adopted) == 0 {
-		return nil
+	if len(originals) > 0 {
+		if err := r.SaveOriginals(originals); err != nil {
+			return err
+		}
 	}
-	if err := r.SaveOriginals(originals); err != nil {
-		return err
-	}
-	for chunk := range slices.Chunk(adopted, objectsPerEvent) {
+	for chunk := range slices.Chunk(slices.Concat(r.adoptedUnrecorded, r.adopting), objectsPerEvent) {
 		if err := r.Record(events.ObjectsAdopted{StepRef: r.Step.StepRef, Objects: chunk}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// adoptedBeyond returns what the deployed revision and those after it have adopted, less some objects that are on
+// record. There are any only if their writer died before the package secret had them, or if that secret was lost.
+func (h *history) adoptedBeyond(recorded []events.Object) (adopted []events.Object) {
+	known, since := setOf(recorded), h.revision(h.deployed()).Number
+	for _, rel := range h.revisions {
+		for _, o := range h.extras[rel.Version].Adopted {
+			if rel.Version >= since && !known[o] {
+				known[o], adopted = true, append(adopted, o)
+			}
+		}
+	}
+	return adopted
 }
 
 // ownObjects returns the objects that earlier revisions had, less those that only failed ones adopted.

@@ -66,7 +66,7 @@ func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, erro
 		}
 		r.next = r.history.rollbackTo(t.Step.To.Number)
 		r.chart, r.description, r.method = r.next.Chart, r.next.Info.Description, r.history.method(t.Step.To.Number)
-		r.sensitive = r.history.extras[t.Step.To.Number].Sensitive
+		r.sensitive, r.inherited = r.history.extras[t.Step.To.Number].Sensitive, r.inheritedBy(r.history.numbered(t.Step.To.Number))
 		return r.make(ctx)
 	})
 }
@@ -102,7 +102,8 @@ func (c *Client) makeRevision(ctx context.Context, t Try, run func(*revision) er
 	result := tryResult{err: run(r), description: r.description}
 	if errors.Is(result.err, errUnchanged) {
 		r.showNotes(h.latest())
-		return r.unchangedOutcome(), nil
+		r.reportData(slices.Concat(r.surplus, r.leftovers.keptData())...)
+		return r.unchangedOutcome(), r.recordKeptData(r.stillKept(r.leftovers))
 	}
 	if cause := context.Cause(limited); result.err != nil && cause != nil && !errors.Is(result.err, cause) {
 		result.err = cause
@@ -121,23 +122,29 @@ func (c *Client) makeRevision(ctx context.Context, t Try, run func(*revision) er
 	switch {
 	case err != nil:
 	case f.Outcome == events.Succeeded:
-		r.afterSuccess(h, &f)
+		err = r.afterSuccess(h, &f)
 		r.showNotes(r.next)
 	case f.Revision.Exists():
 		r.cleanUp(ctx)
 	}
+	f.Kept = r.kept
 	return f, err
 }
 
-// afterSuccess takes what has gone off the record, and trims
-// Helm's history. Old records stay while they list an object that may still
-// exist, since another machine would have nothing else to go by.
-func (r *revision) afterSuccess(h *history, f *events.StepFinished) {
+// afterSuccess takes what has gone off the record, puts kept data on it, and trims Helm's history.
+// Old records stay while they list an object that may still exist and that the package secret
+// does not have yet, since another machine would have nothing else to go by.
+func (r *revision) afterSuccess(h *history, f *events.StepFinished) error {
 	l, err := r.findLeftovers()
 	f.Gone = l.gone
-	if err == nil && l.unknown == nil && len(l.toDelete)+len(l.moving) == 0 {
+	if err != nil {
+		return nil //nolint:nilerr // the old records stay, and the next deploy looks again
+	}
+	newlyKept := slices.ContainsFunc(l.holding, func(f finding) bool { return !slices.Contains(r.KeptData, f.Object) })
+	if l.unknown == nil && len(l.toDelete)+len(l.moving) == 0 && !newlyKept {
 		r.trim(h)
 	}
+	return r.recordKeptData(r.stillKept(l))
 }
 
 // showNotes passes on a chart's NOTES.txt, with its secrets masked.

@@ -7,8 +7,8 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// cleanUp deletes the objects that a failed upgrade made, under --cleanup-on-fail. It keeps those that an
-// uninstall would, and after a cancel all. What it fails to delete stays on record, for the next upgrade to prune.
+// cleanUp deletes the objects that a failed upgrade made, under --cleanup-on-fail. It keeps stored data, what
+// an uninstall would, and after a cancel all. What it fails to delete stays on record, for the next upgrade to prune.
 func (r *revision) cleanUp(ctx context.Context) {
 	plain := r.Style.Plain
 	if plain == nil || !plain.CleanupOnFail || r.Step.Kind != events.StepApply || !r.installation.upgrades() || r.Stop.Err() != nil {
@@ -22,12 +22,20 @@ func (r *revision) cleanUp(ctx context.Context) {
 		if !t.created || isCRD(t.Object) {
 			continue
 		}
-		found, err := w.inspect(t.Object)
-		if err == nil && found.state == owned {
-			err = w.delete(found.Subject)
-		}
-		if err != nil {
+		if err := w.deleteCreated(t.Object); err != nil {
 			r.Warn("cannot clean up: " + err.Error())
 		}
 	}
+	r.kept = append(r.kept, w.kept...)
+}
+
+func (w *work) deleteCreated(o events.Object) error {
+	found, err := w.inspect(o)
+	if err != nil || found.state != owned {
+		return err
+	}
+	if stays, err := w.keepsData(found.Seen); stays || err != nil {
+		return err
+	}
+	return w.delete(found.Subject)
 }

@@ -38,6 +38,12 @@ type stores struct {
 	partial bool
 }
 
+// mayGoWith reports whether an object has to be read for [judgeData] to tell that it holds no data.
+func (s stores) mayGoWith(o events.Object) bool {
+	owns := func(dependent store) bool { return slices.Contains(dependent.owners, o) }
+	return isStore(o) || isStatefulSet(o) || slices.ContainsFunc(s.seen, owns) || s.partial && (isCustom(o) || isCRD(o))
+}
+
 // dataConsent says which stored data a step may delete. The zero value allows none.
 type dataConsent struct {
 	given bool

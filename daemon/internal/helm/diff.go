@@ -97,6 +97,7 @@ func (d *differ) run(ctx context.Context, c *Client, t Try) (err error) {
 	d.out.Why = d.whyChanged()
 	if d.out.Why == "" {
 		d.out.Action, d.out.Why, d.out.After = diff.Leave, "it is unchanged", d.out.Before
+		d.describeData(slices.Concat(d.surplus, d.leftovers.keptData()))
 		return nil
 	}
 	return d.describeObjects(crds, unserved)
@@ -288,7 +289,22 @@ func (d *differ) describeLeftovers() error {
 		}
 	}
 	keep(l.kept, "")
+	d.describeData(slices.Concat(d.surplus, l.keptData()))
 	keep(l.shipped, "it moves to the chart's crds folder")
 	keep(l.moving, movesToAnother)
 	return nil
+}
+
+// describeData lists some objects that hold stored data, and what becomes of them.
+func (d *differ) describeData(objects []judged) {
+	for _, j := range objects {
+		switch {
+		case j.stays:
+			d.add(objectDiff{Object: diff.Object{Action: diff.Keep, Object: j.Object, Why: j.why()}})
+		case isStore(j.Object):
+			d.add(objectDiff{Object: diff.Object{Action: diff.Delete, Object: j.Object, Warnings: []string{dataLossWarning + j.holds}}})
+		default:
+			d.warn(dataLossWarning + explained(j.Object, j.holds))
+		}
+	}
 }

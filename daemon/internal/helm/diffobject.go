@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	wouldFail      = "the deploy would fail: "
-	movesToAnother = "it moves to another chart"
+	wouldFail       = "the deploy would fail: "
+	dataLossWarning = "DATA LOSS: "
+	movesToAnother  = "it moves to another chart"
 )
 
 // objectDiff is what would become of one object. It has no action if nothing would.
@@ -187,7 +188,7 @@ func immutableCauses(refusal error) (paths []string) {
 }
 
 func describeDeletion(f finding) objectDiff {
-	return objectDiff{Object: diff.Object{Action: diff.Delete, Object: f.Object, Warnings: dataLoss(f.Seen)}, overwritten: fields{"uid": string(f.UID)}}
+	return objectDiff{Object: diff.Object{Action: diff.Delete, Object: f.Object, Warnings: lossWarnings(f)}, overwritten: fields{"uid": string(f.UID)}}
 }
 
 // dataLoss says what would be lost with an object.
@@ -199,6 +200,17 @@ func dataLoss(live *unstructured.Unstructured) []string {
 		return []string{"DATA LOSS: every " + definedKind(live).Kind + " in the cluster goes with it"}
 	case kind == "StatefulSet" && child(live.Object, "spec", "persistentVolumeClaimRetentionPolicy")["whenDeleted"] == "Delete":
 		return []string{"DATA LOSS: its claims go with it, by its persistentVolumeClaimRetentionPolicy"}
+	}
+	return nil
+}
+
+// lossWarnings says what would be lost with an object that is to be deleted.
+func lossWarnings(f finding) []string {
+	switch {
+	case isCRD(f.Object):
+		return []string{dataLossWarning + "every " + definedKind(f.Seen).Kind + " in the cluster goes with it"}
+	case f.data.loses():
+		return []string{dataLossWarning + f.data.holds}
 	}
 	return nil
 }

@@ -16,6 +16,8 @@ func (c *Client) DiffPrune(ctx context.Context, t Try) (Diff, error) {
 	h, err := c.history(ctx, name)
 	if err != nil {
 		return Diff{}, err
+	} else if isInstalledAnew(t, h) {
+		return Diff{Release: diff.Release{Action: diff.Leave, Release: name, Why: installedAnew}, Basis: plan.Basis{Release: name, Action: diff.Leave}}, nil
 	}
 	r := c.newWork(ctx, t.unrecorded(), h).newRemoval()
 	out := Diff{
@@ -30,7 +32,7 @@ func (c *Client) DiffPrune(ctx context.Context, t Try) (Diff, error) {
 	for _, f := range findings {
 		switch {
 		case f.state == absent, f.terminating:
-		case f.state == owned && c.Rendered.claims[f.Object] > 0:
+		case (f.state == owned || f.data.stays) && c.Rendered.claims[f.Object] > 0:
 			out.Objects = append(out.Objects, diff.Object{Action: diff.Keep, Object: f.Object, Why: movesToAnother})
 		case f.state == owned:
 			deletion := describeDeletion(f)

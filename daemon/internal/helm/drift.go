@@ -97,6 +97,13 @@ func (w objectWriter) compareLive(t *target, byHelm bool) (*drifted, error) {
 	w.learn([]document{{Unstructured: t.Seen}})
 	ignored = append(ignored, ignoredPaths(t.Seen)...)
 
+	// A policy that is there to keep stored data is no drift.
+	if retentionPolicy(t.Seen, "whenScaled") == "Retain" {
+		if _, err := w.retainClaims(t); err != nil {
+			return nil, err
+		}
+	}
+
 	t.seized = true
 	after, refusal := w.predict(t)
 	if refusal != nil && !errors.As(refusal, new(*apierrors.StatusError)) {

@@ -51,18 +51,69 @@ func (w *work) keepsData(live *unstructured.Unstructured) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	w.reportData(nameOf(live), verdicts[0])
+	w.reportData(judged{nameOf(live), verdicts[0]})
 	return verdicts[0].stays, nil
 }
 
-// reportData notes an object that stays for the try's outcome, and tells the user at once of one that is about to go.
-func (w *work) reportData(o events.Object, verdict dataVerdict) {
-	switch kept := explained(o, verdict.why()); {
-	case verdict.stays && !slices.Contains(w.kept, kept):
-		w.kept = append(w.kept, kept)
-	case verdict.loses():
-		w.Notice("deleting " + explained(o, verdict.holds))
+// keepData weighs the findings that are the release's to delete, and marks as kept those that must stay. It reports nothing.
+func (w *work) keepData(findings []finding) error {
+	var weighed []*finding
+	var objects []*unstructured.Unstructured
+	for i, f := range findings {
+		if f.state == owned {
+			weighed, objects = append(weighed, &findings[i]), append(objects, f.Seen)
+		}
 	}
+	verdicts, err := w.weighData(objects...)
+	for i, verdict := range verdicts {
+		f := weighed[i]
+		f.data = verdict
+		if verdict.stays {
+			f.state, f.why = kept, verdict.why()
+		}
+	}
+	return err
+}
+
+// judged is an object, and what becomes of its stored data.
+type judged struct {
+	events.Object
+	dataVerdict
+}
+
+func (f finding) judged() judged { return judged{f.Object, f.data} }
+
+// DataReport names the objects with stored data that a step would keep and delete, each with the reason.
+type DataReport struct {
+	Kept, Deleted []string
+}
+
+func newDataReport(objects ...judged) (report DataReport) {
+	for _, j := range objects {
+		if j.stays {
+			report.Kept = append(report.Kept, explained(j.Object, j.why()))
+		} else if j.loses() {
+			report.Deleted = append(report.Deleted, explained(j.Object, j.holds))
+		}
+	}
+	return report
+}
+
+// reportData notes for the try's outcome the objects that stay, and tells the user at once of those that are about to go.
+func (w *work) reportData(objects ...judged) {
+	report := newDataReport(objects...)
+	w.kept = append(w.kept, report.Kept...)
+	for _, deleted := range report.Deleted {
+		w.Notice("deleting " + deleted)
+	}
+}
+
+// recordKeptData puts on record all the stored data that the release has left, unless that is what the record says.
+func (w *work) recordKeptData(objects []events.Object) error {
+	if slices.Equal(objects, w.KeptData) {
+		return nil
+	}
+	return w.Record(events.DataKept{StepRef: w.Step.StepRef, Objects: objects})
 }
 
 // explained is how an outcome lists an object.

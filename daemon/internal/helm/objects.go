@@ -55,12 +55,14 @@ type finding struct {
 	controlled bool
 	// why says why the object is kept or foreign.
 	why string
+	// data is set once it has been weighed for deletion.
+	data dataVerdict
 }
 
 // inventory lists each object that the ledger or any revision has, in the order
 // of deletion.
 func (w *work) inventory() []events.Object {
-	set := setOf(w.Objects)
+	set := setOf(slices.Concat(w.Objects, w.KeptData))
 	for _, rel := range w.history.revisions {
 		maps.Copy(set, w.listedBy(rel))
 		for _, hook := range rel.Hooks {

@@ -23,6 +23,7 @@ type Preview struct {
 	Unchanged bool
 	// Manifest holds its hooks and objects, and is empty if only its turn will tell. It holds secrets.
 	Manifest string
+	Data     DataReport
 }
 
 // Preview tries a chart out, changes nothing, and returns the error with which its apply would fail.
@@ -37,9 +38,12 @@ func (c *Client) Preview(ctx context.Context, t Try, source spec.Chart, pending 
 		preview.Manifest = r.describe(how.HideSecrets)
 		err = r.tryOut(how)
 		preview.Unchanged = errors.Is(err, errUnchanged)
+		if err == nil || preview.Unchanged {
+			preview.Data, err = r.previewData()
+		}
 	}
 	switch {
-	case err == nil, preview.Unchanged:
+	case err == nil:
 		return preview, nil
 	case pending.Commands && r != nil:
 		t.Warn(fmt.Sprintf("release %s would fail, unless a command before it cures this: %v", source.Release, err))
@@ -98,6 +102,18 @@ func (r *revision) tryOut(how spec.DryRun) error {
 		return nil
 	}
 	return err
+}
+
+// previewData says what becomes of the stored data that a revision which has been tried out is done with.
+func (r *revision) previewData() (DataReport, error) {
+	// The objects of a kind that is yet to be served were not tried out.
+	r.listCurrent(documents(r.next))
+	l, err := r.findLeftovers()
+	objects := r.surplus
+	for _, f := range slices.Concat(l.holding, l.toDelete) {
+		objects = append(objects, f.judged())
+	}
+	return newDataReport(objects...), err
 }
 
 // foresee notes the kind of a CRD that the deploy would make or change, and shows it to the renders that follow.

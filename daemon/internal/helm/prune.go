@@ -18,6 +18,8 @@ type leftovers struct {
 	gone []events.Object
 	// toDelete holds those that are to be deleted.
 	toDelete []finding
+	// holding ones stay, because they hold stored data.
+	holding []finding
 	// shipped ones have moved to a crds folder.
 	shipped []finding
 	// moving ones are for another chart of the deploy to take.
@@ -51,7 +53,7 @@ func (r *revision) findLeftovers() (l leftovers, err error) {
 			l.adopted = append(l.adopted, found)
 		case found.state == kept && deployed()[o]:
 			l.kept = append(l.kept, found)
-		case found.state != owned, found.hook:
+		case found.state != owned, found.hook && !r.isDisposableStore(found):
 		case isCRD(o) && r.ships(o):
 			l.shipped = append(l.shipped, found)
 		case !r.Undoing && r.Rendered.movesAway(r.Step.Release, o):
@@ -64,7 +66,38 @@ func (r *revision) findLeftovers() (l leftovers, err error) {
 			l.toDelete = append(l.toDelete, found)
 		}
 	}
-	return l, nil
+	err = r.keepData(l.toDelete)
+	for _, f := range l.toDelete {
+		if f.data.stays {
+			l.holding = append(l.holding, f)
+		}
+	}
+	l.toDelete = slices.DeleteFunc(l.toDelete, func(f finding) bool { return f.data.stays })
+	return l, err
+}
+
+// isDisposableStore reports whether a hook is a claim or a volume of the release's that its own policy would have deleted.
+func (r *revision) isDisposableStore(hook finding) bool {
+	return isStore(hook.Object) && owner(hook.Seen.GetAnnotations()) == r.Step.Release.String() && whyHookIsKept(hook.Seen) == ""
+}
+
+// keptData returns the leftovers that stay because they hold stored data.
+func (l leftovers) keptData() (kept []judged) {
+	for _, f := range l.holding {
+		kept = append(kept, f.judged())
+	}
+	return kept
+}
+
+// stillKept lists the release's kept data, given the leftovers of its deployed revision.
+func (r *revision) stillKept(l leftovers) []events.Object {
+	kept := slices.DeleteFunc(slices.Clone(r.KeptData), func(o events.Object) bool { return r.current[o] || slices.Contains(l.gone, o) })
+	for _, f := range l.holding {
+		if !slices.Contains(kept, f.Object) {
+			kept = append(kept, f.Object)
+		}
+	}
+	return kept
 }
 
 // settled reports whether nothing is left to do about the leftovers.
@@ -102,7 +135,7 @@ func (r *revision) checkPrune() error {
 	return r.spareUsedCRDs(&l)
 }
 
-// prune deals with the leftovers. It does not wait for those that it deletes,
+// prune deals with the leftovers, but for those that [revision.pruneData] deletes. It does not wait for those that it deletes,
 // since a pod of the old revision may still hold them.
 func (r *revision) prune() error {
 	l, err := r.findLeftovers()
@@ -112,6 +145,8 @@ func (r *revision) prune() error {
 	if err != nil {
 		return err
 	}
+	r.leftovers = l
+	r.reportData(l.keptData()...)
 	if l.unknown != nil {
 		r.Warn("some objects of earlier revisions stay on record: " + l.unknown.Error())
 	}
@@ -123,9 +158,35 @@ func (r *revision) prune() error {
 		err = errors.Join(err, r.giveBack(f, r.applied()[f.Object].all()))
 	}
 	for _, f := range l.toDelete {
-		if !f.terminating {
+		if !f.terminating && !f.data.loses() {
 			err = errors.Join(err, r.persist(func() error { return r.delete(f.Subject) }))
 		}
+	}
+	return err
+}
+
+// pruneData deletes the stored data that the user lets go. It comes last, so that a revision which fails has not lost it.
+func (r *revision) pruneData() error {
+	doomed := slices.DeleteFunc(slices.Clone(r.leftovers.toDelete), func(f finding) bool { return !f.data.loses() })
+	for _, f := range doomed {
+		r.reportData(f.judged())
+	}
+	// A StatefulSet deletes only the claims whose pods it still had.
+	for _, claim := range r.surplus {
+		if !claim.loses() || !isStore(claim.Object) {
+			continue
+		}
+		found, err := r.inspect(claim.Object)
+		if err != nil {
+			return err
+		}
+		if found.state != absent && !found.terminating {
+			doomed = append(doomed, found)
+		}
+	}
+	var err error
+	for _, f := range doomed {
+		err = errors.Join(err, r.persist(func() error { return r.delete(f.Subject) }))
 	}
 	return err
 }

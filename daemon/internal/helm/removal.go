@@ -68,7 +68,10 @@ func (r *removal) inspectAll(objects []events.Object) ([]finding, error) {
 		}
 		findings[i] = f
 	}
-	return findings, nil
+	if r.Removing { // it deletes stored data, and has said which before it began
+		return findings, nil
+	}
+	return findings, r.keepData(findings)
 }
 
 // whyStays says why an object stays that is the release's by its annotations, or returns "".
@@ -101,6 +104,7 @@ func (r *removal) remove(objects []events.Object, match func(finding) bool) ([]f
 	var going []health.Subject
 	for _, f := range findings {
 		if f.state == owned && match(f) {
+			r.reportData(f.judged())
 			going = append(going, f.Subject)
 		}
 	}
@@ -126,7 +130,7 @@ type releaseObjects struct {
 func (r *removal) crdsInUseAfter(objects []events.Object, following []releaseObjects) ([]*crdInUseError, error) {
 	crds, err := r.inspectAll(slices.DeleteFunc(r.unspared(objects), func(o events.Object) bool { return !isCRD(o) }))
 	for _, crd := range crds {
-		if crd.state == kept { // it can be a megabyte, and need not be read again until the end
+		if crd.state == kept && !crd.data.stays { // it can be a megabyte, and need not be read again until the end
 			r.spared[crd.Object] = crd.why
 		}
 	}

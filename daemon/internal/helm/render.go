@@ -38,7 +38,7 @@ func (r *revision) render(source spec.Chart) (err error) {
 		Releases: r.before.inMemory(), Capabilities: capabilities, Log: quiet,
 	}
 	// Reusing values changes the new ones, and takes out their nulls.
-	source.Values, _ = copystructure.Must(copystructure.Copy(source.Values)).(spec.Values)
+	source.Values, _ = copystructure.Must(copystructure.Copy(r.inherit(source.Values))).(spec.Values)
 	plain := *cmp.Or(r.Style.Plain, &spec.Plain{ResetValues: true})
 	if r.installation.upgrades() {
 		r.description = cmp.Or(plain.Description, "Upgrade complete")
@@ -98,10 +98,12 @@ func (r *revision) renderUpgrade(config *action.Configuration, source spec.Chart
 	upgrade.SkipSchemaValidation, upgrade.EnableDNS, upgrade.SubNotes = source.SkipSchema, plain.EnableDNS, plain.SubchartNotes
 	upgrade.ResetValues, upgrade.ReuseValues, upgrade.ResetThenReuseValues = plain.ResetValues, plain.ReuseValues, plain.ResetThenReuseValues
 	next, err := upgrade.Run(source.Release.Name, r.chart, source.Values)
-	if err != nil {
+	if err != nil && len(r.inherited.Values) > 0 {
+		return nil, fmt.Errorf("%w (its values include those that another tool gave the release; --reset-values forgets them)", err)
+	} else if err != nil {
 		return nil, err
 	}
-	if last := cmp.Or(r.before.deployed(), r.before.latest()); r.Style.Plain == nil && len(next.Config) == 0 && len(last.Config) > 0 {
+	if last := cmp.Or(r.before.deployed(), r.before.latest()); r.Style.Plain == nil && !r.Style.ResetValues && len(next.Config) == 0 && len(last.Config) > 0 {
 		r.Warn("release " + source.Release.String() + " is given no values, and so goes back to its chart's defaults; Zarf would keep the last ones")
 	}
 	next.SetStatus(release.StatusPendingUpgrade, "Preparing upgrade")

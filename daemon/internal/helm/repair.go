@@ -19,9 +19,12 @@ func (c *Client) Repair(ctx context.Context, t Try, chart events.Chart) (events.
 	}
 	limited, cancel := t.limit(ctx)
 	defer cancel()
-	err = c.newRevision(limited, t, h).repair(chart)
+	r := c.newRevision(limited, t, h)
+	err = r.repair(chart)
 	if err == nil {
-		return t.outcome(events.Succeeded), nil
+		f := t.outcome(events.Succeeded)
+		f.Kept = r.kept
+		return f, nil
 	}
 	if cause := context.Cause(limited); cause != nil && !errors.Is(err, cause) {
 		err = cause
@@ -56,7 +59,13 @@ func (r *revision) repair(chart events.Chart) error {
 	if !r.Step.NoWait {
 		r.Diagnoser.NoteEarlierTrouble(r.ctx, slices.DeleteFunc(subjectsOf(r.targets), func(s health.Subject) bool { return s.Seen == nil }))
 	}
-	if err := (objectWriter{work: r.work, method: b.method}).writeAll(r.targets); err != nil || r.Step.NoWait {
+	writer := objectWriter{work: r.work, method: b.method}
+	surplus, err := writer.retainClaims(r.targets...)
+	if err != nil {
+		return err
+	}
+	r.reportData(surplus...)
+	if err := writer.writeAll(r.targets); err != nil || r.Step.NoWait {
 		return err
 	}
 	return r.awaitReady(r.targets)

@@ -39,6 +39,9 @@ type revision struct {
 	method      applyMethod
 	provenance  events.Provenance
 	sensitive   sensitivePlaces
+	inherited   inheritedValues
+	// adopting lists the objects that it takes over.
+	adopting []events.Object
 	// namespaces are those that it needs, and targets its objects, hooks aside.
 	namespaces map[string]*corev1.Namespace
 	targets    []*target
@@ -54,8 +57,10 @@ type revision struct {
 	current   map[events.Object]bool
 	// changed is set if the try has changed the cluster before the revision is stored.
 	changed bool
-	// gone lists the objects on record that no longer exist, if the chart is unchanged.
-	gone []events.Object
+	// leftovers are as the pruning found them, or the check that found the chart unchanged.
+	leftovers leftovers
+	// surplus holds the claims that its StatefulSets have no pods for.
+	surplus []judged
 }
 
 func (c *Client) newRevision(ctx context.Context, t Try, h *history) *revision {
@@ -117,6 +122,7 @@ func (r *revision) make(ctx context.Context) error {
 	if !r.Step.NoWait {
 		r.Diagnoser.NoteEarlierTrouble(r.ctx, slices.DeleteFunc(subjectsOf(r.targets), func(s health.Subject) bool { return s.Seen == nil }))
 	}
+	r.reportData(r.surplus...)
 	if err := r.newWriter().writeAll(r.targets); err != nil {
 		return err
 	}
@@ -128,7 +134,10 @@ func (r *revision) make(ctx context.Context) error {
 			return err
 		}
 	}
-	return hooks.run(after...)
+	if err := hooks.run(after...); err != nil {
+		return err
+	}
+	return r.pruneData()
 }
 
 // prepare looks at the revision's objects and puts them on record. It changes nothing in the
@@ -180,7 +189,11 @@ func (r *revision) findTargets(manifest []document) (err error) {
 	if err != nil {
 		return err
 	}
-	return firstOf(each(r.targets, func(t *target) error { return r.persist(func() error { return r.read(t) }) }))
+	if err := firstOf(each(r.targets, func(t *target) error { return r.persist(func() error { return r.read(t) }) })); err != nil {
+		return err
+	}
+	r.surplus, err = r.newWriter().retainClaims(r.targets...)
+	return err
 }
 
 func (r *revision) newWriter() objectWriter {
@@ -229,7 +242,9 @@ func (r *revision) store(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	create := func() error { return r.history.create(ctx, next, extras{r.method, r.sensitive}) }
+	create := func() error {
+		return r.history.create(ctx, next, extras{r.method, r.sensitive, r.inherited, r.adopting})
+	}
 	err = r.persist(create)
 	if apierrors.IsNotFound(err) && r.namespaces[next.Namespace] != nil {
 		err = r.ensureNamespace(ctx, next.Namespace)

@@ -17,6 +17,8 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/events"
 )
 
 // applyMethod is how a revision's objects were applied.
@@ -38,6 +40,9 @@ type payload struct {
 type extras struct {
 	Method    applyMethod     `json:"apply_method,omitempty"`
 	Sensitive sensitivePlaces `json:"decklog_sensitive,omitzero"`
+	Inherited inheritedValues `json:"decklog_inherited,omitzero"`
+	// Adopted lists the objects that the revision took over, for a home that finds it before the package secret has them.
+	Adopted []events.Object `json:"decklog_adopted,omitempty"`
 }
 
 // payloadKey is the entry of a record's Secret that holds its payload, as JSON in gzip in base64.

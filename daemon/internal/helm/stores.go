@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
 )
 
@@ -56,7 +57,7 @@ func (w *work) findStores(objects []events.Object) (stores, error) {
 func (s *storeSearch) list(kind, namespace string) (allowed bool, err error) {
 	resource := corev1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s")
 	var list *metav1.PartialObjectMetadataList
-	err = s.persist(func() (err error) {
+	err = cluster.Persist(s.ctx, func() (err error) {
 		list, err = s.Clients.Metadata.Resource(resource).Namespace(namespace).List(s.ctx, metav1.ListOptions{})
 		return err
 	})
@@ -118,7 +119,7 @@ func (s *storeSearch) referencesOf(o events.Object, resource schema.GroupVersion
 		return known, nil
 	}
 	var references []metav1.OwnerReference
-	err := s.persist(func() error {
+	err := cluster.Persist(s.ctx, func() error {
 		live, err := s.Clients.Metadata.Resource(resource).Namespace(o.Namespace).Get(s.ctx, o.Name, metav1.GetOptions{})
 		if err == nil {
 			references = live.OwnerReferences

@@ -61,7 +61,7 @@ func (r *revision) whyClusterDiffers() string {
 		return "the objects of its hooks are not as deployed"
 	}
 	l, err := r.findLeftovers()
-	r.gone = l.gone
+	r.leftovers = l
 	if err != nil || !l.settled() {
 		return differ
 	}
@@ -72,7 +72,7 @@ func (r *revision) whyClusterDiffers() string {
 func (r *revision) unchangedOutcome() events.StepFinished {
 	last, f := r.history.latest(), r.outcome(events.Skipped)
 	f.Reason, f.Message = events.ReasonUnchanged, fmt.Sprintf("unchanged at revision %d", last.Version)
-	f.Connect, f.Gone = r.connectStrings(last.Manifest), r.gone
+	f.Connect, f.Gone, f.Kept = r.connectStrings(last.Manifest), r.leftovers.gone, r.kept
 	return f
 }
 

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -28,12 +27,13 @@ func (c *Client) Uninstall(ctx context.Context, t Try) (events.StepFinished, err
 	defer cancel()
 
 	f := t.outcome(events.Succeeded)
-	kept, failure := c.newWork(limited, t, h).newRemoval().uninstall(ctx)
+	r := c.newWork(limited, t, h).newRemoval()
+	kept, failure := r.uninstall(ctx)
 	if failure != nil {
 		f = c.failed(t, failure)
 		f.Manual = manualSteps(failure)
 	}
-	f.Kept = kept
+	f.Kept = slices.Concat(kept, r.kept)
 	switch latest := h.latest(); {
 	case latest == nil || latest.Info.Status != release.StatusUninstalling || author(latest.Labels, latest.Version) != t.Operation:
 	case failure != nil:
@@ -142,7 +142,11 @@ func (r *removal) runHooks(latest *release.Release, event release.HookEvent) err
 func (r *removal) reportKept(findings []finding) (kept []string, err error) {
 	applied := sync.OnceValue(func() map[events.Object]appliedContent { return r.appliedBy(r.history) })
 	started := sync.OnceValue(func() map[events.Object]bool { return r.startedHooks(r.history) })
+	var data []events.Object
 	for _, f := range findings {
+		if f.data.stays {
+			data = append(data, f.Object)
+		}
 		switch {
 		case f.why == wasAdopted && r.Undoing, r.restoresKept(f):
 			err = r.giveBack(f, applied()[f.Object].all())
@@ -156,10 +160,10 @@ func (r *removal) reportKept(findings []finding) (kept []string, err error) {
 			return nil, err
 		}
 		if f.why != "" {
-			kept = append(kept, fmt.Sprintf("%s (%s)", f.Object, f.why))
+			kept = append(kept, explained(f.Object, f.why))
 		}
 	}
-	return kept, nil
+	return kept, r.recordKeptData(data)
 }
 
 // Purge deletes Helm's records of an uninstalled release. Those of a release

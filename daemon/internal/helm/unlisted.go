@@ -31,7 +31,7 @@ func (e *unlistedError) Error() string {
 // missing, and it has objects which the inventory therefore lacks.
 func (w *work) checkListed(inventory []events.Object) error {
 	cause := w.history.corruption()
-	if len(w.history.records)+len(w.Objects) == 0 {
+	if len(w.history.records)+len(w.Objects) == 0 && w.Step.Kind != events.StepDeleteData {
 		cause = fmt.Errorf("release %s has none of Helm's records", w.Step.Release)
 	} else if cause == nil {
 		return nil

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/client-go/dynamic"
 
@@ -18,6 +19,8 @@ type work struct {
 	writer dynamic.Interface
 	// generated lists the objects whose names were generated in this try.
 	generated []events.Object
+	// adoptedUnrecorded lists those of Adopted that only Helm's records have.
+	adoptedUnrecorded []events.Object
 	// kept names, for the outcome, each object that the try has left because it holds stored data.
 	kept []string
 }
@@ -26,5 +29,7 @@ func (c *Client) newWork(ctx context.Context, t Try, h *history) *work {
 	c.learnHistory(h)
 	// The same config has made the other clients.
 	writer := dynamic.NewForConfigOrDie(c.Clients.Stoppable(ctx))
-	return &work{Client: c, Try: t, ctx: ctx, history: h, writer: writer}
+	unrecorded := h.adoptedBeyond(t.Adopted)
+	t.Adopted = slices.Concat(t.Adopted, unrecorded)
+	return &work{Client: c, Try: t, ctx: ctx, history: h, writer: writer, adoptedUnrecorded: unrecorded}
 }

@@ -47,7 +47,7 @@ func DriftEndedBy(p *projector.Package, f events.StepFinished) []events.Payload 
 			return d.Release == step.Release
 		case events.StepRepair:
 			return d.Release == step.Release && slices.Contains(step.Repairs, d.Object)
-		case events.StepPurge, events.StepSettle, events.StepAction, events.StepFiles, events.StepHealth,
+		case events.StepPurge, events.StepDeleteData, events.StepSettle, events.StepAction, events.StepFiles, events.StepHealth,
 			events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
 		}
 		return false

@@ -54,6 +54,9 @@ func Deploy(p *projector.Package, pkg *spec.Package, policy events.Policy) (Plan
 		start.Steps = chain(graph{}.link(stages)...)
 	}
 	start.Steps = mergeImageSteps(start.Steps)
+	if policy.DeleteData {
+		start.Steps = deleteKeptData(p, start)
+	}
 	definition := p.Redefine(withPushed(p, pkg), declared)
 	return Plan{Start: start, Definition: &definition}, nil
 }

@@ -31,6 +31,9 @@ func Remove(p *projector.Package, f Finalizing, globs, skip []string) (Plan, err
 		return Plan{}, err
 	}
 	start.Kind = events.Remove
+	if len(names) == len(p.Components) {
+		start.Steps = deleteKeptData(p, start)
+	}
 	waived, err := waive(start.Steps, skip)
 	return Plan{Start: start, Waived: waived}, err
 }

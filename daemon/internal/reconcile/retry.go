@@ -45,7 +45,7 @@ func WaysOn(p *projector.Package, step events.Step) []string {
 	switch {
 	case !op.Kind.Removes(), step.Cleanup:
 		return nil
-	case !slices.Contains(op.Removes, step.Component):
+	case step.Kind != events.StepDeleteData && !slices.Contains(op.Removes, step.Component):
 		return []string{"once the cause is gone, run `decklog deploy --prune` again"}
 	}
 	command := RemoveCommand(p.Key)

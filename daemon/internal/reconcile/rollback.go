@@ -94,6 +94,9 @@ func Rollback(p *projector.Package, to events.Generation, f Finalizing) (Plan, e
 		}
 	}
 	start.Steps = chain(start.Steps...)
+	if f.Policy.DeleteData {
+		start.Steps = deleteKeptData(p, start)
+	}
 
 	definition := to.Definition
 	definition.Components = slices.Clone(definition.Components)

@@ -44,7 +44,11 @@ func (r *onRelease) helmTry(ctx context.Context, t *engine.Try) helm.Try {
 	op := t.Package.Operation
 	sibling := func(release events.Release) (onRecord, dropped bool) {
 		_, chart := t.Package.Chart(release)
-		return chart != nil, chart != nil && chart.Dropped
+		if chart == nil {
+			left := len(t.Package.DataKeptOf(release)) > 0
+			return left, left
+		}
+		return true, chart.Dropped
 	}
 	return helm.Try{
 		Operation: op.ID, Step: r.step, Snapshot: r.snapshot, Recorded: recorded(t.Package, r.step.Release),
@@ -58,8 +62,9 @@ func (r *onRelease) helmTry(ctx context.Context, t *engine.Try) helm.Try {
 }
 
 func recorded(p *projector.Package, release events.Release) helm.Recorded {
+	r := helm.Recorded{KeptData: p.DataKeptOf(release)}
 	if _, chart := p.Chart(release); chart != nil {
-		return helm.Recorded{Objects: chart.Objects, Adopted: chart.Adopted}
+		r.Objects, r.Adopted = chart.Objects, chart.Adopted
 	}
-	return helm.Recorded{}
+	return r
 }

@@ -62,6 +62,8 @@ type Change struct {
 	Why    string
 	// Manifest is what a chart renders, secrets included.
 	Manifest string
+	// Data says what becomes of the stored data that the release is done with.
+	Data helm.DataReport
 	// Detail is set if the plan asks for it.
 	Detail *helm.Diff
 	// Pushes is what the step would send to a registry or a git server.
@@ -113,6 +115,8 @@ func (e *Env) New(planned events.Step) Step {
 		return &uninstall{onRelease{base: common}}
 	case events.StepPurge:
 		return &purge{onRelease{base: common}}
+	case events.StepDeleteData:
+		return &deleteData{onRelease{base: common}}
 	case events.StepSettle:
 		return &settle{onRelease{base: common}}
 	case events.StepRepair:

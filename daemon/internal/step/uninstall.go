@@ -64,7 +64,7 @@ func (u *uninstall) following(p *projector.Package, steps []events.Step, sharers
 	following := make(map[events.Release]helm.Recorded, len(later))
 	for _, chart := range p.Charts() {
 		if later[chart.Release] {
-			following[chart.Release] = helm.Recorded{Objects: chart.Objects, Adopted: chart.Adopted}
+			following[chart.Release] = recorded(p, chart.Release)
 		}
 	}
 	return following

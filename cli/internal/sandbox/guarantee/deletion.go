@@ -25,8 +25,8 @@ func (c *checker) checkDeletion(w sandbox.Write, tries []*try, earlier []sandbox
 	made, known := latest(earlier, w.Subject, creates)
 	if !known {
 		// The audit log omits the controllers' writes. The pods, ReplicaSets and Jobs that they create may be deleted
-		// with their workload.
-		if !slices.Contains([]string{"pods", "replicasets", "jobs"}, w.Resource.Resource) {
+		// with their workload, and [checker.checkData] judges the claims.
+		if !slices.Contains([]string{"pods", "replicasets", "jobs", "persistentvolumeclaims"}, w.Resource.Resource) {
 			c.report(RecoveryDoesNoHarm, "%s was deleted, and decklog did not make it", w.Subject)
 		}
 		return

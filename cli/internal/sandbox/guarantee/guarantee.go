@@ -43,6 +43,7 @@ func Check(e *Evidence) []Violation {
 	c.checkForgotten()
 	c.checkRemovals()
 	c.checkHarm()
+	c.checkData()
 	c.checkProjections()
 	c.checkSecrets()
 	return c.violations

@@ -1,0 +1,251 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/chartutil"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/cli/internal/view"
+)
+
+// withStorage makes a StorageClass whose claims count as ready without a volume.
+func (e *env) withStorage() *env {
+	e.apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: $NS}, provisioner: example.com/none, volumeBindingMode: WaitForFirstConsumer}")
+	return e
+}
+
+const claimSpec = "{storageClassName: $NS, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } }"
+
+func claimNamed(name string, metadata ...string) string {
+	return fmt.Sprintf("---\napiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: %s, %s}\nspec: %s\n", name, strings.Join(metadata, ", "), claimSpec)
+}
+
+// losingSet is a StatefulSet whose policies both delete its claims.
+func losingSet(replicas int) string {
+	return fmt.Sprintf(`---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  replicas: %d
+  podManagementPolicy: Parallel
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete, whenScaled: Delete}
+  selector: {matchLabels: {app: db} }
+  template:
+    metadata: {labels: {app: db} }
+    spec: {containers: [{name: main, image: db}]}
+  volumeClaimTemplates: [{metadata: {name: data}, spec: %s}]
+`, replicas, claimSpec)
+}
+
+// claims returns the UID of each claim that is not being deleted.
+func (e *env) claims() map[string]string {
+	list, err := e.client.CoreV1().PersistentVolumeClaims(e.ns).List(e.Context(), metav1.ListOptions{})
+	require.NoError(e, err)
+	uids := map[string]string{}
+	for _, claim := range list.Items {
+		if claim.DeletionTimestamp == nil {
+			uids[claim.Name] = string(claim.UID)
+		}
+	}
+	return uids
+}
+
+// keeping runs a command, and returns the objects that its result names as kept for their stored data.
+func (e *env) keeping(code int, args ...string) (objects []string) {
+	e.Helper()
+	for _, kept := range decode[view.Outcome](e, e.exits(code, append(args, "-o", "json")...).stdout).Kept {
+		if object, why, _ := strings.Cut(kept, " ("); strings.Contains(why, "stored data") {
+			objects = append(objects, strings.Replace(object, e.ns+"/", "", 1))
+		}
+	}
+	return objects
+}
+
+func TestRevertOfARenamedClaimLosesNoData(t *testing.T) {
+	e := newEnv(t).withStorage()
+	e.ok("deploy", e.shop(app("one", "good").with(claimNamed("data"))))
+	uid := e.claims()["data"]
+	renamed := e.shop(app("one", "not-found").with(claimNamed("renamed")))
+
+	assert.Equal(t, []string{"PersistentVolumeClaim renamed"}, e.keeping(1, "deploy", renamed, "--grace=1ms"))
+	before := e.claims()
+	assert.Equal(t, uid, before["data"])
+	assert.Len(t, before, 2)
+
+	// What a deploy was allowed to delete outlasts its failure, and its revert takes only what it made itself.
+	e.exits(1, "deploy", e.shop(app("one", "not-found").with(claimNamed("third"))), "--grace=1ms", "--delete-data")
+	assert.Equal(t, before, e.claims())
+}
+
+func TestDroppedClaimIsKeptUntilSomeoneAsks(t *testing.T) {
+	e := newEnv(t).withStorage()
+	with, without := e.shop(config("one", "1").with(claimNamed("data"))), e.shop(config("one", "2"))
+	named := "PersistentVolumeClaim " + e.ns + "/data"
+	e.ok("deploy", with)
+	before := e.claims()
+
+	for _, args := range [][]string{{"diff", without}, {"deploy", without, "--dry-run"}, {"deploy", without}, {"deploy", without}} {
+		assert.Regexp(t, named+".*stored data; --delete-data", e.ok(args...).stdout, args)
+	}
+	for _, value := range []string{"3", "4"} {
+		e.ok("deploy", e.shop(config("one", value)), "--history-max=1")
+	}
+	require.Len(t, e.releases()["one"], 2, "the revision that listed the claim has been trimmed")
+	assert.Equal(t, []string{"PersistentVolumeClaim data"}, e.otherMachine().keeping(0, "deploy", without))
+	assert.Empty(t, e.otherMachine().keeping(0, "deploy", with))
+	assert.Equal(t, []string{"PersistentVolumeClaim data"}, e.otherMachine().keeping(0, "rollback", "shop", "--yes"))
+	assert.Equal(t, before, e.claims())
+
+	assert.Regexp(t, named+`\n! +DATA LOSS`, e.ok("diff", without, "--delete-data").stdout)
+	assert.Regexp(t, `DATA LOSS.*\n.*`+named, e.ok("deploy", without, "--delete-data", "--dry-run").stdout)
+	assert.Contains(t, e.ok("deploy", without, "--delete-data").stderr, "deleting "+named)
+	assert.Empty(t, e.claims())
+}
+
+func TestDataOutlastsTheReleaseThatIsTakenBack(t *testing.T) {
+	e := newEnv(t).withStorage()
+	one, two, three := config("one", "1"), config("two", "1").with(claimNamed("two")), config("three", "1").with(claimNamed("three"))
+	e.ok("deploy", e.shop(one))
+	e.ok("deploy", e.shop(one, two))
+	uid := e.claims()["two"]
+	assert.Equal(t, []string{"PersistentVolumeClaim two"}, e.otherMachine().keeping(0, "rollback", "shop", "--yes"))
+	assert.Equal(t, []string{"configmap/one"}, e.objects())
+
+	assert.Equal(t, []string{"PersistentVolumeClaim three", "PersistentVolumeClaim two"},
+		e.keeping(1, "deploy", e.shop(one, two, three.with(rejected)), "--on-failure=rollback"))
+	e.ok("deploy", e.shop(one, two))
+	assert.Contains(t, e.ok("deploy", e.shop(one), "--prune", "--dry-run").stdout, e.ns+"/two (stored data")
+	assert.Equal(t, []string{"PersistentVolumeClaim two"}, e.keeping(0, "deploy", e.shop(one), "--prune"))
+	assert.Equal(t, uid, e.claims()["two"])
+	assert.Len(t, e.releases(), 1)
+
+	e.ok("deploy", e.shop(one, two), "--delete-data")
+	assert.Equal(t, map[string]string{"two": uid}, e.claims())
+	e.ok("deploy", e.shop(one.with(claimNamed("one"))), "--prune")
+	said := e.otherMachine().ok("remove", "shop", "--yes").stderr
+	assert.Regexp(t, `(?s)deletes stored data:\n +- PersistentVolumeClaim \S+/one .*- PersistentVolumeClaim \S+/two .*uninstalling`, said)
+	assert.Empty(t, e.claims())
+	e.expectNothingLeft()
+}
+
+func TestOwnersOfClaimsAreKept(t *testing.T) {
+	e := newEnv(t).withStorage()
+	e.ok("deploy", e.shop(component{name: "crd", objects: widgetCRD}, config("one", "1").with(widget("{}")+losingSet(1))))
+	ownedBy := func(apiVersion, kind, object string) string {
+		_, name, _ := strings.Cut(object, "/")
+		return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s}]", apiVersion, kind, name, e.uid(object))
+	}
+	e.apply(configMap("between", "", ownedBy("$NS.example.com/v1", "Widget", e.widgets()+"/w")))
+	e.apply(claimNamed("operated", ownedBy("v1", "ConfigMap", "configmap/between")))
+	before := e.claims()
+
+	assert.Equal(t, []string{"CustomResourceDefinition " + e.widgets(), "StatefulSet db", "Widget w"},
+		e.keeping(0, "deploy", e.shop(config("one", "2")), "--prune"))
+	assert.Equal(t, before, e.claims())
+	assert.Regexp(t, `Widget \S+ \(it holds the stored data of PersistentVolumeClaim \S+/operated\)`, e.otherMachine().ok("remove", "shop", "--yes").stderr)
+	assert.Empty(t, e.uid("crd/"+e.widgets())+e.uid("statefulset/db"))
+}
+
+func TestScalingDownKeepsClaims(t *testing.T) {
+	e := newEnv(t).withStorage()
+	pods := func(replicas int) string { return e.shop(component{name: "one", objects: losingSet(replicas)}) }
+	whenScaled := func() string {
+		return e.jsonpath("statefulset/db", "{.spec.persistentVolumeClaimRetentionPolicy.whenScaled}")
+	}
+	e.ok("deploy", pods(2))
+	before, second := e.claims(), []string{"PersistentVolumeClaim data-db-1"}
+
+	assert.Equal(t, second, e.keeping(0, "deploy", pods(1)))
+	e.ok("drift", "shop", "--exit-code")
+	assert.Contains(t, e.ok("deploy", pods(1)).stderr, "unchanged")
+	assert.Empty(t, e.keeping(0, "deploy", pods(2)))
+	assert.Equal(t, "Delete", whenScaled())
+	assert.Equal(t, second, e.keeping(0, "rollback", "shop", "--yes"))
+	assert.Equal(t, before, e.claims())
+
+	e.ok("deploy", pods(1), "--delete-data")
+	assert.Equal(t, map[string]string{"data-db-0": before["data-db-0"]}, e.claims())
+	e.kubectl("scale", "statefulset/db", "--replicas=3")
+	e.await("a third claim", func() bool { return e.claims()["data-db-2"] != "" })
+	e.ok("drift", "shop", "--repair", "--yes")
+	assert.Equal(t, "Retain", whenScaled())
+	assert.Contains(t, e.claims(), "data-db-2")
+}
+
+func TestCleanupOnFailKeepsClaims(t *testing.T) {
+	e := newEnv(t)
+	e.ok(e.install("shop", config("one", "1"))...)
+	failing := config("one", "2").with(claimNamed("data") + configMap("new", "") + rejected)
+	assert.Equal(t, []string{"PersistentVolumeClaim data"}, e.keeping(1, e.install("shop", failing, "--cleanup-on-fail")...))
+	assert.Equal(t, []string{"configmap/one"}, e.objects())
+	assert.Contains(t, e.claims(), "data")
+}
+
+func TestRollbackFromAFreshHomeGivesBackWhatWasAdopted(t *testing.T) {
+	const theirs = "---\n{apiVersion: v1, kind: Secret, metadata: {name: theirs} }\n"
+	t.Parallel()
+	for name, adopt := range map[string]func(*env){
+		"by a release": func(e *env) {
+			e.ok("deploy", e.shop(config("one", "2").with(theirs)), "--take-ownership")
+			e.otherMachine().ok("deploy", e.shop(config("one", "3").with(theirs)))
+		},
+		"by a release that was added": func(e *env) {
+			e.ok("deploy", e.shop(config("one", "1"), config("two", "1").with(theirs)), "--take-ownership")
+		},
+		"by a deploy that was killed": func(e *env) {
+			e.start("deploy", e.shop(app("one", "gated").with(theirs)), "--take-ownership").awaitSaying("waiting for Deployment").kill()
+			e.kubectl("delete", "lease", "-n", e.state, "--all")
+			e.Cleanup(func() { e.ok("recover") })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t).withoutDaemon()
+			e.ok("deploy", e.shop(config("one", "1")))
+			e.apply(theirs)
+			uid := e.uid("secret/theirs")
+			adopt(e)
+			e.otherMachine().ok("rollback", "shop", "--to", "1", "--yes")
+			assert.Equal(t, uid, e.uid("secret/theirs"))
+			assert.NotContains(t, e.jsonpath("secret/theirs", "{.metadata.annotations}"), "meta.helm.sh")
+		})
+	}
+}
+
+func TestValuesThatHelmGaveAreReused(t *testing.T) {
+	e := newEnv(t).withStorage()
+	db := func(values string) component {
+		return component{name: "shop", values: values, objects: `{{ if .Values.persistence }}
+` + claimNamed("data") + `{{ end }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: shop}, data: {value: "{{ .Values.persistence }} {{ .Values.size }}"} }
+`}
+	}
+	e.helmInstall(filepath.Join(e.shop(db("")), "shop"), chartutil.Values{"persistence": true})
+	before := e.claims()
+
+	assert.Contains(t, e.ok("deploy", e.shop(db(""))).stderr, "keeps the values that another tool gave it (persistence)")
+	for _, step := range []struct {
+		args []string
+		want string
+	}{
+		{[]string{"deploy", e.shop(db("size: 2"))}, "true 2"},
+		{[]string{"deploy", e.shop(db(""))}, "true "},
+		{[]string{"rollback", "shop", "--to", "0", "--yes"}, "true "},
+		{[]string{"deploy", e.shop(db("size: 3"))}, "true 3"},
+		{e.install("shop", db(""), "--set", "size=4"), "true 4"},
+		{e.install("shop", db("")), "true 4"},
+		{[]string{"deploy", e.shop(db("size: 5")), "--reset-values"}, " 5"},
+		{[]string{"deploy", e.shop(db(""))}, " "},
+	} {
+		e.otherMachine().ok(step.args...)
+		assert.Equal(t, step.want, e.value("shop"), step.args)
+	}
+	assert.Equal(t, before, e.claims())
+}
