@@ -43,8 +43,8 @@ func TestAFailurePolicyPutsBackTagsAndBranches(t *testing.T) {
 	e.ok("deploy", e.rebuilt(1, ""))
 	good, bad := e.served(), e.rebuilt(2, configMap("app", "2")+rejected)
 
-	for _, policy := range []string{"revert", "rollback"} {
-		assert.Contains(t, e.exits(1, "deploy", bad, "--on-failure", policy).stdout, "put back registry.example/one:1, config-")
+	for policy, says := range map[string]string{"revert": "put back registry.example/one:1, config-", "rollback": "the deploy was rolled back"} {
+		assert.Contains(t, e.exits(1, "deploy", bad, "--on-failure", policy).stdout, says)
 		assert.Equal(t, good, e.served(), policy)
 	}
 

@@ -100,11 +100,14 @@ func (s *ownedSession) deploy(req Request, pkg *spec.Package, prune bool) (Resul
 	definition.Digest, plan.Start.Bundle = plan.Start.Source, definition.Bundle()
 	if pkg.Built != nil {
 		definition.Digest = pkg.Built.Digest // as Zarf records it; no value goes into that
+		s.push = pkg.Built.Push
 	}
+	var found []events.Payload
 	if p.Live() {
-		return s.run(plan, heads)
+		found, err = s.completeGeneration(p, *definition)
+	} else {
+		found, err = s.generationZero(pkg, heads)
 	}
-	found, err := s.generationZero(pkg, heads)
 	if err != nil {
 		return Result{}, err
 	}

@@ -53,7 +53,7 @@ func (s *ownedSession) run(plan reconcile.Plan, heads map[events.Release]helm.He
 	if plan.Start.Kind == events.Deploy {
 		source = s.steps.Source
 	}
-	exec, err := step.SaveExecContext(s.Home.internal(), s.key, source, plan.Actions)
+	exec, err := step.SaveExecContext(s.Home.internal(), s.key, source, plan.Actions, s.push)
 	if err != nil {
 		return Result{}, err
 	}

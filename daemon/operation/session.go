@@ -13,6 +13,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/internal/step"
+	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -40,7 +41,9 @@ type session struct {
 	helm    *helm.Client
 	store   *clusterstate.Store
 	steps   *step.Env
-	warned  sync.Map
+	// push says how the cluster's registry and git server are reached.
+	push   spec.PushOptions
+	warned sync.Map
 }
 
 // newSession returns a session that the caller must end.

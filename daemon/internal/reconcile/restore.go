@@ -15,6 +15,38 @@ func restoreStep(moves events.Moves) events.Step {
 	return events.Step{StepRef: events.StepRef{ID: string(events.StepRestore), Kind: events.StepRestore}, Moves: moves}
 }
 
+// RestoreFirst puts a step that makes some moves before all others of a rollback, so that its pods find the earlier images.
+// It returns an error if that would change a component which the rollback leaves as it is.
+func (p *Plan) RestoreFirst(now *projector.Package, moves events.Moves) error {
+	if moves.IsZero() {
+		return nil
+	}
+	touched := slices.Concat(p.Start.Deploys, p.Start.Removes, p.Definition.DroppedComponents)
+	for _, c := range now.Components {
+		if shared := movedOf(now.Definition.Component(c.Name).Pushed, moves); shared != "" && !slices.Contains(touched, c.Name) {
+			return fmt.Errorf("%s would go back for component %s too; roll back both, or the whole package", shared, c.Name)
+		}
+	}
+	p.Start.Steps = chain(slices.Insert(p.Start.Steps, 0, restoreStep(moves))...)
+	return nil
+}
+
+// movedOf names one of the images or branches of a push that some moves take elsewhere, if there is one.
+func movedOf(pushed events.Pushed, moves events.Moves) string {
+	for _, move := range moves.Tags {
+		if slices.ContainsFunc(pushed.Images, func(i events.Image) bool { return i.Name == move.Image && i.Digest != move.To }) {
+			return move.Image
+		}
+	}
+	for _, move := range moves.Branches {
+		to := events.Branch{Repository: move.Repository, Ref: events.Ref{Name: move.Name, Hash: move.To}}
+		if slices.ContainsFunc(pushed.Branches, func(b events.Branch) bool { return b.SameName(to) && b != to }) {
+			return move.String()
+		}
+	}
+	return ""
+}
+
 // undoPushes derives the step that puts back what a deploy has overwritten, if its policy undoes anything.
 func undoPushes(op *projector.Operation, undoesCharts bool) []events.Step {
 	whole := op.Policy.OnFailure == events.RollBack

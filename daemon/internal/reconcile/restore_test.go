@@ -108,3 +108,21 @@ func TestABranchGoesBackOnlyFromThePackagesOwnCommit(t *testing.T) {
 		})
 	}
 }
+
+func TestARollbackOfSomeComponentsMovesNoTagOfAnother(t *testing.T) {
+	p := &projector.Package{Record: events.Record{Components: []events.Component{{Name: "web"}, {Name: "db"}}}}
+	p.Definition.Components = []events.ComponentDefinition{{Name: "db", Pushed: events.Pushed{Images: []events.Image{{Name: "shared:1", Digest: "new"}}}}}
+	restore := func(image string, components ...string) (Plan, error) {
+		plan := Plan{Definition: &events.DefinitionRecorded{}}
+		plan.Start.Deploys, plan.Start.Steps = components, []events.Step{componentStep(events.StepRollback, "web")}
+		err := plan.RestoreFirst(p, events.Moves{Tags: []events.Move{{Image: image, From: "new", To: "old"}}})
+		return plan, err
+	}
+	_, err := restore("shared:1", "web")
+	assert.ErrorContains(t, err, "shared:1 would go back for component db too")
+	_, err = restore("shared:1", "web", "db")
+	assert.NoError(t, err)
+	plan, err := restore("web:1", "web")
+	require.NoError(t, err)
+	assert.Equal(t, []string{plan.Start.Steps[0].ID}, plan.Start.Steps[1].Needs)
+}

@@ -31,9 +31,10 @@ type ExecContext struct {
 	Scopes map[string]*scope.Scope `json:"scopes,omitempty"`
 	// Originals are the objects that a deploy has adopted, as they were.
 	Originals []helm.Original `json:"originals,omitempty"`
-	// Push and TempDir are those of a deploy's source.
-	Push    spec.PushOptions `json:"push,omitzero"`
-	TempDir string           `json:"tempDir,omitempty"`
+	// Push says how the cluster's registry and git server are reached.
+	Push spec.PushOptions `json:"push,omitzero"`
+	// TempDir is that of a deploy's source.
+	TempDir string `json:"tempDir,omitempty"`
 	// Repositories holds the paths of its repositories on the git server, by their names.
 	Repositories map[string]string `json:"repositories,omitempty"`
 
@@ -51,14 +52,14 @@ type ExecContext struct {
 
 // SaveExecContext saves this process's context for a new operation. The source is nil
 // unless that is a deploy, and removal is zero unless it has onRemove actions.
-func SaveExecContext(h *home.Home, key events.Key, source *spec.Package, removal spec.Removal) (*ExecContext, error) {
+func SaveExecContext(h *home.Home, key events.Key, source *spec.Package, removal spec.Removal, push spec.PushOptions) (*ExecContext, error) {
 	dir, _ := os.Getwd() // a command that needs the folder will say that it is gone
-	c := &ExecContext{Dir: dir, Env: os.Environ(), Scope: &scope.Scope{}, Actions: removal.Actions, Scopes: removal.Scopes, path: h.ExecContextFile(key)}
+	c := &ExecContext{Dir: dir, Env: os.Environ(), Scope: &scope.Scope{}, Actions: removal.Actions, Scopes: removal.Scopes, Push: push, path: h.ExecContextFile(key)}
 	if source != nil {
 		c.Scope, c.Actions, c.TempDir = &source.Scope, reconcile.AsWritten(source), source.TempDir
 	}
 	if source != nil && source.Built != nil {
-		c.Push, c.Repositories = source.Built.Push, map[string]string{}
+		c.Repositories = map[string]string{}
 		for _, component := range source.Components {
 			for _, repository := range component.Repositories {
 				c.Repositories[repository.Name] = repository.Path

@@ -36,7 +36,7 @@ func newEnv(t *testing.T) *step.Env {
 		Key: shop, Home: &home.Home{Dir: dir}, Cluster: c, Redactor: &redact.Redactor{},
 		AwaitLease: func(context.Context) error { return nil }, Notice: func(string) {}, Output: func(string, []string) {},
 	}
-	env.Exec, err = step.SaveExecContext(env.Home, shop, &spec.Package{}, spec.Removal{})
+	env.Exec, err = step.SaveExecContext(env.Home, shop, &spec.Package{}, spec.Removal{}, spec.PushOptions{})
 	require.NoError(t, err)
 	return env
 }
