@@ -20,10 +20,10 @@ func (e *env) withStorage() *env {
 	return e
 }
 
-const claimSpec = "{storageClassName: $NS, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } }"
+const lateClaim = "{storageClassName: $NS, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } }"
 
 func claimNamed(name string, metadata ...string) string {
-	return fmt.Sprintf("---\napiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: %s, %s}\nspec: %s\n", name, strings.Join(metadata, ", "), claimSpec)
+	return fmt.Sprintf("---\napiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: %s, %s}\nspec: %s\n", name, strings.Join(metadata, ", "), lateClaim)
 }
 
 // losingSet is a StatefulSet whose policies both delete its claims.
@@ -41,7 +41,7 @@ spec:
     metadata: {labels: {app: db} }
     spec: {containers: [{name: main, image: db}]}
   volumeClaimTemplates: [{metadata: {name: data}, spec: %s}]
-`, replicas, claimSpec)
+`, replicas, lateClaim)
 }
 
 // claims returns the UID of each claim that is not being deleted.
