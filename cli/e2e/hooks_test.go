@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/decklog/decklog/cli/internal/view"
 )
 
 // claim is a PersistentVolumeClaim named data. It takes more fields for the metadata.
@@ -169,4 +171,75 @@ func TestInstallHookGoesAfterItsRevisionWasTrimmed(t *testing.T) {
 	assert.Len(t, e.releases()["shop"], 2)
 	e.ok("remove", "shop", "--yes")
 	e.expectNothingLeft()
+}
+
+func TestNoHookPolicyDeletesAClaim(t *testing.T) {
+	t.Parallel()
+	for _, policy := range []string{"before-hook-creation", "hook-succeeded"} {
+		t.Run(policy, func(t *testing.T) {
+			e := newEnv(t)
+			version := func(value string) string {
+				return e.shop(config("one", value).with(claim(hook("pre-install,pre-upgrade", policy))))
+			}
+			e.ok("deploy", version("1"))
+			first := e.uid("pvc/data")
+			assert.NotEmpty(t, first)
+			upgrade := decode[view.Outcome](e, e.ok("deploy", version("2"), "-o", "json").stdout)
+			assert.Contains(t, strings.Join(upgrade.Kept, "\n"), "PersistentVolumeClaim "+e.ns+"/data (stored data")
+			assert.Equal(t, first, e.uid("pvc/data"))
+
+			assert.Contains(t, e.ok("deploy", version("3"), "--delete-data").stderr, "deleting PersistentVolumeClaim "+e.ns+"/data")
+			assert.NotEqual(t, first, e.uid("pvc/data"))
+		})
+	}
+}
+
+func TestHookThatOwnsAClaimIsNotReplaced(t *testing.T) {
+	e := newEnv(t)
+	anchor := configMap("anchor", "", hook("pre-install,pre-upgrade", "before-hook-creation"))
+	e.ok("deploy", e.shop(config("one", "1").with(anchor)))
+	first := e.uid("configmap/anchor")
+	e.apply(claim("ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: anchor, uid: " + first + "}]"))
+	assert.Contains(t, e.ok("deploy", e.shop(config("one", "2").with(anchor))).stdout, "it holds the stored data of PersistentVolumeClaim")
+	assert.Equal(t, first, e.uid("configmap/anchor"))
+}
+
+func TestSharedHookGoesWithTheLastReleaseThatUsesIt(t *testing.T) {
+	byDeployAndInstall(t, func(e *env, apply func(component) []string) {
+		shared := configMap("shared", "", hook("pre-install", "before-hook-creation"))
+		e.ok(apply(config("green", "1").with(shared))...)
+		e.ok(apply(config("blue", "1").with(shared))...)
+		first := e.uid("configmap/shared")
+
+		removal := e.otherMachine().ok("remove", "blue", "--yes")
+		assert.Contains(e, removal.stdout, "release "+e.ns+"/green uses this hook too")
+		assert.Equal(e, first, e.uid("configmap/shared"))
+		e.ok("remove", "green", "--yes")
+		assert.Empty(e, e.objects())
+	})
+}
+
+func TestLostHooksAreMadeAgain(t *testing.T) {
+	byDeployAndInstall(t, func(e *env, apply func(component) []string) {
+		command := apply(config("shop", "1").with(configMap("always", "", hook("pre-install,pre-upgrade", "before-hook-creation")) +
+			configMap("once", "{{ .Release.Name }}", hook("post-install", "before-hook-creation")) +
+			configMap("passing", "", hook("pre-install,pre-upgrade", "hook-succeeded"))))
+		e.ok(command...)
+		assert.Contains(e, e.ok(command...).stderr, "unchanged")
+		for _, lost := range []string{"configmap/always", "configmap/once"} {
+			e.kubectl("delete", lost)
+			assert.NotContains(e, e.ok(command...).stderr, "unchanged")
+			assert.Equal(e, []string{"configmap/always", "configmap/once", "configmap/shop"}, e.objects())
+		}
+	})
+}
+
+func TestLostHookComesBackWithItsFirstPassword(t *testing.T) {
+	e := newEnv(t)
+	source := e.shop(config("one", "1").with(generatedPassword))
+	e.ok("deploy", source)
+	first := e.jsonpath("secret/password", "{.data.word}")
+	e.kubectl("delete", "secret/password")
+	e.ok("deploy", source)
+	assert.Equal(t, first, e.jsonpath("secret/password", "{.data.word}"))
 }

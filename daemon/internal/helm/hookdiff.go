@@ -33,16 +33,21 @@ func (r hookRunner) describe(rounds ...[]release.HookEvent) (described []diff.Ho
 }
 
 // lossByReplacing says what would be lost if a hook took the place of the object that has its name.
+// That is nothing, unless the user has allowed stored data to be deleted.
 func (r hookRunner) lossByReplacing(hook *release.Hook, o events.Object) ([]string, error) {
-	if o.Name == "" || !isStorage(o.Kind) && o.Kind != "StatefulSet" {
+	if o.Name == "" || !r.dataConsent().given {
 		return nil, nil
 	}
 	live, err := r.fetch(&health.Subject{Object: o})
 	if live == nil {
 		return nil, err
 	}
-	if resolution, refusal := r.conflictWith(hook, live).resolve(); refusal != nil || resolution != replace || dataLoss(live) == nil {
+	if resolution, refusal := r.conflictWith(hook, live).resolve(); refusal != nil || resolution != replace {
 		return nil, nil //nolint:nilerr // the object stays
 	}
-	return []string{dataLoss(live)[0] + "; the hook's delete policy replaces it"}, nil
+	verdicts, err := r.weighData(live)
+	if err != nil || !verdicts[0].loses() {
+		return nil, err
+	}
+	return []string{"DATA LOSS: " + verdicts[0].holds + "; the hook's delete policy replaces it"}, nil
 }

@@ -3,11 +3,16 @@ package helm
 import (
 	"cmp"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"helm.sh/helm/v3/pkg/release"
+	helmtime "helm.sh/helm/v3/pkg/time"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/events"
 )
 
 // object decodes one from YAML in flow style.
@@ -36,7 +41,13 @@ func TestHookConflicts(t *testing.T) {
 		refusal                   string
 	}{
 		"the default policy":                {kind: "ConfigMap", annotations: ours, want: replace},
-		"a hook shared by name":             {kind: "Job", annotations: theirs, want: replace},
+		"a hook shared by name":             {kind: "Job", annotations: theirs, status: complete, want: replace},
+		"another release's running Job":     {kind: "Job", annotations: theirs, want: await},
+		"a running Job, by default":         {kind: "Job", annotations: ours, want: await},
+		"a running Pod, by default":         {kind: "Pod", annotations: ours, want: await},
+		"a Job that was waited for":         {kind: "Job", annotations: ours, status: complete, conflict: hookConflict{unreported: true, awaited: true}, want: keep},
+		"another's Job that was waited for": {kind: "Job", annotations: theirs, status: complete, conflict: hookConflict{awaited: true}, want: replace},
+		"a failed Job, by default":          {kind: "Job", annotations: ours, status: failed, want: replace},
 		"a claim that its policy keeps":     {kind: claim, annotations: ours, conflict: hookConflict{policies: onFailure}, want: keep},
 		"a claim that its policy replaces":  {kind: claim, annotations: unmarked, conflict: hookConflict{started: true}, want: replace},
 		"a claim of a completed hook":       {kind: claim, annotations: ours, conflict: hookConflict{completed: true}, want: keep},
@@ -50,7 +61,7 @@ func TestHookConflicts(t *testing.T) {
 		"a namespace":                       {kind: "Namespace", want: keep},
 		"an account left by a kill":         {kind: "ServiceAccount", annotations: ours, conflict: hookConflict{policies: onSuccess}, want: replace},
 		"a running Job that may yet finish": {kind: "Job", annotations: ours, conflict: hookConflict{policies: onSuccess}, want: await},
-		"a running Job, deleted on failure": {kind: "Job", annotations: ours, conflict: hookConflict{policies: onFailure}, want: replace},
+		"a running Job, deleted on failure": {kind: "Job", annotations: ours, conflict: hookConflict{policies: onFailure}, want: await},
 		"a Job that succeeded since":        {kind: "Job", annotations: ours, status: complete, conflict: hookConflict{policies: onSuccess}, want: replace},
 		"a Job whose success nobody saw":    {kind: "Job", annotations: ours, status: complete, conflict: hookConflict{policies: onFailure, unreported: true}, want: keep},
 		"a Job of an earlier revision":      {kind: "Job", annotations: ours, status: complete, conflict: hookConflict{policies: onFailure}, refusal: "after it has succeeded"},
@@ -67,6 +78,58 @@ func TestHookConflicts(t *testing.T) {
 			assert.Equal(t, c.want, got)
 		})
 	}
+}
+
+func TestWhichUnfinishedRunsMayGo(t *testing.T) {
+	keepsFailed := deletePolicies{release.HookSucceeded}
+	for name, c := range map[string]struct {
+		run        health.Run
+		policies   deletePolicies
+		ours, goes bool
+	}{
+		"at work":                             {run: health.Run{Started: true}, ours: true},
+		"at work, and deleted on failure":     {run: health.Run{Started: true}, policies: deletePolicies{release.HookFailed}, ours: true},
+		"never started":                       {policies: keepsFailed, ours: true, goes: true},
+		"another's, about to start":           {},
+		"another's, without an image":         {run: health.Run{Stalled: true}, goes: true},
+		"crashing":                            {run: health.Run{Started: true, Stalled: true}, ours: true, goes: true},
+		"crashing, and to be kept for a look": {run: health.Run{Started: true, Stalled: true}, policies: keepsFailed, ours: true},
+	} {
+		assert.Equal(t, c.goes, mayDiscard(c.run, c.policies, c.ours), name)
+	}
+}
+
+func TestWhenARevisionRepeatsAnother(t *testing.T) {
+	revision := func(script, password, value string) *release.Release {
+		return &release.Release{
+			Config:   map[string]any{"value": value},
+			Manifest: "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: " + password + "}}",
+			Hooks:    []*release.Hook{{Manifest: "{apiVersion: v1, kind: ConfigMap, metadata: {name: script}, data: {run: " + script + "}}"}},
+		}
+	}
+	assert.True(t, repeats(revision("a", "a", "a"), revision("a", "generated", "a")))
+	assert.False(t, repeats(revision("a", "a", "a"), revision("b", "a", "a")))
+	assert.False(t, repeats(revision("a", "a", "a"), revision("a", "a", "b")))
+}
+
+func TestARollbackHasNotStartedTheRunsThatItInherits(t *testing.T) {
+	now := helmtime.Now()
+	inherited := &release.Hook{Kind: "Job", LastRun: release.HookExecution{StartedAt: now.Add(-time.Hour)}}
+	own := &release.Hook{Kind: "Pod", LastRun: release.HookExecution{StartedAt: now.Add(time.Second)}}
+	rel := &release.Release{Info: &release.Info{LastDeployed: now}, Hooks: []*release.Hook{inherited, own, {Kind: "Job"}}}
+	assert.Equal(t, []*release.Hook{own}, runsStartedBy(rel))
+}
+
+func TestWhichHooksARemovalLeavesToOthers(t *testing.T) {
+	shared, own := events.Object{Kind: "ConfigMap", Namespace: "ns", Name: "shared"}, events.Object{Kind: "ConfigMap", Namespace: "ns", Name: "own"}
+	role := events.Object{Kind: "ClusterRole", Name: "own"}
+	users := hookUsers{byObject: map[events.Object]events.Release{shared: {Namespace: "ns", Name: "green"}}}
+	assert.Contains(t, users.whyStays(shared), "ns/green")
+	assert.Empty(t, users.whyStays(role))
+
+	users.namespace = "ns"
+	assert.Empty(t, users.whyStays(own))
+	assert.Contains(t, users.whyStays(role), "you may not read")
 }
 
 func TestWhichHooksOutliveARemoval(t *testing.T) {
