@@ -44,7 +44,7 @@ func (r hookRunner) resolveConflict(hook *release.Hook, t *target, awaited bool)
 			return false, refuse(errors.New("stored data would go with it, which only --delete-data allows"))
 		}
 	case resolution == await:
-		if _, err := r.awaitRun(subject, conflict.policies, conflict.isOurs()); err != nil {
+		if _, err := r.awaitRun(subject, runTerms{policies: conflict.policies, ours: conflict.isOurs()}); err != nil {
 			return false, fmt.Errorf("%s already exists: %w", subject.Object, err)
 		}
 		return r.resolveConflict(hook, t, true)

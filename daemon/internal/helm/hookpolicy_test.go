@@ -82,20 +82,23 @@ func TestHookConflicts(t *testing.T) {
 
 func TestWhichUnfinishedRunsMayGo(t *testing.T) {
 	keepsFailed := deletePolicies{release.HookSucceeded}
+	working, starting, noImage, crashing := health.Run{Started: true}, health.Run{}, health.Run{Stalled: true}, health.Run{Started: true, Stalled: true}
 	for name, c := range map[string]struct {
-		run        health.Run
-		policies   deletePolicies
-		ours, goes bool
+		run   health.Run
+		terms runTerms
+		goes  bool
 	}{
-		"at work":                             {run: health.Run{Started: true}, ours: true},
-		"at work, and deleted on failure":     {run: health.Run{Started: true}, policies: deletePolicies{release.HookFailed}, ours: true},
-		"never started":                       {policies: keepsFailed, ours: true, goes: true},
-		"another's, about to start":           {},
-		"another's, without an image":         {run: health.Run{Stalled: true}, goes: true},
-		"crashing":                            {run: health.Run{Started: true, Stalled: true}, ours: true, goes: true},
-		"crashing, and to be kept for a look": {run: health.Run{Started: true, Stalled: true}, policies: keepsFailed, ours: true},
+		"at work":                             {working, runTerms{ours: true}, false},
+		"at work, and deleted on failure":     {working, runTerms{ours: true, policies: deletePolicies{release.HookFailed}}, false},
+		"about to start, and outdated":        {starting, runTerms{ours: true, policies: keepsFailed}, true},
+		"about to start, and wanted":          {starting, runTerms{ours: true, wanted: true}, false},
+		"another's, about to start":           {starting, runTerms{}, false},
+		"without an image":                    {noImage, runTerms{ours: true, wanted: true, policies: keepsFailed}, true},
+		"another's, without an image":         {noImage, runTerms{policies: keepsFailed}, false},
+		"crashing":                            {crashing, runTerms{ours: true}, true},
+		"crashing, and to be kept for a look": {crashing, runTerms{ours: true, policies: keepsFailed}, false},
 	} {
-		assert.Equal(t, c.goes, mayDiscard(c.run, c.policies, c.ours), name)
+		assert.Equal(t, c.goes, c.terms.mayDiscard(c.run), name)
 	}
 }
 

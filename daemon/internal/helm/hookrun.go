@@ -54,7 +54,7 @@ func (r hookRunner) awaitEarlierRun(rel *release.Release, hook *release.Hook, ta
 	}
 	for i, run := range runs {
 		_, failedBefore := health.Completed(run.Seen)
-		ended, err := r.awaitRun(run.Subject, policiesOf(hook), true)
+		ended, err := r.awaitRun(run.Subject, runTerms{policies: policiesOf(hook), ours: true, wanted: takesResult})
 		if err != nil {
 			return err
 		}
@@ -132,8 +132,8 @@ func (w *work) lookFor(t *target, since metav1.Time) ([]unstructured.Unstructure
 }
 
 // awaitRun waits for the end of a run, and returns it as it ended. It deletes one that
-// [mayDiscard] lets go instead, and returns nil for that and for one that another has deleted.
-func (r hookRunner) awaitRun(s health.Subject, policies deletePolicies, ours bool) (ended *unstructured.Unstructured, _ error) {
+// [runTerms.mayDiscard] lets go instead, and returns nil for that and for one that another has deleted.
+func (r hookRunner) awaitRun(s health.Subject, terms runTerms) (ended *unstructured.Unstructured, _ error) {
 	hasEnded := func(obj *unstructured.Unstructured) (string, error) {
 		if missing, _ := health.Completed(obj); missing != "" {
 			return "an earlier run of the hook is still going", nil
@@ -144,28 +144,29 @@ func (r hookRunner) awaitRun(s health.Subject, policies deletePolicies, ours boo
 	if missing, _ := hasEnded(s.Seen); missing == "" {
 		return ended, nil
 	}
-	if discarded, err := r.discardIfIdle(s, policies, ours); discarded || err != nil {
+	if discarded, err := r.discardIfIdle(s, terms); discarded || err != nil {
 		return nil, err
 	}
 	failure := r.await([]*target{{Subject: s}}, hasEnded, 0)
 	if failure == nil {
 		return ended, nil
 	}
-	// The wait may have given up because the run has stalled.
-	if discarded, err := r.discardIfIdle(s, policies, ours); discarded && err == nil {
+	// The wait may have given up because the run has stalled, or gets no pod.
+	terms.wanted = false
+	if discarded, err := r.discardIfIdle(s, terms); discarded && err == nil {
 		return nil, nil
 	}
 	return nil, fmt.Errorf("%w; deploy again once it has ended, or stop it: %s", failure, deleteCommand(s.Object))
 }
 
-// discardIfIdle deletes a run that [mayDiscard] lets go, and waits until its pods are gone.
-func (r hookRunner) discardIfIdle(s health.Subject, policies deletePolicies, ours bool) (discarded bool, err error) {
+// discardIfIdle deletes a run that [runTerms.mayDiscard] lets go, and waits until its pods are gone.
+func (r hookRunner) discardIfIdle(s health.Subject, terms runTerms) (discarded bool, err error) {
 	s.Seen, err = r.fetch(&s)
 	if s.Seen == nil || s.Seen.GetUID() != s.UID {
 		return false, err
 	}
 	run, err := r.Watches.RunOf(r.ctx, s)
-	if err != nil || !mayDiscard(run, policies, ours) {
+	if err != nil || !terms.mayDiscard(run) {
 		return false, err
 	}
 	if stays, err := r.keepsData(s.Seen); stays || err != nil {
@@ -177,11 +178,21 @@ func (r hookRunner) discardIfIdle(s health.Subject, policies deletePolicies, our
 	return true, r.awaitGone([]health.Subject{s})
 }
 
-// mayDiscard reports whether a run that has not ended can go: one of the release's that never
-// started, or a stalled one whose policy lets a failed one go. One that is at work never can.
-func mayDiscard(run health.Run, policies deletePolicies, ours bool) bool {
-	replacesFailed := policies.allow(release.HookBeforeHookCreation) || policies.allow(release.HookFailed)
-	return ours && !run.Started || run.Stalled && replacesFailed
+// runTerms say what may be done with a run that has not ended.
+type runTerms struct {
+	policies deletePolicies
+	// ours is set if the release has made the run, and wanted if its result will be taken.
+	ours, wanted bool
+}
+
+// mayDiscard reports whether the run can go: one of the release's that never started, or a stalled one
+// whose policy lets a failed one go. One that is at work never can, nor a wanted one that is about to start.
+func (t runTerms) mayDiscard(run health.Run) bool {
+	if !run.Stalled {
+		return t.ours && !run.Started && !t.wanted
+	}
+	replacesFailed := t.policies.allow(release.HookBeforeHookCreation) || t.policies.allow(release.HookFailed)
+	return replacesFailed || t.ours && !run.Started
 }
 
 // runsStartedBy returns the Job and Pod hooks that a revision has started itself.
