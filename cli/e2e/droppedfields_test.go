@@ -23,9 +23,9 @@ func TestFieldThatTheCRDWouldDropFailsTheChart(t *testing.T) {
 		serverSide   bool
 		schema, spec string
 	}{
-		"client's side":              {false, sizeOnly, "{size: 1}"},
-		"server's side":              {true, sizeOnly, "{size: 1}"},
-		"server's side, bare object": {true, "{type: object}", "{}"},
+		"client's side": {false, sizeOnly, "{size: 1}"},
+		"server's side": {true, sizeOnly, "{size: 1}"},
+		"a bare object": {true, "{type: object}", "{}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnv(t)
