@@ -123,8 +123,9 @@ func TestLateWriteLeavesNoReleaseStuck(t *testing.T) {
 func TestGatewayTimeoutAfterEachWriteFailsNothing(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	proxy := e.viaInterceptor()
-	// The first write to each path is struck, and so are the next two, as a retry may be the second.
+	// The first three writes to each path are struck, so that retries are too.
 	strike := func(here point, p pausedCall) {
+		assert.False(t, here.is("GET "+records+"/sh.helm"), "the documented permissions do not allow %s", here)
 		if here.isChange() && here.nth <= 3 {
 			gatewayTimeout.inject(p)
 		} else {

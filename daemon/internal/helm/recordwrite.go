@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -46,7 +47,7 @@ func (h *history) reserve(ctx context.Context, p payload) (*corev1.Secret, error
 	if !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
-	existing, readErr := h.secrets.Get(ctx, record.Name, metav1.GetOptions{})
+	existing, readErr := currentRecord(ctx, h.secrets, record.Name)
 	switch {
 	case readErr != nil:
 		return nil, readErr
@@ -87,7 +88,7 @@ func (h *history) replace(ctx context.Context, seen *corev1.Secret, p payload, t
 		if !apierrors.IsConflict(err) {
 			return err
 		}
-		current, readErr := h.secrets.Get(ctx, record.Name, metav1.GetOptions{})
+		current, readErr := currentRecord(ctx, h.secrets, record.Name)
 		switch {
 		case readErr != nil:
 			return readErr
@@ -98,4 +99,16 @@ func (h *history) replace(ctx context.Context, seen *corev1.Secret, p payload, t
 		return err
 	})
 	return stored, err
+}
+
+// currentRecord reads one record. It lists, because that is all the reading that Helm's records need a permission for.
+func currentRecord(ctx context.Context, secrets typedcorev1.SecretInterface, name string) (*corev1.Secret, error) {
+	list, err := secrets.List(ctx, metav1.SingleObject(metav1.ObjectMeta{Name: name}))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(list.Items) == 0:
+		return nil, apierrors.NewNotFound(corev1.Resource("secrets"), name)
+	}
+	return &list.Items[0], nil
 }

@@ -73,7 +73,7 @@ func (c *Client) MarkFailed(ctx context.Context, n Newest, description string) e
 			return err
 		}
 		// The change may be this very write, from a try that got no answer.
-		current, err := secrets.Get(ctx, secret.Name, metav1.GetOptions{})
+		current, err := currentRecord(ctx, secrets, secret.Name)
 		if err == nil && !bytes.Equal(current.Data[payloadKey], payload) {
 			return errMoved
 		}
