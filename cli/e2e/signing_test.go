@@ -43,7 +43,9 @@ func TestSigningMayStartMidwayAndAnAuditorNeedsOnlyTheExport(t *testing.T) {
 	auditor.vars = []string{"KUBECONFIG=" + os.DevNull}
 	auditor.ok(append(verify, auditor.write("ledger.jsonl", export))...)
 	auditor.ok(append(verify, filepath.Join(e.dir, "backup.db"))...)
-	cut := export[:strings.LastIndex(strings.TrimSpace(export), "\n")+1]
+	// A recovery that takes over a second is signed on its way too, so the cut is before the first signature.
+	beforeSigning, _, _ := strings.Cut(export, `"type":"HeadSigned"`)
+	cut := beforeSigning[:strings.LastIndex(beforeSigning, "\n")+1]
 	assert.Contains(t, auditor.exits(4, append(verify, auditor.write("cut.jsonl", cut))...).stdout, "no allowed signer covers events 1 to")
 	auditor.newSigningKey()
 	r := auditor.exits(4, "ledger", "verify", "ledger.jsonl", "--allowed-signers", "allowed_signers")
