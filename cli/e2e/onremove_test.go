@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/events"
 )
@@ -90,4 +94,19 @@ func TestDaemonRemovesOnlyWithEveryInput(t *testing.T) {
 	assert.Equal(t, "1", e.value("one"))
 	e.ok("remove", "shop", "--yes", "--set", "WORD=given")
 	assert.Equal(t, []string{"blue", "given"}, e.notes())
+}
+
+func TestRemovalThatAnEarlierVersionBeganRunsNothingWithoutItsInputs(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.declaring(e.shop(component{name: "one", onRemove: `{before: [{cmd: 'echo started; tail -f /dev/null'}, {cmd: 'echo data/$ZARF_VAR_WORD >> notes'}]}`}), declaresInputs))
+	e.start("remove", "shop", "--yes", "--retries", "0", "--set", "WORD=given").awaitSaying("| started").kill()
+
+	// That version saved neither the actions nor their variables.
+	files, err := filepath.Glob(filepath.Join(e.home, "run", "*.json"))
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	require.NoError(t, os.WriteFile(files[0], fmt.Appendf(nil, `{"dir": %q, "env": [], "scope": {}}`, e.dir), 0o600))
+	e.try("recover")
+	assert.Contains(t, e.expect(events.PhaseRemovalFailed, events.ReasonActionFailed).Message, "give --set WORD=VALUE")
+	assert.Empty(t, e.notes())
 }
