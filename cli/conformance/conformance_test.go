@@ -82,6 +82,7 @@ func (c *comparison) runBesideRecording() {
 func (c *comparison) newWorkspace(first tool) *workspace {
 	w := newWorkspace(c.t)
 	w.clientSide = c.peer == helm3 && !c.scenario.AsTyped
+	w.ownFlags = c.scenario.OwnFlags
 	c.t.Cleanup(func() {
 		if c.t.Failed() {
 			c.t.Logf("Where %s began:\n%s", first, &w.transcript)

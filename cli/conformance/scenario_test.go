@@ -26,8 +26,10 @@ type scenario struct {
 	// Only names the one Helm that can run it.
 	Only tool `yaml:"only"`
 	// AsTyped compares Helm 3 with decklog's default, server-side apply.
-	AsTyped bool   `yaml:"asTyped"`
-	Script  string `yaml:"script"`
+	AsTyped bool `yaml:"asTyped"`
+	// OwnFlags are given to decklog's deploys alone, to allow what it would refuse.
+	OwnFlags []string `yaml:"ownFlags"`
+	Script   string   `yaml:"script"`
 	// Files are laid over testdata/base.
 	Files files `yaml:"files"`
 

@@ -46,7 +46,7 @@ func (w *workspace) decklogCommand(verb string, args []string) []string {
 		"install":   {"install", release, "./chart", "-n", w.name},
 		"rollback":  {"rollback", release, "-n", w.name, "--yes"},
 		"uninstall": {"remove", release, "-n", w.name, "--yes"},
-		"deploy":    {"deploy", ".", "--connected", "--confirm"},
+		"deploy":    append([]string{"deploy", ".", "--connected", "--confirm"}, w.ownFlags...),
 		"remove":    {"remove", w.name, "--confirm"},
 	}[verb], args)
 }

@@ -24,6 +24,8 @@ type workspace struct {
 	kubeconfig string
 	// clientSide makes decklog begin a release as Helm 3 does. Its upgrades must then keep to that unasked.
 	clientSide bool
+	// ownFlags are as in a scenario.
+	ownFlags []string
 	// before is what the last step left.
 	before snapshot
 	// aliases holds pairs of a release's name and the name that it is compared under.

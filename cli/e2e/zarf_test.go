@@ -101,7 +101,8 @@ func TestStorefrontComesOutAsZarfMadeIt(t *testing.T) {
 	zarfs := sampleText(t, "storefront.record.json")
 	const archive = "zarf-package-storefront-amd64-1.4.0.tar.zst"
 	deploy := func(e *env, source string) {
-		e.ok("deploy", sample(t, source), "--set-variables", "DOMAIN=store.example", "--connected", "--confirm")
+		// Zarf has left the token that decklog would refuse.
+		e.ok("deploy", sample(t, source), "--set-variables", "DOMAIN=store.example,NEVER_SET=###ZARF_VAR_NEVER_SET###", "--connected", "--confirm")
 		assert.JSONEq(t, sampleText(t, "storefront.objects.json"), e.storefrontObjects(), source)
 		record, err := base64.StdEncoding.DecodeString(e.kubectl("get", "-n", e.state, "secret/zarf-package-storefront", "-o", "jsonpath={.data.data}"))
 		require.NoError(t, err)

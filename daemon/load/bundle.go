@@ -53,13 +53,14 @@ type Member struct {
 	index    int
 	manifest archive.Manifest
 	needs    []bundle.Need
+	uses     bundle.Uses
 }
 
 // OpenBundle opens the archive or the URL of a bundle, and chooses the named packages, or else all. As UDS CLI does, it
 // reads uds-config.yaml and the environment's UDS_ variables. The caller must call Close.
 //
 // The options' Variables may be named PACKAGE.NAME, and their Signature is the bundle's own.
-// Those that choose components, values or a namespace have no effect.
+// Shared, and those that choose components, values or a namespace, have no effect.
 func OpenBundle(ctx context.Context, path string, packages []string, opts Options) (*Bundle, error) {
 	b, err := openBundle(ctx, path, opts)
 	if err != nil {
@@ -113,18 +114,25 @@ func (b *Bundle) choose(names []string) (err error) {
 // Close deletes the bundle's temporary files. Its packages cannot be deployed afterwards.
 func (b *Bundle) Close() { b.content.Close() }
 
-// Check verifies the checksums and the signature of each member, and that each can get the variables that it needs.
+// Check verifies the checksums and the signature of each member, that each can get the
+// variables that it needs, and that no given variable is misspelt.
 func (b *Bundle) Check(ctx context.Context) error {
-	warnings, err := b.given.Check(b.definition)
+	ofPackages, err := b.given.CheckPackages(b.definition)
 	if err != nil {
 		return invalid(ctx, err)
 	}
-	b.opts.warn(warnings...)
+	uses := map[int]bundle.Uses{}
 	for _, m := range b.Members {
 		if err := b.check(ctx, m); err != nil {
 			return invalid(ctx, err)
 		}
+		uses[m.index] = m.uses
 	}
+	ofVariables, err := b.given.CheckVariables(b.definition, uses)
+	if err != nil {
+		return invalid(ctx, err)
+	}
+	b.opts.warn(slices.Concat(ofPackages, ofVariables)...)
 	return nil
 }
 
@@ -137,15 +145,17 @@ func (b *Bundle) check(ctx context.Context, m *Member) (err error) {
 	if m.manifest, err = archive.ReadManifest(ctx, b.content.Blobs, layers[i]); err != nil {
 		return fmt.Errorf("%s: package %s: %w", b.content.Name, m.Name, err)
 	}
-	member, opts, err := b.resolve(ctx, m)
+	member, opts, err := b.resolve(m)
 	if err != nil {
 		return err
 	}
+	member.Awaited = b.definition.Exports(m.index)
 	outline, err := source.CheckMember(ctx, member, opts)
 	if err != nil {
 		return err
 	}
 	m.Init, m.Version, m.Pushes = outline.Init, outline.Version, outline.Pushes
+	m.uses = bundle.Uses{Names: outline.Variables, Incomplete: outline.TakesOthers}
 	m.needs = b.definition.Needs(m.index, outline.Variables, b.given)
 	for _, need := range m.needs {
 		if i := slices.IndexFunc(b.Members, func(other *Member) bool { return other.index == need.From }); i < 0 || b.Members[i].Init {

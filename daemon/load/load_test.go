@@ -116,7 +116,7 @@ func TestClosingAnArchiveRemovesItsFiles(t *testing.T) {
 		return paths
 	}
 
-	pkg, err := load.Package(t.Context(), "../internal/source/testdata/zarf-package-storefront-amd64-1.4.0.tar.zst", load.Options{})
+	pkg, err := load.Package(t.Context(), "../internal/source/testdata/zarf-package-storefront-amd64-1.4.0.tar.zst", load.Options{Variables: map[string]string{"NEVER_SET": ""}})
 	require.NoError(t, err)
 	assert.Equal(t, "storefront", pkg.Name)
 	assert.Len(t, unpacked(), 1)

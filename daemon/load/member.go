@@ -13,7 +13,7 @@ import (
 // Load loads a member of a bundle that has been checked, with what those before it have exported.
 // The caller must call the package's Close once it has been deployed.
 func (b *Bundle) Load(ctx context.Context, m *Member) (*spec.Package, error) {
-	member, opts, err := b.resolve(ctx, m)
+	member, opts, err := b.resolve(m)
 	if err != nil {
 		return result(ctx, nil, err)
 	}
@@ -36,7 +36,7 @@ func (b *Bundle) Export(m *Member, deployed *spec.Package) (unset []string) {
 			continue
 		}
 		value := bundle.Text(variable.Value)
-		value.Sensitive = variable.Sensitive
+		value.Sensitive, value.Omitted = variable.Sensitive, variable.Omitted
 		b.exported[m.index][name] = value
 	}
 	return unset
@@ -47,7 +47,7 @@ func (b *Bundle) variables(m *Member) bundle.Variables {
 }
 
 // resolve returns a member as the bundle makes it, with the variables that are known so far.
-func (b *Bundle) resolve(ctx context.Context, m *Member) (source.Member, source.Options, error) {
+func (b *Bundle) resolve(m *Member) (source.Member, source.Options, error) {
 	p, variables := b.definition.Packages[m.index], b.variables(m)
 	member := source.Member{
 		Name: m.Name, Bundle: b.Bundle, Source: b.content.Name + "/" + m.Name, Blobs: b.content.Blobs, Manifest: m.manifest, Signer: b.content.Signer,
@@ -55,14 +55,18 @@ func (b *Bundle) resolve(ctx context.Context, m *Member) (source.Member, source.
 	opts := b.opts.forSource()
 	opts.Components, opts.Override, opts.Signature = strings.Join(p.OptionalComponents, ","), p.Namespace, b.signatureOf(p)
 	opts.Architecture, opts.ValuesFiles, opts.SetValues, opts.Variables = "", nil, nil, map[string]string{}
+	opts.Shared = source.Shared{}
 	for name, value := range variables {
 		opts.Variables[name] = value.String()
 		if value.Sensitive {
 			member.Sensitive = append(member.Sensitive, name)
 		}
+		if value.Omitted {
+			member.Omitted = append(member.Omitted, name)
+		}
 	}
 	var err error
-	member.Overrides, err = p.Resolve(ctx, variables, b.dir())
+	member.Overrides, err = p.Resolve(variables, b.dir())
 	return member, opts, err
 }
 

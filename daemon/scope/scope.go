@@ -24,6 +24,9 @@ type Variable struct {
 	AutoIndent bool   `json:"autoIndent,omitempty"`
 	// File is set if Value is the path of a file whose content replaces the token.
 	File bool `json:"file,omitempty"`
+	// Omitted is set if nobody has given the variable, and its default is empty or stands in
+	// for a secret. A deploy does not let such a value replace one that is deployed.
+	Omitted bool `json:"-"`
 }
 
 // Scope is what a package's text can refer to. Its zero value is empty. It
@@ -33,6 +36,9 @@ type Scope struct {
 	Constants map[string]Variable `json:"constants,omitempty"`
 	// Given names the variables that the user has set, whatever the package declares.
 	Given []string `json:"given,omitempty"`
+	// Gaps marks, by release, the places in a chart's values that variables would fill if they existed.
+	// As with an omitted one, a deploy does not let their absence replace a value that is deployed.
+	Gaps map[events.Release]Values `json:"-"`
 	// Builtins holds those of Zarf's own tokens that have a value, such as STORAGE_CLASS.
 	Builtins map[string]string `json:"builtins,omitempty"`
 	Values   Values            `json:"values,omitempty"`

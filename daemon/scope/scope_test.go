@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +26,6 @@ func TestTokens(t *testing.T) {
 	long := strings.Repeat("x", 2<<20)
 	for text, want := range map[string]string{
 		"###ZARF_VAR_A### ###ZARF_CONST_A###":       "a constant",
-		"###ZARF_VAR_UNKNOWN###":                    "###ZARF_VAR_UNKNOWN###",
 		"###ZARF_VAR_AGAIN###":                      "###ZARF_VAR_A###",
 		"first\n  k: ###ZARF_VAR_LINES###":          "first\n  k: 1\n     2",
 		"###ZARF_VAR_A###  ###ZARF_VAR_LINES###":    "a  1\n  2",
@@ -48,7 +48,7 @@ func FuzzTokens(f *testing.F) {
 		same := &Scope{Variables: map[string]Variable{"A": {Value: "###ZARF_VAR_A###", AutoIndent: true}}}
 		got, err := same.Tokens(text)
 		if err != nil {
-			require.ErrorIs(t, err, ErrNoBuiltin)
+			require.True(t, errors.Is(err, ErrNoBuiltin) || errors.Is(err, ErrUnfilled), err)
 			return
 		}
 		require.Equal(t, text, got, "nothing but tokens changes")

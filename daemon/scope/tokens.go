@@ -33,7 +33,8 @@ func ReplaceTokens(text []byte, word string) []byte {
 }
 
 // Tokens replaces the ###ZARF_...### tokens in a text, in one pass and without
-// quoting. A token that names nothing stays as it is.
+// quoting. The token of a variable or a constant that does not exist is an
+// error, unless it stands in a comment. Any other that names nothing stays as it is.
 func (s *Scope) Tokens(text string) (string, error) {
 	var out strings.Builder
 	done := 0
@@ -43,6 +44,9 @@ func (s *Scope) Tokens(text string) (string, error) {
 		if _, hasState := s.Builtins["REGISTRY"]; !known && !hasState && slices.Contains(stateTokens, name) {
 			return "", fmt.Errorf("the token %s %w; write the value itself, or use a variable", whole, ErrNoBuiltin)
 		} else if !known {
+			if err := unfilled(name, text[:match[0]]); err != nil {
+				return "", err
+			}
 			v.Value = whole
 		}
 		value, err := v.text()
@@ -59,6 +63,20 @@ func (s *Scope) Tokens(text string) (string, error) {
 	}
 	out.WriteString(text[done:])
 	return out.String(), nil
+}
+
+// CheckTokens returns the first [ErrUnfilled] that [Scope.Tokens] would meet. It needs neither Zarf's state nor a variable's file.
+func (s *Scope) CheckTokens(text string) error {
+	for _, match := range token.FindAllStringSubmatchIndex(text, -1) {
+		name := text[match[2]:match[3]]
+		if _, known := s.lookup(name); known {
+			continue
+		}
+		if err := unfilled(name, text[:match[0]]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Scope) lookup(name string) (v Variable, known bool) {

@@ -1,22 +1,23 @@
 package bundle
 
 import (
-	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/fetch"
+	"github.com/decklog/decklog/daemon/internal/omitted"
+	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/internal/source"
+	"github.com/decklog/decklog/daemon/scope"
 )
 
-var (
-	placeholder = regexp.MustCompile(`\$\{(\w+)\}`)
-	// escapeOrComma matches what Helm's --set takes as escaped, and a comma that it would split at.
-	escapeOrComma = regexp.MustCompile(`\\.|,`)
-)
+var placeholder = regexp.MustCompile(`\$\{(\w+)\}`)
 
 // overrideVariables lists the variables that the package's overrides refer to.
 func (p Package) overrideVariables() (names []string) {
@@ -36,15 +37,15 @@ func (p Package) overrideVariables() (names []string) {
 }
 
 // Resolve returns the package's overrides, given its variables. A default that names a file starts at dir.
-func (p Package) Resolve(ctx context.Context, variables Variables, dir string) (map[source.ChartName]source.Override, error) {
+func (p Package) Resolve(variables Variables, dir string) (map[source.ChartName]source.Override, error) {
 	all := map[source.ChartName]source.Override{}
 	for component, charts := range p.Overrides {
 		for chart, o := range charts {
-			values, err := fetch.MergeValues(ctx, o.arguments(variables, dir))
+			values, err := o.values(variables, dir)
 			if err != nil {
-				return nil, fmt.Errorf("the overrides of %s.%s in package %s, which apply as Helm's flags: %w", component, chart, p.Name, err)
+				return nil, fmt.Errorf("the overrides of %s.%s in package %s: %w", component, chart, p.Name, err)
 			}
-			all[source.ChartName{Component: component, Chart: chart}] = source.Override{Namespace: o.Namespace, Values: values}
+			all[source.ChartName{Component: component, Chart: chart}] = source.Override{Namespace: o.Namespace, Values: values, Gaps: o.gaps(variables)}
 		}
 	}
 	return all, nil
@@ -76,31 +77,89 @@ func (v OverrideVariable) value(variables Variables, dir string) (Value, bool) {
 	return Value{JSON: v.Default, dir: dir}, len(v.Default) > 0 && string(v.Default) != "null"
 }
 
-// arguments spells an override as Helm's flags, which is how UDS CLI applies it.
-func (o Override) arguments(variables Variables, dir string) (flags fetch.Values) {
-	add := func(path string, value Value) {
-		switch text := string(value.JSON); {
-		case strings.HasPrefix(text, "{"), strings.HasPrefix(text, "["):
-			flags.JSONValues = append(flags.JSONValues, path+"="+text)
-		case text == "null":
-			flags.Values = append(flags.Values, path+"=null")
+// assignment is a value for a path in the syntax of Helm's --set.
+type assignment struct {
+	path  string
+	value any
+}
+
+// values applies an override in the order of UDS CLI: lists and mappings, then scalars, and then files.
+func (o Override) values(variables Variables, dir string) (scope.Values, error) {
+	var nested, scalars, files []assignment
+	add := func(path string, value any) {
+		switch value.(type) {
+		case scope.Values, []any:
+			nested = append(nested, assignment{path, value})
 		default:
-			flags.Values = append(flags.Values, path+"="+escapeCommas(value.String()))
+			scalars = append(scalars, assignment{path, value})
 		}
 	}
 	for _, v := range o.Values {
-		add(v.Path, Value{JSON: expand(v.Value, variables)})
+		if string(v.Value) == `"null"` { // how a bundle drops a chart's default
+			add(v.Path, nil)
+			continue
+		}
+		add(v.Path, Value{JSON: expand(v.Value, variables)}.forChart())
 	}
 	for _, v := range o.Variables {
 		switch value, set := v.value(variables, dir); {
 		case !set:
 		case v.Type != "file":
-			add(v.Path, value)
+			add(v.Path, value.forChart())
 		default:
-			flags.FileValues = append(flags.FileValues, v.Path+"="+escapeCommas(value.path()))
+			content, err := os.ReadFile(value.path())
+			if err != nil {
+				// The error would quote the value, which may be the secret itself and no path.
+				return nil, fmt.Errorf("cannot read the file that variable %s names: %w", v.Name, errors.Unwrap(err))
+			}
+			files = append(files, assignment{v.Path, string(content)})
 		}
 	}
-	return flags
+
+	values := scope.Values{}
+	for _, a := range slices.Concat(nested, scalars, files) {
+		if fetch.SetValue(values, a.path, a.value) != nil {
+			return nil, fmt.Errorf("the path %q is malformed, or does not fit the values before it; write it as for Helm's --set", a.path)
+		}
+	}
+	return values, nil
+}
+
+// forChart returns the value as a chart gets it. Text stays as it is, unless [scope.Infer] finds a boolean or an integer in it.
+func (v Value) forChart() any {
+	var decoded any
+	_ = json.Unmarshal(v.JSON, &decoded) // only an absent value is not JSON, and that counts as null
+	switch decoded.(type) {
+	case nil, scope.Values, []any:
+		return decoded
+	default:
+		return scope.Infer(v.String())
+	}
+}
+
+// gaps returns a marker wherever a placeholder, or a variable that holds a secret, has been given no value.
+func (o Override) gaps(variables Variables) scope.Values {
+	marked := scope.Values{}
+	mark := func(path string, value any) { _ = fetch.SetValue(marked, path, value) } // a path that does not fit has nothing deployed at it
+	for _, v := range o.Values {
+		markers := maps.Clone(variables)
+		for _, match := range placeholder.FindAllStringSubmatch(string(v.Value), -1) {
+			if name := strings.ToUpper(match[1]); !variables.has(name) {
+				markers.set(name, Text(omitted.Marker(name, match[0])))
+			}
+		}
+		if len(markers) > len(variables) {
+			mark(v.Path, Value{JSON: expand(v.Value, markers)}.forChart())
+		}
+	}
+	for _, v := range o.Variables {
+		instead, _ := v.value(variables, "")
+		isSecret := v.Sensitive || redact.SuggestsSecret(v.Name)
+		if instead.Omitted || isSecret && !variables.has(v.Name) {
+			mark(v.Path, omitted.Marker(strings.ToUpper(v.Name), instead.String()))
+		}
+	}
+	return marked
 }
 
 // expand replaces each ${NAME} that is set. In JSON, one can stand only within a string.
@@ -113,12 +172,4 @@ func expand(value json.RawMessage, variables Variables) json.RawMessage {
 		quoted := Text(variable.String()).JSON
 		return quoted[1 : len(quoted)-1]
 	})
-}
-
-// escapeCommas keeps a text one value, unless it is a list in Helm's braces.
-func escapeCommas(text string) string {
-	if strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") {
-		return text
-	}
-	return escapeOrComma.ReplaceAllStringFunc(text, func(match string) string { return `\` + strings.TrimPrefix(match, `\`) })
 }

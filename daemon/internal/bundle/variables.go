@@ -2,8 +2,6 @@ package bundle
 
 import (
 	"encoding/json"
-	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +11,8 @@ import (
 type Value struct {
 	JSON      json.RawMessage
 	Sensitive bool
+	// Omitted is as in a package's variable, for an export.
+	Omitted bool
 	// dir is where it starts, if it is a relative path.
 	dir string
 }
@@ -50,6 +50,11 @@ func (all Variables) set(name string, value Value) {
 	all[name] = value
 }
 
+func (all Variables) has(name string) bool {
+	_, found := all[strings.ToUpper(name)]
+	return found
+}
+
 // Given is what the user gives a bundle's packages.
 type Given struct {
 	Config Config
@@ -59,34 +64,12 @@ type Given struct {
 	Set map[string]string
 }
 
-// Check returns an error for a --set of a package that the bundle lacks, and a warning for each such one in the file.
-func (g Given) Check(d *Definition) (warnings []string, err error) {
-	for _, name := range slices.Sorted(maps.Keys(g.Set)) {
-		if pkg, _, qualified := strings.Cut(name, "."); qualified {
-			if err := d.CheckNames([]string{strings.ToLower(pkg)}); err != nil {
-				return nil, fmt.Errorf("--set: %w", err)
-			}
-		}
-	}
-	for _, pkg := range slices.Sorted(maps.Keys(g.Config.Variables)) {
-		if err := d.CheckNames([]string{pkg}); err != nil {
-			warnings = append(warnings, fmt.Sprintf("%s: %s", g.Config.File, err))
-		}
-	}
-	return warnings, nil
-}
-
 // addTo adds what is given to one package, from the weakest to the strongest.
 func (g Given) addTo(all Variables, pkg string) {
-	fromFile := func(values map[string]json.RawMessage) {
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			all.set(name, Value{JSON: values[name], dir: filepath.Dir(g.Config.File)})
-		}
-	}
-	fromFile(g.Config.Shared)
-	for name, values := range g.Config.Variables {
-		if strings.EqualFold(name, pkg) {
-			fromFile(values)
+	for _, fromFile := range []Variables{g.Config.Shared, g.Config.Variables[strings.ToLower(pkg)]} {
+		for name, value := range fromFile {
+			value.dir = filepath.Dir(g.Config.File)
+			all.set(name, value)
 		}
 	}
 	for name, text := range g.Environment {
@@ -133,6 +116,16 @@ func (d *Definition) exporter(index int, name string) int {
 	return -1
 }
 
+// Exports lists what the packages before an index export.
+func (d *Definition) Exports(index int) (names []string) {
+	for _, p := range d.Packages[:index] {
+		for _, export := range p.Exports {
+			names = append(names, strings.ToUpper(export.Name))
+		}
+	}
+	return names
+}
+
 // Need is a variable that a package can get only from an earlier one's deploy.
 type Need struct {
 	Name string
@@ -150,7 +143,7 @@ func (d *Definition) Needs(index int, declared []string, given Given) (needs []N
 	}
 	slices.Sort(used)
 	for _, name := range slices.Compact(used) {
-		if _, has := supplied[name]; !has && d.exporter(index, name) >= 0 {
+		if !supplied.has(name) && d.exporter(index, name) >= 0 {
 			needs = append(needs, Need{name, d.exporter(index, name)})
 		}
 	}

@@ -69,6 +69,11 @@ func MergeValues(ctx context.Context, given Values) (spec.Values, error) {
 	return merged, nil
 }
 
+// SetValue puts a value at a path in the syntax of Helm's --set, such as a.b[0]. Unlike that flag, it leaves the value as it is.
+func SetValue(into spec.Values, path string, value any) error {
+	return strvals.ParseIntoFile(path+"=value", into, func([]rune) (any, error) { return value, nil })
+}
+
 // setJSON applies an argument of --set-json, which is a list of key=JSON or one object.
 func setJSON(argument string, into spec.Values) error {
 	if !strings.HasPrefix(strings.TrimSpace(argument), "{") {

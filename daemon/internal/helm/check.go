@@ -28,6 +28,9 @@ type Pending struct {
 // will make only has to parse.
 func (c *Client) Check(ctx context.Context, source spec.Chart, in *scope.Scope, pending Pending) error {
 	r, err := c.renderAhead(ctx, Try{Scope: in, Warn: func(string) {}}, source, pending)
+	if r != nil {
+		err = r.checkOmitted(source)
+	}
 	if err != nil {
 		return errors.New(c.Redactor.Message(err.Error()))
 	}
@@ -66,7 +69,8 @@ func (c *Client) renderAhead(ctx context.Context, t Try, source spec.Chart, pend
 
 // excuse returns nil for an error that the pending steps may cure: any if the chart depends on them, and otherwise a missing file.
 func (p Pending) excuse(err error, dependent bool) error {
-	if !errors.Is(err, scope.ErrNoBuiltin) && (dependent || p.Steps && errors.Is(err, fs.ErrNotExist)) {
+	incurable := errors.Is(err, scope.ErrNoBuiltin) || errors.Is(err, scope.ErrUnfilled)
+	if !incurable && (dependent || p.Steps && errors.Is(err, fs.ErrNotExist)) {
 		return nil
 	}
 	return err

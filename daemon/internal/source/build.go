@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/decklog/decklog/daemon/internal/spelling"
 )
 
 // buildSource reads and builds the source whose definition is in file.
@@ -66,10 +68,14 @@ func (r *reader) build(d *definition) error {
 	return tokens.errs.err()
 }
 
-// checkTarget returns an error if none of the declared components has been kept for t.
+// checkTarget returns an error if none of the declared components has been kept for t, or none has its flavor.
 func (d *definition) checkTarget(t target, declared []component) error {
 	if len(d.Components) == 0 && len(declared) > 0 {
 		return d.at("components").errorf("no component is for %s; %s", t, t.advice(declared))
+	}
+	// A misspelt flavor would drop every flavored component. A package with none may share a zarf-config with those that have.
+	if flavors := flavorsOf(declared); t.flavor != "" && len(flavors) > 0 && !slices.Contains(flavors, t.flavor) {
+		return d.at("components").errorf("no component has the flavor %q; %s", t.flavor, spelling.Suggest(t.flavor, flavors))
 	}
 	return nil
 }

@@ -92,6 +92,9 @@ func (r *reader) readBuilt(file string) (*definition, error) {
 	if built := def.Metadata.Architecture; r.opts.Architecture != "" && r.opts.Architecture != built {
 		r.warnf(def.Metadata.at("architecture"), "the package is built for %s, and --architecture has no effect on it; give that to the build", built)
 	}
+	if built := def.Build.Flavor; r.opts.Flavor != "" && built != "" && r.opts.Flavor != built {
+		return nil, def.errorf("the package is built with the flavor %q, and --flavor asks for %q; deploy the archive of that flavor", built, r.opts.Flavor)
+	}
 	return def, r.checkPackageSupported(def)
 }
 

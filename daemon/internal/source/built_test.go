@@ -88,7 +88,7 @@ func TestAnArchiveHasTheDigestThatZarfRecords(t *testing.T) {
 		"testdata/airgap/signed/zarf-package-lighthouse-amd64-1.0.0.tar.zst": "sha256:9c8d8fa0945410b86b2e835eb261a4f744b6c31b024c37127a9da329fe046c73",
 		"testdata/zarf-package-storefront-amd64-1.4.0.tar.zst":               "sha256:316ff68778b6773db684ba75d38038bb2daa656016ced3efd9a8f9caa87ec13c",
 	} {
-		pkg, _, err := Load(t.Context(), path, Options{})
+		pkg, _, err := Load(t.Context(), path, Options{Variables: texts{"NEVER_SET": ""}})
 		require.NoError(t, err)
 		assert.Equal(t, digest, pkg.Built.Digest, path)
 		pkg.Close()

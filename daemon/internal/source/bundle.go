@@ -10,7 +10,6 @@ import (
 	"github.com/decklog/decklog/daemon/internal/fetch"
 	"github.com/decklog/decklog/daemon/internal/signature"
 	"github.com/decklog/decklog/daemon/internal/yaml12"
-	"github.com/decklog/decklog/daemon/internal/yamlalias"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -99,29 +98,12 @@ func (r *reader) readBundle(b *Bundle) error {
 	return err
 }
 
-// ReadAsJSON returns the data in a YAML file, however that was saved. Its errors quote none of it.
-func ReadAsJSON(file string) ([]byte, error) {
-	text, err := readText(file, position{file: file})
-	if err != nil {
-		return nil, err
-	}
-	return toJSON(file, text)
-}
-
 func toJSON(file string, text []byte) ([]byte, error) {
-	roots, err := parseYAML(file, text)
-	if err == nil {
-		err = yamlalias.Check(file, text)
-	}
-	if err != nil || len(roots) == 0 {
+	root, err := parseOneDocument(file, text)
+	if err != nil || root == nil {
 		return []byte("null"), err
 	}
-	for _, extra := range roots[1:] {
-		if !isNull(extra) {
-			return nil, position{file, extra.Line}.errorf("a second document starts here; keep one in the file")
-		}
-	}
-	data, err := yaml12.Decode(roots[0])
+	data, err := yaml12.Decode(root)
 	if err != nil {
 		return nil, position{file: file}.errorf("broken YAML: a key or value that JSON cannot hold; quote anything that starts with {{, ! or a dot")
 	}

@@ -32,6 +32,7 @@ func (r *reader) readChart(component string, c chart, entry *spec.Chart) error {
 	}
 	entry.Version, entry.SkipSchema = loaded.Metadata.Version, c.SchemaValidation != nil && !*c.SchemaValidation
 
+	r.gaps[entry.Release] = c.gaps(r.opts.Variables, r.member.Overrides[ChartName{component, c.Name}].Gaps)
 	values, err := r.readChartValues(component, c)
 	if err != nil {
 		return err

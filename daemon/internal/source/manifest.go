@@ -27,10 +27,10 @@ func (r *reader) readManifest(component string, m manifest, chartName string, en
 	}
 	for _, in := range inputs {
 		r.sum.add("manifest", in.text)
-		if !in.dependsOnScope() {
-			if err := r.inspectObjects(in); err != nil {
-				return err
-			}
+		if in.dependsOnScope() {
+			r.withTokens = append(r.withTokens, in)
+		} else if err := r.inspectObjects(in); err != nil {
+			return err
 		}
 	}
 	if !slices.ContainsFunc(inputs, input.dependsOnScope) {

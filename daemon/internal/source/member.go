@@ -5,13 +5,13 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/archive"
 	"github.com/decklog/decklog/daemon/internal/fetch"
 	"github.com/decklog/decklog/daemon/internal/signature"
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
@@ -30,6 +30,10 @@ type Member struct {
 	Overrides map[ChartName]Override
 	// Sensitive names the variables that are so, whatever the package says.
 	Sensitive []string
+	// Omitted names those that an earlier package has exported without having been given them.
+	Omitted []string
+	// Awaited names those that earlier packages have yet to export.
+	Awaited []string
 }
 
 // ChartName names a chart in a package.
@@ -39,6 +43,8 @@ type ChartName struct{ Component, Chart string }
 type Override struct {
 	Namespace string
 	Values    spec.Values
+	// Gaps is as in [scope.Scope].
+	Gaps spec.Values
 }
 
 // Outline is what a bundle has to know of a package before it deploys any.
@@ -48,8 +54,9 @@ type Outline struct {
 	Version string
 	// Pushes is set if it has images or repositories to push, unless its deploy is a connected one.
 	Pushes bool
-	// Variables are those that its definition declares or mentions.
-	Variables []string
+	// Variables are those that it declares or refers to. TakesOthers is set if it may take more, as a program that it runs can.
+	Variables   []string
+	TakesOthers bool
 }
 
 // LoadMember is [Load] for a package in a bundle.
@@ -62,7 +69,7 @@ func LoadMember(ctx context.Context, m Member, opts Options) (*spec.Package, []s
 	return r.finish(r.loadOpened(opened))
 }
 
-// CheckMember verifies a package in a bundle, and all that the bundle says of it apart from values.
+// CheckMember verifies a package in a bundle, all that the bundle says of it apart from values, and that its tokens will be filled.
 func CheckMember(ctx context.Context, m Member, opts Options) (Outline, error) {
 	r := newReader(ctx, opts)
 	defer r.close()
@@ -81,35 +88,43 @@ func CheckMember(ctx context.Context, m Member, opts Options) (Outline, error) {
 	}
 
 	r.dir, r.archive = opened.Dir, opened
-	def, err := r.resolveDefinition(filepath.Join(opened.Dir, "zarf.yaml"))
-	var selected map[string]bool
-	if err == nil {
-		selected, err = def.selectComponents(opts.Components)
-	}
-	if err != nil {
-		return Outline{}, archiveName{folder: opened.Dir, archive: r.name}.inError(r.outcome(err))
-	}
-	outline := Outline{Version: def.Metadata.Version}
-	for _, v := range def.Variables {
-		outline.Variables = append(outline.Variables, v.Name)
-	}
-	for _, match := range mentionedVariable.FindAllSubmatch(opened.Definition, -1) {
-		outline.Variables = append(outline.Variables, string(match[1]))
-	}
-	for _, c := range def.Components {
-		if selected[c.Name] && c.needsMirroring() && !def.Metadata.YOLO {
-			outline.Pushes = true
-		}
-		for _, ch := range c.Charts {
-			for _, v := range ch.Variables {
-				outline.Variables = append(outline.Variables, v.Name)
-			}
-		}
-	}
-	return outline, nil
+	outline, err := r.outline(filepath.Join(opened.Dir, "zarf.yaml"))
+	return outline, archiveName{folder: opened.Dir, archive: r.name}.inError(r.outcome(err))
 }
 
-var mentionedVariable = regexp.MustCompile(`(?:ZARF_VAR_|\.Variables\.)([A-Z0-9_]+)`)
+// outline reads as much of a member as tells which variables it takes.
+func (r *reader) outline(file string) (Outline, error) {
+	def, err := r.resolveDefinition(file)
+	if err != nil {
+		return Outline{}, err
+	}
+	selected, err := def.selectComponents(r.opts.Components)
+	if err != nil {
+		return Outline{}, err
+	}
+	chosen := slices.DeleteFunc(slices.Clone(def.Components), func(c component) bool { return !selected[c.Name] })
+	withText := slices.DeleteFunc(slices.Clone(chosen), func(c component) bool { return len(c.Charts)+len(c.Manifests)+len(c.Files) == 0 })
+	if _, err := r.fetchBuilt(def, withText); err != nil {
+		return Outline{}, err
+	}
+	for _, c := range withText {
+		c.Images, c.ImageArchives, c.Repos, c.DataInjections = nil, nil, nil, nil
+		if _, err := r.readComponent(def.Metadata.Name, c, true); err != nil {
+			return Outline{}, err
+		}
+	}
+
+	s := scope.Scope{Constants: def.constants()}
+	uses := findVariableUses(def, r.allText(def, chosen, &s))
+	known := slices.Collect(maps.Keys(r.opts.Variables))
+	for _, v := range def.Variables {
+		known = append(known, v.Name)
+	}
+	return Outline{
+		Version: def.Metadata.Version, Pushes: !def.Metadata.YOLO && slices.ContainsFunc(chosen, component.needsMirroring),
+		Variables: slices.Sorted(maps.Keys(uses.names)), TakesOthers: uses.mayTakeOthers(chosen),
+	}, r.checkTokens(chosen, s.Awaiting(known))
+}
 
 func (r *reader) openMember(m Member) (*archive.Package, error) {
 	r.member, r.name = m, m.Source

@@ -46,7 +46,7 @@ func (r *reader) readGivenValues() (all []givenValues, err error) {
 		if err != nil {
 			return nil, err
 		}
-		values, err := r.decodeGivenValues(in)
+		values, err := r.decodePackageValues(in)
 		if err != nil {
 			return nil, err
 		}

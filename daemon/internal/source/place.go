@@ -55,11 +55,13 @@ func (p placement) content(s *scope.Scope, file *os.File, size int64) (io.Reader
 		return file, nil
 	}
 	data, err := io.ReadAll(file)
-	if err == nil && utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+	if err == nil && isText(data) {
 		data, err = input{name: file.Name(), text: data, template: p.Template}.render(s)
 	}
 	return bytes.NewReader(data), err
 }
+
+func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
 
 // replaceFile leaves either the old file or the whole new one.
 func replaceFile(path string, content io.Reader, mode fs.FileMode) error {

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/decklog/decklog/daemon/internal/spelling"
 	"github.com/decklog/decklog/daemon/internal/yamlalias"
 )
 
@@ -132,4 +133,15 @@ func Entries(mapping *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 			}
 		}
 	}
+}
+
+// MappingOf returns a mapping of one entry.
+func MappingOf(key string, line int, value *yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Line: line, Content: []*yaml.Node{textNode(key, line), value}}
+}
+
+// IsHolder reports whether an unknown key only holds something for use elsewhere: it starts with x-,
+// or it has an anchor and does not look like one of the known keys.
+func IsHolder(key string, value *yaml.Node, known []string) bool {
+	return strings.HasPrefix(key, "x-") || value.Anchor != "" && spelling.Nearest(key, known) == ""
 }

@@ -99,7 +99,8 @@ func Load(ctx context.Context, path string, opts Options) (pkg *spec.Package, wa
 }
 
 func newReader(ctx context.Context, opts Options) *reader {
-	r := &reader{ctx: ctx, opts: opts, sum: digest{sha256.New()}, ownVariables: upperKeys(opts.Variables), ownTokens: upperKeys(opts.CreateSet)}
+	r := &reader{ctx: ctx, opts: opts, sum: digest{sha256.New()}, gaps: map[events.Release]scope.Values{}}
+	r.ownVariables, r.ownTokens = upperKeys(opts.Variables), upperKeys(opts.CreateSet)
 	r.opts.Variables, r.opts.CreateSet = upperKeys(opts.Shared.Variables), upperKeys(opts.Shared.CreateSet)
 	maps.Copy(r.opts.Variables, r.ownVariables)
 	maps.Copy(r.opts.CreateSet, r.ownTokens)
@@ -170,10 +171,11 @@ func (r *reader) load(file string) (*spec.Package, error) {
 	if err := r.readContent(def, chosen, pkg); err != nil {
 		return nil, err
 	}
-	if err := r.checkNames(def, chosen, &pkg.Scope); err != nil {
+	if err := errors.Join(r.checkNames(def, chosen, &pkg.Scope), r.checkTokens(chosen, &pkg.Scope)); err != nil {
 		return nil, err
 	}
 	r.warnOfUnusedOverrides(def)
+	pkg.Scope.Gaps = r.gaps
 
 	pkg.Definition, err = def.record(r.sum, r.opts.Tool)
 	if err != nil {
@@ -270,6 +272,11 @@ type reader struct {
 	createPlans map[string]createPlan
 	creator     *creator
 
+	// withTokens holds the values files and manifests that are rendered during the deploy.
+	withTokens []input
+	// gaps is as in [scope.Scope].
+	gaps map[events.Release]scope.Values
+
 	// These tell which of the names on the command line the package uses.
 	tokenNames  []string
 	read        []input
@@ -286,7 +293,7 @@ func (r *reader) endLoad() {
 	if r.creator != nil {
 		r.creator.close()
 	}
-	r.read = nil
+	r.read, r.withTokens = nil, nil
 }
 
 func (r *reader) close() {

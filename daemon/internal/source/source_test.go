@@ -183,7 +183,6 @@ func TestWarnings(t *testing.T) {
 	for want, f := range map[string]files{
 		`zarf.yaml:10: chart "web" is listed as version 2.0.0`:    {"zarf.yaml": oneChart + "        version: 2.0.0\n"},
 		"zarf.yaml:11: skipping the document":                     {"zarf.yaml": oneChart + "---\napiVersion: zarf.dev/v9\n"},
-		"values.yaml:3: as in Zarf, only the first document":      {"zarf.yaml": oneChart + "values: {files: [values.yaml]}\n", "values.yaml": "a: 1\n---\nb: 2\n"},
 		"values.yaml:2: a no-break space":                         {"zarf.yaml": withValues, "values.yaml": "a:\n\u00a0\u00a0b: 2\n"},
 		"config.yaml: the manifest holds no objects":              {"zarf.yaml": withManifest, "config.yaml": "# later\n"},
 		"config.yaml:5: Helm deletes its marker for a missing va": {"zarf.yaml": withManifest, "config.yaml": configMap + "data: {a: <no value>}\n"},

@@ -59,8 +59,7 @@ func (r *reader) checkVariableNames(d *definition, selected []component, s *scop
 	}
 	uses := findVariableUses(d, r.allText(d, selected, s))
 	used := slices.Sorted(maps.Keys(uses.names))
-	// A program may read any variable from its environment, and a computed name may be any.
-	opaque := uses.computed || slices.ContainsFunc(selected, component.runsOtherPrograms)
+	opaque := uses.mayTakeOthers(selected)
 
 	var errs errorList
 	for _, name := range slices.Sorted(maps.Keys(undeclared)) {

@@ -30,6 +30,11 @@ type variableUses struct {
 	computed bool
 }
 
+// mayTakeOthers reports whether a deploy may take variables that the package never names.
+func (u variableUses) mayTakeOthers(selected []component) bool {
+	return u.computed || slices.ContainsFunc(selected, component.runsOtherPrograms)
+}
+
 func findVariableUses(d *definition, texts []input) variableUses {
 	uses := variableUses{names: map[string]bool{}}
 	for _, v := range d.Variables {
@@ -90,7 +95,7 @@ func (r *reader) noteChart(c *helmchart.Chart) {
 }
 
 // allText returns all text in which the deploy could come across a variable or a
-// value. It serves only warnings, so it leaves out what cannot be read.
+// value. It serves only to find misspelt names, so it leaves out what cannot be read.
 func (r *reader) allText(d *definition, selected []component, s *scope.Scope) []input {
 	texts := slices.Clone(r.read)
 	addJSON := func(value any, template bool) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/decklog/decklog/daemon/internal/omitted"
+	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
@@ -39,7 +41,7 @@ func (r *reader) readChartValues(component string, c chart) (chartValues, error)
 		}
 		var file valuesFile
 		if in.dependsOnScope() {
-			file.unrendered = &in
+			file.unrendered, r.withTokens = &in, append(r.withTokens, in)
 			r.sum.add("values", in.text)
 		} else {
 			file.values, err = r.decodeChartValues(in)
@@ -103,6 +105,18 @@ func (c chart) mappings(s *scope.Scope) (mapped spec.Values, err error) {
 		mapped = scope.Merge(mapped, one)
 	}
 	return mapped, nil
+}
+
+// gaps returns marked with a marker at the path of each variable that a chart asks for, and that seems to hold a secret.
+// Without the variable, the chart falls back to its own default.
+func (c chart) gaps(given map[string]string, marked spec.Values) spec.Values {
+	for _, m := range c.Variables {
+		if _, isGiven := given[m.Name]; !isGiven && redact.SuggestsSecret(m.Name) {
+			one, _ := scope.With(nil, m.Path, omitted.Marker(m.Name, "")) // mappings refuses a bad path
+			marked = scope.Merge(marked, one)
+		}
+	}
+	return marked
 }
 
 // checkMappings checks the charts' mappings against the initial values. It stops at

@@ -56,7 +56,7 @@ func TestErrorsThatNoVariableCouldFixAreFoundWhileLoading(t *testing.T) {
 		"a: 1\n###ZARF_VAR_KEY###\n  b: 2\n",
 		"a: ###ZARF_VAR_ANCHOR###\n  b: 2\nc: [ ###ZARF_VAR_ITEM### ]\n",
 	} {
-		files{"zarf.yaml": withValues, "values.yaml": validOnceRendered}.load(t, Options{})
+		files{"zarf.yaml": withValues + "variables: [{name: KEY}, {name: ANCHOR}, {name: ITEM}]", "values.yaml": validOnceRendered}.load(t, Options{})
 	}
 
 	const mapped = oneChart + "        values: [{sourcePath: .size, targetPath: .size}]\n"
@@ -66,7 +66,7 @@ func TestErrorsThatNoVariableCouldFixAreFoundWhileLoading(t *testing.T) {
 func TestDocumentsOfAChartsValuesFileAreMergedInOrder(t *testing.T) {
 	const text = "a: {b: 1, c: 1}\nd: 1\n---\n# nothing\n--- {a: {c: LAST}, d: null}\n"
 	for _, last := range []string{"last", `"###ZARF_VAR_X###"`} {
-		pkg := files{"zarf.yaml": withValues, "values.yaml": strings.Replace(text, "LAST", last, 1)}.load(t, Options{})
+		pkg := files{"zarf.yaml": withValues + "variables: [{name: X}]", "values.yaml": strings.Replace(text, "LAST", last, 1)}.load(t, Options{})
 		pkg.Scope.Variables["X"] = scope.Variable{Value: "last"}
 		chart, err := pkg.Components[0].Charts[0].Bound(&pkg.Scope)
 		require.NoError(t, err)

@@ -18,23 +18,16 @@ func (r *reader) decodeChartValues(in input) (spec.Values, error) {
 	return fetch.Await(r.ctx, func() (spec.Values, error) { return parseValues(in.name, in.text) })
 }
 
-// decodeGivenValues parses a file of --values, all of which is meant to count.
-func (r *reader) decodeGivenValues(in input) (spec.Values, error) {
-	if _, err := parseOneDocument(in.name, in.text); err != nil {
-		return nil, err
-	}
-	return r.decodePackageValues(in)
-}
-
-// decodePackageValues parses a file of package values. Like Zarf, it reads only
-// the first document that has content. Unlike Zarf, it warns of each other one.
+// decodePackageValues parses a file of package values. Zarf reads only its first
+// document and drops the others, so a second is an error.
 func (r *reader) decodePackageValues(in input) (spec.Values, error) {
 	r.warnOfNoBreakSpace(in)
-	var documents []*yaml.Node
-	values, err := fetch.Await(r.ctx, func() (values spec.Values, err error) {
-		documents, err = valuesDocuments(in.name, in.text)
-		if err != nil || len(documents) == 0 {
+	return fetch.Await(r.ctx, func() (values spec.Values, err error) {
+		switch documents, err := valuesDocuments(in.name, in.text); {
+		case err != nil || len(documents) == 0:
 			return nil, err
+		case len(documents) > 1:
+			return nil, position{in.name, documents[1].Line}.errorf("a second document starts here; move it to a values file of its own")
 		}
 		err = checkData(in.name, in.text, func(text []byte) (err error) {
 			values, err = readFirstDocument(text)
@@ -42,13 +35,6 @@ func (r *reader) decodePackageValues(in input) (spec.Values, error) {
 		})
 		return values, err
 	})
-	if err != nil || len(documents) == 0 {
-		return nil, err
-	}
-	for _, unread := range documents[1:] {
-		r.warnf(position{in.name, unread.Line}, "as in Zarf, only the first document of a file of package values is read; move this one to a file of its own")
-	}
-	return values, nil
 }
 
 func (r *reader) warnOfNoBreakSpace(in input) {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/scope"
 )
 
@@ -45,7 +46,7 @@ func matchesPattern(pattern, value string) bool {
 func (r *reader) resolveVariables(declared []variable) (map[string]scope.Variable, error) {
 	variables := map[string]scope.Variable{}
 	for name, value := range r.opts.Variables {
-		variables[name] = scope.Variable{Value: value, Sensitive: slices.Contains(r.member.Sensitive, name)}
+		variables[name] = scope.Variable{Value: value, Sensitive: slices.Contains(r.member.Sensitive, name), Omitted: slices.Contains(r.member.Omitted, name)}
 	}
 	var errs errorList
 	for _, v := range declared {
@@ -56,15 +57,22 @@ func (r *reader) resolveVariables(declared []variable) (map[string]scope.Variabl
 			if err != nil {
 				return nil, v.errorf("cannot ask for variable %s: %w; %s", v.Name, err, v.advice())
 			}
+			given.Omitted = given.Value == v.Default && v.lacksRealDefault()
 		}
 		if !matchesPattern(v.Pattern, given.Value) {
 			errs.addf(v.at("pattern"), "the value of variable %s does not match the pattern %#q; %s", v.Name, v.Pattern, v.advice())
 		}
 		variables[v.Name] = scope.Variable{
-			Value: given.Value, Sensitive: v.Sensitive || given.Sensitive, AutoIndent: v.AutoIndent, File: v.Type == "file",
+			Value: given.Value, Sensitive: v.Sensitive || given.Sensitive, AutoIndent: v.AutoIndent, File: v.Type == "file", Omitted: given.Omitted,
 		}
 	}
 	return variables, errs.err()
+}
+
+// lacksRealDefault reports whether a variable's default is no value to go back to: it is empty, or stands in for a secret.
+func (v variable) lacksRealDefault() bool {
+	isSecret := v.Sensitive || redact.SuggestsSecret(v.Name)
+	return v.Default == "" || isSecret && v.Type != "file"
 }
 
 // ask returns the value of a variable that the command line does not supply.

@@ -34,7 +34,7 @@ func TestSuppliedBeatsPromptBeatsDefault(t *testing.T) {
 		"UNDECLARED": {Value: "y"},
 		"ASKED":      {Value: "answer"},
 		"CERT":       {Value: "ca.pem", File: true, AutoIndent: true},
-		"PASSWORD":   {Value: password, Sensitive: true},
+		"PASSWORD":   {Value: password, Sensitive: true, Omitted: true},
 	}, got.Variables)
 	assert.Equal(t, map[string]scope.Variable{"TEAM": {Value: "checkout", AutoIndent: true}}, got.Constants)
 	assert.Equal(t, "b", f.load(t, Options{}).Scope.Variables["ASKED"].Value, "unattended")

@@ -50,6 +50,20 @@ func (a *apply) pending(plan Plan) (pending helm.Pending) {
 	return pending
 }
 
+// scopeAhead returns the scope as far as it is known before the earlier steps have run.
+func (a *apply) scopeAhead(plan Plan) *scope.Scope {
+	var awaited []string
+	for _, earlier := range a.earlier(plan) {
+		if earlier.Action == nil {
+			continue
+		}
+		for _, v := range earlier.Action.SetVariables {
+			awaited = append(awaited, v.Name)
+		}
+	}
+	return a.Source.Scope.For(a.step.Component).Awaiting(awaited)
+}
+
 // named adds the chart to an error, which may be nil.
 func (a *apply) named(err error) error {
 	if err == nil {
@@ -60,7 +74,7 @@ func (a *apply) named(err error) error {
 
 // Check renders the chart, as far as that is possible before the earlier steps have run.
 func (a *apply) Check(ctx context.Context, plan Plan) error {
-	return a.named(a.Helm.Check(ctx, a.chart(), a.Source.Scope.For(a.step.Component), a.pending(plan)))
+	return a.named(a.Helm.Check(ctx, a.chart(), a.scopeAhead(plan), a.pending(plan)))
 }
 
 func (a *apply) Diff(ctx context.Context, plan Plan) (Change, error) {
@@ -69,7 +83,7 @@ func (a *apply) Diff(ctx context.Context, plan Plan) (Change, error) {
 		return chart != nil, slices.Contains(plan.Dropped, release)
 	}
 	try := helm.Try{
-		Scope: a.Source.Scope.For(a.step.Component), Policy: plan.Policy, FieldManager: helm.FieldManager(a.Source.Plain != nil),
+		Scope: a.scopeAhead(plan), Policy: plan.Policy, FieldManager: helm.FieldManager(a.Source.Plain != nil),
 		Recorded: recorded(plan.Package, a.step.Release), Sibling: sibling, Warn: a.Warn,
 	}
 	if plan.Detail != nil {

@@ -33,48 +33,42 @@ func Find() (Config, error) {
 		return c, err
 	}
 	c.Texts, c.Mappings = map[string][]string{}, map[string]map[string]string{}
-	for key, value := range source.Entries(root) {
-		if err := c.add("", key.Value, key.Line, value); err != nil {
-			return c, err
-		}
-	}
-	return c, nil
+	return c, c.addSection("", root)
 }
 
-// add takes the value at a path in a section. As in Zarf, a key may have several levels, with dots between them.
-func (c Config) add(section, path string, line int, value *yaml.Node) error {
-	name, rest, nested := strings.Cut(path, ".")
-	key, known := section+strings.ToLower(name), keysBelow(section)
-	switch {
-	case !slices.Contains(known, strings.ToLower(name)):
-		// A key that only holds an anchor is there to be merged elsewhere.
-		if strings.HasPrefix(name, "x-") || value.Anchor != "" && spelling.Nearest(name, known) == "" {
-			return nil
+// addSection takes the entries of a mapping. The section's key ends in a dot, unless it is the top.
+func (c Config) addSection(section string, mapping *yaml.Node) error {
+	for key, value := range source.Entries(mapping) {
+		// As in Zarf, a key may have several levels.
+		name, rest, nested := strings.Cut(key.Value, ".")
+		if nested {
+			value = source.MappingOf(rest, key.Line, value)
 		}
-		return c.errorf(line, "unknown key %q; %s", section+name, spelling.Suggest(name, known))
-	case slices.Contains(idleKeys, key), isNull(value):
-		return nil
-	case slices.Contains(textKeys, key) && nested:
-		return c.errorf(line, "%s has no keys below it; give it a text", key)
-	case slices.Contains(textKeys, key), key == Features && !nested && value.Kind != yaml.MappingNode:
-		return c.addTexts(key, line, value)
-	case !nested && value.Kind != yaml.MappingNode:
-		return c.errorf(line, "%s is not a mapping of names to values; write it as one", key)
-	}
-
-	addBelow := func(path string, line int, value *yaml.Node) error { return c.add(key+".", path, line, value) }
-	if slices.Contains(mappingKeys, key) {
-		addBelow = func(path string, line int, value *yaml.Node) error { return c.addEntry(key, path, line, value) }
-	}
-	if nested {
-		return addBelow(rest, line, value)
-	}
-	for inner, value := range source.Entries(value) {
-		if err := addBelow(inner.Value, inner.Line, value); err != nil {
+		if err := c.add(section, strings.ToLower(name), key.Line, value); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c Config) add(section, name string, line int, value *yaml.Node) error {
+	key, known, isMapping := section+name, keysBelow(section), value.Kind == yaml.MappingNode
+	switch {
+	case source.IsHolder(name, value, known):
+		return nil
+	case !slices.Contains(known, name):
+		return c.errorf(line, "unknown key %q; %s", key, spelling.Suggest(name, known))
+	case slices.Contains(idleKeys, key), isNull(value):
+		return nil
+	case slices.Contains(textKeys, key), key == Features && !isMapping:
+		return c.addTexts(key, line, value)
+	case !isMapping:
+		return c.errorf(line, "%s is not a mapping of names to values; write it as one", key)
+	case slices.Contains(mappingKeys, key):
+		return c.addEntries(key, "", value)
+	default:
+		return c.addSection(key+".", value)
+	}
 }
 
 func (c Config) addTexts(key string, line int, value *yaml.Node) error {
@@ -94,7 +88,20 @@ func (c Config) addTexts(key string, line int, value *yaml.Node) error {
 	return nil
 }
 
-// addEntry adds to a mapping. Only the names of values have several levels, and a case that counts.
+// addEntries adds to a key's mapping, with a prefix before each name.
+func (c Config) addEntries(key, prefix string, mapping *yaml.Node) error {
+	if c.Mappings[key] == nil {
+		c.Mappings[key] = map[string]string{}
+	}
+	for name, value := range source.Entries(mapping) {
+		if err := c.addEntry(key, prefix+name.Value, name.Line, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addEntry adds to a key's mapping. Only the names of values have several levels, and a case that counts.
 func (c Config) addEntry(key, name string, line int, value *yaml.Node) error {
 	if key == Variables || key == Tokens {
 		name = strings.ToUpper(name)
@@ -102,19 +109,12 @@ func (c Config) addEntry(key, name string, line int, value *yaml.Node) error {
 	switch _, repeated := c.Mappings[key][name]; {
 	case isNull(value):
 	case value.Kind == yaml.MappingNode && key == Values:
-		for inner, value := range source.Entries(value) {
-			if err := c.addEntry(key, name+"."+inner.Value, inner.Line, value); err != nil {
-				return err
-			}
-		}
+		return c.addEntries(key, name+".", value)
 	case value.Kind != yaml.ScalarNode, key != Values && strings.Contains(name, "."):
 		return c.errorf(line, "%s in %s is a list or a mapping; put it in quotes to give it as text", name, key)
 	case repeated:
 		return c.errorf(line, "%s in %s is set twice; keep one of the two", name, key)
 	default:
-		if c.Mappings[key] == nil {
-			c.Mappings[key] = map[string]string{}
-		}
 		c.Mappings[key][name] = value.Value
 	}
 	return nil

@@ -63,7 +63,7 @@ func TestWhatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 		{"toml", "cache = 'a'\ncache = 'hunter2'", "broken TOML"},
 		{"toml", "[package.deploy]\nnamespce = 'hunter2'", `zarf-config.toml:2: unknown key "package.deploy.namespce"; did you mean "namespace"?`},
 		{"toml", "[pakage.deploy]\nnamespace = 'hunter2'", `unknown key "pakage"; did you mean "package"?`},
-		{"toml", "[package.deploy.namespace]\na = 'hunter2'", "package.deploy.namespace has no keys below it"},
+		{"toml", "[package.deploy.namespace]\na = 'hunter2'", "package.deploy.namespace is not a text"},
 		{"ini", "a = hunter2", "only in TOML, YAML and JSON"},
 		{"properties", "a=hunter2", "only in TOML, YAML and JSON"},
 		{"yaml", "hunter2", "zarf-config.yaml:1: the file is not a mapping"},

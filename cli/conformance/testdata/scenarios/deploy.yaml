@@ -200,6 +200,7 @@
 
 - name: deploy-manifests
   about: Plain manifests and a kustomization have tokens, and braces that Helm must not evaluate.
+  ownFlags: ["--set=UNKNOWN=###ZARF_VAR_UNKNOWN###"] # Zarf leaves a token that names nothing
   quick: [zarf]
   script: |
     deploy
