@@ -86,6 +86,14 @@ components:
 	fresh.ok(append(deployWithout("IN_TEMPLATE"), "--set", "IN_TEMPLATE=")...)
 	assert.Equal(t, base64.StdEncoding.EncodeToString([]byte("pl4nted"))+" pl4nted two", e.value("values"))
 	assert.Empty(t, e.value("template"))
+
+	// A chart that cannot be rendered ahead is refused at its turn.
+	e.write("db/chart/templates/more.yaml", `{{ if eq .Values.release "two" }}{{ fail "too early" }}{{ end }}`)
+	definition, err := os.ReadFile(filepath.Join(source, "zarf.yaml"))
+	require.NoError(t, err)
+	e.write("db/zarf.yaml", string(definition)+"\n    actions: {onDeploy: {before: [{cmd: echo three, setVariables: [{name: RELEASE}]}]}}")
+	assert.Contains(t, fresh.exits(1, deployWithout("IN_VALUES")...).stderr, "variable IN_VALUES is not given")
+	assert.Contains(t, e.value("values"), "pl4nted two")
 }
 
 func TestASchemaFetchesNothing(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -132,7 +133,7 @@ func TestStorefrontComesOutAsZarfMadeIt(t *testing.T) {
 // scripted writes a package whose one component has a ConfigMap of a variable, and more YAML.
 func (e *env) scripted(top, more string) string {
 	e.write("scripted/cm.yaml", configMap("one", "###ZARF_VAR_WORD###"))
-	return filepath.Dir(e.write("scripted/zarf.yaml", "kind: ZarfPackageConfig\nmetadata: {name: shop}\n"+top+`
+	return filepath.Dir(e.write("scripted/zarf.yaml", "kind: ZarfPackageConfig\nmetadata: {name: shop}\n"+cmp.Or(top, "variables: [{name: WORD}]")+`
 components:
   - name: one
     required: true
@@ -280,7 +281,7 @@ func TestWhatCannotWorkIsRefusedBeforeTheDeployStarts(t *testing.T) {
 	e.vars = append(e.vars, "PATH="+e.cluster.Bin)
 	assert.Contains(t, e.exits(2, "deploy", e.shop(config("one", "1"), config("two", "###ZARF_REGISTRY###"))).stderr, "###ZARF_REGISTRY### has no value")
 	assert.Contains(t, e.exits(2, "deploy", e.shop(config("one", "1").withOnRemove("{after: [{cmd: ./zarf tools yq}]}"))).stderr, "neither zarf nor uds")
-	huge := e.scripted("constants: [{name: BIG, value: "+strings.Repeat("x", 1<<20)+"}]", "")
+	huge := e.scripted("variables: [{name: WORD}]\nconstants: [{name: BIG, value: "+strings.Repeat("x", 1<<20)+"}]", "")
 	assert.Contains(t, e.exits(2, "deploy", huge).stderr, "a Secret holds")
 	assert.Empty(t, e.history())
 	_, err := e.client.CoreV1().Namespaces().Get(context.Background(), e.ns, metav1.GetOptions{})

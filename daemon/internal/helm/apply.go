@@ -21,6 +21,11 @@ func (c *Client) Apply(ctx context.Context, t Try, source spec.Chart) (events.St
 		if err := r.renderWithCRDs(source); err != nil {
 			return err
 		}
+		if !c.Rendered.has(source.Release) { // else [Client.Check] has looked
+			if err := r.checkOmitted(source); err != nil {
+				return err
+			}
+		}
 		r.sensitive = r.locateSensitive()
 		if r.Approve != nil {
 			if err := r.Approve(t.Step.Release, objectsOf(documents(r.next))); err != nil {

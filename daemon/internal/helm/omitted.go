@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -15,7 +16,7 @@ import (
 )
 
 // checkOmitted returns an error if the rendered revision lacks a value that the deployed one has,
-// because a variable has not been given. source is the chart before it was bound.
+// because a variable has not been given.
 func (r *revision) checkOmitted(source spec.Chart) error {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(r.Scope.Variables)) {
@@ -57,10 +58,8 @@ func (r *revision) renderMarked(marking Try, source spec.Chart) (values spec.Val
 	if err != nil {
 		return nil, nil, false
 	}
-	takesVariables := slices.ContainsFunc(marked.Files, func(f spec.File) bool {
-		return path.Ext(f.Name) == ".tgz" || scope.HasToken(f.Data) || omitted.HasMarker(f.Data)
-	})
-	if !takesVariables {
+	mayHaveToken := func(f spec.File) bool { return path.Ext(f.Name) == ".tgz" || scope.HasToken(f.Data) }
+	if reflect.DeepEqual(marked.Files, source.Files) && !slices.ContainsFunc(marked.Files, mayHaveToken) {
 		return marked.Values, nil, true
 	}
 	values, marked.Values = marked.Values, r.next.Config

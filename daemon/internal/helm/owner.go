@@ -77,6 +77,9 @@ func (r *Rendered) add(release events.Release, objects map[events.Object]bool) {
 	}
 }
 
+// has reports whether a release's chart could be rendered when it was checked.
+func (r *Rendered) has(release events.Release) bool { return r.releases[release] != nil }
+
 // omits reports whether a release's chart is known to lack an object.
 func (r *Rendered) omits(release events.Release, o events.Object) bool {
 	return r.releases[release] != nil && !r.releases[release][o]

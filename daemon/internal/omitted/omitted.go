@@ -16,9 +16,6 @@ var marker = regexp.MustCompile(`omittedx([0-9a-f]+)x([0-9a-f]*)x`)
 // Marker returns a word that stands for a variable, and for the text that a deploy has instead of its value.
 func Marker(name, instead string) string { return fmt.Sprintf("omittedx%xx%xx", name, instead) }
 
-// HasMarker reports whether a text holds a [Marker].
-func HasMarker(text []byte) bool { return marker.Match(text) }
-
 // Tree is decoded YAML: a chart's values, or an object.
 type Tree = map[string]any
 
