@@ -35,10 +35,10 @@ func typicalDeploy(b *testing.B) (stored [][]byte) {
 			Name: name, Spec: fmt.Appendf(nil, `{"name":%q,"charts":[{"name":%[1]q,"namespace":"shop","localPath":"chart"}]}`, name),
 		})
 		steps = append(steps,
-			StepStarted{Step: step, Try: 1, Found: Found{old, old}, Values: Hash(nil)},
+			StepStarted{Step: step, Try: 1, Found: Found{Latest: old, Deployed: old}, Values: Hash(nil)},
 			ObjectsAnnounced{ref, objects},
-			ReleaseStatusChanged{ref, next, "pending-upgrade"},
-			ReleaseStatusChanged{ref, next, "deployed"},
+			ReleaseStatusChanged{StepRef: ref, Revision: next, Status: "pending-upgrade"},
+			ReleaseStatusChanged{StepRef: ref, Revision: next, Status: "deployed"},
 			StepFinished{StepRef: ref, Try: 1, Outcome: Succeeded, Revision: next},
 		)
 	}

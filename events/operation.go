@@ -141,6 +141,8 @@ type OperationStarted struct {
 	Generation int `json:"generation,omitempty"`
 	// Restores is the generation that a rollback returns to.
 	Restores int `json:"restores,omitempty"`
+	// Only names the components that a rollback is limited to.
+	Only []string `json:"only,omitempty"`
 	// Source is the digest of the source that the operation puts on record.
 	Source string `json:"source,omitempty"`
 	// Provenance is that of a deploy's source, and Plan the saved plan that it follows.

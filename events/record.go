@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -73,6 +74,10 @@ type Chart struct {
 	Revision   Revision `json:"revision,omitzero"`
 	HelmStatus string   `json:"helmStatus,omitempty"`
 	NoWait     bool     `json:"noWait,omitempty"`
+	// Repeats is the UID of the first revision with the same chart, values and output, if that is an earlier one.
+	Repeats string `json:"repeats,omitempty"`
+	// Healthy lists contents that no deploy waited for, and that a later step found ready.
+	Healthy []string `json:"healthy,omitempty"`
 	// Dropped is set when the package's definition no longer has the release.
 	Dropped bool `json:"dropped,omitempty"`
 	// TakenOver is set when the release existed before the package listed it.
@@ -84,6 +89,9 @@ type Chart struct {
 	// Adopted lists those of them that existed before the release had them.
 	Adopted []Object `json:"adopted,omitempty"`
 }
+
+// Content names what the chart's revision holds. Revisions that repeat each other have the same.
+func (c Chart) Content() string { return cmp.Or(c.Repeats, c.Revision.UID) }
 
 // Connect is one of Zarf's connect strings.
 type Connect struct {

@@ -66,6 +66,8 @@ type ReleaseStatusChanged struct {
 	StepRef
 	Revision Revision `json:"revision"`
 	Status   string   `json:"status"`
+	// Repeats is as in [Chart].
+	Repeats string `json:"repeats,omitempty"`
 }
 
 // Type implements [Payload].

@@ -95,6 +95,8 @@ type Step struct {
 type Found struct {
 	Latest   Revision `json:"latest,omitzero"`
 	Deployed Revision `json:"deployed,omitzero"`
+	// Healthy is set if the step replaces the deployed revision, and that was seen to be ready, now or earlier.
+	Healthy bool `json:"healthy,omitempty"`
 }
 
 // StepStarted announces one try of a step, before it touches anything.

@@ -151,7 +151,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 	}
 	op := &Operation{
 		ID: e.Operation, Kind: s.Kind, Actor: e.Actor, Started: e.Time, Policy: s.Policy,
-		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores,
+		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Only: s.Only,
 	}
 	for _, step := range s.Steps {
 		op.Steps = append(op.Steps, Step{Step: step})
@@ -225,7 +225,7 @@ func (p *Package) adopt(e events.Event, a events.RecordAdopted) {
 func (p *Package) recordRevision(s events.ReleaseStatusChanged) {
 	_, chart := p.Chart(s.Release)
 	if chart != nil && s.Revision.Number >= chart.Revision.Number {
-		chart.Revision, chart.HelmStatus = s.Revision, s.Status
+		chart.Revision, chart.HelmStatus, chart.Repeats = s.Revision, s.Status, s.Repeats
 	}
 }
 

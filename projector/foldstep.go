@@ -34,7 +34,13 @@ func (p *Package) startStep(now time.Time, s events.StepStarted) {
 		}
 		step.Replaces = chart.Version
 		chart.Name, chart.Version, chart.NoWait = s.Chart, s.Version, s.NoWait
+		if chart.Revision != s.Found.Latest {
+			chart.Repeats = ""
+		}
 		chart.Status, chart.Revision = events.StatusDeploying, s.Found.Latest
+		if s.Found.Healthy && s.Found.Deployed == chart.Revision {
+			p.noteHealthy(chart)
+		}
 	case uninstallsChart:
 		if _, chart := p.Chart(s.Release); chart != nil {
 			chart.Status = events.StatusRemoving

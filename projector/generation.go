@@ -22,6 +22,8 @@ type Generation struct {
 	By string `json:"by,omitempty"`
 	// Seq is the event after which the package was in that state, or that adopted it.
 	Seq uint64 `json:"seq"`
+	// State is never nil in a fold.
+	State *State `json:"state,omitempty"`
 }
 
 // Is reports whether content is that of the generation, in whichever ledger.
@@ -35,28 +37,40 @@ func (p *Package) recordGoodGeneration(e events.Event, by string) {
 	}
 	// Another writer may have started counting again.
 	p.Good = slices.DeleteFunc(p.Good, func(g Generation) bool { return g.Number >= p.Generation })
-	p.Good = append(p.Good, Generation{Number: p.Generation, Version: p.Definition.Version, Time: e.Time, By: by, Seq: e.Seq})
+	state := stateOf(events.Generation{By: by, Definition: p.Definition, Components: p.Components})
+	p.Good = append(p.Good, Generation{Number: p.Generation, Version: p.Definition.Version, Time: e.Time, By: by, Seq: e.Seq, State: state})
 	p.trimGenerations()
 }
 
 func (p *Package) adoptGenerations(e events.Event, adopted []events.Generation) {
 	for _, a := range adopted {
 		p.Good = slices.DeleteFunc(p.Good, func(g Generation) bool { return g.Number == a.Number })
-		p.Good = append(p.Good, Generation{Number: a.Number, Version: a.Definition.Version, Time: a.Time, By: a.By, Seq: e.Seq})
+		p.Good = append(p.Good, Generation{Number: a.Number, Version: a.Definition.Version, Time: a.Time, By: a.By, Seq: e.Seq, State: stateOf(a)})
 	}
 	slices.SortFunc(p.Good, func(a, b Generation) int { return cmp.Compare(a.Number, b.Number) })
 	p.trimGenerations()
 }
 
-// trimGenerations drops the oldest, but not the one from before decklog, whose revisions outlast the others too.
 func (p *Package) trimGenerations() {
-	if surplus := len(p.Good) - maxGoodGenerations; surplus > 0 {
-		first := 0
-		if by := p.Good[0].By; by == events.ByZarf || by == events.ByHelm {
-			first = 1
-		}
-		p.Good = slices.Delete(p.Good, first, first+surplus)
+	for len(p.Good) > maxGoodGenerations {
+		i := p.expendableGeneration()
+		p.Good = slices.Delete(p.Good, i, i+1)
 	}
+}
+
+// expendableGeneration returns the index of a generation that only repeats the one before it. If none does, it
+// returns that of the oldest which is neither a fallback nor from before decklog, whose revisions outlast the others too.
+func (p *Package) expendableGeneration() int {
+	for i := 1; i < len(p.Good); i++ {
+		if p.Good[i].State.equal(p.Good[i-1].State) {
+			return i
+		}
+	}
+	spared := p.fallbacks()
+	if by := p.Good[0].By; by == events.ByZarf || by == events.ByHelm {
+		spared = append(spared, p.Good[0])
+	}
+	return slices.IndexFunc(p.Good, func(g Generation) bool { return !slices.Contains(spared, g) })
 }
 
 // Content returns what the package holds now as a generation's content. The package must be as of g.Seq.
@@ -67,7 +81,7 @@ func (p *Package) Content(g Generation) events.Generation {
 		for _, chart := range c.Charts {
 			component.Charts = append(component.Charts, events.Chart{
 				Release: chart.Release, Name: chart.Name, Version: chart.Version, Status: chart.Status,
-				Revision: chart.Revision, NoWait: chart.NoWait, Dropped: chart.Dropped,
+				Revision: chart.Revision, Repeats: chart.Repeats, NoWait: chart.NoWait, Dropped: chart.Dropped,
 			})
 		}
 		content.Components = append(content.Components, component)

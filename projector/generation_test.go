@@ -21,10 +21,8 @@ func numbersOf(p *projector.Package) (numbers []int) {
 func TestTheGenerationFromBeforeDecklogOutlastsTheOthers(t *testing.T) {
 	s := newStore(t)
 	found := events.Generation{By: events.ByHelm, Time: time.Unix(5, 0).UTC(), Components: []events.Component{{Name: "theirs"}}}
-	p := s.append(shop, "", events.GenerationsAdopted{Generations: []events.Generation{found}})
-	for generation := 1; generation <= 12; generation++ {
-		p = s.append(shop, "op", deploy(generation)...)
-	}
+	s.append(shop, "", events.GenerationsAdopted{Generations: []events.Generation{found}})
+	p := s.deployAll("a b c d e f g h i j k l")
 	assert.Equal(t, []int{0, 4, 5, 6, 7, 8, 9, 10, 11, 12}, numbersOf(p))
 
 	log := func(yield func(events.Event, error) bool) {

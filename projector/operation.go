@@ -19,6 +19,7 @@ type Operation struct {
 	Deploys  []string `json:"deploys,omitempty"`
 	Removes  []string `json:"removes,omitempty"`
 	Restores int      `json:"restores,omitempty"`
+	Only     []string `json:"only,omitempty"`
 
 	// Halt is the first thing that went wrong: a step's last failure, a
 	// cancel or, in a deploy, the owner's death.

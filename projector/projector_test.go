@@ -144,10 +144,9 @@ func TestGoodGenerations(t *testing.T) {
 	for generation := 1; generation <= 12; generation++ {
 		p = s.append(shop, "op", deploy(generation)...)
 	}
-	require.Len(t, p.Good, 10)
-	assert.Equal(t, 3, p.Good[0].Number)
+	assert.Equal(t, []int{1, 4, 5, 6, 7, 8, 9, 10, 11, 12}, numbersOf(p), "those that only repeat the first go before it")
 
-	p = s.append(shop, "", events.RecordAdopted{Writer: "zarf", Record: events.Record{Phase: events.PhaseReady, Generation: 2}})
+	p = s.append(shop, "", events.RecordAdopted{Writer: "zarf", Record: events.Record{Phase: events.PhaseReady, Generation: 1}})
 	assert.Len(t, p.Good, 1, "another writer began counting again")
 
 	p = s.append(shop, "", events.RemovalObserved{})

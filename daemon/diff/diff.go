@@ -37,9 +37,11 @@ type Package struct {
 	Name     string `json:"name"`
 	Override string `json:"namespaceOverride,omitempty"`
 	// From and To are set if generations are compared.
-	From     *Generation `json:"from,omitempty"`
-	To       *Generation `json:"to,omitempty"`
-	Releases []Release   `json:"releases"`
+	From *Generation `json:"from,omitempty"`
+	To   *Generation `json:"to,omitempty"`
+	// Only names the components that a rollback is limited to.
+	Only     []string  `json:"only,omitempty"`
+	Releases []Release `json:"releases"`
 	// Commands are the package's own actions that would run. What they do cannot be known.
 	Commands []Command `json:"commands,omitempty"`
 	// Pushes are the images and repositories that the cluster's servers lack.

@@ -174,6 +174,9 @@ func observe(p *projector.Package, live map[events.Release]Release) {
 	for _, chart := range p.Charts() {
 		// The fold carries a release's objects over, so the event need not.
 		chart.Objects = nil
+		if chart.Revision != live[chart.Release].Latest {
+			chart.Repeats = ""
+		}
 		chart.Revision, chart.HelmStatus = live[chart.Release].Latest, live[chart.Release].Status
 	}
 }
@@ -186,7 +189,7 @@ func keepNotedRevisions(p *projector.Package, stored *Stored, live map[events.Re
 		changed := found.Latest != noted.Revision && (found.Foreign || !found.Latest.Exists())
 		if changed && stored.Operation == "" && noted.Revision.Exists() && noted.Status == events.StatusSucceeded {
 			_, chart := p.Chart(noted.Release)
-			chart.Revision, chart.HelmStatus = noted.Revision, "deployed"
+			chart.Revision, chart.HelmStatus, chart.Repeats = noted.Revision, "deployed", noted.Repeats
 		}
 	}
 }

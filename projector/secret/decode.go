@@ -107,6 +107,7 @@ func toRecord(z zarfPackage, n note) events.Record {
 				Release: release, Status: cmp.Or(chart.Status, events.StatusSucceeded), Connect: chart.Connect,
 				Name: cmp.Or(extra.Name, chart.Release), Version: extra.Version, NoWait: extra.NoWait,
 				Dropped: extra.Dropped, TakenOver: extra.TakenOver, Failure: extra.Failure, Revision: extra.Revision,
+				Repeats: extra.Repeats, Healthy: extra.Healthy,
 				Adopted: n.Adopted[release.String()],
 			})
 		}

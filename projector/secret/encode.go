@@ -112,7 +112,7 @@ func toNote(p *projector.Package, dataDigest string) note {
 		}
 	}
 	for _, c := range p.Charts() {
-		n.Charts[c.Release.String()] = chartNote{c.Name, c.Version, c.NoWait, c.Dropped, c.TakenOver, c.Failure, c.Revision}
+		n.Charts[c.Release.String()] = chartNote{c.Name, c.Version, c.NoWait, c.Dropped, c.TakenOver, c.Failure, c.Revision, c.Repeats, c.Healthy}
 		if len(c.Adopted) > 0 {
 			n.Adopted[c.Release.String()] = c.Adopted
 		}

@@ -41,6 +41,7 @@ func reduce(p *projector.Package, level detail) *projector.Package {
 		chart.Failure = reduceFailure(chart.Failure, level)
 		if level >= essentials {
 			chart.Connect, chart.Adopted = nil, nil
+			chart.Repeats, chart.Healthy = "", nil
 			chart.Name, chart.Version, chart.Revision = "", "", events.Revision{}
 		}
 	}

@@ -118,4 +118,6 @@ type chartNote struct {
 	Failure   *events.Failure `json:"failure,omitempty"`
 	// Revision tells another home whether Helm has been at the release since.
 	Revision events.Revision `json:"revision,omitzero"`
+	Repeats  string          `json:"repeats,omitempty"`
+	Healthy  []string        `json:"healthy,omitempty"`
 }

@@ -41,17 +41,34 @@ func PrintDiff(w io.Writer, d Diff, inColour bool) error {
 
 // Returning says which generation a rollback returns to, and how that changes releases.
 func Returning(changes diff.Package) string {
-	to := changes.To
-	var all diffLines
-	all.add('#', "%s returns to %s, made by %s at %s.", Label(changes.Name, changes.Override),
+	var text strings.Builder
+	_ = rollbackLines(changes, "returns").printTo(&text, false) // a Builder takes every write
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// PrintRollback prints the dry run of a rollback.
+func PrintRollback(w io.Writer, d Diff, inColour bool) error {
+	all := slices.Concat(rollbackLines(d.Package, "would return"), pushList(d.Pushes), commandList(d.Commands))
+	if !d.Changed {
+		all.add('#', "No release would change, since each runs what it had then. The failure would be cleared.")
+	}
+	return all.printTo(w, inColour)
+}
+
+func rollbackLines(changes diff.Package, verb string) (all diffLines) {
+	to, subject := changes.To, Label(changes.Name, changes.Override)
+	if len(changes.Only) > 0 {
+		subject += " (only " + strings.Join(changes.Only, ", ") + ")"
+	}
+	all.add('#', "%s %s to %s, made by %s at %s.", subject, verb,
 		strings.TrimSuffix(fmt.Sprintf("generation %d, version %s", to.Number, to.Version), ", version "), to.By, formatTime(to.Time))
 	for _, r := range changes.Releases {
-		r.Action = "roll back"
+		if r.Action == diff.Upgrade {
+			r.Action = "roll back"
+		}
 		all = append(all, releaseLines(r)...)
 	}
-	var text strings.Builder
-	_ = all.printTo(&text, false) // a Builder takes every write
-	return strings.TrimSuffix(text.String(), "\n")
+	return all
 }
 
 // isQuiet reports whether a release needs no more than to be counted.

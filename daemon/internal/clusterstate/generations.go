@@ -14,7 +14,7 @@ import (
 
 // addGenerations gives the secret that is to replace current the package's good generations.
 func (s *Store) addGenerations(ctx context.Context, want, current *corev1.Secret, p *projector.Package, written bool) error {
-	if written && slices.Equal(s.good, p.Good) && secret.CopyGenerations(want, current) {
+	if written && slices.EqualFunc(s.good, p.Good, sameGeneration) && secret.CopyGenerations(want, current) {
 		return nil
 	}
 	all, err := s.generations(ctx, p, current)
@@ -23,6 +23,19 @@ func (s *Store) addGenerations(ctx context.Context, want, current *corev1.Secret
 	}
 	s.good = p.Good
 	return secret.AddGenerations(want, all)
+}
+
+func sameGeneration(a, b projector.Generation) bool { return a.Number == b.Number && a.Seq == b.Seq }
+
+// PreviewGenerations returns the content of the good generations of a package that [Store.Preview] has returned.
+func (s *Store) PreviewGenerations(ctx context.Context, p *projector.Package) (_ []events.Generation, err error) {
+	var current *corev1.Secret
+	if !s.Key.Local() {
+		if current, err = s.readSecret(ctx); err != nil {
+			return nil, fmt.Errorf("read the package secret: %w", err)
+		}
+	}
+	return s.generations(ctx, p, current)
 }
 
 // generations returns the content of a package's good generations. It replays the

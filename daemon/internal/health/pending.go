@@ -28,6 +28,11 @@ type Pending struct {
 	Symptoms []Symptom
 }
 
+// Troubled reports whether the object has a symptom that would fail a wait, at once or after its grace.
+func (p Pending) Troubled() bool {
+	return slices.ContainsFunc(p.Symptoms, func(s Symptom) bool { return s.severity != transient })
+}
+
 // Held reports whether the object has a finalizer other than the garbage collector's.
 func (p Pending) Held() bool {
 	return slices.ContainsFunc(p.Finalizers, func(name string) bool { return name != metav1.FinalizerDeleteDependents })

@@ -94,6 +94,8 @@ type Try struct {
 	Following map[events.Release]Recorded
 	// Sibling reports whether a release is on the package's record, and whether the package has dropped it.
 	Sibling func(events.Release) (onRecord, dropped bool)
+	// Needed returns the revisions that a later rollback may need, once the release has some content.
+	Needed func(content string) []int
 	// Undoing is set if the step takes back earlier ones, Pruning if it is part of a prune, and Removing of a removal.
 	Undoing, Pruning, Removing bool
 	// Originals are the objects that the operation has adopted, as they were.

@@ -20,6 +20,8 @@ const (
 	// labelReplaces is the revision that Helm marks superseded once this one
 	// has succeeded in all but name.
 	labelReplaces = labelPrefix + "replaces"
+	// labelRepeats is the UID of the first record with the same content, if this one is not the first.
+	labelRepeats = labelPrefix + "repeats"
 	// labelUninstall says that decklog began the uninstall, and is past its pre-delete hooks.
 	labelUninstall = labelPrefix + "uninstall"
 	// labelUnstarted marks a record between its creation and its first update, before anything is done for it.
@@ -32,7 +34,7 @@ const (
 func (c *Client) authorLabels(inherited map[string]string, t Try, revision int) map[string]string {
 	labels := map[string]string{}
 	maps.Copy(labels, inherited)
-	for _, label := range []string{labelReplaces, labelUninstall, labelUnstarted, labelFenced} {
+	for _, label := range []string{labelReplaces, labelRepeats, labelUninstall, labelUnstarted, labelFenced} {
 		delete(labels, label)
 	}
 	labels[labelRevision], labels[labelPackage] = strconv.Itoa(revision), c.packageLabel()
@@ -56,6 +58,14 @@ func author(labels map[string]string, revision int) string {
 // isUnstarted reports whether a record is as decklog creates one. Its status is failed, and may yet turn pending.
 func isUnstarted(labels map[string]string) bool {
 	return labels[labelUnstarted] != "" && labels["status"] == release.StatusFailed.String() && author(labels, versionOf(labels)) != ""
+}
+
+// repeatedRecord returns a revision's [labelRepeats], unless another tool has only copied that.
+func repeatedRecord(labels map[string]string, revision int) string {
+	if author(labels, revision) == "" {
+		return ""
+	}
+	return labels[labelRepeats]
 }
 
 // stuck reports whether a revision was left unfinished by an operation that

@@ -235,6 +235,9 @@ func (r *revision) store(ctx context.Context) error {
 	}
 
 	next.Labels = r.authorLabels(next.Labels, r.Try, next.Version)
+	if content := r.history.contentOf(next); content != "" {
+		next.Labels[labelRepeats] = content
+	}
 	if replaced := r.history.replaced(next); replaced != nil {
 		next.Labels[labelReplaces] = strconv.Itoa(replaced.Version)
 	}

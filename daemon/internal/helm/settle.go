@@ -175,5 +175,7 @@ func (c *Client) setStatus(ctx context.Context, t Try, h *history, rel *release.
 }
 
 func statusChange(t Try, h *history, rel *release.Release) events.ReleaseStatusChanged {
-	return events.ReleaseStatusChanged{StepRef: t.Step.StepRef, Revision: h.revision(rel), Status: rel.Info.Status.String()}
+	return events.ReleaseStatusChanged{
+		StepRef: t.Step.StepRef, Revision: h.revision(rel), Status: rel.Info.Status.String(), Repeats: repeatedRecord(rel.Labels, rel.Version),
+	}
 }

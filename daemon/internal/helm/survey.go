@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -103,6 +104,8 @@ type Snapshot struct {
 	Found events.Found
 	// Writer is the operation that wrote the newest revision.
 	Writer string
+	// DeployedContent is the content of the deployed revision, as [events.Chart.Content] names it.
+	DeployedContent string
 	// seen spares the try a second reading, and is nil if the snapshot is only on record.
 	seen *history
 }
@@ -116,6 +119,9 @@ func (c *Client) Read(ctx context.Context, name events.Release) (Snapshot, error
 	s := Snapshot{Found: events.Found{Latest: h.revision(h.latest()), Deployed: h.revision(h.deployed())}, seen: h}
 	if latest := h.latest(); latest != nil {
 		s.Writer = author(latest.Labels, latest.Version)
+	}
+	if deployed := h.deployed(); deployed != nil {
+		s.DeployedContent = cmp.Or(repeatedRecord(deployed.Labels, deployed.Version), s.Found.Deployed.UID)
 	}
 	return s, nil
 }

@@ -28,15 +28,16 @@ func (r *revision) trim(h *history) {
 	if spared {
 		return
 	}
-	if err := r.deleteRecords(r.ctx, r.Step.Release, h, h.surplus(limit, r.Found.Deployed.Number)); err != nil {
+	needed := append(r.Needed(h.contentOf(h.latest())), r.Found.Deployed.Number)
+	if err := r.deleteRecords(r.ctx, r.Step.Release, h, h.surplus(limit, needed)); err != nil {
 		r.Warn("cannot trim the history: " + err.Error())
 	}
 }
 
 // surplus returns the revisions that are older than the newest few. It spares those that
-// are deployed, the one that an undo would return to, and the last one from before decklog.
-func (h *history) surplus(newest, replaced int) []int {
-	spared := []int{replaced, h.beforeDecklog()}
+// are deployed, those that an undo or a rollback needs, and the last one from before decklog.
+func (h *history) surplus(newest int, needed []int) []int {
+	spared := append([]int{h.beforeDecklog()}, needed...)
 	versions := slices.Sorted(maps.Keys(h.records))
 	return slices.DeleteFunc(versions[:max(0, len(versions)-newest)], func(version int) bool {
 		known := h.numbered(version)

@@ -21,6 +21,9 @@ func success(op *projector.Operation) *events.OperationFinished {
 		end.Reason = events.ReasonRepaired
 	case op.Kind == events.Rollback:
 		end.Reason, end.Message = events.ReasonRolledBack, fmt.Sprintf("returned to generation %d", op.Restores)
+		if len(op.Only) > 0 {
+			end.Message = fmt.Sprintf("returned %s to generation %d", strings.Join(firstFew(op.Only), ", "), op.Restores)
+		}
 	}
 	return end
 }
@@ -57,7 +60,7 @@ func failure(op *projector.Operation) *events.OperationFinished {
 		case step.Done() && step.Kind == events.StepRestore:
 			undone = append(undone, step.Last.Message)
 		case step.Done() && step.Kind == events.StepRollback:
-			undone = append(undone, fmt.Sprintf("%s is back at revision %d", step.Release, step.To.Number))
+			undone = append(undone, backAt(op, step))
 		}
 	}
 	end.Undone = op.Policy.OnFailure == events.RollBack && len(left) == 0
@@ -66,6 +69,18 @@ func failure(op *projector.Operation) *events.OperationFinished {
 	}
 	end.Message = strings.Join(slices.Concat([]string{end.Message}, firstFew(undone), firstFew(left)), "; ")
 	return end
+}
+
+// backAt says where a failure policy has taken a release, and does not let that pass for a healthy state if nobody saw it so.
+func backAt(op *projector.Operation, back projector.Step) string {
+	text := fmt.Sprintf("%s is back at revision %d", back.Release, back.To.Number)
+	foundHealthy := func(s projector.Step) bool {
+		return s.Kind == events.StepApply && s.Release == back.Release && s.Found.Healthy
+	}
+	if back.NoWait && !slices.ContainsFunc(op.Steps, foundHealthy) {
+		text += ", which nobody has seen healthy"
+	}
+	return text
 }
 
 func hasManualSteps(step *projector.Step) bool { return !step.Done() && len(step.Last.Manual) > 0 }

@@ -78,10 +78,9 @@ func drawHistory(t *rapid.T, operations int) *world {
 }
 
 func drawOperation(t *rapid.T, w *world) {
-	_, noWayBack := reconcile.Generation(w.p, 0)
 	switch kind := rapid.SampledFrom([]events.OperationKind{events.Deploy, events.Rollback, events.Prune, events.Remove}).Draw(t, "kind"); {
-	case kind == events.Rollback && noWayBack == nil:
-		w.rollback(0)
+	case kind == events.Rollback && len(w.p.Good) > 0:
+		w.rollback(rapid.SampledFrom(w.p.Good).Draw(t, "generation").Number)
 	case kind == events.Prune && w.p.Phase == events.PhaseReady:
 		w.prune()
 	case kind == events.Remove && len(w.p.Components) > 0:

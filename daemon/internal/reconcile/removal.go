@@ -20,7 +20,7 @@ type Finalizing struct {
 // Remove plans to remove the components that the globs name, or all of them.
 // It leaves out what an earlier removal finished, and waives the steps in skip.
 func Remove(p *projector.Package, f Finalizing, globs, skip []string) (Plan, error) {
-	names, err := selectComponents(p, globs)
+	names, err := selectComponents(p, globs, "remove")
 	if err != nil {
 		return Plan{}, err
 	}
@@ -101,7 +101,7 @@ func (f Finalizing) chartSteps(component string, chart events.Chart) []events.St
 }
 
 // selectComponents reads globs as Zarf does: a leading dash excludes.
-func selectComponents(p *projector.Package, globs []string) ([]string, error) {
+func selectComponents(p *projector.Package, globs []string, verb string) ([]string, error) {
 	var all, included, excluded []string
 	for _, component := range p.Components {
 		all = append(all, component.Name)
@@ -126,7 +126,7 @@ func selectComponents(p *projector.Package, globs []string) ([]string, error) {
 	}
 	included = slices.DeleteFunc(included, func(name string) bool { return slices.Contains(excluded, name) })
 	if len(included) == 0 {
-		return nil, fmt.Errorf("--components %s leaves nothing to remove; to remove all but one, say '*,-NAME'", strings.Join(globs, ","))
+		return nil, fmt.Errorf("--components %s leaves nothing to %s; to %[2]s all but one, say '*,-NAME'", strings.Join(globs, ","), verb)
 	}
 	return included, nil
 }

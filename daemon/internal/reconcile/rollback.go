@@ -1,36 +1,14 @@
 package reconcile
 
 import (
-	"fmt"
+	"iter"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
-
-// AsFound asks [Generation] for generation 0.
-const AsFound = -1
-
-// Generation picks the good generation with the given number or, for 0, the
-// last one before the package's present generation.
-func Generation(p *projector.Package, number int) (projector.Generation, error) {
-	var known []string
-	for _, g := range slices.Backward(p.Good) {
-		if number == 0 && g.Number < p.Generation || number != 0 && g.Number == max(number, 0) {
-			return g, nil
-		}
-		known = append(known, strconv.Itoa(g.Number))
-	}
-	if number == 0 || len(known) == 0 {
-		return projector.Generation{}, fmt.Errorf("decklog knows no earlier generation in which %s was Ready; deploy the version that you want", p.Key.Package)
-	}
-	return projector.Generation{}, fmt.Errorf("generation %d of %s is not one that ended Ready; those are: %s",
-		max(number, 0), p.Key.Package, strings.Join(known, ", "))
-}
 
 // Found is a release as another tool left it.
 type Found struct {
@@ -71,43 +49,105 @@ func GenerationZero(pkg *spec.Package, found map[events.Release]Found) (events.G
 
 // Rollback plans to return a package to a past state of its own: what was added
 // since goes by its finalizer steps, then each chart returns to its revision.
-// A release that was there before the package took it over is only marked as dropped.
-func Rollback(p *projector.Package, to events.Generation, f Finalizing) (Plan, error) {
-	past := &projector.Package{Record: events.Record{Components: to.Components}}
-	start, err := f.finalize(p,
-		func(c *events.Component) bool { return past.Component(c.Name) == nil },
-		func(_ *events.Component, chart *events.Chart) bool {
-			_, then := past.Chart(chart.Release)
-			return then == nil && !chart.TakenOver
-		})
+func Rollback(p *projector.Package, to Target, f Finalizing) (Plan, error) {
+	start, err := f.finalize(p, to.removesComponent, to.removesChart)
 	if err != nil {
 		return Plan{}, err
 	}
-	start.Kind, start.Generation, start.Restores = events.Rollback, p.Generation+1, to.Number
+	start.Kind, start.Generation, start.Restores, start.Only = events.Rollback, p.Generation+1, to.Number, to.Only
 
 	var declared []events.Release
-	for component, chart := range past.Charts() {
-		if !chart.Dropped && !component.Dropped {
-			step := releaseStep(events.StepRollback, component.Name, chart.Name, chart.Release)
-			step.To, step.Expect, step.Version, step.NoWait = chart.Revision, f.Latest[chart.Release], chart.Version, chart.NoWait
-			start.Steps, declared = append(start.Steps, step), append(declared, chart.Release)
-		}
+	for component, chart := range declaredCharts(to.Components) {
+		step := releaseStep(events.StepRollback, component, chart.Name, chart.Release)
+		step.To, step.Expect, step.Version, step.NoWait = chart.Revision, f.Latest[chart.Release], chart.Version, chart.NoWait
+		start.Steps, declared = append(start.Steps, step), append(declared, chart.Release)
 	}
 	start.Steps = chain(start.Steps...)
 	if f.Policy.DeleteData {
 		start.Steps = deleteKeptData(p, start)
 	}
 
-	definition := to.Definition
-	definition.Components = slices.Clone(definition.Components)
-	for _, component := range past.Components {
+	for component, chart := range declaredCharts(p.Components) {
+		if !to.covers(component) {
+			declared = append(declared, chart.Release)
+		}
+	}
+	for _, component := range to.Components {
 		if !component.Dropped {
 			start.Deploys = append(start.Deploys, component.Name)
-			continue
 		}
-		definition.Components = slices.DeleteFunc(definition.Components,
-			func(c events.ComponentDefinition) bool { return c.Name == component.Name })
 	}
-	recorded := p.Redefine(definition, declared)
+	recorded := p.Redefine(to.definitionFor(p), declared)
 	return Plan{Start: start, Definition: &recorded}, nil
+}
+
+// Target is where a rollback leads.
+type Target struct {
+	// Generation has only the components that return, and each chart at the revision to restore.
+	events.Generation
+	// Only names the components that return. It is empty if all do.
+	Only []string
+	// Unseen lists the newer generations that were passed over because nobody saw them healthy.
+	Unseen []int
+}
+
+func (t Target) covers(component string) bool {
+	return len(t.Only) == 0 || slices.Contains(t.Only, component)
+}
+
+func (t Target) record() *projector.Package {
+	return &projector.Package{Record: events.Record{Components: t.Components}}
+}
+
+func (t Target) removesComponent(c *events.Component) bool {
+	return t.covers(c.Name) && t.record().Component(c.Name) == nil
+}
+
+// removesChart spares a release that was there before the package took it over, which is only marked as dropped.
+func (t Target) removesChart(c *events.Component, chart *events.Chart) bool {
+	_, then := t.record().Chart(chart.Release)
+	return t.covers(c.Name) && then == nil && !chart.TakenOver
+}
+
+// definitionFor returns the definition that a package has after the rollback, less its dropped components.
+// If only some components return, it is the present one with their old texts.
+func (t Target) definitionFor(p *projector.Package) events.Definition {
+	then := withoutDropped(t.Definition, t.Components)
+	if len(t.Only) == 0 {
+		return then
+	}
+	mixed := p.Definition
+	mixed.Components = nil
+	mixed.Digest = then.Digest // it must no longer pass for the present source
+	now := withoutDropped(p.Definition, p.Components)
+	for _, text := range p.Definition.Components {
+		source := now
+		if t.covers(text.Name) {
+			source = then
+		}
+		if text = source.Component(text.Name); text.Name != "" {
+			mixed.Components = append(mixed.Components, text)
+		}
+	}
+	return mixed
+}
+
+func withoutDropped(definition events.Definition, components []events.Component) events.Definition {
+	definition.Components = slices.DeleteFunc(slices.Clone(definition.Components), func(text events.ComponentDefinition) bool {
+		return slices.ContainsFunc(components, func(c events.Component) bool { return c.Name == text.Name && c.Dropped })
+	})
+	return definition
+}
+
+// declaredCharts yields the charts that are not dropped, each with its component's name.
+func declaredCharts(components []events.Component) iter.Seq2[string, *events.Chart] {
+	return func(yield func(string, *events.Chart) bool) {
+		for _, component := range components {
+			for i, chart := range component.Charts {
+				if !component.Dropped && !chart.Dropped && !yield(component.Name, &component.Charts[i]) {
+					return
+				}
+			}
+		}
+	}
 }

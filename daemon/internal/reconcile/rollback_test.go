@@ -4,9 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
-	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/events"
 )
 
@@ -42,7 +40,7 @@ func TestHowARollbackEnds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := deployed(t, "one:a,c")
 			w.deploy(events.Keep, tt.next...)
-			w.with(tt.script).rollback(0)
+			w.with(tt.script).rollback(1)
 			assert.Equal(t, tt.want, w.ending())
 			assert.Equal(t, 3, w.p.Generation)
 			assert.Equal(t, "v1", w.p.Definition.Version)
@@ -57,19 +55,4 @@ func TestRollbackKeepsAReleaseThatWasTakenOver(t *testing.T) {
 	w.deploy(events.Keep, "one:a,theirs")
 	w.rollback(1)
 	assert.Equal(t, ending{"one/rollback/a", "Ready/RolledBack one(a@v1 ~theirs@v2)", ""}, w.ending())
-}
-
-func TestGeneration(t *testing.T) {
-	w := deployed(t, "one:a")
-	_, err := reconcile.Generation(w.p, 0)
-	require.ErrorContains(t, err, "no earlier generation")
-
-	w.with(script{"one/apply/a": {fails}}).deploy(events.Keep, "one:a")
-	w.deploy(events.Keep, "one:a")
-	good, err := reconcile.Generation(w.p, 0)
-	require.NoError(t, err)
-	assert.Equal(t, 1, good.Number, "a failed generation is passed over")
-
-	_, err = reconcile.Generation(w.p, 2)
-	assert.ErrorContains(t, err, "those are: 3, 1")
 }

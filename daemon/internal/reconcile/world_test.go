@@ -120,13 +120,12 @@ func (w *world) prune() {
 }
 
 func (w *world) rollback(generation int) {
-	good, err := reconcile.Generation(w.p, generation)
-	require.NoError(w.t, err)
+	good := w.p.Good[slices.IndexFunc(w.p.Good, func(g projector.Generation) bool { return g.Number == generation })]
 	past := &projector.Package{}
 	for _, e := range w.log[:good.Seq] {
 		require.NoError(w.t, past.Apply(e))
 	}
-	plan, err := reconcile.Rollback(w.p, past.Content(good), w.finalizing())
+	plan, err := reconcile.Rollback(w.p, reconcile.Target{Generation: past.Content(good)}, w.finalizing())
 	require.NoError(w.t, err)
 	w.run(plan)
 }

@@ -138,11 +138,12 @@ func (a *apply) supposing(plan Plan, output string) *scope.Scope {
 }
 
 // Prepare binds the chart, and digests its values.
-func (a *apply) Prepare(ctx context.Context, _ *projector.Package) (engine.Intent, error) {
+func (a *apply) Prepare(ctx context.Context, p *projector.Package) (engine.Intent, error) {
 	intent, err := a.read(ctx)
 	if err != nil {
 		return intent, err
 	}
+	intent.Found.Healthy = a.wasHealthy(ctx, p)
 	// An unchanged chart needs no projection. A new release is certain to, so that is written while the chart renders.
 	intent.Projection = engine.OnProceed
 	if !intent.Found.Latest.Exists() {

@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"slices"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/helm"
@@ -22,6 +23,9 @@ type onRelease struct {
 // it does, since a package's own command may well have run Helm.
 func (r *onRelease) Prepare(ctx context.Context, p *projector.Package) (engine.Intent, error) {
 	intent, err := r.read(ctx)
+	if err == nil && r.step.Kind == events.StepRollback && !r.step.Cleanup {
+		intent.Found.Healthy = r.wasHealthy(ctx, p)
+	}
 	if r.step.Cleanup || p.Operation.Resumed {
 		intent.Superseded = reconcile.ForeignRevision(p.Operation, r.step.Release, r.step.Expect, intent.Found.Latest, r.snapshot.Writer)
 	}
@@ -31,6 +35,13 @@ func (r *onRelease) Prepare(ctx context.Context, p *projector.Package) (engine.I
 func (r *onRelease) read(ctx context.Context) (_ engine.Intent, err error) {
 	r.snapshot, err = r.Helm.Read(ctx, r.step.Release)
 	return engine.Intent{Found: r.snapshot.Found}, err
+}
+
+// wasHealthy reports whether the deployed revision, which the step is about to replace,
+// has been seen healthy. If nobody waited for it, now is the last chance to look.
+func (r *onRelease) wasHealthy(ctx context.Context, p *projector.Package) bool {
+	known := r.snapshot.Found.Deployed.Exists() && slices.Contains(p.SeenHealthy(r.step.Release), r.snapshot.DeployedContent)
+	return known || r.Helm.IsHealthy(ctx, r.step.Release, r.snapshot)
 }
 
 // Resolve goes by what Helm's storage holds.
@@ -53,6 +64,7 @@ func (r *onRelease) helmTry(ctx context.Context, t *engine.Try) helm.Try {
 	return helm.Try{
 		Operation: op.ID, Step: r.step, Snapshot: r.snapshot, Recorded: recorded(t.Package, r.step.Release),
 		Policy: op.Policy, FieldManager: helm.FieldManager(t.Package.Definition.MadeByInstall()), Sibling: sibling,
+		Needed:  func(content string) []int { return t.Package.RevisionsNeeded(r.step.Release, content) },
 		Undoing: r.step.Cleanup || op.Kind == events.Rollback || op.Kind == events.Repair,
 		Pruning: op.Kind == events.Prune, Removing: op.Kind == events.Remove,
 		Originals: r.Exec.originals(), SaveOriginals: r.Exec.addOriginals,

@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/events"
+)
+
+// job returns a home for one command, as a CI job has.
+func (e *env) job() *env { return e.otherMachine().withoutDaemon() }
+
+func TestRollbackGoesToTheLastStateThatDiffers(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	good, bad := e.shop(config("one", "good")), e.shop(config("one", "bad"))
+	e.job().ok("deploy", good)
+	e.job().ok("deploy", good)
+	assert.Contains(t, e.exits(2, "rollback", "shop", "--yes").stderr, "no earlier generation of shop differs")
+	assert.Contains(t, e.exits(2, "rollback", "shop", "--yes", "--to=1").stderr, "would change nothing")
+
+	e.job().ok("deploy", bad)
+	for i := range 10 {
+		e.job().ok("deploy", bad, fmt.Sprint("--force=", i%2 == 0), "--history-max=2")
+	}
+	assert.Len(t, e.releases()["one"], 3, "the newest two, and the good one")
+	assert.Contains(t, e.job().ok("rollback", "shop", "--yes").stderr, "returns to generation 1")
+	assert.Equal(t, "good", e.value("one"))
+}
+
+func TestFailedDeploysDoNotTrimTheLastGoodState(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.job().ok("deploy", e.shop(config("one", "old"), config("two", "old")))
+	e.job().ok("deploy", e.shop(config("one", "good"), config("two", "good")))
+	for i := range 3 {
+		e.job().exits(1, "deploy", e.shop(config("one", fmt.Sprint(i)), config("two", "bad").with(rejected)), "--history-max=2")
+	}
+	e.ok("rollback", "shop", "--yes")
+	assert.Equal(t, []string{"good", "good"}, []string{e.value("one"), e.value("two")})
+
+	// This failure is reverted, so the good state runs already, and an older one must not take its place.
+	e.job().exits(1, "deploy", e.shop(config("one", "good"), config("two", "bad").with(rejected)))
+	revisions := e.releases()
+	e.ok("rollback", "shop", "--yes")
+	e.expect(events.PhaseReady, events.ReasonRolledBack)
+	assert.Equal(t, revisions, e.releases())
+}
+
+func TestRollbackChoosesNoStateThatNobodySawHealthy(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	chart := filepath.Dir(e.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 1.0.0}"))
+	install := func(code int, image, more string) result {
+		e.write("web/templates/objects.yaml", app("one", image).objects+more)
+		return e.job().exits(code, "install", "shop", chart, "-n", e.ns, "--create-namespace", "--on-failure=revert")
+	}
+	install(0, "not-found", "")
+	assert.Contains(t, install(1, "never-ready", rejected).stdout, "is back at revision 1, which nobody has seen healthy")
+	install(0, "good", "")
+	assert.Contains(t, e.job().exits(2, "rollback", "shop", "--yes").stderr, "no earlier generation of shop was seen healthy")
+
+	e.kubectl("rollout", "status", "deployment/one", "-n", e.ns)
+	install(0, "not-found", "")
+	install(0, "never-ready", "")
+	said := e.job().ok("rollback", "shop", "--yes").stderr
+	assert.Contains(t, said, "nobody saw healthy: 4")
+	assert.Contains(t, said, "returns to generation 3")
+	assert.Equal(t, "good", e.value("one"))
+}
+
+func TestRollbackOfSomeComponentsAndItsDryRun(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1"), config("two", "1")))
+	added := config("three", "2").withOnRemove("{after: [" + note("three") + "]}")
+	e.ok("deploy", e.shop(config("one", "2"), config("two", "2"), added))
+	e.ok("deploy", e.shop(config("one", "2"), config("two", "3"), added))
+
+	fresh, secret := e.job(), e.secret()
+	assert.Regexp(t, `(?s)would return to generation 2.*roll back \S+/two.*- +data.value: "3".*\+ +data.value: "2"`, fresh.ok("rollback", "shop", "--dry-run").stdout)
+	preview := decode[view.Diff](e, fresh.ok("rollback", "shop", "--dry-run", "--components", "*,-two", "-o", "json").stdout)
+	assert.Equal(t, 1, preview.To.Number)
+	require.Len(t, preview.Releases, 2)
+	assert.Equal(t, []diff.Action{diff.Remove, diff.Upgrade}, []diff.Action{preview.Releases[0].Action, preview.Releases[1].Action})
+	assert.Len(t, preview.Commands, 1)
+	assert.Empty(t, fresh.export("--all-clusters"))
+	assert.Equal(t, secret, e.secret())
+
+	assert.Contains(t, fresh.exits(2, "rollback", "shop", "--yes", "--components=").stderr, "--components is empty")
+	fresh.ok("rollback", "shop", "--yes", "--components", "one")
+	assert.Equal(t, "returned one to generation 1", fresh.status().Message)
+	assert.Equal(t, []string{"1", "3", "2"}, []string{e.value("one"), e.value("two"), e.value("three")})
+	assert.NotContains(t, fresh.ok("status", "shop").stdout, "dropped")
+
+	e.ok("rollback", "shop", "--yes", "--components", "three")
+	assert.Equal(t, []string{"one Succeeded: one=Succeeded", "two Succeeded: two=Succeeded"}, e.recorded())
+	assert.Equal(t, []string{"three"}, e.notes())
+}
