@@ -171,7 +171,7 @@ func TestARegistryThatRefusesToMountGetsAnUpload(t *testing.T) {
 	assert.Equal(t, 2, e.uploads(0))
 }
 
-func TestABranchOnlyMovesForward(t *testing.T) {
+func TestABranchLosesNoCommitOfAnothers(t *testing.T) {
 	e := newEnv(t).asEnclave()
 	head := func() string {
 		for _, refs := range e.refs() {
@@ -189,10 +189,15 @@ func TestABranchOnlyMovesForward(t *testing.T) {
 	assert.Contains(t, e.ok("diff", newer).stdout, "+ repository "+upstream+": refs/heads/main at "+second[:10])
 	e.ok("deploy", newer)
 	assert.Equal(t, second, head())
-	assert.Contains(t, e.ok("deploy", older).stderr, "stays ahead of the package in main")
 	assert.Contains(t, e.exits(1, "deploy", rewritten).stdout, "decklog forces no push")
 	assert.Equal(t, second, head())
-	assert.Len(t, payloads[events.RepositoryPushed](e.env), 2)
+
+	e.ok("deploy", older)
+	assert.Equal(t, e.runGit("-C", "config", "rev-parse", "HEAD~"), head(), "the package's own commit gives way to the version that is deployed")
+	theirs := e.pushAsAnother()
+	assert.Contains(t, e.ok("deploy", older).stderr, "stays ahead of the package in main")
+	assert.Equal(t, theirs, head())
+	assert.Len(t, payloads[events.RepositoryPushed](e.env), 3)
 }
 
 func TestWhatCannotBePushedIsRefusedWithItsCause(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -36,6 +37,16 @@ func (e *enclave) deleteImage(s served) {
 	manifest, err := e.repository("one").Resolve(e.Context(), slices.Collect(maps.Values(s.tags))[0])
 	require.NoError(e, err)
 	require.NoError(e, e.repository("one").Delete(e.Context(), manifest))
+}
+
+// pushAsAnother adds a commit to main on the git server, and returns it.
+func (e *enclave) pushAsAnother() (commit string) {
+	for repository := range e.refs() {
+		dir := filepath.Join(e.repos, repository)
+		commit = e.runGit("-C", dir, "commit-tree", "-p", "main", "-m", "theirs", "main^{tree}")
+		e.runGit("-C", dir, "update-ref", "refs/heads/main", commit)
+	}
+	return commit
 }
 
 func TestAFailurePolicyPutsBackTagsAndBranches(t *testing.T) {

@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
@@ -101,6 +102,7 @@ func (s *ownedSession) deploy(req Request, pkg *spec.Package, prune bool) (Resul
 	if pkg.Built != nil {
 		definition.Digest = pkg.Built.Digest // as Zarf records it; no value goes into that
 		s.push = pkg.Built.Push
+		s.steps.PushedBefore = sync.OnceValues(func() ([]events.Branch, error) { return s.ownBranches(p) })
 	}
 	var found []events.Payload
 	if p.Live() {

@@ -70,16 +70,26 @@ func (s *session) branchMoves(p *projector.Package, wanted []events.Branch, retr
 	if err != nil || slices.Equal(onServer, wanted) {
 		return nil, err
 	}
-	generations, err := s.Home.internal().Generations(s.ctx, s.key, p.Good...)
+	own, err := s.ownBranches(p)
 	if err != nil {
 		return nil, err
 	}
-	var present, others []events.Branch
-	for _, component := range p.Definition.Components {
-		present = append(present, component.Pushed.Branches...)
-	}
+	return reconcile.BranchMoves(wanted, onServer, branchesOf(p.Definition), own)
+}
+
+// ownBranches lists the commits at which a package has its branches on record, now and in its good generations.
+func (s *session) ownBranches(p *projector.Package) ([]events.Branch, error) {
+	generations, err := s.Home.internal().Generations(s.ctx, s.key, p.Good...)
+	own := branchesOf(p.Definition)
 	for _, g := range generations {
-		others = append(others, g.Pushed().Branches...)
+		own = append(own, branchesOf(g.Definition)...)
 	}
-	return reconcile.BranchMoves(wanted, onServer, present, others)
+	return own, err
+}
+
+func branchesOf(d events.Definition) (branches []events.Branch) {
+	for _, component := range d.Components {
+		branches = append(branches, component.Pushed.Branches...)
+	}
+	return branches
 }

@@ -106,8 +106,10 @@ func (g GitServer) refs(ctx context.Context, path string) (map[string]string, er
 	})
 }
 
-// GitUpload says whom to tell of a push.
+// GitUpload says how a push is carried out, and whom to tell of it.
 type GitUpload struct {
+	// Own lists the commits from which a branch may go back to an earlier one. It is called only if a branch is ahead on the server.
+	Own      func() ([]events.Branch, error)
 	Progress func(string)
 	// Overwriting is called with the server's branches that are to move, if any are, before they do.
 	Overwriting func([]events.Move) error
@@ -115,13 +117,14 @@ type GitUpload struct {
 	Pushed func([]events.Ref) error
 }
 
-// Push sends a repository's branches and tags, without force. It returns the branches that it has left alone, since the server's are ahead.
+// Push sends a repository's branches and tags, and overwrites nobody else's commit.
+// It returns the branches that it has left alone, since the server's are ahead.
 func (g GitServer) Push(ctx context.Context, repo spec.Repository, u GitUpload) (ahead []string, err error) {
 	// If the answer to a push is lost, the next try finds nothing to send.
 	var sent []events.Ref
 	err = g.with(ctx, repo.Path, func(remote gitRemote) error {
 		// Walking and packing a large history do not notice the end of ctx.
-		update, err := fetch.Await(ctx, func() (gitUpdate, error) { return remote.prepare(ctx, repo) })
+		update, err := fetch.Await(ctx, func() (gitUpdate, error) { return remote.prepare(ctx, repo, u.Own) })
 		if ahead = update.ahead; err != nil || len(update.refs) == 0 {
 			return err
 		}

@@ -45,7 +45,7 @@ func (r gitRemote) offer(ctx context.Context) (*packp.AdvRefs, error) {
 }
 
 // prepare compares a repository with the server's, and packs what that lacks.
-func (r gitRemote) prepare(ctx context.Context, repo spec.Repository) (u gitUpdate, err error) {
+func (r gitRemote) prepare(ctx context.Context, repo spec.Repository, own func() ([]events.Branch, error)) (u gitUpdate, err error) {
 	theirs, err := r.offer(ctx)
 	if err != nil {
 		return u, err
@@ -59,11 +59,19 @@ func (r gitRemote) prepare(ctx context.Context, repo spec.Repository) (u gitUpda
 		if command.Old == command.New {
 			continue
 		}
-		if forward, err := r.movesForward(ctx, c, command); err != nil {
+		forward, err := r.movesForward(ctx, c, command)
+		if err != nil {
 			return u, err
-		} else if !forward {
-			u.ahead = append(u.ahead, command.Name.Short())
-			continue
+		}
+		if !forward {
+			pushed, err := own()
+			if err != nil {
+				return u, lasting{err}
+			}
+			if !slices.Contains(pushed, events.Branch{Repository: repo.Path, Ref: events.Ref{Name: ref.Name, Hash: command.Old.String()}}) {
+				u.ahead = append(u.ahead, command.Name.Short())
+				continue
+			}
 		}
 		request.Commands, u.refs = append(request.Commands, command), append(u.refs, ref)
 		if !command.Old.IsZero() {
@@ -95,7 +103,7 @@ func (r gitRemote) movesForward(ctx context.Context, c clone, command *packp.Com
 		}
 	}
 	return false, lasting{fmt.Errorf("the server has %s at %.10s, and the package at %.10s, which does not follow from that; "+
-		"decklog forces no push, so delete the ref there if the package is right", command.Name, command.Old, command.New)}
+		"decklog forces no push over that, so delete the ref there if the package is right", command.Name, command.Old, command.New)}
 }
 
 // fetch gets the commit that a command would replace, unless the clone has it.

@@ -61,7 +61,7 @@ func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFin
 	}
 	server, repository, changed := servers.GitServer(p.Source.Built.Push, p.retry(t.Package.Operation.Policy)), p.repository(), false
 	ahead, err := server.Push(ctx, repository, push.GitUpload{
-		Progress: t.Waiting,
+		Progress: t.Waiting, Own: p.PushedBefore,
 		Overwriting: func(branches []events.Move) error {
 			return t.Record(events.MovesAnnounced{StepRef: p.step.StepRef, Moves: events.Moves{Branches: branches}})
 		},
@@ -71,7 +71,7 @@ func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFin
 		},
 	})
 	if len(ahead) > 0 {
-		p.Warn(fmt.Sprintf("%s stays ahead of the package in %s", server.URL(repository.Path), strings.Join(ahead, ", ")))
+		p.Warn(fmt.Sprintf("%s stays ahead of the package in %s, at a commit that this package has not pushed", server.URL(repository.Path), strings.Join(ahead, ", ")))
 	}
 	if err == nil && !changed {
 		return p.unchanged("the git server has " + repository.Name), nil

@@ -93,6 +93,8 @@ type Env struct {
 
 	// Source is the package that a deploy works from.
 	Source *spec.Package
+	// PushedBefore lists the commits that the package's earlier deploys have put on the git server. It may take long.
+	PushedBefore func() ([]events.Branch, error)
 	// Exec belongs to the operation under way.
 	Exec *ExecContext
 

@@ -16,6 +16,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/internal/step"
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -121,4 +122,17 @@ func TestCommandNeverRunsAsTheLedgerHasIt(t *testing.T) {
 	assert.Equal(t, events.Failed, f.Outcome)
 	assert.Empty(t, f.Manual, "nor is a person told to run it")
 	assert.NoFileExists(t, "ran")
+}
+
+func TestFilesAreWrittenOnlyWithTheLease(t *testing.T) {
+	env, written := newEnv(t), false
+	env.Source = &spec.Package{Components: []spec.Component{{Name: "web", PlaceFiles: func(*scope.Scope) error {
+		written = true
+		return nil
+	}}}}
+	env.AwaitLease = func(context.Context) error { return errors.New("lost the Lease") }
+	f, err := run(t, env, events.Step{StepRef: events.StepRef{ID: "web/files", Kind: events.StepFiles, Component: "web"}})
+	require.NoError(t, err)
+	assert.Contains(t, f.Message, "lost the Lease")
+	assert.False(t, written)
 }
