@@ -88,11 +88,11 @@ func (a *app) deploy(f deployFlags, path string) error {
 
 // loadOptions completes the options that the flags set directly.
 func (a *app) loadOptions(f deployFlags) (load.Options, error) {
-	variables, err := assignments("--set-variables", f.variables, a.warn)
+	variables, err := assignments("--set-variables", f.variables)
 	if err != nil {
 		return load.Options{}, err
 	}
-	createSet, err := assignments("--create-set", f.createSet, a.warn)
+	createSet, err := assignments("--create-set", f.createSet)
 	if err != nil {
 		return load.Options{}, err
 	}

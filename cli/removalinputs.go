@@ -24,7 +24,7 @@ func (in *removalInputs) addFlags(flags *pflag.FlagSet) {
 
 func (in *removalInputs) addTo(req *operation.Request) (err error) {
 	req.AsRecorded = in.asRecorded
-	if req.Variables, err = assignments("--set-variables", in.variables, func(string) {}); err != nil {
+	if req.Variables, err = assignments("--set-variables", in.variables); err != nil {
 		return err
 	}
 	for i, argument := range in.values {

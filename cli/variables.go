@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/csv"
-	"fmt"
 	"regexp"
 	"strings"
 )
@@ -24,21 +23,21 @@ func bundleAssignments(flag string, args []string) (map[string]string, error) {
 		}
 		split = append(split, arg)
 	}
-	return assignments(flag, split, func(string) {}) // they have been read once, and warned of
+	return assignments(flag, split)
 }
 
 // assignments reads NAME=value arguments. One may hold several, with commas
 // between them; a comma is part of a value if no name follows it, or a backslash
 // precedes it. An argument that starts with a double quote is a line of CSV, as
 // in Zarf. Messages do not repeat an argument, which may be a password.
-func assignments(flag string, args []string, warn func(string)) (map[string]string, error) {
+func assignments(flag string, args []string) (map[string]string, error) {
 	all := map[string]string{}
 	for i, arg := range args {
 		parts, isCSV := splitCSV(arg)
 		if !isCSV || !strings.HasPrefix(arg, `"`) {
 			parts = splitAssignments(arg)
 			if isCSV && quotedAssignment.MatchString(arg) {
-				warn(fmt.Sprintf("%s number %d has a pair in double quotes, which is taken as part of the value before it; give it a %[1]s of its own", flag, i+1))
+				return nil, usagef("%s number %d has a pair in double quotes after one without; give that pair a %[1]s of its own", flag, i+1)
 			}
 		}
 		for _, assignment := range parts {

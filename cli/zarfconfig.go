@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/decklog/decklog/daemon/load"
 )
@@ -129,6 +130,9 @@ func setFlag(flag *pflag.Flag, key string, file load.ZarfConfig) error {
 		texts = []string{strings.Join(texts, ",")}
 	}
 	for _, text := range slices.DeleteFunc(texts, func(text string) bool { return text == "" }) {
+		if flag.Name == "namespace" && len(validation.IsDNS1123Label(text)) > 0 {
+			return usagef("%s is %q, which is not a namespace's name", from, text)
+		}
 		if err := flag.Value.Set(text); err != nil {
 			return usagef("%s is %q: %w", from, text, err)
 		}

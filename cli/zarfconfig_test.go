@@ -84,6 +84,8 @@ func TestABadZarfConfigStopsEveryCommandThatFollowsIt(t *testing.T) {
 	}
 	_, _, err := configured(t, "yaml", "package: {deploy: {timeout: soon}}", "deploy shop.tar")
 	assert.ErrorContains(t, err, `package.deploy.timeout is "soon"`)
+	_, _, err = configured(t, "yaml", "package: {deploy: {namespace: Staging}}", "remove shop")
+	assert.ErrorContains(t, err, `zarf-config.yaml: package.deploy.namespace is "Staging"`)
 }
 
 func TestEachKeyThatStandsForAFlagIsRead(t *testing.T) {

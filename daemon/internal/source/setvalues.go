@@ -19,6 +19,9 @@ import (
 // one in double quotes, or a later one whose key starts with a dot.
 var zarfOnlyKey = regexp.MustCompile(`(^"|[^\\],[".])[^,=]+=`)
 
+// strayBackslash matches one that escapes nothing in Helm's syntax, and that Helm would drop.
+var strayBackslash = regexp.MustCompile(`(^|[^\\])\\([^\\,.=\[\]{}]|$)`)
+
 // parseSetValues reads the arguments of --set-values, in order. One that is valid
 // for Helm's --set is read as that, with a warning if Zarf would read it
 // otherwise. Any other is read as Zarf does. No message quotes a value.
@@ -28,7 +31,7 @@ func (r *reader) parseSetValues() (scope.Values, error) {
 		asZarf, validForZarf := parseZarfPairs(argument)
 		helmArgument, asHelm := strings.TrimPrefix(argument, "."), scope.Values{}
 		validForHelm := strvals.ParseInto(helmArgument, asHelm) == nil
-		if validForZarf && (!validForHelm || zarfOnlyKey.MatchString(argument)) {
+		if validForZarf && (!validForHelm || zarfOnlyKey.MatchString(argument) || strayBackslash.MatchString(argument)) {
 			all = scope.Merge(all, asZarf)
 			continue
 		}

@@ -18,7 +18,7 @@ func parseTOML(file string, text []byte) (*yaml.Node, error) {
 		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 			at.line, _ = located.Position()
 		}
-		return nil, at.errorf("broken TOML; check the quotes and brackets, and that no key or table comes twice")
+		return nil, at.errorf("broken TOML; %s", tomlAdvice(lineAt(text, at.line)))
 	}
 	var p tomlParser
 	p.Reset(text)
@@ -31,6 +31,17 @@ func parseTOML(file string, text []byte) (*yaml.Node, error) {
 		}
 	}
 	return root, nil
+}
+
+func tomlAdvice(line string) string {
+	switch {
+	case strings.Contains(line, "\u00a0"):
+		return "type the line's spaces again, as one is a no-break space (U+00A0)"
+	case strings.HasPrefix(line, "```"):
+		return syntaxAdvice(line)
+	default:
+		return "check the quotes and brackets, and that no key or table comes twice"
+	}
 }
 
 type tomlParser struct{ unstable.Parser }

@@ -119,6 +119,7 @@ func TestSetValues(t *testing.T) {
 		{`a=1,"b=x,c=y"`, spec.Values{"a": int64(1), "b": "x,c=y"}, false},
 		{`"a='12'",b=null,c={x}`, spec.Values{"a": "12", "b": "null", "c": "{x}"}, false},
 		{`a=x\,y,b={x,"y"}`, spec.Values{"a": "x,y", "b": []any{"x", `"y"`}}, false},
+		{`a=Xy9\pQ7`, spec.Values{"a": `Xy9\pQ7`}, false},
 		{"a=null", spec.Values{"a": nil}, true},
 		{"a='12'", spec.Values{"a": "'12'"}, true},
 		{"a[0]=x", spec.Values{"a": []any{"x"}}, true},

@@ -64,6 +64,8 @@ func TestWhatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 		{"toml", "[package.deploy]\nnamespce = 'hunter2'", `zarf-config.toml:2: unknown key "package.deploy.namespce"; did you mean "namespace"?`},
 		{"toml", "[pakage.deploy]\nnamespace = 'hunter2'", `unknown key "pakage"; did you mean "package"?`},
 		{"toml", "[package.deploy.namespace]\na = 'hunter2'", "package.deploy.namespace is not a text"},
+		{"toml", "cache\u00a0= 'hunter2'", "no-break space"},
+		{"toml", "```toml\ncache = 'hunter2'", "remove the Markdown fence"},
 		{"ini", "a = hunter2", "only in TOML, YAML and JSON"},
 		{"properties", "a=hunter2", "only in TOML, YAML and JSON"},
 		{"yaml", "hunter2", "zarf-config.yaml:1: the file is not a mapping"},
