@@ -191,19 +191,6 @@ func describeDeletion(f finding) objectDiff {
 	return objectDiff{Object: diff.Object{Action: diff.Delete, Object: f.Object, Warnings: lossWarnings(f)}, overwritten: fields{"uid": string(f.UID)}}
 }
 
-// dataLoss says what would be lost with an object.
-func dataLoss(live *unstructured.Unstructured) []string {
-	switch kind := live.GetKind(); {
-	case isStorage(kind):
-		return []string{"DATA LOSS: the volume's data goes with it, unless the volume's reclaim policy is Retain"}
-	case kind == "CustomResourceDefinition":
-		return []string{"DATA LOSS: every " + definedKind(live).Kind + " in the cluster goes with it"}
-	case kind == "StatefulSet" && child(live.Object, "spec", "persistentVolumeClaimRetentionPolicy")["whenDeleted"] == "Delete":
-		return []string{"DATA LOSS: its claims go with it, by its persistentVolumeClaimRetentionPolicy"}
-	}
-	return nil
-}
-
 // lossWarnings says what would be lost with an object that is to be deleted.
 func lossWarnings(f finding) []string {
 	switch {

@@ -49,5 +49,5 @@ func (r hookRunner) lossByReplacing(hook *release.Hook, o events.Object) ([]stri
 	if err != nil || !verdicts[0].loses() {
 		return nil, err
 	}
-	return []string{"DATA LOSS: " + verdicts[0].holds + "; the hook's delete policy replaces it"}, nil
+	return []string{dataLossWarning + verdicts[0].holds + "; the hook's delete policy replaces it"}, nil
 }

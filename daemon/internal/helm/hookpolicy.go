@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/decklog/decklog/daemon/internal/health"
-	"github.com/decklog/decklog/events"
 )
 
 // deletePolicies say when a hook may be deleted.
@@ -34,14 +33,11 @@ func (p deletePolicies) allow(policy release.HookDeletePolicy) bool {
 }
 
 func runsToCompletion(kind string) bool { return kind == "Job" || kind == "Pod" }
-func isStorage(kind string) bool {
-	return kind == "PersistentVolumeClaim" || kind == "PersistentVolume"
-}
 
 // mayHoldData is true of storage and Secrets, and of the kinds that may own those.
 func mayHoldData(obj *unstructured.Unstructured) bool {
-	kind := obj.GroupVersionKind()
-	return isStorage(kind.Kind) || kind.Kind == "Secret" || kind.Kind == "StatefulSet" || isCustom(events.Object{Group: kind.Group})
+	o := nameOf(obj)
+	return isStore(o) || o.Kind == "Secret" || isStatefulSet(o) || isCustom(o)
 }
 
 // isPermanent is true of the kinds that no policy deletes, as other objects would go with them.
@@ -109,11 +105,11 @@ func (c hookConflict) resolve() (resolution, error) {
 		return keep, nil
 	case c.live.GetDeletionTimestamp() != nil:
 		return replace, nil
-	case another && (!isHook(annotations) || isStorage(kind) || !c.policies.allow(release.HookBeforeHookCreation)):
+	case another && (!isHook(annotations) || isStore(nameOf(c.live)) || !c.policies.allow(release.HookBeforeHookCreation)):
 		return 0, fmt.Errorf("it belongs to release %s", by)
 	case by == "" && !isHook(annotations) && (!c.listItem || !c.started):
 		return 0, errors.New("it is neither a hook nor a release's")
-	case by == "" && isStorage(kind) && !c.started:
+	case by == "" && isStore(nameOf(c.live)) && !c.started:
 		return 0, fmt.Errorf("no revision of the release made it (if it is meant for the release, annotate it with %s=%s)", hookOfAnnotation, c.release)
 	case c.completed && (!c.changed || mayHoldData(c.live)):
 		return keep, nil

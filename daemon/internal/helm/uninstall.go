@@ -152,7 +152,7 @@ func (r *removal) reportKept(findings []finding) (kept []string, err error) {
 			err = r.giveBack(f, applied()[f.Object].all())
 		case f.state != absent && r.heirs[f.Object] != "":
 			err = r.annotate(f, hookOfAnnotation, r.heirs[f.Object])
-		case f.hook && isStorage(f.Kind) && owner(f.Seen.GetAnnotations()) == "" && started()[f.Object]:
+		case f.hook && isStore(f.Object) && owner(f.Seen.GetAnnotations()) == "" && started()[f.Object]:
 			// Once Helm's records are gone, nothing else would let the release use it again.
 			err = r.annotate(f, hookOfAnnotation, r.Step.Release.String())
 		}
