@@ -60,6 +60,28 @@
         versions:
           - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
 
+- name: crd-drops-field
+  about: A resource gains a field which the cluster's CRD lacks.
+  noHandover: true
+  script: |
+    install --set widget.size=1
+    !helm4 install --set widget.size=1,widget.added=1
+  files:
+    chart/crds/widgets.yaml: |
+      apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+      metadata: {name: widgets.@NS@.example.com}
+      spec:
+        group: "@NS@.example.com"
+        names: {kind: Widget, plural: widgets}
+        scope: Namespaced
+        versions:
+          - name: v1
+            served: true
+            storage: true
+            schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: {type: integer}}}}}}
+    chart/templates/widget.yaml: *widget
+
 - name: crd-changed-on-install
   about: A CRD outlives an uninstall, and the next install has another version of it.
   script: |

@@ -86,3 +86,24 @@
   script: |
     install --no-hooks --set hooks.setup.at={pre-install,post-upgrade}
     install --no-hooks --set hooks.setup.at={pre-install,post-upgrade},color=red
+
+- name: hook-claim
+  about: A claim is a hook of installs and upgrades, with the default policy.
+  noHandover: true
+  script: |
+    install
+    install --set color=red
+  files:
+    chart/templates/claim.yaml: |
+      apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata: {name: data, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+
+- name: hook-lost
+  about: The object of an install hook has been deleted.
+  noHandover: true
+  script: |
+    install --set hooks.account.at={pre-install}
+    kubectl delete configmap account
+    install --set hooks.account.at={pre-install},color=red
