@@ -51,8 +51,16 @@ func (w *work) keepsData(live *unstructured.Unstructured) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	w.reportData(judged{nameOf(live), verdicts[0]})
-	return verdicts[0].stays, nil
+	verdict := verdicts[0]
+	if !verdict.stays || !isHook(live.GetAnnotations()) {
+		w.reportData(judged{nameOf(live), verdict})
+		return verdict.stays, nil
+	}
+	// A removal keeps most such hooks too, and a hook may have two policies that would delete it.
+	if kept := explained(nameOf(live), verdict.holds+"; the hook's delete policy applies only with --delete-data"); !slices.Contains(w.kept, kept) {
+		w.kept = append(w.kept, kept)
+	}
+	return true, nil
 }
 
 // keepData weighs the findings that are the release's to delete, and marks as kept those that must stay. It reports nothing.

@@ -154,14 +154,17 @@ func (m Member) rename(d *definition) {
 // moveCharts applies the overrides' namespaces.
 func (m Member) moveCharts(d *definition) error {
 	var errs errorList
+	moves := map[string][]string{}
 	for _, c := range d.Components {
 		for i, ch := range c.Charts {
 			if namespace := m.Overrides[ChartName{c.Name, ch.Name}].Namespace; namespace != "" {
 				errs.checkName(ch.at("namespace"), "namespace of the bundle's override", namespace, labelRule)
 				c.Charts[i].Namespace = namespace
+				moves[ch.Namespace] = append(moves[ch.Namespace], namespace)
 			}
 		}
 	}
+	d.followCharts(moves)
 	return errs.err()
 }
 

@@ -32,19 +32,27 @@ func (d *definition) overrideNamespace(namespace string) error {
 			c.Manifests[i].movedFrom, c.Manifests[i].Namespace = c.Manifests[i].namespace(), namespace
 		}
 	}
-	for _, from := range own {
-		d.moveReferences(from, namespace)
+	if len(own) == 1 {
+		d.moveReferences(map[string]string{own[0]: namespace})
 	}
 	return nil
 }
 
-// moveReferences makes the health checks, waits and data injections that name one namespace name another.
-func (d *definition) moveReferences(from, to string) {
-	move := func(name *string) {
-		if *name == from {
-			*name = to
+// followCharts takes the namespaces to which charts have moved, by those that they have left.
+// What names a namespace follows if the package has nothing left there, and all went to one place.
+func (d *definition) followCharts(moves map[string][]string) {
+	remaining, followed := d.namespaces(), map[string]string{}
+	for from, to := range moves {
+		if !slices.Contains(remaining, from) && len(slices.Compact(to)) == 1 {
+			followed[from] = to[0]
 		}
 	}
+	d.moveReferences(followed)
+}
+
+// moveReferences gives the health checks, waits and data injections the namespaces that replace those they name.
+func (d *definition) moveReferences(moves map[string]string) {
+	move := func(name *string) { *name = cmp.Or(moves[*name], *name) }
 	for _, c := range d.Components {
 		for i := range c.DataInjections {
 			move(&c.DataInjections[i].Target.Namespace)
@@ -60,12 +68,16 @@ func (d *definition) moveReferences(from, to string) {
 			switch {
 			case a.Wait == nil:
 			case a.Wait.Network != nil:
-				a.Wait.Network.Address = strings.Replace(a.Wait.Network.Address, "."+from+".svc", "."+to+".svc", 1)
+				for from, to := range moves {
+					a.Wait.Network.Address = strings.Replace(a.Wait.Network.Address, "."+from+".svc", "."+to+".svc", 1)
+				}
 			case a.Wait.Cluster == nil:
 			case isNamespaceKind(a.Wait.Cluster.Kind):
 				move(&a.Wait.Cluster.Name)
-			case cmp.Or(a.Wait.Cluster.Namespace, "default") == from:
-				a.Wait.Cluster.Namespace = to
+			case a.Wait.Cluster.Namespace == "":
+				a.Wait.Cluster.Namespace = moves["default"]
+			default:
+				move(&a.Wait.Cluster.Namespace)
 			}
 		}
 	}

@@ -55,6 +55,19 @@ func TestOverrideMovesWhatNamesTheNamespace(t *testing.T) {
 	assert.Equal(t, "shop", c.Charts[0].MovedFrom)
 }
 
+func TestHealthChecksFollowTheChartsThatABundleMoves(t *testing.T) {
+	for to, want := range map[[2]string]string{{"staging", "staging"}: "staging", {"staging", ""}: "shop", {"staging", "other"}: "shop"} {
+		d := &definition{Components: []component{{
+			Name:         "app",
+			Charts:       []chart{{Name: "web", Namespace: "shop"}, {Name: "db", Namespace: "shop"}},
+			HealthChecks: []healthCheck{{Kind: "Service", Namespace: "shop", Name: "web"}},
+		}}}
+		member := Member{Overrides: map[ChartName]Override{{"app", "web"}: {Namespace: to[0]}, {"app", "db"}: {Namespace: to[1]}}}
+		assert.NoError(t, member.moveCharts(d))
+		assert.Equal(t, want, d.Components[0].HealthChecks[0].Namespace, to)
+	}
+}
+
 func TestOverrideRefused(t *testing.T) {
 	for _, tc := range []struct{ text, namespace, want string }{
 		{oneChart, "Staging", `--namespace "Staging" is not valid`},
