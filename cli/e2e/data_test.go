@@ -98,6 +98,7 @@ func TestDroppedClaimIsKeptUntilSomeoneAsks(t *testing.T) {
 		e.ok("deploy", e.shop(config("one", value)), "--history-max=1")
 	}
 	require.Len(t, e.releases()["one"], 2, "the revision that listed the claim has been trimmed")
+	assert.Contains(t, e.ok("status", "shop").stdout, named+", of release")
 	assert.Equal(t, []string{"PersistentVolumeClaim data"}, e.otherMachine().keeping(0, "deploy", without))
 	assert.Empty(t, e.otherMachine().keeping(0, "deploy", with))
 	assert.Equal(t, []string{"PersistentVolumeClaim data"}, e.otherMachine().keeping(0, "rollback", "shop", "--yes"))
@@ -231,6 +232,11 @@ func TestValuesThatHelmGaveAreReused(t *testing.T) {
 	before := e.claims()
 
 	assert.Contains(t, e.ok("deploy", e.shop(db(""))).stderr, "keeps the values that another tool gave it (persistence)")
+	// Helm rewrites a record when one of its own upgrades fails, and drops the fields that it does not know.
+	deployed, err := e.helmStorage().Deployed("shop")
+	require.NoError(t, err)
+	require.NoError(t, e.helmStorage().Update(deployed))
+
 	for _, step := range []struct {
 		args []string
 		want string

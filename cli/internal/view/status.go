@@ -26,6 +26,8 @@ type Package struct {
 	Bundle events.Bundle `json:"bundle,omitzero"`
 	// NotPushed is set if it lists images or repositories, and its deploy was a connected one.
 	NotPushed *NotPushed `json:"notPushed,omitempty"`
+	// KeptData is the stored data that its releases are done with.
+	KeptData []events.KeptData `json:"keptData,omitempty"`
 	// Drift is what a daemon or a refresh has recorded, and has not seen clear.
 	Drift []projector.Drift `json:"drift,omitempty"`
 	// Health is set only if the cluster was asked.
@@ -91,7 +93,7 @@ type Generation struct {
 // NewPackage reports on a package. Owned says whether a live process has it.
 func NewPackage(p *projector.Package, owned bool) Package {
 	report := Package{Summary: NewSummary(p.Summary()), Manual: p.Manual, Abandoned: p.Abandoned, Drift: p.Drift, Components: []Component{}, Good: []Generation{}}
-	report.Bundle = p.Definition.Bundle()
+	report.Bundle, report.KeptData = p.Definition.Bundle(), p.KeptData
 	if images, repositories := p.NotPushed(); len(images)+len(repositories) > 0 {
 		report.NotPushed = &NotPushed{images, repositories}
 	}
@@ -190,6 +192,11 @@ func PrintStatus(w io.Writer, p Package) error {
 		out.table(chartRows(p.Components))
 	}
 	out.unhealthy(p.Health)
+	var kept []string
+	for _, data := range p.KeptData {
+		kept = append(kept, fmt.Sprintf("%s, of release %s", data.Object, data.Release))
+	}
+	out.list("\nStored data that was kept (`--delete-data` or `decklog remove` deletes it):", kept)
 	var drift []string
 	for _, d := range p.Drift {
 		drift = append(drift, d.String()+" (seen "+formatTime(d.Found)+")")

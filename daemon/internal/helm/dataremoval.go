@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"helm.sh/helm/v3/pkg/release"
+
 	"github.com/decklog/decklog/events"
 )
 
@@ -12,7 +14,7 @@ const installedAnew = "someone else has installed the release again, so the stor
 // DataOfUninstall says what the uninstall of a release would do to stored data under the try's policy, and changes nothing.
 func (c *Client) DataOfUninstall(ctx context.Context, t Try) (report DataReport, err error) {
 	h, err := c.history(ctx, t.Step.Release)
-	if err != nil || isInstalledAnew(t, h) {
+	if err != nil || c.isInstalledAnew(t, h) {
 		return report, err
 	}
 	r := c.newWork(ctx, t.unrecorded(), h).newRemoval()
@@ -37,7 +39,7 @@ func (c *Client) DeleteKeptData(ctx context.Context, t Try) (events.StepFinished
 	if err != nil {
 		return events.StepFinished{}, err
 	}
-	if isInstalledAnew(t, h) {
+	if c.isInstalledAnew(t, h) {
 		f := t.outcome(events.Skipped)
 		f.Message = installedAnew
 		return f, t.Record(events.DataKept{StepRef: t.Step.StepRef})
@@ -45,7 +47,10 @@ func (c *Client) DeleteKeptData(ctx context.Context, t Try) (events.StepFinished
 	return c.Uninstall(ctx, t)
 }
 
-// isInstalledAnew reports whether the release whose kept data a try is to delete has come back.
-func isInstalledAnew(t Try, h *history) bool {
-	return t.Step.Kind == events.StepDeleteData && len(h.records) > 0
+// isInstalledAnew reports whether the release whose kept data a try is to delete has come back. Records that
+// only the package's own uninstall has left do not count.
+func (c *Client) isInstalledAnew(t Try, h *history) bool {
+	latest := h.latest()
+	unpurged := latest != nil && latest.Info.Status == release.StatusUninstalled && c.isOwn(latest)
+	return t.Step.Kind == events.StepDeleteData && len(h.records) > 0 && !unpurged
 }

@@ -16,7 +16,7 @@ func (c *Client) DiffPrune(ctx context.Context, t Try) (Diff, error) {
 	h, err := c.history(ctx, name)
 	if err != nil {
 		return Diff{}, err
-	} else if isInstalledAnew(t, h) {
+	} else if c.isInstalledAnew(t, h) {
 		return Diff{Release: diff.Release{Action: diff.Leave, Release: name, Why: installedAnew}, Basis: plan.Basis{Release: name, Action: diff.Leave}}, nil
 	}
 	r := c.newWork(ctx, t.unrecorded(), h).newRemoval()

@@ -20,6 +20,10 @@ import (
 // create stores a new revision, and adds it to the history. It may be called again after an error.
 func (h *history) create(ctx context.Context, rel *release.Release, more extras) error {
 	delete(rel.Labels, "modifiedAt")
+	delete(rel.Labels, labelInherits)
+	if len(more.Inherited.Values) > 0 {
+		rel.Labels[labelInherits] = "true"
+	}
 	record, err := h.reserve(ctx, payload{rel, more})
 	if err == nil {
 		record, err = h.replace(ctx, record, payload{rel, more}, "createdAt")

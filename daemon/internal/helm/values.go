@@ -13,6 +13,9 @@ import (
 	"github.com/decklog/decklog/daemon/spec"
 )
 
+// labelInherits marks a record that has [inheritedValues]. Unlike those, it survives a write of Helm's.
+const labelInherits = labelPrefix + "inherits"
+
 // inheritedValues are those of a revision's values that another tool gave the release. Each
 // record carries them on, so that a deploy from any home tells them from the package's own.
 type inheritedValues struct {
@@ -48,6 +51,11 @@ func withoutKeys(values, others spec.Values) spec.Values {
 	return left
 }
 
+// isOwn reports whether decklog wrote a revision for this package.
+func (c *Client) isOwn(rel *release.Release) bool {
+	return author(rel.Labels, rel.Version) != "" && rel.Labels[labelPackage] == c.packageLabel()
+}
+
 // inheritedBy returns the values of a revision that the package did not give it.
 func (r *revision) inheritedBy(rel *release.Release) inheritedValues {
 	recorded := r.before.extras[rel.Version].Inherited
@@ -55,7 +63,9 @@ func (r *revision) inheritedBy(rel *release.Release) inheritedValues {
 	// A package that deploy has now may have been made by install.
 	sameCommand := r.Style.Plain != nil || fromPackage || rel.Manifest == ""
 	switch {
-	case author(rel.Labels, rel.Version) != "" && rel.Labels[labelPackage] == r.packageLabel() && sameCommand:
+	case rel.Labels[labelInherits] != "" && len(recorded.Values) == 0:
+		return inheritedValues{Values: rel.Config} // Helm has rewritten the record, so any of them may be inherited
+	case r.isOwn(rel) && sameCommand:
 		return recorded
 	case fromPackage && len(recorded.Values) > 0:
 		return recorded

@@ -7,24 +7,34 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// deleteKeptData returns an operation's steps, followed by one for each release that has gone from the package and
-// left stored data. A release that is on record or in the plan needs none, as its own steps see to its data.
+// deleteKeptData returns an operation's steps, followed by one for each release that has been uninstalled and has left stored data.
 func deleteKeptData(p *projector.Package, start events.OperationStarted) []events.Step {
-	covered := p.Releases()
+	var steps []events.Step
+	for _, kept := range p.KeptData {
+		ref := events.StepRef{ID: string(events.StepDeleteData) + "/" + kept.Release.String(), Kind: events.StepDeleteData, Release: kept.Release}
+		if staysUninstalled(p, start.Steps, kept.Release) && !slices.ContainsFunc(steps, func(s events.Step) bool { return s.StepRef == ref }) {
+			steps = append(steps, events.Step{StepRef: ref, Retries: start.Policy.Retries})
+		}
+	}
 	var needs []string
 	for _, step := range start.Steps {
-		covered = append(covered, step.Release)
 		if !step.Cleanup {
 			needs = append(needs, step.ID)
 		}
 	}
-	var steps []events.Step
-	for _, kept := range p.KeptData {
-		if release := kept.Release; !slices.Contains(covered, release) {
-			ref := events.StepRef{ID: string(events.StepDeleteData) + "/" + release.String(), Kind: events.StepDeleteData, Release: release}
-			covered, steps = append(covered, release), append(steps, events.Step{StepRef: ref, Retries: start.Policy.Retries})
-		}
-	}
 	chainAfter(needs, steps)
 	return slices.Concat(start.Steps, steps)
+}
+
+// staysUninstalled reports whether a release is uninstalled, and none of some steps brings it back or sees to its objects.
+func staysUninstalled(p *projector.Package, steps []events.Step, release events.Release) bool {
+	purged := false
+	for _, step := range steps {
+		if step.Release == release && step.Kind != events.StepPurge {
+			return false
+		}
+		purged = purged || step.Release == release
+	}
+	_, chart := p.Chart(release)
+	return chart == nil || purged
 }

@@ -80,7 +80,8 @@ func (a *apply) Check(ctx context.Context, plan Plan) error {
 func (a *apply) Diff(ctx context.Context, plan Plan) (Change, error) {
 	sibling := func(release events.Release) (onRecord, dropped bool) {
 		_, chart := plan.Package.Chart(release)
-		return chart != nil, slices.Contains(plan.Dropped, release)
+		left := chart == nil && len(plan.Package.DataKeptOf(release)) > 0
+		return chart != nil || left, left || slices.Contains(plan.Dropped, release)
 	}
 	try := helm.Try{
 		Scope: a.scopeAhead(plan), Policy: plan.Policy, FieldManager: helm.FieldManager(a.Source.Plain != nil),
@@ -94,7 +95,7 @@ func (a *apply) Diff(ctx context.Context, plan Plan) (Change, error) {
 	// As in Helm, a dry run shows a chart's own secrets. The cluster's are not the user's to print.
 	var hidden redact.Redactor
 	hidden.AddSecrets(a.Source.Scope.Hidden...)
-	change := Change{Action: "install", Manifest: hidden.Secrets(preview.Manifest)}
+	change := Change{Action: "install", Manifest: hidden.Secrets(preview.Manifest), Data: preview.Data}
 	switch head := plan.Heads[a.step.Release]; {
 	case preview.Unchanged:
 		change.Action, change.Why = "leave", "it is unchanged, as the cluster stands now"

@@ -80,7 +80,7 @@
   quick: [helm4]
   script: |
     helm3 install --set data.first=yes,data.second=yes
-    install --server-side=true --set data.second=yes,color=red
+    install --server-side=true --reset-values --set data.second=yes,color=red
     install --set color=green
 
 - name: server-side-to-client-side

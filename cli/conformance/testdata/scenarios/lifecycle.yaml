@@ -207,3 +207,19 @@
       apiVersion: v1
       kind: ConfigMap
       metadata: {name: away, namespace: "@NS@-other"}
+
+- name: claim-dropped
+  about: An upgrade drops a claim, and an uninstall follows.
+  noHandover: true
+  script: |
+    install --set claim=yes
+    install --set color=red
+    uninstall
+  files:
+    chart/templates/claim.yaml: |
+      {{- if .Values.claim }}
+      apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata: {name: data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+      {{- end }}

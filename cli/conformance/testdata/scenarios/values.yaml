@@ -259,3 +259,11 @@
   files:
     <<: *subchart
     values.yaml: "{sub: {show: {own: null, parent: null}}, global: {both: null}}"
+
+- name: values-of-another-tool
+  about: An upgrade gives other values than Helm gave the release.
+  noHandover: true
+  script: |
+    helm3 install --set data.theirs=yes
+    install --set color=red
+    install --reset-values --set color=green
