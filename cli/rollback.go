@@ -9,6 +9,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/spec"
 )
 
 type rollbackCommand struct {
@@ -18,6 +19,7 @@ type rollbackCommand struct {
 	components     []string
 	dryRun         bool
 	forceConflicts bool
+	push           spec.PushOptions
 }
 
 func newRollbackCommand(a *app) *cobra.Command {
@@ -43,6 +45,8 @@ the package's first deploy found them.`,
 	cmd.Flags().StringSliceVar(&c.components, "components", nil, "return only these components, as comma-separated `globs`")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "say which generation it would return to and what would change, and change nothing")
 	cmd.Flags().BoolVar(&c.forceConflicts, "force-conflicts", false, forceConflictsUsage)
+	cmd.Flags().BoolVar(&c.push.PlainHTTP, "plain-http", false, "in an air gap, allow HTTP to a registry that does not speak HTTPS")
+	cmd.Flags().BoolVar(&c.push.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "in an air gap, do not verify the certificates of the registry and the git server")
 	return cmd
 }
 
@@ -61,6 +65,7 @@ func (c *rollbackCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	return c.changeExisting(c.app, args[0], "roll back", func(ctx context.Context, r *operation.Runner, req operation.Request) (operation.Result, error) {
 		req.Policy.ForceConflicts = c.forceConflicts
+		req.Push = c.push
 		req.Returning = func(changes diff.Package) { c.progress.Prompt(view.Returning(changes)) }
 		return r.RollbackComponents(ctx, req, c.generation, c.components)
 	})
@@ -71,6 +76,7 @@ func (c *rollbackCommand) preview(name string) error {
 	if err != nil {
 		return err
 	}
+	req.Push = c.push
 	_, runner, err := c.runner()
 	if err != nil {
 		return err

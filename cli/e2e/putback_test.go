@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/decklog/decklog/cli/internal/sandbox/zarfpkg"
 )
@@ -82,4 +83,44 @@ func TestAFailurePolicyThatCannotPutATagBackSaysSo(t *testing.T) {
 	assert.NotContains(t, said, "the deploy was rolled back")
 	assert.Equal(t, good.head, e.served().head)
 	assert.Equal(t, "1", e.value("app"))
+}
+
+func TestARollbackFromAFreshHomePutsBackTagsAndBranchesOrRefuses(t *testing.T) {
+	e := newEnv(t).withoutDaemon().asEnclave()
+	fresh := func() *env { return e.otherMachine().withoutDaemon() }
+	// The chart stays the same, so the generations differ only in what they have pushed.
+	objects := configMap("app", "same")
+	e.ok("deploy", e.rebuilt(1, objects))
+	good, second := e.served(), e.rebuilt(2, objects)
+	fresh().ok("deploy", second)
+	fresh().ok("deploy", second)
+	bad := e.served()
+
+	assert.Contains(t, fresh().ok("rollback", "shop", "--dry-run").stdout, "image registry.example/one:1, back to "+good.tags["1"])
+	assert.Equal(t, bad, e.served())
+	fresh().ok("rollback", "shop", "--yes")
+	assert.Equal(t, good, e.served())
+	fresh().ok("rollback", "shop", "--yes")
+	assert.Equal(t, bad, e.served())
+
+	bad.head = e.pushAsAnother()
+	before := e.secret()
+	assert.Contains(t, fresh().exits(2, "rollback", "shop", "--to", "1", "--yes").stderr, "which no deploy on record has pushed")
+	e.deleteImage(good)
+	assert.Contains(t, fresh().exits(2, "rollback", "shop", "--to", "1", "--yes").stderr, "the registry no longer has registry.example/one:1")
+	assert.Equal(t, bad, e.served())
+	assert.Equal(t, before, e.secret())
+}
+
+func TestARollbackPutsBackWhatZarfHadPushed(t *testing.T) {
+	e := newEnv(t).withoutDaemon().asEnclave()
+	e.ok("deploy", e.rebuilt(1, ""))
+	good, secret := e.served(), e.secret()
+	secret.Data = map[string][]byte{"data": secret.Data["data"]}
+	_, err := e.client.CoreV1().Secrets(e.state).Update(t.Context(), secret, metav1.UpdateOptions{})
+	require.NoError(t, err)
+
+	e.otherMachine().withoutDaemon().ok("deploy", e.rebuilt(2, ""))
+	e.otherMachine().withoutDaemon().ok("rollback", "shop", "--yes")
+	assert.Equal(t, good, e.served())
 }

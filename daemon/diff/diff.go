@@ -54,7 +54,7 @@ const (
 	Repository = "repository"
 )
 
-// Push is an image or a git repository that a deploy would send.
+// Push is an image or a git repository that a deploy would send, or a rollback put back.
 type Push struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
@@ -64,6 +64,8 @@ type Push struct {
 	Digest string       `json:"digest,omitempty"`
 	Bytes  int64        `json:"bytes,omitempty"`
 	Refs   []events.Ref `json:"refs,omitempty"`
+	// Back is set if the server has the image or the commits, and only their names would move back to them.
+	Back bool `json:"back,omitempty"`
 	// Unknown is set if the server could not be asked, and may have it already.
 	Unknown bool `json:"unknown,omitempty"`
 }

@@ -21,7 +21,7 @@ import (
 const AsFound = reconcile.AsFound
 
 // Rollback returns a package to a generation that ended Ready. For 0, that is the last one that was seen healthy and
-// differs from what runs. It refuses if nothing would change, or if Helm no longer has every revision that it needs.
+// differs from what runs. It refuses if nothing would change, or if a revision or a pushed image that it needs is gone.
 func (r *Runner) Rollback(ctx context.Context, req Request, generation int) (Result, error) {
 	return r.RollbackComponents(ctx, req, generation, nil)
 }
@@ -124,6 +124,9 @@ func (s *session) planRollback(req Request, p *projector.Package, good []events.
 		}
 	}
 	if err := s.checkRollback(step.Plan{Policy: req.Policy, Steps: plan.Start.Steps, Heads: heads}, to.Number); err != nil {
+		return rollbackPlan{}, err
+	}
+	if err := s.planRestore(req, p, to.Generation, &plan); err != nil {
 		return rollbackPlan{}, err
 	}
 	if err := s.readyActions(req, p, &plan); err != nil {

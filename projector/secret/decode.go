@@ -77,6 +77,9 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 		n = note{KeptData: n.KeptData, Adopted: n.Adopted}
 		takeAsWritten(&definition, record)
 	}
+	for i, c := range definition.Components {
+		definition.Components[i].Pushed = n.Pushed[c.Name]
+	}
 	return &Stored{
 		Package: projector.Package{
 			Key: key, Definition: definition, Record: toRecord(record, n), Ledger: n.Ledger, Head: n.Head,

@@ -97,7 +97,7 @@ func toNote(p *projector.Package, dataDigest string) note {
 		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized, Deletion: p.Deletion,
 		LaterOperations: p.LaterOperations,
 		Components:      map[string]componentNote{}, Charts: map[string]chartNote{},
-		KeptData: p.KeptData, Adopted: map[string][]events.Object{},
+		KeptData: p.KeptData, Adopted: map[string][]events.Object{}, Pushed: map[string]events.Pushed{},
 	}
 	if n.Text = toTextNote(p); n.Text != nil {
 		n.Format = formatInputs
@@ -109,6 +109,11 @@ func toNote(p *projector.Package, dataDigest string) note {
 	for _, c := range p.Components {
 		if c.Dropped || c.Failure != nil {
 			n.Components[c.Name] = componentNote{c.Dropped, c.Failure}
+		}
+	}
+	for _, c := range p.Definition.Components {
+		if !c.Pushed.IsZero() {
+			n.Pushed[c.Name] = c.Pushed
 		}
 	}
 	for _, c := range p.Charts() {

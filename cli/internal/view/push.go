@@ -70,6 +70,8 @@ func describePush(p diff.Push) string {
 	switch text := p.Kind + " " + p.Name; {
 	case p.Unknown:
 		return text + ", unless the server has it"
+	case p.Back:
+		return text + ", back to " + cmp.Or(p.Digest, refList(p.Refs))
 	case p.Kind == diff.Image:
 		return fmt.Sprintf("%s, with %s to send", text, size(p.Bytes))
 	default:

@@ -3,8 +3,10 @@ package step
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
+	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/push"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
@@ -15,6 +17,18 @@ import (
 
 // restore puts back the tags and branches that a deploy has overwritten. A try whose owner died is simply made again.
 type restore struct{ pushing }
+
+func (r *restore) Diff(context.Context, Plan) (change Change, _ error) {
+	// An image's tags are listed together.
+	for _, tag := range slices.CompactFunc(slices.Clone(r.step.Moves.Tags), func(a, b events.Move) bool { return a.Image == b.Image }) {
+		change.Pushes = append(change.Pushes, diff.Push{Kind: diff.Image, Name: tag.Image, Digest: tag.To, Back: true})
+	}
+	for _, branch := range r.step.Moves.Branches {
+		refs := []events.Ref{{Name: branch.Name, Hash: branch.To}}
+		change.Pushes = append(change.Pushes, diff.Push{Kind: diff.Repository, Name: branch.Repository, Refs: refs, Back: true})
+	}
+	return change, nil
+}
 
 func (r *restore) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
 	op, moves := t.Package.Operation, r.step.Moves
