@@ -102,7 +102,10 @@ func (s *ownedSession) deploy(req Request, pkg *spec.Package, prune bool) (Resul
 	if pkg.Built != nil {
 		definition.Digest = pkg.Built.Digest // as Zarf records it; no value goes into that
 		s.push = pkg.Built.Push
-		s.steps.PushedBefore = sync.OnceValues(func() ([]events.Branch, error) { return s.ownBranches(p) })
+		s.steps.PushedBefore = sync.OnceValues(func() ([]events.Branch, error) {
+			good, err := s.Home.internal().Generations(s.ctx, s.key, p.Good...)
+			return ownBranches(p, good), err
+		})
 	}
 	var found []events.Payload
 	if p.Live() {

@@ -2,7 +2,6 @@ package operation
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/push"
@@ -12,13 +11,13 @@ import (
 )
 
 // planRestore has a rollback first put back the tags and branches of its generation. It refuses one that cannot.
-func (s *session) planRestore(req Request, p *projector.Package, to events.Generation, plan *reconcile.Plan) error {
+func (s *session) planRestore(req Request, p *projector.Package, good []events.Generation, to events.Generation, plan *reconcile.Plan) error {
 	// A generation that Helm made only borrows the definition of the deploy that found it.
 	if to.Definition.Connectivity != events.AirGapped || to.By == events.ByHelm {
 		return nil
 	}
 	s.push = req.Push
-	moves, err := s.movesTo(p, to.Definition, plan.Start.Deploys, push.RetryUnder(req.Policy, s.warn))
+	moves, err := s.movesTo(p, good, to.Definition, plan.Start.Deploys, push.RetryUnder(req.Policy, s.warn))
 	if err == nil {
 		err = plan.RestoreFirst(p, moves)
 	}
@@ -29,7 +28,7 @@ func (s *session) planRestore(req Request, p *projector.Package, to events.Gener
 }
 
 // movesTo returns what has to move for some components to have the images and commits of an earlier definition.
-func (s *session) movesTo(p *projector.Package, earlier events.Definition, components []string, retry push.Retry) (moves events.Moves, err error) {
+func (s *session) movesTo(p *projector.Package, good []events.Generation, earlier events.Definition, components []string, retry push.Retry) (moves events.Moves, err error) {
 	if err := refuseUnrecorded(p.Definition, earlier, components); err != nil {
 		return moves, err
 	}
@@ -39,8 +38,12 @@ func (s *session) movesTo(p *projector.Package, earlier events.Definition, compo
 			return moves, err
 		}
 	}
-	if len(wanted.Branches) > 0 {
-		moves.Branches, err = s.branchMoves(p, wanted.Branches, retry)
+	if len(wanted.Branches) == 0 {
+		return moves, nil
+	}
+	onServer, err := s.resolveBranches(wanted.Branches, retry)
+	if err == nil {
+		moves.Branches, err = reconcile.BranchMoves(wanted.Branches, onServer, branchesOf(p.Definition), ownBranches(p, good))
 	}
 	return moves, err
 }
@@ -65,26 +68,13 @@ func (s *session) resolveBranches(branches []events.Branch, retry push.Retry) ([
 	return servers.GitServer(s.push, retry).Resolve(s.ctx, branches)
 }
 
-func (s *session) branchMoves(p *projector.Package, wanted []events.Branch, retry push.Retry) ([]events.Move, error) {
-	onServer, err := s.resolveBranches(wanted, retry)
-	if err != nil || slices.Equal(onServer, wanted) {
-		return nil, err
-	}
-	own, err := s.ownBranches(p)
-	if err != nil {
-		return nil, err
-	}
-	return reconcile.BranchMoves(wanted, onServer, branchesOf(p.Definition), own)
-}
-
 // ownBranches lists the commits at which a package has its branches on record, now and in its good generations.
-func (s *session) ownBranches(p *projector.Package) ([]events.Branch, error) {
-	generations, err := s.Home.internal().Generations(s.ctx, s.key, p.Good...)
+func ownBranches(p *projector.Package, good []events.Generation) []events.Branch {
 	own := branchesOf(p.Definition)
-	for _, g := range generations {
+	for _, g := range good {
 		own = append(own, branchesOf(g.Definition)...)
 	}
-	return own, err
+	return own
 }
 
 func branchesOf(d events.Definition) (branches []events.Branch) {

@@ -126,7 +126,7 @@ func (s *session) planRollback(req Request, p *projector.Package, good []events.
 	if err := s.checkRollback(step.Plan{Policy: req.Policy, Steps: plan.Start.Steps, Heads: heads}, to.Number); err != nil {
 		return rollbackPlan{}, err
 	}
-	if err := s.planRestore(req, p, to.Generation, &plan); err != nil {
+	if err := s.planRestore(req, p, good, to.Generation, &plan); err != nil {
 		return rollbackPlan{}, err
 	}
 	if err := s.readyActions(req, p, &plan); err != nil {
