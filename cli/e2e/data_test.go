@@ -101,6 +101,7 @@ func TestDroppedClaimIsKeptUntilSomeoneAsks(t *testing.T) {
 	assert.Contains(t, e.ok("status", "shop").stdout, named+", of release")
 	assert.Equal(t, []string{"PersistentVolumeClaim data"}, e.otherMachine().keeping(0, "deploy", without))
 	assert.Empty(t, e.otherMachine().keeping(0, "deploy", with))
+	assert.Regexp(t, named+".*stored data; --delete-data", e.ok("rollback", "shop", "--dry-run").stdout)
 	assert.Equal(t, []string{"PersistentVolumeClaim data"}, e.otherMachine().keeping(0, "rollback", "shop", "--yes"))
 	assert.Equal(t, before, e.claims())
 
