@@ -22,6 +22,8 @@ rules:
   # Replace these two with the kinds that your charts make.
   - {apiGroups: [""], resources: [configmaps, secrets, services], verbs: &manage [get, list, watch, create, patch, delete]}
   - {apiGroups: [apps, batch], resources: [deployments, jobs], verbs: *manage}
+  # Optional: telling that a custom resource which a chart drops owns no stored data.
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
   # Optional: naming pods in trouble.
   - {apiGroups: ["", apps], resources: [pods, events, replicasets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
