@@ -99,3 +99,14 @@ func TestRollbackOfSomeComponentsAndItsDryRun(t *testing.T) {
 	assert.Equal(t, []string{"one Succeeded: one=Succeeded", "two Succeeded: two=Succeeded"}, e.recorded())
 	assert.Equal(t, []string{"three"}, e.notes())
 }
+
+func TestDryRunOfARollbackSaysWhichDataStays(t *testing.T) {
+	e := newEnv(t).withStorage()
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.ok("deploy", e.shop(config("one", "2").with(claimNamed("data")+configMap("added", ""))))
+	shown := e.job().ok("rollback", "shop", "--dry-run").stdout
+	assert.Contains(t, shown, "PersistentVolumeClaim "+e.ns+"/data stays")
+	assert.Contains(t, shown, "- ConfigMap "+e.ns+"/added")
+	assert.Contains(t, e.ok("rollback", "shop", "--dry-run", "--delete-data").stdout, "DATA LOSS")
+	assert.Len(t, e.claims(), 1)
+}

@@ -118,7 +118,7 @@ func (s *session) planRollback(req Request, p *projector.Package, good []events.
 	}
 
 	for _, planned := range plan.Start.Steps {
-		if rewrites(planned) && to.Definition.Component(planned.Component).HasInjections() {
+		if planned.Kind == events.StepRollback && planned.Expect != planned.To && to.Definition.Component(planned.Component).HasInjections() {
 			return rollbackPlan{}, inputf("cannot return to generation %d: component %s has data injections, and its pods would wait for data that only its package holds; deploy that version again instead",
 				to.Number, planned.Component)
 		}
@@ -133,11 +133,6 @@ func (s *session) planRollback(req Request, p *projector.Package, good []events.
 		return rollbackPlan{}, err
 	}
 	return rollbackPlan{plan, to, heads}, nil
-}
-
-// rewrites reports whether a step returns a release to another revision than its newest.
-func rewrites(planned events.Step) bool {
-	return planned.Kind == events.StepRollback && planned.Expect != planned.To
 }
 
 func (s *session) histories(p *projector.Package) (map[events.Release]reconcile.History, error) {
@@ -181,15 +176,15 @@ func (s *session) rollbackEnds(p *projector.Package, to reconcile.Target) diff.P
 
 // diffRollback says what a rollback removes, which commands it runs, and how the releases that stay change.
 func (s *session) diffRollback(p *projector.Package, planned rollbackPlan) (diff.Package, error) {
-	staying := s.rollbackEnds(p, planned.to)
-	for _, one := range planned.Start.Steps {
-		if rewrites(one) {
-			before, after := &events.Content{Revision: one.Expect}, &events.Content{Revision: one.To}
-			staying.Releases = append(staying.Releases, diff.Release{Action: diff.Upgrade, Component: one.Component, Release: one.Release, Before: before, After: after})
+	// Revisions are masked by what either generation calls sensitive, and one release may repeat another's secret.
+	style := s.helm.Style
+	defer func() { s.helm.Style = style }()
+	s.helm.Style.Sensitive = style.Sensitive || planned.to.Definition.HasSensitiveVariables()
+	s.steps.LearnState(s.ctx, p)
+	for _, release := range p.Releases() {
+		if err := s.helm.LearnSecrets(s.ctx, release); err != nil {
+			return diff.Package{}, err
 		}
-	}
-	if err := s.DiffRevisions(s.ctx, s.site, s.key, &staying); err != nil {
-		return diff.Package{}, err
 	}
 
 	all := deployDiff{Package: s.rollbackEnds(p, planned.to)}
@@ -207,7 +202,6 @@ func (s *session) diffRollback(p *projector.Package, planned rollbackPlan) (diff
 			all.Releases = append(all.Releases, diff.Release{Action: diff.Remove, Component: name})
 		}
 	}
-	all.Releases = append(all.Releases, staying.Releases...)
 	return all.Package, nil
 }
 

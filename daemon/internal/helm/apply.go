@@ -66,14 +66,22 @@ func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, erro
 		}
 	}
 	return c.makeRevision(ctx, t, func(r *revision) error {
-		if !r.history.holds(t.Step.To) {
-			return fmt.Errorf("revision %d of release %s no longer exists", t.Step.To.Number, t.Step.Release)
+		if err := r.repeatTarget(); err != nil {
+			return err
 		}
-		r.next = r.history.rollbackTo(t.Step.To.Number)
-		r.chart, r.description, r.method = r.next.Chart, r.next.Info.Description, r.history.method(t.Step.To.Number)
-		r.sensitive, r.inherited = r.history.extras[t.Step.To.Number].Sensitive, r.inheritedBy(r.history.numbered(t.Step.To.Number))
 		return r.make(ctx)
 	})
+}
+
+// repeatTarget is to a rollback what a render is to an upgrade: the new revision repeats the one that the step names.
+func (r *revision) repeatTarget() error {
+	if !r.history.holds(r.Step.To) {
+		return fmt.Errorf("revision %d of release %s no longer exists", r.Step.To.Number, r.Step.Release)
+	}
+	r.next = r.history.rollbackTo(r.Step.To.Number)
+	r.chart, r.description, r.method = r.next.Chart, r.next.Info.Description, r.history.method(r.Step.To.Number)
+	r.sensitive, r.inherited = r.history.extras[r.Step.To.Number].Sensitive, r.inheritedBy(r.history.numbered(r.Step.To.Number))
+	return nil
 }
 
 // rollbackTo returns the revision that would repeat an earlier one.

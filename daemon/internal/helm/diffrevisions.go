@@ -2,7 +2,9 @@ package helm
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
 
@@ -41,4 +43,32 @@ func (c *Client) DiffRevisions(ctx context.Context, into *diff.Release, from, to
 		into.Objects = append(into.Objects, o)
 	}
 	return "", nil
+}
+
+// DiffRollback says what returning a release to the revision that a step names would change, and changes nothing.
+// The fields are as Helm's records have them. Only the cluster can tell which of the added objects go, and which stay.
+func (c *Client) DiffRollback(ctx context.Context, t Try, masker compare.Masker) (Diff, error) {
+	h, err := c.history(ctx, t.Step.Release)
+	if err != nil {
+		return Diff{}, err
+	}
+	d := &differ{DiffOptions: DiffOptions{Masker: masker}}
+	d.out.Action, d.out.Release.Release, d.out.Basis.Live = diff.Upgrade, t.Step.Release, map[events.Object]fields{}
+	if _, err := c.DiffRevisions(ctx, &d.out.Release, t.Step.Expect, t.Step.To, masker); err != nil {
+		return Diff{}, err
+	}
+	d.out.Objects = slices.DeleteFunc(d.out.Objects, func(o diff.Object) bool { return o.Action == diff.Delete })
+
+	t.Warn = d.warn
+	d.revision = c.newRevision(ctx, t.unrecorded(), h)
+	if err := d.repeatTarget(); err != nil {
+		return Diff{}, err
+	}
+	if _, err = d.readObjects(documents(d.next)); err == nil {
+		err = d.describeLeftovers()
+	}
+	if err != nil {
+		return Diff{}, errors.New(c.Redactor.Message(err.Error()))
+	}
+	return d.out, nil
 }

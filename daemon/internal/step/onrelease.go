@@ -53,23 +53,27 @@ func (r *onRelease) Resolve(ctx context.Context, t *engine.Try) (events.StepFini
 // helmTry describes a try that stops when ctx ends.
 func (r *onRelease) helmTry(ctx context.Context, t *engine.Try) helm.Try {
 	op := t.Package.Operation
-	sibling := func(release events.Release) (onRecord, dropped bool) {
-		_, chart := t.Package.Chart(release)
-		if chart == nil {
-			left := len(t.Package.DataKeptOf(release)) > 0
-			return left, left
-		}
-		return true, chart.Dropped
-	}
 	return helm.Try{
 		Operation: op.ID, Step: r.step, Snapshot: r.snapshot, Recorded: recorded(t.Package, r.step.Release),
-		Policy: op.Policy, FieldManager: helm.FieldManager(t.Package.Definition.MadeByInstall()), Sibling: sibling,
+		Policy: op.Policy, FieldManager: helm.FieldManager(t.Package.Definition.MadeByInstall()), Sibling: siblingsIn(t.Package),
 		Needed:  func(content string) []int { return t.Package.RevisionsNeeded(r.step.Release, content) },
 		Undoing: r.step.Cleanup || op.Kind == events.Rollback || op.Kind == events.Repair,
 		Pruning: op.Kind == events.Prune, Removing: op.Kind == events.Remove,
 		Originals: r.Exec.originals(), SaveOriginals: r.Exec.addOriginals,
 		DigestKey: func() (home.DigestKey, error) { return r.Home.DigestKey(t.Lifetime) },
 		Stop:      ctx, Record: t.Record, Proceed: t.Proceed, Waiting: t.Waiting, Warn: r.Warn, Notice: r.Notice, Diagnoser: r.diagnoser(t),
+	}
+}
+
+// siblingsIn returns a [helm.Try.Sibling] that goes by a package's record.
+func siblingsIn(p *projector.Package) func(events.Release) (onRecord, dropped bool) {
+	return func(release events.Release) (onRecord, dropped bool) {
+		_, chart := p.Chart(release)
+		if chart == nil {
+			left := len(p.DataKeptOf(release)) > 0
+			return left, left
+		}
+		return true, chart.Dropped
 	}
 }
 

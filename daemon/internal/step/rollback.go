@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/events"
 )
 
@@ -27,6 +28,17 @@ func (r *rollback) Check(ctx context.Context, _ Plan) error {
 		return LostRevisionError{r.step.Release, r.step.To.Number}
 	}
 	return err
+}
+
+func (r *rollback) Diff(ctx context.Context, plan Plan) (Change, error) {
+	if r.step.Expect == r.step.To {
+		return Change{}, nil
+	}
+	detail, err := r.Helm.DiffRollback(ctx, helm.Try{
+		Step: r.step, Policy: plan.Policy, Recorded: recorded(plan.Package, r.step.Release), Undoing: true,
+		FieldManager: helm.FieldManager(plan.Package.Definition.MadeByInstall()), Sibling: siblingsIn(plan.Package),
+	}, plan.Detail.Masker)
+	return Change{Detail: &detail}, err
 }
 
 func (r *rollback) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
