@@ -181,6 +181,19 @@ func TestScalingDownKeepsClaims(t *testing.T) {
 	assert.Contains(t, e.claims(), "data-db-2")
 }
 
+func TestVolumeGoesOnlyWithARollbackThatAsks(t *testing.T) {
+	e := newEnv(t)
+	disk := config("one", "2").with(`---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: $NS}, spec: {storageClassName: $NS, capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /data} } }
+`)
+	e.ok(e.install("shop", config("one", "1"))...)
+	e.ok(e.install("shop", disk)...)
+	assert.Equal(t, []string{"PersistentVolume " + e.ns}, e.keeping(0, "rollback", "shop", "--to", "1", "--yes"))
+	assert.Empty(t, e.keeping(0, e.install("shop", disk)...))
+	assert.Contains(t, e.ok("rollback", "shop", "--to", "1", "--yes", "--delete-data").stderr, "deleting PersistentVolume "+e.ns)
+	e.await("the volume to go", func() bool { return e.uid("pv/"+e.ns) == "" })
+}
+
 func TestCleanupOnFailKeepsClaims(t *testing.T) {
 	e := newEnv(t)
 	e.ok(e.install("shop", config("one", "1"))...)

@@ -238,7 +238,7 @@ func shownInProgress(kind events.StepKind) bool {
 func progressLine(e events.Event, payload events.Payload) string {
 	indent := Label(e.Package, e.Override) + ": "
 	switch payload := payload.(type) {
-	case events.DefinitionRecorded, events.ObjectsAnnounced, events.ReleaseStatusChanged, events.RecoveryBlocked,
+	case events.DefinitionRecorded, events.ObjectsAnnounced, events.DataKept, events.ReleaseStatusChanged, events.RecoveryBlocked,
 		events.RescueRequested, events.RescueFinished, events.PayloadPart, events.MovesAnnounced, events.ChangesRecorded, events.DeletionsRequested:
 		return ""
 	case events.DriftFound, events.DriftCleared:
