@@ -140,7 +140,7 @@ func (c chooser) lastGood(good []events.Generation) (Target, error) {
 	case partlySeen != nil:
 		return c.sparing(*partlySeen), nil
 	case len(unseen) > 0:
-		return Target{}, fmt.Errorf("no earlier generation of %s was seen healthy: their charts were not waited for, and were not ready when they were replaced; "+
+		return Target{}, fmt.Errorf("no earlier generation of %s was seen healthy: their charts were not waited for, and no later deploy found them ready; "+
 			"deploy the version that you want, or name one of these with --to: %s", c.subject(), JoinNumbers(unseen))
 	case len(earlier) > 0:
 		return Target{}, fmt.Errorf("no earlier generation of %s differs from what runs now; deploy the version that you want", c.subject())
