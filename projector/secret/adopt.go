@@ -124,7 +124,7 @@ func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release
 	definition := (&projector.Package{Record: next.Record, Definition: p.Definition}).Redefine(next.Definition, next.Releases())
 	order(&next, &definition, p)
 	adopted := []events.Payload{definition, events.RecordAdopted{
-		Target: target, Writer: stored.Writer(), Predecessor: stored.Predecessor, Fingerprint: stored.Fingerprint, Record: next.Record,
+		Target: target, Writer: stored.Writer(), Predecessor: stored.Predecessor, Fingerprint: stored.AdoptedAs, Record: next.Record,
 		FirstDeployed: next.FirstDeployed, Changed: next.Changed, Abandoned: stored.Operation,
 		Message: fmt.Sprintf("generation %d, written by %s", next.Generation, stored.Writer()),
 	}}

@@ -89,7 +89,7 @@ func (s *Stored) Completes(p *projector.Package) bool {
 	if p.Definition.Sealed != "" && theirs.Sealed == "" {
 		return true
 	}
-	adopted := s.Fingerprint == p.Adopted && !p.Unfinished()
+	adopted := s.IsAdopted(p.Adopted) && !p.Unfinished()
 	return slices.ContainsFunc(p.Definition.Components, func(ours events.ComponentDefinition) bool {
 		whole := theirs.Component(ours.Name)
 		if ours.Sealed != "" {

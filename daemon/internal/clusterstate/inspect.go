@@ -94,7 +94,9 @@ func readable(current *corev1.Secret) bool {
 
 func matches(p *projector.Package, current *corev1.Secret) bool {
 	_, hasGenerations := secret.Generations(current)
-	return secret.Fingerprint(current) == p.Adopted || hasGenerations && encodes(p, current) || encodes(asFirstReleased(p), current)
+	stored, err := secret.Decode(current)
+	adopted := err == nil && stored.IsAdopted(p.Adopted)
+	return adopted || hasGenerations && encodes(p, current) || encodes(asFirstReleased(p), current)
 }
 
 func encodes(p *projector.Package, current *corev1.Secret) bool {
@@ -166,7 +168,7 @@ func (s *Store) foreign(ctx context.Context, p *projector.Package, current *core
 func buildsOn(v *ledger.View, p *projector.Package, current *corev1.Secret, stored *secret.Stored) (bool, error) {
 	head := stored.Package.Head
 	switch {
-	case stored.Fingerprint == p.Adopted:
+	case stored.IsAdopted(p.Adopted):
 		return true, nil
 	case stored.Package.Ledger == "":
 		return lostItsNote(p, current), nil

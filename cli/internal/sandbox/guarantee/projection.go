@@ -82,7 +82,10 @@ func (c *checker) checkOverwrite(w sandbox.Write, earlier []sandbox.Write) {
 		return // they changed nothing of the record
 	}
 	for _, adopted := range payloads[events.RecordAdopted](since) {
-		if adopted.Fingerprint == secret.Fingerprint(theirs) {
+		// The request that creates a secret lacks the UID that its fingerprint covers.
+		record := sentRecord(last)
+		alike := adopted.Writer == record.Writer() && adopted.Predecessor == record.Predecessor && adopted.Record.Generation == record.Package.Generation
+		if record.IsAdopted(adopted.Fingerprint) || theirs.UID == "" && alike {
 			return
 		}
 	}
