@@ -21,6 +21,8 @@ type Stored struct {
 	// Operation was open when the secret was written.
 	Operation   string
 	Fingerprint string
+	// AdoptedAs is what an event holds in its place.
+	AdoptedAs string
 	// Predecessor is the last event of a ledger's that the secret shows, even if Zarf has written it since.
 	Predecessor events.Mark
 	// Generations is for the caller to fill in from [Generations], if it will adopt the secret.
@@ -87,6 +89,7 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 		},
 		Operation:   n.Operation,
 		Fingerprint: Fingerprint(s),
+		AdoptedAs:   AdoptedAs(s),
 		Predecessor: predecessor,
 	}, nil
 }
