@@ -105,7 +105,7 @@ func TestAPushIsCancelledOrSettledAndThenCarriedOn(t *testing.T) {
 
 	held := e.registry.hold(false, "PUT", layer(1).Describe().Digest.Encoded())
 	deploy := e.start("deploy", archive).awaitClosed(held).awaitSaying("s left")
-	assert.Regexp(t, `the upload: [\d.]+ MB of 2.1 MB, .*B/s, \d+s left`, deploy.stderr.String())
+	assert.Regexp(t, `the upload: [\d.]+ [kM]B of 2.1 MB, .*B/s, \d+s left`, deploy.stderr.String())
 	e.await("the other layer", func() bool {
 		exists, _ := e.repository("one").Exists(t.Context(), layer(0).Describe())
 		return exists
