@@ -13,7 +13,10 @@ import (
 var ErrNoBuiltin = errors.New("has no value, since decklog has found no state of `zarf init` in this cluster")
 
 var (
-	token = regexp.MustCompile(`###ZARF_([A-Z0-9_]+)###`)
+	// token also matches one that is misspelt, in its case, its name or the number of its # signs.
+	token = regexp.MustCompile(`##(?:#(?i:ZARF)[_-][\w-]*#{0,3}|ZARF_[\w-]+###?)`)
+	// wellFormed matches a whole token that has a name.
+	wellFormed = regexp.MustCompile(`^###ZARF_([A-Z0-9_]+)###$`)
 	// stateTokens are errors without Zarf's state. With it, those that are for other components stay as they are.
 	stateTokens = []string{
 		"STORAGE_CLASS", "REGISTRY", "REGISTRY_PORT", "NODEPORT", "REGISTRY_AUTH_PUSH", "REGISTRY_AUTH_PULL", "REGISTRY_SECRET", "HTPASSWD",
@@ -24,7 +27,15 @@ var (
 // IsStateToken reports whether a name, such as REGISTRY, is that of a token which [Scope.SetState] fills.
 func IsStateToken(name string) bool { return slices.Contains(stateTokens, name) }
 
-// HasToken reports whether [Scope.Tokens] may change a text.
+// nameOf returns a token's name, such as VAR_PORT, or "" if the token is malformed.
+func nameOf(whole string) string {
+	if match := wellFormed.FindStringSubmatch(whole); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// HasToken reports whether [Scope.Tokens] may change or refuse a text.
 func HasToken(text []byte) bool { return token.Match(text) }
 
 // ReplaceTokens puts the same word in the place of every token.
@@ -33,18 +44,19 @@ func ReplaceTokens(text []byte, word string) []byte {
 }
 
 // Tokens replaces the ###ZARF_...### tokens in a text, in one pass and without
-// quoting. The token of a variable or a constant that does not exist is an
-// error, unless it stands in a comment. Any other that names nothing stays as it is.
+// quoting. A token that is malformed or names nothing is an error, unless it
+// stands in a comment. One of Zarf's own that is for another component stays as it is.
 func (s *Scope) Tokens(text string) (string, error) {
 	var out strings.Builder
 	done := 0
-	for _, match := range token.FindAllStringSubmatchIndex(text, -1) {
-		before, whole, name := text[done:match[0]], text[match[0]:match[1]], text[match[2]:match[3]]
+	for _, match := range token.FindAllStringIndex(text, -1) {
+		before, whole := text[done:match[0]], text[match[0]:match[1]]
+		name := nameOf(whole)
 		v, known := s.lookup(name)
 		if _, hasState := s.Builtins["REGISTRY"]; !known && !hasState && slices.Contains(stateTokens, name) {
 			return "", fmt.Errorf("the token %s %w; write the value itself, or use a variable", whole, ErrNoBuiltin)
 		} else if !known {
-			if err := unfilled(name, text[:match[0]]); err != nil {
+			if err := unfilled(text, match[0], match[1]); err != nil {
 				return "", err
 			}
 			v.Value = whole
@@ -67,12 +79,12 @@ func (s *Scope) Tokens(text string) (string, error) {
 
 // CheckTokens returns the first [ErrUnfilled] that [Scope.Tokens] would meet. It needs neither Zarf's state nor a variable's file.
 func (s *Scope) CheckTokens(text string) error {
-	for _, match := range token.FindAllStringSubmatchIndex(text, -1) {
-		name := text[match[2]:match[3]]
+	for _, match := range token.FindAllStringIndex(text, -1) {
+		name := nameOf(text[match[0]:match[1]])
 		if _, known := s.lookup(name); known {
 			continue
 		}
-		if err := unfilled(name, text[:match[0]]); err != nil {
+		if err := unfilled(text, match[0], match[1]); err != nil {
 			return err
 		}
 	}
