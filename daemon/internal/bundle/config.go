@@ -40,9 +40,10 @@ var (
 // FindConfig reads the file that UDS CLI would: the one that UDS_CONFIG names, or else
 // uds-config.yaml in the working directory or in ~/.uds. Its errors quote no value.
 func FindConfig() (Config, error) {
-	c := Config{File: source.FindSettings("uds"), Shared: Variables{}, Variables: map[string]Variables{}}
-	if c.File == "" {
-		return c, nil
+	file, err := source.FindSettings("uds")
+	c := Config{File: file, Shared: Variables{}, Variables: map[string]Variables{}}
+	if file == "" {
+		return c, err
 	}
 	root, err := source.ReadSettings(c.File)
 	if err == nil {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
@@ -13,36 +14,45 @@ import (
 	"github.com/decklog/decklog/daemon/internal/yamlalias"
 )
 
-// settingsFormats are the extensions under which Zarf and UDS CLI have looked for their settings, in their
-// order. Those that [ReadSettings] refuses are looked for too, so that such a file is never passed over.
+// settingsFormats are the extensions under which Zarf and UDS CLI have looked for their settings.
+// Those that [ReadSettings] refuses are looked for too, so that such a file is never passed over.
 var settingsFormats = []string{"json", "toml", "yaml", "yml", "properties", "props", "prop", "hcl", "tfvars", "dotenv", "env", "ini"}
 
 // FindSettings returns the file of settings that a tool, "zarf" or "uds", would read, or "". That is the one which
 // $TOOL_CONFIG names, or else TOOL-config.EXTENSION in the working directory or in ~/.TOOL. The null device names none.
-func FindSettings(tool string) string {
-	if file := os.Getenv(strings.ToUpper(tool) + "_CONFIG"); file == os.DevNull {
-		return ""
+// A file that the tool would pass over, as it has no extension or is the second in its folder, is an error.
+func FindSettings(tool string) (string, error) {
+	variable := strings.ToUpper(tool) + "_CONFIG"
+	if file := os.Getenv(variable); file == os.DevNull {
+		return "", nil
 	} else if file != "" {
-		return file
+		return file, nil
 	}
-	file := settingsIn(".", tool)
-	if home, err := os.UserHomeDir(); file == "" && err == nil {
-		return settingsIn(filepath.Join(home, "."+tool), tool)
+	files := settingsIn(".", tool)
+	if home, err := os.UserHomeDir(); len(files) == 0 && err == nil {
+		files = settingsIn(filepath.Join(home, "."+tool), tool)
 	}
-	return file
+	switch {
+	case len(files) == 0:
+		return "", nil
+	case len(files) > 1:
+		return "", fmt.Errorf("only one of %s can count; keep one, or name it in %s", strings.Join(files, " and "), variable)
+	case filepath.Ext(files[0]) == "":
+		return "", fmt.Errorf("%s has no extension to tell its format; add .toml, .yaml or .json to its name", files[0])
+	}
+	return files[0], nil
 }
 
-// settingsIn returns a tool's file of settings in one folder, or "". A name in lower case comes before any other.
-func settingsIn(dir, tool string) string {
+// settingsIn lists the files in one folder that are named as a tool's settings, in any case.
+func settingsIn(dir, tool string) (files []string) {
 	entries, _ := os.ReadDir(dir) // few have ~/.zarf
-	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		for _, format := range settingsFormats {
-			if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return same(e.Name(), tool+"-config."+format) }); i >= 0 {
-				return filepath.Join(dir, entries[i].Name())
-			}
+	for _, e := range entries {
+		name, format, _ := strings.Cut(strings.ToLower(e.Name()), ".")
+		if name == tool+"-config" && (format == "" && !e.IsDir() || slices.Contains(settingsFormats, format)) {
+			files = append(files, filepath.Join(dir, e.Name()))
 		}
 	}
-	return ""
+	return files
 }
 
 // ReadSettings returns the mapping in a file of TOML, YAML or JSON, however that was saved. Each scalar is as

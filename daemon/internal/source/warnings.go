@@ -12,7 +12,7 @@ func (r *reader) warnOfZarfConfig() {
 	if sameFile(r.dir, ".") || os.Getenv("ZARF_CONFIG") != "" {
 		return
 	}
-	if file := settingsIn(r.dir, "zarf"); file != "" {
+	for _, file := range settingsIn(r.dir, "zarf") {
 		r.warnf(position{file: file}, "as in Zarf, this file counts only in the working directory; go there, or name it in ZARF_CONFIG")
 	}
 }

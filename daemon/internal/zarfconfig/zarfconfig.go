@@ -24,10 +24,11 @@ type Config struct {
 
 // Find reads the file that Zarf would. Without one, it returns the zero Config. Its errors quote no value.
 func Find() (Config, error) {
-	c := Config{File: source.FindSettings("zarf")}
-	if c.File == "" {
-		return c, nil
+	file, err := source.FindSettings("zarf")
+	if file == "" {
+		return Config{}, err
 	}
+	c := Config{File: file}
 	root, err := source.ReadSettings(c.File)
 	if err != nil {
 		return c, err

@@ -97,3 +97,27 @@ func TestTheEnvironmentNamesTheFile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Zero(t, c)
 }
+
+func TestNoFileIsPassedOver(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write := func(name string) { require.NoError(t, os.WriteFile(name, nil, 0o600)) }
+	write("zarf-config")
+	_, err := Find()
+	require.ErrorContains(t, err, "zarf-config has no extension")
+
+	require.NoError(t, os.Remove("zarf-config"))
+	require.NoError(t, os.Mkdir("zarf-config", 0o700))
+	write("zarf-config.yaml")
+	write("zarf-config.yaml.bak")
+	write("zarf-config.staging.yaml")
+	c, err := Find()
+	require.NoError(t, err)
+	assert.Equal(t, "zarf-config.yaml", c.File)
+
+	write("zarf-config.toml")
+	_, err = Find()
+	require.EqualError(t, err, "only one of zarf-config.toml and zarf-config.yaml can count; keep one, or name it in ZARF_CONFIG")
+	t.Setenv("ZARF_CONFIG", "zarf-config.toml")
+	_, err = Find()
+	assert.NoError(t, err)
+}
