@@ -36,12 +36,13 @@ func TestAMisspeltNameIsRefused(t *testing.T) {
 	plain, opaque := files{"zarf.yaml": oneChart + someNames}, files{"zarf.yaml": withCommand("{cmd: terraform apply}") + someNames}
 	for want, opts := range map[string]Options{
 		`--set-variables CLIAM: nothing that is being deployed uses this variable; did you mean "CLAIM"?`: {Variables: texts{"cliam": password}},
-		`--set-variables API_URL: nothing`:                                         {Variables: texts{"API_URL": password}},
-		`--set-variables CLAM: nothing`:                                            {Variables: texts{"CLAM": password}, Shared: Shared{Variables: texts{"CLAIM": "old"}}},
-		`zarf-config's variable CLIAM: nothing`:                                    {Shared: Shared{Variables: texts{"CLIAM": password}}},
-		"--set-variables TEAM: that is a constant":                                 {Variables: texts{"TEAM": password}},
-		"--set-variables OWNER: that is a build-ti":                                {Variables: texts{"OWNER": password}},
-		`--create-set OWNRE: the package has no such token; did you mean "OWNER"?`: {CreateSet: texts{"OWNRE": password}},
+		`--set-variables ZARF_VAR_CLAIM: nothing`:                                                         {Variables: texts{"ZARF_VAR_CLAIM": password}},
+		`--set-variables API_URL: nothing`:                                                                {Variables: texts{"API_URL": password}},
+		`--set-variables CLAM: nothing`:                                                                   {Variables: texts{"CLAM": password}, Shared: Shared{Variables: texts{"CLAIM": "old"}}},
+		`zarf-config's variable CLIAM: nothing`:                                                           {Shared: Shared{Variables: texts{"CLIAM": password}}},
+		"--set-variables TEAM: that is a constant":                                                        {Variables: texts{"TEAM": password}},
+		"--set-variables OWNER: that is a build-ti":                                                       {Variables: texts{"OWNER": password}},
+		`--create-set OWNRE: the package has no such token; did you mean "OWNER"?`:                        {CreateSet: texts{"OWNRE": password}},
 	} {
 		opts.Shared.CreateSet = texts{"owner": "a"}
 		assert.Contains(t, plain.fail(t, opts), want)

@@ -3,12 +3,16 @@ package spelling
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
 )
+
+// envPrefix matches what a token or a command's environment has before a variable's name, and a user may copy with it.
+var envPrefix = regexp.MustCompile(`^(?i:ZARF|TF)_(?i:VAR)_`)
 
 // Suggest names the choice that word is probably a misspelling of, or else all of them.
 func Suggest(word string, choices []string) string {
@@ -31,7 +35,7 @@ func Nearest(word string, choices []string) string {
 
 // NearMiss returns the choice that word is close enough to for a refusal, or "": it is a [Slip], or up to a quarter of its letters differ.
 func NearMiss(word string, choices []string) string {
-	return nearestIf(word, choices, func(choice string) bool {
+	return nearestIf(word, choices, func(word, choice string) bool {
 		return isSlip(word, choice) || distance(word, choice) <= len(word)/4
 	})
 }
@@ -39,14 +43,15 @@ func NearMiss(word string, choices []string) string {
 // Slip returns the choice that word becomes if one letter is added, dropped or swapped with another, or "". It is
 // for words that may well be meant for someone else, so it passes such pairs as API_URL and APP_URL.
 func Slip(word string, choices []string) string {
-	return nearestIf(word, choices, func(choice string) bool { return isSlip(word, choice) })
+	return nearestIf(word, choices, isSlip)
 }
 
 // nearestIf returns the nearest of the choices that are alike. Names that differ in a number, as DB1 and DB2 do, never are.
-func nearestIf(word string, choices []string, alike func(string) bool) string {
+func nearestIf(word string, choices []string, alike func(word, choice string) bool) string {
+	word = envPrefix.ReplaceAllString(word, "")
 	digits := func(name string) string { return keep(name, unicode.IsDigit) }
 	return Nearest(word, slices.DeleteFunc(slices.Clone(choices), func(choice string) bool {
-		return digits(word) != digits(choice) || !alike(choice)
+		return digits(word) != digits(choice) || !alike(word, choice)
 	}))
 }
 
@@ -56,10 +61,8 @@ func isSlip(word, choice string) bool {
 	switch d := distance(string(a), string(b)); {
 	case d == 0:
 		return true
-	case max(len(a), len(b)) < shortest:
-		return false
 	case d == 1:
-		return len(a) != len(b)
+		return len(a) != len(b) && max(len(a), len(b)) >= shortest
 	default:
 		slices.Sort(a)
 		slices.Sort(b)
