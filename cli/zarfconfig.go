@@ -19,7 +19,7 @@ import (
 // removal does not take package.deploy.components, and so never does less than it says.
 var (
 	generalKeys = map[string]string{"log_level": "log-level", "log_format": "log-format", "no_color": "no-color"}
-	removeKeys  = map[string]string{"package.deploy.namespace": "namespace"}
+	byNameKeys  = map[string]string{"package.deploy.namespace": "namespace"}
 	deployKeys  = map[string]string{
 		"architecture": "architecture", "cache": "cache", "zarf_cache": "cache", "tmp_dir": "tmpdir", "features": "features",
 		"plain_http": "plain-http", "insecure_skip_tls_verify": "insecure-skip-tls-verify", "package.oci_concurrency": "oci-concurrency",
@@ -49,8 +49,8 @@ type zarfConfig struct {
 func keysFor(cmd *cobra.Command, args []string) map[string]string {
 	keys := maps.Clone(generalKeys)
 	switch {
-	case cmd.Name() == "remove":
-		maps.Copy(keys, removeKeys)
+	case namesDeployed(cmd, args):
+		maps.Copy(keys, byNameKeys)
 	case !readsSource(cmd):
 	case isSource(args[0]):
 		maps.Copy(keys, deployKeys)
@@ -71,22 +71,31 @@ func readsSource(cmd *cobra.Command) bool {
 	return cmd.Name() == "deploy" || cmd.Name() == "diff" && !comparesGenerations(cmd.Flags())
 }
 
+// namesDeployed reports whether a command line picks one deployed package by its name, and so must mean the one that a deploy would.
+func namesDeployed(cmd *cobra.Command, args []string) bool {
+	byName := []string{"remove", "rollback", "cancel", "drift", "recover", "rebuild", "status", "diff"}
+	return len(args) > 0 && slices.Contains(byName, cmd.Name()) && !readsSource(cmd)
+}
+
 // followZarfConfig gives the flags that the command line leaves out their values from Zarf's environment, or else its file.
 func followZarfConfig(cmd *cobra.Command, args []string) (c zarfConfig, err error) {
-	if !standsInForZarf(cmd) {
+	if !standsInForZarf(cmd) && !namesDeployed(cmd, args) {
 		return c, nil
 	}
 	file, err := load.FindZarfConfig()
 	if err != nil {
 		return c, usagef("%w", err)
 	}
-	if file.File != "" && (readsSource(cmd) || cmd.Name() == "remove") {
-		c.notice = "taking settings from " + file.File
-	}
 	keys := keysFor(cmd, args)
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if err := setFlag(cmd.Flags().Lookup(keys[key]), key, file); err != nil {
 			return c, err
+		}
+	}
+	if file.File != "" && (readsSource(cmd) || namesDeployed(cmd, args)) {
+		c.notice = "taking settings from " + file.File
+		if namespace := cmd.Flags().Lookup("namespace").Value.String(); namespace != "" {
+			c.notice += "; the namespace is " + namespace
 		}
 	}
 	if !readsSource(cmd) {

@@ -74,8 +74,21 @@ func TestARemovalTakesNoComponentsFromZarfConfig(t *testing.T) {
 	assert.Equal(t, "shop", flags.Lookup("namespace").Value.String())
 }
 
+func TestEveryCommandThatNamesAPackageMeansTheOneThatADeployWould(t *testing.T) {
+	for line, want := range map[string]string{
+		"rollback web": "shop", "cancel web": "shop", "drift web --repair": "shop", "recover web": "shop", "rebuild web": "shop",
+		"status web": "shop", "diff web --from 1": "shop",
+		"rollback web -n other": "other", "rollback web --namespace=": "", "drift": "", "recover": "", "list": "",
+	} {
+		flags, _, err := configured(t, "toml", tomlConfig, line)
+		require.NoError(t, err, line)
+		assert.Equal(t, want, flags.Lookup("namespace").Value.String(), line)
+		assert.False(t, flags.Changed("components"), line)
+	}
+}
+
 func TestABadZarfConfigStopsEveryCommandThatFollowsIt(t *testing.T) {
-	for _, line := range []string{"deploy shop.tar", "diff .", "remove shop", "list"} {
+	for _, line := range []string{"deploy shop.tar", "diff .", "remove shop", "rollback shop", "list"} {
 		for extension, text := range map[string]string{"toml": "[package.deploy\nnamespace = 'staging'", "ini": "[package.deploy]\nnamespace = staging"} {
 			_, _, err := configured(t, extension, text, line)
 			require.ErrorContains(t, err, "zarf-config."+extension, line)
@@ -89,7 +102,7 @@ func TestABadZarfConfigStopsEveryCommandThatFollowsIt(t *testing.T) {
 }
 
 func TestEachKeyThatStandsForAFlagIsRead(t *testing.T) {
-	for _, keys := range []map[string]string{generalKeys, removeKeys, deployKeys, builtKeys, sourceKeys} {
+	for _, keys := range []map[string]string{generalKeys, byNameKeys, deployKeys, builtKeys, sourceKeys} {
 		for key := range keys {
 			t.Chdir(t.TempDir())
 			require.NoError(t, os.WriteFile("zarf-config.yaml", []byte(key+": text"), 0o600))

@@ -24,9 +24,22 @@ func TestAZarfConfigIsFollowedOrRefused(t *testing.T) {
 
 	assert.Contains(t, e.exits(2, "deploy", source, "--set", "CLIAM=x").stderr, `did you mean "CLAIM"?`)
 	require.NoError(t, os.Remove(file))
+	e.write("zarf-config.toml", "[package.deploy]\nnamespace = 'staging'")
+	for _, command := range []string{"rollback", "cancel", "drift", "recover", "status"} {
+		assert.Regexp(t, `(?s)the namespace is staging.*no package "shop"`, e.exits(2, command, "shop", "--yes").stderr, command)
+	}
 	e.write("zarf-config.toml", "[package.deploy\nnamespace = 'staging'")
 	assert.Contains(t, e.exits(2, "remove", "shop", "--yes").stderr, "zarf-config.toml:1: broken TOML")
 	assert.Len(t, e.history(), recorded)
+}
+
+func TestAMisspeltTokenReplacesNoValue(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "live")))
+	for _, token := range []string{"###ZARF_VAR_word###", "###ZARF_PKG_TMPL_WORD###"} {
+		assert.Contains(t, e.exits(2, "deploy", e.shop(config("one", token)), "--set", "WORD=live").stderr, token+" has no value")
+	}
+	assert.Equal(t, "live", e.value("one"))
 }
 
 func TestAnUnfilledTokenChangesNothing(t *testing.T) {
