@@ -176,6 +176,23 @@ func (d Definition) HasSensitiveVariables() bool { return len(d.SensitiveVariabl
 
 // SensitiveVariables names those that the definition declares, or that its actions set.
 func (d Definition) SensitiveVariables() (names []string) {
+	for _, v := range d.variables() {
+		if v.Sensitive {
+			names = append(names, v.Name)
+		}
+	}
+	return names
+}
+
+// VariableNames names the variables that the definition declares, or that its actions set.
+func (d Definition) VariableNames() (names []string) {
+	for _, v := range d.variables() {
+		names = append(names, v.Name)
+	}
+	return names
+}
+
+func (d Definition) variables() []SetVariable {
 	var variables []SetVariable
 	_ = json.Unmarshal(d.Package["variables"], &variables) // it may have none
 	for _, component := range d.Components {
@@ -184,12 +201,7 @@ func (d Definition) SensitiveVariables() (names []string) {
 			variables = append(variables, action.SetVariables...)
 		}
 	}
-	for _, v := range variables {
-		if v.Sensitive {
-			names = append(names, v.Name)
-		}
-	}
-	return names
+	return variables
 }
 
 // ComponentDefinition is one entry of a definition's components.

@@ -58,6 +58,19 @@ func TestOnRemoveThatNamesAnUnsetVariableIsRefusedBeforeAnyStep(t *testing.T) {
 	assert.Equal(t, []string{"data/s3nsitive-word", "data/pruned"}, e.notes())
 }
 
+func TestOnRemoveStartsNoProgramWithoutItsVariables(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.write("scripts/inner.sh", `echo "$ZARF_VAR_SITE/$ZARF_VAR_WORD" >> ../notes; test -e mended`)
+	one, two := config("one", "1"), component{name: "two", onRemove: `{before: [{cmd: cd scripts && sh inner.sh, maxRetries: 0}]}`}
+	e.ok("deploy", e.declaring(e.shop(one, two), declaresInputs))
+	assert.Contains(t, e.exits(2, "remove", "shop", "--yes").stderr, "may read the variable WORD, which is not on record; give --set WORD=VALUE")
+	assert.Contains(t, e.exits(2, "remove", "shop", "--yes", "--set", "WORD=given,STIE=blue").stderr, `did you mean "SITE"?`)
+
+	e.exits(1, "remove", "shop", "--yes", "--set", "WORD=given")
+	assert.NotContains(t, e.ok("status", "shop").stdout, "run it yourself", "that line would lack the variables")
+	assert.Equal(t, []string{"red/given"}, e.notes())
+}
+
 func TestRecoveryRunsOnRemoveWithItsInputs(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	e.ok("deploy", e.declaring(e.shop(config("one", "1").withOnRemove(`{before: [{env: [SSO_SECRET=ss0-in-the-env],

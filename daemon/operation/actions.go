@@ -27,10 +27,14 @@ func (s *session) withInputs(p *projector.Package, pkg *spec.Package) (_ *spec.P
 // readyActions readies the onRemove actions of a plan, or refuses it with what the user can do.
 func (s *session) readyActions(req Request, p *projector.Package, plan *reconcile.Plan) (err error) {
 	s.steps.Redactor.AddDefinition(p.Definition)
+	if err := onremove.CheckNames(p, req.Variables); err != nil {
+		return Refuse(err)
+	}
 	given := onremove.Given{Variables: req.Variables, Values: req.Values, AsRecorded: req.AsRecorded, Env: os.Environ(), State: s.zarfState}
-	if s.steps.Source != nil { // a prune takes from its deploy only what the record lacks
-		for _, name := range s.steps.Source.Scope.Given {
-			given.Env = append(given.Env, "ZARF_VAR_"+name+"="+s.steps.Source.Scope.Variables[name].Value)
+	if source := s.steps.Source; source != nil {
+		given.Deploying = map[string]string{}
+		for _, name := range source.Scope.Given {
+			given.Deploying[name] = source.Scope.Variables[name].Value
 		}
 	}
 	plan.Actions, err = onremove.Prepare(p, plan.Unwaived(), given)

@@ -79,7 +79,7 @@ func TestActionGetsWhatItsDeployHadOrIsRefused(t *testing.T) {
 		want   string
 	}{
 		{action: cmd("rm $ZARF_CONST_APP/${ZARF_VAR_SITE}"), want: "| ZARF_CONST_APP=shop | ZARF_VAR_SITE=blue"},
-		{action: cmd("printenv TF_VAR_site"), want: "| TF_VAR_site=blue"},
+		{action: cmd("printenv TF_VAR_site"), given: onremove.Given{Variables: map[string]string{"WORD": "", "LATER": "", "API_TOKEN": ""}}, want: "| TF_VAR_site=blue"},
 		{action: cmd("rm $ZARF_VAR_API_TOKEN"), want: "| ZARF_VAR_API_TOKEN=t0ken"},
 		{action: cmd("rm ###ZARF_CONST_APP###/###ZARF_VAR_SITE###"), want: "rm shop/blue"},
 		{action: template(`rm {{ .Constants.APP }}/{{ index .Variables "SITE" }}/{{ .Values.db.name }}/{{ .Pkg.Metadata.Name }}`), want: "rm shop/blue/orders/store"},
@@ -184,5 +184,44 @@ func TestRecordWithoutInputs(t *testing.T) {
 		onremove.PinConstants(p)
 		p.Definition.Package["constants"] = []byte(`[{"name":"APP","value":"renamed"}]`)
 		assert.Contains(t, prepared(t, p, c.given), c.want, c.cmd)
+	}
+}
+
+func TestProgramIsRefusedWithoutEveryVariableThatTheDeployMayHaveHad(t *testing.T) {
+	all := map[string]string{"WORD": "hunter2", "LATER": "", "API_TOKEN": "t0ken"}
+	for _, cmd := range []string{"cd scripts && ./inner.sh", "./outer.sh", "python3 clean.py", "make clean"} {
+		pkg := source(t, events.Action{Cmd: cmd})
+		p := deployed(t, &projector.Package{}, pkg)
+		refusal := prepared(t, p, onremove.Given{Env: []string{"ZARF_VAR_WORD="}})
+		for name := range all {
+			assert.Contains(t, refusal, "step starts a program that may read the variable "+name+", which is not on record; give --set "+name+"=VALUE, or --set "+name+"= if")
+		}
+		assert.NotRegexp(t, "SITE|EMPTY|APP", refusal)
+		assert.Equal(t, cmd, prepared(t, p, onremove.Given{Variables: all}))
+		assert.Equal(t, cmd, prepared(t, p, onremove.Given{Deploying: all}))
+
+		earlier := &projector.Package{Definition: pkg.Definition, Record: p.Record}
+		assert.Contains(t, prepared(t, earlier, onremove.Given{}), "give --set SITE=VALUE")
+		assert.Equal(t, cmd, prepared(t, earlier, onremove.Given{Variables: map[string]string{"SITE": "blue"}}))
+
+		pkg.Scope.Constants["APP"] = scope.Variable{Value: "renamed"}
+		failed := deployed(t, p, pkg)
+		failed.Components[0].Status = events.StatusFailed
+		assert.Contains(t, prepared(t, failed, onremove.Given{Variables: all}), "may read the constant APP, which an unfinished deploy gave")
+	}
+}
+
+func TestPruneTakesFromItsDeployOnlyWhatTheRecordLacks(t *testing.T) {
+	p := deployed(t, &projector.Package{}, source(t, events.Action{Cmd: "rm $ZARF_VAR_SITE/$ZARF_VAR_EMPTY"}))
+	assert.Contains(t, prepared(t, p, onremove.Given{Deploying: map[string]string{"SITE": "new", "EMPTY": "new"}}), "| ZARF_VAR_SITE=blue | ZARF_VAR_EMPTY=new")
+}
+
+func TestMisspeltVariableIsRefused(t *testing.T) {
+	p := deployed(t, &projector.Package{}, source(t, events.Action{Cmd: "rm $ZARF_VAR_DIR $ZARF_VAR_SITES"}))
+	for name, meant := range map[string]string{"DRI": "DIR", "STIE": "SITE", "WROD": "WORD", "API_TOKAN": "API_TOKEN", "ZARF_VAR_SITE": "SITE"} {
+		assert.ErrorContains(t, onremove.CheckNames(p, map[string]string{name: "a"}), `has no such variable; did you mean "`+meant+`"?`)
+	}
+	for _, given := range []map[string]string{{"SITE": "a"}, {"SITES": "a"}, {"UNHEARD_OF": "a"}, {"WORDS": "a", "WORD": "a"}} {
+		assert.NoError(t, onremove.CheckNames(p, given), given)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -20,6 +21,8 @@ type Given struct {
 	// Variables and Values replace those on record.
 	Variables map[string]string
 	Values    scope.Values
+	// Deploying holds the variables given to the deploy that prunes. They supply only what the record lacks.
+	Deploying map[string]string
 	// Env is the commands' environment. It supplies the variables and constants that are otherwise unset.
 	Env []string
 	// Dir is where the commands run, and empty for the working directory.
@@ -53,7 +56,7 @@ func (r *Refusal) add(step events.Step, reasons ...string) {
 var templateState = regexp.MustCompile(`\.State\b`)
 
 // Prepare readies the actions among some steps that were planned from a package's unsealed
-// record. It returns a [*Refusal] if any is altered, or names something that is unset.
+// record. It returns a [*Refusal] if any is altered, or names or may read something that is unset.
 func Prepare(p *projector.Package, steps []events.Step, given Given) (spec.Removal, error) {
 	ready := spec.Removal{Actions: map[string]events.Action{}, Scopes: map[string]*scope.Scope{}}
 	components, refusal := map[string]*component{}, &Refusal{}
@@ -74,6 +77,9 @@ func Prepare(p *projector.Package, steps []events.Step, given Given) (spec.Remov
 		refs := slices.Concat(referencesIn(a), referencesInScripts(a, given.Dir))
 		if err := c.loadState(a, refs); err != nil {
 			return ready, err
+		}
+		if action.RunsOtherPrograms(c.fillTokens(a.Cmd)) {
+			refs = append(refs, possibleReferences(p.Definition, c.inputs, refs)...)
 		}
 		reasons := c.altered(a)
 		for _, ref := range refs {
@@ -119,7 +125,14 @@ func newComponent(p *projector.Package, name string, given Given) (*component, e
 			c.scope.Constants[name] = scope.Variable{Value: value}
 		}
 	}
-	maps.Copy(supplied, given.Variables)
+	c.given.Variables = map[string]string{}
+	for name, value := range given.Deploying {
+		if c.inputs.Variables[name] == "" {
+			c.given.Variables[name] = value
+		}
+	}
+	maps.Copy(c.given.Variables, given.Variables)
+	maps.Copy(supplied, c.given.Variables)
 	sensitive := slices.Concat(c.inputs.Withheld, p.Definition.SensitiveVariables())
 	for name, value := range supplied {
 		c.scope.Variables[name] = scope.Variable{Value: value, Sensitive: slices.Contains(sensitive, name)}
@@ -198,11 +211,15 @@ func (c *component) unset(a events.Action, ref reference) []string {
 	} else if doubtful {
 		why = "an unfinished deploy gave another value"
 	}
+	how, orEmpty := "names", ""
+	if ref.indirect {
+		how, orEmpty = "starts a program that may read", ", or --set "+ref.name+"= if it needs none"
+	}
 	switch ref.kind {
 	case variable:
-		return []string{fmt.Sprintf("names the variable %[1]s, which %[2]s; give --set %[1]s=VALUE", ref.name, why)}
+		return []string{fmt.Sprintf("%[1]s the variable %[2]s, which %[3]s; give --set %[2]s=VALUE%[4]s", how, ref.name, why, orEmpty)}
 	case constant:
-		return []string{fmt.Sprintf("names the constant %[1]s, which %[2]s; set ZARF_CONST_%[1]s in the environment", ref.name, why)}
+		return []string{fmt.Sprintf("%[1]s the constant %[2]s, which %[3]s; set ZARF_CONST_%[2]s in the environment", how, ref.name, why)}
 	case builtin:
 	}
 	return []string{fmt.Sprintf("names ZARF_%s, which no state of `zarf init` in this cluster gives it; restore that state", ref.name)}

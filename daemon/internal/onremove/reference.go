@@ -3,6 +3,7 @@ package onremove
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -35,8 +36,10 @@ type reference struct {
 	name string
 	// env is the environment variable by which it does so. It is empty for a token or a template.
 	env string
-	// guarded is set if the command has an answer to an empty value, as ${NAME:-none} has.
+	// guarded is set if a value that was empty in the deploy will do, as it does for ${NAME:-none}.
 	guarded bool
+	// indirect is set if the command does not name it, but starts a program that may read it.
+	indirect bool
 }
 
 var (
@@ -104,6 +107,7 @@ func envReferences(script string) (refs []reference) {
 const maxScript = 1 << 20
 
 // referencesInScripts lists what the scripts name that a command runs, given the working directory.
+// It finds what [possibleReferences] cannot: a name that the package does not declare, that was empty, or that is Zarf's own.
 func referencesInScripts(a events.Action, dir string) (refs []reference) {
 	if a.Dir != nil {
 		dir = filepath.Join(cmp.Or(dir, "."), *a.Dir)
@@ -118,6 +122,30 @@ func referencesInScripts(a events.Action, dir string) (refs []reference) {
 		text, _ := os.ReadFile(word) // a script that cannot be read cannot run
 		if filepath.Ext(word) == ".sh" || bytes.HasPrefix(text, []byte("#!")) {
 			refs = append(refs, envReferences(string(text))...)
+		}
+	}
+	return refs
+}
+
+// possibleReferences lists the variables and constants that a component's deploy may have had, less those that are named.
+// No search can show that a program leaves one of them unread.
+func possibleReferences(d events.Definition, inputs events.RemovalInputs, named []reference) (refs []reference) {
+	variables, constants := inputs.Withheld, []string(nil)
+	if !inputs.Complete {
+		variables, constants = slices.Concat(variables, d.VariableNames()), slices.Sorted(maps.Keys(d.Constants()))
+	}
+	env := slices.Clone(inputs.Changed)
+	for _, name := range variables {
+		env = append(env, variablePrefix+name)
+	}
+	for _, name := range constants {
+		env = append(env, constantPrefix+name)
+	}
+	for _, name := range env {
+		ref, ok := referenceTo(name)
+		if ok && !slices.ContainsFunc(named, func(other reference) bool { return other.kind == ref.kind && other.name == ref.name }) {
+			ref.env, ref.guarded, ref.indirect = name, true, true
+			refs = append(refs, ref)
 		}
 	}
 	return refs

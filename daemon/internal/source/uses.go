@@ -12,6 +12,7 @@ import (
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
 
+	command "github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/scope"
 )
 
@@ -149,23 +150,8 @@ func (c component) possibleScripts() []string {
 	return paths
 }
 
-var (
-	// commandName matches the first word of each command in a script.
-	commandName = regexp.MustCompile("(?:^|[\n;&|(`])[ \t]*([^\\s;&|()`#]+)")
-	// plainPrograms are known to look for no variable of a package in their environment.
-	plainPrograms = strings.Fields(": [ cat cd chmod cp curl date echo exit false grep helm kubectl ls mkdir mv printf rm sleep test touch true")
-)
-
 // runsOtherPrograms reports whether a deploy of c may start a program that
 // reads variables which the package never names, as Terraform does.
 func (c component) runsOtherPrograms() bool {
-	for _, a := range c.Actions.OnDeploy.all() {
-		cmd := strings.ReplaceAll(a.Cmd, "./zarf tools kubectl", "kubectl")
-		for _, match := range commandName.FindAllStringSubmatch(cmd, -1) {
-			if !slices.Contains(plainPrograms, match[1]) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.Actions.OnDeploy.all(), func(a action) bool { return command.RunsOtherPrograms(a.Cmd) })
 }

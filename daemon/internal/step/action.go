@@ -80,7 +80,8 @@ func (r *runAction) Run(ctx context.Context, t *engine.Try) (events.StepFinished
 
 // byHand spells a removal's command for a person to run. It spells none that would be other than the package's.
 func (r *runAction) byHand(planned events.Action, setting action.Setting) []string {
-	if planned.Wait != nil || !onremove.StandsAlone(planned) {
+	mayReadUnnamed := len(r.scope.Variables)+len(r.scope.Constants) > 0 && action.RunsOtherPrograms(planned.Cmd)
+	if planned.Wait != nil || mayReadUnnamed || !onremove.StandsAlone(planned) {
 		return nil
 	}
 	line := "run it yourself: " + action.Spell(planned, setting, onremove.EnvNames(planned, setting.Dir)...)
