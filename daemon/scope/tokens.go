@@ -13,10 +13,9 @@ import (
 var ErrNoBuiltin = errors.New("has no value, since decklog has found no state of `zarf init` in this cluster")
 
 var (
-	// token also matches one that is misspelt, in its case, its name or the number of its # signs.
-	token = regexp.MustCompile(`##(?:#(?i:ZARF)[_-][\w-]*#{0,3}|ZARF_[\w-]+###?)`)
-	// wellFormed matches a whole token that has a name.
-	wellFormed = regexp.MustCompile(`^###ZARF_([A-Z0-9_]+)###$`)
+	// token matches a token and its name. It also matches one that is malformed, in its case, its
+	// letters or the number of its # signs, and then has no name.
+	token = regexp.MustCompile(`###ZARF_([A-Z0-9_]+)###|###(?i:ZARF)[_-][\w-]*#{0,3}|##ZARF_[\w-]+###?`)
 	// stateTokens are errors without Zarf's state. With it, those that are for other components stay as they are.
 	stateTokens = []string{
 		"STORAGE_CLASS", "REGISTRY", "REGISTRY_PORT", "NODEPORT", "REGISTRY_AUTH_PUSH", "REGISTRY_AUTH_PULL", "REGISTRY_SECRET", "HTPASSWD",
@@ -28,12 +27,7 @@ var (
 func IsStateToken(name string) bool { return slices.Contains(stateTokens, name) }
 
 // nameOf returns a token's name, such as VAR_PORT, or "" if the token is malformed.
-func nameOf(whole string) string {
-	if match := wellFormed.FindStringSubmatch(whole); match != nil {
-		return match[1]
-	}
-	return ""
-}
+func nameOf(whole string) string { return token.FindStringSubmatch(whole)[1] }
 
 // HasToken reports whether [Scope.Tokens] may change or refuse a text.
 func HasToken(text []byte) bool { return token.Match(text) }
