@@ -42,7 +42,7 @@ func TestAMisspeltTokenReplacesNoValue(t *testing.T) {
 	assert.Equal(t, "live", e.value("one"))
 
 	e.write("text/zarf.yaml", "kind: ZarfPackageConfig\nmetadata: {name: text}\ncomponents: [{name: a, required: true, manifests: [{name: a, namespace: $NS, files: [a.yaml]}]}]")
-	e.write("text/a.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: text}, data: {value: "\x23##ZARF_WORD###"}}`)
+	e.write("text/a.yaml", `{apiVersion: v1, kind: ConfigMap, metadata: {name: text}, data: {value: "#\x23#ZARF_WORD###"}}`)
 	e.ok("deploy", "text")
 	assert.Equal(t, "###ZARF_WORD###", e.value("text"))
 }
