@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -31,7 +32,12 @@ func newFailedCommand(a *app) *cobra.Command {
 		Use:   "failed",
 		Short: "Show the charts and steps that are failing, and why",
 		Args:  cobra.NoArgs,
-		RunE:  c.run,
+		RunE: func(*cobra.Command, []string) error {
+			if c.exitCode {
+				return notOne(c.run())
+			}
+			return c.run()
+		},
 	}
 	c.addFlags(cmd)
 	cmd.Flags().BoolVar(&c.all, "all", false, "include past failures")
@@ -41,7 +47,7 @@ func newFailedCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (c *failedCommand) run(*cobra.Command, []string) error {
+func (c *failedCommand) run() error {
 	c.gate, c.wholeStream = c.exitCode, c.all
 	r, err := c.reader(nil)
 	if err != nil && c.exitCode {
@@ -55,7 +61,7 @@ func (c *failedCommand) run(*cobra.Command, []string) error {
 	}
 	stale, unchecked := c.lookAtCluster()
 	failures = withNewerFailures(failures, stale)
-	if unchecked = cmp.Or(unchecked, c.incomplete); c.exitCode && unchecked != nil && len(failures) == 0 {
+	if unchecked = cmp.Or(unchecked, c.incomplete, undecided(stale)); c.exitCode && unchecked != nil && len(failures) == 0 {
 		return usagef("cannot tell whether anything is failing: %w", unchecked)
 	}
 	err = show(c.app, view.NewFailures(failures), func(w io.Writer, all []view.Failure) error {
@@ -77,4 +83,15 @@ func withNewerFailures(failures []query.Failure, stale []operation.Stale) []quer
 		}
 	}
 	return failures
+}
+
+// undecided returns an error for a package that the ledger is stale for and that is in the middle of an
+// operation. Its phase then hides what had failed before, and its owner may be dead.
+func undecided(stale []operation.Stale) error {
+	for _, p := range stale {
+		if p.Phase == events.PhaseDeploying || p.Phase == events.PhaseRemoving {
+			return fmt.Errorf("%s is %s on another machine; ask again once that has ended, or has been settled by `decklog recover %s`", label(p.Key), p.Phase, p.Key.Package)
+		}
+	}
+	return nil
 }

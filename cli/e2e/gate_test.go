@@ -98,3 +98,14 @@ func TestDriftAsAGateOrARepairFailsUnlessItComparedAll(t *testing.T) {
 	assert.Contains(t, fresh.exits(1, "drift", "--repair", "--yes").stdout, "may not be as deployed")
 	assert.Equal(t, "1", e.value("one"), "what could be compared is repaired")
 }
+
+func TestFailureGateDoesNotPassAPackageThatARunnerHasLeftUnfinished(t *testing.T) {
+	runner := newEnv(t).withoutDaemon()
+	deploy := runner.start("deploy", runner.shop(app("one", "gated"))).awaitSaying("waiting for Deployment")
+	gate := runner.otherMachine().exits(2, "failed", "--refresh", "--exit-code")
+	assert.Contains(t, gate.stderr, "shop is Deploying on another machine")
+	assert.Empty(t, gate.stdout)
+	runner.openGate()
+	deploy.exits(0)
+	runner.otherMachine().ok("failed", "--refresh", "--exit-code")
+}

@@ -164,11 +164,13 @@ func TestTemplatesSeeWhatHelm4Would(t *testing.T) {
 
 func TestInstallPrintsNoPassword(t *testing.T) {
 	e := newEnv(t)
-	e.sensitive = []string{"given-password", "stored-password"}
+	e.sensitive = []string{"given-password", "stored-password", "their-password"}
+	e.kubectl("create", "namespace", e.ns)
+	e.kubectl("create", "secret", "generic", "theirs", "--from-literal=word=their-password")
 	files := map[string]string{
 		"templates/cm.yaml":     configMap("shop", "{{ .Values.adminPassword }}"),
 		"templates/secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {word: stored-password} }",
-		"templates/NOTES.txt":   "Log in at {{ .Values.host }} with {{ .Values.adminPassword }} or stored-password.",
+		"templates/NOTES.txt":   "Log in at {{ .Values.host }} with {{ .Values.adminPassword }} or stored-password.\n{{ (lookup `v1` `Secret` .Release.Namespace `theirs`).data.word | b64dec }}",
 	}
 	for _, flag := range []string{"--dry-run=server", "--dry-run=none", "--dry-run=none"} { // the last finds it unchanged
 		printed := e.ok(e.installFiles(files, "--set=host=shop.example,adminPassword=given-password", flag)...).stdout

@@ -81,7 +81,7 @@ func TestDaemonWatchesAgainAfterRepeatedNotFound(t *testing.T) {
 	service := e.daemon("--listen", "127.0.0.1:0")
 	began := time.Now()
 	e.await("the daemon to have been refused for a while", func() bool { return time.Unix(0, latest.Load()).Sub(began) > 8*time.Second })
-	service.awaitMetrics("decklog_watches_failing 2\n")
+	service.awaitMetrics("decklog_watches_failing 3\n") // on the secrets, the CRD and the Packages
 
 	p.reset()
 	e.kubectl("delete", "-n", e.state, "secret/zarf-package-shop")

@@ -124,6 +124,7 @@ func TestDaemonsChartGrantsSecretsOnlyWhereItIsTold(t *testing.T) {
 	}
 	assert.Contains(t, e.exits(2, install...).stderr, "releaseNamespaces=all")
 	e.exits(2, append(install, "--set", "releaseNamespaces=shop")...)
+	e.exits(2, append(install, "--set", "releaseNamespaces={shop},stateNamespace=null")...)
 
 	e.ok(append(install, "--set", "releaseNamespaces=all")...)
 	e.await("the grant in the whole cluster", mayReadElsewhere)

@@ -99,7 +99,12 @@ func TestLongHistoryIsTrimmedOnlyAfterAWarning(t *testing.T) {
 	assert.Len(t, e.releases()["shop"], 17)
 
 	deploy(3, "--history-max=2")
-	assert.Len(t, e.releases()["shop"], 3)
+	assert.Len(t, e.releases()["shop"], 4)
 	_, err := e.helmStorage().Get("shop", 15)
 	assert.NoError(t, err, "the last revision before decklog stays")
+	_, err = e.helmStorage().Get("shop", 16)
+	assert.NoError(t, err, "so does the last that had been seen healthy when the deploy began")
+	deploy(4, "--history-max=2")
+	_, err = e.helmStorage().Get("shop", 16)
+	assert.Error(t, err, "until no rollback would choose it")
 }

@@ -35,7 +35,7 @@ metadata:
   name: {{ quote .Release.Name }}
   labels: {{- include "decklog.labels" . | nindent 4 }}
 {{- include "decklog.grant" (dict "top" . "name" "cluster" "rules" (include "decklog.clusterRules" .)) }}
-{{- include "decklog.grant" (dict "top" . "name" "state" "namespace" .Values.stateNamespace "rules" (include "decklog.stateRules" .)) }}
+{{- include "decklog.grant" (dict "top" . "name" "state" "namespace" (required "set stateNamespace" .Values.stateNamespace) "rules" (include "decklog.stateRules" .)) }}
 {{- range include "decklog.namespaces" . | splitList "," }}
 {{- include "decklog.grant" (dict "top" $ "name" "releases" "namespace" . "rules" (include "decklog.releaseRules" $)) }}
 {{- end }}

@@ -34,7 +34,7 @@ func (r *revision) render(source spec.Chart) (err error) {
 		return err
 	}
 	config := &action.Configuration{
-		RESTClientGetter: getter{r.Clients.Stoppable(r.ctx), r.Clients}, KubeClient: &kubefake.PrintingKubeClient{Out: io.Discard},
+		RESTClientGetter: getter{r.forLookups(r.Clients.Stoppable(r.ctx)), r.Clients}, KubeClient: &kubefake.PrintingKubeClient{Out: io.Discard},
 		Releases: r.before.inMemory(), Capabilities: capabilities, Log: quiet,
 	}
 	// Reusing values changes the new ones, and takes out their nulls.

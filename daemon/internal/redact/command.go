@@ -29,6 +29,9 @@ var (
 		regexp.MustCompile(`\b(?:mysql|mariadb)[\w-]*\s(?:[^\n|;&]*\s)?-p(\S+)`),
 		regexp.MustCompile(`\b(?:login|sshpass)\s(?:[^\n|;&]*?\s)?-p +(\S+)`),
 		regexp.MustCompile(`\bredis-cli\s(?:[^\n|;&]*\s)?-a +(\S+)`),
+		regexp.MustCompile(`(?i)\b(?:password|identified by) +'([^']+)'`),
+		regexp.MustCompile(`\baws configure set \S*(?:secret|token)\S* +(\S+)`),
+		regexp.MustCompile(`\becho +(?:-n +)?(\S+) *\|[^\n|;&]*--password-stdin`),
 	}
 	// assignedName matches a name and the sign after it, and assignedValue what follows that. They are
 	// apart so that one assignment may hold another, as --from-literal=password=X does.

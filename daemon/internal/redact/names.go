@@ -7,7 +7,7 @@ import (
 
 // These patterns read a name in snake case.
 var (
-	secretName = regexp.MustCompile(`token|secret|passw|passphrase|passcode|credential|conn(ection)?_?str|webhook_url` +
+	secretName = regexp.MustCompile(`token|secret|passw|passphrase|passcode|credential|conn(ection)?_?str|webhook_url|(slack|teams|discord|chat)_webhook` +
 		`|(api|access|app|auth|license|master|private|ssh)_?key` +
 		`|(^|_)(pass|pwd|pw|psw|pat|pin|psk|jwt|dsn|creds?|salt|bearer|authorization)(_|$)` +
 		`|(^|_)(key|auth)(_(\d+|b64|base64|config|content|data|header|json|pem))?$` +

@@ -33,6 +33,10 @@ func TestCommandsAreRecordedMasked(t *testing.T) {
 		`PGPASSWORD='a b' psql`:                                 `PGPASSWORD=[redacted] psql`,
 		`vault login --token hunter2`:                           `vault login --token [redacted]`,
 		`mysql -h db -phunter2 shop`:                            `mysql -h db -p[redacted] shop`,
+		`psql -c "ALTER USER app PASSWORD 'hunter2'"`:           `psql -c "ALTER USER app PASSWORD '[redacted]'"`,
+		`aws configure set aws_secret_access_key hunter2`:       `aws configure set aws_secret_access_key [redacted]`,
+		`echo hunter2 | docker login --password-stdin`:          `echo [redacted] | docker login --password-stdin`,
+		`SLACK_WEBHOOK=https://chat.example/T0 notify`:          `SLACK_WEBHOOK=[redacted] notify`,
 		`docker login -u ann -p hunter2 registry`:               `docker login -u ann -p [redacted] registry`,
 
 		`curl -H "Authorization: Bearer $TOKEN" https://ci:${WORD}@api`: unchanged,
