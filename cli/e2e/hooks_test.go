@@ -165,10 +165,12 @@ func TestClaimThatARemovalKeptServesTheNextInstall(t *testing.T) {
 
 func TestInstallHookGoesAfterItsRevisionWasTrimmed(t *testing.T) {
 	e := newEnv(t)
-	for _, value := range []string{"1", "2", "3"} {
+	for _, value := range []string{"1", "2", "3", "4"} {
 		e.ok(e.install("shop", config("one", value).with(hookJob("seed", "ok", "post-install", "hook-failed")), "--history-max=1")...)
 	}
-	assert.Len(t, e.releases()["shop"], 2)
+	assert.Len(t, e.releases()["shop"], 3, "the newest, and two for a rollback")
+	_, err := e.helmStorage().Get("shop", 1)
+	assert.Error(t, err, "the revision that ran the hook is trimmed")
 	e.ok("remove", "shop", "--yes")
 	e.expectNothingLeft()
 }
