@@ -2,12 +2,17 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -79,9 +84,108 @@ func TestRevertOfARenamedClaimLosesNoData(t *testing.T) {
 	assert.Equal(t, uid, before["data"])
 	assert.Len(t, before, 2)
 
-	// What a deploy was allowed to delete outlasts its failure, and its revert takes only what it made itself.
-	e.exits(1, "deploy", e.shop(app("one", "not-found").with(claimNamed("third"))), "--grace=1ms", "--delete-data")
+	assert.Contains(t, e.keeping(1, "deploy", e.shop(app("one", "not-found").with(claimNamed("third"))), "--grace=1ms", "--delete-data"), "PersistentVolumeClaim third")
+	assert.Subset(t, e.claims(), before)
+}
+
+func TestDataGoesOnlyOnceTheWholeOperationHasSucceeded(t *testing.T) {
+	e := newEnv(t).withStorage()
+	db := func(claim string, pods int) component {
+		return config("db", "1").with(claimNamed(claim) + losingSet(pods))
+	}
+	e.ok("deploy", e.shop(db("old", 2), config("web", "1")))
+	before := e.claims()
+	require.Len(t, before, 3)
+
+	for _, policy := range []string{"--on-failure=rollback", "--on-failure=revert"} {
+		e.exits(1, "deploy", e.shop(db("new", 1), config("web", "2").with(rejected)), "--delete-data", policy)
+		assert.Subset(t, e.claims(), before, policy)
+	}
+	e.ok("deploy", e.shop(db("new", 1), config("web", "2"), config("added", "1").with(claimNamed("added"))), "--delete-data")
+	assert.ElementsMatch(t, []string{"new", "data-db-0", "added"}, slices.Collect(maps.Keys(e.claims())))
+	assert.NotContains(t, e.ok("status", "shop").stdout, "Stored data")
+	e.ok("drift", "shop", "--exit-code")
+
+	// A rollback uninstalls first, and then fails over an object that is someone else's.
+	before = e.claims()
+	e.apply(claimNamed("old"))
+	e.exits(1, "rollback", "shop", "--to", "1", "--yes", "--delete-data")
+	assert.Subset(t, e.claims(), before)
+}
+
+func TestRollbackThatAsksDeletesTheDataOfAnAddedRelease(t *testing.T) {
+	e := newEnv(t).withStorage()
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.ok("deploy", e.shop(config("one", "1"), config("two", "1").with(claimNamed("two"))))
+	assert.Equal(t, 1, strings.Count(e.ok("rollback", "shop", "--dry-run", "--delete-data").stdout, "DATA LOSS"))
+	assert.Empty(t, e.keeping(0, "rollback", "shop", "--yes", "--delete-data"))
+	assert.Empty(t, e.claims())
+}
+
+func TestAdoptedClaimThatIsDroppedStays(t *testing.T) {
+	e := newEnv(t).withStorage()
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.apply(claimNamed("data"))
+	before := e.claims()
+	e.ok("deploy", e.shop(config("one", "1").with(claimNamed("data"))), "--take-ownership")
+	without := e.shop(config("one", "2"))
+	assert.Regexp(t, "/data stays.*it was there before the release", e.ok("diff", without, "--delete-data").stdout)
+	assert.Contains(t, e.ok("deploy", without).stdout, "/data (it was there before the release)")
+	e.ok("deploy", without, "--delete-data")
 	assert.Equal(t, before, e.claims())
+}
+
+func TestRollbackToAKeptStatefulSetNamesTheClaimWithoutAPod(t *testing.T) {
+	e := newEnv(t).withStorage()
+	e.ok("deploy", e.shop(config("one", "1").with(losingSet(1))))
+	e.ok("deploy", e.shop(config("one", "1").with(losingSet(1)+"  ordinals: {start: 1}\n")))
+	e.ok("deploy", e.shop(config("one", "1")))
+	assert.Equal(t, []string{"PersistentVolumeClaim data-db-1"}, e.keeping(0, "rollback", "shop", "--to", "1", "--yes"))
+}
+
+// helmUpgrade upgrades the release shop as Helm does under --reuse-values and --take-ownership.
+func (e *env) helmUpgrade(c component, values chartutil.Values) {
+	loaded, err := loader.Load(filepath.Join(e.shop(c), c.name))
+	require.NoError(e, err)
+	upgrade := action.NewUpgrade(e.helm())
+	upgrade.Namespace, upgrade.ReuseValues, upgrade.TakeOwnership, upgrade.DisableOpenAPIValidation = e.ns, true, true, true
+	_, err = upgrade.Run("shop", loaded, values)
+	require.NoError(e, err)
+}
+
+func TestRollbackKeepsWhatWasAdoptedWithoutARecord(t *testing.T) {
+	const theirs = "---\n{apiVersion: v1, kind: Secret, metadata: {name: theirs} }\n"
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("shop", "1")))
+	e.apply(theirs)
+	uid, second := e.uid("secret/theirs"), time.Now().Unix()
+	e.await("the next second", func() bool { return time.Now().Unix() > second })
+	both := theirs + configMap("added", "")
+	e.helmUpgrade(config("shop", "2").with(both), nil)
+	e.ok("deploy", e.shop(config("shop", "3").with(both)), "--force-conflicts")
+
+	assert.Contains(t, e.otherMachine().ok("rollback", "shop", "--to", "1", "--yes").stdout, "/theirs (it was there before the release)")
+	assert.Equal(t, uid, e.uid("secret/theirs"))
+	assert.Empty(t, e.uid("configmap/added"))
+}
+
+func TestHotfixLeavesThePackageItsOwnValues(t *testing.T) {
+	e := newEnv(t)
+	shop := func(values string) component {
+		return component{name: "shop", values: values, objects: `{apiVersion: v1, kind: ConfigMap, metadata: {name: shop}, data: {value: "{{ .Values.a }},{{ .Values.b }},{{ .Values.c }},{{ .Values.d }}"} }`}
+	}
+	deploy := func(values, want, reused string) {
+		t.Helper()
+		said := e.otherMachine().ok("deploy", e.shop(shop(values)), "--force-conflicts").stderr
+		assert.Equal(t, 1, strings.Count(said, "another tool gave it ("+reused+")"), said)
+		assert.Equal(t, want, e.value("shop"))
+	}
+	e.ok("deploy", e.shop(shop("a: own")))
+	e.helmUpgrade(shop(""), chartutil.Values{"b": "fix"})
+	deploy("c: own", ",fix,own,", "b")
+	deploy("c: own", ",fix,own,", "b")
+	e.helmUpgrade(shop(""), chartutil.Values{"d": "fix"})
+	deploy("a: again", "again,fix,,fix", "b, d")
 }
 
 func TestDroppedClaimIsKeptUntilSomeoneAsks(t *testing.T) {

@@ -58,14 +58,16 @@ func (r *Runner) Preview(ctx context.Context, req Request, pkg *spec.Package, pr
 	whole := step.Plan{Policy: req.Policy, Steps: plan.Start.Steps, Heads: heads, Package: p, Dropped: plan.Definition.DroppedReleases, DryRun: req.DryRun}
 	var pushes, leftBehind []Change
 	for _, planned := range plan.Start.Steps {
-		diffs[planned.Release], err = s.steps.New(planned).Diff(s.ctx, whole)
+		change, err := s.steps.New(planned).Diff(s.ctx, whole)
 		if err != nil {
 			return nil, err
 		}
-		if change := diffs[planned.Release]; planned.Kind == events.StepDeleteData && len(change.Data.Deleted) > 0 {
+		if planned.Kind != events.StepDeleteData {
+			diffs[planned.Release] = change
+		} else if len(change.Data.Deleted) > 0 {
 			leftBehind = append(leftBehind, Change{Action: change.Action, Release: planned.Release, Why: change.Why, DeletedData: change.Data.Deleted})
 		}
-		for _, push := range diffs[planned.Release].Pushes {
+		for _, push := range change.Pushes {
 			pushes = append(pushes, Change{Action: "push", Component: planned.Component, Push: &push})
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
+	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -86,8 +88,34 @@ func (r *revision) ownObjects() map[events.Object]bool {
 // givesBack reports whether an object that the release is done with stays,
 // because the release only adopted it. As in Helm, it goes after all if a
 // user drops it from, or removes, a revision that lists it.
-func (w *work) givesBack(o events.Object, listed bool) bool {
-	return slices.Contains(w.Adopted, o) && (w.Undoing || !listed)
+func (w *work) givesBack(f finding, listed bool) bool {
+	if slices.Contains(w.Adopted, f.Object) {
+		return w.Undoing || !listed
+	}
+	return w.Undoing && w.history.predates(f.Seen.GetCreationTimestamp().Time, w.firstListed()[f.Object])
+}
+
+// findFirstListed returns, for each object, the number of the oldest revision that lists it.
+func (w *work) findFirstListed() map[events.Object]int {
+	first := map[events.Object]int{}
+	for _, rel := range slices.Backward(w.history.revisions) {
+		for o := range w.listedBy(rel) {
+			first[o] = rel.Version
+		}
+	}
+	return first
+}
+
+// predates reports whether the server's clock shows that an object was there before the first revision that lists it.
+// That finds what was adopted by Helm, or by a decklog that kept no record of it in the cluster.
+func (h *history) predates(created time.Time, firstListed int) bool {
+	if firstListed == 0 || firstListed > 1 && firstListed == h.revisions[0].Version {
+		return false // a revision that has been trimmed may have made it
+	}
+	unrecorded := h.newest(func(rel *release.Release) bool {
+		return rel.Version <= firstListed && (author(rel.Labels, rel.Version) == "" || rel.Labels[labelAdoptions] == "")
+	})
+	return unrecorded != nil && created.Before(h.records[unrecorded.Version].CreationTimestamp.Time)
 }
 
 // restoresKept reports whether an undo gives back an object that it would not have deleted anyway.

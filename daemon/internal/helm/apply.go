@@ -115,7 +115,7 @@ func (c *Client) makeRevision(ctx context.Context, t Try, run func(*revision) er
 	result := tryResult{err: run(r), description: r.description}
 	if errors.Is(result.err, errUnchanged) {
 		r.showNotes(h.latest())
-		r.reportData(slices.Concat(r.surplus, r.leftovers.keptData())...)
+		r.reportKeptData(slices.Concat(r.surplus, r.leftovers.keptData())...)
 		return r.unchangedOutcome(), r.recordKeptData(r.stillKept(r.leftovers))
 	}
 	if cause := context.Cause(limited); result.err != nil && cause != nil && !errors.Is(result.err, cause) {

@@ -18,6 +18,7 @@ func (r *revision) cleanUp(ctx context.Context) {
 	limited, cancel := r.limit(ctx)
 	defer cancel()
 	w := r.newWork(limited, r.Try, r.history)
+	w.Policy.DeleteData = false // that is for a deploy that succeeds
 	for _, t := range slices.Backward(r.targets) {
 		if !t.created || isCRD(t.Object) {
 			continue

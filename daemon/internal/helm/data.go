@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -24,7 +23,6 @@ const (
 // store is a claim or a volume.
 type store struct {
 	events.Object
-	created time.Time
 	// owners are the objects whose deletion would delete it: its owners, theirs, and the CRDs of them all.
 	owners []events.Object
 	// ephemeral is set for the claim of a generic ephemeral volume, which is meant to go with its pod.
@@ -44,18 +42,6 @@ func (s stores) mayGoWith(o events.Object) bool {
 	return isStore(o) || isStatefulSet(o) || slices.ContainsFunc(s.seen, owns) || s.partial && (isCustom(o) || isCRD(o))
 }
 
-// dataConsent says which stored data a step may delete. The zero value allows none.
-type dataConsent struct {
-	given bool
-	// since and spared limit a step that undoes a failed deploy to the data that the deploy made.
-	since  time.Time
-	spared []events.Object
-}
-
-func (c dataConsent) covers(s store) bool {
-	return c.given && !s.created.Before(c.since) && !slices.Contains(c.spared, s.Object)
-}
-
 // dataVerdict says what deleting an object would do to stored data. It is zero for an object that holds none.
 type dataVerdict struct {
 	// holds describes the data, in words that can follow the object's name.
@@ -70,31 +56,30 @@ func (v dataVerdict) why() string { return v.holds + "; " + howToDeleteData }
 // loses reports whether the object is to be deleted although it holds data.
 func (v dataVerdict) loses() bool { return v.holds != "" && !v.stays }
 
-// judgeData decides whether a live object may be deleted, given the claims and volumes around it.
-func judgeData(live *unstructured.Unstructured, around stores, consent dataConsent) dataVerdict {
+// judgeData decides whether a live object may be deleted, given the claims and volumes around it and whether the user lets data go.
+func judgeData(live *unstructured.Unstructured, around stores, consent bool) dataVerdict {
 	o := nameOf(live)
 	if live.GetDeletionTimestamp() != nil {
 		return dataVerdict{} // it is too late to keep
 	}
 	if isStore(o) {
-		return dataVerdict{"stored data", !consent.covers(store{Object: o, created: live.GetCreationTimestamp().Time})}
+		return dataVerdict{"stored data", !consent}
 	}
 
 	// The controller may not have made itself the owner of its claims yet.
 	deletesClaims := retentionPolicy(live, "whenDeleted") == "Delete" && len(claimTemplates(live)) > 0
 	var held []events.Object
-	allowed := true
 	for _, s := range around.seen {
 		_, fromTemplate := claimOrdinal(live, s.Object)
 		if !s.ephemeral && slices.Contains(s.owners, o) || deletesClaims && fromTemplate {
-			held, allowed = append(held, s.Object), allowed && consent.covers(s)
+			held = append(held, s.Object)
 		}
 	}
 	switch {
 	case len(held) > 0:
-		return dataVerdict{"it holds the stored data of " + enumerate(held), !allowed}
+		return dataVerdict{"it holds the stored data of " + enumerate(held), !consent}
 	case around.partial && (deletesClaims || isCustom(o) || isCRD(o)):
-		return dataVerdict{"it may hold stored data, in claims that you may not read", !consent.covers(store{})}
+		return dataVerdict{"it may hold stored data, in claims that you may not read", !consent}
 	}
 	return dataVerdict{}
 }

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,7 +17,7 @@ func liveObject(t *testing.T, apiVersion, kind, rest string) *unstructured.Unstr
 }
 
 func claimNamed(name string, owners ...*unstructured.Unstructured) store {
-	s := store{Object: events.Object{Kind: claimKind, Namespace: "shop", Name: name}, created: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
+	s := store{Object: events.Object{Kind: claimKind, Namespace: "shop", Name: name}}
 	for _, owner := range owners {
 		s.owners = append(s.owners, nameOf(owner))
 	}
@@ -26,7 +25,7 @@ func claimNamed(name string, owners ...*unstructured.Unstructured) store {
 }
 
 func TestJudgeData(t *testing.T) {
-	const db = "metadata: {name: db, namespace: shop, creationTimestamp: '2026-01-01T00:00:00Z'}"
+	const db = "metadata: {name: db, namespace: shop}"
 	setWith := func(whenDeleted string) *unstructured.Unstructured {
 		return liveObject(t, "apps/v1", "StatefulSet",
 			db+", spec: {volumeClaimTemplates: [{metadata: {name: data}}], persistentVolumeClaimRetentionPolicy: {whenDeleted: "+whenDeleted+"}}")
@@ -38,18 +37,17 @@ func TestJudgeData(t *testing.T) {
 	scratch := claimNamed("db-scratch", pod)
 	scratch.ephemeral = true
 	seen := func(all ...store) stores { return stores{seen: all} }
-	asked, created := dataConsent{given: true}, claimNamed("").created
 
 	const data, held, unseen = "stored data", "it holds the stored data of PersistentVolumeClaim shop/data-db-0", "it may hold stored data, in claims that you may not read"
 	for name, c := range map[string]struct {
 		live    *unstructured.Unstructured
 		around  stores
-		consent dataConsent
+		consent bool
 		want    dataVerdict
 	}{
 		"a claim":                   {live: claim, want: dataVerdict{data, true}},
 		"a volume":                  {live: volume, want: dataVerdict{data, true}},
-		"a claim, when asked":       {live: claim, consent: asked, want: dataVerdict{data, false}},
+		"a claim, when asked":       {live: claim, consent: true, want: dataVerdict{data, false}},
 		"a claim that is going":     {live: liveObject(t, "v1", claimKind, "metadata: {name: db, deletionTimestamp: '2026-01-01T00:00:00Z'}")},
 		"another group's like kind": {live: liveObject(t, "example.com/v1", claimKind, db)},
 
@@ -57,7 +55,7 @@ func TestJudgeData(t *testing.T) {
 		"any owner":                    {live: config, around: seen(claimNamed("data-db-0", config)), want: dataVerdict{held, true}},
 		"an owner's owner":             {live: custom, around: seen(claimNamed("data-db-0", config, custom)), want: dataVerdict{held, true}},
 		"an owner's CRD":               {live: crd, around: seen(claimNamed("data-db-0", custom, crd)), want: dataVerdict{held, true}},
-		"an owner, when asked":         {live: custom, around: seen(claimNamed("data-db-0", custom)), consent: asked, want: dataVerdict{held, false}},
+		"an owner, when asked":         {live: custom, around: seen(claimNamed("data-db-0", custom)), consent: true, want: dataVerdict{held, false}},
 		"an ephemeral volume's pod":    {live: pod, around: seen(scratch)},
 		"a set that retains":           {live: setWith("Retain"), around: seen(claimNamed("data-db-0"))},
 		"a set that deletes":           {live: setWith("Delete"), around: seen(claimNamed("data-db-0"), claimNamed("data-db-old-0")), want: dataVerdict{held, true}},
@@ -65,17 +63,8 @@ func TestJudgeData(t *testing.T) {
 
 		"unseen claims, and a set that deletes": {live: setWith("Delete"), around: stores{partial: true}, want: dataVerdict{unseen, true}},
 		"unseen claims, and a custom resource":  {live: custom, around: stores{partial: true}, want: dataVerdict{unseen, true}},
-		"unseen claims, and a CRD, when asked":  {live: crd, around: stores{partial: true}, consent: asked, want: dataVerdict{unseen, false}},
+		"unseen claims, and a CRD, when asked":  {live: crd, around: stores{partial: true}, consent: true, want: dataVerdict{unseen, false}},
 		"unseen claims, and a ConfigMap":        {live: config, around: stores{partial: true}},
-
-		"an undo, and a claim of its deploy": {live: claim, consent: dataConsent{given: true, since: created}, want: dataVerdict{data, false}},
-		"an undo, and an older claim":        {live: claim, consent: dataConsent{given: true, since: created.Add(time.Second)}, want: dataVerdict{data, true}},
-		"an undo, and a claim kept before": {
-			live: claim, consent: dataConsent{given: true, since: created, spared: []events.Object{nameOf(claim)}}, want: dataVerdict{data, true},
-		},
-		"an undo, and the owner of an older claim": {
-			live: custom, around: seen(claimNamed("data-db-0", custom)), consent: dataConsent{given: true, since: created.Add(time.Second)}, want: dataVerdict{held, true},
-		},
 	} {
 		assert.Equal(t, c.want, judgeData(c.live, c.around, c.consent), name)
 	}

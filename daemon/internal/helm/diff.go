@@ -289,6 +289,7 @@ func (d *differ) describeLeftovers() error {
 		}
 	}
 	keep(l.kept, "")
+	keep(slices.Concat(l.adopted, l.adoptedData), wasAdopted)
 	d.describeData(slices.Concat(d.surplus, l.keptData()))
 	keep(l.shipped, "it moves to the chart's crds folder")
 	keep(l.moving, movesToAnother)

@@ -99,7 +99,7 @@ func (w objectWriter) compareLive(t *target, byHelm bool) (*drifted, error) {
 
 	// A policy that is there to keep stored data is no drift.
 	if retentionPolicy(t.Seen, "whenScaled") == "Retain" {
-		if _, err := w.retainClaims(t); err != nil {
+		if _, err := w.retainClaims(false, t); err != nil {
 			return nil, err
 		}
 	}

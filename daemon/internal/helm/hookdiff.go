@@ -35,7 +35,7 @@ func (r hookRunner) describe(rounds ...[]release.HookEvent) (described []diff.Ho
 // lossByReplacing says what would be lost if a hook took the place of the object that has its name.
 // That is nothing, unless the user has allowed stored data to be deleted.
 func (r hookRunner) lossByReplacing(hook *release.Hook, o events.Object) ([]string, error) {
-	if o.Name == "" || !r.dataConsent().given {
+	if o.Name == "" || !r.dataConsent() {
 		return nil, nil
 	}
 	live, err := r.fetch(&health.Subject{Object: o})

@@ -9,20 +9,15 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// dataConsent returns what the user has allowed the try to delete. A step that undoes a failed
-// deploy may delete only the data that is younger than the deploy's first revision.
-func (w *work) dataConsent() dataConsent {
-	consent := dataConsent{given: w.Removing || w.Policy.DeleteData}
-	if !w.Step.Cleanup {
-		return consent
-	}
-	for _, rel := range w.history.revisions {
-		if author(rel.Labels, rel.Version) == w.Operation {
-			consent.since, consent.spared = w.history.records[rel.Version].CreationTimestamp.Time, w.KeptData
-			return consent
-		}
-	}
-	return dataConsent{}
+// dataConsent reports whether the user lets stored data go. That does not extend to undoing a failed deploy.
+func (w *work) dataConsent() bool {
+	return w.Removing || w.Policy.DeleteData && !w.Step.Cleanup
+}
+
+// postpones reports whether the try leaves an object's stored data to the delete-data
+// step at the end of its operation, so that an operation which fails has lost none.
+func (w *work) postpones(f finding) bool {
+	return f.data.loses() && !w.Removing && !w.Pruning && w.Step.Kind != events.StepDeleteData
 }
 
 // weighData returns the verdict of [judgeData] on each of some live objects. It changes and reports nothing.
@@ -107,11 +102,15 @@ func newDataReport(objects ...judged) (report DataReport) {
 	return report
 }
 
-// reportData notes for the try's outcome the objects that stay, and tells the user at once of those that are about to go.
+// reportKeptData notes for the try's outcome those of some objects that stay.
+func (w *work) reportKeptData(objects ...judged) {
+	w.kept = append(w.kept, newDataReport(objects...).Kept...)
+}
+
+// reportData does the same, and tells the user at once that the others are about to go.
 func (w *work) reportData(objects ...judged) {
-	report := newDataReport(objects...)
-	w.kept = append(w.kept, report.Kept...)
-	for _, deleted := range report.Deleted {
+	w.reportKeptData(objects...)
+	for _, deleted := range newDataReport(objects...).Deleted {
 		w.Notice("deleting " + deleted)
 	}
 }

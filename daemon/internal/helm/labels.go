@@ -22,6 +22,8 @@ const (
 	labelReplaces = labelPrefix + "replaces"
 	// labelRepeats is the UID of the first record with the same content, if this one is not the first.
 	labelRepeats = labelPrefix + "repeats"
+	// labelAdoptions says that whatever the revision adopted is on record in the cluster.
+	labelAdoptions = labelPrefix + "adoptions"
 	// labelUninstall says that decklog began the uninstall, and is past its pre-delete hooks.
 	labelUninstall = labelPrefix + "uninstall"
 	// labelUnstarted marks a record between its creation and its first update, before anything is done for it.

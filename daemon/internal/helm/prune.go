@@ -26,6 +26,8 @@ type leftovers struct {
 	moving []finding
 	// adopted ones are to be given back.
 	adopted []finding
+	// adoptedData ones stay as they are: they hold stored data that was there before the release.
+	adoptedData []finding
 	// kept ones stay where they are, though the deployed revision lists them.
 	kept []finding
 	// unknown says why some could not be looked at.
@@ -58,7 +60,7 @@ func (r *revision) findLeftovers() (l leftovers, err error) {
 			l.shipped = append(l.shipped, found)
 		case !r.Undoing && r.Rendered.movesAway(r.Step.Release, o):
 			l.moving = append(l.moving, found)
-		case r.givesBack(o, deployed()[o]):
+		case r.givesBack(found, deployed()[o]):
 			if r.Undoing {
 				l.adopted = append(l.adopted, found)
 			}
@@ -67,12 +69,18 @@ func (r *revision) findLeftovers() (l leftovers, err error) {
 		}
 	}
 	err = r.keepData(l.toDelete)
-	for _, f := range l.toDelete {
-		if f.data.stays {
+	weighed := l.toDelete
+	l.toDelete = nil
+	for _, f := range weighed {
+		switch {
+		case f.data.holds != "" && slices.Contains(r.Adopted, f.Object):
+			l.adoptedData = append(l.adoptedData, f)
+		case f.data.stays:
 			l.holding = append(l.holding, f)
+		default:
+			l.toDelete = append(l.toDelete, f)
 		}
 	}
-	l.toDelete = slices.DeleteFunc(l.toDelete, func(f finding) bool { return f.data.stays })
 	return l, err
 }
 
@@ -92,8 +100,8 @@ func (l leftovers) keptData() (kept []judged) {
 // stillKept lists the release's kept data, given the leftovers of its deployed revision.
 func (r *revision) stillKept(l leftovers) []events.Object {
 	kept := slices.DeleteFunc(slices.Clone(r.KeptData), func(o events.Object) bool { return r.current[o] || slices.Contains(l.gone, o) })
-	for _, f := range l.holding {
-		if !slices.Contains(kept, f.Object) {
+	for _, f := range slices.Concat(l.holding, l.toDelete) {
+		if f.data.holds != "" && !slices.Contains(kept, f.Object) {
 			kept = append(kept, f.Object)
 		}
 	}
@@ -135,7 +143,7 @@ func (r *revision) checkPrune() error {
 	return r.spareUsedCRDs(&l)
 }
 
-// prune deals with the leftovers, but for those that [revision.pruneData] deletes. It does not wait for those that it deletes,
+// prune deals with the leftovers, but for those that hold stored data. It does not wait for those that it deletes,
 // since a pod of the old revision may still hold them.
 func (r *revision) prune() error {
 	l, err := r.findLeftovers()
@@ -145,8 +153,10 @@ func (r *revision) prune() error {
 	if err != nil {
 		return err
 	}
-	r.leftovers = l
-	r.reportData(l.keptData()...)
+	r.reportKeptData(l.keptData()...)
+	for _, f := range slices.Concat(l.adopted, l.adoptedData) {
+		r.kept = append(r.kept, explained(f.Object, wasAdopted))
+	}
 	if l.unknown != nil {
 		r.Warn("some objects of earlier revisions stay on record: " + l.unknown.Error())
 	}
@@ -158,35 +168,9 @@ func (r *revision) prune() error {
 		err = errors.Join(err, r.giveBack(f, r.applied()[f.Object].all()))
 	}
 	for _, f := range l.toDelete {
-		if !f.terminating && !f.data.loses() {
+		if !f.terminating && !r.postpones(f) {
 			err = errors.Join(err, r.persist(func() error { return r.delete(f.Subject) }))
 		}
-	}
-	return err
-}
-
-// pruneData deletes the stored data that the user lets go. It comes last, so that a revision which fails has not lost it.
-func (r *revision) pruneData() error {
-	doomed := slices.DeleteFunc(slices.Clone(r.leftovers.toDelete), func(f finding) bool { return !f.data.loses() })
-	for _, f := range doomed {
-		r.reportData(f.judged())
-	}
-	// A StatefulSet deletes only the claims whose pods it still had.
-	for _, claim := range r.surplus {
-		if !claim.loses() || !isStore(claim.Object) {
-			continue
-		}
-		found, err := r.inspect(claim.Object)
-		if err != nil {
-			return err
-		}
-		if found.state != absent && !found.terminating {
-			doomed = append(doomed, found)
-		}
-	}
-	var err error
-	for _, f := range doomed {
-		err = errors.Join(err, r.persist(func() error { return r.delete(f.Subject) }))
 	}
 	return err
 }

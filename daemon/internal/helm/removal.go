@@ -84,7 +84,7 @@ func (r *removal) whyStays(f finding, started bool) string {
 		return "a hook that no revision of the release has run"
 	case f.hook:
 		return whyHookIsKept(f.Seen)
-	case r.givesBack(f.Object, r.listed[f.Object]):
+	case r.givesBack(f, r.listed[f.Object]):
 		return wasAdopted
 	case f.controlled && !r.listed[f.Object]:
 		return "a controller has made it since"
@@ -103,7 +103,7 @@ func (r *removal) remove(objects []events.Object, match func(finding) bool) ([]f
 	}
 	var going []health.Subject
 	for _, f := range findings {
-		if f.state == owned && match(f) {
+		if f.state == owned && match(f) && !r.postpones(f) {
 			r.reportData(f.judged())
 			going = append(going, f.Subject)
 		}

@@ -60,7 +60,7 @@ func (r *revision) repair(chart events.Chart) error {
 		r.Diagnoser.NoteEarlierTrouble(r.ctx, slices.DeleteFunc(subjectsOf(r.targets), func(s health.Subject) bool { return s.Seen == nil }))
 	}
 	writer := objectWriter{work: r.work, method: b.method}
-	surplus, err := writer.retainClaims(r.targets...)
+	surplus, err := writer.retainClaims(false, r.targets...)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ type revision struct {
 	current   map[events.Object]bool
 	// changed is set if the try has changed the cluster before the revision is stored.
 	changed bool
-	// leftovers are as the pruning found them, or the check that found the chart unchanged.
+	// leftovers are those of a chart that has turned out to be unchanged.
 	leftovers leftovers
 	// surplus holds the claims that its StatefulSets have no pods for.
 	surplus []judged
@@ -122,7 +122,12 @@ func (r *revision) make(ctx context.Context) error {
 	if !r.Step.NoWait {
 		r.Diagnoser.NoteEarlierTrouble(r.ctx, slices.DeleteFunc(subjectsOf(r.targets), func(s health.Subject) bool { return s.Seen == nil }))
 	}
-	r.reportData(r.surplus...)
+	r.reportKeptData(r.surplus...)
+	if len(r.surplus) > 0 && r.dataConsent() { // the claims go only once the operation has succeeded
+		if _, err := r.newWriter().retainClaims(false, r.targets...); err != nil {
+			return err
+		}
+	}
 	if err := r.newWriter().writeAll(r.targets); err != nil {
 		return err
 	}
@@ -134,10 +139,7 @@ func (r *revision) make(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := hooks.run(after...); err != nil {
-		return err
-	}
-	return r.pruneData()
+	return hooks.run(after...)
 }
 
 // prepare looks at the revision's objects and puts them on record. It changes nothing in the
@@ -192,7 +194,7 @@ func (r *revision) findTargets(manifest []document) (err error) {
 	if err := firstOf(each(r.targets, func(t *target) error { return r.persist(func() error { return r.read(t) }) })); err != nil {
 		return err
 	}
-	r.surplus, err = r.newWriter().retainClaims(r.targets...)
+	r.surplus, err = r.newWriter().retainClaims(r.dataConsent(), r.targets...)
 	return err
 }
 
@@ -235,6 +237,7 @@ func (r *revision) store(ctx context.Context) error {
 	}
 
 	next.Labels = r.authorLabels(next.Labels, r.Try, next.Version)
+	next.Labels[labelAdoptions] = "recorded"
 	if content := r.history.contentOf(next); content != "" {
 		next.Labels[labelRepeats] = content
 	}

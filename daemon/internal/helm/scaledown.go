@@ -3,13 +3,14 @@ package helm
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/decklog/decklog/events"
 )
 
 // A StatefulSet whose policy is whenScaled: Delete loses claims to a write, and not to a deletion. So it is
-// written with the policy Retain for as long as it has claims without a pod, unless the user lets those go.
+// written with the policy Retain for as long as it has claims without a pod. A delete-data step ends that.
 
 // ordinals returns the first ordinal of a StatefulSet's pods, and the one after the last.
 func ordinals(set *unstructured.Unstructured) (start, end int64) {
@@ -37,35 +38,29 @@ func risksClaims(live, after *unstructured.Unstructured) bool {
 	return losesPods(live, after) || retentionPolicy(live, "whenScaled") != "Delete"
 }
 
-// judgeScaling decides about the claims that a StatefulSet has no pod for after a write. They stay or go together.
-func judgeScaling(live, after *unstructured.Unstructured, around stores, consent dataConsent) (surplus []judged) {
+// judgeScaling decides about the claims that a StatefulSet has no pod for after a write.
+func judgeScaling(live, after *unstructured.Unstructured, around stores, consent bool) (surplus []judged) {
 	start, end := ordinals(after)
-	allowed := true
+	verdict := dataVerdict{"stored data of a pod that StatefulSet " + live.GetName() + " no longer has", !consent}
 	for _, s := range around.seen {
 		if ordinal, found := claimOrdinal(after, s.Object); found && (ordinal < start || ordinal >= end) {
-			surplus, allowed = append(surplus, judged{Object: s.Object}), allowed && consent.covers(s)
+			surplus = append(surplus, judged{s.Object, verdict})
 		}
 	}
-	for i := range surplus {
-		surplus[i].dataVerdict = dataVerdict{"stored data of a pod that StatefulSet " + live.GetName() + " no longer has", !allowed}
-	}
 	if len(surplus) == 0 && around.partial && losesPods(live, after) {
-		return []judged{{nameOf(live), dataVerdict{"it may hold stored data for the pods that it no longer has", !consent.covers(store{})}}}
+		return []judged{{nameOf(live), dataVerdict{"it may hold stored data for the pods that it no longer has", !consent}}}
 	}
 	return surplus
 }
 
 // retainClaims changes what some targets want, so that no StatefulSet among them deletes claims
 // by scaling down without the user's consent. It returns the claims that are at stake.
-func (w objectWriter) retainClaims(targets ...*target) (surplus []judged, err error) {
+func (w objectWriter) retainClaims(consent bool, targets ...*target) (surplus []judged, err error) {
 	for _, t := range targets {
 		if !isStatefulSet(t.Object) || t.Seen == nil {
 			continue
 		}
-		after := t.want
-		if w.method == serverSide || !w.Policy.ForceReplace {
-			after = w.predictAlone(t)
-		}
+		after := w.predictScaling(t)
 		if !risksClaims(t.Seen, after) {
 			continue
 		}
@@ -73,7 +68,7 @@ func (w objectWriter) retainClaims(targets ...*target) (surplus []judged, err er
 		if err != nil {
 			return nil, err
 		}
-		own := judgeScaling(t.Seen, after, around, w.dataConsent())
+		own := judgeScaling(t.Seen, after, around, consent)
 		if slices.ContainsFunc(own, func(j judged) bool { return j.stays }) {
 			if err := unstructured.SetNestedField(t.want.Object, "Retain", "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled"); err != nil {
 				return nil, err
@@ -82,4 +77,19 @@ func (w objectWriter) retainClaims(targets ...*target) (surplus []judged, err er
 		surplus = append(surplus, own...)
 	}
 	return surplus, nil
+}
+
+// predictScaling returns a StatefulSet that exists as writing its target would leave it.
+func (w objectWriter) predictScaling(t *target) *unstructured.Unstructured {
+	switch {
+	case w.method != serverSide && w.Policy.ForceReplace:
+		return t.want
+	case w.method == serverSide && slices.Contains(w.KeptData, t.Object):
+		// The deployed revision lacks it, so only the server knows which fields the write takes away.
+		w.dryRun = []string{metav1.DryRunAll}
+		if written, err := w.write(t); err == nil {
+			return written
+		}
+	}
+	return w.predictAlone(t)
 }

@@ -18,7 +18,7 @@ func TestJudgeScaling(t *testing.T) {
 	for name, c := range map[string]struct {
 		live, after *unstructured.Unstructured
 		around      stores
-		consent     dataConsent
+		consent     bool
 		want        []string
 	}{
 		"as many pods":            {live: three, after: three, around: claims},
@@ -26,7 +26,7 @@ func TestJudgeScaling(t *testing.T) {
 		"fewer pods":              {live: three, after: set("Delete", "replicas: 2"), around: claims, want: []string{"data-db-2 stays=true"}},
 		"fewer pods, by default":  {live: three, after: set("Delete", ""), around: claims, want: []string{"data-db-1 stays=true", "data-db-2 stays=true"}},
 		"later ordinals":          {live: three, after: set("Delete", "replicas: 3, ordinals: {start: 1}"), around: claims, want: []string{"data-db-0 stays=true"}},
-		"fewer pods, when asked":  {live: three, after: set("Delete", "replicas: 2"), around: claims, consent: dataConsent{given: true}, want: []string{"data-db-2 stays=false"}},
+		"fewer pods, when asked":  {live: three, after: set("Delete", "replicas: 2"), around: claims, consent: true, want: []string{"data-db-2 stays=false"}},
 		"a policy that retains":   {live: three, after: set("Retain", "replicas: 1"), around: claims},
 		"retained before":         {live: set("Retain", "replicas: 2"), after: set("Delete", "replicas: 2"), around: claims, want: []string{"data-db-2 stays=true"}},
 		"retained, and used anew": {live: set("Retain", "replicas: 2"), after: three, around: claims},

@@ -71,7 +71,7 @@ func (s *storeSearch) list(kind, namespace string) (allowed bool, err error) {
 		if item.DeletionTimestamp != nil {
 			continue
 		}
-		found := store{Object: events.Object{Kind: kind, Namespace: item.Namespace, Name: item.Name}, created: item.CreationTimestamp.Time}
+		found := store{Object: events.Object{Kind: kind, Namespace: item.Namespace, Name: item.Name}}
 		pod := metav1.GetControllerOf(&item)
 		found.ephemeral = pod != nil && pod.Kind == "Pod" && strings.HasPrefix(item.Name, pod.Name+"-")
 		if !found.ephemeral {

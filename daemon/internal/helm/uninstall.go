@@ -144,7 +144,7 @@ func (r *removal) reportKept(findings []finding) (kept []string, err error) {
 	started := sync.OnceValue(func() map[events.Object]bool { return r.startedHooks(r.history) })
 	var data []events.Object
 	for _, f := range findings {
-		if f.data.stays {
+		if f.data.stays || r.postpones(f) {
 			data = append(data, f.Object)
 		}
 		switch {

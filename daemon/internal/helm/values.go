@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -51,6 +53,26 @@ func withoutKeys(values, others spec.Values) spec.Values {
 	return left
 }
 
+// changedFrom returns the values that some others lack, or have differently.
+func changedFrom(values, others spec.Values) spec.Values {
+	changed := spec.Values{}
+	for key, value := range values {
+		other, found := others[key]
+		if found && reflect.DeepEqual(value, other) {
+			continue
+		}
+		inner, isMap := value.(spec.Values)
+		if innerOthers, wasMap := other.(spec.Values); isMap && wasMap {
+			if inner = changedFrom(inner, innerOthers); len(inner) == 0 {
+				continue
+			}
+			value = inner
+		}
+		changed[key] = value
+	}
+	return changed
+}
+
 // isOwn reports whether decklog wrote a revision for this package.
 func (c *Client) isOwn(rel *release.Release) bool {
 	return author(rel.Labels, rel.Version) != "" && rel.Labels[labelPackage] == c.packageLabel()
@@ -62,15 +84,41 @@ func (r *revision) inheritedBy(rel *release.Release) inheritedValues {
 	fromPackage := strings.Contains(rel.Manifest, packageLabel+":")
 	// A package that deploy has now may have been made by install.
 	sameCommand := r.Style.Plain != nil || fromPackage || rel.Manifest == ""
+	lost := rel.Labels[labelInherits] != "" && len(recorded.Values) == 0
 	switch {
-	case rel.Labels[labelInherits] != "" && len(recorded.Values) == 0:
-		return inheritedValues{Values: rel.Config} // Helm has rewritten the record, so any of them may be inherited
-	case r.isOwn(rel) && sameCommand:
-		return recorded
-	case fromPackage && len(recorded.Values) > 0:
+	case !r.isOwn(rel) && !fromPackage:
+		return inheritedValues{Values: changedFrom(rel.Config, r.givenBefore(rel))}
+	case lost && r.isOwn(rel) && sameCommand:
+		return inheritedValues{Values: r.inheritedByRewritten(rel)}
+	case lost:
+		return inheritedValues{Values: rel.Config}
+	case r.isOwn(rel) && sameCommand, fromPackage && len(recorded.Values) > 0:
 		return recorded
 	}
 	return inheritedValues{Values: rel.Config, FromPackage: fromPackage}
+}
+
+// givenBefore returns the values that the package itself gave the last of its revisions that was deployed before another.
+func (r *revision) givenBefore(rel *release.Release) spec.Values {
+	own := r.before.newest(func(earlier *release.Release) bool {
+		status := earlier.Info.Status
+		return earlier.Version < rel.Version && r.isOwn(earlier) && (status == release.StatusSuperseded || status == release.StatusDeployed)
+	})
+	if own == nil {
+		return nil
+	}
+	return withoutKeys(own.Config, r.inheritedBy(own).Values)
+}
+
+// inheritedByRewritten returns the inherited values of a revision whose record of them Helm has dropped. They are
+// those that an upgrade has in common with what the revision that it replaced had to hand on. In doubt, they are all.
+func (r *revision) inheritedByRewritten(rel *release.Release) spec.Values {
+	number, _ := strconv.Atoi(rel.Labels[labelReplaces])
+	replaced := r.before.numbered(number)
+	if replaced == nil || number >= rel.Version || strings.HasPrefix(rel.Info.Description, "Rollback") {
+		return rel.Config
+	}
+	return withoutKeys(rel.Config, changedFrom(rel.Config, r.inheritedBy(replaced).Values))
 }
 
 // inherit returns the values for the new revision: those that are given, over those that another tool gave the release.
@@ -81,13 +129,13 @@ func (r *revision) inherit(given spec.Values) spec.Values {
 	}
 	last := cmp.Or(r.before.deployed(), r.before.latest())
 	r.inherited = r.inheritedBy(last).beneath(given)
-	// Given no values at all, Helm reuses all of the last revision's.
-	if len(r.inherited.Values) == 0 || plain != nil && len(given) == 0 {
+	if len(r.inherited.Values) == 0 {
 		return given
 	}
-	if len(r.before.extras[last.Version].Inherited.Values) == 0 {
-		r.Warn(fmt.Sprintf("release %s keeps the values that another tool gave it (%s); --reset-values forgets them",
-			r.Step.Release, strings.Join(slices.Sorted(maps.Keys(r.inherited.Values)), ", ")))
+	r.Warn(fmt.Sprintf("release %s keeps the values that another tool gave it (%s); --reset-values forgets them",
+		r.Step.Release, strings.Join(slices.Sorted(maps.Keys(r.inherited.Values)), ", ")))
+	if plain != nil && len(given) == 0 {
+		return given // Helm then reuses all of the last revision's
 	}
 	return scope.Merge(r.inherited.Values, given)
 }

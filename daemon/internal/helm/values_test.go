@@ -27,3 +27,18 @@ func TestInheritedValuesBeneathGivenOnes(t *testing.T) {
 		assert.Equal(t, c.want, inheritedValues{theirs, c.fromPackage}.beneath(c.given).Values, name)
 	}
 }
+
+func TestOnlyWhatHelmChangedIsHelms(t *testing.T) {
+	type values = spec.Values
+	own := values{"secret": true, "ports": []any{80}, "db": values{"size": "1Gi", "user": "ann"}}
+	for name, c := range map[string]struct{ helms, want values }{
+		"nothing is changed":     {own, values{}},
+		"a key is added":         {values{"secret": true, "image": "hotfix"}, values{"image": "hotfix"}},
+		"a list is changed":      {values{"ports": []any{80, 443}}, values{"ports": []any{80, 443}}},
+		"part of a map changes":  {values{"db": values{"size": "2Gi", "user": "ann"}}, values{"db": values{"size": "2Gi"}}},
+		"part of a map is left":  {values{"db": values{"user": "ann"}}, values{}},
+		"a key is given as null": {values{"db": nil, "other": nil}, values{"db": nil, "other": nil}},
+	} {
+		assert.Equal(t, c.want, changedFrom(c.helms, own), name)
+	}
+}

@@ -3,6 +3,7 @@ package helm
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"k8s.io/client-go/dynamic"
 
@@ -21,7 +22,9 @@ type work struct {
 	generated []events.Object
 	// adoptedUnrecorded lists those of Adopted that only Helm's records have.
 	adoptedUnrecorded []events.Object
-	// kept names, for the outcome, each object that the try has left because it holds stored data.
+	// firstListed is worked out only if an undo has an object to delete.
+	firstListed func() map[events.Object]int
+	// kept names, for the outcome, each object that the try has left because it holds stored data or was adopted.
 	kept []string
 }
 
@@ -31,5 +34,7 @@ func (c *Client) newWork(ctx context.Context, t Try, h *history) *work {
 	writer := dynamic.NewForConfigOrDie(c.Clients.Stoppable(ctx))
 	unrecorded := h.adoptedBeyond(t.Adopted)
 	t.Adopted = slices.Concat(t.Adopted, unrecorded)
-	return &work{Client: c, Try: t, ctx: ctx, history: h, writer: writer, adoptedUnrecorded: unrecorded}
+	w := &work{Client: c, Try: t, ctx: ctx, history: h, writer: writer, adoptedUnrecorded: unrecorded}
+	w.firstListed = sync.OnceValue(w.findFirstListed)
+	return w
 }

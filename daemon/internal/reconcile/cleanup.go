@@ -35,6 +35,9 @@ func unfinished(op *projector.Operation, component string) bool {
 
 // undo derives the steps that take back a deploy: its pushes, so that new pods find the earlier images, and then its charts, newest first.
 func undo(op *projector.Operation) []projector.Step {
+	if beganDeletingData(op) {
+		return nil
+	}
 	var charts []events.Step
 	for _, applied := range slices.Backward(op.Steps) {
 		if applied.Kind == events.StepApply && applied.Last.Revision.Exists() {

@@ -7,13 +7,26 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// deleteKeptData returns an operation's steps, followed by one for each release that has been uninstalled and has left stored data.
+// deleteKeptData returns an operation's steps, followed by one for each release that may leave stored data: those that
+// the steps change, and those that have been uninstalled before. A removal's uninstalls delete their data themselves.
 func deleteKeptData(p *projector.Package, start events.OperationStarted) []events.Step {
 	var steps []events.Step
-	for _, kept := range p.KeptData {
-		ref := events.StepRef{ID: string(events.StepDeleteData) + "/" + kept.Release.String(), Kind: events.StepDeleteData, Release: kept.Release}
-		if staysUninstalled(p, start.Steps, kept.Release) && !slices.ContainsFunc(steps, func(s events.Step) bool { return s.StepRef == ref }) {
+	add := func(release events.Release) {
+		ref := events.StepRef{ID: string(events.StepDeleteData) + "/" + release.String(), Kind: events.StepDeleteData, Release: release}
+		if !slices.ContainsFunc(steps, func(s events.Step) bool { return s.StepRef == ref }) {
 			steps = append(steps, events.Step{StepRef: ref, Retries: start.Policy.Retries})
+		}
+	}
+	for _, step := range start.Steps {
+		returns := step.Kind == events.StepRollback && step.Expect != step.To
+		takesBack := step.Kind == events.StepUninstall && start.Kind == events.Rollback
+		if step.Kind == events.StepApply || returns || takesBack {
+			add(step.Release)
+		}
+	}
+	for _, kept := range p.KeptData {
+		if staysUninstalled(p, start.Steps, kept.Release) {
+			add(kept.Release)
 		}
 	}
 	var needs []string
@@ -37,4 +50,9 @@ func staysUninstalled(p *projector.Package, steps []events.Step, release events.
 	}
 	_, chart := p.Chart(release)
 	return chart == nil || purged
+}
+
+// beganDeletingData reports whether an operation is past undoing: all else has succeeded, and the earlier revisions' data may be gone.
+func beganDeletingData(op *projector.Operation) bool {
+	return first(op.Steps, func(s *projector.Step) bool { return s.Kind == events.StepDeleteData && s.Tries > 0 }) != nil
 }

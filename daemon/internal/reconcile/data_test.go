@@ -9,7 +9,7 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-func TestKeptDataGetsAStepOnlyIfNoOtherSeesToIt(t *testing.T) {
+func TestKeptDataGetsOneStepAfterAllOthers(t *testing.T) {
 	db := events.Release{Namespace: "shop", Name: "db"}
 	kept := []events.KeptData{{Release: db, Object: events.Object{Name: "data"}}, {Release: db, Object: events.Object{Name: "logs"}}}
 	for name, c := range map[string]struct {
@@ -18,7 +18,7 @@ func TestKeptDataGetsAStepOnlyIfNoOtherSeesToIt(t *testing.T) {
 		want     bool
 	}{
 		"the release has gone":         {want: true},
-		"it comes back":                {planned: []events.StepKind{events.StepApply}},
+		"it comes back":                {planned: []events.StepKind{events.StepApply}, want: true},
 		"it is installed and left":     {onRecord: true},
 		"it is to be uninstalled":      {onRecord: true, planned: []events.StepKind{events.StepUninstall, events.StepPurge}},
 		"only its purge is left to do": {onRecord: true, planned: []events.StepKind{events.StepPurge}, want: true},
@@ -40,4 +40,18 @@ func TestKeptDataGetsAStepOnlyIfNoOtherSeesToIt(t *testing.T) {
 			assert.Empty(t, added, name)
 		}
 	}
+}
+
+func TestNothingIsUndoneOnceDataIsBeingDeleted(t *testing.T) {
+	db := events.Release{Namespace: "shop", Name: "db"}
+	applied := projector.Step{Step: releaseStep(events.StepApply, "db", "db", db)}
+	applied.Found.Deployed, applied.Last.Revision = events.Revision{Number: 1, UID: "a"}, events.Revision{Number: 2, UID: "b"}
+	op := &projector.Operation{Halt: &projector.Halt{Reason: events.ReasonCancelled}}
+	op.Kind, op.Policy.OnFailure = events.Deploy, events.RollBack
+	op.Steps = []projector.Step{applied, {Step: releaseStep(events.StepDeleteData, "", "", db)}}
+	assert.Len(t, undo(op), 1)
+
+	op.Steps[1].Tries = 1
+	assert.Empty(t, undo(op))
+	assert.False(t, failure(op).Undone)
 }

@@ -52,6 +52,10 @@ func failure(op *projector.Operation) *events.OperationFinished {
 	if op.Inherited {
 		return end // its policy was for its own machine to carry out
 	}
+	if op.Kind == events.Deploy && beganDeletingData(op) {
+		end.Message += "; the deploy stands, as it had begun to delete stored data"
+		return end
+	}
 	var undone, left []string
 	for _, step := range undo(op) {
 		switch {

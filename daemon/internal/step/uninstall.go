@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/engine"
@@ -23,6 +24,7 @@ func (u *uninstall) Diff(ctx context.Context, plan Plan) (Change, error) {
 	}
 	detail, err := u.Helm.DiffPrune(ctx, helm.Try{
 		Step: u.step, Policy: plan.Policy, Recorded: recorded(plan.Package, u.step.Release), Following: u.following(plan.Package, plan.Steps, sharers), Warn: u.Warn,
+		Undoing: slices.ContainsFunc(plan.Steps, func(s events.Step) bool { return s.Kind == events.StepRollback }),
 	})
 	return Change{Detail: &detail}, err
 }
