@@ -106,9 +106,9 @@ func TestDataGoesOnlyOnceTheWholeOperationHasSucceeded(t *testing.T) {
 	assert.NotContains(t, e.ok("status", "shop").stdout, "Stored data")
 	e.ok("drift", "shop", "--exit-code")
 
-	// A rollback uninstalls first, and then fails over an object that is someone else's.
+	// A rollback uninstalls first, and then fails over a claim whose class cannot be changed.
 	before = e.claims()
-	e.apply(claimNamed("old"))
+	e.apply(strings.Replace(claimNamed("old"), "$NS", "other", 1))
 	e.exits(1, "rollback", "shop", "--to", "1", "--yes", "--delete-data")
 	assert.Subset(t, e.claims(), before)
 }
