@@ -41,6 +41,9 @@ func TestRetryTakesTheResultOfAHookThatIsStillWorking(t *testing.T) {
 		"deleted either way":  {hooks: job("post-upgrade", "'hook-succeeded,hook-failed'"), jobs: 1},
 		"after another Job":   {hooks: hookJob("backup", "ok", "pre-upgrade", "hook-succeeded") + job("pre-upgrade", "hook-succeeded"), jobs: 2},
 		"with generated name": {hooks: strings.Replace(job("pre-upgrade", "hook-succeeded"), "name: migrate", "generateName: migrate-", 1), jobs: 1},
+		"named by revision": {hooks: hookJob("backup-{{ .Release.Revision }}", "ok", "pre-upgrade", "hook-succeeded") +
+			hookJob("migrate-{{ .Release.Revision }}", "gated", "pre-upgrade", "before-hook-creation"), jobs: 2, left: 1},
+		"in a random chart": {hooks: job("pre-upgrade", "before-hook-creation") + randomObject, jobs: 1, left: 1},
 		"a Pod": {hooks: "---\n{apiVersion: v1, kind: Pod, metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade} },\n" +
 			" spec: {restartPolicy: Never, containers: [{name: main, image: gated}]} }\n"},
 	} {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -31,6 +32,38 @@ func TestRollbackGoesToTheLastStateThatDiffers(t *testing.T) {
 	assert.Len(t, e.releases()["one"], 3, "the newest two, and the good one")
 	assert.Contains(t, e.job().ok("rollback", "shop", "--yes").stderr, "returns to generation 1")
 	assert.Equal(t, "good", e.value("one"))
+}
+
+// randomObject makes a chart render differently each time.
+var randomObject = configMap("random", "{{ randAlphaNum 9 }}")
+
+func TestRollbackTakesTheSameInputsForOneState(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	chart := config("one", "###ZARF_VAR_WORD###").with(randomObject + configMap("hook-{{ .Release.Revision }}", "", hook("pre-upgrade", "hook-succeeded")))
+	deploy := func(word string) {
+		e.job().ok("deploy", e.declaring(e.shop(chart), "variables: [{name: WORD}]"), "--set", "WORD="+word, "--history-max=2")
+	}
+	deploy("good")
+	for range 11 {
+		deploy("bad")
+	}
+	assert.Contains(t, e.job().ok("rollback", "shop", "--yes").stderr, "returns to generation 1")
+	assert.Equal(t, "good", e.value("one"))
+
+	deploy("good")
+	e.job().ok("rollback", "shop", "--yes")
+	assert.Equal(t, "bad", e.value("one"), "a rollback's revision has the inputs of the one that it repeats")
+}
+
+func TestRollbackTellsStatesApartByWhatAPostRendererDid(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	for _, word := range []string{"good", "bad", "bad"} {
+		program := e.write("replace", "#!/bin/sh\nsed s/rendered/"+word+"/\n")
+		require.NoError(t, os.Chmod(program, 0o700))
+		e.job().ok(e.install("shop", config("shop", "rendered").with(randomObject), "--post-renderer", program)...)
+	}
+	e.job().ok("rollback", "shop", "--yes")
+	assert.Equal(t, "good", e.value("shop"))
 }
 
 func TestFailedDeploysDoNotTrimTheLastGoodState(t *testing.T) {

@@ -81,6 +81,7 @@ func (r *revision) repeatTarget() error {
 	r.next = r.history.rollbackTo(r.Step.To.Number)
 	r.chart, r.description, r.method = r.next.Chart, r.next.Info.Description, r.history.method(r.Step.To.Number)
 	r.sensitive, r.inherited = r.history.extras[r.Step.To.Number].Sensitive, r.inheritedBy(r.history.numbered(r.Step.To.Number))
+	r.inputs = r.history.extras[r.Step.To.Number].Inputs
 	return nil
 }
 

@@ -11,12 +11,17 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// contentOf names a revision's content by the UID of the first record that had it, which may have been
-// trimmed since. Unlike a digest, that gives away nothing of the values. It is empty for new content that is not stored yet.
+// contentOf names a stored revision's content by the UID of the first record that had it, which may
+// have been trimmed since. Unlike a digest, that gives away nothing of the values.
 func (h *history) contentOf(rel *release.Release) string {
-	for _, first := range h.revisions {
-		if first == rel || sameContent(first, rel) {
-			return cmp.Or(repeatedRecord(first.Labels, first.Version), h.revision(first).UID)
+	return cmp.Or(h.repeatedContent(h.payloadOf(rel)), repeatedRecord(rel.Labels, rel.Version), h.revision(rel).UID)
+}
+
+// repeatedContent returns the content of an earlier revision that has the same output or the same inputs, or "".
+func (h *history) repeatedContent(p payload) string {
+	for _, earlier := range h.revisions {
+		if earlier.Version < p.Version && (sameContent(earlier, p.Release) || sameInputs(h.payloadOf(earlier), p)) {
+			return h.contentOf(earlier)
 		}
 	}
 	return ""

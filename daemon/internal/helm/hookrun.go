@@ -3,6 +3,7 @@ package helm
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -28,8 +29,11 @@ func (r hookRunner) awaitEarlierRuns(before, after []release.HookEvent) error {
 		started := runsStartedBy(rel)
 		for _, hook := range started {
 			if !seen[hook.Manifest] && hook.LastRun.Phase != release.HookPhaseSucceeded {
-				takesResult := isLast && dueOnce(hook, before, after) && repeats(r.release, rel)
-				if err := r.awaitEarlierRun(rel, hook, takesResult); err != nil {
+				var heir *release.Hook
+				if isLast && dueOnce(hook, before, after) && repeats(r.history.payloadOf(r.release), r.before.payloadOf(rel)) {
+					heir = heirOf(hook, rel, r.release)
+				}
+				if err := r.awaitEarlierRun(rel, hook, heir); err != nil {
 					return fmt.Errorf("hook %s, which revision %d started: %w", hook.Path, rel.Version, err)
 				}
 			}
@@ -45,27 +49,27 @@ func (r hookRunner) awaitEarlierRuns(before, after []release.HookEvent) error {
 	return nil
 }
 
-// awaitEarlierRun waits for the run of one of a revision's hooks, if that is still there.
+// awaitEarlierRun waits for the run of one of a revision's hooks, if that is still there, and gives its result to heir, if that is not nil.
 // A run that had failed already has no result to take, since to deploy again is to ask for another.
-func (r hookRunner) awaitEarlierRun(rel *release.Release, hook *release.Hook, takesResult bool) error {
+func (r hookRunner) awaitEarlierRun(rel *release.Release, hook, heir *release.Hook) error {
 	runs, err := r.findRuns(rel, hook)
 	if err != nil {
 		return err
 	}
 	for i, run := range runs {
 		_, failedBefore := health.Completed(run.Seen)
-		ended, err := r.awaitRun(run.Subject, runTerms{policies: policiesOf(hook), ours: true, wanted: takesResult})
+		ended, err := r.awaitRun(run.Subject, runTerms{policies: policiesOf(hook), ours: true, wanted: heir != nil})
 		if err != nil {
 			return err
 		}
-		if ended == nil || failedBefore != nil || !takesResult || i < len(runs)-1 {
+		if ended == nil || failedBefore != nil || heir == nil || i < len(runs)-1 {
 			continue
 		}
 		if _, failure := health.Completed(ended); failure != nil {
 			return r.failRun(hook, runs, fmt.Errorf("%s: %w", run.Object, failure))
 		}
 		r.Notice(fmt.Sprintf("release %s: %s, which revision %d started, has succeeded and is not run again", r.Step.Release, run.Object, rel.Version))
-		r.taken[hook.Manifest] = runs
+		r.taken[heir.Manifest] = runs
 	}
 	return nil
 }
@@ -73,8 +77,9 @@ func (r hookRunner) awaitEarlierRun(rel *release.Release, hook *release.Hook, ta
 // takeSucceededRuns takes the results of the runs that came before an awaited one too, since they must not follow it.
 func (r hookRunner) takeSucceededRuns(rel *release.Release, before, after []release.HookEvent) (err error) {
 	for _, hook := range runsStartedBy(rel) {
-		if hook.LastRun.Phase == release.HookPhaseSucceeded && dueOnce(hook, before, after) {
-			if r.taken[hook.Manifest], err = r.findRuns(rel, hook); err != nil {
+		heir := heirOf(hook, rel, r.release)
+		if heir != nil && hook.LastRun.Phase == release.HookPhaseSucceeded && dueOnce(hook, before, after) {
+			if r.taken[heir.Manifest], err = r.findRuns(rel, hook); err != nil {
 				return err
 			}
 		}
@@ -209,13 +214,37 @@ func dueOnce(hook *release.Hook, before, after []release.HookEvent) bool {
 	return (countEvents(hook, before...) > 0) != (countEvents(hook, after...) > 0)
 }
 
-// repeats reports whether two revisions give their hooks the same work: they have the same values, objects and hooks.
-// The content of Secrets does not count, since many charts generate that anew in each render.
-func repeats(a, b *release.Release) bool {
-	return sameValues(a.Config, b.Config) && slices.EqualFunc(documents(a), documents(b), func(a, b document) bool {
+// repeats reports whether two revisions give their hooks the same work: they have the same inputs, or the same values, objects
+// and hooks. The content of Secrets does not count there, since many charts generate that anew in each render.
+func repeats(a, b payload) bool {
+	return sameInputs(a, b) || sameValues(a.Config, b.Config) && slices.EqualFunc(documents(a.Release), documents(b.Release), func(a, b document) bool {
 		if a.GetKind() == "Secret" && b.GetKind() == "Secret" {
 			return a.GetName() == b.GetName()
 		}
 		return equality.Semantic.DeepEqual(a.Object, b.Object)
 	})
+}
+
+// heirOf returns the hook of a new revision that does the work of one of an earlier revision's, which it [repeats].
+// That is the hook of the same name or, as a name may hold the revision's number, in the same place among its template's.
+// It returns nil if there is none, or if one of the new revision's objects has the new name, and so may wait for that very Job.
+func heirOf(hook *release.Hook, earlier, next *release.Release) *release.Hook {
+	alike := func(rel *release.Release) []*release.Hook {
+		return slices.DeleteFunc(slices.Clone(rel.Hooks), func(other *release.Hook) bool {
+			return other.Path != hook.Path || other.Kind != hook.Kind || !slices.Equal(other.Events, hook.Events)
+		})
+	}
+	were, are := alike(earlier), alike(next)
+	if slices.ContainsFunc(are, func(other *release.Hook) bool { return other.Name == hook.Name }) {
+		namedOtherwise := func(other *release.Hook) bool { return other.Name != hook.Name }
+		were, are = slices.DeleteFunc(were, namedOtherwise), slices.DeleteFunc(are, namedOtherwise)
+	}
+	if len(were) != len(are) {
+		return nil
+	}
+	heir := are[slices.Index(were, hook)]
+	if heir.Name != hook.Name && strings.Contains(next.Manifest, heir.Name) {
+		return nil
+	}
+	return heir
 }

@@ -20,17 +20,24 @@ import (
 
 // postRender takes the new revision through the user's post-renderer, if any, and then does to it what Zarf does:
 // it replaces tokens, labels the objects, and takes namespaces out of the release, so that they outlive it.
-func (r *revision) postRender(users *spec.PostRenderer) error {
+// It adds to the inputs what these depend on.
+func (r *revision) postRender(users *spec.PostRenderer, given *inputs) error {
 	r.namespaces = map[string]*corev1.Namespace{}
 	plain := r.Style.Plain
 	if plain == nil || plain.CreateNamespace {
 		r.needNamespace(r.next.Namespace)
 	}
 	if users != nil {
-		r.learn(documents(r.next)) // for the program's errors
+		rendered := documents(r.next)
+		r.learn(rendered) // for the program's errors
 		if err := runPostRenderer(r.ctx, users, r.next); err != nil {
 			return err
 		}
+		given.Edits = editsBetween(rendered, documents(r.next))
+	}
+	given.IgnoreAgent = r.Style.IgnoreAgent
+	if plain == nil {
+		given.Package, given.Tokens = r.Key.Slug(), r.Scope.TokenValues(textOf(r.next))
 	}
 	_, all, err := r.readRendered(r.next.Manifest)
 	switch {

@@ -40,6 +40,8 @@ func (r *revision) render(source spec.Chart) (err error) {
 	// Reusing values changes the new ones, and takes out their nulls.
 	source.Values, _ = copystructure.Must(copystructure.Copy(r.inherit(source.Values))).(spec.Values)
 	plain := *cmp.Or(r.Style.Plain, &spec.Plain{ResetValues: true})
+	// The chart is digested first, since a render drops its disabled subcharts and may replace its defaults.
+	given := inputs{Chart: digestOfChart(r.chart), ReuseValues: plain.ReuseValues, EnableDNS: plain.EnableDNS}
 	if r.installation.upgrades() {
 		r.description = cmp.Or(plain.Description, "Upgrade complete")
 		r.next, err = r.renderUpgrade(config, source, plain)
@@ -50,9 +52,11 @@ func (r *revision) render(source spec.Chart) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := r.postRender(source.PostRenderer); err != nil {
+	if err := r.postRender(source.PostRenderer, &given); err != nil {
 		return err
 	}
+	given.Values = r.next.Config
+	r.inputs = given.digest()
 	return checkMoved(r.next, source.MovedFrom)
 }
 

@@ -40,6 +40,7 @@ type revision struct {
 	provenance  events.Provenance
 	sensitive   sensitivePlaces
 	inherited   inheritedValues
+	inputs      inputsDigest
 	// adopting lists the objects that it takes over.
 	adopting []events.Object
 	// namespaces are those that it needs, and targets its objects, hooks aside.
@@ -238,7 +239,8 @@ func (r *revision) store(ctx context.Context) error {
 
 	next.Labels = r.authorLabels(next.Labels, r.Try, next.Version)
 	next.Labels[labelAdoptions] = "recorded"
-	if content := r.history.contentOf(next); content != "" {
+	more := extras{r.method, r.sensitive, r.inherited, r.inputs, r.adopting}
+	if content := r.history.repeatedContent(payload{next, more}); content != "" {
 		next.Labels[labelRepeats] = content
 	}
 	if replaced := r.history.replaced(next); replaced != nil {
@@ -248,9 +250,7 @@ func (r *revision) store(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	create := func() error {
-		return r.history.create(ctx, next, extras{r.method, r.sensitive, r.inherited, r.adopting})
-	}
+	create := func() error { return r.history.create(ctx, next, more) }
 	err = r.persist(create)
 	if apierrors.IsNotFound(err) && r.namespaces[next.Namespace] != nil {
 		err = r.ensureNamespace(ctx, next.Namespace)

@@ -41,6 +41,7 @@ type extras struct {
 	Method    applyMethod     `json:"apply_method,omitempty"`
 	Sensitive sensitivePlaces `json:"decklog_sensitive,omitzero"`
 	Inherited inheritedValues `json:"decklog_inherited,omitzero"`
+	Inputs    inputsDigest    `json:"decklog_inputs,omitempty"`
 	// Adopted lists the objects that the revision took over, for a home that finds it before the package secret has them.
 	Adopted []events.Object `json:"decklog_adopted,omitempty"`
 }

@@ -78,13 +78,16 @@ func (r *revision) unchangedOutcome() events.StepFinished {
 
 // sameContent reports whether two revisions are of one chart, with the same values and the same output.
 func sameContent(a, b *release.Release) bool {
-	if a.Chart == nil || a.Chart.Metadata == nil {
+	return sameChartVersion(a, b) && sameValues(a.Config, b.Config) && a.Manifest == b.Manifest &&
+		slices.EqualFunc(a.Hooks, b.Hooks, func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
+}
+
+func sameChartVersion(a, b *release.Release) bool {
+	if a.Chart == nil || a.Chart.Metadata == nil || b.Chart == nil || b.Chart.Metadata == nil {
 		return false
 	}
 	was, is := a.Chart.Metadata, b.Chart.Metadata
-	return was.Name == is.Name && was.Version == is.Version && was.AppVersion == is.AppVersion &&
-		sameValues(a.Config, b.Config) && a.Manifest == b.Manifest &&
-		slices.EqualFunc(a.Hooks, b.Hooks, func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
+	return was.Name == is.Name && was.Version == is.Version && was.AppVersion == is.AppVersion
 }
 
 // sameRecord reports whether the user asks nothing of Helm's record that the last one lacks.

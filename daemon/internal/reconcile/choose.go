@@ -37,7 +37,7 @@ type History struct {
 // StoredRevision is one of Helm's records.
 type StoredRevision struct {
 	events.Revision
-	// Content is the same for all revisions of one chart with the same values and the same output.
+	// Content is the same for all revisions that were made from the same inputs, or have the same chart, values and output.
 	Content string
 	// Inert is set if its objects are ready as soon as they exist, as a ConfigMap is.
 	Inert bool
@@ -102,7 +102,7 @@ func (c chooser) numbered(good []events.Generation, number int) (Target, error) 
 	if len(known) == 0 {
 		return Target{}, c.noGeneration()
 	}
-	return Target{}, fmt.Errorf("generation %d of %s is not one that ended Ready; those are: %s", number, c.p.Key.Package, JoinNumbers(known))
+	return Target{}, fmt.Errorf("generation %d of %s is not among the kept generations that ended Ready; those are: %s", number, c.p.Key.Package, JoinNumbers(known))
 }
 
 // lastGood prefers a generation in which every release was seen healthy. A package may have a chart
