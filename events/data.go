@@ -6,6 +6,9 @@ type KeptData struct {
 	Object  Object  `json:"object"`
 }
 
+// HowToDeleteData ends the reason that a step gives for keeping stored data.
+const HowToDeleteData = "--delete-data or remove deletes it"
+
 // DataKept replaces the list of a release's [KeptData]. That list outlasts the release.
 type DataKept struct {
 	StepRef

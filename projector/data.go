@@ -2,6 +2,7 @@ package projector
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/decklog/decklog/events"
 )
@@ -23,16 +24,22 @@ func (p *Package) keepData(k events.DataKept) {
 	}
 }
 
-// Kept says what an operation's steps have left in place. A step that a failure
-// policy has taken back does not count, as its release needs those objects again.
+// Kept says what an operation's steps have left in place. A step that a failure policy has taken back
+// does not count, as its release needs those objects again. Nor does stored data that a later step has deleted.
 func (o *Operation) Kept() (kept []string) {
-	reverted := map[events.Release]bool{}
+	reverted, dataDeleted := map[events.Release]bool{}, map[events.Release]bool{}
 	for _, step := range slices.Backward(o.Steps) {
-		if !reverted[step.Release] {
-			kept = append(kept, step.Last.Kept...)
+		for _, object := range step.Last.Kept {
+			deleted := dataDeleted[step.Release] && strings.Contains(object, events.HowToDeleteData)
+			if !reverted[step.Release] && !deleted {
+				kept = append(kept, object)
+			}
 		}
 		if step.Cleanup && step.Kind == events.StepRollback && step.Done() {
 			reverted[step.Release] = true
+		}
+		if step.Kind == events.StepDeleteData && step.Last.Outcome == events.Succeeded {
+			dataDeleted[step.Release] = true
 		}
 	}
 	return kept

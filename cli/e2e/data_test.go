@@ -101,7 +101,7 @@ func TestDataGoesOnlyOnceTheWholeOperationHasSucceeded(t *testing.T) {
 		e.exits(1, "deploy", e.shop(db("new", 1), config("web", "2").with(rejected)), "--delete-data", policy)
 		assert.Subset(t, e.claims(), before, policy)
 	}
-	e.ok("deploy", e.shop(db("new", 1), config("web", "2"), config("added", "1").with(claimNamed("added"))), "--delete-data")
+	assert.Empty(t, e.keeping(0, "deploy", e.shop(db("new", 1), config("web", "2"), config("added", "1").with(claimNamed("added"))), "--delete-data"))
 	assert.ElementsMatch(t, []string{"new", "data-db-0", "added"}, slices.Collect(maps.Keys(e.claims())))
 	assert.NotContains(t, e.ok("status", "shop").stdout, "Stored data")
 	e.ok("drift", "shop", "--exit-code")
@@ -109,7 +109,7 @@ func TestDataGoesOnlyOnceTheWholeOperationHasSucceeded(t *testing.T) {
 	// A rollback uninstalls first, and then fails over a claim whose class cannot be changed.
 	before = e.claims()
 	e.apply(strings.Replace(claimNamed("old"), "$NS", "other", 1))
-	e.exits(1, "rollback", "shop", "--to", "1", "--yes", "--delete-data")
+	assert.Equal(t, []string{"PersistentVolumeClaim added"}, e.keeping(1, "rollback", "shop", "--to", "1", "--yes", "--delete-data"))
 	assert.Subset(t, e.claims(), before)
 }
 

@@ -16,8 +16,6 @@ import (
 const (
 	claimKind  = "PersistentVolumeClaim"
 	volumeKind = "PersistentVolume"
-
-	howToDeleteData = "--delete-data or remove deletes it"
 )
 
 // store is a claim or a volume.
@@ -51,7 +49,7 @@ type dataVerdict struct {
 }
 
 // why says why the object stays.
-func (v dataVerdict) why() string { return v.holds + "; " + howToDeleteData }
+func (v dataVerdict) why() string { return v.holds + "; " + events.HowToDeleteData }
 
 // loses reports whether the object is to be deleted although it holds data.
 func (v dataVerdict) loses() bool { return v.holds != "" && !v.stays }

@@ -102,15 +102,18 @@ func newDataReport(objects ...judged) (report DataReport) {
 	return report
 }
 
-// reportKeptData notes for the try's outcome those of some objects that stay.
+// reportKeptData notes for the try's outcome some objects that it leaves, for good or to a delete-data step.
 func (w *work) reportKeptData(objects ...judged) {
-	w.kept = append(w.kept, newDataReport(objects...).Kept...)
+	for _, j := range objects {
+		w.kept = append(w.kept, explained(j.Object, j.why()))
+	}
 }
 
-// reportData does the same, and tells the user at once that the others are about to go.
+// reportData notes for the try's outcome the objects that stay, and tells the user at once of those that are about to go.
 func (w *work) reportData(objects ...judged) {
-	w.reportKeptData(objects...)
-	for _, deleted := range newDataReport(objects...).Deleted {
+	report := newDataReport(objects...)
+	w.kept = append(w.kept, report.Kept...)
+	for _, deleted := range report.Deleted {
 		w.Notice("deleting " + deleted)
 	}
 }

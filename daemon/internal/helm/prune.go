@@ -168,7 +168,9 @@ func (r *revision) prune() error {
 		err = errors.Join(err, r.giveBack(f, r.applied()[f.Object].all()))
 	}
 	for _, f := range l.toDelete {
-		if !f.terminating && !r.postpones(f) {
+		if r.postpones(f) {
+			r.reportKeptData(f.judged())
+		} else if !f.terminating {
 			err = errors.Join(err, r.persist(func() error { return r.delete(f.Subject) }))
 		}
 	}

@@ -146,6 +146,7 @@ func (r *removal) reportKept(findings []finding) (kept []string, err error) {
 	for _, f := range findings {
 		if f.data.stays || r.postpones(f) {
 			data = append(data, f.Object)
+			f.why = f.data.why()
 		}
 		switch {
 		case f.why == wasAdopted && r.Undoing, r.restoresKept(f):
