@@ -53,6 +53,8 @@ func (n *ownNATS) stream() jetstream.Stream {
 
 // deleteHome deletes the home, as the end of a CI job does.
 func (e *env) deleteHome() {
+	// Only the cluster can vouch for an empty ledger, and a proxy is gone by the time that it is verified.
+	e.Cleanup(func() { e.pointAt(e.cluster) })
 	e.awaitNoDaemon()
 	require.NoError(e, os.RemoveAll(e.home))
 }

@@ -66,7 +66,6 @@ func TestSettlingKeepsAChartThatHadGotThrough(t *testing.T) {
 	runner.ok("deploy", runner.shop(config("one", "1")))
 	p.killAt([]string{"PUT", "sh.helm.release.v1.one.v2", "deployed"}, "deploy", runner.shop(config("one", "2"), config("two", "2")))
 	runner.deleteHome()
-	runner.pointAt(runner.cluster) // the proxy is gone by the time that the empty home is verified
 
 	other.ok("recover", "shop")
 	assert.Equal(t, map[string][]string{"one": {"superseded", "deployed"}}, other.releases())

@@ -86,7 +86,7 @@ func isUnrecorded(c events.ComponentDefinition) bool {
 }
 
 // pinnedName matches an @ after the path, and not the one that ends a URL's login.
-var pinnedName = regexp.MustCompile(`^([a-z]+://)?[^/]+/.*@`)
+var pinnedName = regexp.MustCompile(`^([a-z]+://)?[^/]+/[^/].*@`)
 
 // movableNames lists those of a component's images and repositories that name no digest, git tag or commit.
 func movableNames(c events.ComponentDefinition) []string {
