@@ -26,11 +26,11 @@ func (e *env) declaring(source, keys string) string {
 // packageSecrets are those that deployWithSecrets puts in a definition. Its onRemove writes down the first five.
 var packageSecrets = []string{"cr3ate-set-0ne", "ss0-in-the-env", "l1cense-value", "bear3r-in-cmd", "url-passw0rd", "d3fault-value"}
 
-func (e *env) deployWithSecrets(value string, more ...component) {
+func (e *env) deployWithSecrets(value string) {
 	one := config("one", value).withOnRemove(`{before: [{env: [SSO_SECRET=ss0-in-the-env],
       cmd: 'echo ###ZARF_PKG_TMPL_API_TOKEN### $SSO_SECRET $ZARF_CONST_LICENSE_KEY "Bearer bear3r-in-cmd" https://ann:url-passw0rd@sso | tee -a notes'}]}`)
 	one.onDeploy = `{before: [{cmd: 'echo pr1nted-by-it | tr 1 7; true "Bearer bear3r-in-cmd"', env: [SSO_SECRET=ss0-in-the-env]}]}`
-	source := e.declaring(e.shop(append([]component{one}, more...)...),
+	source := e.declaring(e.shop(one),
 		"constants: [{name: LICENSE_KEY, value: l1cense-value}]\nvariables: [{name: DB_PASSWORD, default: d3fault-value}]")
 	e.ok("deploy", source, "--create-set", "API_TOKEN=cr3ate-set-0ne", "--message", "from https://ann:mess4ge-word@git.example")
 }

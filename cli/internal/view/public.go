@@ -45,7 +45,7 @@ func mapped[T any](all []T, change func(T) T) []T {
 
 var (
 	// ownWarning matches the warnings that consist of decklog's words and of names.
-	ownWarning = regexp.MustCompile(`^(DATA LOSS: |IMMUTABLE: |the cluster does not serve |Helm no longer has |the (deploy|prune) would fail: )`)
+	ownWarning = regexp.MustCompile(`^(DATA LOSS: |IMMUTABLE: |the cluster does not serve |Helm no longer has |release \S+ keeps the values |the (deploy|prune) would fail: )`)
 	// warningHead matches decklog's words at the start of a warning that goes on to quote somebody else's.
 	warningHead = regexp.MustCompile(`^the (server refuses it|deploy would be refused)`)
 )

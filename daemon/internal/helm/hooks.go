@@ -162,7 +162,7 @@ func (r hookRunner) generateName(t *target) error {
 // gone. It leaves those that hold data, and once the try has been stopped, all.
 func (r hookRunner) deleteHooks(targets []*target) error {
 	if r.ctx.Err() != nil {
-		return nil //nolint:nilerr // the stop is reported by whatever it cut short
+		return nil // the stop is reported by whatever it cut short
 	}
 	var toDelete []health.Subject
 	for _, t := range slices.Backward(targets) {

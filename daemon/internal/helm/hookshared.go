@@ -49,7 +49,10 @@ func (w *work) findHookUsersIn(namespace string) (hookUsers, error) {
 	})
 	records.PageSize, records.PageBufferSize = recordsPerPage, 1
 	note := func(item runtime.Object) error {
-		record, _ := item.(*corev1.Secret)
+		record, ok := item.(*corev1.Secret)
+		if !ok {
+			return fmt.Errorf("a list of Secrets holds a %T", item)
+		}
 		user := events.Release{Namespace: record.Namespace, Name: record.Labels["name"]}
 		if user == w.Step.Release {
 			return nil

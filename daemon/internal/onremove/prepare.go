@@ -197,7 +197,7 @@ func (c *component) unset(a events.Action, ref reference) []string {
 	given, isGiven := c.given.Variables[ref.name]
 	givenEmpty := ref.kind == variable && isGiven && given == ""
 	withheld := ref.kind == variable && slices.Contains(c.inputs.Withheld, ref.name)
-	prefix := map[kind]string{variable: variablePrefix, constant: constantPrefix}[ref.kind]
+	prefix := map[kind]string{variable: variablePrefix, constant: constantPrefix, builtin: "ZARF_"}[ref.kind]
 	doubtful := slices.Contains(c.inputs.Changed, prefix+ref.name)
 	// A command's own default must not stand in for a value that the deploy may have had.
 	wasEmpty := known || ref.kind == builtin || c.inputs.Complete && !withheld

@@ -58,10 +58,10 @@ func nearestIf(word string, choices []string, alike func(word, choice string) bo
 func isSlip(word, choice string) bool {
 	const shortest = 4 // shorter words are too often one letter from another
 	a, b := []rune(keep(word, unicode.IsLetter)), []rune(keep(choice, unicode.IsLetter))
-	switch d := distance(string(a), string(b)); {
-	case d == 0:
+	switch d := distance(string(a), string(b)); d {
+	case 0:
 		return true
-	case d == 1:
+	case 1:
 		return len(a) != len(b) && max(len(a), len(b)) >= shortest
 	default:
 		slices.Sort(a)

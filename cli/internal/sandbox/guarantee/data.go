@@ -49,7 +49,7 @@ func dataLostBy(w sandbox.Write, earlier []sandbox.Write) string {
 		}
 		last, _ := latest(earlier, other.Subject, anyWrite)
 		if last.Verb != "delete" && goesWith(other.Subject, w.Subject, earlier, map[sandbox.Subject]bool{}) {
-			return "the stored data of " + other.Subject.String()
+			return "the stored data of " + other.String()
 		}
 	}
 	return ""
