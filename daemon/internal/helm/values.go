@@ -127,6 +127,9 @@ func (r *revision) inherit(given spec.Values) spec.Values {
 	if !r.installation.upgrades() || r.Style.ResetValues || plain != nil && plain.ResetValues {
 		return given
 	}
+	if r.before.deployed() == nil && len(given) > 0 {
+		return given // values that never worked may be why it failed
+	}
 	last := cmp.Or(r.before.deployed(), r.before.latest())
 	r.inherited = r.inheritedBy(last).beneath(given)
 	if len(r.inherited.Values) == 0 {
