@@ -63,5 +63,5 @@ func TestNodeDataIsInjectedIntoEveryPodBeforeItStarts(t *testing.T) {
 	}
 	e.ok("diff", source, "--save", "plan.json")
 	e.ok("deploy", source, "--plan", "plan.json")
-	assert.Contains(t, e.exits(2, "rollback", "shop", "--yes").stderr, "has data injections")
+	assert.Contains(t, e.exits(2, "rollback", "shop", "--to", "1", "--yes").stderr, "has data injections")
 }
