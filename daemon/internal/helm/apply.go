@@ -59,8 +59,7 @@ func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, erro
 	if t.Found.Latest == t.Step.To && t.Found.Deployed == t.Step.To {
 		h, err := c.historyFor(ctx, t)
 		if err == nil && h.holds(t.Step.To) {
-			f := t.outcome(events.Skipped)
-			f.Message = fmt.Sprintf("already at revision %d", t.Step.To.Number)
+			f := t.skipped(fmt.Sprintf("already at revision %d", t.Step.To.Number))
 			f.Connect = c.connectStrings(h.numbered(t.Step.To.Number).Manifest)
 			return f, nil
 		}

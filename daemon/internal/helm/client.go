@@ -138,6 +138,12 @@ func (t Try) outcome(outcome events.Outcome) events.StepFinished {
 	return events.StepFinished{StepRef: t.Step.StepRef, Outcome: outcome}
 }
 
+func (t Try) skipped(why string) events.StepFinished {
+	f := t.outcome(events.Skipped)
+	f.Message = why
+	return f
+}
+
 var errTimeout = errors.New("timed out")
 
 // limit returns the context that a try's requests and waits run under.

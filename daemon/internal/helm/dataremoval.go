@@ -139,9 +139,3 @@ func (r *revision) deleteSurplusClaims() error {
 	retaining := slices.DeleteFunc(r.targets, func(t *target) bool { return t.Seen == nil || retentionPolicy(t.Seen, "whenScaled") == "Delete" })
 	return r.newWriter().writeAll(retaining)
 }
-
-func (t Try) skipped(why string) events.StepFinished {
-	f := t.outcome(events.Skipped)
-	f.Message = why
-	return f
-}

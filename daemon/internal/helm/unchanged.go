@@ -70,8 +70,9 @@ func (r *revision) whyClusterDiffers() string {
 
 // unchangedOutcome is the outcome of a try that found its chart unchanged.
 func (r *revision) unchangedOutcome() events.StepFinished {
-	last, f := r.history.latest(), r.outcome(events.Skipped)
-	f.Reason, f.Message = events.ReasonUnchanged, fmt.Sprintf("unchanged at revision %d", last.Version)
+	last := r.history.latest()
+	f := r.skipped(fmt.Sprintf("unchanged at revision %d", last.Version))
+	f.Reason = events.ReasonUnchanged
 	f.Connect, f.Gone, f.Kept = r.connectStrings(last.Manifest), r.leftovers.gone, r.kept
 	return f
 }

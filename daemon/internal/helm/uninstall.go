@@ -175,9 +175,7 @@ func (c *Client) Purge(ctx context.Context, t Try) (events.StepFinished, error) 
 		return events.StepFinished{}, err
 	}
 	if latest := h.latest(); len(h.unreadable()) > 0 || latest != nil && latest.Info.Status != release.StatusUninstalled {
-		f := t.outcome(events.Skipped)
-		f.Message = "the release is still installed, so Helm's records stay"
-		return f, nil
+		return t.skipped("the release is still installed, so Helm's records stay"), nil
 	}
 	if err := c.deleteRecords(ctx, t.Step.Release, h, slices.Collect(maps.Keys(h.records))); err != nil {
 		return c.failed(t, err), nil

@@ -33,6 +33,9 @@ const (
 
 func (h hint) secret() bool { return h == hintSecret || h == hintSecretGroup }
 
+// SuggestsSecret reports whether the name of a variable or of a key, such as DB_PASSWORD, says that its value is a secret.
+func SuggestsSecret(name string) bool { return readName(name).secret() }
+
 func readName(name string) hint {
 	name = strings.ToLower(camelHump.ReplaceAllString(name, "${1}_${2}"))
 	switch {

@@ -160,7 +160,7 @@ func (r *Redactor) Locate(text string) [][2]int {
 	return places
 }
 
-// IsSecretName reports whether the name of a key or a variable suggests that its value is a secret.
+// IsSecretName is [SuggestsSecret] with a cache, for callers that ask about every key of a chart.
 func (r *Redactor) IsSecretName(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

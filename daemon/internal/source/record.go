@@ -40,9 +40,8 @@ func (b *buildTokens) secrets() (values []string) {
 	if b == nil {
 		return nil
 	}
-	var names redact.Redactor
 	for name, value := range b.values {
-		if names.IsSecretName(name) {
+		if redact.SuggestsSecret(name) {
 			values = append(values, value)
 		}
 	}
