@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -44,10 +45,15 @@ func database(version string) component {
 	return c
 }
 
+// withData gives a component a claim, and a StatefulSet that deletes the claims of the pods which it loses.
+func withData(c component, claim string, pods int) component {
+	return c.with(claimNamed(claim) + losingSet(pods))
+}
+
 // scenario is an operation to inject faults into.
 type scenario struct {
 	name string
-	// fresh is set if it begins with nothing deployed.
+	// fresh is set if nothing is deployed before args is called.
 	fresh bool
 	// airGapped is set if the cluster has a registry and a git server, whose requests are points too.
 	airGapped bool
@@ -76,6 +82,30 @@ var scenarios = []scenario{
 		args: func(e *env) []string {
 			archive := e.archive(built{images: []zarfpkg.Image{image("one:1", 0), image("two:1", 0)}, repos: e.commit("first")})
 			return []string{"deploy", archive, "--retry-delay", "1ms"}
+		},
+	},
+	{
+		name: "renamed claim", fresh: true, code: 1,
+		args: func(e *env) []string {
+			e.withStorage().ok("deploy", e.shop(withData(app("web", "one"), "old", 2)))
+			return []string{"deploy", e.shop(withData(app("web", "not-found"), "new", 1)), "--grace=1ms"}
+		},
+		checkRecovered: func(e *env) {
+			assert.Subset(e, slices.Collect(maps.Keys(e.claims())), []string{"old", "data-db-0", "data-db-1"})
+		},
+	},
+	{
+		name: "deleting data", fresh: true,
+		args: func(e *env) []string {
+			e.withStorage().ok("deploy", e.shop(withData(config("db", "1"), "old", 2), app("web", "one")))
+			return []string{"deploy", e.shop(withData(config("db", "2"), "new", 1), app("web", "two")), "--delete-data"}
+		},
+		checkRecovered: func(e *env) {
+			claims := e.claims()
+			assert.Contains(e, claims, "data-db-0")
+			if claims["old"] == "" || claims["data-db-1"] == "" {
+				assert.Equal(e, []string{"2", "two"}, []string{e.value("db"), e.value("web")}, "data goes only with a deploy that stands")
+			}
 		},
 	},
 	{name: "prune", args: func(e *env) []string { return []string{"deploy", e.shop(app("web", "one")), "--prune"} }},
@@ -265,6 +295,7 @@ func (t trial) run(e *env, s *trialCounts) {
 	assert.Subset(e, e.recorded(), []string{"db Succeeded: db=Succeeded", "web Succeeded: web=Succeeded"})
 	e.ok("remove", "shop", "--yes")
 	e.expectNothingLeft()
+	assert.Empty(e, e.claims())
 }
 
 // interruptRecovery runs a recovery with the second fault, and reports whether that was injected.
