@@ -35,7 +35,7 @@ func (f *releaseFlags) addReleaseFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.plain.ResetValues, "reset-values", false, "forget the last revision's values even if none are given, and those that another tool gave")
 	flags.BoolVar(&f.plain.ReuseValues, "reuse-values", false, "lay the given values over the last revision's, and over its chart's defaults")
 	flags.BoolVar(&f.plain.ResetThenReuseValues, "reset-then-reuse-values", false, "lay the given values over the last revision's, and over the new chart's defaults")
-	flags.BoolVar(&f.skipSchema, "skip-schema-validation", false, "do not check the values against the chart's schema")
+	flags.BoolVar(&f.skipSchema, "skip-schema-validation", false, "do not check the values against the chart's schema, or their keys for misspellings")
 	flags.BoolVar(&f.plain.EnableDNS, "enable-dns", false, "let templates look up host names")
 	flags.BoolVar(&f.plain.SubchartNotes, "render-subchart-notes", false, "print the subcharts' NOTES.txt too")
 	flags.StringVar(&f.postRenderer, "post-renderer", "", "a `program`, or a plugin of Helm 4's, that changes the rendered objects")

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -13,6 +15,8 @@ import (
 type removalInputs struct {
 	variables, values []string
 	asRecorded        bool
+	// configured holds the values of a zarf-config, by their paths. The flags win over them.
+	configured map[string]string
 }
 
 func (in *removalInputs) addFlags(flags *pflag.FlagSet) {
@@ -26,6 +30,11 @@ func (in *removalInputs) addTo(req *operation.Request) (err error) {
 	req.AsRecorded = in.asRecorded
 	if req.Variables, err = assignments("--set-variables", in.variables); err != nil {
 		return err
+	}
+	for _, path := range slices.Sorted(maps.Keys(in.configured)) {
+		if req.Values, err = values.With(req.Values, path, in.configured[path]); err != nil {
+			return usagef("package.remove.set_values: %w; write key.path", err)
+		}
 	}
 	for i, argument := range in.values {
 		path, text, found := strings.Cut(argument, "=")

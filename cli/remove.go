@@ -47,6 +47,7 @@ After a failure or a cancel, run it again to continue from the same step.`,
 }
 
 func (c *removeCommand) run(cmd *cobra.Command, args []string) error {
+	c.inputs.configured = c.zarfConfig.removalValues
 	if namesBundle(args[0]) {
 		return c.removeBundle(args[0])
 	} else if cmd.Flags().Changed("packages") {

@@ -43,6 +43,8 @@ type zarfConfig struct {
 	// notice is what the user is to be told of the file.
 	notice string
 	shared load.Shared
+	// removalValues are the package values for onRemove actions, by their paths.
+	removalValues map[string]string
 }
 
 // keysFor returns the keys that count for a command line.
@@ -98,8 +100,11 @@ func followZarfConfig(cmd *cobra.Command, args []string) (c zarfConfig, err erro
 			c.notice += "; the namespace is " + namespace
 		}
 	}
+	if cmd.Name() == "remove" {
+		c.removalValues, err = mapping("package.remove.set_values", file)
+	}
 	if !readsSource(cmd) {
-		return c, nil
+		return c, err
 	}
 
 	mappings := map[string]*map[string]string{"package.deploy.set": &c.shared.Variables, "package.deploy.set_values": &c.shared.Values}

@@ -125,6 +125,8 @@ type Definition struct {
 	// Package holds every top-level key but components.
 	Package    map[string]json.RawMessage `json:"package"`
 	Components []ComponentDefinition      `json:"components"`
+	// GivenSecrets names the secrets that the user has given the package's deploys: variables, and the paths of package values.
+	GivenSecrets []string `json:"givenSecrets,omitempty"`
 	// Concealment is that of Package.
 	Concealment
 }

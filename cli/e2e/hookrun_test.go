@@ -93,6 +93,21 @@ func TestChangedHookRunsOnceTheOldOneHasEnded(t *testing.T) {
 	}
 }
 
+func TestRollbackStartsNoHookBesideOneThatIsWorking(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	version := func(value, image string) string {
+		return e.shop(config("one", value).with(hookJob("migrate-{{ .Release.Revision }}", image, "pre-upgrade,pre-rollback", "before-hook-creation")))
+	}
+	e.ok("deploy", version("1", "ok"))
+	e.exits(1, "deploy", version("2", "gated"), "--timeout=1s", "--on-failure=keep")
+
+	rollback := e.start("rollback", "shop", "--yes").awaitSaying(stillGoing)
+	assert.Equal(t, 1, e.countWrites("create", "jobs"))
+	e.openGate()
+	rollback.exits(0)
+	assert.Equal(t, 2, e.countWrites("create", "jobs"))
+}
+
 func TestHookThatNeverStartedIsReplaced(t *testing.T) {
 	byDeployAndInstall(t, func(e *env, apply func(component) []string) {
 		chart := func(image string) component {

@@ -114,6 +114,42 @@ components:
 	assert.Contains(t, e.value("values"), "pl4nted two")
 }
 
+func TestASecretThatWasGivenIsMissedWhereverItLands(t *testing.T) {
+	e := newEnv(t)
+	source := filepath.Dir(e.write("moving/zarf.yaml", `kind: ZarfPackageConfig
+metadata: {name: shop}
+variables: [{name: WORD, sensitive: true}]
+values: {files: [values.yaml]}
+components:
+  - {name: db, manifests: [{name: db, namespace: $NS, files: [db.yaml], template: true}]}
+  - {name: web, manifests: [{name: web, namespace: $NS, files: [web.yaml]}]}
+`))
+	e.write("moving/values.yaml", "db: {password: ''}")
+	e.write("moving/web.yaml", configMap("web", "1"))
+	e.write("moving/db.yaml", configMap("db", "host=one ###ZARF_VAR_WORD### {{ .Values.db.password }}"))
+	e.ok("deploy", source, "--components=db,web", "--set", "WORD=first-secret", "--set-values", "db.password=second-secret")
+
+	e.write("moving/db.yaml", configMap("db", "host=two ###ZARF_VAR_WORD### {{ .Values.db.password }}"))
+	e.otherMachine().ok("deploy", source, "--components=web")
+	for _, command := range []string{"deploy", "diff"} {
+		said := e.otherMachine().exits(2, command, source, "--components=db").stderr
+		assert.Contains(t, said, "give --set WORD=VALUE")
+		assert.Contains(t, said, "give --set-values db.password=VALUE")
+	}
+	assert.Equal(t, "host=one first-secret second-secret", e.value("db"))
+
+	e.ok("deploy", source, "--components=db", "--set", "WORD=", "--set-values", "db.password=")
+	e.otherMachine().ok("deploy", source, "--components=db")
+	assert.Equal(t, "host=two  ", e.value("db"))
+}
+
+func TestARemovalTakesTheValuesOfAZarfConfig(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "1").withOnRemove("{before: [{template: true, cmd: 'echo removing {{ .Values.db.name }}'}]}")), "--set-values", "db.name=old")
+	e.write("zarf-config.yaml", "package: {remove: {set_values: {db: {name: new}}}}")
+	assert.Contains(t, e.ok("remove", "shop", "--yes").stderr, "| removing new")
+}
+
 func TestASchemaFetchesNothing(t *testing.T) {
 	e := newEnv(t)
 	var requests atomic.Int32

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/decklog/decklog/daemon/internal/omitted"
 	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/step"
@@ -15,13 +16,22 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// withInputs returns a copy of a package whose definition has what a removal will need of its deploy. It changes p.
+// withInputs returns a copy of a package whose definition has what later operations will need of its deploy. It changes p.
 func (s *session) withInputs(p *projector.Package, pkg *spec.Package) (_ *spec.Package, err error) {
 	s.steps.Redactor.AddDefinition(pkg.Definition)
 	onremove.PinConstants(p)
 	recorded := *pkg
 	recorded.Definition, err = onremove.Record(p, pkg)
+	recorded.Definition.GivenSecrets = omitted.GivenAfter(givenSecrets(p), pkg.Secrets)
 	return &recorded, err
+}
+
+// givenSecrets names the secrets that the deploys of a package were given. A removed one has none.
+func givenSecrets(p *projector.Package) []string {
+	if !p.Live() {
+		return nil
+	}
+	return p.Definition.GivenSecrets
 }
 
 // readyActions readies the onRemove actions of a plan, or refuses it with what the user can do.

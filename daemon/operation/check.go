@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/decklog/decklog/daemon/internal/omitted"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/daemon/spec"
@@ -57,6 +58,9 @@ func (s *session) checkPlan(req Request, p *projector.Package, pkg *spec.Package
 	airGap := s.newAirGapCheck(pkg, req.Policy)
 	faults := s.steps.Check(s.ctx, step.Plan{Policy: req.Policy, Steps: slices.Concat(plan.Start.Steps, removal)})
 	if err := cmp.Or(faults...); err != nil {
+		return err
+	}
+	if err := omitted.CheckSecrets(givenSecrets(p), pkg.Secrets); err != nil {
 		return err
 	}
 	if err := airGap.run(p); err != nil {

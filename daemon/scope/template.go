@@ -102,22 +102,31 @@ func (s *Scope) Bind(a events.Action) (events.Action, error) {
 			a.Wait.Network, expand = n, []*string{&n.Protocol, &n.Address}
 		}
 	}
+	var err error
 	if a.Template {
-		for _, field := range append(expand, &a.Cmd) {
-			rendered, err := s.Template("action", *field)
-			if err != nil {
-				return a, err
-			}
-			*field = rendered
+		if a.Cmd, err = s.Template("action", a.Cmd); err != nil {
+			return a, err
 		}
 	}
 	for _, field := range expand {
-		*field = reference.ReplaceAllStringFunc(*field, func(ref string) string {
-			if v, known := s.lookup(strings.TrimPrefix(strings.Trim(ref, "${}"), "ZARF_")); known {
-				return v.Value
-			}
-			return ref
-		})
+		if *field, err = s.Expand(*field, a.Template); err != nil {
+			return a, err
+		}
 	}
 	return a, nil
+}
+
+// Expand returns a field of a wait with the variables and constants that it names put in, after rendering it if it is a template.
+func (s *Scope) Expand(text string, isTemplate bool) (_ string, err error) {
+	if isTemplate {
+		if text, err = s.Template("action", text); err != nil {
+			return "", err
+		}
+	}
+	return reference.ReplaceAllStringFunc(text, func(ref string) string {
+		if v, known := s.lookup(strings.TrimPrefix(strings.Trim(ref, "${}"), "ZARF_")); known {
+			return v.Value
+		}
+		return ref
+	}), nil
 }

@@ -24,6 +24,8 @@ type Package struct {
 	Components []Component
 	// Scope holds the variables and values that the deploy starts with.
 	Scope scope.Scope
+	// Secrets says which secrets in the scope are the user's.
+	Secrets Secrets
 	// Mirrored is set if a selected component lists images or repositories.
 	Mirrored bool
 	// Built is set for a package that Zarf has built. Only such a one holds what it lists.
@@ -42,6 +44,14 @@ type Package struct {
 	ResetValues bool
 	// Close, if set, deletes the package's temporary files. Package load always sets it.
 	Close func()
+}
+
+// Secrets names a deploy's secrets: a variable by its name, and a package value by its path, as in .db.password.
+type Secrets struct {
+	// Given have a value of the user's own. Reset were given as empty, or as the package's default.
+	Given, Reset []string
+	// Needed lists what the selected components read: variables that are not given, and paths with all that is below them.
+	Needed []string
 }
 
 // Plain holds the flags of `helm upgrade --install` that take effect during the deploy.

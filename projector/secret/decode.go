@@ -79,6 +79,7 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 		n = note{KeptData: n.KeptData, Adopted: n.Adopted}
 		takeAsWritten(&definition, record)
 	}
+	definition.GivenSecrets = n.GivenSecrets
 	for i, c := range definition.Components {
 		definition.Components[i].Pushed = n.Pushed[c.Name]
 	}

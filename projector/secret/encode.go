@@ -95,8 +95,8 @@ func toNote(p *projector.Package, dataDigest string) note {
 	n := note{
 		Format: formatPlain, Data: dataDigest, Ledger: p.Ledger, Head: p.Head, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
 		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized, Deletion: p.Deletion,
-		LaterOperations: p.LaterOperations,
-		Components:      map[string]componentNote{}, Charts: map[string]chartNote{},
+		LaterOperations: p.LaterOperations, GivenSecrets: p.Definition.GivenSecrets,
+		Components: map[string]componentNote{}, Charts: map[string]chartNote{},
 		KeptData: p.KeptData, Adopted: map[string][]events.Object{}, Pushed: map[string]events.Pushed{},
 	}
 	if n.Text = toTextNote(p); n.Text != nil {

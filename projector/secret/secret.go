@@ -102,6 +102,8 @@ type note struct {
 	KeptData []events.KeptData          `json:"keptData,omitempty"`
 	Adopted  map[string][]events.Object `json:"adopted,omitempty"`
 	Text     *textNote                  `json:"text,omitempty"`
+	// GivenSecrets is the definition's.
+	GivenSecrets []string `json:"givenSecrets,omitempty"`
 	// Pushed goes by component.
 	Pushed map[string]events.Pushed `json:"pushed,omitempty"`
 }

@@ -78,6 +78,11 @@ func Release(ctx context.Context, opts ReleaseOptions) (*spec.Package, error) {
 	if err := CheckInstallable(loaded.Chart); err != nil {
 		return nil, err
 	}
+	if !opts.SkipSchema {
+		if err := checkValueKeys(loaded.Chart, merged); err != nil {
+			return nil, err
+		}
+	}
 
 	c := spec.Chart{
 		Name:    loaded.Name(),

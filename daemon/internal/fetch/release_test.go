@@ -39,6 +39,37 @@ func TestRelease(t *testing.T) {
 		{"name": "web", "version": "1.0.0", "namespace": "shop", "releaseName": "front", "noWait": true}]}`, string(d.Components[0].Spec))
 }
 
+func TestReleaseRefusesAMisspeltKey(t *testing.T) {
+	dir := tree{
+		"Chart.yaml":            chartYAML("web", "1.0.0"),
+		"values.yaml":           "persistence: {enabled: false}\nimage: a\nsettings: {auth.github: a}",
+		"templates/a.yaml":      "# {{ .Values.images }} {{ .Values.persistence.enabled }}",
+		"charts/db/Chart.yaml":  chartYAML("db", "1.0.0"),
+		"charts/db/values.yaml": "replicas: 1",
+	}.write(t)
+	for set, want := range map[string]string{
+		"persistance.enabled=true":  `no value persistance; did you mean "persistence"?`,
+		"persistence.enabeld=true":  `did you mean "persistence.enabled"?`,
+		"db.replica=2":              `did you mean "db.replicas"?`,
+		`persistence\.enabled=true`: "nest the keys",
+
+		"persistence.enabled=true": "",
+		"images=b":                 "",
+		"other=b":                  "",
+		`settings.auth\.gitlab=b`:  "",
+	} {
+		opts := ReleaseOptions{Name: "front", Chart: dir, Values: Values{Values: []string{set}}}
+		if _, err := Release(t.Context(), opts); want == "" {
+			assert.NoError(t, err, set)
+		} else {
+			assert.ErrorContains(t, err, want, set)
+		}
+		opts.SkipSchema = true
+		_, err := Release(t.Context(), opts)
+		assert.NoError(t, err, set)
+	}
+}
+
 func TestDigestFollowsFilesAndValues(t *testing.T) {
 	digestFor := func(template, set string) string {
 		dir := tree{"Chart.yaml": chartYAML("web", "1.0.0"), "templates/a.yaml": template}.write(t)

@@ -18,10 +18,15 @@ import (
 // a cancel or a timeout may find one at work. Helm's records say which, so that any home can tell.
 
 // awaitEarlierRuns waits for the runs that earlier revisions started and did not see succeed. It comes before any
-// hook, since those may replace what a run uses, such as its account. If the new revision repeats the one that started
+// hook, since those may replace what a run uses, such as its account. If a deploy repeats the revision that started
 // the last run, it takes that run's result. before and after are the events of its two rounds of hooks.
 func (r hookRunner) awaitEarlierRuns(before, after []release.HookEvent) error {
-	if r.Policy.NoHooks || r.Step.Kind != events.StepApply {
+	isDeploy := r.Step.Kind == events.StepApply
+	startsRun := slices.ContainsFunc(r.release.Hooks, func(hook *release.Hook) bool {
+		return runsToCompletion(hook.Kind) && countEvents(hook, slices.Concat(before, after)...) > 0
+	})
+	// A rollback is the way out of a run that hangs, so it waits only if it would start another beside that.
+	if r.Policy.NoHooks || !isDeploy && !startsRun {
 		return nil
 	}
 	isLast, seen := true, map[string]bool{}
@@ -30,7 +35,7 @@ func (r hookRunner) awaitEarlierRuns(before, after []release.HookEvent) error {
 		for _, hook := range started {
 			if !seen[hook.Manifest] && hook.LastRun.Phase != release.HookPhaseSucceeded {
 				var heir *release.Hook
-				if isLast && dueOnce(hook, before, after) && repeats(r.history.payloadOf(r.release), r.before.payloadOf(rel)) {
+				if isDeploy && isLast && dueOnce(hook, before, after) && repeats(r.history.payloadOf(r.release), r.before.payloadOf(rel)) {
 					heir = heirOf(hook, rel, r.release)
 				}
 				if err := r.awaitEarlierRun(rel, hook, heir); err != nil {
@@ -161,7 +166,7 @@ func (r hookRunner) awaitRun(s health.Subject, terms runTerms) (ended *unstructu
 	if discarded, err := r.discardIfIdle(s, terms); discarded && err == nil {
 		return nil, nil
 	}
-	return nil, fmt.Errorf("%w; deploy again once it has ended, or stop it: %s", failure, deleteCommand(s.Object))
+	return nil, fmt.Errorf("%w; try again once it has ended, or stop it: %s", failure, deleteCommand(s.Object))
 }
 
 // discardIfIdle deletes a run that [runTerms.mayDiscard] lets go, and waits until its pods are gone.

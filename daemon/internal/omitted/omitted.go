@@ -1,5 +1,6 @@
 // Package omitted finds where a variable that nobody has given would replace what is deployed. Nothing stores
 // a deploy's variables, so a marker is put in the variable's place, and shows where to look in the last revision.
+// Of secrets, the names are on record, and so one is missed wherever it would land.
 package omitted
 
 import (

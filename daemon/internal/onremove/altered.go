@@ -1,11 +1,11 @@
 package onremove
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/decklog/decklog/daemon/internal/reference"
 	"github.com/decklog/decklog/events"
 )
 
@@ -26,32 +26,10 @@ func mayBeCut(text string) bool {
 
 // StandsAlone reports whether an action, as an event holds it, is all that a shell needs: no mask, token or template.
 func StandsAlone(a events.Action) bool {
-	return !a.Template && !isMasked(a) && !slices.ContainsFunc(texts(a), token.MatchString)
+	return !a.Template && !isMasked(a) && !slices.ContainsFunc(reference.Texts(a), reference.Token.MatchString)
 }
 
 // isMasked reports whether masking has altered what an action does.
 func isMasked(a events.Action) bool {
-	return slices.ContainsFunc(texts(a), func(text string) bool { return strings.Contains(text, events.Mask) })
-}
-
-// texts lists those fields of an action that decide what it does.
-func texts(a events.Action) (all []string) {
-	rewrite(a, func(text string) string {
-		all = append(all, text)
-		return text
-	})
-	return all
-}
-
-// rewrite returns an action with each of its [texts] changed.
-func rewrite(a events.Action, change func(string) string) (changed events.Action) {
-	// An action always encodes, and its strings stay strings.
-	document, _ := json.Marshal(a)
-	_ = json.Unmarshal(events.Rewrite(document, func(path []string, text string) string {
-		if path[0] == "description" {
-			return text
-		}
-		return change(text)
-	}), &changed)
-	return changed
+	return slices.ContainsFunc(reference.Texts(a), func(text string) bool { return strings.Contains(text, events.Mask) })
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/decklog/decklog/daemon/internal/reference"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -24,12 +25,12 @@ func noteChanges(next *events.RemovalInputs, p *projector.Package, component str
 	changed := slices.Clone(old.Changed)
 	for name, value := range next.Variables {
 		if was, had := old.Variables[name]; had && was != value || !had && (!old.Complete || slices.Contains(old.Withheld, name)) {
-			changed = append(changed, variablePrefix+name)
+			changed = append(changed, reference.VariablePrefix+name)
 		}
 	}
 	for name, value := range next.Constants {
 		if was, had := old.Constants[name]; had && was != value {
-			changed = append(changed, constantPrefix+name)
+			changed = append(changed, reference.ConstantPrefix+name)
 		}
 	}
 	if next.Values != nil && !bytes.Equal(old.Values, next.Values) {
@@ -56,7 +57,7 @@ func withoutDoubtful(inputs events.RemovalInputs, p *projector.Package, componen
 		maps.DeleteFunc(values, func(name, _ string) bool { return slices.Contains(inputs.Changed, prefix+name) })
 		return values
 	}
-	inputs.Variables, inputs.Constants = without(inputs.Variables, variablePrefix), without(inputs.Constants, constantPrefix)
+	inputs.Variables, inputs.Constants = without(inputs.Variables, reference.VariablePrefix), without(inputs.Constants, reference.ConstantPrefix)
 	if slices.Contains(inputs.Changed, packageValues) {
 		inputs.Values = nil
 	}

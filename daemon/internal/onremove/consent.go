@@ -3,6 +3,7 @@ package onremove
 import (
 	"slices"
 
+	"github.com/decklog/decklog/daemon/internal/reference"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/events"
 )
@@ -20,9 +21,9 @@ func ForConsent(a events.Action, in *scope.Scope) events.Action {
 		a = bound
 	}
 	env := shown.Env()
-	for _, name := range EnvNames(a, "") {
-		if ref, _ := referenceTo(name); ref.kind != builtin && lookup(env, name) != "" {
-			a.Env = append(slices.Clip(a.Env), name+"="+lookup(env, name))
+	for _, name := range reference.EnvNames(a, "") {
+		if ref, _ := reference.Parse(name); ref.Kind != reference.Builtin && reference.Lookup(env, name) != "" {
+			a.Env = append(slices.Clip(a.Env), name+"="+reference.Lookup(env, name))
 		}
 	}
 	return a

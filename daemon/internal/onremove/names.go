@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/decklog/decklog/daemon/internal/reference"
 	"github.com/decklog/decklog/daemon/internal/spelling"
 	"github.com/decklog/decklog/projector"
 )
@@ -42,9 +43,9 @@ func knownVariables(p *projector.Package) []string {
 			names = slices.Concat(names, c.Removal.Withheld, slices.Collect(maps.Keys(c.Removal.Variables)))
 		}
 		for _, a := range c.OnRemove() {
-			for _, ref := range slices.Concat(referencesIn(a), referencesInScripts(a, "")) {
-				if ref.kind == variable {
-					names = append(names, ref.name)
+			for _, ref := range slices.Concat(reference.In(a), reference.InScripts(a, "")) {
+				if ref.Kind == reference.Variable {
+					names = append(names, ref.Name)
 				}
 			}
 		}

@@ -85,6 +85,7 @@ func TestActionGetsWhatItsDeployHadOrIsRefused(t *testing.T) {
 		{action: template(`rm {{ .Constants.APP }}/{{ index .Variables "SITE" }}/{{ .Values.db.name }}/{{ .Pkg.Metadata.Name }}`), want: "rm shop/blue/orders/store"},
 		{action: events.Action{Wait: &events.Wait{Cluster: &events.ClusterWait{Kind: "pod", Name: "$ZARF_VAR_SITE"}}}, want: "wait for pod blue"},
 		{action: cmd("rm ${ZARF_VAR_EMPTY:-none} ${ZARF_VAR_NEVER-none}"), want: "rm ${"},
+		{action: cmd(`[ -z "$ZARF_VAR_EMPTY" ] || rm $ZARF_VAR_EMPTY`), want: "[ -z"},
 		{action: cmd("# not $ZARF_VAR_WORD\nexport TF_VAR_own=1; echo $TF_VAR_own $ZARF_CONFIG"), want: "# not"},
 		{action: events.Action{Cmd: "rm $ZARF_VAR_OWN", Env: []string{"ZARF_VAR_OWN=1"}}, want: "rm $ZARF_VAR_OWN |"},
 

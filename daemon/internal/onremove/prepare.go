@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/action"
+	"github.com/decklog/decklog/daemon/internal/reference"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -74,7 +75,7 @@ func Prepare(p *projector.Package, steps []events.Step, given Given) (spec.Remov
 			components[step.Component] = c
 		}
 		a := *step.Action
-		refs := slices.Concat(referencesIn(a), referencesInScripts(a, given.Dir))
+		refs := slices.Concat(reference.In(a), reference.InScripts(a, given.Dir))
 		if err := c.loadState(a, refs); err != nil {
 			return ready, err
 		}
@@ -85,7 +86,7 @@ func Prepare(p *projector.Package, steps []events.Step, given Given) (spec.Remov
 		for _, ref := range refs {
 			reasons = append(reasons, c.unset(a, ref)...)
 		}
-		a = rewrite(a, c.fillTokens)
+		a = reference.Rewrite(a, c.fillTokens)
 		if len(reasons) == 0 {
 			reasons = c.unrendered(a, valuesWillChange)
 		}
@@ -119,9 +120,9 @@ func newComponent(p *projector.Package, name string, given Given) (*component, e
 	supplied := map[string]string{}
 	for _, entry := range given.Env {
 		env, value, _ := strings.Cut(entry, "=")
-		if name, ok := strings.CutPrefix(env, variablePrefix); ok && value != "" && c.inputs.Variables[name] == "" {
+		if name, ok := strings.CutPrefix(env, reference.VariablePrefix); ok && value != "" && c.inputs.Variables[name] == "" {
 			supplied[name] = value
-		} else if name, ok := strings.CutPrefix(env, constantPrefix); ok && value != "" && c.inputs.Constants[name] == "" {
+		} else if name, ok := strings.CutPrefix(env, reference.ConstantPrefix); ok && value != "" && c.inputs.Constants[name] == "" {
 			c.scope.Constants[name] = scope.Variable{Value: value}
 		}
 	}
@@ -153,9 +154,9 @@ func decode(text json.RawMessage, into *scope.Values) error {
 }
 
 // loadState gives the scope what the component may see of Zarf's state, if an action needs that.
-func (c *component) loadState(a events.Action, refs []reference) error {
-	inTemplate := a.Template && slices.ContainsFunc(texts(a), templateState.MatchString)
-	needed := inTemplate || slices.ContainsFunc(refs, func(ref reference) bool { return ref.kind == builtin })
+func (c *component) loadState(a events.Action, refs []reference.Reference) error {
+	inTemplate := a.Template && slices.ContainsFunc(reference.Texts(a), templateState.MatchString)
+	needed := inTemplate || slices.ContainsFunc(refs, func(ref reference.Reference) bool { return ref.Kind == reference.Builtin })
 	if !needed || c.scope.State != nil {
 		return nil
 	}
@@ -180,28 +181,28 @@ func (c *component) altered(a events.Action) []string {
 	case c.text.Sealed != "" && isMasked(a):
 		return []string{"is on record only with its secrets masked, as this home lacks the key that sealed it; restore digest.key or set DECKLOG_DIGEST_KEY, or " + redeploy}
 	case c.inputs.Verbatim:
-	case slices.ContainsFunc(texts(a), wasCut):
+	case slices.ContainsFunc(reference.Texts(a), wasCut):
 		return []string{"was recorded by an earlier decklog with a credential cut out of a URL; " + redeploy}
-	case slices.ContainsFunc(texts(a), mayBeCut) && !c.given.AsRecorded:
+	case slices.ContainsFunc(reference.Texts(a), mayBeCut) && !c.given.AsRecorded:
 		return []string{"has a URL, and was recorded by an earlier decklog, which cut any user and password out of those; give --as-recorded if it had none, or " + redeploy}
 	}
 	return nil
 }
 
 // unset says why an action's reference has no value to use. An empty value is one only if the user has just given it.
-func (c *component) unset(a events.Action, ref reference) []string {
+func (c *component) unset(a events.Action, ref reference.Reference) []string {
 	value, known := c.value(ref)
-	if ref.env != "" {
-		value = lookup(slices.Concat(c.given.Env, a.Env, c.scope.Env()), ref.env)
+	if ref.Env != "" {
+		value = reference.Lookup(slices.Concat(c.given.Env, a.Env, c.scope.Env()), ref.Env)
 	}
-	given, isGiven := c.given.Variables[ref.name]
-	givenEmpty := ref.kind == variable && isGiven && given == ""
-	withheld := ref.kind == variable && slices.Contains(c.inputs.Withheld, ref.name)
-	prefix := map[kind]string{variable: variablePrefix, constant: constantPrefix, builtin: "ZARF_"}[ref.kind]
-	doubtful := slices.Contains(c.inputs.Changed, prefix+ref.name)
+	given, isGiven := c.given.Variables[ref.Name]
+	givenEmpty := ref.Kind == reference.Variable && isGiven && given == ""
+	withheld := ref.Kind == reference.Variable && slices.Contains(c.inputs.Withheld, ref.Name)
+	prefix := map[reference.Kind]string{reference.Variable: reference.VariablePrefix, reference.Constant: reference.ConstantPrefix, reference.Builtin: "ZARF_"}[ref.Kind]
+	doubtful := slices.Contains(c.inputs.Changed, prefix+ref.Name)
 	// A command's own default must not stand in for a value that the deploy may have had.
-	wasEmpty := known || ref.kind == builtin || c.inputs.Complete && !withheld
-	if value != "" || givenEmpty || ref.guarded && wasEmpty {
+	wasEmpty := known || ref.Kind == reference.Builtin || c.inputs.Complete && !withheld
+	if value != "" || givenEmpty || ref.Guarded && wasEmpty {
 		return nil
 	}
 
@@ -212,35 +213,35 @@ func (c *component) unset(a events.Action, ref reference) []string {
 		why = "an unfinished deploy gave another value"
 	}
 	how, orEmpty := "names", ""
-	if ref.indirect {
-		how, orEmpty = "starts a program that may read", ", or --set "+ref.name+"= if it needs none"
+	if ref.Indirect {
+		how, orEmpty = "starts a program that may read", ", or --set "+ref.Name+"= if it needs none"
 	}
-	switch ref.kind {
-	case variable:
-		return []string{fmt.Sprintf("%[1]s the variable %[2]s, which %[3]s; give --set %[2]s=VALUE%[4]s", how, ref.name, why, orEmpty)}
-	case constant:
-		return []string{fmt.Sprintf("%[1]s the constant %[2]s, which %[3]s; set ZARF_CONST_%[2]s in the environment", how, ref.name, why)}
-	case builtin:
+	switch ref.Kind {
+	case reference.Variable:
+		return []string{fmt.Sprintf("%[1]s the variable %[2]s, which %[3]s; give --set %[2]s=VALUE%[4]s", how, ref.Name, why, orEmpty)}
+	case reference.Constant:
+		return []string{fmt.Sprintf("%[1]s the constant %[2]s, which %[3]s; set ZARF_CONST_%[2]s in the environment", how, ref.Name, why)}
+	case reference.Builtin:
 	}
-	return []string{fmt.Sprintf("names ZARF_%s, which no state of `zarf init` in this cluster gives it; restore that state", ref.name)}
+	return []string{fmt.Sprintf("names ZARF_%s, which no state of `zarf init` in this cluster gives it; restore that state", ref.Name)}
 }
 
-func (c *component) value(ref reference) (value string, known bool) {
+func (c *component) value(ref reference.Reference) (value string, known bool) {
 	var v scope.Variable
-	switch ref.kind {
-	case variable:
-		v, known = c.scope.Variables[ref.name]
-	case constant:
-		v, known = c.scope.Constants[ref.name]
-	case builtin:
-		v.Value, known = c.scope.Builtins[ref.name]
+	switch ref.Kind {
+	case reference.Variable:
+		v, known = c.scope.Variables[ref.Name]
+	case reference.Constant:
+		v, known = c.scope.Constants[ref.Name]
+	case reference.Builtin:
+		v.Value, known = c.scope.Builtins[ref.Name]
 	}
 	return v.Value, known
 }
 
 func (c *component) fillTokens(text string) string {
-	return token.ReplaceAllStringFunc(text, func(whole string) string {
-		ref, _ := referenceTo(strings.Trim(whole, "#"))
+	return reference.Token.ReplaceAllStringFunc(text, func(whole string) string {
+		ref, _ := reference.Parse(strings.Trim(whole, "#"))
 		if value, known := c.value(ref); known {
 			return value
 		}
@@ -251,7 +252,7 @@ func (c *component) fillTokens(text string) string {
 // unrendered says why an action's template does not render. One that uses package
 // values is left to its own step if an earlier action may set those.
 func (c *component) unrendered(a events.Action, valuesWillChange bool) []string {
-	usesValues := slices.ContainsFunc(texts(a), templateValue.MatchString)
+	usesValues := slices.ContainsFunc(reference.Texts(a), templateValue.MatchString)
 	if !a.Template || usesValues && valuesWillChange {
 		return nil
 	}
@@ -262,8 +263,32 @@ func (c *component) unrendered(a events.Action, valuesWillChange bool) []string 
 	switch bound, err := c.scope.Bind(a); {
 	case err != nil:
 		return []string{fmt.Sprintf("cannot be rendered (%v); %s", err, advice)}
-	case strings.Contains(strings.Join(texts(bound), "\n"), "<no value>"):
+	case strings.Contains(strings.Join(reference.Texts(bound), "\n"), "<no value>"):
 		return []string{"has a template that names something unset; " + advice}
 	}
 	return nil
+}
+
+// possibleReferences lists the variables and constants that a component's deploy may have had, less those that are named.
+// No search can show that a program leaves one of them unread.
+func possibleReferences(d events.Definition, inputs events.RemovalInputs, named []reference.Reference) (refs []reference.Reference) {
+	variables, constants := inputs.Withheld, []string(nil)
+	if !inputs.Complete {
+		variables, constants = slices.Concat(variables, d.VariableNames()), slices.Sorted(maps.Keys(d.Constants()))
+	}
+	env := slices.Clone(inputs.Changed)
+	for _, name := range variables {
+		env = append(env, reference.VariablePrefix+name)
+	}
+	for _, name := range constants {
+		env = append(env, reference.ConstantPrefix+name)
+	}
+	for _, name := range env {
+		ref, ok := reference.Parse(name)
+		if ok && !slices.ContainsFunc(named, func(other reference.Reference) bool { return other.Kind == ref.Kind && other.Name == ref.Name }) {
+			ref.Env, ref.Guarded, ref.Indirect = name, true, true
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/redact"
+	"github.com/decklog/decklog/daemon/internal/reference"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -53,7 +54,7 @@ func Record(p *projector.Package, pkg *spec.Package) (events.Definition, error) 
 // withNewConstants returns the constants of some inputs, and those that a package has added since.
 func withNewConstants(inputs events.RemovalInputs, pkg *spec.Package) map[string]string {
 	constants := valuesOf(pkg.Scope.Constants)
-	maps.DeleteFunc(constants, func(name, _ string) bool { return slices.Contains(inputs.Changed, constantPrefix+name) })
+	maps.DeleteFunc(constants, func(name, _ string) bool { return slices.Contains(inputs.Changed, reference.ConstantPrefix+name) })
 	maps.Copy(constants, inputs.Constants)
 	return constants
 }
@@ -91,11 +92,11 @@ func inputsFrom(pkg *spec.Package, actions []events.Action) (inputs events.Remov
 	named := map[string]bool{}
 	var templates string
 	for _, a := range actions {
-		for _, ref := range referencesIn(a) {
-			named[ref.name] = named[ref.name] || ref.kind == variable
+		for _, ref := range reference.In(a) {
+			named[ref.Name] = named[ref.Name] || ref.Kind == reference.Variable
 		}
 		if a.Template {
-			templates += strings.Join(texts(a), "\n") + "\n"
+			templates += strings.Join(reference.Texts(a), "\n") + "\n"
 		}
 	}
 

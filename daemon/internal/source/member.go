@@ -115,15 +115,16 @@ func (r *reader) outline(file string) (Outline, error) {
 	}
 
 	s := scope.Scope{Constants: def.constants()}
-	uses := findVariableUses(def, r.allText(def, chosen, &s))
+	uses := r.knownVariables(def, chosen, &s)
 	known := slices.Collect(maps.Keys(r.opts.Variables))
 	for _, v := range def.Variables {
 		known = append(known, v.Name)
 	}
+	ahead := s.Awaiting(known)
 	return Outline{
 		Version: def.Metadata.Version, Pushes: !def.Metadata.YOLO && slices.ContainsFunc(chosen, component.needsMirroring),
 		Variables: slices.Sorted(maps.Keys(uses.names)), TakesOthers: uses.mayTakeOthers(chosen),
-	}, r.checkTokens(chosen, s.Awaiting(known))
+	}, errors.Join(r.checkTokens(chosen, ahead), r.checkCommands(def, chosen, ahead))
 }
 
 func (r *reader) openMember(m Member) (*archive.Package, error) {

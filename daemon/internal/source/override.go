@@ -3,8 +3,11 @@ package source
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/decklog/decklog/daemon/scope"
 )
 
 // overrideNamespace moves the package to another namespace, if one is given. As
@@ -52,6 +55,7 @@ func (d *definition) followCharts(moves map[string][]string) {
 
 // moveReferences gives the health checks, waits and data injections the namespaces that replace those they name.
 func (d *definition) moveReferences(moves map[string]string) {
+	d.moves = append(d.moves, moves)
 	move := func(name *string) { *name = cmp.Or(moves[*name], *name) }
 	for _, c := range d.Components {
 		for i := range c.DataInjections {
@@ -65,21 +69,46 @@ func (d *definition) moveReferences(moves map[string]string) {
 			}
 		}
 		for _, a := range c.Actions.all() {
-			switch {
-			case a.Wait == nil:
-			case a.Wait.Network != nil:
-				for from, to := range moves {
-					a.Wait.Network.Address = strings.Replace(a.Wait.Network.Address, "."+from+".svc", "."+to+".svc", 1)
-				}
-			case a.Wait.Cluster == nil:
-			case isNamespaceKind(a.Wait.Cluster.Kind):
-				move(&a.Wait.Cluster.Name)
-			case a.Wait.Cluster.Namespace == "":
-				a.Wait.Cluster.Namespace = moves["default"]
-			default:
-				move(&a.Wait.Cluster.Namespace)
-			}
+			a.moveWait(func(namespace string) string { return moves[namespace] })
 		}
+	}
+}
+
+// moveComputedReferences moves the waits that name a namespace by a variable, a constant or a template.
+func (d *definition) moveComputedReferences(s *scope.Scope) {
+	for _, a := range d.allActions() {
+		a.moveWait(func(written string) (moved string) {
+			namespace, err := s.Expand(written, a.Template)
+			if err != nil || namespace == written {
+				return "" // a template that does not render fails at its step
+			}
+			for _, moves := range d.moves {
+				if to := moves[cmp.Or(namespace, "default")]; to != "" {
+					namespace, moved = to, to
+				}
+			}
+			return moved
+		})
+	}
+}
+
+// serviceNamespace matches the namespace in a Service's address, which may be a template.
+var serviceNamespace = regexp.MustCompile(`\.(\{\{[^{}]*\}\}|[^.]+)\.svc`)
+
+// moveWait replaces the namespace that a wait names. destination returns "" for one that stays.
+func (a action) moveWait(destination func(namespace string) string) {
+	switch w := a.Wait; {
+	case w == nil:
+	case w.Network != nil:
+		w.Network.Address = serviceNamespace.ReplaceAllStringFunc(w.Network.Address, func(match string) string {
+			namespace := serviceNamespace.FindStringSubmatch(match)[1]
+			return "." + cmp.Or(destination(namespace), namespace) + ".svc"
+		})
+	case w.Cluster == nil:
+	case isNamespaceKind(w.Cluster.Kind):
+		w.Cluster.Name = cmp.Or(destination(w.Cluster.Name), w.Cluster.Name)
+	default:
+		w.Cluster.Namespace = cmp.Or(destination(cmp.Or(w.Cluster.Namespace, "default")), w.Cluster.Namespace)
 	}
 }
 

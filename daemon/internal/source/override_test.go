@@ -55,6 +55,25 @@ func TestOverrideMovesWhatNamesTheNamespace(t *testing.T) {
 	assert.Equal(t, "shop", c.Charts[0].MovedFrom)
 }
 
+func TestOverrideMovesAWaitWhoseNamespaceIsComputed(t *testing.T) {
+	pkg := files{"zarf.yaml": oneChart + `    actions:
+      onDeploy:
+        after:
+          - wait: {cluster: {kind: pod, name: a, namespace: "${ZARF_CONST_OWN}"}}
+          - {template: true, wait: {cluster: {kind: pod, name: a, namespace: "{{ .Constants.OWN }}"}}}
+          - wait: {cluster: {kind: pod, name: a, namespace: $ZARF_VAR_OTHER}}
+          - {template: true, wait: {network: {protocol: tcp, address: "$ZARF_VAR_OTHER.{{ .Constants.OWN }}.svc:80"}}}
+constants: [{name: OWN, value: shop}]
+variables: [{name: OTHER, default: elsewhere}]
+`}.load(t, Options{Override: "staging"})
+
+	waits := pkg.Components[0].OnDeploy.After
+	for i, want := range []string{"staging", "staging", "$ZARF_VAR_OTHER"} {
+		assert.Equal(t, want, waits[i].Wait.Cluster.Namespace)
+	}
+	assert.Equal(t, "$ZARF_VAR_OTHER.staging.svc:80", waits[3].Wait.Network.Address)
+}
+
 func TestHealthChecksFollowTheChartsThatABundleMoves(t *testing.T) {
 	for to, want := range map[[2]string]string{{"staging", "staging"}: "staging", {"staging", ""}: "shop", {"staging", "other"}: "shop"} {
 		d := &definition{Components: []component{{

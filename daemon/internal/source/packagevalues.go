@@ -27,7 +27,7 @@ func (r *reader) readPackageValues(v packageValues) (scope.Values, error) {
 		return nil, err
 	}
 
-	r.knownValues = scope.Merge(r.knownValues, values)
+	r.ownValues, r.knownValues = values, scope.Merge(r.knownValues, values)
 	if r.givenValues, err = r.readGivenValues(); err != nil {
 		return nil, err
 	}

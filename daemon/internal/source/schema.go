@@ -21,6 +21,8 @@ type definition struct {
 	declared []string
 	// tokens fills the build-time tokens that remain in a source's onCreate actions.
 	tokens *buildTokens
+	// moves holds, in order, the namespaces that have replaced others.
+	moves []map[string]string
 }
 
 type metadata struct {

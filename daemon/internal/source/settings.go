@@ -15,8 +15,9 @@ import (
 )
 
 // settingsFormats are the extensions under which Zarf and UDS CLI have looked for their settings.
-// Those that [ReadSettings] refuses are looked for too, so that such a file is never passed over.
-var settingsFormats = []string{"json", "toml", "yaml", "yml", "properties", "props", "prop", "hcl", "tfvars", "dotenv", "env", "ini"}
+// Those that [ReadSettings] refuses are looked for too, and so are those that editors give, so that such a file is never passed over.
+var settingsFormats = strings.Fields(`json toml yaml yml properties props prop hcl tfvars dotenv env ini
+	jsonc json5 conf config cfg xml txt json.txt toml.txt yaml.txt yml.txt`)
 
 // FindSettings returns the file of settings that a tool, "zarf" or "uds", would read, or "". That is the one which
 // $TOOL_CONFIG names, or else TOOL-config.EXTENSION in the working directory or in ~/.TOOL. The null device names none.

@@ -171,11 +171,11 @@ func (r *reader) load(file string) (*spec.Package, error) {
 	if err := r.readContent(def, chosen, pkg); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(r.checkNames(def, chosen, &pkg.Scope), r.checkTokens(chosen, &pkg.Scope)); err != nil {
+	if err := errors.Join(r.checkNames(def, chosen, &pkg.Scope), r.checkTokens(chosen, &pkg.Scope), r.checkCommands(def, chosen, &pkg.Scope)); err != nil {
 		return nil, err
 	}
 	r.warnOfUnusedOverrides(def)
-	pkg.Scope.Gaps = r.gaps
+	pkg.Scope.Gaps, pkg.Secrets = r.gaps, r.secrets(def, chosen, &pkg.Scope)
 
 	pkg.Definition, err = def.record(r.sum, r.opts.Tool)
 	if err != nil {
@@ -207,6 +207,7 @@ func (r *reader) readValues(def *definition, chosen []component, pkg *spec.Packa
 
 func (r *reader) readComponents(def *definition, chosen []component, pkg *spec.Package) error {
 	selected := namesOf(chosen)
+	def.moveComputedReferences(&pkg.Scope)
 	for _, c := range def.Components {
 		if err := r.runCreateSteps(r.createPlans[c.Name].before); err != nil {
 			return err
@@ -278,11 +279,12 @@ type reader struct {
 	gaps map[events.Release]scope.Values
 
 	// These tell which of the names on the command line the package uses.
-	tokenNames  []string
-	read        []input
-	placements  []placement
-	knownValues scope.Values
-	givenValues []givenValues
+	tokenNames []string
+	read       []input
+	placements []placement
+	// ownValues are the package's, and knownValues also has the defaults of the charts that those are mapped to.
+	ownValues, knownValues scope.Values
+	givenValues            []givenValues
 }
 
 // endLoad releases what the deploy does not need.

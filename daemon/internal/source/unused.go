@@ -57,7 +57,7 @@ func (r *reader) checkVariableNames(d *definition, selected []component, s *scop
 	if len(undeclared) == 0 || r.member.Name != "" { // a bundle checks its variables against all its packages
 		return nil
 	}
-	uses := findVariableUses(d, r.allText(d, selected, s))
+	uses := r.knownVariables(d, selected, s)
 	used := slices.Sorted(maps.Keys(uses.names))
 	opaque := uses.mayTakeOthers(selected)
 

@@ -133,6 +133,7 @@ func TestAMisspeltKeyOfAValueIsRefused(t *testing.T) {
 		`given.yaml: key db.replica: nothing`:     {ValuesFiles: givenFile(t, "db: {replica: "+password+"}")},
 		`did you mean "web.persistence"?`:         {ValuesFiles: givenFile(t, "web: {persistance: {enabled: true}}")},
 		`did you mean "web.persistence.enabled"?`: {ValuesFiles: givenFile(t, "web: {persistence: {enable: true}}")},
+		"so nest the keys":                        {ValuesFiles: givenFile(t, "web: {persistence.enabled: true}")},
 		"given.yaml:3: a second document":         {ValuesFiles: givenFile(t, "db: {}\n---\nweb: {}")},
 		`zarf-config's value db.Replicas: noth`:   {Shared: Shared{Values: texts{"db.Replicas": password}}},
 	} {

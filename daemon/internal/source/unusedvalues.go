@@ -3,8 +3,6 @@ package source
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -36,23 +34,23 @@ func (r *reader) checkValueKeys(d *definition, selected []component, s *scope.Sc
 	if len(r.givenValues) == 0 {
 		return nil
 	}
-	used, known := findValueUses(d, r.allText(d, selected, s)), r.knownValues
+	used, known := findValueUses(d.Components, r.allText(d.allActions(), selected, s)), r.knownValues
 	for _, path := range used {
 		key, _ := scope.With(nil, path, scope.Values{}) // as above
 		known = scope.Merge(key, known)
 	}
 	var errs errorList
 	for _, given := range r.givenValues {
-		for _, key := range unknownKeys(given.values, known, "") {
-			misspelt := spelling.NearMiss
-			if given.shared {
-				misspelt = spelling.Slip
-			}
-			message := fmt.Sprintf("%s %s: nothing that is being deployed uses this value", given.origin, key.parent+key.name)
-			isTaken := slices.ContainsFunc(used, func(path string) bool { return overlap("."+key.parent+key.name, path) })
+		misspelt := spelling.NearMiss
+		if given.shared {
+			misspelt = spelling.Slip
+		}
+		for _, key := range spelling.UnknownKeys(given.values, known) {
+			message := fmt.Sprintf("%s %s: nothing that is being deployed uses this value", given.origin, key)
+			isTaken := slices.ContainsFunc(used, func(path string) bool { return overlap("."+key.String(), path) })
 			// Below a mapping or a template's path, any key may count. One that no text of the package names hardly does.
-			if meant := misspelt(key.name, key.siblings); meant != "" && (!isTaken || !r.namesKey(key.name)) {
-				errs = append(errs, fmt.Errorf("%s; did you mean %q?", message, key.parent+meant))
+			if hint := key.Hint(misspelt); hint != "" && (!isTaken || !key.IsNamedIn(r.texts())) {
+				errs = append(errs, fmt.Errorf("%s; %s", message, hint))
 			} else if !isTaken {
 				r.warnings = append(r.warnings, message)
 			}
@@ -61,32 +59,12 @@ func (r *reader) checkValueKeys(d *definition, selected []component, s *scope.Sc
 	return errors.Join(errs...)
 }
 
-// unknownKey is a key of given values, in a map that the package knows without it.
-type unknownKey struct {
-	// parent is the map's path, with a dot after each key.
-	parent, name string
-	// siblings are the map's known keys that are not given.
-	siblings []string
-}
-
-func unknownKeys(given, known scope.Values, parent string) (unknown []unknownKey) {
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		value, isKnown := known[name]
-		if !isKnown {
-			unknown = append(unknown, unknownKey{parent, name, without(slices.Sorted(maps.Keys(known)), given)})
-			continue
-		}
-		innerGiven, _ := given[name].(scope.Values)
-		innerKnown, _ := value.(scope.Values)
-		unknown = append(unknown, unknownKeys(innerGiven, innerKnown, parent+name+".")...)
+// texts returns those of the files that have been read.
+func (r *reader) texts() (texts [][]byte) {
+	for _, in := range r.read {
+		texts = append(texts, in.text)
 	}
-	return unknown
-}
-
-// namesKey reports whether a template, a schema or a commented default of the package has a key.
-func (r *reader) namesKey(key string) bool {
-	mention := regexp.MustCompile(fmt.Sprintf(`[."]%[1]s\b|\b%[1]s:`, regexp.QuoteMeta(strings.ToValidUTF8(key, ""))))
-	return slices.ContainsFunc(r.read, func(in input) bool { return mention.Match(in.text) })
+	return texts
 }
 
 // overlap reports whether two paths are the same, or one is below the other.

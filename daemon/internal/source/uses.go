@@ -24,7 +24,7 @@ var (
 	templateValue    = regexp.MustCompile(`[."]Values\b((?:\.\w+)*)`)
 )
 
-// variableUses are the variables that a package declares or refers to.
+// variableUses are the variables that a package refers to.
 type variableUses struct {
 	names map[string]bool
 	// computed is set if some text builds a variable's name, or takes all variables.
@@ -36,12 +36,18 @@ func (u variableUses) mayTakeOthers(selected []component) bool {
 	return u.computed || slices.ContainsFunc(selected, component.runsOtherPrograms)
 }
 
-func findVariableUses(d *definition, texts []input) variableUses {
-	uses := variableUses{names: map[string]bool{}}
+// knownVariables returns those that a package declares, or that its deploy may refer to.
+func (r *reader) knownVariables(d *definition, selected []component, s *scope.Scope) variableUses {
+	uses := findVariableUses(d.Components, r.allText(d.allActions(), selected, s))
 	for _, v := range d.Variables {
 		uses.names[v.Name] = true
 	}
-	for _, c := range d.Components {
+	return uses
+}
+
+func findVariableUses(components []component, texts []input) variableUses {
+	uses := variableUses{names: map[string]bool{}}
+	for _, c := range components {
 		for _, ch := range c.Charts {
 			for _, v := range ch.Variables {
 				uses.names[v.Name] = true
@@ -65,9 +71,9 @@ func findVariableUses(d *definition, texts []input) variableUses {
 }
 
 // findValueUses lists the paths of the package values that mappings and templates take.
-func findValueUses(d *definition, texts []input) []string {
+func findValueUses(components []component, texts []input) []string {
 	var paths []string
-	for _, c := range d.Components {
+	for _, c := range components {
 		for _, ch := range c.Charts {
 			for _, v := range ch.Values {
 				paths = append(paths, v.SourcePath)
@@ -96,8 +102,8 @@ func (r *reader) noteChart(c *helmchart.Chart) {
 }
 
 // allText returns all text in which the deploy could come across a variable or a
-// value. It serves only to find misspelt names, so it leaves out what cannot be read.
-func (r *reader) allText(d *definition, selected []component, s *scope.Scope) []input {
+// value, with some actions. It leaves out what cannot be read.
+func (r *reader) allText(actions []action, selected []component, s *scope.Scope) []input {
 	texts := slices.Clone(r.read)
 	addJSON := func(value any, template bool) {
 		text, _ := json.Marshal(value)
@@ -109,16 +115,14 @@ func (r *reader) allText(d *definition, selected []component, s *scope.Scope) []
 	}
 
 	// Tokens are replaced again in what Helm renders, so one value can bring in another.
-	addJSON(s, false)
+	addJSON(scope.Scope{Variables: s.Variables, Constants: s.Constants, Values: s.Values}, false)
 	for _, v := range s.Variables {
 		if v.File {
 			addFile(v.Value)
 		}
 	}
-	for _, c := range d.Components {
-		for _, a := range c.Actions.all() {
-			addJSON(a, a.Template)
-		}
+	for _, a := range actions {
+		addJSON(a, a.Template)
 	}
 	for _, c := range selected {
 		for _, path := range c.possibleScripts() {
@@ -133,6 +137,13 @@ func (r *reader) allText(d *definition, selected []component, s *scope.Scope) []
 		})
 	}
 	return texts
+}
+
+func (d *definition) allActions() (all []action) {
+	for _, c := range d.Components {
+		all = append(all, c.Actions.all()...)
+	}
+	return all
 }
 
 // possibleScripts lists each word of the component's onDeploy commands as a path.

@@ -71,9 +71,10 @@ func (r *reader) resolveVariables(declared []variable) (map[string]scope.Variabl
 
 // lacksRealDefault reports whether a variable's default is no value to go back to: it is empty, or stands in for a secret.
 func (v variable) lacksRealDefault() bool {
-	isSecret := v.Sensitive || redact.SuggestsSecret(v.Name)
-	return v.Default == "" || isSecret && v.Type != "file"
+	return v.Default == "" || v.isSecret() && v.Type != "file"
 }
+
+func (v variable) isSecret() bool { return v.Sensitive || redact.SuggestsSecret(v.Name) }
 
 // ask returns the value of a variable that the command line does not supply.
 func (r *reader) ask(v variable) (string, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/onremove"
+	"github.com/decklog/decklog/daemon/internal/reference"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -84,7 +85,7 @@ func (r *runAction) byHand(planned events.Action, setting action.Setting) []stri
 	if planned.Wait != nil || mayReadUnnamed || !onremove.StandsAlone(planned) {
 		return nil
 	}
-	line := "run it yourself: " + action.Spell(planned, setting, onremove.EnvNames(planned, setting.Dir)...)
+	line := "run it yourself: " + action.Spell(planned, setting, reference.EnvNames(planned, setting.Dir)...)
 	if r.Redactor.Text(line) != line {
 		return nil
 	}

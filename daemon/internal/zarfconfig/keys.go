@@ -1,20 +1,24 @@
 package zarfconfig
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/decklog/decklog/daemon/internal/spelling"
 )
 
 // The keys whose values are mappings of names to texts.
 const (
-	Variables = "package.deploy.set"
-	Values    = "package.deploy.set_values"
-	Tokens    = "package.create.set"
-	Features  = "features"
+	Variables     = "package.deploy.set"
+	Values        = "package.deploy.set_values"
+	RemovalValues = "package.remove.set_values"
+	Tokens        = "package.create.set"
+	Features      = "features"
 )
 
 var (
-	mappingKeys = []string{Variables, Values, Tokens, Features}
+	mappingKeys = []string{Variables, Values, RemovalValues, Tokens, Features}
 
 	// textKeys are the other keys that bear on a deploy or a removal.
 	textKeys = strings.Fields(`
@@ -26,7 +30,7 @@ var (
 
 	// idleKeys are Zarf's, now or in an earlier version, and have no effect on decklog. Anything may stand below one.
 	idleKeys = strings.Fields(`
-		insecure no_log_file no_progress init dev package.publish package.pull package.remove package.sign
+		insecure no_log_file no_progress init dev package.publish package.pull package.sign
 		package.create.differential package.create.insecure package.create.max_package_size package.create.no_local_images
 		package.create.output package.create.output_directory package.create.registry_override package.create.sbom package.create.sbom_output
 		package.create.signing_key package.create.signing_key_password package.create.skip_sbom package.create.with_build_machine_info
@@ -45,4 +49,25 @@ func keysBelow(section string) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// checkEnvironment refuses a variable that is all but one of Zarf's for a deploy, since the command would go on without that setting.
+func checkEnvironment(env []string) error {
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		for _, section := range []string{"package.deploy.", "package.remove."} {
+			key, found := strings.CutPrefix(name, variableOf(section))
+			if !found || value == "" || slices.Contains(allKeys, section+strings.ToLower(key)) {
+				continue
+			}
+			if meant := spelling.NearMiss(key, keysBelow("package.deploy.")); meant != "" {
+				return fmt.Errorf("%s is not one of Zarf's variables; did you mean %s?", name, variableOf("package.deploy."+meant))
+			}
+		}
+	}
+	return nil
+}
+
+func variableOf(key string) string {
+	return "ZARF_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }

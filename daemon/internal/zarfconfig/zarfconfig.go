@@ -4,6 +4,7 @@ package zarfconfig
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -23,7 +24,11 @@ type Config struct {
 }
 
 // Find reads the file that Zarf would. Without one, it returns the zero Config. Its errors quote no value.
+// A misspelt variable that would stand for one of the file's keys is an error too.
 func Find() (Config, error) {
+	if err := checkEnvironment(os.Environ()); err != nil {
+		return Config{}, err
+	}
 	file, err := source.FindSettings("zarf")
 	if file == "" {
 		return Config{}, err
@@ -107,11 +112,12 @@ func (c Config) addEntry(key, name string, line int, value *yaml.Node) error {
 	if key == Variables || key == Tokens {
 		name = strings.ToUpper(name)
 	}
+	hasLevels := key == Values || key == RemovalValues
 	switch _, repeated := c.Mappings[key][name]; {
 	case isNull(value):
-	case value.Kind == yaml.MappingNode && key == Values:
+	case value.Kind == yaml.MappingNode && hasLevels:
 		return c.addEntries(key, name+".", value)
-	case value.Kind != yaml.ScalarNode, key != Values && strings.Contains(name, "."):
+	case value.Kind != yaml.ScalarNode, !hasLevels && strings.Contains(name, "."):
 		return c.errorf(line, "%s in %s is a list or a mapping; put it in quotes to give it as text", name, key)
 	case repeated:
 		return c.errorf(line, "%s in %s is set twice; keep one of the two", name, key)

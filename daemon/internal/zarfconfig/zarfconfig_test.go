@@ -50,8 +50,7 @@ x-note: anything
 init: {registry: {url: a}}
 package:
   create: {max_package_size: 1, registry_override: {a.example: b.example}}
-  publish: {signing_key: a}
-  remove: {set_values: {a: b}}`)
+  publish: {signing_key: a}`)
 	require.NoError(t, err)
 	assert.Empty(t, c.Texts)
 	assert.Empty(t, c.Mappings)
@@ -66,6 +65,9 @@ func TestWhatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 		{"toml", "[package.deploy.namespace]\na = 'hunter2'", "package.deploy.namespace is not a text"},
 		{"toml", "cache\u00a0= 'hunter2'", "no-break space"},
 		{"toml", "```toml\ncache = 'hunter2'", "remove the Markdown fence"},
+		{"yaml", "package: {remove: {namespace: hunter2}}", `unknown key "package.remove.namespace"`},
+		{"jsonc", "{}", "only in TOML, YAML and JSON"},
+		{"yaml.txt", "cache: hunter2", "only in TOML, YAML and JSON"},
 		{"ini", "a = hunter2", "only in TOML, YAML and JSON"},
 		{"properties", "a=hunter2", "only in TOML, YAML and JSON"},
 		{"yaml", "hunter2", "zarf-config.yaml:1: the file is not a mapping"},
@@ -120,4 +122,23 @@ func TestNoFileIsPassedOver(t *testing.T) {
 	t.Setenv("ZARF_CONFIG", "zarf-config.toml")
 	_, err = Find()
 	assert.NoError(t, err)
+}
+
+func TestMisspeltVariableIsRefused(t *testing.T) {
+	for entry, meant := range map[string]string{
+		"ZARF_PACKAGE_DEPLOY_NAMESPCE=staging":  "ZARF_PACKAGE_DEPLOY_NAMESPACE",
+		"ZARF_PACKAGE_REMOVE_NAMESPACE=staging": "ZARF_PACKAGE_DEPLOY_NAMESPACE",
+		"ZARF_PACKAGE_DEPLOY_COMPONENT=web":     "ZARF_PACKAGE_DEPLOY_COMPONENTS",
+
+		"ZARF_PACKAGE_DEPLOY_NAMESPACE=staging": "",
+		"ZARF_PACKAGE_DEPLOY_NAMESPCE=":         "",
+		"ZARF_PACKAGE_REMOVE_SET_VALUES={}":     "",
+		"ZARF_PACKAGE_DEPLOY_ARGS=--confirm":    "",
+	} {
+		if err := checkEnvironment([]string{entry}); meant == "" {
+			assert.NoError(t, err, entry)
+		} else {
+			assert.ErrorContains(t, err, "did you mean "+meant+"?", entry)
+		}
+	}
 }

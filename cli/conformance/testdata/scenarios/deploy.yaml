@@ -310,6 +310,23 @@
     deploy --set-variables COLOUR=red
     prints COLOUR
 
+- name: deploy-secret-left-out
+  about: A secret that the first deploy was given is left out of the second.
+  noHandover: true
+  script: |
+    deploy --set-variables DB_PASSWORD=opensesame
+    deploy
+  files:
+    zarf.yaml: |
+      kind: ZarfPackageConfig
+      metadata: {name: "@NS@", architecture: amd64}
+      variables: [{name: DB_PASSWORD, sensitive: true}]
+      components:
+        - name: main
+          required: true
+          actions: {onDeploy: {before: [{cmd: 'echo "password=$ZARF_VAR_DB_PASSWORD" >> log'}]}}
+          charts: [{name: app, namespace: "@NS@", version: 1.0.0, localPath: chart}]
+
 - name: deploy-health-check
   about: A chart with `noWait` is never ready, and a health check notices.
   script: |

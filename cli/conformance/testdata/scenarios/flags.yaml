@@ -200,3 +200,10 @@
       runtime: subprocess
       runtimeConfig:
         platformCommand: [{command: "${HELM_PLUGIN_DIR}/recolor"}]
+
+- name: misspelt-value
+  about: A value's key is misspelt.
+  noHandover: true
+  script: |
+    install
+    install --set colour=red
