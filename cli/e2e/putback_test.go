@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -123,4 +125,91 @@ func TestARollbackPutsBackWhatZarfHadPushed(t *testing.T) {
 	e.otherMachine().withoutDaemon().ok("deploy", e.rebuilt(2, ""))
 	e.otherMachine().withoutDaemon().ok("rollback", "shop", "--yes")
 	assert.Equal(t, good, e.served())
+}
+
+func TestARollbackTakesNoTagOrBranchFromAnotherPackage(t *testing.T) {
+	e := newEnv(t).withoutDaemon().asEnclave()
+	staging, production := e.ns+"-stg", e.ns+"-prod"
+	first := e.rebuilt(1, "")
+	e.ok("deploy", first, "-n", staging)
+	e.ok("deploy", first, "-n", production)
+	one := e.served()
+	bad, second := e.rebuilt(2, configMap("app", "2")+rejected), e.rebuilt(2, "")
+
+	// A deploy that was reverted gives its package no claim to the new image.
+	for _, namespace := range []string{staging, production} {
+		e.exits(1, "deploy", bad, "-n", namespace)
+		assert.Equal(t, one, e.served(), namespace)
+	}
+	e.ok("deploy", second, "-n", staging)
+	e.ok("rollback", "shop", "-n", staging, "--yes")
+	assert.Equal(t, one, e.served())
+
+	e.ok("deploy", second, "-n", staging)
+	e.ok("deploy", second, "-n", production)
+	two := e.served()
+	for _, flag := range []string{"--dry-run", "--yes"} {
+		said := e.otherMachine().withoutDaemon().exits(2, "rollback", "shop", "-n", staging, flag).stderr
+		assert.Contains(t, said, "registry.example/one:1 would go back for package shop -n "+production+" too; deploy the earlier archive")
+	}
+	assert.Equal(t, two, e.served())
+	e.ok("deploy", first, "-n", staging)
+	e.ok("rollback", "shop", "-n", production, "--yes")
+	assert.Equal(t, one, e.served())
+}
+
+func TestAFailurePolicyLeavesATagThatAnotherPackageHasComeToUse(t *testing.T) {
+	e := newEnv(t).withoutDaemon().asEnclave()
+	e.ok("deploy", e.rebuilt(1, ""))
+	one, production := e.served(), e.ns+"-prod"
+	held, release := e.git.delay("POST", "git-receive-pack")
+	deploy := e.start("deploy", e.rebuilt(2, configMap("app", "2")+rejected), "--on-failure", "rollback").awaitClosed(held)
+	e.otherMachine().withoutDaemon().ok("deploy", e.archive(built{images: []zarfpkg.Image{image("one:1", 2)}}), "-n", production)
+	two := e.served()
+	release()
+
+	assert.Contains(t, deploy.exits(1).stdout, "registry.example/one:1 stays at the new version, which package shop -n "+production+" uses")
+	assert.Equal(t, served{tags: two.tags, head: one.head}, e.served())
+}
+
+// migrating returns a version of a package whose component migrate runs a command before app is deployed.
+// The image "one" is app's, and "tool" is both components'.
+func (e *enclave) migrating(version byte, command, objects string) string {
+	p := zarfpkg.Package{
+		Images: []zarfpkg.Image{image("one:1", version), image("tool:1", version+100)},
+		Files:  map[string][]byte{"app/manifests/objects-0.yaml": []byte(objects)},
+		Definition: fmt.Sprintf(`kind: ZarfPackageConfig
+metadata: {name: shop, version: "%d", architecture: %s, aggregateChecksum: $SUM}
+build: {}
+components:
+  - {name: migrate, required: true, images: [registry.example/tool:1], actions: {onDeploy: {after: [{cmd: %q}]}}}
+  - {name: app, required: true, images: [registry.example/one:1, registry.example/tool:1], manifests: [{name: objects, namespace: %s, files: [objects.yaml]}]}
+`, version, runtime.GOARCH, command, e.ns),
+	}
+	file := filepath.Join(e.dir, fmt.Sprintf("zarf-package-shop-%d.tar.zst", tests.Add(1)))
+	require.NoError(e, p.Write(file))
+	return file
+}
+
+func TestARevertPutsBackTheTagsOfComponentsThatWereNotReached(t *testing.T) {
+	e := newEnv(t).withoutDaemon().asEnclave()
+	tags := func(name string) map[string]string { return e.images()[name].Tags }
+	e.ok("deploy", e.migrating(1, "true", configMap("app", "1")))
+	one, tool := tags("one"), tags("tool")
+
+	assert.Contains(t, e.exits(1, "deploy", e.migrating(2, "false", configMap("app", "2"))).stdout, "put back")
+	assert.Equal(t, one, tags("one"))
+	assert.Equal(t, tool, tags("tool"))
+
+	held := e.registry.hold(true, "PUT /v2/one/manifests/1-zarf-")
+	e.start("deploy", e.migrating(2, "true", configMap("app", "2"))).awaitClosed(held).kill()
+	require.NotEqual(t, one, tags("one"))
+	e.registry.intercept.Store(nil)
+	e.ok("recover")
+	assert.Equal(t, one, tags("one"))
+
+	said := e.exits(1, "deploy", e.migrating(3, "true", configMap("app", "3")+rejected)).stdout
+	assert.Contains(t, said, "registry.example/tool:1 stays at the new version, which component migrate uses")
+	assert.Equal(t, one, tags("one"))
+	assert.NotEqual(t, tool, tags("tool"))
 }

@@ -21,6 +21,9 @@ func (s *session) planRestore(req Request, p *projector.Package, good []events.G
 	if err == nil {
 		err = plan.RestoreFirst(p, moves)
 	}
+	if err == nil {
+		err = s.steps.RefuseClaimed(s.ctx, moves, plan.Definition.Definition.Digest)
+	}
 	if err != nil {
 		return Refuse(fmt.Errorf("cannot return to generation %d: %w", to.Number, err))
 	}

@@ -2,9 +2,7 @@ package operation
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/push"
@@ -32,7 +30,7 @@ func (s *session) completeGeneration(p *projector.Package, next events.Definitio
 		if p.Component(c.Name) == nil || !isUnrecorded(c) {
 			continue
 		}
-		if g.Definition.Components[i].Pushed, err = s.findPushed(imageNames(c), next.Component(c.Name).Pushed.Branches); err != nil {
+		if g.Definition.Components[i].Pushed, err = s.findPushed(push.ImageNames(c), next.Component(c.Name).Pushed.Branches); err != nil {
 			s.warn(fmt.Sprintf("a rollback to generation %d may be refused, as what it has pushed cannot be seen: %s", g.Number, err))
 			return nil, nil
 		}
@@ -66,13 +64,13 @@ func refuseUnrecorded(present, earlier events.Definition, components []string) e
 	}
 	var listed []string
 	for _, c := range present.Components {
-		listed = append(listed, movableNames(c)...)
+		listed = append(listed, push.MovableNames(c)...)
 	}
 	for _, c := range earlier.Components {
 		if !slices.Contains(components, c.Name) || !isUnrecorded(c) {
 			continue
 		}
-		for _, name := range movableNames(c) {
+		for _, name := range push.MovableNames(c) {
 			if slices.Contains(listed, name) {
 				return fmt.Errorf("it has no record of what %s stood for, and a later deploy may have overwritten that; deploy that version again instead", name)
 			}
@@ -82,27 +80,5 @@ func refuseUnrecorded(present, earlier events.Definition, components []string) e
 }
 
 func isUnrecorded(c events.ComponentDefinition) bool {
-	return c.Pushed.IsZero() && len(movableNames(c)) > 0
-}
-
-// pinnedName matches an @ after the path, and not the one that ends a URL's login.
-var pinnedName = regexp.MustCompile(`^([a-z]+://)?[^/]+/[^/].*@`)
-
-// movableNames lists those of a component's images and repositories that name no digest, git tag or commit.
-func movableNames(c events.ComponentDefinition) []string {
-	_, repositories := c.Artifacts()
-	return slices.DeleteFunc(append(imageNames(c), repositories...), func(name string) bool {
-		return pinnedName.MatchString(name) && !strings.Contains(name, "@refs/heads/")
-	})
-}
-
-// imageNames lists a component's images by their full names.
-func imageNames(c events.ComponentDefinition) (names []string) {
-	written, _ := c.Artifacts()
-	for _, image := range written {
-		if name, err := push.ImageName(image); err == nil {
-			names = append(names, name)
-		}
-	}
-	return names
+	return c.Pushed.IsZero() && len(push.MovableNames(c)) > 0
 }

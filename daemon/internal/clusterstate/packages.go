@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
@@ -16,6 +17,20 @@ import (
 // List returns what the package secrets in a namespace say, less those that are
 // mangled or excepted. It reports as unread one that a newer decklog wrote.
 func List(ctx context.Context, clients *cluster.Clients, namespace string, except ...events.Key) (all []*secret.Stored, unread, err error) {
+	unread, err = eachSecret(ctx, clients, namespace, except, func(stored *secret.Stored, _ *corev1.Secret) { all = append(all, stored) })
+	return all, unread, err
+}
+
+// Others returns what the secrets of the other packages say, with their generations.
+func (s *Store) Others(ctx context.Context) (all []*secret.Stored, _ error) {
+	unread, err := eachSecret(ctx, s.Clients, s.Key.StateNamespace, []events.Key{s.Key}, func(stored *secret.Stored, item *corev1.Secret) {
+		stored.Generations, _ = secret.Generations(item)
+		all = append(all, stored)
+	})
+	return all, errors.Join(err, unread)
+}
+
+func eachSecret(ctx context.Context, clients *cluster.Clients, namespace string, except []events.Key, visit func(*secret.Stored, *corev1.Secret)) (unread, err error) {
 	var others []fields.Selector
 	for _, key := range except {
 		others = append(others, fields.OneTermNotEqualSelector("metadata.name", secret.Name(key)))
@@ -27,14 +42,14 @@ func List(ctx context.Context, clients *cluster.Clients, namespace string, excep
 		}
 		for _, item := range list.Items {
 			if stored, err := secret.Decode(&item); err == nil {
-				all = append(all, stored)
+				visit(stored, &item)
 			} else if !errors.Is(err, secret.ErrMangled) {
 				unread = err
 			}
 		}
 		return nil
 	})
-	return all, unread, err
+	return unread, err
 }
 
 // Sharers returns, for each release that another package lists, that package.

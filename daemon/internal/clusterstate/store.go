@@ -16,7 +16,7 @@ import (
 	"github.com/decklog/decklog/projector/resource"
 )
 
-// Store is one package's state in a cluster. Only Project and Sharers may be
+// Store is one package's state in a cluster. Only Project, Sharers and Others may be
 // called while steps run. A local package has none, and its store makes no request.
 type Store struct {
 	Key     events.Key

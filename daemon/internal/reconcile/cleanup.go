@@ -45,7 +45,7 @@ func undo(op *projector.Operation) []projector.Step {
 		}
 	}
 	var steps []projector.Step
-	for _, step := range slices.Concat(undoPushes(op, len(charts) > 0), charts) {
+	for _, step := range slices.Concat(undoPushes(op), charts) {
 		if begun := op.Step(step.ID); begun != nil {
 			steps = append(steps, *begun)
 		} else {

@@ -56,12 +56,15 @@ func failure(op *projector.Operation) *events.OperationFinished {
 		end.Message += "; the deploy stands, as it had begun to delete stored data"
 		return end
 	}
-	var undone, left []string
+	var undone, kept, left []string
 	for _, step := range undo(op) {
+		if step.Kind == events.StepRestore {
+			kept = step.Last.Kept
+		}
 		switch {
 		case step.Exhausted():
 			left = append(left, step.ID+" failed too: "+step.Last.Message)
-		case step.Done() && step.Kind == events.StepRestore:
+		case step.Last.Outcome == events.Succeeded && step.Kind == events.StepRestore:
 			undone = append(undone, step.Last.Message)
 		case step.Done() && step.Kind == events.StepRollback:
 			undone = append(undone, backAt(op, step))
@@ -71,7 +74,7 @@ func failure(op *projector.Operation) *events.OperationFinished {
 	if end.Undone {
 		undone = append([]string{"the deploy was rolled back"}, irreversible(op)...)
 	}
-	end.Message = strings.Join(slices.Concat([]string{end.Message}, firstFew(undone), firstFew(left)), "; ")
+	end.Message = strings.Join(slices.Concat([]string{end.Message}, firstFew(undone), firstFew(kept), firstFew(left)), "; ")
 	return end
 }
 

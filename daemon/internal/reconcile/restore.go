@@ -3,9 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -33,83 +31,22 @@ func (p *Plan) RestoreFirst(now *projector.Package, moves events.Moves) error {
 
 // movedOf names one of the images or branches of a push that some moves take elsewhere, if there is one.
 func movedOf(pushed events.Pushed, moves events.Moves) string {
-	for _, move := range moves.Tags {
-		if slices.ContainsFunc(pushed.Images, func(i events.Image) bool { return i.Name == move.Image && i.Digest != move.To }) {
-			return move.Image
-		}
-	}
-	for _, move := range moves.Branches {
-		to := events.Branch{Repository: move.Repository, Ref: events.Ref{Name: move.Name, Hash: move.To}}
-		if slices.ContainsFunc(pushed.Branches, func(b events.Branch) bool { return b.SameName(to) && b != to }) {
-			return move.String()
+	for _, move := range slices.Concat(moves.Tags, moves.Branches) {
+		if slices.ContainsFunc(versionsIn(pushed, move), func(version string) bool { return version != move.To }) {
+			return nameOf(move)
 		}
 	}
 	return ""
 }
 
-// undoPushes derives the step that puts back what a deploy has overwritten, if its policy undoes anything.
-func undoPushes(op *projector.Operation, undoesCharts bool) []events.Step {
-	whole := op.Policy.OnFailure == events.RollBack
-	if !whole && !undoesCharts {
-		return nil
-	}
-	var moved events.Moves
-	for _, step := range op.Steps {
-		if whole || step.Kind != events.StepRepository || !staysDeployed(op, step.Component) {
-			moved = moved.Then(step.Moved)
-		}
-	}
-	if moved.IsZero() {
-		return nil
-	}
-	step := restoreStep(moved.Reversed())
-	step.Cleanup = true
-	return []events.Step{step}
-}
-
-// staysDeployed reports whether a component has releases, and all of them have been applied.
-func staysDeployed(op *projector.Operation, component string) bool {
-	hasRelease := func(done bool) bool {
-		return first(op.Steps, func(s *projector.Step) bool {
-			return s.Component == component && s.Kind == events.StepApply && s.Done() == done
-		}) != nil
-	}
-	return hasRelease(true) && !hasRelease(false)
-}
-
-// TagsToRevert returns the moves that a revert makes, given what the deploy's steps have changed.
-// A tag keeps its new image only if a release that stays upgraded names it, and none that goes back does.
-func TagsToRevert(op *projector.Operation, moves []events.Move, changes map[string]events.Changes) []events.Move {
-	var upgraded, reverted []string
-	for _, step := range op.Steps {
-		switch changed := changes[step.ID]; {
-		case step.Kind != events.StepApply:
-		case step.Done() && changed.After != nil:
-			upgraded = append(upgraded, changed.After.Images...)
-		case changed.Before != nil:
-			reverted = append(reverted, changed.Before.Images...)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(moves), func(move events.Move) bool {
-		names := func(image string) bool { return shortName(image) == shortName(move.Image) }
-		return slices.ContainsFunc(upgraded, names) && !slices.ContainsFunc(reverted, names)
-	})
-}
-
-// shortName returns an image's last path element and tag, which are the same whether a chart names its origin or the cluster's registry.
-func shortName(image string) string {
-	name, tag, _ := strings.Cut(path.Base(image), ":")
-	return name + ":" + cmp.Or(tag, "latest")
-}
+// nameOf names the image or the branch that moves.
+func nameOf(move events.Move) string { return cmp.Or(move.Image, move.String()) }
 
 // NameMoves names the first few of the images and branches that move.
 func NameMoves(moves events.Moves) []string {
 	var names []string
-	for _, move := range moves.Tags {
-		names = append(names, move.Image)
-	}
-	for _, move := range moves.Branches {
-		names = append(names, move.String())
+	for _, move := range slices.Concat(moves.Tags, moves.Branches) {
+		names = append(names, nameOf(move))
 	}
 	return firstFew(slices.Compact(names))
 }

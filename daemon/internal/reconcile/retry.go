@@ -61,12 +61,17 @@ func WaysOn(p *projector.Package, step events.Step) []string {
 
 // RemoveCommand spells the command that removes a package.
 func RemoveCommand(key events.Key) string {
-	command := "decklog remove " + key.Package
-	if key.Override != "" {
-		command += " -n " + key.Override
-	}
+	command := "decklog remove " + nameInCommand(key)
 	if key.StateNamespace != DefaultStateNamespace {
 		command += " --state-namespace " + key.StateNamespace
 	}
 	return command
+}
+
+// nameInCommand spells the arguments that name a package within its state namespace.
+func nameInCommand(key events.Key) string {
+	if key.Override == "" {
+		return key.Package
+	}
+	return key.Package + " -n " + key.Override
 }

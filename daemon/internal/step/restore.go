@@ -31,23 +31,37 @@ func (r *restore) Diff(context.Context, Plan) (change Change, _ error) {
 }
 
 func (r *restore) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
-	op, moves := t.Package.Operation, r.step.Moves
-	if r.step.Cleanup && op.Policy.OnFailure == events.Revert {
-		changes, err := r.changes(t.Lifetime, op)
-		if err != nil {
-			return events.StepFinished{}, err
+	if !r.step.Cleanup {
+		// Another package may have been deployed since the rollback was planned.
+		if err := r.RefuseClaimed(ctx, r.step.Moves, t.Package.Definition.Digest); err != nil {
+			return r.outcome(events.ReasonPushFailed, err), nil
 		}
-		moves.Tags = reconcile.TagsToRevert(op, moves.Tags, changes)
+		return r.putBack(ctx, r.step.Moves, t.Package.Operation.Policy), nil
 	}
+	changes, err := r.changes(t.Lifetime, t.Package.Operation)
+	if err != nil {
+		return events.StepFinished{}, err
+	}
+	claims, err := r.claims(ctx)
+	if err != nil {
+		return r.outcome(events.ReasonPushFailed, err), nil
+	}
+	moves, kept := reconcile.PutBack(t.Package, r.step.Moves, changes, claims)
+	f := r.putBack(ctx, moves, t.Package.Operation.Policy)
+	f.Kept = kept
+	return f, nil
+}
+
+func (r *restore) putBack(ctx context.Context, moves events.Moves, policy events.Policy) events.StepFinished {
 	if moves.IsZero() {
-		return r.unchanged("the overwritten tags stay, as only releases that stay upgraded use them"), nil
+		return r.unchanged("all that was overwritten is in use at the new version")
 	}
-	err := r.move(ctx, moves, op.Policy)
+	err := r.move(ctx, moves, policy)
 	f := r.outcome(events.ReasonPushFailed, err)
 	if err == nil {
 		f.Message = "put back " + strings.Join(reconcile.NameMoves(moves), ", ")
 	}
-	return f, nil
+	return f
 }
 
 // move takes the branches first: whether a git server will take one back cannot be asked beforehand.
