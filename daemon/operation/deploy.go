@@ -35,6 +35,7 @@ func (r *Runner) Deploy(ctx context.Context, req Request, pkg *spec.Package, pru
 	var results []Result
 	err = r.own(ctx, req.Site, req.Key, func(s *ownedSession) error {
 		s.helm.Rendered = checking.helm.Rendered
+		s.steps.LearnPackage(pkg) // before it adopts a record that has the same secrets
 		if held != nil {
 			if err := held.enforce(s, req, pkg, prune); err != nil {
 				return err

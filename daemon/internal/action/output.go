@@ -14,7 +14,7 @@ const (
 
 // Output takes a command's output line by line, and keeps the end of it.
 type Output struct {
-	// Redact is applied to each line before it is shown or kept.
+	// Redact is applied to each line in turn, before it is shown or kept.
 	Redact func(string) string
 	// Show is given the lines that have come together.
 	Show func(lines []string)

@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -43,6 +44,12 @@ func (m Masker) Fields(before, after *unstructured.Unstructured, all []Change) [
 		fields[i].Before, fields[i].After = encode(old.mask(c.Before)), encode(now.mask(c.After))
 	}
 	return fields
+}
+
+// Object returns an object with all masked that a diff would mask, and whether there was any such thing.
+func (m Masker) Object(obj *unstructured.Unstructured) (masked Fields, changed bool) {
+	masked = orEmpty[Fields](place{Redactor: m.Redactor}.mask(obj.Object))
+	return masked, !reflect.DeepEqual(masked, obj.Object)
 }
 
 // Path spells a path for the ledger, where the keys of a list's items count as values.
@@ -119,7 +126,7 @@ func (p place) mask(value any) any {
 	case string:
 		return p.maskText(value)
 	}
-	if number := string(encode(value)); p.hidden || p.Sensitive(number) != number {
+	if number := string(encode(value)); p.hidden || p.Secrets(number) != number {
 		return redact.Mask
 	}
 	return value
@@ -153,7 +160,7 @@ func (p place) maskText(text string) string {
 		}
 		text = strings.Join(lines, "\n")
 	}
-	return p.Sensitive(text)
+	return p.Secrets(text)
 }
 
 // identifiers are the fields that hold names and versions, which are on record anyway.

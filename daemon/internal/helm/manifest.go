@@ -194,8 +194,10 @@ func (c *Client) learn(documents []document) {
 			entries, _ := d.Object[field].(map[string]any)
 			for _, entry := range entries {
 				text := fmt.Sprint(entry)
-				decoded, _ := base64.StdEncoding.DecodeString(text)
-				c.Redactor.AddSecrets(text, string(decoded))
+				c.Redactor.AddSecrets(text)
+				if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
+					c.Redactor.AddSecrets(string(decoded))
+				}
 			}
 		}
 	}

@@ -11,7 +11,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
 
+	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
@@ -137,12 +139,13 @@ func (r *revision) foresee(t *target) {
 
 // describe returns the revision as Helm's dry run prints it.
 func (r *revision) describe(hideSecrets bool) string {
+	r.learn(documents(r.next))
+	r.showNotes(r.next)
 	var out strings.Builder
 	section := func(manifest string) {
 		for _, text := range split(manifest) {
-			documents, _ := parse(text)
-			if hideSecrets && slices.ContainsFunc(documents, func(d document) bool { return d.GetAPIVersion() == "v1" && d.GetKind() == "Secret" }) {
-				text = sourceComment + documents[0].source + "\n# HIDDEN: The Secret output has been suppressed"
+			if hideSecrets {
+				text = r.withoutSecrets(text)
 			}
 			fmt.Fprintf(&out, "---\n%s\n", text)
 		}
@@ -153,10 +156,29 @@ func (r *revision) describe(hideSecrets bool) string {
 	}
 	out.WriteString("MANIFEST:\n")
 	section(r.next.Manifest)
-	r.learn(documents(r.next))
-	r.showNotes(r.next)
-	if hideSecrets {
-		return r.Redactor.Secrets(out.String())
-	}
 	return out.String()
+}
+
+// withoutSecrets leaves a Secret out, and masks in another YAML document what a diff would.
+// A document with such a field is written anew, as YAML has too many ways to spell one.
+func (r *revision) withoutSecrets(text string) string {
+	documents, _ := parse(text)
+	var objects []fields
+	var anyMasked bool
+	for _, d := range documents {
+		if d.GetAPIVersion() == "v1" && d.GetKind() == "Secret" {
+			return sourceComment + d.source + "\n# HIDDEN: The Secret output has been suppressed"
+		}
+		object, masked := compare.Masker{Redactor: r.Redactor}.Object(d.Unstructured)
+		objects, anyMasked = append(objects, object), anyMasked || masked
+	}
+	if !anyMasked {
+		return r.Redactor.Secrets(text) // for its comments
+	}
+	texts := make([]string, len(objects))
+	for i, object := range objects {
+		written, _ := yaml.Marshal(object) // it was decoded from YAML
+		texts[i] = sourceComment + documents[i].source + "\n" + strings.TrimSuffix(string(written), "\n")
+	}
+	return strings.Join(texts, "\n---\n")
 }

@@ -1,57 +1,42 @@
 package redact
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/projector/secret"
 )
 
 // minGuessed is the length from which a secret that only its place gave away is masked in other places too.
 const minGuessed = 8
 
-var (
-	// nameFields are the fields of a definition or an action that decklog goes by, and that are on record anyway.
-	nameFields = []string{
-		"name", "releaseName", "namespace", "x-needs", "kind", "type", "key", "version", "architecture", "protocol",
-		"images", "repos", "localPath", "stateAccess", events.BundleNameAnnotation, events.BundleVersionAnnotation,
-	}
+// nameFields are the fields of a definition or an action that decklog goes by, and that are on record anyway.
+var nameFields = []string{
+	"name", "releaseName", "namespace", "x-needs", "kind", "type", "key", "version", "architecture", "protocol",
+	"images", "repos", "localPath", "stateAccess", events.BundleNameAnnotation, events.BundleVersionAnnotation,
+}
 
-	// reference matches a value that only names a variable, a token or a template.
-	reference = regexp.MustCompile(`^["']?(?:(?:[^:@\s]*:)?(?:\$\w+|\$\{\w+\}|###ZARF_\w+###|\{\{[^{}]+\}\})["']?|\$\(.*)$`)
-
-	// logins match the ways in which commands take a credential without naming it. The group is what to mask.
-	logins = []*regexp.Regexp{
-		regexp.MustCompile(`(?i)\b(?:bearer|authorization: *token) +([^\s"']+)`),
-		regexp.MustCompile(`\s(?:-u|--user|--proxy-user)[ =]?["']?[^\s:"'-]*:([^\s"']+)`),
-		regexp.MustCompile(`\b(?:mysql|mariadb)[\w-]*\s(?:[^\n|;&]*\s)?-p(\S+)`),
-		regexp.MustCompile(`\b(?:login|sshpass)\s(?:[^\n|;&]*?\s)?-p +(\S+)`),
-		regexp.MustCompile(`\bredis-cli\s(?:[^\n|;&]*\s)?-a +(\S+)`),
-		regexp.MustCompile(`(?i)\b(?:password|identified by) +'([^']+)'`),
-		regexp.MustCompile(`\baws configure set \S*(?:secret|token)\S* +(\S+)`),
-		regexp.MustCompile(`\becho +(?:-n +)?(\S+) *\|[^\n|;&]*--password-stdin`),
-	}
-	// assignedName matches a name and the sign after it, and assignedValue what follows that. They are
-	// apart so that one assignment may hold another, as --from-literal=password=X does.
-	assignedName  = regexp.MustCompile(`([A-Za-z][\w.-]*)\\?["']? *[:=] *`)
-	assignedValue = regexp.MustCompile(`^(?:\\"[^"\n]+"|"[^"\n]+"|'[^'\n]+'|[^\s"'{\[|>/][^\s"';]*)`)
-)
+// tokenFields are the fields of actions, constants and variables, into which tokens are filled.
+var tokenFields = []string{"cmd", "env", "value", "default"}
 
 // AddAction masks the secrets in an action's command and environment wherever else they occur, as in its output.
 func (r *Redactor) AddAction(a events.Action) {
 	for _, entry := range a.Env {
-		if name, value, _ := strings.Cut(entry, "="); !reference.MatchString(value) {
+		if name, value, _ := strings.Cut(entry, "="); !isReference(value) {
 			r.addNamed(name, value)
 		}
 	}
 	for _, text := range append([]string{a.Cmd}, a.Env...) {
-		for _, s := range r.guessed(text) {
-			value := strings.Trim(text[s.from:s.to], `\"'`)
-			if len(value) >= minGuessed && !plainWord.MatchString(value) && !strings.Contains(value, Mask) {
-				r.AddSecrets(value)
-			}
+		r.addGuessed(text, slices.Concat(r.byForm(text), randomWords(text)))
+	}
+}
+
+// addGuessed masks in other places what some spans of a text hold, unless that could stand there by chance.
+func (r *Redactor) addGuessed(text string, spans []span) {
+	for _, s := range spans {
+		value := strings.Trim(text[s.from:s.to], `\"'`)
+		if len(value) >= minGuessed && !plainWord.MatchString(value) && !strings.Contains(value, Mask) {
+			r.AddSecrets(value)
 		}
 	}
 }
@@ -65,12 +50,15 @@ func (r *Redactor) inField(key, text string) []span {
 	switch {
 	case text == "" || slices.Contains(nameFields, key):
 		return urlCredentials(text)
-	case r.IsSecretName(key) && !reference.MatchString(text):
+	case r.IsSecretName(key) && !isReference(text):
 		return []span{{0, len(text)}}
-	case key == "env" && value != "" && r.IsSecretName(name) && !reference.MatchString(value):
+	case key == "env" && value != "" && r.IsSecretName(name) && !isReference(value):
 		return []span{{len(name) + 1, len(text)}}
 	}
-	spans := slices.Concat(r.known(text, &r.values.sensitiveForms), r.guessed(text))
+	spans := slices.Concat(r.known(text, &r.values.sensitiveForms), r.byForm(text))
+	if slices.Contains(tokenFields, key) {
+		spans = append(spans, randomWords(text)...)
+	}
 	if key == "address" { // a URL without its scheme
 		const scheme = "http://"
 		for _, s := range urlCredentials(scheme + text) {
@@ -78,39 +66,4 @@ func (r *Redactor) inField(key, text string) []span {
 		}
 	}
 	return spans
-}
-
-// guessed finds what is a secret by its form or its place in a command.
-func (r *Redactor) guessed(text string) []span {
-	spans := slices.Concat(suspects(text), r.assigned(text))
-	for _, pattern := range logins {
-		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-			spans = append(spans, span{match[2], match[3]})
-		}
-	}
-	for _, match := range assignedName.FindAllStringSubmatchIndex(text, -1) {
-		name, value := text[match[2]:match[3]], assignedValue.FindString(text[match[1]:])
-		if value != "" && name != "key" && r.IsSecretName(name) {
-			spans = append(spans, span{match[1], match[1] + len(value)})
-		}
-	}
-	return slices.DeleteFunc(spans, func(s span) bool { return isHarmless(text, s) })
-}
-
-// urlCredentials finds the credentials in the URLs of a text.
-func urlCredentials(text string) (spans []span) {
-	for _, c := range slices.Concat(secret.FindUserinfo(text), secret.FindParameters(text)) {
-		if s := (span{c.From, c.To}); !isHarmless(text, s) {
-			spans = append(spans, s)
-		}
-	}
-	return spans
-}
-
-// isHarmless reports whether what stands in a secret's place is a reference, an SSH login or the scheme of a header.
-func isHarmless(text string, s span) bool {
-	found := text[s.from:s.to]
-	isLogin := strings.HasSuffix(text[:s.from], "ssh://") && !strings.Contains(found, ":")
-	isScheme := slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(found))
-	return isLogin || isScheme || reference.MatchString(found)
 }

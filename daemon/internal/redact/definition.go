@@ -39,12 +39,12 @@ func (r *Redactor) AddDefinition(d events.Definition) {
 func (r *Redactor) addNamed(name, value string) {
 	if value != Mask {
 		r.AddEnv([]string{name + "=" + value})
+		r.addGuessed(value, randomWords(value))
 	}
 }
 
 // concealDefinition masks and seals the parts of a definition that need it, and are not sealed already.
 func (r *Redactor) concealDefinition(d events.Definition, seal func([]byte) (string, error)) (_ events.Definition, err error) {
-	r.AddDefinition(d)
 	d.Components = slices.Clone(d.Components)
 	for i, c := range d.Components {
 		if c.Sealed == "" {

@@ -7,7 +7,10 @@ import (
 	"unicode/utf8"
 )
 
-var plainWord = regexp.MustCompile(`^[A-Z]?[a-z]+$`)
+var (
+	plainWord     = regexp.MustCompile(`^[A-Z]?[a-z]+$`)
+	variableStart = regexp.MustCompile(`(?:\$\{?|###)ZARF_(?:[A-Z0-9]+_)+$`)
+)
 
 // fragments lists the pieces of a password that a parser or a template has cut up, and that
 // a message holds: among what it quotes, and its words of no language.
@@ -20,11 +23,17 @@ func fragments(text string, isPiece func(string) bool) (spans []span) {
 	visitQuoted(text, '"', inQuotes)
 	visitQuoted(text, '\'', inQuotes)
 	visitWords(text, func(s span) {
-		if word := text[s.from:s.to]; isPiece(word) && !plainWord.MatchString(word) {
+		if word := text[s.from:s.to]; isPiece(word) && !plainWord.MatchString(word) && !inVariable(text, s) {
 			spans = append(spans, s)
 		}
 	})
 	return spans
+}
+
+// inVariable reports whether a word is a later part of a variable's name, as LICENSE is of $ZARF_CONST_LICENSE_KEY.
+func inVariable(text string, word span) bool {
+	const longestName = 100
+	return variableStart.MatchString(text[max(0, word.from-longestName):word.from])
 }
 
 // visitQuoted visits what stands between each pair of quotes. Between double ones, a backslash escapes all but a line end.

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// nameStems lists words of which each name that suggests a secret holds one.
+const nameStems = "token secret pass cred conn webhook key pw psw pat pin psk jwt dsn salt bearer auth cookie otlp session"
+
 // These patterns read a name in snake case.
 var (
 	secretName = regexp.MustCompile(`token|secret|passw|passphrase|passcode|credential|conn(ection)?_?str|webhook_url|(slack|teams|discord|chat)_webhook` +
@@ -13,7 +16,7 @@ var (
 		`|(^|_)(key|auth)(_(\d+|b64|base64|config|content|data|header|json|pem))?$` +
 		`|(pass|pwd|rootpw|bindpw|cookie|otlp_(\w+_)?headers)$|^(bw|op)_session`)
 	// harmlessName matches the names that only tell of a secret, or only look like one.
-	harmlessName = regexp.MustCompile(`(^|_)(name|file|path|dir|ttl|length|port|type)$|(ask|by|com)_?pass$|topology_key$`)
+	harmlessName = regexp.MustCompile(`(^|_)(name|file|path|dir|ttl|length|port|type|stdin)$|(ask|by|com)_?pass$|topology_key$`)
 	// secretGroup matches the key of a map that holds nothing but secrets.
 	secretGroup = regexp.MustCompile(`(^|_)(secrets|passwords|tokens|credentials?|password)$`)
 
@@ -54,11 +57,12 @@ func readName(name string) hint {
 type hints map[string]hint
 
 func (h *hints) of(name string) hint {
-	if *h == nil {
+	const most = 10_000 // a command may print any number of names
+	if *h == nil || len(*h) > most {
 		*h = hints{}
 	}
 	if _, known := (*h)[name]; !known {
-		(*h)[name] = readName(name)
+		(*h)[strings.Clone(name)] = readName(name)
 	}
 	return (*h)[name]
 }

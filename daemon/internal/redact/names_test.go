@@ -25,6 +25,9 @@ func TestNamesOfRealToolsVariables(t *testing.T) {
 			assert.Equal(t, want, r.Text("its value"), name)
 		}
 	}
+	for name := range strings.FieldsSeq(secret) {
+		assert.Equal(t, name+"="+redact.Mask, new(redact.Redactor).Text(name+"=hunter2"))
+	}
 }
 
 func TestWhatMakesAShortValueSecret(t *testing.T) {

@@ -11,7 +11,17 @@ import (
 // Conceal returns payloads as events may hold them. It masks every text in them, and gives
 // each part of a definition that this alters, or that has values for a removal, to seal.
 func (r *Redactor) Conceal(payloads []events.Payload, seal func([]byte) (string, error)) ([]events.Payload, error) {
-	// A plan stands before its definition, and may repeat what only that shows to be a secret.
+	// A plan, or an earlier generation, may repeat what only a later definition shows to be a secret.
+	for _, payload := range payloads {
+		switch p := payload.(type) {
+		case events.DefinitionRecorded:
+			r.AddDefinition(p.Definition)
+		case events.GenerationsAdopted:
+			for _, g := range p.Generations {
+				r.AddDefinition(g.Definition)
+			}
+		}
+	}
 	payloads = slices.Clone(payloads)
 	for i, payload := range payloads {
 		var err error

@@ -25,9 +25,9 @@ func TestCommandsAreRecordedMasked(t *testing.T) {
 	for cmd, want := range map[string]string{
 		`curl -H "Authorization: Bearer abc.def" api`:           `curl -H "Authorization: Bearer [redacted]" api`,
 		`curl -H 'Authorization: token abcdef' api`:             `curl -H 'Authorization: token [redacted]' api`,
-		`curl -H "X-Api-Key: abcdef" api`:                       `curl -H "X-Api-Key: [redacted] api`,
+		`curl -H "X-Api-Key: abcdef" api`:                       `curl -H "X-Api-Key: [redacted]" api`,
 		`curl -u ann:hunter2 api`:                               `curl -u ann:[redacted] api`,
-		`curl https://ann:hunter2@api/?token=abc&v=2`:           `curl https://[redacted]@api/?token=[redacted]`,
+		`curl https://ann:hunter2@api/?token=abc&v=2`:           `curl https://[redacted]@api/?token=[redacted]&v=2`,
 		`curl -d "{\"password\":\"hunter2\"}" api`:              `curl -d "{\"password\":[redacted]}" api`,
 		`kubectl create secret s --from-literal=password=hunt2`: `kubectl create secret s --from-literal=password=[redacted]`,
 		`PGPASSWORD='a b' psql`:                                 `PGPASSWORD=[redacted] psql`,

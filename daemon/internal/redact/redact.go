@@ -126,27 +126,34 @@ func (r *Redactor) AddNames(names ...string) {
 	r.names.add(names...)
 }
 
-// Text returns text with its secrets masked.
-func (r *Redactor) Text(text string) string { return mask(text, r.known(text, &r.values.forms)) }
+// Text returns text with its secrets masked: those that the redactor knows, and those that show by their form.
+func (r *Redactor) Text(text string) string { return r.Lines()(text) }
+
+// Lines returns a function that is like Text for the lines of one stream, each
+// in its turn and without its end. It also masks what takes several lines, as a private key does.
+func (r *Redactor) Lines() func(string) string {
+	f := finder{Redactor: r}
+	// All are found before any is masked, or one mask could hide the start of
+	// another secret and leave its end in the clear.
+	return func(line string) string { return cover(line, append(r.known(line, &r.values.forms), f.find(line)...)) }
+}
 
 // Secrets is like Text, but of a chart's values it masks only those whose keys suggest a secret.
 func (r *Redactor) Secrets(text string) string {
-	return mask(text, r.known(text, &r.values.sensitiveForms))
+	return cover(text, append(r.known(text, &r.values.sensitiveForms), r.byForm(text)...))
 }
 
-// Sensitive is for the content of objects. It is like Secrets, and also masks whatever the text itself
-// assigns to a key that suggests a secret.
-func (r *Redactor) Sensitive(text string) string {
-	return mask(text, append(r.known(text, &r.values.sensitiveForms), r.assigned(text)...))
-}
+// Told masks only the secrets that the redactor has been told of, for a user who has asked to see the others.
+func (r *Redactor) Told(text string) string { return cover(text, r.known(text, nil)) }
 
-// Identifier is like Sensitive, for a name, a path or an image. It leaves short plain words:
+// Identifier is like Secrets, for a name, a path or an image, which assigns nothing. It leaves short plain words:
 // a Secret may hold the user name postgres, and the image of that name gives nothing away.
 func (r *Redactor) Identifier(text string) string {
 	const longestWord = 10
-	return mask(text, slices.DeleteFunc(r.known(text, &r.values.sensitiveForms), func(s span) bool {
+	known := slices.DeleteFunc(r.known(text, &r.values.sensitiveForms), func(s span) bool {
 		return s.to-s.from <= longestWord && plainWord.MatchString(text[s.from:s.to])
-	}))
+	})
+	return cover(text, append(known, inAnyPlace(text, allCues.in(text))...))
 }
 
 // Locate returns the start and the end of one place for each spelling of a secret in a text.
@@ -165,18 +172,6 @@ func (r *Redactor) IsSecretName(name string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.hints.of(name).secret()
-}
-
-// assigned finds what a configuration file or a command line gives to the keys that suggest a secret.
-func (r *Redactor) assigned(text string) (spans []span) {
-	for _, assignment := range assignments {
-		for _, match := range assignment.FindAllStringSubmatchIndex(text, -1) {
-			if name := text[match[2]:match[3]]; name != "key" && r.IsSecretName(name) {
-				spans = append(spans, span{match[4], match[5]})
-			}
-		}
-	}
-	return spans
 }
 
 // Message is like Text, and also makes the text one line of bounded length.
@@ -218,13 +213,6 @@ func (r *Redactor) isName(text string) bool {
 		r.inNames.add(strings.Clone(text))
 	}
 	return r.inNames[text]
-}
-
-// mask hides some spans of a text, and whatever else looks like a secret.
-func mask(text string, spans []span) string {
-	// All are found before any is masked, or one mask could hide the start of
-	// another secret and leave its end in the clear.
-	return cover(text, append(spans, suspects(text)...))
 }
 
 // cover puts the mask in place of some spans of a text, which may overlap.

@@ -65,7 +65,7 @@ func (r *runAction) Run(ctx context.Context, t *engine.Try) (events.StepFinished
 		err = fmt.Errorf("%w: %s", err, last[strings.LastIndex(last, "\n")+1:])
 	}
 	if err != nil {
-		err = fmt.Errorf("%s: %w", planned.Title(), err)
+		err = fmt.Errorf("%s: %w", r.Redactor.Command(planned.Title()), err)
 	}
 	f := r.outcome(events.ReasonActionFailed, err)
 	if err == nil {
@@ -128,7 +128,7 @@ func (r *runAction) runCommand(ctx context.Context, a events.Action, setting act
 		return "", err
 	}
 	r.Redactor.AddEnv(slices.Concat(r.Exec.Env, a.Env))
-	out := &action.Output{Redact: r.Redactor.Text, Show: func(lines []string) { r.Output(margin, lines) }}
+	out := &action.Output{Redact: r.Redactor.Lines(), Show: func(lines []string) { r.Output(margin, lines) }}
 	muted := a.Mute != nil && *a.Mute
 	switch {
 	case captures(a):

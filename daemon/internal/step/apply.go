@@ -95,7 +95,7 @@ func (a *apply) Diff(ctx context.Context, plan Plan) (Change, error) {
 	// As in Helm, a dry run shows a chart's own secrets. The cluster's are not the user's to print.
 	var hidden redact.Redactor
 	hidden.AddSecrets(a.Source.Scope.Hidden...)
-	change := Change{Action: "install", Manifest: hidden.Secrets(preview.Manifest), Data: preview.Data}
+	change := Change{Action: "install", Manifest: hidden.Told(preview.Manifest), Data: preview.Data}
 	switch head := plan.Heads[a.step.Release]; {
 	case preview.Unchanged:
 		change.Action, change.Why = "leave", "it is unchanged, as the cluster stands now"

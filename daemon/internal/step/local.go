@@ -6,6 +6,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/scope"
+	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -45,6 +46,12 @@ func (e *Env) learnReleases(ctx context.Context, p *projector.Package) error {
 	e.LearnState(ctx, p)
 	e.learnedFor = p.Operation.ID
 	return nil
+}
+
+// LearnPackage tells the redactor the secrets of a package that is to be deployed.
+func (e *Env) LearnPackage(pkg *spec.Package) {
+	e.Redactor.AddDefinition(pkg.Definition)
+	e.LearnScope(&pkg.Scope)
 }
 
 // LearnScope tells the redactor a deploy's sensitive variables and its values.
