@@ -60,6 +60,7 @@ func (c *historyCommand) run(_ *cobra.Command, args []string) error {
 		}
 	}
 
+	opts.Masked = c.output == "table" || c.output == "html" || c.output == "csv"
 	var out eventPrinter
 	switch c.output {
 	case "html":

@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/cli/internal/sandbox/guarantee"
+	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
 )
 
 // declaring adds top-level keys to a source's zarf.yaml, and returns the source.
@@ -118,6 +120,37 @@ func TestWhatZarfRecordedIsAdoptedMaskedAndRunWhole(t *testing.T) {
 	e.ok("remove", "shop", "--yes")
 	assert.Equal(t, []string{"ss0-in-the-env", "l1cense-value", "https://ann:url-passw0rd@sso"}, e.notes())
 	e.expectNoSecretInHome()
+}
+
+func TestDeployKnowsItsSecretsInTheRecordThatItAdopts(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.writeAsZarf(strings.Replace(zarfsRecord, `"components": [{"name": "one"}`,
+		`"components": [{"name": "one", "actions": {"onDeploy": {"before": [{"cmd": "register cr3ate-set-0ne"}]}}}`, 1))
+	fresh := e.otherMachine().withoutDaemon()
+	fresh.deployWithSecrets("2")
+	assert.Contains(t, fresh.export(), "register "+events.Mask)
+	fresh.expectNoSecretInHome()
+}
+
+func TestHistoryMasksWhatWasRecordedWhole(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	past := e.history()
+	start := past[slices.IndexFunc(past, func(event events.Event) bool { return event.Type == events.TypeOperationStarted })]
+	home, err := operation.OpenHome(e.Context(), e.home)
+	require.NoError(t, err)
+	start.Operation, start.Data = "earlier", append([]byte(`{"message":"from https://ann:0ld-word@git.example",`), start.Data[1:]...)
+	end, err := events.New(start.Key, start.Operation, start.Actor, events.OperationFinished{Outcome: events.Succeeded})
+	require.NoError(t, err)
+	_, err = home.Ledger.Append(e.Context(), func(*ledger.View) ([]events.Event, error) { return []events.Event{start, end}, nil })
+	require.NoError(t, err)
+	e.ok("deploy", e.shop(config("one", "2"))) // which brings the cluster and the mirror up to date
+
+	for _, args := range [][]string{{"history"}, {"history", "-o", "html"}, {"history", "-o", "csv"}, {"log"}} {
+		assert.NotContains(t, e.ok(args...).stdout, "0ld-word", args)
+	}
+	assert.Contains(t, e.export(), "0ld-word")
 }
 
 func TestCheckerFindsWhatAScreenWouldMask(t *testing.T) {

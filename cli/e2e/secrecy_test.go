@@ -94,3 +94,31 @@ func TestCheckerFindsASecretInAnyOfItsForms(t *testing.T) {
 		assert.True(t, slices.Contains(brokenIn(guarantee.Check(evidence)), guarantee.NoSecrets), secret)
 	}
 }
+
+func TestWhatADiffMasksIsOnNoScreenAndInNoEvent(t *testing.T) {
+	const text = "requirepass f0rm-1\n<password>f0rm-2</password>\ntool --password f0rm-3\n{\"access_token\":\"f0rm-4\"}\n" +
+		"-----BEGIN PRIVATE KEY-----\nf0rm-5\n-----END PRIVATE KEY-----\nDB_PASSWORD=f0rm-6\n"
+	const instruction = "export PASSWORD=$(kubectl get secret db) URL=postgres://db"
+	e := newEnv(t).withoutDaemon()
+	files := map[string]string{
+		"templates/NOTES.txt":   text + instruction,
+		"templates/secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {url: 'postgres://db/shop'} }",
+		"templates/cm.yaml":     fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {file: %q} }", text),
+		"templates/pod.yaml": "{apiVersion: v1, kind: PodTemplate, metadata: {name: p}, template: {spec: {containers: " +
+			"[{name: c, image: 'web:1', args: [--password, f0rm-7], env: [{value: f0rm-8, name: API_TOKEN}]}]} } }",
+	}
+	e.kubectl("create", "namespace", e.ns)
+	for _, flag := range []string{"--dry-run=server", "--dry-run=none"} {
+		printed := e.ok(e.installFiles(files, flag)...).stdout
+		assert.Contains(t, printed, instruction)
+		assert.NotContains(t, printed, "f0rm")
+	}
+	assert.Contains(t, e.ok(e.installFiles(files, "--dry-run=server", "--hide-secret=false")...).stdout, "[--password, f0rm-7]")
+
+	failing := component{name: "one", onDeploy: fmt.Sprintf("{before: [{cmd: 'cat %s; exit 1'}]}", e.write("output", text+"token: expired\n"))}
+	said := e.exits(1, "deploy", e.source("failing", failing)).stderr
+	for _, shown := range []string{said, e.export()} {
+		assert.Contains(t, shown, "token: expired")
+		assert.NotContains(t, shown, "f0rm")
+	}
+}

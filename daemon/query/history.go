@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 )
@@ -22,6 +23,9 @@ type HistoryOptions struct {
 	Tail *int
 	// Follow goes on yielding new events until the context ends, which is not an error.
 	Follow bool
+	// Masked hides the secrets that show by their form in the data of events, for those that an
+	// earlier version wrote. [events.Event.Bytes] stays as it is stored.
+	Masked bool
 
 	// Origins, if not nil, is kept up to date, so that [Origins.Of] answers for each
 	// event as it is yielded, even if the start of its operation is not selected.
@@ -34,6 +38,23 @@ type HistoryOptions struct {
 // History yields the selected events in order. Events about a ledger itself,
 // such as its restoration, belong to the history of every cluster.
 func (r *Reader) History(ctx context.Context, opts HistoryOptions) iter.Seq2[events.Event, error] {
+	selected := r.selected(ctx, opts)
+	if !opts.Masked {
+		return selected
+	}
+	return func(yield func(events.Event, error) bool) {
+		for e, err := range selected {
+			if !yield(byForm.Stored(e), err) {
+				return
+			}
+		}
+	}
+}
+
+// byForm is told no secret, and so masks only those that show by their form.
+var byForm redact.Redactor
+
+func (r *Reader) selected(ctx context.Context, opts HistoryOptions) iter.Seq2[events.Event, error] {
 	s := r.newSelection(opts)
 	if opts.Tail != nil {
 		return r.source.tail(ctx, s, max(*opts.Tail, 0))

@@ -63,7 +63,7 @@ func (o *Operation) Add(e events.Event) error {
 func (o *Operation) apply(e events.Event, payload events.Payload) {
 	switch p := payload.(type) {
 	case events.OperationStarted:
-		p.Steps = nil
+		p.Steps, p.Message = nil, byForm.Text(p.Message)
 		o.ID, o.Ledger, o.Key, o.Actor, o.Start, o.Started = e.Operation, e.Ledger, e.Key, e.Actor, p, e.Time
 		o.actors, o.first = ActorNames(e, p.Origin), e.Seq
 	case events.OperationResumed:
@@ -83,6 +83,7 @@ func (o *Operation) apply(e events.Event, payload events.Payload) {
 	case events.DriftCleared:
 		o.Repaired = append(o.Repaired, p)
 	case events.OperationFinished:
+		p.Message = byForm.Text(p.Message)
 		o.End = &p
 	}
 }

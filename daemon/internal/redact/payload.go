@@ -79,3 +79,21 @@ func (r *Redactor) maskPayload(payload events.Payload) (events.Payload, error) {
 	}
 	return events.Event{Type: kind, Data: masked}.Payload()
 }
+
+// Stored returns an event with its commands and messages masked, which an earlier version
+// recorded whole. Only the event's data changes, and not the bytes that the ledger holds.
+func (r *Redactor) Stored(e events.Event) events.Event {
+	switch e.Type {
+	case events.TypeOperationStarted, events.TypeStepStarted, events.TypeStepFinished, events.TypeOperationFinished:
+		e.Data = events.Rewrite(e.Data, func(path []string, text string) string {
+			switch {
+			case slices.Contains(path, "action"):
+				return cover(text, r.inField(path[len(path)-1], text))
+			case slices.Contains(path, "message"), slices.Contains(path, "output"), slices.Contains(path, "manual"):
+				return r.Text(text)
+			}
+			return text
+		})
+	}
+	return e
+}

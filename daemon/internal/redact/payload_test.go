@@ -3,6 +3,7 @@ package redact_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -106,4 +107,10 @@ func TestOnlyThePartsOfADefinitionThatNeedItAreSealed(t *testing.T) {
 		{Definition: events.Definition{Components: []events.ComponentDefinition{told}}},
 	}})
 	assert.Equal(t, got.Components[1].Spec, adopted.Generations[0].Definition.Components[0].Spec)
+}
+
+func TestStoredEventsAreShownMasked(t *testing.T) {
+	const data = `{"id":"token:1","action":{"cmd":"curl -H 'Authorization: Bearer %[1]s'"},"output":"password=%[1]s"}`
+	stored := events.Event{Type: events.TypeStepFinished, Data: fmt.Appendf(nil, data, "hunter2")}
+	assert.JSONEq(t, fmt.Sprintf(data, redact.Mask), string(new(redact.Redactor).Stored(stored).Data))
 }
