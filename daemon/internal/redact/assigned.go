@@ -182,6 +182,10 @@ func flagValue(line string, at int) span {
 
 // valueAt returns the quoted text or the word that follows some blanks. A map or a list gives an empty span.
 func valueAt(line string, at int) span {
+	ends := " \t;"
+	if strings.HasSuffix(line[:at], `":`) { // JSON may have no blank at all
+		ends += ",}]"
+	}
 	at = skipBlanks(line, at)
 	rest := line[at:]
 	if rest == "" || strings.ContainsAny(rest[:1], "{[|>") || strings.HasPrefix(rest, "map[") {
@@ -192,7 +196,7 @@ func valueAt(line string, at int) span {
 			return span{at, at + quotedLength(rest, quote)}
 		}
 	}
-	if end := strings.IndexAny(rest, " \t;"); end >= 0 {
+	if end := strings.IndexAny(rest, ends); end >= 0 {
 		rest = rest[:end]
 	}
 	return span{at, at + len(strings.TrimRight(rest, closers))}

@@ -76,7 +76,7 @@ func TestEveryOutputLeavesMessagesAndInstructions(t *testing.T) {
 		`export PASSWORD=$(kubectl get secret -n shop db -o jsonpath="{.data.password}" | base64 -d)`,
 		`echo "Password: $(kubectl get secret db)"`, "Get the password: helm get notes db", "--set auth.password=<password>",
 		`kubectl run c --env="PGPASSWORD=$PASSWORD" -- mysql -p"${PASSWORD}" --token ${TOKEN}`, "vault login -method=oidc role=dev",
-		"kubectl create configmap c --from-literal=mode=fast", "password: [redacted]",
+		"kubectl create configmap c --from-literal=mode=fast", "password: [redacted]", `{"token":null,"spec":{"useToken":false},"n":1}`,
 		"no -----BEGIN PRIVATE KEY----- in the file\nthe key is missing\n\n\n\n\nE0101 at /etc/tls",
 	} {
 		for output, got := range outputs(text) {
