@@ -11,7 +11,17 @@ import (
 // Conceal returns payloads as events may hold them. It masks every text in them, and gives
 // each part of a definition that this alters, or that has values for a removal, to seal.
 func (r *Redactor) Conceal(payloads []events.Payload, seal func([]byte) (string, error)) ([]events.Payload, error) {
-	// A plan stands before its definition, and may repeat what only that shows to be a secret.
+	// A plan, or an earlier generation, may repeat what only a later definition shows to be a secret.
+	for _, payload := range payloads {
+		switch p := payload.(type) {
+		case events.DefinitionRecorded:
+			r.AddDefinition(p.Definition)
+		case events.GenerationsAdopted:
+			for _, g := range p.Generations {
+				r.AddDefinition(g.Definition)
+			}
+		}
+	}
 	payloads = slices.Clone(payloads)
 	for i, payload := range payloads {
 		var err error
@@ -68,4 +78,22 @@ func (r *Redactor) maskPayload(payload events.Payload) (events.Payload, error) {
 		return payload, nil
 	}
 	return events.Event{Type: kind, Data: masked}.Payload()
+}
+
+// Stored returns an event with its commands and messages masked, which an earlier version
+// recorded whole. Only the event's data changes, and not the bytes that the ledger holds.
+func (r *Redactor) Stored(e events.Event) events.Event {
+	switch e.Type {
+	case events.TypeOperationStarted, events.TypeStepStarted, events.TypeStepFinished, events.TypeOperationFinished:
+		e.Data = events.Rewrite(e.Data, func(path []string, text string) string {
+			switch {
+			case slices.Contains(path, "action"):
+				return cover(text, r.inField(path[len(path)-1], text))
+			case slices.Contains(path, "message"), slices.Contains(path, "output"), slices.Contains(path, "manual"):
+				return r.Text(text)
+			}
+			return text
+		})
+	}
+	return e
 }

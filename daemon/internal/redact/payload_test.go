@@ -3,6 +3,7 @@ package redact_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,9 +26,9 @@ func TestCommandsAreRecordedMasked(t *testing.T) {
 	for cmd, want := range map[string]string{
 		`curl -H "Authorization: Bearer abc.def" api`:           `curl -H "Authorization: Bearer [redacted]" api`,
 		`curl -H 'Authorization: token abcdef' api`:             `curl -H 'Authorization: token [redacted]' api`,
-		`curl -H "X-Api-Key: abcdef" api`:                       `curl -H "X-Api-Key: [redacted] api`,
+		`curl -H "X-Api-Key: abcdef" api`:                       `curl -H "X-Api-Key: [redacted]" api`,
 		`curl -u ann:hunter2 api`:                               `curl -u ann:[redacted] api`,
-		`curl https://ann:hunter2@api/?token=abc&v=2`:           `curl https://[redacted]@api/?token=[redacted]`,
+		`curl https://ann:hunter2@api/?token=abc&v=2`:           `curl https://[redacted]@api/?token=[redacted]&v=2`,
 		`curl -d "{\"password\":\"hunter2\"}" api`:              `curl -d "{\"password\":[redacted]}" api`,
 		`kubectl create secret s --from-literal=password=hunt2`: `kubectl create secret s --from-literal=password=[redacted]`,
 		`PGPASSWORD='a b' psql`:                                 `PGPASSWORD=[redacted] psql`,
@@ -106,4 +107,10 @@ func TestOnlyThePartsOfADefinitionThatNeedItAreSealed(t *testing.T) {
 		{Definition: events.Definition{Components: []events.ComponentDefinition{told}}},
 	}})
 	assert.Equal(t, got.Components[1].Spec, adopted.Generations[0].Definition.Components[0].Spec)
+}
+
+func TestStoredEventsAreShownMasked(t *testing.T) {
+	const data = `{"id":"token:1","action":{"cmd":"curl -H 'Authorization: Bearer %[1]s'"},"output":"password=%[1]s"}`
+	stored := events.Event{Type: events.TypeStepFinished, Data: fmt.Appendf(nil, data, "hunter2")}
+	assert.JSONEq(t, fmt.Sprintf(data, redact.Mask), string(new(redact.Redactor).Stored(stored).Data))
 }
