@@ -104,6 +104,7 @@ fuzz:
 	$(FUZZ) FuzzShortcut ./events
 	$(FUZZ) FuzzTokens ./daemon/scope
 	$(FUZZ) FuzzRead ./daemon/internal/archive
+	$(FUZZ) FuzzFinder ./daemon/internal/redact
 
 lint: $(GOLANGCI)
 	$(GOLANGCI) run

@@ -121,7 +121,7 @@ func (c *creator) runCommand(ctx context.Context, a events.Action, base string) 
 func (c *creator) tryCommand(ctx context.Context, a events.Action, setting run.Setting) error {
 	var output io.Writer
 	if !valueOf(a.Mute) {
-		lines := &run.Output{Redact: c.redactor.Text, Show: func(lines []string) {
+		lines := &run.Output{Redact: c.redactor.Lines(), Show: func(lines []string) {
 			for _, line := range lines {
 				c.show("    | " + line)
 			}

@@ -110,6 +110,15 @@ func TestOnCreateShowsAndRecordsNoSecret(t *testing.T) {
 	assert.NotContains(t, string(pkg.Definition.Components[0].Spec), password)
 }
 
+func TestOnCreateMasksASecretOfSeveralLines(t *testing.T) {
+	source := withOnCreate("{before: [{cmd: cat settings}]}")
+	source["settings"] = "password: |\n  in-a-block\n"
+	opts, lines := allowCreate(t)
+	_, _, err := Load(t.Context(), source.write(t), opts)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"    | password: |", "    |   [redacted]"}, (*lines)[1:])
+}
+
 func TestAFailingOnCreateAction(t *testing.T) {
 	for action, want := range map[string]struct{ tries, cause string }{
 		"{cmd: 'echo >> tries; exit 3', maxRetries: 2}":                       {"\n\n\n", "exit status 3"},
