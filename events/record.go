@@ -74,7 +74,7 @@ type Chart struct {
 	Revision   Revision `json:"revision,omitzero"`
 	HelmStatus string   `json:"helmStatus,omitempty"`
 	NoWait     bool     `json:"noWait,omitempty"`
-	// Repeats is the UID of the first revision with the same inputs, or the same chart, values and output, if that is an earlier one.
+	// Repeats is the UID of the first revision with the same inputs or the same objects, if that is an earlier one.
 	Repeats string `json:"repeats,omitempty"`
 	// Healthy lists contents that no deploy waited for, and that a later step found ready.
 	Healthy []string `json:"healthy,omitempty"`

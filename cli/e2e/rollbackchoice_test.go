@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +55,45 @@ func TestRollbackTakesTheSameInputsForOneState(t *testing.T) {
 	deploy("good")
 	e.job().ok("rollback", "shop", "--yes")
 	assert.Equal(t, "bad", e.value("one"), "a rollback's revision has the inputs of the one that it repeats")
+}
+
+func TestRollbackTakesTheSameObjectsForOneState(t *testing.T) {
+	t.Parallel()
+	labelled := configMap("labelled", "", `labels: {helm.sh/chart: "shop-{{ .Chart.Version }}"}`)
+	for name, c := range map[string]struct{ objects, unused string }{
+		"a new version and an unused value": {labelled, "build=BUILD"},
+		"a new version and random output":   {labelled + randomObject, "build=same"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t).withoutDaemon()
+			install := func(build int, word string) {
+				job := e.job()
+				job.ok(job.installFiles(map[string]string{
+					"Chart.yaml":        fmt.Sprintf("{apiVersion: v2, name: shop, version: 1.0.%d}", build),
+					"templates/cm.yaml": configMap("shop", word) + c.objects,
+				}, "--history-max=2", "--set", strings.ReplaceAll(c.unused, "BUILD", strconv.Itoa(build)))...)
+			}
+			install(0, "good")
+			for build := range 11 {
+				install(build+1, "bad")
+			}
+			assert.Contains(t, e.job().ok("rollback", "shop", "--yes").stderr, "returns to generation 1")
+			assert.Equal(t, "good", e.value("shop"))
+		})
+	}
+}
+
+func TestRollbackDoesNotPassOverAHotfixUnasked(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("shop", "old")))
+	e.helmUpgrade(config("shop", "hotfix"), nil)
+	for range 3 {
+		e.job().ok("deploy", e.shop(config("shop", "bad")), "--force", "--force-conflicts", "--history-max=1")
+	}
+	assert.Contains(t, e.job().exits(2, "rollback", "shop", "--yes").stderr, "`helm rollback shop 2 -n "+e.ns+"`, or go past it with --to 1")
+	assert.Equal(t, "bad", e.value("shop"))
+	e.job().ok("rollback", "shop", "--yes", "--to=1")
+	assert.Equal(t, "old", e.value("shop"))
 }
 
 func TestRollbackTellsStatesApartByWhatAPostRendererDid(t *testing.T) {

@@ -17,14 +17,44 @@ func (h *history) contentOf(rel *release.Release) string {
 	return cmp.Or(h.repeatedContent(h.payloadOf(rel)), repeatedRecord(rel.Labels, rel.Version), h.revision(rel).UID)
 }
 
-// repeatedContent returns the content of an earlier revision that has the same output or the same inputs, or "".
+// repeatedContent returns the content of an earlier revision that is the same state, or "".
 func (h *history) repeatedContent(p payload) string {
 	for _, earlier := range h.revisions {
-		if earlier.Version < p.Version && (sameContent(earlier, p.Release) || sameInputs(h.payloadOf(earlier), p)) {
+		if earlier.Version < p.Version && h.sameState(h.payloadOf(earlier), p) {
 			return h.contentOf(earlier)
 		}
 	}
 	return ""
+}
+
+// sameState reports whether a rollback from one revision to the other would undo nothing that anybody has changed.
+func (h *history) sameState(a, b payload) bool {
+	return slices.Equal(h.output(a.Release), h.output(b.Release)) || sameInputs(a, b) || h.onlyVersionDiffers(a, b)
+}
+
+// onlyVersionDiffers reports whether two revisions have the same inputs but for the chart's version, and show that
+// only in their labels. It is for the charts whose output is never the same twice.
+func (h *history) onlyVersionDiffers(a, b payload) bool {
+	if a.Inputs == "" || a.Inputs != b.Inputs || !slices.Equal(imagesOf(a.Release), imagesOf(b.Release)) {
+		return false
+	}
+	before, after := h.output(a.Release), h.output(b.Release)
+	shows := func(was, is string) bool {
+		return was != is && (before.mentionsMore(was, after) || after.mentionsMore(is, before))
+	}
+	was, is := versionsOf(a.Release), versionsOf(b.Release)
+	return !shows(was.chart, is.chart) && !shows(was.app, is.app)
+}
+
+// output is [outputOf], which it calls once for each revision.
+func (h *history) output(rel *release.Release) output {
+	if h.outputs == nil {
+		h.outputs = map[*release.Release]output{}
+	}
+	if _, known := h.outputs[rel]; !known {
+		h.outputs[rel] = outputOf(rel)
+	}
+	return h.outputs[rel]
 }
 
 // History tells apart the revisions of a release, and looks at the objects of the newest.
@@ -37,7 +67,9 @@ func (c *Client) History(ctx context.Context, name events.Release) (reconcile.Hi
 	for _, rel := range h.revisions {
 		manifest, err := parse(rel.Manifest)
 		inert := err == nil && !slices.ContainsFunc(manifest, func(d document) bool { return !isInert(d) })
-		found.Revisions = append(found.Revisions, reconcile.StoredRevision{Revision: h.revision(rel), Content: h.contentOf(rel), Inert: inert})
+		found.Revisions = append(found.Revisions, reconcile.StoredRevision{
+			Revision: h.revision(rel), Content: h.contentOf(rel), Inert: inert, ByOthers: deployedByOthers(rel),
+		})
 	}
 	return found, nil
 }

@@ -28,6 +28,8 @@ type history struct {
 	records map[int]*corev1.Secret
 	extras  map[int]extras
 	secrets typedcorev1.SecretInterface
+	// outputs caches [history.output].
+	outputs map[*release.Release]output
 }
 
 // history reads a release's records. Unlike Helm, it takes no error for an
@@ -57,7 +59,7 @@ func (c *Client) history(ctx context.Context, name events.Release) (*history, er
 // clone returns a copy that later changes of status leave alone.
 func (h *history) clone() *history {
 	copied := *h
-	copied.revisions = nil
+	copied.revisions, copied.outputs = nil, nil
 	for _, rel := range h.revisions {
 		rel = new(*rel)
 		rel.Info = new(*rel.Info)

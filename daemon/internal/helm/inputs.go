@@ -19,7 +19,7 @@ import (
 // inputs are all that the user gives to a render. Many charts render a random value, the
 // time or the revision's number, so only the inputs tell whether anybody has changed anything.
 type inputs struct {
-	// Chart is a digest of the chart as it was loaded.
+	// Chart is a digest of the chart as it was loaded, less its versions, which Helm's record has.
 	Chart  string
 	Values spec.Values `json:",omitempty"`
 	// Tokens holds the values of those that the chart rendered.
@@ -38,6 +38,14 @@ type inputsDigest string
 func (in inputs) digest() inputsDigest {
 	text, _ := json.Marshal(in) // Helm's record holds the values as JSON too
 	return inputsDigest(events.Hash(text))
+}
+
+// digestWithoutVersions is [digestOfChart] without the version and the application's version of the top chart.
+func digestWithoutVersions(loaded *chart.Chart) string {
+	bare := *loaded
+	bare.Metadata = new(*loaded.Metadata)
+	bare.Metadata.Version, bare.Metadata.AppVersion = "", ""
+	return digestOfChart(&bare)
 }
 
 // digestOfChart covers a chart and its subcharts. It leaves out what `helm dependency update` makes anew
@@ -83,11 +91,21 @@ func (h *history) payloadOf(rel *release.Release) payload { return payload{rel, 
 // sameInputs reports whether two revisions were made from the same inputs. What
 // templates look up in the cluster is no input, but another image always makes a difference.
 func sameInputs(a, b payload) bool {
-	same := a.Inputs == b.Inputs
+	same := a.Inputs == b.Inputs && versionsOf(a.Release) == versionsOf(b.Release)
 	if a.Inputs == "" || b.Inputs == "" {
 		same = sameStoredInputs(a.Release, b.Release)
 	}
 	return same && slices.Equal(imagesOf(a.Release), imagesOf(b.Release))
+}
+
+// versions are the inputs that an [inputsDigest] leaves out.
+type versions struct{ chart, app string }
+
+func versionsOf(rel *release.Release) versions {
+	if rel.Chart == nil || rel.Chart.Metadata == nil {
+		return versions{}
+	}
+	return versions{rel.Chart.Metadata.Version, rel.Chart.Metadata.AppVersion}
 }
 
 func imagesOf(rel *release.Release) []string {

@@ -33,6 +33,25 @@ func TestWhichRevisionsAreOneState(t *testing.T) {
 	values := func(word string) edit { return func(p *payload) { p.Config = spec.Values{"word": word} } }
 	unlabelled, steady := replace(packageLabel, "app"), func(p *payload) { p.Manifest = "" }
 	subchart := func(p *payload) { p.Chart.Metadata.Dependencies = []*chart.Dependency{{Name: "db"}} }
+	version := func(v string) edit { return func(p *payload) { p.Chart.Metadata.Version = v } }
+	const workload = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, labels: {%s}}, spec: {%s}}"
+	object := func(labels, spec string) edit {
+		return func(p *payload) { p.Manifest = fmt.Sprintf(workload, labels, spec) }
+	}
+	stamped := func(v string) edit {
+		labels := "helm.sh/chart: web-" + v + ", app.kubernetes.io/version: " + v
+		return object(labels, "template: {metadata: {labels: {"+labels+"}, annotations: {checksum/config: of-"+v+"}}}")
+	}
+	selecting := func(v string) edit { return object("", "selector: {matchLabels: {app.kubernetes.io/version: "+v+"}}") }
+	hook := func(event release.HookEvent, name, script string) edit {
+		text := "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}, data: {run: " + script + "}}"
+		return func(p *payload) {
+			p.Manifest, p.Hooks = "", []*release.Hook{{Events: []release.HookEvent{event}, Manifest: text}}
+		}
+	}
+	random := func(v, label string) []edit {
+		return []edit{digest("a"), version(v), replace("labels: {", "labels: {fixed: 1.0.0, "+label+": "+v+", ")}
+	}
 	for name, c := range map[string]struct {
 		revisions [][]edit
 		want      string
@@ -46,6 +65,18 @@ func TestWhichRevisionsAreOneState(t *testing.T) {
 		"those, with a variable":       {[][]edit{{values("###ZARF_VAR_A###")}, {values("###ZARF_VAR_A###")}}, "12"},
 		"those, with a subchart":       {[][]edit{{subchart}, {subchart}}, "12"},
 		"those, of no package":         {[][]edit{{unlabelled}, {unlabelled}}, "12"},
+
+		"a version that nothing renders":    {[][]edit{{steady, version("1.0.0")}, {steady, version("1.0.1")}}, "11"},
+		"a value that nothing renders":      {[][]edit{{steady, values("2")}, {steady, values("3")}}, "11"},
+		"version labels and checksums":      {[][]edit{{stamped("1.0.0"), values("2")}, {stamped("1.0.1"), values("3")}}, "11"},
+		"another label":                     {[][]edit{{object("tier: a", "")}, {object("tier: b", "")}}, "12"},
+		"a version in a selector":           {[][]edit{{selecting("1.0.0")}, {selecting("1.0.1")}}, "12"},
+		"random output, and version labels": {[][]edit{random("1.0.0", "helm.sh/chart"), random("1.0.1", "helm.sh/chart")}, "11"},
+		"that, and the version elsewhere":   {[][]edit{random("1.0.0", "track"), random("1.0.1", "track")}, "12"},
+		"a hook that no rollback runs":      {[][]edit{{hook(release.HookPreUpgrade, "a", "a")}, {hook(release.HookPreUpgrade, "a", "b")}}, "11"},
+		"a hook that can still run": {
+			[][]edit{{hook(release.HookPreDelete, "a", "a")}, {hook(release.HookPreDelete, "b", "a")}, {hook(release.HookPreDelete, "b", "b")}}, "113",
+		},
 	} {
 		h := &history{records: map[int]*corev1.Secret{}, extras: map[int]extras{}}
 		got := ""

@@ -41,7 +41,7 @@ func (r *revision) render(source spec.Chart) (err error) {
 	source.Values, _ = copystructure.Must(copystructure.Copy(r.inherit(source.Values))).(spec.Values)
 	plain := *cmp.Or(r.Style.Plain, &spec.Plain{ResetValues: true})
 	// The chart is digested first, since a render drops its disabled subcharts and may replace its defaults.
-	given := inputs{Chart: digestOfChart(r.chart), ReuseValues: plain.ReuseValues, EnableDNS: plain.EnableDNS}
+	given := inputs{Chart: digestWithoutVersions(r.chart), ReuseValues: plain.ReuseValues, EnableDNS: plain.EnableDNS}
 	if r.installation.upgrades() {
 		r.description = cmp.Or(plain.Description, "Upgrade complete")
 		r.next, err = r.renderUpgrade(config, source, plain)
@@ -57,7 +57,7 @@ func (r *revision) render(source spec.Chart) (err error) {
 	}
 	given.Values = r.next.Config
 	r.inputs = given.digest()
-	return checkMoved(r.next, source.MovedFrom)
+	return cmp.Or(checkMoved(r.next, source.MovedFrom), r.checkForgotten())
 }
 
 // checkMoved refuses the objects and hooks that would stay in the namespace which an override has replaced.

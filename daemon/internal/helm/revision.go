@@ -41,6 +41,8 @@ type revision struct {
 	sensitive   sensitivePlaces
 	inherited   inheritedValues
 	inputs      inputsDigest
+	// forgotten names the values that another tool gave, and that it does not inherit because they never worked.
+	forgotten string
 	// adopting lists the objects that it takes over.
 	adopting []events.Object
 	// namespaces are those that it needs, and targets its objects, hooks aside.

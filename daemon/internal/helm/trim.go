@@ -35,9 +35,9 @@ func (r *revision) trim(h *history) {
 }
 
 // surplus returns the revisions that are older than the newest few. It spares those that
-// are deployed, those that an undo or a rollback needs, and the last one from before decklog.
+// are deployed, those that an undo or a rollback needs or must not overlook, and the last one from before decklog.
 func (h *history) surplus(newest int, needed []int) []int {
-	spared := append([]int{h.beforeDecklog()}, needed...)
+	spared := append([]int{h.beforeDecklog(), h.hotfixAfter(needed)}, needed...)
 	versions := slices.Sorted(maps.Keys(h.records))
 	return slices.DeleteFunc(versions[:max(0, len(versions)-newest)], func(version int) bool {
 		known := h.numbered(version)
@@ -51,9 +51,24 @@ func (h *history) beforeDecklog() (version int) {
 		if author(rel.Labels, rel.Version) != "" {
 			break
 		}
-		if status := rel.Info.Status; status == release.StatusSuperseded || status == release.StatusDeployed {
+		if deployedByOthers(rel) {
 			version = rel.Version
 		}
 	}
 	return version
+}
+
+// hotfixAfter returns the last revision that another tool has deployed, if a rollback to one of some others would pass over it, or 0.
+func (h *history) hotfixAfter(targets []int) int {
+	hotfix := h.newest(deployedByOthers)
+	if hotfix == nil || !slices.ContainsFunc(targets, func(version int) bool { return version > 0 && version < hotfix.Version }) {
+		return 0
+	}
+	return hotfix.Version
+}
+
+// deployedByOthers reports whether another tool has made a revision, and succeeded.
+func deployedByOthers(rel *release.Release) bool {
+	status := rel.Info.Status
+	return author(rel.Labels, rel.Version) == "" && (status == release.StatusSuperseded || status == release.StatusDeployed)
 }

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"reflect"
@@ -124,21 +125,75 @@ func (r *revision) inheritedByRewritten(rel *release.Release) spec.Values {
 // inherit returns the values for the new revision: those that are given, over those that another tool gave the release.
 func (r *revision) inherit(given spec.Values) spec.Values {
 	plain := r.Style.Plain
+	r.forgotten = ""
 	if !r.installation.upgrades() || r.Style.ResetValues || plain != nil && plain.ResetValues {
 		return given
-	}
-	if r.before.deployed() == nil && len(given) > 0 {
-		return given // values that never worked may be why it failed
 	}
 	last := cmp.Or(r.before.deployed(), r.before.latest())
 	r.inherited = r.inheritedBy(last).beneath(given)
 	if len(r.inherited.Values) == 0 {
 		return given
 	}
-	r.Warn(fmt.Sprintf("release %s keeps the values that another tool gave it (%s); --reset-values forgets them",
-		r.Step.Release, strings.Join(slices.Sorted(maps.Keys(r.inherited.Values)), ", ")))
+	keys := strings.Join(slices.Sorted(maps.Keys(r.inherited.Values)), ", ")
+	if len(given) > 0 && !r.hasWorked() { // its values may be why it failed
+		r.inherited, r.forgotten = inheritedValues{}, keys
+		r.Warn(fmt.Sprintf("release %s has never worked, and does not keep the values that another tool gave it (%s)", r.Step.Release, keys))
+		return given
+	}
+	r.Warn(fmt.Sprintf("release %s keeps the values that another tool gave it (%s); --reset-values forgets them", r.Step.Release, keys))
 	if plain != nil && len(given) == 0 {
 		return given // Helm then reuses all of the last revision's
 	}
 	return scope.Merge(r.inherited.Values, given)
+}
+
+// hasWorked reports whether a revision of the release has been deployed, or the newest has only outlasted a wait and is ready by now.
+func (r *revision) hasWorked() bool {
+	if r.before.deployed() != nil {
+		return true
+	}
+	if slices.ContainsFunc(r.before.latest().Hooks, func(hook *release.Hook) bool { return hook.LastRun.Phase == release.HookPhaseFailed }) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, lookTimeout)
+	defer cancel()
+	unhealthy, err := r.Unhealthy(ctx, r.Step.Release)
+	return err != nil || len(unhealthy) == 0 // in doubt, its values stay
+}
+
+// checkForgotten refuses a revision that goes without the values of a release that has never worked, and also without some of its storage.
+func (r *revision) checkForgotten() error {
+	if r.forgotten == "" {
+		return nil
+	}
+	kept := storageOf(documents(r.next))
+	lost := slices.DeleteFunc(storageOf(documents(r.before.latest())), func(name string) bool { return slices.Contains(kept, name) })
+	if len(lost) == 0 {
+		return nil
+	}
+	return fmt.Errorf("release %s has never worked, so it would not keep the values that another tool gave it (%s), and would no longer have %s; "+
+		"give the values that it needs, or pass --reset-values", r.Step.Release, r.forgotten, strings.Join(lost, ", "))
+}
+
+// storageOf names the claims and volumes that some objects are, make or mount.
+func storageOf(objects []document) (names []string) {
+	for _, d := range objects {
+		if isStore(nameOf(d.Unstructured)) {
+			names = append(names, d.GetKind()+" "+d.GetName())
+		}
+		for _, template := range claimTemplates(d.Unstructured) {
+			names = append(names, fmt.Sprintf("the claims %s-%s-*", template, d.GetName()))
+		}
+		for _, pod := range []fields{d.Object, child(d.Object, "spec", "template"), child(d.Object, "spec", "jobTemplate", "spec", "template")} {
+			volumes, _ := child(pod, "spec")["volumes"].([]any)
+			for _, entry := range volumes {
+				volume, _ := entry.(fields)
+				if claim, ok := child(volume, "persistentVolumeClaim")["claimName"].(string); ok {
+					names = append(names, claimKind+" "+claim)
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

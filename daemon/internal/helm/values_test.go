@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/decklog/decklog/daemon/spec"
 )
@@ -40,5 +41,29 @@ func TestOnlyWhatHelmChangedIsHelms(t *testing.T) {
 		"a key is given as null": {values{"db": nil, "other": nil}, values{"db": nil, "other": nil}},
 	} {
 		assert.Equal(t, c.want, changedFrom(c.helms, own), name)
+	}
+}
+
+func TestStorageThatAResetOfValuesWouldLose(t *testing.T) {
+	const (
+		claim   = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}"
+		set     = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {volumeClaimTemplates: [{metadata: {name: v}}]}}"
+		bareSet = "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}}"
+		mount   = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: db}, spec: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: mine}}]}}}}"
+	)
+	for name, c := range map[string]struct{ was, is, lost string }{
+		"a claim":              {claim, "", "PersistentVolumeClaim data"},
+		"a template of claims": {set, bareSet, "the claims v-db-*"},
+		"a mount":              {mount, "", "PersistentVolumeClaim mine"},
+		"a claim that stays":   {claim, claim, ""},
+		"no storage":           {bareSet, "", ""},
+	} {
+		before := &history{revisions: []*release.Release{{Manifest: c.was}}}
+		r := revision{work: &work{}, before: before, next: &release.Release{Manifest: c.is}, forgotten: "persistence"}
+		if c.lost == "" {
+			assert.NoError(t, r.checkForgotten(), name)
+		} else {
+			assert.ErrorContains(t, r.checkForgotten(), "no longer have "+c.lost+";", name)
+		}
 	}
 }

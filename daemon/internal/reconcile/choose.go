@@ -37,10 +37,12 @@ type History struct {
 // StoredRevision is one of Helm's records.
 type StoredRevision struct {
 	events.Revision
-	// Content is the same for all revisions that were made from the same inputs, or have the same chart, values and output.
+	// Content is the same for all revisions that were made from the same inputs, or render the same objects.
 	Content string
 	// Inert is set if its objects are ready as soon as they exist, as a ConfigMap is.
 	Inert bool
+	// ByOthers is set if another tool has made it, and succeeded.
+	ByOthers bool
 }
 
 // Condition is how the objects of a revision stand.
@@ -66,7 +68,14 @@ func Choose(p *projector.Package, good []events.Generation, histories map[events
 		}
 	}
 	if goal.Generation == LastGood {
-		return c.lastGood(good)
+		target, err := c.lastGood(good)
+		if err != nil {
+			return Target{}, c.withHelmsChoices(err, good)
+		}
+		if err := c.refuseToPassHotfixes(target, good); err != nil {
+			return Target{}, err
+		}
+		return c.sparing(target), nil
 	}
 	return c.numbered(good, max(goal.Generation, 0))
 }
@@ -129,7 +138,7 @@ func (c chooser) lastGood(good []events.Generation) (Target, error) {
 		all, changing := c.seenHealthy(target)
 		target.Unseen = slices.Clone(unseen)
 		if all {
-			return c.sparing(target), nil
+			return target, nil
 		}
 		if changing && differs && partlySeen == nil {
 			partlySeen = &target
@@ -138,7 +147,7 @@ func (c chooser) lastGood(good []events.Generation) (Target, error) {
 	}
 	switch {
 	case partlySeen != nil:
-		return c.sparing(*partlySeen), nil
+		return *partlySeen, nil
 	case len(unseen) > 0:
 		return Target{}, fmt.Errorf("no earlier generation of %s was seen healthy: their charts were not waited for, and no later deploy found them ready; "+
 			"deploy the version that you want, or name one of these with --to: %s", c.subject(), JoinNumbers(unseen))
@@ -227,10 +236,13 @@ func (c chooser) seenHealthy(target Target) (all, changing bool) {
 }
 
 // sparing settles the revision of each chart, so that a release which already runs what it should is left alone.
+// One with another version of its chart does return, so that its labels agree with the record.
 func (c chooser) sparing(target Target) Target {
 	for _, chart := range declaredCharts(target.Components) {
 		h := c.histories[chart.Release]
-		if h.Deployed && h.runs(*chart) && (chart.NoWait || h.Condition == Ready) {
+		_, now := c.p.Chart(chart.Release)
+		sameVersion := now != nil && now.Version == chart.Version
+		if h.Deployed && h.runs(*chart) && sameVersion && (chart.NoWait || h.Condition == Ready) {
 			chart.Revision = h.newest().Revision
 		} else {
 			chart.Revision = h.restorable(*chart)

@@ -24,12 +24,19 @@ type past struct {
 // newPast reads each deploy as "RELEASE=CONTENT ...", where each release is a component too, and a bare name is a
 // component without a chart. After the content, "?" means that it was not waited for, "+" that it was not but a later
 // step found it ready, and "*" that it was forced. A leading "!" fails the deploy, with each release left at that content.
+// A leading "helm " has Helm deploy one release, and a leading "repair " has decklog do so without a generation.
 // The generations record no repeats, as those of a released binary do not.
 func newPast(deploys ...string) *past {
 	s := &past{histories: map[events.Release]reconcile.History{}}
 	s.p.Key.Package = "shop"
 	healthy := map[events.Release][]string{}
 	for _, deploy := range deploys {
+		if by, word, _ := strings.Cut(deploy, " "); by == "helm" || by == "repair" {
+			name, content, _ := strings.Cut(word, "=")
+			revision := s.store(release(name), content, true)
+			s.histories[release(name)].Revisions[revision.Number-1].ByOthers = by == "helm"
+			continue
+		}
 		deploy, failed := strings.CutPrefix(deploy, "!")
 		s.p.Generation++
 		s.p.Components, s.p.Phase = nil, events.PhaseFailed
@@ -129,6 +136,17 @@ func TestChoose(t *testing.T) {
 		"a noWait chart that broke":               {deploys: "a=good b=good+, a=good b=broken?, a=bad b=broken?", want: "1: a@1 b@1."},
 		"a noWait chart that never was ready":     {deploys: "a=old b=broken?, a=good b=broken?, a=bad b=broken?", want: "2: a@2 b@1."},
 
+		"a hotfix that the bad deploy replaced":    {deploys: "a=old, helm a=hotfix, a=bad, a=bad*", want: "`helm rollback a 2 -n ns`, or go past it with --to 1"},
+		"one that a failed deploy was put back to": {deploys: "a=old, helm a=hotfix, !a=bad, repair a=hotfix", want: "`helm rollback a 2 -n ns`"},
+		"one that returned to an older state":      {deploys: "a=old, a=next, helm a=old, a=bad", want: "`helm rollback a 3 -n ns`"},
+		"one that runs is what is undone":          {deploys: "a=good, helm a=bad", want: "1: a@1."},
+		"so is one that was deployed again":        {deploys: "a=good, helm a=bad, a=bad*", want: "1: a@1."},
+		"one that a generation has followed":       {deploys: "a=old, helm a=hotfix, a=good, a=bad", want: "2: a@3."},
+		"one that was repaired":                    {deploys: "a=good, helm a=edit, repair a=good, a=bad", want: "1: a@1."},
+		"only Helm has a state that differs":       {deploys: "helm a=good, helm a=bad, a=bad*", want: "with `helm rollback a 1 -n ns`"},
+		"by number, past a hotfix":                 {"a=old, helm a=hotfix, a=bad", reconcile.Goal{Generation: 1}, "1: a@1."},
+		"a hotfix of another component":            {"a=good b=old, helm b=hotfix, a=bad b=new", only("a"), "1: a@1."},
+
 		"by number, though nobody saw it healthy": {"a=broken?, a=next", reconcile.Goal{Generation: 1}, "1: a@1."},
 		"by number, a failed one":                 {"a=good, !a=bad, a=next", reconcile.Goal{Generation: 2}, "those are: 3, 1"},
 		"by number, the one that runs":            {"a=good, a=good", reconcile.Goal{Generation: 1}, "would change nothing"},
@@ -169,4 +187,10 @@ func TestChooseRefusesHalfOfAMove(t *testing.T) {
 	moved := &s.p.Components[1]
 	moved.Charts, s.p.Components[0].Charts = slices.Concat(moved.Charts, s.p.Components[0].Charts), nil
 	require.Contains(t, s.choose(reconcile.Goal{Components: []string{"b"}}), "release ns/a was in component a in generation 2, and is in b now")
+}
+
+func TestChooseReturnsAReleaseWhoseVersionAloneDiffers(t *testing.T) {
+	s := newPast("a=good b=same", "a=bad b=same*")
+	s.p.Components[1].Charts[0].Version = "1.0.1"
+	assert.Equal(t, "1: a@1 b@1.", s.choose(reconcile.Goal{}))
 }
