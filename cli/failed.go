@@ -42,7 +42,7 @@ func newFailedCommand(a *app) *cobra.Command {
 	c.addFlags(cmd)
 	cmd.Flags().BoolVar(&c.all, "all", false, "include past failures")
 	cmd.Flags().Var(&c.since, "since", "only failures since this time: "+timeForms)
-	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything is listed, and 2 if the cluster could not be asked")
+	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything is listed, and 2 if the cluster could not be asked or the flags match no package")
 	cmd.Flags().DurationVar(&c.pendingFor, "pending-for", defaultPendingFor, "how long an observed release may be pending before it is listed")
 	return cmd
 }
@@ -60,9 +60,12 @@ func (c *failedCommand) run() error {
 		return err
 	}
 	stale, unchecked := c.lookAtCluster()
-	failures = withNewerFailures(failures, stale)
-	if unchecked = cmp.Or(unchecked, c.incomplete, undecided(stale)); c.exitCode && unchecked != nil && len(failures) == 0 {
-		return usagef("cannot tell whether anything is failing: %w", unchecked)
+	broken := slices.DeleteFunc(c.broken, func(f query.Failure) bool { return f.Time.Before(c.since.Time) })
+	failures = withBrokenReleases(withNewerFailures(failures, stale), broken)
+	if c.exitCode && len(failures) == 0 {
+		if err := cmp.Or(unchecked, c.incomplete, undecided(stale), c.unmatched(r, stale)); err != nil {
+			return usagef("cannot tell whether anything is failing: %w", err)
+		}
 	}
 	err = show(c.app, view.NewFailures(failures), func(w io.Writer, all []view.Failure) error {
 		return view.PrintFailures(w, all, c.severalClusters())

@@ -30,6 +30,8 @@ type scope struct {
 	// and an unknown one is refused in a home that knows others, even if there are local packages.
 	gate         bool
 	checkTimeout time.Duration
+	// broken lists the releases that a gate has found uninstalled or failed by another tool.
+	broken []query.Failure
 	// checkFlag tells whether that was given.
 	checkFlag *pflag.Flag
 	// wholeStream is set for a command that needs the fleet's events, and not only its present state.

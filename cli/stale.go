@@ -86,7 +86,7 @@ func (s *scope) staleAt(ctx context.Context, site *operation.Site) ([]operation.
 	filter.Cluster = site.ID
 	found, err := s.home.Stale(ctx, site.Cluster, filter)
 	if err == nil && s.gate {
-		err = site.CheckSecrets(ctx, filter.StateNamespace)
+		err = s.lookAsGate(ctx, site, filter)
 	}
 	return found, err
 }

@@ -44,6 +44,15 @@ func (p *Package) dropOutdatedDrift(old *Package) {
 	})
 }
 
+// FailuresOf returns the failures that some drift would be if it were on record.
+func (p *Package) FailuresOf(found []events.Drift, now time.Time) []Failure {
+	with := Package{Record: p.Record}
+	for _, d := range found {
+		with.findDrift(now, d)
+	}
+	return with.driftFailures()
+}
+
 // driftFailures lists the releases that another tool has uninstalled, or whose revision by another tool has failed.
 func (p *Package) driftFailures() (failures []Failure) {
 	for _, d := range p.Drift {

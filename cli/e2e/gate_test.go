@@ -2,10 +2,13 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/release"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd/api"
 
@@ -108,4 +111,52 @@ func TestFailureGateDoesNotPassAPackageThatARunnerHasLeftUnfinished(t *testing.T
 	runner.openGate()
 	deploy.exits(0)
 	runner.otherMachine().ok("failed", "--refresh", "--exit-code")
+}
+
+func TestFailureGateDoesNotPassWhatItHasNotLookedAt(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	assert.Contains(t, e.exits(2, "failed", "--exit-code", "-n", e.ns).stderr, "no package matches")
+	e.ok("failed", "-n", e.ns)
+	elsewhere := e.job()
+	elsewhere.state += "-absent"
+	assert.Contains(t, elsewhere.exits(2, "failed", "--exit-code", "--refresh").stderr, "no package matches")
+
+	recorded := e.export()
+	e.writeAsHelm("one", 2, release.StatusFailed)
+	for _, flags := range [][]string{nil, {"--all-clusters"}} {
+		assert.Regexp(t, `shop .*ReleaseFailed`, e.exits(1, append([]string{"failed", "--exit-code"}, flags...)...).stdout)
+	}
+	assert.Equal(t, recorded, e.export())
+	assert.Equal(t, 1, strings.Count(e.exits(1, "failed", "--exit-code", "--refresh").stdout, "ReleaseFailed"))
+	e.kubectl("delete", "secret", "sh.helm.release.v1.one.v2", "-n", e.ns)
+	e.ok("failed", "--exit-code", "--refresh")
+}
+
+// It is not parallel, as it needs the default state namespace to be empty.
+func TestFailureGateNamesTheStateNamespaceThatWasLeftOut(t *testing.T) {
+	e := envOn(t, withCRD).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	assert.Contains(t, e.job().spawn(binary, "failed", "--exit-code", "--refresh").exits(2).stderr, e.state)
+}
+
+func TestFieldThatAStaleCRDHasDroppedIsDrift(t *testing.T) {
+	const (
+		sizeOnly  = "{type: object, properties: {size: {type: integer} } }"
+		withColor = "{type: object, properties: {size: {type: integer}, color: {type: string} } }"
+	)
+	e := newEnv(t).withoutDaemon()
+	chart := config("shop", "1").with(widget("{size: 1, color: red}"))
+	chart.crds = widgetCRDWith(sizeOnly)
+	e.helmInstall(filepath.Join(e.shop(chart), "shop"), nil)
+	// A rollback applies what its revision had, as earlier versions of decklog did in a deploy.
+	e.ok(e.install("shop", config("shop", "2").with(widget("{size: 1}")))...)
+	e.ok("rollback", "shop", "--yes", "--to=0")
+
+	assert.Contains(t, e.exits(1, "drift", "--exit-code").stdout, "spec.color")
+	assert.Contains(t, e.exits(1, "drift", "--repair", "--yes").stdout, "update the CRD first")
+	chart.crds = widgetCRDWith(withColor)
+	e.kubectl("apply", "--server-side", "--force-conflicts", "-f", filepath.Join(e.shop(chart), "shop", "crds"))
+	e.await("the repair", func() bool { return e.try("drift", "--repair", "--yes").code == 0 })
+	assert.Equal(t, "red", e.jsonpath(e.widgets()+"/w", "{.spec.color}"))
 }

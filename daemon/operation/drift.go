@@ -3,6 +3,7 @@ package operation
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -175,25 +176,12 @@ func (r *Runner) recordReleaseDrift(ctx context.Context, site *Site, key events.
 	if err != nil || !reconcile.Comparable(p) {
 		return err
 	}
-	heads, err := s.helm.Survey(s.ctx, p.Releases())
+	found, err := s.findReleaseDrift(p)
 	if apierrors.IsForbidden(err) {
 		s.warn(fmt.Sprintf("what Helm has done to the releases of %s is not known: %v", key.Slug(), err))
 		return nil
 	} else if err != nil {
 		return err
-	}
-	var found []events.Drift
-	for _, chart := range p.Charts() {
-		if !heads[chart.Release].MayHaveDrifted(*chart) {
-			continue
-		}
-		baseline, err := s.helm.Baseline(s.ctx, *chart)
-		if err != nil {
-			return err
-		}
-		if baseline.Drift != nil {
-			found = append(found, *baseline.Drift)
-		}
 	}
 	news := func(p *projector.Package) []events.Payload {
 		return reconcile.DriftNews(p, found, events.Drift.OfRelease)
@@ -202,4 +190,40 @@ func (r *Runner) recordReleaseDrift(ctx context.Context, site *Site, key events.
 		_, err = s.store.RecordDrift(s.ctx, r.writer(), p, news)
 	}
 	return err
+}
+
+// ReleaseFailures returns the releases of a package that another tool has uninstalled, or left failed.
+// It reads no object, and writes nothing, to the cluster or to the ledger.
+func (r *Runner) ReleaseFailures(ctx context.Context, site *Site, key events.Key) ([]projector.Failure, error) {
+	s, err := r.newSession(ctx, site, key)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end(nil)
+	p, err := s.store.Preview(s.ctx, s.actor())
+	if err != nil || !reconcile.Comparable(p) {
+		return nil, err
+	}
+	found, err := s.findReleaseDrift(p)
+	return p.FailuresOf(found, time.Now()), err
+}
+
+func (s *session) findReleaseDrift(p *projector.Package) (found []events.Drift, err error) {
+	heads, err := s.helm.Survey(s.ctx, p.Releases())
+	if err != nil {
+		return nil, err
+	}
+	for _, chart := range p.Charts() {
+		if !heads[chart.Release].MayHaveDrifted(*chart) {
+			continue
+		}
+		baseline, err := s.helm.Baseline(s.ctx, *chart)
+		if err != nil {
+			return nil, err
+		}
+		if baseline.Drift != nil {
+			found = append(found, *baseline.Drift)
+		}
+	}
+	return found, nil
 }

@@ -9,10 +9,15 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/secret"
 )
 
 // Stale is a package that has changed in its cluster since a ledger last saw it, or that the ledger has never seen.
@@ -86,4 +91,24 @@ func (s *Site) CheckSecrets(ctx context.Context, stateNamespace string) error {
 		return err
 	}
 	return secrets.Unreadable()
+}
+
+// StateNamespaces returns the namespaces that have a package secret, or none if the user may not look in all.
+func (s *Site) StateNamespaces(ctx context.Context) ([]string, error) {
+	clients, err := s.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	list, err := clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).List(ctx, metav1.ListOptions{LabelSelector: secret.Label})
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, item := range list.Items {
+		names = append(names, item.Namespace)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }

@@ -66,6 +66,8 @@ type drifted struct {
 	*target
 	// changes go from the deployed value to the live one. There are none if the object is gone.
 	changes []compare.Change
+	// pruned is set if one of them is a field that the server drops, because its CRD lacks it.
+	pruned bool
 }
 
 func (w *work) findDrift(b *Baseline, only func(events.Object) bool) ([]*drifted, error) {
@@ -109,6 +111,12 @@ func (w objectWriter) compareLive(t *target, byHelm bool) (*drifted, error) {
 	if refusal != nil && !errors.As(refusal, new(*apierrors.StatusError)) {
 		return nil, fmt.Errorf("compare %s: %w", t.Object, refusal)
 	}
+	// A dry run has dropped the same fields as the deploy did.
+	var dropped []compare.Change
+	if isCustom(t.Object) && isUnknownField(w.checkNothingDropped(t, after)) {
+		whole := compare.Predict(after, nil, t.want)
+		dropped, after = compare.Objects(after, whole), whole
+	}
 	want, owners := t.want.Object, compare.OwnersOf(t.Seen)
 	var changes []compare.Change
 	for _, c := range withoutDefaults(compare.Objects(t.Seen, after), nil, t.want) {
@@ -126,7 +134,10 @@ func (w objectWriter) compareLive(t *target, byHelm bool) (*drifted, error) {
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	return &drifted{t, changes}, nil
+	pruned := slices.ContainsFunc(changes, func(c compare.Change) bool {
+		return slices.ContainsFunc(dropped, func(d compare.Change) bool { return slices.Equal(c.Path, d.Path) })
+	})
+	return &drifted{t, changes, pruned}, nil
 }
 
 // readAsDeployed reads a target's object in the version that it was deployed in. If the cluster serves its kind in none, it is gone.
@@ -207,6 +218,8 @@ func (d drifted) unrepairable(name events.Release) error {
 		return nil
 	case d.Seen.GetDeletionTimestamp() != nil:
 		return errors.New("it is still being deleted")
+	case d.pruned:
+		return errors.New("the cluster's CRD does not know all of its fields; update the CRD first")
 	}
 	if by := owner(d.Seen.GetAnnotations()); by != "" && by != name.String() {
 		return errors.New("it now belongs to release " + by)
