@@ -283,6 +283,142 @@ func TestScalingDownKeepsClaims(t *testing.T) {
 	e.ok("drift", "shop", "--repair", "--yes")
 	assert.Equal(t, "Retain", whenScaled())
 	assert.Contains(t, e.claims(), "data-db-2")
+	assert.Contains(t, e.ok("status", "shop").stdout, "/data-db-2, of release")
+	e.ok("deploy", pods(3), "--force-conflicts")
+	assert.NotContains(t, e.ok("status", "shop").stdout, "Stored data")
+}
+
+func TestStatefulSetThatIsCreatedOverOrphansKeepsTheirClaims(t *testing.T) {
+	e := newEnv(t).withStorage()
+	pods := func(replicas int) string {
+		return e.shop(component{name: "one", objects: strings.Replace(losingSet(replicas), "whenDeleted: Delete", "whenDeleted: Retain", 1)})
+	}
+	orphan := func() { e.kubectl("delete", "statefulset/db", "--cascade=orphan") }
+	expectRetained := func() {
+		t.Helper()
+		assert.Equal(t, "Retain", e.jsonpath("statefulset/db", "{.spec.persistentVolumeClaimRetentionPolicy.whenScaled}"))
+		assert.Contains(t, e.ok("status", "shop").stdout, "/data-db-1, of release")
+	}
+	e.ok("deploy", pods(2))
+	before := e.claims()
+
+	orphan()
+	for _, args := range [][]string{{"diff", pods(1)}, {"deploy", pods(1), "--dry-run"}, {"deploy", pods(1)}} {
+		assert.Regexp(t, "/data-db-1.*stored data of a pod", e.ok(args...).stdout, args)
+	}
+	expectRetained()
+	orphan()
+	e.ok("drift", "shop", "--repair", "--yes")
+	expectRetained()
+	assert.Equal(t, before, e.claims())
+
+	assert.Contains(t, e.otherMachine().ok("remove", "shop", "--yes").stderr, "/data-db-1 (stored data)")
+	assert.Equal(t, map[string]string{"data-db-0": before["data-db-0"]}, e.claims(), "the set's own policy leaves that one")
+}
+
+func TestStatefulSetThatIsOrphanedDuringAHookKeepsItsClaims(t *testing.T) {
+	e := newEnv(t).withStorage()
+	autoscaled := component{name: "one", objects: strings.Replace(losingSet(1), "  replicas: 1\n", "", 1)}
+	e.ok("deploy", e.shop(autoscaled))
+	e.kubectl("scale", "statefulset/db", "--replicas=2")
+	e.await("a second pod", func() bool { return e.uid("pod/db-1") != "" })
+	before := e.claims()
+
+	deploy := e.start("deploy", e.shop(autoscaled.with(hookJob("resize", "gated", "pre-upgrade", "before-hook-creation")))).awaitSaying("waiting for Job")
+	e.kubectl("delete", "statefulset/db", "--cascade=orphan")
+	e.openGate()
+	assert.Contains(t, deploy.exits(0).stdout, "/data-db-1 (stored data of a pod")
+	assert.Equal(t, before, e.claims())
+}
+
+// mounting gives the pods of a workload a claim.
+func mounting(claim, workload string) string {
+	return strings.Replace(workload, "{containers:", "{volumes: [{name: mounted, persistentVolumeClaim: {claimName: "+claim+"} }], containers:", 1)
+}
+
+func TestClaimThatAStayingWorkloadMountsIsNotDeleted(t *testing.T) {
+	e := newEnv(t).withStorage()
+	web := mounting("data", deployment("web", "ok"))
+	e.ok("deploy", e.shop(config("one", "1").with(web+claimNamed("data")+claimNamed("shared")+claimNamed("scratch")+mounting("scratch", deployment("old", "ok")))))
+	e.apply(mounting("shared", "{apiVersion: v1, kind: Pod, metadata: {name: theirs}, spec: {containers: [{name: main, image: ok}]} }"))
+	before, existing := e.claims(), e.shop(config("one", "2").with(web))
+	delete(before, "scratch")
+
+	assert.Regexp(t, `(?s)^[^!]*DATA LOSS[^\n]*\n[^\n]*/scratch \(stored data\)\n*(Kept|$)`, e.ok("deploy", existing, "--delete-data", "--dry-run").stdout)
+	assert.Equal(t, []string{"PersistentVolumeClaim data", "PersistentVolumeClaim shared"}, e.keeping(0, "deploy", existing, "--delete-data"))
+	assert.Equal(t, before, e.claims())
+
+	removal := e.otherMachine().ok("remove", "shop", "--yes")
+	assert.NotContains(t, removal.stderr, "/shared")
+	assert.Contains(t, removal.stdout, "/shared (stored data, which Pod "+e.ns+"/theirs mounts")
+	assert.Equal(t, map[string]string{"shared": before["shared"]}, e.claims())
+}
+
+func TestRemovalDeletesAClaimThatOnlyThePackageMounts(t *testing.T) {
+	e := newEnv(t).withStorage()
+	user := func(name string) component {
+		return component{name: name, objects: mounting("data", deployment(name, "ok"))}
+	}
+	e.ok("deploy", e.shop(config("db", "1").with(claimNamed("data")), user("web")))
+	e.ok("deploy", e.shop(user("first"), config("db", "1").with(claimNamed("data")), user("web")))
+	assert.Regexp(t, `deletes stored data:\n.*/data `, e.ok("remove", "shop", "--yes").stderr)
+	assert.Empty(t, e.claims())
+}
+
+const twoSecrets = `---
+apiVersion: v1
+kind: Secret
+metadata: {name: password}
+data:
+  password: {{ dig "data" "password" (randAlphaNum 8 | b64enc) (lookup "v1" "Secret" .Release.Namespace "password") }}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: unused} }
+`
+
+func withPassword(workload string) string {
+	return twoSecrets + strings.Replace(workload, "{name: main,", "{name: main, envFrom: [{secretRef: {name: password} }],", 1)
+}
+
+func TestPasswordStaysAndGoesWithItsClaim(t *testing.T) {
+	e := newEnv(t).withStorage()
+	with := e.shop(config("one", "1").with(claimNamed("data") + withPassword(mounting("data", deployment("db", "ok")))))
+	without := func(value string) string { return e.shop(config("one", value)) }
+	e.ok("deploy", with)
+	password, both := e.jsonpath("secret/password", "{.data.password}"), []string{"PersistentVolumeClaim data", "Secret password"}
+
+	for _, value := range []string{"2", "3", "4", "5"} {
+		assert.Equal(t, both, e.otherMachine().keeping(0, "deploy", without(value), "--history-max=1"))
+	}
+	assert.Empty(t, e.uid("secret/unused"))
+	assert.Empty(t, e.keeping(0, "deploy", with))
+	assert.Equal(t, password, e.jsonpath("secret/password", "{.data.password}"))
+	e.ok("drift", "shop", "--exit-code")
+
+	assert.Empty(t, e.keeping(0, "deploy", without("2"), "--delete-data"))
+	assert.Empty(t, e.claims())
+	assert.Empty(t, e.uid("secret/password"))
+
+	e.ok("deploy", with)
+	e.ok("remove", "shop", "--yes")
+	e.expectNothingLeft()
+}
+
+func TestPasswordStaysWithTheClaimsThatAStatefulSetLeaves(t *testing.T) {
+	e := newEnv(t).withStorage()
+	with, without := e.shop(config("one", "1").with(withPassword(strings.ReplaceAll(losingSet(1), ": Delete", ": Retain")))), e.shop(config("one", "2"))
+	e.ok("deploy", with)
+	uid := e.uid("secret/password")
+
+	for _, args := range [][]string{{"deploy", without}, {"deploy", without, "--delete-data"}, {"remove", "shop", "--yes"}} {
+		assert.Equal(t, []string{"Secret password"}, e.keeping(0, args...), args)
+	}
+	e.ok("deploy", with)
+	assert.Equal(t, uid, e.uid("secret/password"))
+
+	e.ok("deploy", without)
+	e.kubectl("delete", "pvc/data-db-0")
+	assert.Empty(t, e.keeping(0, "deploy", without))
+	assert.Empty(t, e.uid("secret/password"))
 }
 
 func TestVolumeGoesOnlyWithARollbackThatAsks(t *testing.T) {

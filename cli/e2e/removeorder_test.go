@@ -32,3 +32,17 @@ func TestADatabaseStaysUntilTheApplicationsPodIsGone(t *testing.T) {
 	e.ok("remove", "shop", "--yes")
 	e.expectNothingLeft()
 }
+
+func TestAChartsDatabaseStaysUntilItsApplicationsPodIsGone(t *testing.T) {
+	e := newEnv(t).withStorage()
+	e.ok("deploy", e.shop(app("web", "ok").with(losingSet(1)+claimNamed("uploads"))))
+	pod, claims := e.holdPod("web"), e.claims()
+
+	assert.Contains(t, e.exits(1, "remove", "shop", "--yes", "--timeout=3s", "--retries=0").stderr, "held by finalizer")
+	assert.Equal(t, claims, e.claims())
+	assert.Equal(t, "db-0", e.jsonpath("pod/db-0", "{.metadata.name}{.metadata.deletionTimestamp}"))
+
+	e.removeFinalizers(pod)
+	e.ok("remove", "shop", "--yes")
+	e.expectNothingLeft()
+}

@@ -90,7 +90,8 @@ func (r *revision) ownObjects() map[events.Object]bool {
 // user drops it from, or removes, a revision that lists it.
 func (w *work) givesBack(f finding, listed bool) bool {
 	if slices.Contains(w.Adopted, f.Object) {
-		return w.Undoing || !listed
+		overdue := isSecret(f.Object) && slices.Contains(w.KeptData, f.Object) // it was dropped, and has only waited for its claims
+		return w.Undoing || !listed && !overdue
 	}
 	return w.Undoing && w.history.predates(f.Seen.GetCreationTimestamp().Time, w.firstListed()[f.Object])
 }

@@ -19,6 +19,7 @@ func (r *revision) cleanUp(ctx context.Context) {
 	defer cancel()
 	w := r.newWork(limited, r.Try, r.history)
 	w.Policy.DeleteData = false // that is for a deploy that succeeds
+	w.remaining = r.before.deployed
 	for _, t := range slices.Backward(r.targets) {
 		if !t.created || isCRD(t.Object) {
 			continue
@@ -36,6 +37,11 @@ func (w *work) deleteCreated(o events.Object) error {
 		return err
 	}
 	if stays, err := w.keepsData(found.Seen); stays || err != nil {
+		return err
+	}
+	weighed := []finding{found}
+	if err := w.keepSecrets(weighed); err != nil || weighed[0].data.stays {
+		w.reportData(weighed[0].judged())
 		return err
 	}
 	return w.delete(found.Subject)

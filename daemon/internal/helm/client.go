@@ -59,6 +59,8 @@ type Client struct {
 	namespacesSeen map[string]bool
 	// supplied holds the namespaces that have been given the pull secrets.
 	supplied sync.Map
+	// dataless holds the releases in which [Client.DataOfUninstall] has found no stored data, so that their removal need not look again.
+	dataless sync.Map
 }
 
 // Style is how a chart's output becomes a release.

@@ -32,6 +32,8 @@ type stores struct {
 	seen []store
 	// partial is set if the user may not read all the claims, or all their owners.
 	partial bool
+	// unlisted is set if it is the claims themselves that the user may not read.
+	unlisted bool
 }
 
 // mayGoWith reports whether an object has to be read for [judgeData] to tell that it holds no data.
@@ -46,10 +48,28 @@ type dataVerdict struct {
 	holds string
 	// stays is set if the object must not be deleted.
 	stays bool
+	// claims are the claims that are at stake, as far as they were seen.
+	claims []events.Object
+	// scaledDown is set for a claim that a StatefulSet has no pod for, and names the set.
+	scaledDown events.Object
+	// mounted is set if it stays because a workload mounts one of the claims.
+	mounted bool
+	// manual is set if no later command of decklog's will delete the data.
+	manual bool
+	// lingers is set if the pods of a release that is uninstalled later will hold up the deletion.
+	lingers bool
 }
 
 // why says why the object stays.
-func (v dataVerdict) why() string { return v.holds + "; " + events.HowToDeleteData }
+func (v dataVerdict) why() string {
+	switch {
+	case v.manual:
+		return v.holds + "; only kubectl deletes that data"
+	case v.mounted:
+		return v.holds + "; once nothing does, " + events.HowToDeleteData
+	}
+	return v.holds + "; " + events.HowToDeleteData
+}
 
 // loses reports whether the object is to be deleted although it holds data.
 func (v dataVerdict) loses() bool { return v.holds != "" && !v.stays }
@@ -61,7 +81,7 @@ func judgeData(live *unstructured.Unstructured, around stores, consent bool) dat
 		return dataVerdict{} // it is too late to keep
 	}
 	if isStore(o) {
-		return dataVerdict{"stored data", !consent}
+		return dataVerdict{holds: "stored data", stays: !consent, claims: claimsOfStore(live)}
 	}
 
 	// The controller may not have made itself the owner of its claims yet.
@@ -75,11 +95,25 @@ func judgeData(live *unstructured.Unstructured, around stores, consent bool) dat
 	}
 	switch {
 	case len(held) > 0:
-		return dataVerdict{"it holds the stored data of " + enumerate(held), !consent}
+		return dataVerdict{holds: "it holds the stored data of " + enumerate(held), stays: !consent, claims: held}
 	case around.partial && (deletesClaims || isCustom(o) || isCRD(o)):
-		return dataVerdict{"it may hold stored data, in claims that you may not read", !consent}
+		return dataVerdict{holds: "it may hold stored data, in claims that you may not read", stays: !consent}
 	}
 	return dataVerdict{}
+}
+
+// claimsOfStore returns a claim itself, or the claim that a volume is bound to.
+func claimsOfStore(live *unstructured.Unstructured) []events.Object {
+	if live.GetKind() == claimKind {
+		return []events.Object{nameOf(live)}
+	}
+	bound := child(live.Object, "spec", "claimRef")
+	namespace, _ := bound["namespace"].(string)
+	name, _ := bound["name"].(string)
+	if name == "" || child(live.Object, "status")["phase"] == "Released" {
+		return nil
+	}
+	return []events.Object{{Kind: claimKind, Namespace: namespace, Name: name}}
 }
 
 func isStore(o events.Object) bool {
@@ -116,11 +150,16 @@ func claimOrdinal(set *unstructured.Unstructured, claim events.Object) (ordinal 
 		return 0, false
 	}
 	for _, template := range claimTemplates(set) {
-		if suffix, ok := strings.CutPrefix(claim.Name, template+"-"+set.GetName()+"-"); ok {
-			if ordinal, err := strconv.ParseInt(suffix, 10, 64); err == nil {
-				return ordinal, true
-			}
+		if ordinal, found := ordinalAfter(template+"-"+set.GetName(), claim.Name); found {
+			return ordinal, true
 		}
 	}
 	return 0, false
+}
+
+// ordinalAfter returns the number in a name of the form PREFIX-NUMBER, if it has that form.
+func ordinalAfter(prefix, name string) (ordinal int64, found bool) {
+	suffix, prefixed := strings.CutPrefix(name, prefix+"-")
+	ordinal, err := strconv.ParseInt(suffix, 10, 64)
+	return ordinal, prefixed && err == nil
 }

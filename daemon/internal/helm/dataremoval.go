@@ -26,7 +26,14 @@ func (c *Client) DataOfUninstall(ctx context.Context, t Try) (report DataReport,
 	if err != nil {
 		return report, err
 	}
-	findings, err := r.inspectAll(slices.DeleteFunc(objects, func(o events.Object) bool { return !around.mayGoWith(o) }))
+	use := r.secretUse()
+	findings, err := r.inspectAll(slices.DeleteFunc(objects, func(o events.Object) bool {
+		withData := isSecret(o) && (len(use.readers(o)) > 0 || slices.Contains(t.KeptData, o))
+		return !withData && !around.mayGoWith(o)
+	}))
+	if err == nil && !slices.ContainsFunc(findings, func(f finding) bool { return f.data.holds != "" }) {
+		c.dataless.Store(t.Step.Release, true)
+	}
 	var weighed []judged
 	for _, f := range findings {
 		if c.Rendered.claims[f.Object] == 0 { // another chart of the deploy may take it
@@ -75,20 +82,23 @@ func (c *Client) DeleteUnusedData(ctx context.Context, t Try) (events.StepFinish
 	r.chart, r.method = r.next.Chart, h.method(r.next.Version)
 
 	dropped, err := r.deleteDroppedData()
+	var surplus []events.Object
 	if err == nil {
-		err = r.deleteSurplusClaims()
+		surplus, err = r.deleteSurplusClaims()
 	}
 	switch {
 	case err != nil:
 		return c.failed(t, err), nil
-	case len(dropped)+len(r.surplus) == 0:
+	case len(dropped)+len(r.surplus)+len(r.kept) == 0:
 		return t.skipped(noDataLeft), nil
 	}
-	left := slices.DeleteFunc(slices.Clone(t.KeptData), func(o events.Object) bool { return slices.Contains(dropped, o) })
-	return t.outcome(events.Succeeded), r.recordKeptData(left)
+	left := slices.DeleteFunc(slices.Clone(t.KeptData), func(o events.Object) bool { return slices.Contains(dropped, o) || slices.Contains(surplus, o) })
+	f := t.outcome(events.Succeeded)
+	f.Kept = r.kept
+	return f, r.recordKeptData(left)
 }
 
-// deleteDroppedData deletes the leftovers that hold stored data, and returns them.
+// deleteDroppedData deletes the leftovers that hold stored data, and returns them. It names those that stay all the same.
 func (r *revision) deleteDroppedData() (deleted []events.Object, err error) {
 	r.listCurrent(documents(r.next))
 	l, err := r.findLeftovers()
@@ -98,8 +108,9 @@ func (r *revision) deleteDroppedData() (deleted []events.Object, err error) {
 	if err != nil {
 		return nil, err
 	}
+	r.reportKeptData(l.keptData()...)
 	for _, f := range l.toDelete {
-		if !f.data.loses() {
+		if !f.data.loses() && !slices.Contains(r.KeptData, f.Object) {
 			continue
 		}
 		r.reportData(f.judged())
@@ -111,31 +122,35 @@ func (r *revision) deleteDroppedData() (deleted []events.Object, err error) {
 	return deleted, nil
 }
 
-// deleteSurplusClaims deletes the claims that the revision's StatefulSets have no pods for, and gives those the chart's policy again.
-func (r *revision) deleteSurplusClaims() error {
+// deleteSurplusClaims deletes and returns the claims that the revision's StatefulSets have no pods for, and gives those the chart's policy again.
+func (r *revision) deleteSurplusClaims() (deleted []events.Object, err error) {
 	manifest, err := parse(r.next.Manifest)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	losing := slices.DeleteFunc(manifest, func(d document) bool {
-		return !isStatefulSet(nameOf(d.Unstructured)) || retentionPolicy(d.Unstructured, "whenScaled") != "Delete"
+		return !isStatefulSet(nameOf(d.Unstructured)) || !deletesWhenScaled(d.Unstructured)
 	})
 	if err := r.findTargets(losing); err != nil {
-		return err
+		return nil, err
 	}
 	for _, claim := range r.surplus {
 		if !isStore(claim.Object) {
 			continue
 		}
+		r.reportData(claim)
+		if claim.stays {
+			continue
+		}
 		found, err := r.inspect(claim.Object)
 		if err == nil && found.state != absent {
-			r.reportData(claim)
 			err = r.persist(func() error { return r.delete(found.Subject) })
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
+		deleted = append(deleted, claim.Object)
 	}
-	retaining := slices.DeleteFunc(r.targets, func(t *target) bool { return t.Seen == nil || retentionPolicy(t.Seen, "whenScaled") == "Delete" })
-	return r.newWriter().writeAll(retaining)
+	retaining := slices.DeleteFunc(r.targets, func(t *target) bool { return t.Seen == nil || deletesWhenScaled(t.Seen) })
+	return deleted, r.newWriter().writeAll(retaining)
 }

@@ -20,7 +20,7 @@ func (w *work) postpones(f finding) bool {
 	return f.data.loses() && !w.Removing && !w.Pruning && w.Step.Kind != events.StepDeleteData
 }
 
-// weighData returns the verdict of [judgeData] on each of some live objects. It changes and reports nothing.
+// weighData returns the verdict of [judgeData] and [judgeMounts] on each of some live objects. It changes and reports nothing.
 func (w *work) weighData(objects ...*unstructured.Unstructured) ([]dataVerdict, error) {
 	var names []events.Object
 	for _, live := range objects {
@@ -33,10 +33,11 @@ func (w *work) weighData(objects ...*unstructured.Unstructured) ([]dataVerdict, 
 		return nil, err
 	}
 	verdicts := make([]dataVerdict, len(objects))
+	amended := make([]*dataVerdict, len(objects))
 	for i, live := range objects {
-		verdicts[i] = judgeData(live, around, w.dataConsent())
+		verdicts[i], amended[i] = judgeData(live, around, w.dataConsent()), &verdicts[i]
 	}
-	return verdicts, nil
+	return verdicts, w.keepMounted(amended...)
 }
 
 // keepsData is asked just before a live object is deleted. If it reports true, the object must
@@ -47,7 +48,7 @@ func (w *work) keepsData(live *unstructured.Unstructured) (bool, error) {
 		return false, err
 	}
 	verdict := verdicts[0]
-	if !verdict.stays || !isHook(live.GetAnnotations()) {
+	if !verdict.stays || verdict.mounted && w.dataConsent() || !isHook(live.GetAnnotations()) {
 		w.reportData(judged{nameOf(live), verdict})
 		return verdict.stays, nil
 	}
@@ -69,13 +70,17 @@ func (w *work) keepData(findings []finding) error {
 	}
 	verdicts, err := w.weighData(objects...)
 	for i, verdict := range verdicts {
-		f := weighed[i]
-		f.data = verdict
-		if verdict.stays {
-			f.state, f.why = kept, verdict.why()
-		}
+		verdict.manual = verdict.stays && w.Removing // the record may go with the package
+		weighed[i].setData(verdict)
 	}
 	return err
+}
+
+func (f *finding) setData(verdict dataVerdict) {
+	f.data = verdict
+	if verdict.stays {
+		f.state, f.why = kept, verdict.why()
+	}
 }
 
 // judged is an object, and what becomes of its stored data.

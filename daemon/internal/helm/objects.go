@@ -91,7 +91,10 @@ func (w *work) inspect(o events.Object) (finding, error) {
 		return f, nil
 	}
 	live, err := w.fetch(&f.Subject)
-	if live == nil {
+	if apierrors.IsForbidden(err) && w.isSurplusClaim(o) { // a chart with a StatefulSet needs no rights to claims
+		f.state, f.why = kept, "stored data that you may not read"
+		return f, nil
+	} else if live == nil {
 		return f, err
 	}
 

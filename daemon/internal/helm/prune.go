@@ -30,6 +30,8 @@ type leftovers struct {
 	adoptedData []finding
 	// kept ones stay where they are, though the deployed revision lists them.
 	kept []finding
+	// unmarked ones are on record as kept data, and lack the release's annotations, as the claims of a StatefulSet do.
+	unmarked []events.Object
 	// unknown says why some could not be looked at.
 	unknown error
 }
@@ -55,6 +57,8 @@ func (r *revision) findLeftovers() (l leftovers, err error) {
 			l.adopted = append(l.adopted, found)
 		case found.state == kept && deployed()[o]:
 			l.kept = append(l.kept, found)
+		case r.isUnmarkedData(found):
+			l.unmarked = append(l.unmarked, o)
 		case found.state != owned, found.hook && !r.isDisposableStore(found):
 		case isCRD(o) && r.ships(o):
 			l.shipped = append(l.shipped, found)
@@ -68,20 +72,30 @@ func (r *revision) findLeftovers() (l leftovers, err error) {
 			l.toDelete = append(l.toDelete, found)
 		}
 	}
-	err = r.keepData(l.toDelete)
-	weighed := l.toDelete
-	l.toDelete = nil
-	for _, f := range weighed {
-		switch {
-		case f.data.holds != "" && slices.Contains(r.Adopted, f.Object):
-			l.adoptedData = append(l.adoptedData, f)
-		case f.data.stays:
-			l.holding = append(l.holding, f)
-		default:
-			l.toDelete = append(l.toDelete, f)
+	if err := r.keepData(l.toDelete); err != nil {
+		return l, err
+	}
+	l.adoptedData, l.toDelete = partition(l.toDelete, func(f finding) bool { return f.data.holds != "" && slices.Contains(r.Adopted, f.Object) })
+	err = r.keepSecrets(l.toDelete)
+	l.holding, l.toDelete = partition(l.toDelete, func(f finding) bool { return f.data.stays })
+	return l, err
+}
+
+// partition returns the findings that match and those that do not, each in their order.
+func partition(findings []finding, match func(finding) bool) (matching, others []finding) {
+	for _, f := range findings {
+		if match(f) {
+			matching = append(matching, f)
+		} else {
+			others = append(others, f)
 		}
 	}
-	return l, err
+	return matching, others
+}
+
+// isUnmarkedData reports whether an object is on record as kept data, and carries no release's annotations.
+func (w *work) isUnmarkedData(f finding) bool {
+	return f.state == kept && slices.Contains(w.KeptData, f.Object) && (f.Seen == nil || owner(f.Seen.GetAnnotations()) == "")
 }
 
 // isDisposableStore reports whether a hook is a claim or a volume of the release's that its own policy would have deleted.
@@ -99,13 +113,16 @@ func (l leftovers) keptData() (kept []judged) {
 
 // stillKept lists the release's kept data, given the leftovers of its deployed revision.
 func (r *revision) stillKept(l leftovers) []events.Object {
-	kept := slices.DeleteFunc(slices.Clone(r.KeptData), func(o events.Object) bool { return r.current[o] || slices.Contains(l.gone, o) })
+	kept := slices.DeleteFunc(slices.Clone(r.KeptData), func(o events.Object) bool {
+		surplus := slices.ContainsFunc(r.surplus, func(claim judged) bool { return claim.Object == o })
+		return r.current[o] || slices.Contains(l.gone, o) || slices.Contains(l.unmarked, o) && !surplus
+	})
 	for _, f := range slices.Concat(l.holding, l.toDelete) {
 		if f.data.holds != "" && !slices.Contains(kept, f.Object) {
 			kept = append(kept, f.Object)
 		}
 	}
-	return kept
+	return withSurplus(kept, r.surplus)
 }
 
 // settled reports whether nothing is left to do about the leftovers.
@@ -160,6 +177,9 @@ func (r *revision) prune() error {
 	if l.unknown != nil {
 		r.Warn("some objects of earlier revisions stay on record: " + l.unknown.Error())
 	}
+	for _, f := range l.holding {
+		err = errors.Join(err, r.noteClaims(f))
+	}
 	for _, f := range l.shipped {
 		// That protects it from later removals too, whichever tool does them.
 		err = errors.Join(err, r.annotate(f, kube.ResourcePolicyAnno, kube.KeepPolicy))
@@ -170,6 +190,7 @@ func (r *revision) prune() error {
 	for _, f := range l.toDelete {
 		if r.postpones(f) {
 			r.reportKeptData(f.judged())
+			err = errors.Join(err, r.noteClaims(f))
 		} else if !f.terminating {
 			err = errors.Join(err, r.persist(func() error { return r.delete(f.Subject) }))
 		}

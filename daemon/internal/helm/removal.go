@@ -54,7 +54,9 @@ func (r *removal) inspectAll(objects []events.Object) ([]finding, error) {
 		if errs[i] != nil {
 			return nil, errs[i]
 		}
-		if f.state == owned {
+		if f.Seen != nil && r.isUnmarkedData(f) && !isKept(f.Seen.GetAnnotations()) && r.isSurplusClaim(f.Object) {
+			f.state, f.why = owned, ""
+		} else if f.state == owned {
 			f.why = r.whyStays(f, started[f.Object])
 		}
 		if f.state == owned && f.why == "" && f.hook {
@@ -68,10 +70,12 @@ func (r *removal) inspectAll(objects []events.Object) ([]finding, error) {
 		}
 		findings[i] = f
 	}
-	if r.Removing { // it deletes stored data, and has said which before it began
-		return findings, nil
+	if _, dataless := r.dataless.Load(r.Step.Release); !dataless || !r.Removing {
+		if err := r.keepData(findings); err != nil {
+			return nil, err
+		}
 	}
-	return findings, r.keepData(findings)
+	return findings, r.keepSecrets(findings)
 }
 
 // whyStays says why an object stays that is the release's by its annotations, or returns "".
@@ -101,17 +105,46 @@ func (r *removal) remove(objects []events.Object, match func(finding) bool) ([]f
 	if err != nil {
 		return nil, err
 	}
-	var going []health.Subject
-	for _, f := range findings {
-		if f.state == owned && match(f) && !r.postpones(f) {
-			r.reportData(f.judged())
-			going = append(going, f.Subject)
+	going, _ := partition(findings, func(f finding) bool { return f.state == owned && match(f) && !r.postpones(f) })
+	for _, round := range deletionRounds(going) {
+		var deleted, awaited []health.Subject
+		for _, f := range round {
+			if !r.Removing { // a removal has named its data before it began
+				r.reportData(f.judged())
+			}
+			deleted = append(deleted, f.Subject)
+			if !f.data.lingers || !isStore(f.Object) {
+				awaited = append(awaited, f.Subject)
+			}
+		}
+		if err := r.deleteByKind(deleted); err != nil {
+			return nil, err
+		}
+		if err := r.awaitGone(awaited); err != nil {
+			return nil, err
 		}
 	}
-	if err := r.deleteByKind(going); err != nil {
-		return nil, err
+	return findings, nil
+}
+
+// deletionRounds splits the objects that are to be deleted, so that an application can use its database until it has shut
+// down. The workloads that hold no claim go first, with the webhooks and APIs that they may serve, if there are any that do.
+func deletionRounds(going []finding) [][]finding {
+	holdsClaims := func(f finding) bool {
+		w, ok := asWorkload(f.Seen)
+		return isStore(f.Object) || ok && w.holdsClaims()
 	}
-	return findings, r.awaitGone(going)
+	isStateless := func(f finding) bool {
+		_, ok := asWorkload(f.Seen)
+		return ok && !holdsClaims(f)
+	}
+	if !slices.ContainsFunc(going, holdsClaims) || !slices.ContainsFunc(going, isStateless) {
+		return [][]finding{going}
+	}
+	first, rest := partition(going, func(f finding) bool {
+		return isStateless(f) || f.Group == "admissionregistration.k8s.io" || f.Group == "apiregistration.k8s.io"
+	})
+	return [][]finding{first, rest}
 }
 
 // unspared returns the objects that are not known to stay.

@@ -21,15 +21,15 @@ func (c *Client) Repair(ctx context.Context, t Try, chart events.Chart) (events.
 	defer cancel()
 	r := c.newRevision(limited, t, h)
 	err = r.repair(chart)
-	if err == nil {
-		f := t.outcome(events.Succeeded)
-		f.Kept = r.kept
-		return f, nil
-	}
-	if cause := context.Cause(limited); cause != nil && !errors.Is(err, cause) {
+	if cause := context.Cause(limited); err != nil && cause != nil && !errors.Is(err, cause) {
 		err = cause
 	}
-	return c.failed(t, err), nil
+	f := t.outcome(events.Succeeded)
+	if err != nil {
+		f = c.failed(t, err)
+	}
+	f.Kept = r.kept
+	return f, nil
 }
 
 func (r *revision) repair(chart events.Chart) error {
@@ -65,6 +65,9 @@ func (r *revision) repair(chart events.Chart) error {
 		return err
 	}
 	r.reportData(surplus...)
+	if err := r.recordKeptData(withSurplus(r.KeptData, surplus)); err != nil {
+		return err
+	}
 	if err := writer.writeAll(r.targets); err != nil || r.Step.NoWait {
 		return err
 	}

@@ -70,6 +70,7 @@ func (c *Client) newRevision(ctx context.Context, t Try, h *history) *revision {
 		announced: setOf(t.Objects), current: map[events.Object]bool{}, unowned: map[events.Object]bool{},
 	}
 	r.applied = sync.OnceValue(func() map[events.Object]appliedContent { return c.appliedBy(r.before) })
+	r.remaining = func() *release.Release { return r.next }
 	r.shipped = sync.OnceValues(func() ([]document, error) { return crdDocuments(r.chart) })
 	return r
 }
@@ -123,12 +124,13 @@ func (r *revision) make(ctx context.Context) error {
 	if !r.Step.NoWait {
 		r.Diagnoser.NoteEarlierTrouble(r.ctx, slices.DeleteFunc(subjectsOf(r.targets), func(s health.Subject) bool { return s.Seen == nil }))
 	}
-	r.reportKeptData(r.surplus...)
-	if len(r.surplus) > 0 && r.dataConsent() { // the claims go only once the operation has succeeded
-		if _, err := r.newWriter().retainClaims(false, r.targets...); err != nil {
+	// The claims go only once the operation has succeeded, and a hook may have deleted or scaled a StatefulSet.
+	if ranHooks || len(r.surplus) > 0 && r.dataConsent() {
+		if err := r.retainClaimsAgain(); err != nil {
 			return err
 		}
 	}
+	r.reportKeptData(r.surplus...)
 	if err := r.newWriter().writeAll(r.targets); err != nil {
 		return err
 	}

@@ -30,11 +30,14 @@ func TestJudgeScaling(t *testing.T) {
 		"a policy that retains":   {live: three, after: set("Retain", "replicas: 1"), around: claims},
 		"retained before":         {live: set("Retain", "replicas: 2"), after: set("Delete", "replicas: 2"), around: claims, want: []string{"data-db-2 stays=true"}},
 		"retained, and used anew": {live: set("Retain", "replicas: 2"), after: three, around: claims},
+		"created over orphans":    {after: set("Delete", ""), around: claims, want: []string{"data-db-1 stays=true", "data-db-2 stays=true"}},
+		"created with every pod":  {after: three, around: claims},
+		"created, and retaining":  {after: set("Retain", ""), around: claims},
 		"unseen claims":           {live: three, after: set("Delete", "replicas: 2"), around: stores{partial: true}, want: []string{"db stays=true"}},
 	} {
 		var got []string
 		if risksClaims(c.live, c.after) {
-			for _, j := range judgeScaling(c.live, c.after, c.around, c.consent) {
+			for _, j := range judgeScaling(c.after, c.live != nil && losesPods(c.live, c.after), c.around, c.consent) {
 				got = append(got, fmt.Sprintf("%s stays=%t", j.Name, j.stays))
 			}
 		}

@@ -62,7 +62,7 @@ func (s *storeSearch) list(kind, namespace string) (allowed bool, err error) {
 		return err
 	})
 	if apierrors.IsForbidden(err) {
-		s.found.partial = true
+		s.found.partial, s.found.unlisted = true, true
 		return false, nil
 	} else if err != nil {
 		return false, fmt.Errorf("look for stored data: %w", err)

@@ -147,6 +147,9 @@ func (r *removal) reportKept(findings []finding) (kept []string, err error) {
 		if f.data.stays || r.postpones(f) {
 			data = append(data, f.Object)
 			f.why = f.data.why()
+			if err := r.noteClaims(f); err != nil {
+				return nil, err
+			}
 		}
 		switch {
 		case f.why == wasAdopted && r.Undoing, r.restoresKept(f):

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/decklog/decklog/events"
@@ -26,6 +27,8 @@ type work struct {
 	firstListed func() map[events.Object]int
 	// kept names, for the outcome, each object that the try has left because it holds stored data or was adopted.
 	kept []string
+	// remaining returns the revision that the release is left with, which in an uninstall is nil.
+	remaining func() *release.Release
 }
 
 func (c *Client) newWork(ctx context.Context, t Try, h *history) *work {
@@ -35,6 +38,7 @@ func (c *Client) newWork(ctx context.Context, t Try, h *history) *work {
 	unrecorded := h.adoptedBeyond(t.Adopted)
 	t.Adopted = slices.Concat(t.Adopted, unrecorded)
 	w := &work{Client: c, Try: t, ctx: ctx, history: h, writer: writer, adoptedUnrecorded: unrecorded}
+	w.remaining = func() *release.Release { return nil }
 	w.firstListed = sync.OnceValue(w.findFirstListed)
 	return w
 }

@@ -48,6 +48,7 @@ func TestLossOfStoredDataIsReportedUnlessItWasAskedFor(t *testing.T) {
 		"a set that deletes claims":   {setWith("whenDeleted", "delete", ""), true},
 		"a set that retains them":     {setWith("whenScaled", "delete", ""), false},
 		"scaling down":                {setWith("whenScaled", "patch", `{"spec":{"replicas":1}}`), true},
+		"a smaller set in its place":  {setWith("whenScaled", "create", `{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Delete"}}}`), true},
 		"scaling up":                  {setWith("whenScaled", "patch", `{"spec":{"replicas":3}}`), false},
 		"scaling down, and retaining": {setWith("whenScaled", "patch", `{"spec":{"replicas":1,"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}`), false},
 	} {
