@@ -133,7 +133,7 @@ func (c *driftCommand) repairAll(ctx context.Context, runner *operation.Runner, 
 			continue
 		}
 		req.Key = key
-		succeeded, err := c.repairOne(ctx, runner, req, reports[i])
+		succeeded, err := c.repairOne(ctx, runner, req, &reports[i])
 		if err != nil {
 			return c.printOutcome(err, nil)
 		}
@@ -150,8 +150,8 @@ func (c *driftCommand) repairAll(ctx context.Context, runner *operation.Runner, 
 	return operation.Refuse(unchecked)
 }
 
-// repairOne marks the drift in a report that is gone afterwards.
-func (c *driftCommand) repairOne(ctx context.Context, runner *operation.Runner, req operation.Request, report diff.Drifts) (succeeded bool, err error) {
+// repairOne marks the drift in a report that is gone afterwards, and adds what the repair has kept.
+func (c *driftCommand) repairOne(ctx context.Context, runner *operation.Runner, req operation.Request, report *diff.Drifts) (succeeded bool, err error) {
 	if err := checkHelmEnv(c.app, &req); err != nil {
 		return false, err
 	}
@@ -160,7 +160,11 @@ func (c *driftCommand) repairOne(ctx context.Context, runner *operation.Runner, 
 	if err != nil {
 		return false, err
 	}
-	if op := result.Operation; op != nil && op.End.Outcome != events.Succeeded {
+	op := result.Operation
+	if op != nil {
+		report.Kept = op.Kept()
+	}
+	if op != nil && op.End.Outcome != events.Succeeded {
 		err = fmt.Errorf("the repair of %s failed (%s): %s", label(req.Key), op.End.Reason, op.End.Message)
 		if c.interrupts.once.Err() != nil {
 			return false, err

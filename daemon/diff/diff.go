@@ -174,4 +174,6 @@ type Drifts struct {
 	Drift          []Drift `json:"drift"`
 	// Skipped says what was not compared, and why.
 	Skipped []string `json:"skipped,omitempty"`
+	// Kept names the stored data that a repair has left in the cluster, and says why.
+	Kept []string `json:"kept,omitempty"`
 }

@@ -55,7 +55,7 @@ func (all *diffLines) drift(d diff.Drift) {
 	}
 }
 
-// PrintRepairs says how much of each package's drift a repair has undone.
+// PrintRepairs says how much of each package's drift a repair has undone, and what it has kept.
 func PrintRepairs(w io.Writer, reports []diff.Drifts) error {
 	var out textBuffer
 	for _, report := range reports {
@@ -72,6 +72,7 @@ func PrintRepairs(w io.Writer, reports []diff.Drifts) error {
 		} else if len(report.Drift) > 0 {
 			out.linef("%s is as deployed again.", name)
 		}
+		out.list("Kept:", report.Kept)
 	}
 	return out.printTo(w)
 }

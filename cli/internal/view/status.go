@@ -196,7 +196,7 @@ func PrintStatus(w io.Writer, p Package) error {
 	for _, data := range p.KeptData {
 		kept = append(kept, fmt.Sprintf("%s, of release %s", data.Object, data.Release))
 	}
-	out.list("\nStored data that was kept (`--delete-data` or `decklog remove` deletes it):", kept)
+	out.list("\nStored data that was kept:", kept)
 	var drift []string
 	for _, d := range p.Drift {
 		drift = append(drift, d.String()+" (seen "+formatTime(d.Found)+")")
