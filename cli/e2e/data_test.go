@@ -280,7 +280,7 @@ func TestScalingDownKeepsClaims(t *testing.T) {
 	assert.Equal(t, map[string]string{"data-db-0": before["data-db-0"]}, e.claims())
 	e.kubectl("scale", "statefulset/db", "--replicas=3")
 	e.await("a third claim", func() bool { return e.claims()["data-db-2"] != "" })
-	assert.Regexp(t, `Kept:\n.*/data-db-2 \(stored data`, e.ok("drift", "shop", "--repair", "--yes").stdout)
+	assert.Regexp(t, `Kept:\n.*/data-db-1 \(stored data.*\n.*/data-db-2 \(stored data`, e.ok("drift", "shop", "--repair", "--yes").stdout)
 	assert.Equal(t, "Retain", whenScaled())
 	assert.Contains(t, e.claims(), "data-db-2")
 	assert.Contains(t, e.ok("status", "shop").stdout, "/data-db-2, of release")

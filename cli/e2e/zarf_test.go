@@ -205,16 +205,17 @@ func TestSensitiveVariablesReachNoRecordAndNoOutput(t *testing.T) {
 	planted := []string{"pl4nted-given!", "pl4nted-default!", "pl4nted-made!", "pl4nted-in-url"}
 	variables := "variables: [{name: WORD, sensitive: true, default: 'pl4nted-default!'}]"
 	e.vars = append(e.vars, "SEED=made!")
+	rejected := e.scripted(variables, "")
+	e.write("scripted/cm.yaml", configMap("one", "", `labels: {l: "###ZARF_VAR_WORD###"}`))
+	results := []result{e.exits(1, "deploy", rejected)}
 	printing := e.scripted(variables, `
     actions:
       onDeploy:
         before:
           - {cmd: 'set -x; echo pl4nted-$SEED', setVariables: [{name: MADE, sensitive: true}]}
           - cmd: 'echo $ZARF_VAR_WORD $ZARF_VAR_MADE; printf %s $ZARF_VAR_WORD | base64; exit 1'`)
-	results := []result{e.exits(1, "deploy", printing, "--set-variables", "WORD="+planted[0])}
-	rejected := e.scripted(variables, "")
-	e.write("scripted/cm.yaml", configMap("one", "", `labels: {l: "###ZARF_VAR_WORD###"}`))
-	results = append(results, e.exits(1, "deploy", rejected), e.exits(2, "deploy",
+	results = append(results, e.exits(1, "deploy", printing, "--set-variables", "WORD="+planted[0]))
+	results = append(results, e.exits(2, "deploy",
 		e.scripted("", "    charts: [{name: c, namespace: $NS, version: 1.0.0, url: 'http://user:pl4nted-in-url@127.0.0.1:1'}]")))
 	e.expectNoLeak(results, planted...)
 }
