@@ -163,9 +163,9 @@ func label(obj *unstructured.Unstructured, key events.Key) {
 func ignoreAgent(obj *unstructured.Unstructured) {
 	labels := map[string]string{agentLabel: "ignore"}
 	addLabels(obj.Object, labels)
-	for _, template := range []fields{child(obj.Object, "spec", "template"), child(obj.Object, "spec", "jobTemplate", "spec", "template")} {
-		if child(template, "spec")["containers"] != nil {
-			addLabels(template, labels)
+	for _, pod := range podPlaces(obj) {
+		if child(pod, "spec")["containers"] != nil {
+			addLabels(pod, labels)
 		}
 	}
 }

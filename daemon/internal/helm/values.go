@@ -184,7 +184,7 @@ func storageOf(objects []document) (names []string) {
 		for _, template := range claimTemplates(d.Unstructured) {
 			names = append(names, fmt.Sprintf("the claims %s-%s-*", template, d.GetName()))
 		}
-		for _, pod := range []fields{d.Object, child(d.Object, "spec", "template"), child(d.Object, "spec", "jobTemplate", "spec", "template")} {
+		for _, pod := range podPlaces(d.Unstructured) {
 			volumes, _ := child(pod, "spec")["volumes"].([]any)
 			for _, entry := range volumes {
 				volume, _ := entry.(fields)

@@ -18,10 +18,15 @@ type workload struct {
 	pod corev1.PodSpec
 }
 
+// podPlaces returns the parts of an object that may describe a pod: itself, its template, and its jobs' template.
+func podPlaces(obj *unstructured.Unstructured) []fields {
+	return []fields{obj.Object, child(obj.Object, "spec", "template"), child(obj.Object, "spec", "jobTemplate", "spec", "template")}
+}
+
 // asWorkload reads the spec of an object's pods, and reports whether it has one.
 func asWorkload(obj *unstructured.Unstructured) (workload, bool) {
-	for _, spec := range []fields{child(obj.Object, "spec"), child(obj.Object, "spec", "template", "spec"), child(obj.Object, "spec", "jobTemplate", "spec", "template", "spec")} {
-		w := workload{Unstructured: obj}
+	for _, pod := range podPlaces(obj) {
+		w, spec := workload{Unstructured: obj}, child(pod, "spec")
 		if spec["containers"] != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &w.pod) == nil {
 			return w, true
 		}
