@@ -40,7 +40,7 @@ func (w *work) deleteCreated(o events.Object) error {
 		return err
 	}
 	weighed := []finding{found}
-	if err := w.keepSecrets(weighed); err != nil || weighed[0].data.stays {
+	if err := w.keepSecrets(weighed, w.findSecretUse); err != nil || weighed[0].data.stays {
 		w.reportData(weighed[0].judged())
 		return err
 	}

@@ -26,9 +26,8 @@ func (c *Client) DataOfUninstall(ctx context.Context, t Try) (report DataReport,
 	if err != nil {
 		return report, err
 	}
-	use := r.secretUse()
 	findings, err := r.inspectAll(slices.DeleteFunc(objects, func(o events.Object) bool {
-		withData := isSecret(o) && (len(use.readers(o)) > 0 || slices.Contains(t.KeptData, o))
+		withData := isSecret(o) && (len(r.secretUse().readers(o)) > 0 || slices.Contains(t.KeptData, o))
 		return !withData && !around.mayGoWith(o)
 	}))
 	if err == nil && !slices.ContainsFunc(findings, func(f finding) bool { return f.data.holds != "" }) {

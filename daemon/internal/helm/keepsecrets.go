@@ -93,8 +93,8 @@ func judgeSecret(claims []events.Object, others []finding) dataVerdict {
 	return v
 }
 
-// secretUse reads the release's revisions, and asks nothing of the cluster.
-func (w *work) secretUse() (u secretUse) {
+// findSecretUse parses all the release's revisions, and asks nothing of the cluster.
+func (w *work) findSecretUse() (u secretUse) {
 	for _, rel := range w.history.revisions {
 		if strings.Contains(rel.Manifest, "claimName") || strings.Contains(rel.Manifest, "volumeClaimTemplates") {
 			u.former = append(u.former, slices.DeleteFunc(w.workloadsOf(rel), func(found workload) bool { return !found.holdsClaims() })...)
@@ -107,14 +107,15 @@ func (w *work) secretUse() (u secretUse) {
 }
 
 // keepSecrets weighs the Secrets among some findings that have been through [work.keepData], and marks as kept those that must stay.
-func (w *work) keepSecrets(findings []finding) error {
+// It calls findUse only if there is a Secret to weigh.
+func (w *work) keepSecrets(findings []finding, findUse func() secretUse) error {
 	isWeighed := func(f finding) bool {
 		return isSecret(f.Object) && f.state == owned && !f.hook && !f.terminating && f.data.holds == ""
 	}
 	if !slices.ContainsFunc(findings, isWeighed) {
 		return nil
 	}
-	use := w.secretUse()
+	use := findUse()
 	var secrets []events.Object
 	for _, f := range findings {
 		if isWeighed(f) && len(use.readers(f.Object))+len(keptWith(f.Seen)) > 0 {

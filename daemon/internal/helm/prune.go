@@ -76,7 +76,7 @@ func (r *revision) findLeftovers() (l leftovers, err error) {
 		return l, err
 	}
 	l.adoptedData, l.toDelete = partition(l.toDelete, func(f finding) bool { return f.data.holds != "" && slices.Contains(r.Adopted, f.Object) })
-	err = r.keepSecrets(l.toDelete)
+	err = r.keepSecrets(l.toDelete, r.findSecretUse)
 	l.holding, l.toDelete = partition(l.toDelete, func(f finding) bool { return f.data.stays })
 	return l, err
 }

@@ -20,6 +20,8 @@ type removal struct {
 	spared map[events.Object]string
 	// hookUsers is read only if there is a hook to delete.
 	hookUsers func() (hookUsers, error)
+	// secretUse is found once for all of an uninstall's passes, as it adds no revision.
+	secretUse func() secretUse
 	// heirs names the release that is to get each shared hook which is marked as this one's.
 	heirs map[events.Object]string
 }
@@ -28,6 +30,7 @@ func (w *work) newRemoval() *removal {
 	latest := w.history.latest()
 	r := &removal{work: w, listed: w.listedBy(latest), spared: map[events.Object]string{}}
 	r.hookUsers, r.heirs = sync.OnceValues(w.findHookUsers), map[events.Object]string{}
+	r.secretUse = sync.OnceValue(w.findSecretUse)
 	if latest == nil {
 		return r
 	}
@@ -75,7 +78,7 @@ func (r *removal) inspectAll(objects []events.Object) ([]finding, error) {
 			return nil, err
 		}
 	}
-	return findings, r.keepSecrets(findings)
+	return findings, r.keepSecrets(findings, r.secretUse)
 }
 
 // whyStays says why an object stays that is the release's by its annotations, or returns "".
