@@ -56,7 +56,8 @@ func TestHistoryAnswersAnAuditor(t *testing.T) {
 }
 
 func TestTailIsTheEndOfWhatTheOtherFiltersGive(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
+	e, _ := newFleet(t) // other tests' events would move the end of a shared stream
+	e.withoutDaemon()
 	user := e.kubectl("auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
 	e.ok("deploy", e.shop(config("one", "1")))
 	between := time.Now().Format(time.RFC3339Nano)
