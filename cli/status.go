@@ -3,11 +3,13 @@ package cli
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/projector"
@@ -80,6 +82,6 @@ func (c *statusCommand) unfinishedElsewhere(args []string) []*projector.Package 
 	if c.home == nil {
 		return nil
 	}
-	all, _ := c.home.Packages(c.interrupts.once, c.filter(args))
+	all, _ := query.FromHome(c.home, c.filter(args)).Packages(c.interrupts.once, time.Time{})
 	return slices.DeleteFunc(all, func(p *projector.Package) bool { return !p.Unfinished() })
 }

@@ -133,24 +133,49 @@ func TestDeployKnowsItsSecretsInTheRecordThatItAdopts(t *testing.T) {
 	fresh.expectNoSecretInHome()
 }
 
-func TestHistoryMasksWhatWasRecordedWhole(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
-	e.ok("deploy", e.shop(config("one", "1")))
+// recordWhole appends an operation as an earlier version wrote it, with a password in its message.
+func (e *env) recordWhole(finished events.OperationFinished) {
 	past := e.history()
 	start := past[slices.IndexFunc(past, func(event events.Event) bool { return event.Type == events.TypeOperationStarted })]
 	home, err := operation.OpenHome(e.Context(), e.home)
-	require.NoError(t, err)
+	require.NoError(e, err)
 	start.Operation, start.Data = "earlier", append([]byte(`{"message":"from https://ann:0ld-word@git.example",`), start.Data[1:]...)
-	end, err := events.New(start.Key, start.Operation, start.Actor, events.OperationFinished{Outcome: events.Succeeded})
-	require.NoError(t, err)
+	end, err := events.New(start.Key, start.Operation, start.Actor, finished)
+	require.NoError(e, err)
 	_, err = home.Ledger.Append(e.Context(), func(*ledger.View) ([]events.Event, error) { return []events.Event{start, end}, nil })
-	require.NoError(t, err)
+	require.NoError(e, err)
+}
+
+func TestHistoryMasksWhatWasRecordedWhole(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.recordWhole(events.OperationFinished{Outcome: events.Succeeded})
 	e.ok("deploy", e.shop(config("one", "2"))) // which brings the cluster and the mirror up to date
 
 	for _, args := range [][]string{{"history"}, {"history", "-o", "html"}, {"history", "-o", "csv"}, {"log"}} {
 		assert.NotContains(t, e.ok(args...).stdout, "0ld-word", args)
 	}
 	assert.Contains(t, e.export(), "0ld-word")
+}
+
+func TestFailureThatWasRecordedWholeIsShownMasked(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	const command = "login --password 0ld-word"
+	e.recordWhole(events.OperationFinished{Outcome: events.Failed, Reason: events.ReasonActionFailed, Message: command, Manual: []string{command}})
+	expectMasked := func(args ...string) {
+		shown := e.ok(args...)
+		assert.Contains(t, shown.stdout, "login --password "+events.Mask, args)
+		assert.NotContains(t, shown.stdout+shown.stderr, "0ld-word", args)
+	}
+
+	expectMasked("status", "shop")
+	expectMasked("status", "shop", "-o", "json")
+	expectMasked("list", "-o", "json")
+	expectMasked("failed", "-o", "json")
+	expectMasked("history", "-o", "html")
+	e.ok("deploy", e.shop(config("one", "2")))
+	expectMasked("failed", "--all")
 }
 
 func TestCheckerFindsWhatAScreenWouldMask(t *testing.T) {

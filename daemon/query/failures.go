@@ -88,6 +88,7 @@ func (r *Reader) recordedFailures(ctx context.Context, at time.Time) (map[failur
 				return nil, err
 			}
 			f, failed := projector.FailureIn(e)
+			maskFailure(&f.Failure)
 			switch {
 			case !failed || !keep(e):
 			case e.Operation == "":

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 )
@@ -50,9 +49,6 @@ func (r *Reader) History(ctx context.Context, opts HistoryOptions) iter.Seq2[eve
 		}
 	}
 }
-
-// byForm is told no secret, and so masks only those that show by their form.
-var byForm redact.Redactor
 
 func (r *Reader) selected(ctx context.Context, opts HistoryOptions) iter.Seq2[events.Event, error] {
 	s := r.newSelection(opts)

@@ -42,14 +42,23 @@ type source interface {
 	operations(ctx context.Context, s logSelection, n int) ([]*Operation, eventLog, error)
 }
 
-// Packages returns the state of the packages at a time, removed ones included.
+// Packages returns the state of the packages at a time, removed ones included. Their failures
+// are masked, as an earlier version recorded them whole.
 func (r *Reader) Packages(ctx context.Context, at time.Time) ([]*projector.Package, error) {
-	return r.source.packages(ctx, at)
+	packages, err := r.source.packages(ctx, at)
+	for _, p := range packages {
+		maskPackage(p)
+	}
+	return packages, err
 }
 
 // Summaries sums up what [Reader.Packages] returns. For a home's present state it is far cheaper.
 func (r *Reader) Summaries(ctx context.Context, at time.Time) ([]*projector.Summary, error) {
-	return r.source.summaries(ctx, at)
+	summaries, err := r.source.summaries(ctx, at)
+	for _, s := range summaries {
+		maskSummary(s)
+	}
+	return summaries, err
 }
 
 // Releases returns what a daemon had observed, by a time, of other tools' Helm releases.
