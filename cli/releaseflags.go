@@ -16,7 +16,7 @@ import (
 // releaseFlags are the flags that say how install makes a release of its chart.
 type releaseFlags struct {
 	applyFlags
-	plain        spec.Plain
+	plain        spec.ChartOptions
 	wait         waitStrategy
 	atomic       bool
 	noHooks      bool

@@ -28,7 +28,7 @@ type ChartOptions struct {
 	// Wait makes the deploy wait until the chart's objects are ready.
 	Wait bool
 	// Install holds the flags that take effect during the deploy.
-	Install spec.Plain
+	Install spec.ChartOptions
 	// ServerSide, Labels and SkipSchema are as in [spec.Chart].
 	ServerSide spec.ServerSide
 	Labels     map[string]string

@@ -129,7 +129,7 @@ func (s *ownedSession) complete(exec *step.ExecContext, opening []events.Event) 
 // recordedStyle is how an operation without a source treats a package's releases.
 func recordedStyle(p *projector.Package) helm.Style {
 	if p.Definition.MadeByInstall() {
-		return helm.Style{Plain: &spec.Plain{}}
+		return helm.Style{Plain: &spec.ChartOptions{}}
 	}
 	return helm.Style{Sensitive: p.Definition.HasSensitiveVariables()}
 }

@@ -75,7 +75,7 @@ func (s *session) clusterPins(key home.DigestKey) []string {
 
 // planFlags spells what else decides the outcome of a deploy.
 func planFlags(req Request, pkg *spec.Package, prune bool) []string {
-	plain := cmp.Or(pkg.Plain, &spec.Plain{})
+	plain := cmp.Or(pkg.Plain, &spec.ChartOptions{})
 	flags := []string{}
 	for flag, given := range map[string]bool{
 		"--prune": prune, "--force": req.Policy.Force, "--force-conflicts": req.Policy.ForceConflicts, "--force-replace": req.Policy.ForceReplace,

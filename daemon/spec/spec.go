@@ -36,7 +36,7 @@ type Package struct {
 	TempDir string
 	// Plain is set for a chart that is installed exactly as Helm would, with
 	// none of Zarf's labels, tokens or handling of namespaces.
-	Plain *Plain
+	Plain *ChartOptions
 	// TakeOwnership adopts the objects that exist already, whoever owns them. A package
 	// that is not Plain also adopts its namespaces.
 	TakeOwnership bool
@@ -52,25 +52,6 @@ type Secrets struct {
 	Given, Reset []string
 	// Needed lists what the selected components read: variables that are not given, and paths with all that is below them.
 	Needed []string
-}
-
-// Plain holds the flags of `helm upgrade --install` that take effect during the deploy.
-type Plain struct {
-	CreateNamespace bool
-	TakeOwnership   bool
-	ResetValues     bool
-	ReuseValues     bool
-	WaitForJobs     bool
-	SkipCRDs        bool
-
-	ResetThenReuseValues bool
-	CleanupOnFail        bool
-	EnableDNS            bool
-	SubchartNotes        bool
-	// LegacyWait leaves custom resources out of the wait, as Helm 3 does.
-	LegacyWait bool
-	// Description is what Helm's record of a success says.
-	Description string
 }
 
 // DryRun holds the flags that only a dry run has.
@@ -120,6 +101,7 @@ type Chart struct {
 	Version string
 	Release events.Release
 	NoWait  bool
+	Options ChartOptions
 	// MovedFrom is the namespace that the package's override has replaced, if any. No object may name it.
 	MovedFrom string
 	// Provenance is the chart's own if it was downloaded, and otherwise the package's.

@@ -33,7 +33,7 @@ type ReleaseOptions struct {
 	Tool   string
 	Values Values
 	Wait   bool
-	Plain  spec.Plain
+	Plain  spec.ChartOptions
 
 	ServerSide       spec.ServerSide
 	Labels           map[string]string
@@ -90,6 +90,7 @@ func Release(ctx context.Context, opts ReleaseOptions) (*spec.Package, error) {
 		Release: events.Release{Namespace: opts.Namespace, Name: opts.Name},
 		NoWait:  !opts.Wait,
 		Values:  merged,
+		Options: opts.Plain,
 
 		Provenance: loaded.Provenance,
 		ServerSide: opts.ServerSide, Labels: opts.Labels, SkipSchema: opts.SkipSchema,

@@ -16,17 +16,17 @@ func TestRelease(t *testing.T) {
 	definition := chartYAML("web", "1.0.0")
 	opts := ReleaseOptions{
 		Name: "front", Namespace: "shop", Tool: "v1", Chart: tree{"Chart.yaml": definition}.write(t),
-		Values: Values{Values: []string{"key=" + password}}, Plain: spec.Plain{CreateNamespace: true},
+		Values: Values{Values: []string{"key=" + password}}, Plain: spec.ChartOptions{CreateNamespace: true},
 	}
 	p, err := Release(t.Context(), opts)
 	require.NoError(t, err)
 
 	assert.Equal(t, "front", p.Name)
 	assert.Equal(t, "shop", p.Override)
-	assert.Equal(t, &spec.Plain{CreateNamespace: true}, p.Plain)
+	assert.Equal(t, &spec.ChartOptions{CreateNamespace: true}, p.Plain)
 	assert.Equal(t, []spec.Component{{Name: "front", Selected: true, Charts: []spec.Chart{{
 		Name: "web", Version: "1.0.0", Release: events.Release{Namespace: "shop", Name: "front"}, NoWait: true,
-		Files: []spec.File{{Name: "Chart.yaml", Data: []byte(definition)}}, Values: spec.Values{"key": password},
+		Files: []spec.File{{Name: "Chart.yaml", Data: []byte(definition)}}, Values: spec.Values{"key": password}, Options: spec.ChartOptions{CreateNamespace: true},
 	}}}}, p.Components)
 
 	d := p.Definition

@@ -66,7 +66,7 @@ type Client struct {
 // Style is how a chart's output becomes a release.
 type Style struct {
 	// Plain, if set, leaves the output as Helm would. Otherwise it is treated as Zarf would.
-	Plain *spec.Plain
+	Plain *spec.ChartOptions
 	// IgnoreAgent keeps Zarf's agent from rewriting images.
 	IgnoreAgent bool
 	// TakeOwnership adopts existing objects, whoever owns them.

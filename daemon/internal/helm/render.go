@@ -39,7 +39,7 @@ func (r *revision) render(source spec.Chart) (err error) {
 	}
 	// Reusing values changes the new ones, and takes out their nulls.
 	source.Values, _ = copystructure.Must(copystructure.Copy(r.inherit(source.Values))).(spec.Values)
-	plain := *cmp.Or(r.Style.Plain, &spec.Plain{ResetValues: true})
+	plain := *cmp.Or(r.Style.Plain, &spec.ChartOptions{ResetValues: true})
 	// The chart is digested first, since a render drops its disabled subcharts and may replace its defaults.
 	given := inputs{Chart: digestWithoutVersions(r.chart), ReuseValues: plain.ReuseValues, EnableDNS: plain.EnableDNS}
 	if r.installation.upgrades() {
@@ -82,7 +82,7 @@ func (r *revision) dryRunOption() string {
 	return "server"
 }
 
-func (r *revision) renderInstall(config *action.Configuration, source spec.Chart, plain spec.Plain) (*release.Release, error) {
+func (r *revision) renderInstall(config *action.Configuration, source spec.Chart, plain spec.ChartOptions) (*release.Release, error) {
 	install := action.NewInstall(config)
 	install.ReleaseName, install.Namespace, install.DryRunOption = source.Release.Name, source.Release.Namespace, r.dryRunOption()
 	install.SkipSchemaValidation, install.EnableDNS, install.SubNotes = source.SkipSchema, plain.EnableDNS, plain.SubchartNotes
@@ -96,7 +96,7 @@ func (r *revision) renderInstall(config *action.Configuration, source spec.Chart
 	return next, nil
 }
 
-func (r *revision) renderUpgrade(config *action.Configuration, source spec.Chart, plain spec.Plain) (*release.Release, error) {
+func (r *revision) renderUpgrade(config *action.Configuration, source spec.Chart, plain spec.ChartOptions) (*release.Release, error) {
 	upgrade := action.NewUpgrade(config)
 	upgrade.Namespace, upgrade.DryRunOption, upgrade.Labels = source.Release.Namespace, r.dryRunOption(), source.Labels
 	upgrade.SkipSchemaValidation, upgrade.EnableDNS, upgrade.SubNotes = source.SkipSchema, plain.EnableDNS, plain.SubchartNotes

@@ -22,7 +22,7 @@ const (
 )
 
 func (w *work) readiness() health.Judge {
-	plain := cmp.Or(w.Style.Plain, &spec.Plain{})
+	plain := cmp.Or(w.Style.Plain, &spec.ChartOptions{})
 	return health.Applied(func(obj *unstructured.Unstructured) (string, error) {
 		switch {
 		case plain.LegacyWait && isCustom(events.Object{Group: obj.GroupVersionKind().Group}):

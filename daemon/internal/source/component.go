@@ -13,6 +13,7 @@ func (r *reader) readComponent(pkg string, c component, selected bool) (out spec
 	for _, ch := range c.Charts {
 		entry := spec.Chart{Name: ch.Name, Version: ch.Version, Release: ch.release(), NoWait: ch.NoWait, ServerSide: spec.ServerSide(ch.ServerSideApply)}
 		entry.MovedFrom = ch.movedFrom
+		entry.Options = spec.ZarfOptions()
 		entry.NoWait = entry.NoWait || len(c.DataInjections) > 0 // as in Zarf, and not for a manifest
 		if selected {
 			if err := r.readChart(c.Name, ch, &entry); err != nil {
@@ -24,6 +25,7 @@ func (r *reader) readComponent(pkg string, c component, selected bool) (out spec
 	for _, m := range c.Manifests {
 		entry := spec.Chart{Name: m.Name, Release: m.release(pkg, c.Name), NoWait: m.NoWait, ServerSide: spec.ServerSide(m.ServerSideApply)}
 		entry.MovedFrom = m.movedFrom
+		entry.Options = spec.ZarfOptions()
 		if selected {
 			if err := r.readManifest(c.Name, m, m.chartName(pkg, c.Name), &entry); err != nil {
 				return out, err

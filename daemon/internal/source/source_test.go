@@ -62,7 +62,7 @@ func TestLoad(t *testing.T) {
 	assert.True(t, web.Selected)
 	require.Len(t, web.Charts, 2)
 	assert.Equal(t, spec.Chart{
-		Name: "web", Version: "1.0.0", NoWait: true,
+		Name: "web", Version: "1.0.0", NoWait: true, Options: spec.ZarfOptions(),
 		Release: events.Release{Namespace: "shop", Name: "front"},
 		Files:   []spec.File{{Name: "Chart.yaml", Data: []byte(chartYAML)}, {Name: "templates/config.yaml", Data: []byte(configMap)}},
 		Values:  spec.Values{"banner": "a\nb\n"},
@@ -70,7 +70,7 @@ func TestLoad(t *testing.T) {
 	assert.Equal(t, "config", web.Charts[1].Name)
 	assert.Equal(t, spec.Component{
 		Name:   "extra",
-		Charts: []spec.Chart{{Name: "extra", Release: events.Release{Namespace: "shop", Name: "extra"}}},
+		Charts: []spec.Chart{{Name: "extra", Release: events.Release{Namespace: "shop", Name: "extra"}, Options: spec.ZarfOptions()}},
 	}, pkg.Components[1])
 }
 
