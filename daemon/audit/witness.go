@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/replica"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/timescale"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
@@ -22,7 +23,7 @@ import (
 )
 
 // clusterTimeout is how long a cluster has to return its package secrets, a login plugin's run included.
-const clusterTimeout = 20 * time.Second
+var clusterTimeout = timescale.Of(20 * time.Second)
 
 // witnessSnapshot is what the mirror and the package secrets held at one time.
 type witnessSnapshot struct {

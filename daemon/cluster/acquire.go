@@ -66,7 +66,7 @@ func (c *Clients) Acquire(ctx context.Context, claim Claim) (*Lease, error) {
 	for {
 		var lease *Lease
 		var failure error
-		_ = Persist(ctx, func() (err error) {
+		_ = Retry(ctx, func() (err error) {
 			lease, err = a.try(ctx)
 			if err == nil || ctx.Err() == nil {
 				failure = err
@@ -96,10 +96,10 @@ func (a *attempt) name() string { return leaseName(a.Key) }
 
 func leaseName(key events.Key) string { return "decklog-package-" + key.Slug() }
 
-// LooksForsaken reports whether a package's Lease was not renewed just now by this
+// LooksExpired reports whether a package's Lease was not renewed just now by this
 // machine's clock, as one that is dated in the future was not. That is no
 // proof, only a reason to wait for it to run out.
-func (c *Clients) LooksForsaken(ctx context.Context, key events.Key) bool {
+func (c *Clients) LooksExpired(ctx context.Context, key events.Key) bool {
 	lease, err := c.Core.CoordinationV1().Leases(key.StateNamespace).Get(ctx, leaseName(key), metav1.GetOptions{})
 	if err != nil {
 		return false
@@ -128,7 +128,7 @@ func (a *attempt) try(ctx context.Context) (*Lease, error) {
 			Name: a.name(), Annotations: map[string]string{homeAnnotation: a.Home, turnAnnotation: a.Turn, operationAnnotation: a.Operation},
 		},
 		Spec: coordinationv1.LeaseSpec{
-			HolderIdentity: &a.Holder, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)),
+			HolderIdentity: &a.Holder, LeaseDurationSeconds: new(int32(max(leaseDuration/time.Second, 1))),
 			AcquireTime: &metav1.MicroTime{Time: now}, RenewTime: &metav1.MicroTime{Time: now},
 		},
 	}

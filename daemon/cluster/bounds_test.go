@@ -116,7 +116,7 @@ func TestUnansweredRequestIsNamedAndGivenUp(t *testing.T) {
 			said := make(chan string, 1)
 			clients := (&slowServer{delay: time.Hour}).connect(t, Options{Waiting: func(what string) { said <- what }})
 			start := time.Now()
-			err := Persist(t.Context(), func() error { return request(clients.Config, http.MethodGet, query) })
+			err := Retry(t.Context(), func() error { return request(clients.Config, http.MethodGet, query) })
 			assert.ErrorIs(t, err, errNoAnswer)
 			assert.Equal(t, requestTimeout, time.Since(start))
 			assert.Contains(t, <-said, "the API server to answer GET")

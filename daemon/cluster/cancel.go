@@ -30,7 +30,7 @@ func (c *Clients) RequestCancel(ctx context.Context, key events.Key, request Can
 	}
 	leases := c.Core.CoordinationV1().Leases(key.StateNamespace)
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		return Persist(ctx, func() error {
+		return Retry(ctx, func() error {
 			lease, err := getLease(ctx, leases, key)
 			if err != nil || stateOf(lease).Operation != request.Operation {
 				return err

@@ -100,7 +100,7 @@ func throttled(waiting func(what string)) func(what string) {
 // WhoAmI returns the user name that the API server authenticates the clients as, or ""
 // if it cannot be read.
 func (c *Clients) WhoAmI(ctx context.Context) (user string) {
-	_ = Persist(ctx, func() error {
+	_ = Retry(ctx, func() error {
 		review, err := c.Core.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 		if err == nil {
 			user = review.Status.UserInfo.Username

@@ -20,10 +20,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/decklog/decklog/daemon/timescale"
 	"github.com/decklog/decklog/events"
 )
 
-const identifyTimeout = 10 * time.Second
+var identifyTimeout = timescale.Of(10 * time.Second)
 
 var errUnreachable = errors.New("cannot reach the cluster")
 

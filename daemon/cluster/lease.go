@@ -11,21 +11,26 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typed "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
+	"github.com/decklog/decklog/daemon/timescale"
 )
 
-const (
-	leaseDuration = 15 * time.Second
-	renewInterval = 3 * time.Second
+var (
+	leaseDuration = timescale.Of(15 * time.Second)
+	renewInterval = leaseDuration / 5
 	renewTimeout  = 2 * renewInterval
 	// renewRetry is the pause after a renewal that failed.
 	renewRetry = renewInterval / 6
 	// leaseMargin is how long before others may take the Lease its holder stops
 	// writing, so that the last write lands in time.
-	leaseMargin = 2 * time.Second
+	leaseMargin = timescale.Of(2 * time.Second)
 )
 
+// releaseTimeout bounds the deletion of a Lease.
+const releaseTimeout = 2 * time.Second
+
 // RenewalLimit is how long renewals may fail before the holder gives the Lease up.
-const RenewalLimit = time.Minute
+var RenewalLimit = timescale.Of(time.Minute)
 
 // ErrLeaseLost is wrapped by the error for a Lease that ran out or was taken.
 var ErrLeaseLost = errors.New("lost the package's Lease")
@@ -130,7 +135,7 @@ func (l *Lease) Release(ctx context.Context) {
 	if !held {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, leaseMargin)
+	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
 	remove := func() error {
 		object := l.stored()

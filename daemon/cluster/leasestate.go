@@ -39,7 +39,7 @@ func stateOf(lease *coordinationv1.Lease) (state LeaseState) {
 
 // LeaseState reads a package's Lease.
 func (c *Clients) LeaseState(ctx context.Context, key events.Key) (state LeaseState, err error) {
-	err = Persist(ctx, func() error {
+	err = Retry(ctx, func() error {
 		lease, err := getLease(ctx, c.Core.CoordinationV1().Leases(key.StateNamespace), key)
 		state = stateOf(lease)
 		return err

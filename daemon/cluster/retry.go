@@ -10,30 +10,19 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/decklog/decklog/daemon/internal/retry"
+	"github.com/decklog/decklog/daemon/timescale"
 )
 
-// persistLimit is how long after its first try [Persist] may start another.
-const persistLimit = 25 * time.Second
+var whileTransient = retry.Policy{Retryable: Transient, Limit: timescale.Of(25 * time.Second)}
 
-// Persist calls fn until it succeeds, fails for a reason that waiting will not
+// Retry calls fn until it succeeds, fails for a reason that waiting will not
 // cure, or has failed for 25 seconds. It does not interrupt fn.
-func Persist(ctx context.Context, fn func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, persistLimit)
-	defer cancel()
-	pause := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 8, Cap: time.Second}.DelayFunc()
-	for {
-		err := fn()
-		if !Transient(err) {
-			return err
-		}
-		select {
-		case <-time.After(pause()):
-		case <-ctx.Done():
-			return err
-		}
-	}
-}
+func Retry(ctx context.Context, fn func() error) error { return whileTransient.Do(ctx, fn) }
+
+// Persist is the former name of [Retry].
+func Persist(ctx context.Context, fn func() error) error { return Retry(ctx, fn) }
 
 // Transient reports whether a request failed for a reason that waiting may
 // cure: the server is down, overloaded or out of reach.

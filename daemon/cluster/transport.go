@@ -10,11 +10,14 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/client-go/rest"
+
+	"github.com/decklog/decklog/daemon/timescale"
 )
 
+// requestTimeout is the API server's own limit, and a little more.
+var requestTimeout = timescale.Of(65 * time.Second)
+
 const (
-	// requestTimeout is the API server's own limit, and a little more.
-	requestTimeout = 65 * time.Second
 	// writeGrace is how long a write that was already sent may take after a stop.
 	writeGrace = 2 * time.Second
 	// slowAfter is how long a request may take before the user is told of it.

@@ -101,7 +101,7 @@ func (r *Runner) refreshRecord(ctx context.Context, site *Site, key events.Key) 
 		return found, err
 	}
 	leaseTimeout := backgroundLockTimeout
-	if clients.LooksForsaken(ctx, key) {
+	if clients.LooksExpired(ctx, key) {
 		leaseTimeout = r.leaseTimeout()
 	}
 	found, err = r.repairIfFree(ctx, site, key, clusterstate.ForQuery, leaseTimeout)

@@ -9,17 +9,13 @@ import (
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/timescale"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
 
 // LeaseTimeout is a lock timeout that outlasts the Lease of a dead owner on another machine.
-const LeaseTimeout = 20 * time.Second
-
-// LeasePatience is the same.
-//
-// Deprecated: Use [LeaseTimeout].
-const LeasePatience = LeaseTimeout
+var LeaseTimeout = timescale.Of(20 * time.Second)
 
 // Reclaim settles the operation that another ledger has abandoned on a package,
 // if there is one; without one, the result has no package. It returns

@@ -57,7 +57,7 @@ func (s *Store) Inspect(ctx context.Context, p *projector.Package) (Finding, err
 		return f, nil
 	}
 	var current *corev1.Secret
-	err := cluster.Persist(ctx, func() (err error) {
+	err := cluster.Retry(ctx, func() (err error) {
 		current, err = s.readSecret(ctx)
 		return err
 	})

@@ -35,7 +35,7 @@ func eachSecret(ctx context.Context, clients *cluster.Clients, namespace string,
 	for _, key := range except {
 		others = append(others, fields.OneTermNotEqualSelector("metadata.name", secret.Name(key)))
 	}
-	err = cluster.Persist(ctx, func() error {
+	err = cluster.Retry(ctx, func() error {
 		list, err := clients.Core.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: secret.Label, FieldSelector: fields.AndSelectors(others...).String()})
 		if err != nil {
 			return fmt.Errorf("list the package secrets in %s: %w", namespace, ExplainForbidden(err, namespace))

@@ -33,7 +33,7 @@ func (s *Store) Project(ctx context.Context) (events.Head, error) {
 	raced := func(err error) bool {
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}
-	err = cluster.Persist(ctx, func() error {
+	err = cluster.Retry(ctx, func() error {
 		return retry.OnError(retry.DefaultRetry, raced, func() error { return s.writeSecret(ctx, p) })
 	})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/home"
+	"github.com/decklog/decklog/daemon/timescale"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
@@ -14,7 +15,7 @@ import (
 
 // cancelGrace is how long an owner goes on after a cancel. A cancel stops a
 // step's work, but not the requests that write down how it ended, nor cleanup.
-const cancelGrace = 10 * time.Second
+var cancelGrace = timescale.Of(10 * time.Second)
 
 // RequestCancel is the decision to cancel the open operation, unless that has been done.
 func RequestCancel(via string) home.Decision {

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/timescale"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
 
 // timeoutGrace is how long a try on a release may outlast its timeout to write
 // down how it ended. The owner then lets go, and leaves that to recovery.
-const timeoutGrace = 15 * time.Second
+var timeoutGrace = timescale.Of(15 * time.Second)
 
 // runningTry is a try that a worker is on.
 type runningTry struct {
