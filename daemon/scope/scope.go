@@ -52,11 +52,34 @@ type Scope struct {
 	Hidden []string `json:"hidden,omitempty"`
 }
 
-// Clone returns a copy that later calls of [Scope.Capture] on s do not affect.
+// Clone returns a deep copy: no change to either scope shows in the other.
 func (s *Scope) Clone() *Scope {
-	clone := *s
-	clone.Variables = maps.Clone(s.Variables)
-	return &clone
+	clone := &Scope{
+		Variables: maps.Clone(s.Variables),
+		Constants: maps.Clone(s.Constants),
+		Given:     slices.Clone(s.Given),
+		Gaps:      maps.Clone(s.Gaps),
+		Builtins:  maps.Clone(s.Builtins),
+		Values:    CloneValues(s.Values),
+		Package:   CloneValues(s.Package),
+		State:     CloneValues(s.State),
+		Grants:    maps.Clone(s.Grants),
+		Hidden:    slices.Clone(s.Hidden),
+	}
+	for release, gaps := range clone.Gaps {
+		clone.Gaps[release] = CloneValues(gaps)
+	}
+	for component, grant := range clone.Grants {
+		clone.Grants[component] = Grant{Access: slices.Clone(grant.Access), Builtins: maps.Clone(grant.Builtins), State: CloneValues(grant.State)}
+	}
+	return clone
+}
+
+// snapshot returns a cheap copy that later calls of [Scope.Capture] on s do not affect.
+func (s *Scope) snapshot() *Scope {
+	snapshot := *s
+	snapshot.Variables = maps.Clone(s.Variables)
+	return &snapshot
 }
 
 // Env returns the variables and constants as a command's environment has them.

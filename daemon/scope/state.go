@@ -62,9 +62,10 @@ func (s *Scope) SetState(stored []byte) error {
 	return nil
 }
 
-// For returns a copy of the scope as one component sees it.
+// For returns the scope as one component sees it now. The result has variables of its own, and shares all else with s.
 func (s *Scope) For(component string) *Scope {
-	own, grant := s.Clone(), s.Grants[component]
+	own := s.snapshot()
+	grant := s.Grants[component]
 	if len(grant.Builtins) > 0 {
 		own.Builtins = maps.Clone(s.Builtins)
 		maps.Copy(own.Builtins, grant.Builtins)

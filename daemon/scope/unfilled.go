@@ -43,7 +43,7 @@ func unfilled(text string, start, end int) error {
 // Awaiting returns a copy of the scope for a look ahead, when commands are yet to set some variables.
 // One that has no value so far stands for its own token.
 func (s *Scope) Awaiting(names []string) *Scope {
-	ahead := s.Clone()
+	ahead := s.snapshot()
 	if ahead.Variables == nil {
 		ahead.Variables = map[string]Variable{}
 	}

@@ -3,12 +3,37 @@ package scope
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
 // Values are a package's or a chart's values. They have no fixed schema.
 // The functions on them never modify an argument, but a result may share maps with one.
 type Values = map[string]any
+
+// CloneValues returns a copy of values that shares no mapping or list with them.
+func CloneValues(values Values) Values {
+	clone := maps.Clone(values)
+	for key, value := range clone {
+		clone[key] = cloneValue(value)
+	}
+	return clone
+}
+
+func cloneValue(value any) any {
+	switch value := value.(type) {
+	case Values:
+		return CloneValues(value)
+	case []any:
+		clone := slices.Clone(value)
+		for i, item := range clone {
+			clone[i] = cloneValue(item)
+		}
+		return clone
+	default:
+		return value
+	}
+}
 
 // Merge returns base overridden by over: maps are merged, and all else is
 // replaced. A null stays, since to Helm it means that a default is to be dropped.

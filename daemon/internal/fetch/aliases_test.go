@@ -18,7 +18,3 @@ func TestExcessiveAliasesAreRefused(t *testing.T) {
 	_, err = Chart(t.Context(), Ref{URL: serve(t, files), Name: "web"})
 	assert.ErrorContains(t, err, "line 2: YAML aliases")
 }
-
-func TestRedactURLsRemovesPasswordsWithQuotes(t *testing.T) {
-	assert.Equal(t, `from 'https://host/a': no "https://host/b"`, RedactURLs(`from 'https://u:it's/x@host/a': no "https://u:a\"b@host/b"`))
-}

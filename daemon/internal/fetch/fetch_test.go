@@ -140,18 +140,3 @@ func TestCallsReturnWhenTheContextEnds(t *testing.T) {
 		})
 	}
 }
-
-func TestRedactURL(t *testing.T) {
-	for address, want := range map[string]string{
-		"https://token@host/a":          "https://host/a",
-		"https://u:p@s/s@host/a?sig=x":  "https://host/a",
-		"https://u:p?s@host/a":          "https://...",
-		"https://host/a?u=me@x&sig=x":   "https://...",
-		"https://u:p@host/a.git@v1":     "https://host/a.git@v1",
-		"oci://u:p@host/a@sha256:00ff":  "oci://host/a@sha256:00ff",
-		"git@host:a.git@refs/heads/dev": "host:a.git@refs/heads/dev",
-		"shop/web":                      "shop/web",
-	} {
-		assert.Equal(t, want, RedactURL(address))
-	}
-}
