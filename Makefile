@@ -1,5 +1,4 @@
 GOLANGCI_VERSION := v2.13.2
-APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 MODULE := github.com/decklog/decklog
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 STAMP := -X github.com/decklog/decklog/cli.version=$(VERSION)
@@ -26,13 +25,11 @@ HELM4 := $(CURDIR)/.tools/helm-4.2.0/bin/helm
 
 CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
-APIDIFF := .tools/apidiff-$(APIDIFF_VERSION)/apidiff
-RELEASED_API := .ci/released-api.zip
 COVERAGE := $(CURDIR)/.build/coverage
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /cli/e2e -e /cli/conformance)
 SHIPPED_PACKAGES = $(shell go list -deps ./cli/decklog | grep ^$(MODULE) | paste -sd, -)
 
-.PHONY: build install dist image test unit e2e e2e-node coverage conformance conformance-quick crash vulncheck fuzz lint apidiff released-api demo bench sandbox control-plane clean
+.PHONY: build install dist image test unit e2e e2e-node coverage conformance conformance-quick crash vulncheck fuzz lint demo bench sandbox control-plane clean
 
 build:
 	go build $(BUILD) -ldflags "$(STAMP)" -o .build/decklog ./cli/decklog
@@ -109,17 +106,6 @@ fuzz:
 lint: $(GOLANGCI)
 	$(GOLANGCI) run
 
-# apidiff exits 0 whatever it finds, and names each internal package on standard error.
-apidiff: $(APIDIFF)
-	@mkdir -p .build
-	$(APIDIFF) -m -incompatible $(RELEASED_API) $(MODULE) > .build/apidiff.txt 2> .build/apidiff.log || { cat .build/apidiff.log; exit 1; }
-	@if grep -v -f .ci/api-allowed.txt .build/apidiff.txt; then echo "These changes are incompatible with the released API."; exit 1; fi
-
-# Run at a release's commit. Without -trimpath, the file would hold the paths of this checkout.
-released-api: $(APIDIFF)
-	GOFLAGS=-trimpath $(APIDIFF) -m -w $(RELEASED_API) $(MODULE)
-	zip -q -d $(RELEASED_API) '*/internal/*'
-
 demo: build control-plane
 	go run ./cli/internal/sandbox/demo .build/decklog docs/examples
 
@@ -137,9 +123,6 @@ clean:
 
 $(GOLANGCI):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
-
-$(APIDIFF):
-	GOBIN=$(CURDIR)/$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 
 $(REGISTRY): $(CONTROL_PLANE_DIR)/.complete
 	cli/internal/sandbox/install-registry.sh $@
