@@ -38,8 +38,8 @@ type Witness struct {
 	Whole bool
 }
 
-// Testimony is the report of comparing a chain with one witness.
-type Testimony struct {
+// WitnessResult is the report of comparing a chain with one witness.
+type WitnessResult struct {
 	Witness string  `json:"witness"`
 	Verdict Verdict `json:"verdict"`
 	// Through is the last event whose hash matches, which confirms all the events before it too.
@@ -48,22 +48,22 @@ type Testimony struct {
 }
 
 // Err returns an error that wraps [ErrDamaged] if the witness disagrees.
-func (t Testimony) Err() error {
-	if t.Verdict != Disagrees {
+func (r WitnessResult) Err() error {
+	if r.Verdict != Disagrees {
 		return nil
 	}
-	return damagedf("%s disagrees: %s", t.Witness, t.Detail)
+	return damagedf("%s disagrees: %s", r.Witness, r.Detail)
 }
 
-// Hear compares the chain with a witness's marks.
-func (c *Chain) Hear(w Witness) Testimony {
-	t := Testimony{Witness: w.Name, Verdict: Silent}
+// Compare compares the chain with a witness's marks.
+func (c *Chain) Compare(w Witness) WitnessResult {
+	r := WitnessResult{Witness: w.Name, Verdict: Silent}
 	var differs uint64
 	var beyond, branch events.Mark
 	known := make([]bool, c.length)
 	for mark, err := range w.Marks {
 		if err != nil {
-			return Testimony{Witness: w.Name, Verdict: Unreachable, Detail: err.Error()}
+			return WitnessResult{Witness: w.Name, Verdict: Unreachable, Detail: err.Error()}
 		}
 		i := slices.IndexFunc(c.lineage, func(last events.Mark) bool { return last.Ledger == mark.Ledger })
 		switch seq := mark.Head.Seq; {
@@ -73,7 +73,8 @@ func (c *Chain) Hear(w Witness) Testimony {
 		case seq > c.lineage[i].Head.Seq:
 			beyond = later(beyond, mark)
 		case seq > 0 && c.Hash(seq) == mark.Head.Hash:
-			t.Verdict, t.Through, known[seq-1] = Agrees, max(t.Through, seq), true
+			r.Verdict, r.Through = Agrees, max(r.Through, seq)
+			known[seq-1] = true
 		case differs == 0 || seq < differs:
 			differs = seq
 		}
@@ -81,24 +82,24 @@ func (c *Chain) Hear(w Witness) Testimony {
 
 	switch end := c.Last().Head.Seq; {
 	case differs > 0:
-		t.Verdict, t.Through, t.Detail = Disagrees, 0, c.rewritten(differs)
+		r.Verdict, r.Through, r.Detail = Disagrees, 0, c.rewritten(differs)
 	case beyond.Head.Seq > 0 && !w.MayLead:
-		t.Verdict, t.Detail = Disagrees, c.cut(beyond.Head.Seq)
+		r.Verdict, r.Detail = Disagrees, c.truncated(beyond.Head.Seq)
 	case beyond.Head.Seq > 0:
-		t.Verdict, t.Detail = Ahead, fmt.Sprintf("the ledger has gone on from event %d to event %d", end, beyond.Head.Seq)
+		r.Verdict, r.Detail = Ahead, fmt.Sprintf("the ledger has gone on from event %d to event %d", end, beyond.Head.Seq)
 	case branch.Head.Seq > 0:
-		t.Verdict = Ahead
-		t.Detail = fmt.Sprintf("ledger %s, which this one was restored from, went on to event %d", branch.Ledger, branch.Head.Seq)
-	case w.Whole && slices.Contains(known[:t.Through], false):
-		t.Detail = fmt.Sprintf("but it has gaps, the first at event %d; `decklog ledger flush` fills them", 1+slices.Index(known, false))
+		r.Verdict = Ahead
+		r.Detail = fmt.Sprintf("ledger %s, which this one was restored from, went on to event %d", branch.Ledger, branch.Head.Seq)
+	case w.Whole && slices.Contains(known[:r.Through], false):
+		r.Detail = fmt.Sprintf("but it has gaps, the first at event %d; `decklog ledger flush` fills them", 1+slices.Index(known, false))
 	}
-	return t
+	return r
 }
 
-// HearNoted compares the chain with a head that somebody noted. Unlike other
+// CompareNoted compares the chain with a head that somebody noted. Unlike other
 // witnesses, it is known to be about this chain, so the chain must have it.
-func (c *Chain) HearNoted(mark events.Mark) Testimony {
-	t := Testimony{Witness: "the noted head", Verdict: Disagrees}
+func (c *Chain) CompareNoted(mark events.Mark) WitnessResult {
+	r := WitnessResult{Witness: "the noted head", Verdict: Disagrees}
 	seq := mark.Head.Seq
 	for place := uint64(1); seq == 0 && c.Hash(place) != ""; place++ {
 		if c.Hash(place) == mark.Head.Hash {
@@ -107,17 +108,17 @@ func (c *Chain) HearNoted(mark events.Mark) Testimony {
 	}
 	switch {
 	case mark.Ledger != "" && !slices.Contains(c.Ledgers(), mark.Ledger):
-		t.Detail = "no event is of ledger " + mark.Ledger
+		r.Detail = "no event is of ledger " + mark.Ledger
 	case seq == 0:
-		t.Detail = "no event has its hash"
+		r.Detail = "no event has its hash"
 	case c.Hash(seq) == "":
-		t.Detail = c.cut(seq)
+		r.Detail = c.truncated(seq)
 	case c.Hash(seq) != mark.Head.Hash:
-		t.Detail = c.rewritten(seq)
+		r.Detail = c.rewritten(seq)
 	default:
-		t.Verdict, t.Through = Agrees, seq
+		r.Verdict, r.Through = Agrees, seq
 	}
-	return t
+	return r
 }
 
 // JustRestored reports whether the last event is that of a restore, which what it was restored from cannot know.
@@ -130,7 +131,7 @@ func (c *Chain) rewritten(seq uint64) string {
 	return fmt.Sprintf("event %d had another hash, so it or an earlier one was changed", seq)
 }
 
-func (c *Chain) cut(seq uint64) string {
+func (c *Chain) truncated(seq uint64) string {
 	return fmt.Sprintf("event %d is missing: the ledger once reached event %d", c.Last().Head.Seq+1, seq)
 }
 

@@ -39,14 +39,14 @@ func TestWitnesses(t *testing.T) {
 		{marks: []events.Mark{child[5].Mark()}, mayLead: true, verdict: ledger.Ahead, detail: "gone on from event 5 to event 6"},
 		{marks: []events.Mark{forged(child[4]), forged(parent[1])}, mayLead: true, verdict: ledger.Disagrees, detail: "event 2 had another hash"},
 	} {
-		got := chain.Hear(ledger.Witness{Name: "it", Marks: each(tc.marks), MayLead: tc.mayLead, Whole: true})
+		got := chain.Compare(ledger.Witness{Name: "it", Marks: each(tc.marks), MayLead: tc.mayLead, Whole: true})
 		assert.Equal(t, tc.verdict, got.Verdict, got)
 		assert.Equal(t, tc.through, got.Through, got)
 		assert.Contains(t, got.Detail, tc.detail)
 	}
 
 	for _, noted := range []events.Mark{parent[1].Mark(), {Head: child[3].Head()}, {Head: events.Head{Hash: child[4].Head().Hash}}} {
-		assert.NoError(t, chain.HearNoted(noted).Err())
+		assert.NoError(t, chain.CompareNoted(noted).Err())
 	}
 	for want, noted := range map[string]events.Mark{
 		"no event is of ledger":    unrelated,
@@ -54,7 +54,7 @@ func TestWitnesses(t *testing.T) {
 		"event 6 is missing":       child[5].Mark(),
 		"event 4 had another hash": parent[3].Mark(),
 	} {
-		err := chain.HearNoted(noted).Err()
+		err := chain.CompareNoted(noted).Err()
 		require.ErrorIs(t, err, ledger.ErrDamaged)
 		assert.ErrorContains(t, err, want)
 	}

@@ -154,7 +154,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Only: s.Only,
 	}
 	for _, step := range s.Steps {
-		op.Steps = append(op.Steps, Step{Step: step})
+		op.Steps = append(op.Steps, StepState{Step: step})
 	}
 	if s.Policy.OnFailure == events.RollBack {
 		op.Before = &Snapshot{cloneDefinition(p.Definition), cloneComponents(p.Components)}

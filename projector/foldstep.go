@@ -84,14 +84,14 @@ func (p *Package) expireStep(now time.Time, x events.RetriesExpired) {
 	p.stepFailed(step, now)
 }
 
-func (p *Package) stepDone(step *Step, f events.StepFinished) {
+func (p *Package) stepDone(step *StepState, f events.StepFinished) {
 	op := p.Operation
 	component, chart := p.Chart(step.Release)
 	switch effect := effectOf(step.Kind, step.Cleanup); {
 	case effect == runsAction && slices.Contains(op.Removes, step.Component):
 		p.Finalized = append(p.Finalized, step.ID)
 	case chart == nil:
-	case op.Kind == events.Settle && f.Revision.Exists() && Cut(chart):
+	case op.Kind == events.Settle && f.Revision.Exists() && Interrupted(chart):
 		// The chart had got through, so the interruption is its component's.
 		component.Failure = chart.Failure
 		chart.Status, chart.Failure, chart.Connect = events.StatusSucceeded, nil, f.Connect
@@ -111,13 +111,13 @@ func (p *Package) stepDone(step *Step, f events.StepFinished) {
 	}
 }
 
-// Cut reports whether a chart counts as failed only because its deploy was interrupted.
-func Cut(chart *events.Chart) bool {
+// Interrupted reports whether a chart counts as failed only because its deploy was interrupted.
+func Interrupted(chart *events.Chart) bool {
 	f := chart.Failure
 	return chart.Status == events.StatusFailed && f != nil && f.Reason == events.ReasonInterrupted && !f.Removal
 }
 
-func (p *Package) stepFailed(step *Step, now time.Time) {
+func (p *Package) stepFailed(step *StepState, now time.Time) {
 	op := p.Operation
 	if step.Exhausted() && !step.Cleanup {
 		op.halt(Halt{Reason: step.Last.Reason, Step: step.ID})

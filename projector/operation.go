@@ -15,11 +15,11 @@ type Operation struct {
 	Started time.Time            `json:"started"`
 	Policy  events.Policy        `json:"policy"`
 	// Steps holds the plan, then the steps that were derived from it on the way.
-	Steps    []Step   `json:"steps"`
-	Deploys  []string `json:"deploys,omitempty"`
-	Removes  []string `json:"removes,omitempty"`
-	Restores int      `json:"restores,omitempty"`
-	Only     []string `json:"only,omitempty"`
+	Steps    []StepState `json:"steps"`
+	Deploys  []string    `json:"deploys,omitempty"`
+	Removes  []string    `json:"removes,omitempty"`
+	Restores int         `json:"restores,omitempty"`
+	Only     []string    `json:"only,omitempty"`
 
 	// Halt is the first thing that went wrong: a step's last failure, a
 	// cancel or, in a deploy, the owner's death.
@@ -49,8 +49,8 @@ type Snapshot struct {
 	Components []events.Component `json:"components"`
 }
 
-// Step is a step of the plan and how far it has come.
-type Step struct {
+// StepState is a step of the plan and how far it has come.
+type StepState struct {
 	events.Step
 	// Tries counts the starts, and Failures the tries that failed.
 	Tries    int  `json:"tries,omitempty"`
@@ -87,53 +87,53 @@ type Result struct {
 }
 
 // Done reports whether the step succeeded or was skipped.
-func (s *Step) Done() bool {
+func (s *StepState) Done() bool {
 	return !s.Running && (s.Last.Outcome == events.Succeeded || s.Last.Outcome == events.Skipped)
 }
 
 // clearRunning clears what holds of a step only while it runs.
-func (s *Step) clearRunning() {
+func (s *StepState) clearRunning() {
 	s.Running, s.Orphaned, s.Waiting, s.Troubles, s.Pushed = false, false, "", nil, nil
 }
 
 // Exhausted reports whether the step failed and has no try left.
-func (s *Step) Exhausted() bool {
+func (s *StepState) Exhausted() bool {
 	return !s.Running && s.Last.Outcome == events.Failed && (s.Failures > s.Retries || s.Expired)
 }
 
 // Step returns a step by its id, or nil.
-func (o *Operation) Step(id string) *Step {
-	if i := slices.IndexFunc(o.Steps, func(s Step) bool { return s.ID == id }); i >= 0 {
+func (o *Operation) Step(id string) *StepState {
+	if i := slices.IndexFunc(o.Steps, func(s StepState) bool { return s.ID == id }); i >= 0 {
 		return &o.Steps[i]
 	}
 	return nil
 }
 
 // stepFor returns the step, and adds it if the plan lacks it.
-func (o *Operation) stepFor(step events.Step) *Step {
+func (o *Operation) stepFor(step events.Step) *StepState {
 	if o.Step(step.ID) == nil {
-		o.Steps = append(o.Steps, Step{Step: step})
+		o.Steps = append(o.Steps, StepState{Step: step})
 	}
 	return o.Step(step.ID)
 }
 
 // completed reports whether all of a component's planned work is done.
 func (o *Operation) completed(component string) bool {
-	return !slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Component == component && !s.Cleanup && !s.Done() })
+	return !slices.ContainsFunc(o.Steps, func(s StepState) bool { return s.Component == component && !s.Cleanup && !s.Done() })
 }
 
 // purged reports whether a release may leave the record. A waived purge is done
 // from the start, so it counts only once the uninstall before it is done too.
 func (o *Operation) purged(release events.Release) bool {
 	has := func(kind events.StepKind, done bool) bool {
-		return slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Release == release && s.Kind == kind && s.Done() == done })
+		return slices.ContainsFunc(o.Steps, func(s StepState) bool { return s.Release == release && s.Kind == kind && s.Done() == done })
 	}
 	return has(events.StepPurge, true) && !has(events.StepUninstall, false)
 }
 
 // triedRollback reports whether a step has begun to return a release to a revision, and is not done.
 func (o *Operation) triedRollback() bool {
-	return slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Kind == events.StepRollback && s.Tries > 0 && !s.Done() })
+	return slices.ContainsFunc(o.Steps, func(s StepState) bool { return s.Kind == events.StepRollback && s.Tries > 0 && !s.Done() })
 }
 
 func (o *Operation) notePushed(id, name string) {

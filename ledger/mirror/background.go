@@ -7,57 +7,66 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror/embedded"
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 const reopenInterval = 10 * time.Second
 
-// Keep publishes a ledger in the background, as [Host] and [Publisher.Run] would,
-// so that its caller never waits for NATS. Calling finish ends that: it sends
-// what is left until its context ends, and returns an error if some still is.
-func Keep(l *ledger.Ledger, config Config, dir string, log *slog.Logger) (finish func(context.Context) error) {
+// PublishInBackground runs a ledger's [Publisher] in a goroutine, so that its caller never
+// waits for NATS. If config has no URL, it hosts the embedded server of the store in dir.
+// Calling finish sends what is left until its context ends, and returns an error if some still is.
+func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.Logger) (finish func(context.Context) error) {
+	// An attempt to connect outlasts running, since finish needs the connection.
 	running, stop := context.WithCancel(context.Background())
 	opening, abandon := context.WithCancel(WithNotice(context.Background(), func(text string) { log.Warn(text) }))
+	logFailure := func(err error) {
+		if err != nil && opening.Err() == nil {
+			log.Error("events are not mirrored", "error", err)
+		}
+	}
+
 	var m *Mirror
+	connect := func() (err error) {
+		m, err = open(opening, config, dir, embedded.Host)
+		return err
+	}
+	publish := func() error {
+		if config.URL == "" {
+			log.Info("the embedded NATS server is up", "urlFile", embedded.URLFile(dir))
+		}
+		m.Publisher(l).Run(running, log)
+		return nil
+	}
+
 	var err error
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for m, err = Host(opening, config, dir); err != nil; m, err = Host(opening, config, dir) {
-			if opening.Err() != nil {
-				return
-			}
-			log.Error("events are not mirrored", "error", err)
-			select {
-			case <-time.After(reopenInterval):
-			case <-running.Done():
-				return
-			}
+		err = wait.Retry(running, reopenInterval, func(error) bool { return true }, func() error {
+			err := catchPanic(connect)
+			logFailure(err)
+			return err
+		})
+		if err == nil {
+			err = catchPanic(publish)
+			logFailure(err)
 		}
-		if config.URL == "" {
-			log.Info("the embedded NATS server is up", "urlFile", URLFile(dir))
-		}
-		m.Publisher(l).Run(running, log)
 	}()
-	release := func() {
-		<-stopped
-		if m != nil {
-			m.Close()
-		}
-	}
 
 	return func(ctx context.Context) error {
 		defer abandon()
 		stop()
 		select {
 		case <-stopped:
-			defer release()
+			defer closeAfter(stopped, &m)
 		case <-ctx.Done():
-			go release()
+			go closeAfter(stopped, &m)
 			return fmt.Errorf("NATS at %s: no answer in time", config.Server())
 		}
 		if err != nil {
 			return err
 		}
-		return m.Publisher(l).Finish(ctx)
+		return m.Publisher(l).syncUntilDone(ctx, incremental)
 	}
 }

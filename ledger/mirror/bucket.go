@@ -10,12 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Bucket is the name of the key-value store that keeps the fold of each ledger in the stream.
-const Bucket = "DECKLOG"
-
 const (
-	bucketStream  = "KV_" + Bucket
-	bucketSubject = "$KV." + Bucket + "."
 	// maxRecordSize bounds what a value may unpack to.
 	maxRecordSize = 64 << 20
 )
@@ -64,7 +59,7 @@ func (b *bucket) records(ctx context.Context, pattern string) iter.Seq2[*record,
 			return
 		}
 		for h, err := range b.scan(ctx, stream, 0, selection{subjects: bucketSubject + b.prefix + pattern}) {
-			if r := unpack(h.body, h.at); (err != nil || r.Through > 0) && !yield(r, err) {
+			if r := unpack(h.body, h.Position); (err != nil || r.Through > 0) && !yield(r, err) {
 				return
 			}
 		}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 // maxReplicas is JetStream's limit.
@@ -27,13 +29,13 @@ type Config struct {
 	// Replicas is for a stream that has to be created. Zero means one.
 	Replicas int
 
-	// store is the folder of a home's own server, whose address may change.
-	store string
+	// embedded is set if URL is that of a home's own server, whose address may change.
+	embedded bool
 }
 
 // Check finds what is wrong with a config, without a look at its files or its servers.
 func (c Config) Check() error {
-	if _, err := withoutCredentials(c.URL); err != nil {
+	if _, err := hostsOf(c.URL); err != nil {
 		return err
 	}
 	if c.Replicas < 0 || c.Replicas > maxReplicas {
@@ -57,17 +59,17 @@ func (c Config) checkFiles() error {
 
 // Server names the system, without credentials. With no URL, it is a home's embedded one.
 func (c Config) Server() string {
-	if c.URL == "" || c.store != "" {
+	if c.URL == "" || c.embedded {
 		return "the embedded server"
 	}
-	hosts, _ := withoutCredentials(c.URL)
+	hosts, _ := hostsOf(c.URL)
 	return hosts
 }
 
 func (c Config) options() []nats.Option {
 	options := []nats.Option{
 		nats.Name("decklog"), nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
-		nats.ReconnectWait(retryInterval), nats.NoCallbacksAfterClientClose(),
+		nats.ReconnectWait(wait.Interval), nats.NoCallbacksAfterClientClose(),
 		// Buffered messages could reach the stream after a gap, out of order.
 		nats.ReconnectBufSize(-1),
 	}
@@ -86,7 +88,8 @@ func (c Config) options() []nats.Option {
 	return options
 }
 
-func withoutCredentials(servers string) (string, error) {
+// hostsOf checks a list of URLs, and returns their hosts and ports.
+func hostsOf(servers string) (string, error) {
 	var hosts []string
 	for server := range strings.SplitSeq(servers, ",") {
 		server = strings.TrimSpace(server)

@@ -12,10 +12,10 @@ import (
 // them on disk. It fails at once if the stream's settings or the user's
 // permissions rule that out.
 func (p *Publisher) Flush(ctx context.Context) error {
-	if err := p.syncUntilDone(ctx, thorough); err != nil || p.mirror.config.store == "" {
+	if err := p.syncUntilDone(ctx, thorough); err != nil || p.mirror.embedded == nil {
 		return err
 	}
-	return p.mirror.explain(syncStore(p.mirror.config.store))
+	return p.mirror.explain(p.mirror.embedded.Sync())
 }
 
 // FlushUnlessStalled is like Flush, but also gives up once it has got no

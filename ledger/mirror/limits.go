@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 // errUnsuitable is wrapped when only a change to the stream's settings can make it keep the events.
@@ -64,5 +66,7 @@ func (m *Mirror) warnOfRisks(ctx context.Context, c jetstream.StreamConfig) {
 	if settings == "" {
 		return
 	}
-	m.warning.Do(func() { notify(ctx, "warning: the stream "+Stream+" at "+m.Server()+" can lose events: "+settings) })
+	m.warning.Do(func() {
+		wait.Notify(ctx, "warning: the stream "+Stream+" at "+m.Server()+" can lose events: "+settings)
+	})
 }

@@ -12,14 +12,34 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// anyLedger stands for every ledger in a subject.
-const anyLedger = "*"
+// allSubjects matches every event. Its wildcards stand for the ledger, the package and the type.
+const allSubjects = "decklog.*.*.*"
 
-// subjectsOf matches the events of one ledger.
-func subjectsOf(ledger string) string { return "decklog." + ledger + ".*.*" }
+// Filter selects messages by their subjects. An empty field selects all.
+type Filter struct {
+	Ledger  string
+	Package string
+	Type    events.Type
+}
 
-// subjectsAbout matches the events about one package.
-func subjectsAbout(pkg string) string { return "decklog.*." + subjectToken(pkg) + ".*" }
+func (f Filter) subjects() string {
+	subject := "decklog"
+	for _, name := range []string{f.Ledger, f.Package, string(f.Type)} {
+		if name == "" {
+			subject += ".*"
+		} else {
+			subject += "." + subjectToken(name)
+		}
+	}
+	return subject
+}
+
+func ledgerFilters(ledgers []string) (filters []Filter) {
+	for _, id := range ledgers {
+		filters = append(filters, Filter{Ledger: id})
+	}
+	return filters
+}
 
 // subjectToken makes a name fit for a subject. An event that the stream did
 // not match would hold up all that follow it.
@@ -32,8 +52,8 @@ func subjectToken(name string) string {
 	}, cmp.Or(name, "_"))
 }
 
-// message is an event in CloudEvents' binary mode.
-func message(e events.Event) *nats.Msg {
+// cloudEvent returns the message for an event, in CloudEvents' binary mode.
+func cloudEvent(e events.Event) *nats.Msg {
 	seq := strconv.FormatUint(e.Seq, 10)
 	msg := &nats.Msg{
 		Subject: strings.Join([]string{"decklog", e.Ledger, subjectToken(e.Package), subjectToken(string(e.Type))}, "."),
@@ -54,13 +74,21 @@ func message(e events.Event) *nats.Msg {
 	return msg
 }
 
-// event returns the one in a message. Anyone who may publish can put anything
-// in the stream, so it counts only on its own ledger's subjects.
-func (h storedMessage) event() (events.Event, bool) {
-	e, err := events.Decode(h.body)
-	return e, err == nil && e.Seq > 0 && h.under(e.Ledger)
+// Message is a message that was read from the stream.
+type Message struct {
+	// Position is its sequence number in the stream, which all ledgers share.
+	Position uint64
+	subject  string
+	body     []byte
 }
 
-func (h storedMessage) under(ledger string) bool {
-	return ledger == subjectToken(ledger) && strings.HasPrefix(h.subject, "decklog."+ledger+".")
+// Event returns the event in the message, if there is one. Anyone who may publish can
+// put anything in the stream, so an event counts only on its own ledger's subjects.
+func (m Message) Event() (events.Event, bool) {
+	e, err := events.Decode(m.body)
+	return e, err == nil && e.Seq > 0 && m.isUnder(e.Ledger)
+}
+
+func (m Message) isUnder(ledger string) bool {
+	return ledger == subjectToken(ledger) && strings.HasPrefix(m.subject, "decklog."+ledger+".")
 }

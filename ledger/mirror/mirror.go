@@ -1,4 +1,5 @@
-// Package mirror copies ledgers' events to a NATS JetStream stream, and reads them back.
+// Package mirror copies ledgers' events to a NATS JetStream stream, and gives access
+// to the stream's messages. Package fleet makes ledgers of those again.
 //
 // Delivery is at least once, and in order unless the stream refused or lost an
 // event. Readers deduplicate by ledger and seq.
@@ -14,6 +15,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/decklog/decklog/ledger/mirror/embedded"
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 // Stream is the name of the stream that all ledgers share.
@@ -21,9 +25,9 @@ const Stream = "DECKLOG"
 
 const (
 	requestTimeout = 5 * time.Second
-	retryInterval  = 250 * time.Millisecond
-	// lockTimeout bounds a wait for another process of the home.
-	lockTimeout = time.Minute
+	// embeddedDuplicates is how long an embedded server's stream remembers the ids of
+	// messages. The usual two minutes would keep a whole catch-up's in memory.
+	embeddedDuplicates = time.Second
 )
 
 var errOffline = errors.New("not connected")
@@ -41,10 +45,8 @@ type Mirror struct {
 	refusal atomic.Pointer[error]
 	// warning points out the risks in the stream's settings.
 	warning sync.Once
-	// release, if set, lets go of an embedded server.
-	release func()
-	// hosted is the embedded server, if this mirror runs it.
-	hosted *Embedded
+	// embedded is nil for an external system.
+	embedded *embedded.Handle
 }
 
 // Connect returns a mirror on servers that need not be up: it connects, and
@@ -77,8 +79,8 @@ func (m *Mirror) Server() string { return m.config.Server() }
 // Close drops the connection.
 func (m *Mirror) Close() {
 	m.conn.Close()
-	if m.release != nil {
-		m.release()
+	if m.embedded != nil {
+		m.embedded.Release()
 	}
 }
 
@@ -118,22 +120,18 @@ func (m *Mirror) ensureStream(ctx context.Context) (jetstream.Stream, error) {
 	config := jetstream.StreamConfig{
 		Name:        Stream,
 		Description: "decklog's events, by ledger, package and type",
-		Subjects:    []string{subjectsOf(anyLedger)},
+		Subjects:    []string{allSubjects},
 		Storage:     jetstream.FileStorage,
 		Replicas:    m.config.Replicas,
 	}
-	if m.config.store != "" {
+	if m.config.embedded {
 		config.Duplicates = embeddedDuplicates
 	}
 	return request(ctx, m, func(ctx context.Context) (jetstream.Stream, error) { return m.js.CreateStream(ctx, config) })
 }
 
-// pause reports whether ctx outlasts the interval between two tries.
-func pause(ctx context.Context) bool {
-	select {
-	case <-time.After(retryInterval):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+// WithNotice returns a context under which a mirror calls notice with the reason for a
+// slow wait, and with any stream settings that can lose events.
+func WithNotice(ctx context.Context, notice func(string)) context.Context {
+	return wait.WithNotice(ctx, notice)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/filelock"
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 const (
@@ -70,10 +71,10 @@ func (p *Publisher) sync(ctx context.Context, mode syncMode) error {
 	watching, stop := p.mirror.denials.watch(ctx)
 	defer stop(nil)
 	err := p.runRound(watching, mode)
-	if err == nil || p.mirror.hosted == nil || ctx.Err() != nil {
+	if err == nil || p.mirror.embedded == nil || ctx.Err() != nil {
 		return err
 	}
-	return cmp.Or(p.mirror.hosted.restartIfBroken(), err)
+	return cmp.Or(p.mirror.embedded.RestartIfBroken(), err)
 }
 
 func (p *Publisher) runRound(ctx context.Context, mode syncMode) error {
@@ -124,7 +125,7 @@ func (p *Publisher) lock(ctx context.Context) (*filelock.Lock, error) {
 	}
 	path := filepath.Join(cursorDir(p.ledger), "lock")
 	holder := "the publishing process that holds " + path
-	ctx, cancel := waitingFor(ctx, holder, lockTimeout)
+	ctx, cancel := wait.Limit(ctx, holder, wait.LockTimeout)
 	defer cancel()
 	lock, err := filelock.Acquire(ctx, path, filelock.Exclusive)
 	if err != nil {
@@ -142,11 +143,12 @@ func (r *round) scanStream(ctx context.Context, s stage) error {
 	}
 	r.stored = hashes{}
 	var last events.Event
-	for h, err := range r.mirror.scan(ctx, r.stream, r.cursor.At, r.mirror.ofLedgers(slices.Collect(maps.Keys(ends))...)...) {
+	own := r.mirror.selections(ledgerFilters(slices.Collect(maps.Keys(ends))))
+	for msg, err := range r.mirror.scan(ctx, r.stream, r.cursor.At, own...) {
 		if err != nil {
 			return err
 		}
-		e, valid := h.event()
+		e, valid := msg.Event()
 		if _, again := r.stored.get(e.Seq); !valid || e.Seq > ends[e.Ledger] || again {
 			continue
 		}
@@ -155,7 +157,7 @@ func (r *round) scanStream(ctx context.Context, s stage) error {
 		if e.Seq > last.Seq {
 			last = e
 		}
-		r.cursor.saw(h.at, hex.EncodeToString(hash[:]))
+		r.cursor.saw(msg.Position, hex.EncodeToString(hash[:]))
 		r.watchdog.reached(s, e.Seq)
 	}
 	if last.Seq == 0 {
@@ -195,7 +197,8 @@ func (r *round) publish(ctx context.Context) error {
 		}
 		if err == nil && (next.count == batchEvents || next.size >= batchBytes) {
 			err = r.advance(ctx, awaited)
-			awaited, next = next, batch{}
+			awaited = next
+			next = batch{}
 		}
 		if err != nil {
 			return err
@@ -209,13 +212,15 @@ func (r *round) publish(ctx context.Context) error {
 
 // send adds an event to a batch, and publishes it unless the stream has it.
 func (r *round) send(b *batch, e events.Event) error {
-	b.last, b.count, b.size = e, b.count+1, b.size+len(e.Bytes())
+	b.last = e
+	b.count++
+	b.size += len(e.Bytes())
 	if hash, stored := r.stored.get(e.Seq); stored && hash != shorten(sha256.Sum256(e.Bytes())) {
 		return diverged(e)
 	} else if stored {
 		return nil
 	}
-	msg := message(e)
+	msg := cloudEvent(e)
 	if r.resend {
 		msg.Header.Del(jetstream.MsgIDHeader)
 	}
@@ -230,7 +235,7 @@ func (r *round) send(b *batch, e events.Event) error {
 // notStored names the event that an error is about.
 func notStored(stored []byte, err error) error {
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		err = fmt.Errorf("%w; check that the stream's subjects cover %s", err, subjectsOf(anyLedger))
+		err = fmt.Errorf("%w; check that the stream's subjects cover %s", err, allSubjects)
 	}
 	e, _ := events.Decode(stored) // it was decoded to be sent
 	return fmt.Errorf("event %d (%d bytes) was not stored: %w", e.Seq, len(stored), err)
@@ -247,7 +252,7 @@ func (r *round) advance(ctx context.Context, b batch) error {
 		select {
 		case ack := <-sent.Ok():
 			if ack.Stream != Stream {
-				return fmt.Errorf("%w: they went to the stream %s; give it the subjects %s", errUnsuitable, ack.Stream, subjectsOf(anyLedger))
+				return fmt.Errorf("%w: they went to the stream %s; give it the subjects %s", errUnsuitable, ack.Stream, allSubjects)
 			}
 			r.deduplicated = r.deduplicated || ack.Duplicate
 			if ack.Sequence > at {
@@ -260,7 +265,8 @@ func (r *round) advance(ctx context.Context, b batch) error {
 		}
 	}
 	r.cursor.saw(at, events.Hash(newest))
-	r.cursor.Through, r.dirty = b.last.Head(), true
+	r.cursor.Through = b.last.Head()
+	r.dirty = true
 	r.watchdog.reached(publishing, b.last.Seq)
 	if time.Since(r.saved) < saveInterval {
 		return nil
@@ -274,6 +280,7 @@ func (r *round) saveCursor() error {
 		return nil
 	}
 	err := r.cursor.write(r.cursorPath())
-	r.saved, r.dirty = time.Now(), false
+	r.saved = time.Now()
+	r.dirty = false
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 // ErrDiverged is wrapped when the stream has another history under a ledger's
@@ -31,35 +32,32 @@ func (p *Publisher) Sync(ctx context.Context) error {
 	return p.mirror.explain(p.sync(ctx, incremental))
 }
 
-// Finish is like Sync, but tries until ctx ends.
-func (p *Publisher) Finish(ctx context.Context) error { return p.syncUntilDone(ctx, incremental) }
-
 // syncUntilDone makes rounds until one succeeds or ctx ends. It says why, once that is slow.
 func (p *Publisher) syncUntilDone(ctx context.Context, mode syncMode) error {
-	var cause error
-	for start, explained := time.Now(), false; ; {
-		err := p.sync(ctx, mode)
-		// The try that the deadline cut short says less than the one before it.
-		if err == nil || cause == nil || ctx.Err() == nil {
-			cause = err
-		}
-		if err == nil || permanent(err) || !pause(ctx) {
-			return p.mirror.explain(cause)
-		}
-		if errors.Is(err, errLost) {
+	var last error
+	start, explained := time.Now(), false
+	_ = wait.Retry(ctx, wait.Interval, isRetryable, func() error {
+		if errors.Is(last, errLost) {
 			mode = resending
 		}
-		if !explained && time.Since(start) > slow {
+		if last != nil && !explained && time.Since(start) > wait.Slow {
 			explained = true
-			notify(ctx, "trying again: "+p.mirror.explain(err).Error())
+			wait.Notify(ctx, "trying again: "+p.mirror.explain(last).Error())
 		}
-	}
+		err := p.sync(ctx, mode)
+		// A round that the deadline cut short says less than the one before it.
+		if err == nil || last == nil || ctx.Err() == nil {
+			last = err
+		}
+		return err
+	})
+	return p.mirror.explain(last)
 }
 
 // Run keeps the stream up to date until ctx ends. It logs the start and the
 // end of an outage, and outlasts it.
 func (p *Publisher) Run(ctx context.Context, log *slog.Logger) {
-	const maxDelay = 8 * retryInterval
+	maxDelay := 8 * wait.Interval
 	ctx = WithNotice(ctx, func(text string) { log.Warn(text) })
 	changes := p.ledger.Changes(ctx)
 	var retry <-chan time.Time
@@ -75,23 +73,24 @@ func (p *Publisher) Run(ctx context.Context, log *slog.Logger) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case err != nil && (logged == nil || permanent(err) && !permanent(logged)):
+		case err != nil && (logged == nil || !isRetryable(err) && isRetryable(logged)):
 			log.Warn("the mirror is behind", "error", err)
 			logged = err
 		case err == nil && logged != nil:
 			log.Info("the mirror has caught up")
-			logged, delay = nil, 0
+			logged = nil
+			delay = 0
 		}
 		retry = nil
-		if err != nil && !permanent(err) {
-			delay = min(max(2*delay, retryInterval), maxDelay)
+		if err != nil && isRetryable(err) {
+			delay = min(max(2*delay, wait.Interval), maxDelay)
 			retry = time.After(delay)
 		}
 	}
 }
 
-// permanent reports whether an error lasts until somebody mends the ledger, the stream or the permissions.
-func permanent(err error) bool {
-	return errors.Is(err, ErrDiverged) || errors.Is(err, ledger.ErrDamaged) || errors.Is(err, ledger.ErrReplaced) ||
-		errors.Is(err, errUnsuitable) || denied(err)
+// isRetryable reports false for an error that lasts until somebody mends the ledger, the stream or the permissions.
+func isRetryable(err error) bool {
+	ofLedger := errors.Is(err, ErrDiverged) || errors.Is(err, ledger.ErrDamaged) || errors.Is(err, ledger.ErrReplaced)
+	return !ofLedger && !errors.Is(err, errUnsuitable) && !denied(err)
 }

@@ -2,78 +2,34 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"log/slog"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror/embedded"
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
-// ErrNoStream is wrapped when nothing has ever been published to a system.
-var ErrNoStream = errors.New("it has no stream " + Stream)
+// Deprecated names, until their callers have moved.
+type Embedded = embedded.Server
+
+var (
+	StartEmbedded = embedded.Start
+	Visit         = Open
+	Keep          = PublishInBackground
+)
+
+const anyLedger = ""
+
+func subjectsAbout(pkg string) string { return Filter{Package: pkg}.subjects() }
+
+func (m *Mirror) ofLedgers(ids ...string) []selection { return m.selections(ledgerFilters(ids)) }
 
 func (m *Mirror) existing(ctx context.Context) (jetstream.Stream, error) {
-	var stream jetstream.Stream
-	err := m.outlastElection(ctx, func() (err error) {
-		stream, err = m.stream(ctx)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		err = ErrNoStream
-	}
-	if err != nil {
-		return nil, m.explain(err)
-	}
-	config := stream.CachedInfo().Config
-	m.warnOfRisks(ctx, config)
-	// To read a stream that keeps messages only for its consumers could remove them.
-	return stream, m.explain(checkRetention(config))
-}
-
-// Snapshot is a stream as it stood at one time.
-type Snapshot struct {
-	mirror *Mirror
-	stream jetstream.Stream
-}
-
-// Snapshot notes how far the stream goes. It reads no message yet.
-func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
-	stream, err := m.existing(ctx)
-	return Snapshot{m, stream}, err
-}
-
-// Empty reports whether the stream had no message.
-func (s Snapshot) Empty() bool { return s.stream.CachedInfo().State.Msgs == 0 }
-
-// Whole reports whether the stream had every message that it ever stored.
-func (s Snapshot) Whole() bool { return removed(s.stream) == 0 }
-
-// MarksOf yields the marks of the events that the stream had of a chain's
-// ledgers. It need not decode a message that is the chain's next event.
-func (s Snapshot) MarksOf(ctx context.Context, chain *ledger.Chain) iter.Seq2[events.Mark, error] {
-	return func(yield func(events.Mark, error) bool) {
-		end := s.stream.CachedInfo().State.LastSeq
-		var last uint64
-		for h, err := range s.mirror.scan(ctx, s.stream, 0, s.mirror.ofLedgers(chain.Ledgers()...)...) {
-			if err != nil {
-				yield(events.Mark{}, s.mirror.explain(err))
-				return
-			}
-			mark, valid := chain.Recognize(last+1, h.body)
-			if !valid || !h.under(mark.Ledger) {
-				var e events.Event
-				e, valid = h.event()
-				mark = e.Mark()
-			}
-			last = mark.Head.Seq
-			if valid && h.at <= end && !yield(mark, nil) {
-				return
-			}
-		}
-	}
+	s, err := m.Snapshot(ctx)
+	return s.stream, err
 }
 
 // Fleet reads every ledger in the stream.
@@ -118,7 +74,7 @@ func (m *Mirror) Follow(ctx context.Context, f *Fleet, log *slog.Logger) iter.Se
 		if f.pkg != "" {
 			followed = []selection{{subjects: subjectsAbout(f.pkg)}}
 		}
-		for failing := false; pause(ctx); {
+		for failing := false; wait.Pause(ctx, wait.Interval); {
 			err := m.read(ctx, f, followed, f.at, func(e events.Event) {
 				l := f.ledgers[e.Ledger]
 				if _, found := l.find(e.Seq - 1); !found && e.Seq > l.first() && f.pkg == "" {
@@ -152,19 +108,19 @@ func (m *Mirror) read(ctx context.Context, f *Fleet, selections []selection, aft
 }
 
 // fill adds messages to the fleet, and tells fresh, if that is set, of each event that is new to it.
-func (f *Fleet) fill(messages iter.Seq2[storedMessage, error], fresh func(events.Event)) error {
+func (f *Fleet) fill(messages iter.Seq2[Message, error], fresh func(events.Event)) error {
 	defer f.sort()
 	for h, err := range messages {
 		if err != nil {
 			return err
 		}
-		f.at = h.at
-		e, valid := h.event()
+		f.at = h.Position
+		e, valid := h.Event()
 		if !valid {
 			f.invalid++
 			continue
 		}
-		if added, err := f.add(e, h.at); err != nil {
+		if added, err := f.add(e, h.Position); err != nil {
 			return err
 		} else if added && fresh != nil {
 			fresh(e)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 var errNoAnswer = fmt.Errorf("no answer within %s: %w", requestTimeout, context.DeadlineExceeded)
@@ -81,15 +83,16 @@ func request[T any](ctx context.Context, m *Mirror, call func(context.Context) (
 // electionTimeout is how long a cluster of servers has to choose a new leader.
 const electionTimeout = 30 * time.Second
 
-// outlastElection tries again, for a time, where the failure may be that of one server of several.
-func (m *Mirror) outlastElection(ctx context.Context, try func() error) error {
-	err := try()
-	for deadline := time.Now().Add(electionTimeout); err != nil && len(m.conn.Servers()) > 1 && time.Now().Before(deadline); err = try() {
-		if denied(err) || errors.Is(err, jetstream.ErrStreamNotFound) || !pause(ctx) {
-			break
+// retryDuringElection repeats a call for a time, where its failure may be that of one server of several.
+func (m *Mirror) retryDuringElection(ctx context.Context, try func() error) error {
+	var deadline time.Time
+	return wait.Retry(ctx, wait.Interval, func(err error) bool {
+		if deadline.IsZero() {
+			deadline = time.Now().Add(electionTimeout) // from the first failure, since a scan may be long
 		}
-	}
-	return err
+		answered := denied(err) || errors.Is(err, jetstream.ErrStreamNotFound)
+		return !answered && len(m.conn.Servers()) > 1 && time.Now().Before(deadline)
+	}, try)
 }
 
 // messageAt returns the message with a stream sequence, or nil if there is none.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 const (
@@ -20,29 +22,20 @@ const (
 	consumerLifetime = 2 * requestTimeout
 )
 
-// storedMessage is a message in the stream.
-type storedMessage struct {
-	// at is its sequence in the stream, which all ledgers share.
-	at      uint64
-	subject string
-	body    []byte
-}
-
 // selection is some of a stream's messages.
 type selection struct {
 	subjects string
 	// keep, if set, picks them in this process, and the server sends all.
-	keep func(storedMessage) bool
+	keep func(Message) bool
 }
 
-// ofLedgers selects the messages of some ledgers, one ledger at a time.
-func (m *Mirror) ofLedgers(ledgers ...string) (all []selection) {
-	for _, ledger := range ledgers {
-		s := selection{subjects: subjectsOf(ledger)}
+func (m *Mirror) selections(filters []Filter) (all []selection) {
+	for _, f := range filters {
+		s := selection{subjects: f.subjects()}
 		// A home's own server holds little but its ledger, and to filter it would
 		// keep the subjects of each block of the stream in this process's memory.
-		if m.config.store != "" && ledger != anyLedger {
-			s.keep = func(h storedMessage) bool { return h.under(ledger) }
+		if m.config.embedded && f.Ledger != "" && f == (Filter{Ledger: f.Ledger}) {
+			s.keep = func(msg Message) bool { return msg.isUnder(f.Ledger) }
 		}
 		all = append(all, s)
 	}
@@ -51,19 +44,20 @@ func (m *Mirror) ofLedgers(ledgers ...string) (all []selection) {
 
 // scan yields the messages after a stream sequence, one selection at a time, each up to its
 // last message when its scan starts. It ends after an error, and never skips a message.
-func (m *Mirror) scan(ctx context.Context, stream jetstream.Stream, after uint64, selections ...selection) iter.Seq2[storedMessage, error] {
-	return func(yield func(storedMessage, error) bool) {
+func (m *Mirror) scan(ctx context.Context, stream jetstream.Stream, after uint64, selections ...selection) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
 		wanted := true
 		for _, s := range selections {
 			reached := after
-			err := m.outlastElection(ctx, func() error {
-				return m.consume(ctx, stream, s, reached, func(h storedMessage) bool {
-					reached, wanted = h.at, yield(h, nil)
+			err := m.retryDuringElection(ctx, func() error {
+				return m.consume(ctx, stream, s, reached, func(msg Message) bool {
+					reached = msg.Position
+					wanted = yield(msg, nil)
 					return wanted
 				})
 			})
 			if err != nil {
-				yield(storedMessage{}, fmt.Errorf("read the stream: %w", err))
+				yield(Message{}, fmt.Errorf("read the stream: %w", err))
 			}
 			if err != nil || !wanted {
 				return
@@ -74,7 +68,7 @@ func (m *Mirror) scan(ctx context.Context, stream jetstream.Stream, after uint64
 
 // consume has a consumer of its own: the library's ordered one takes no
 // context when it starts over, and so can outwait any deadline.
-func (m *Mirror) consume(ctx context.Context, stream jetstream.Stream, s selection, after uint64, take func(storedMessage) bool) error {
+func (m *Mirror) consume(ctx context.Context, stream jetstream.Stream, s selection, after uint64, take func(Message) bool) error {
 	last, err := m.lastMessage(ctx, stream.CachedInfo().Config.Name, s.subjects)
 	if err != nil || last == nil || last.Sequence <= after {
 		return err
@@ -100,8 +94,11 @@ func (m *Mirror) consume(ctx context.Context, stream jetstream.Stream, s selecti
 		if meta.Sequence.Consumer != count {
 			return errors.New("a message was lost on the way")
 		}
-		h := storedMessage{meta.Sequence.Stream, msg.Subject(), msg.Data()}
-		if (s.keep == nil || s.keep(h)) && !take(h) || h.at >= last.Sequence {
+		stored := Message{meta.Sequence.Stream, msg.Subject(), msg.Data()}
+		if selected := s.keep == nil || s.keep(stored); selected && !take(stored) {
+			break
+		}
+		if stored.Position >= last.Sequence {
 			break
 		}
 	}
@@ -150,15 +147,12 @@ func (m *Mirror) createConsumer(ctx context.Context, stream jetstream.Stream, fi
 		InactiveThreshold: within(consumerLifetime, stream.CachedInfo().Config.ConsumerLimits.InactiveThreshold),
 	}
 	create := func(ctx context.Context) (jetstream.Consumer, error) { return stream.CreateConsumer(ctx, config) }
-	consumer, err := request(ctx, m, create)
-	if !errors.Is(err, jetstream.ErrMaximumConsumersLimit) {
-		return consumer, err
-	}
-	waiting, cancel := waitingFor(ctx, "room for another consumer of the stream "+Stream, 2*consumerLifetime)
-	defer cancel()
-	for errors.Is(err, jetstream.ErrMaximumConsumersLimit) && pause(waiting) {
+	var consumer jetstream.Consumer
+	room := "room for another consumer of the stream " + Stream
+	err := wait.WhileBusy(ctx, room, 2*consumerLifetime, jetstream.ErrMaximumConsumersLimit, func() (err error) {
 		consumer, err = request(ctx, m, create)
-	}
+		return err
+	})
 	return consumer, err
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
 // Projection says how each ledger of a stream is folded.
@@ -57,8 +58,8 @@ func (m *Mirror) State(ctx context.Context, p Projection) (*State, error) {
 	start := time.Now()
 	u := &update{mirror: m, projection: p}
 	state, err := u.run(ctx)
-	if err == nil && u.unkept != nil && time.Since(start) > slow {
-		notify(ctx, "warning: this would be quick if the state could be kept in the bucket "+Bucket+": "+u.unkept.Error())
+	if err == nil && u.unkept != nil && time.Since(start) > wait.Slow {
+		wait.Notify(ctx, "warning: this would be quick if the state could be kept in the bucket "+Bucket+": "+u.unkept.Error())
 	}
 	return state, err
 }

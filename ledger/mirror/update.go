@@ -146,10 +146,10 @@ func (u *update) countThrough(at uint64) (n int) {
 }
 
 // unfolded yields the messages from the checkpoint to the end.
-func (u *update) unfolded(ctx context.Context, stream jetstream.Stream, end uint64) iter.Seq2[storedMessage, error] {
-	return func(yield func(storedMessage, error) bool) {
+func (u *update) unfolded(ctx context.Context, stream jetstream.Stream, end uint64) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
 		for h, err := range u.mirror.scan(ctx, stream, u.checkpoint.Through, u.mirror.ofLedgers(anyLedger)...) {
-			if h.at > end || !yield(h, err) {
+			if h.Position > end || !yield(h, err) {
 				return
 			}
 		}

@@ -1,4 +1,6 @@
-package mirror
+// Package embedded runs a NATS server with JetStream inside this process, and lets
+// the processes of one home share it.
+package embedded
 
 import (
 	"crypto/rand"
@@ -22,18 +24,16 @@ const (
 	// syncInterval is how much a power cut can take from the store. The next
 	// publisher sends that again, and a sync for each message is too slow to catch up.
 	syncInterval = 2 * time.Second
-	// embeddedDuplicates is how long the store's stream remembers the ids of
-	// messages. The usual two minutes would keep a whole catch-up's in memory.
-	embeddedDuplicates = time.Second
 	// maxStore leaves the limit to the disk. By default it is a share of the
 	// room at the server's start, and stays so when there is more.
-	maxStore = 1 << 60
-	loopback = "127.0.0.1"
+	maxStore     = 1 << 60
+	loopback     = "127.0.0.1"
+	startTimeout = 5 * time.Second
 )
 
-// Embedded is a NATS server inside this process. It listens on loopback and
+// Server is a NATS server inside this process. It listens on loopback and
 // asks for a generated token.
-type Embedded struct {
+type Server struct {
 	dir, token string
 	port       int
 	// mu guards server, which a restart replaces.
@@ -41,41 +41,41 @@ type Embedded struct {
 	server *server.Server
 }
 
-// StartEmbedded serves the store in dir and writes its URL, token included, to
+// Start serves the store in dir and writes its URL, token included, to
 // dir/url. It keeps the token and, if that is free, the port of the last run,
 // so that subscribers reconnect. NATS does not lock its store, so where others
-// may want dir too, use [Host] or [Visit].
-func StartEmbedded(dir string) (*Embedded, error) {
+// may want dir too, use [Host] or [Join].
+func Start(dir string) (*Server, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	text, _ := os.ReadFile(URLFile(dir)) // without it, the address is a new one
 	last := strings.TrimSpace(string(text))
-	e := &Embedded{dir: dir}
-	e.token, e.port = reusableAddress(last)
-	if err := e.start(); err != nil {
+	s := &Server{dir: dir}
+	s.token, s.port = reusableAddress(last)
+	if err := s.start(); err != nil {
 		return nil, err
 	}
-	e.port = e.server.Addr().(*net.TCPAddr).Port
-	if e.URL() == last {
-		return e, nil // so the store can be read on a full disk
+	s.port = s.server.Addr().(*net.TCPAddr).Port
+	if s.URL() == last {
+		return s, nil // so the store can be read on a full disk
 	}
-	if err := renameio.WriteFile(URLFile(dir), []byte(e.URL()+"\n"), 0o600); err != nil {
-		e.Stop()
+	if err := renameio.WriteFile(URLFile(dir), []byte(s.URL()+"\n"), 0o600); err != nil {
+		s.Stop()
 		return nil, err
 	}
-	return e, nil
+	return s, nil
 }
 
-func (e *Embedded) start() error {
-	s, err := server.NewServer(&server.Options{
+func (s *Server) start() error {
+	next, err := server.NewServer(&server.Options{
 		ServerName:        "decklog",
 		Host:              loopback,
-		Port:              e.port,
-		Authorization:     e.token,
+		Port:              s.port,
+		Authorization:     s.token,
 		JetStream:         true,
 		JetStreamMaxStore: maxStore,
-		StoreDir:          e.dir,
+		StoreDir:          s.dir,
 		SyncInterval:      syncInterval,
 		NoSigs:            true, // or SIGINT ends the process
 		NoLog:             true,
@@ -83,48 +83,45 @@ func (e *Embedded) start() error {
 	if err != nil {
 		return fmt.Errorf("start the embedded NATS server: %w", err)
 	}
-	e.server = s
-	s.Start()
-	if !s.ReadyForConnections(requestTimeout) {
-		e.shutdown()
-		return errors.New("the embedded NATS server did not start; its store is " + e.dir)
+	s.server = next
+	next.Start()
+	if !next.ReadyForConnections(startTimeout) {
+		s.shutdown()
+		return errors.New("the embedded NATS server did not start; its store is " + s.dir)
 	}
 	return nil
 }
 
-// restartIfBroken returns what is wrong with the server, if anything, and then
-// has restarted it at the same address. After one failed write, as on a full
-// disk, NATS stores nothing more until it is restarted.
-func (e *Embedded) restartIfBroken() error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	health := e.server.Healthz(nil)
+func (s *Server) restartIfBroken() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	health := s.server.Healthz(nil)
 	if health.Error == "" {
 		return nil
 	}
-	e.shutdown()
-	return errors.Join(errors.New(health.Error), e.start())
+	s.shutdown()
+	return errors.Join(errors.New(health.Error), s.start())
 }
 
 // URLFile returns the file that holds the URL of the server of a store.
 func URLFile(dir string) string { return filepath.Join(dir, "url") }
 
 // URL returns the server's address, with its token.
-func (e *Embedded) URL() string {
-	return (&url.URL{Scheme: "nats", User: url.User(e.token), Host: net.JoinHostPort(loopback, strconv.Itoa(e.port))}).String()
+func (s *Server) URL() string {
+	return (&url.URL{Scheme: "nats", User: url.User(s.token), Host: net.JoinHostPort(loopback, strconv.Itoa(s.port))}).String()
 }
 
 // Stop shuts the server down, and waits until its store is on disk.
-func (e *Embedded) Stop() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.shutdown()
+func (s *Server) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shutdown()
 }
 
-func (e *Embedded) shutdown() {
-	e.server.Shutdown()
-	e.server.WaitForShutdown()
-	_ = syncStore(e.dir) // what is lost is sent again
+func (s *Server) shutdown() {
+	s.server.Shutdown()
+	s.server.WaitForShutdown()
+	_ = syncStore(s.dir) // what is lost is sent again
 }
 
 // syncStore puts on disk all that the server of a store has acknowledged, which

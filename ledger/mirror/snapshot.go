@@ -1,0 +1,92 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+)
+
+// ErrNoStream is wrapped when nothing has ever been published to a system.
+var ErrNoStream = errors.New("it has no stream " + Stream)
+
+// Snapshot is a stream as it stood at one time.
+type Snapshot struct {
+	mirror *Mirror
+	stream jetstream.Stream
+}
+
+// Snapshot notes how far the stream goes. It reads no message yet.
+func (m *Mirror) Snapshot(ctx context.Context) (Snapshot, error) {
+	s := Snapshot{mirror: m}
+	err := m.retryDuringElection(ctx, func() (err error) {
+		s.stream, err = m.stream(ctx)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		err = ErrNoStream
+	}
+	if err != nil {
+		return s, m.explain(err)
+	}
+	config := s.stream.CachedInfo().Config
+	m.warnOfRisks(ctx, config)
+	// To read a stream that keeps messages only for its consumers could remove them.
+	return s, m.explain(checkRetention(config))
+}
+
+// Created tells the stream from an earlier or a later one of the same name.
+func (s Snapshot) Created() time.Time { return s.stream.CachedInfo().Created }
+
+// End returns the position of the last message that the stream had stored.
+func (s Snapshot) End() uint64 { return s.stream.CachedInfo().State.LastSeq }
+
+// Removed counts the messages that the stream had stored and no longer held.
+func (s Snapshot) Removed() uint64 { return removed(s.stream) }
+
+// Empty reports whether the stream had no message.
+func (s Snapshot) Empty() bool { return s.stream.CachedInfo().State.Msgs == 0 }
+
+// Whole reports whether the stream had every message that it ever stored.
+func (s Snapshot) Whole() bool { return s.Removed() == 0 }
+
+// Messages yields the messages after a position, one filter at a time. It may go beyond
+// [Snapshot.End], to those that have come since. It ends after an error, and never skips a message.
+func (s Snapshot) Messages(ctx context.Context, after uint64, filters ...Filter) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
+		for msg, err := range s.mirror.scan(ctx, s.stream, after, s.mirror.selections(filters)...) {
+			if !yield(msg, s.mirror.explain(err)) {
+				return
+			}
+		}
+	}
+}
+
+// MarksOf yields the marks of the events that the stream had of a chain's
+// ledgers. It need not decode a message that is the chain's next event.
+func (s Snapshot) MarksOf(ctx context.Context, chain *ledger.Chain) iter.Seq2[events.Mark, error] {
+	return func(yield func(events.Mark, error) bool) {
+		var last uint64
+		for msg, err := range s.Messages(ctx, 0, ledgerFilters(chain.Ledgers())...) {
+			if err != nil {
+				yield(events.Mark{}, err)
+				return
+			}
+			mark, valid := chain.Recognize(last+1, msg.body)
+			if !valid || !msg.isUnder(mark.Ledger) {
+				var e events.Event
+				e, valid = msg.Event()
+				mark = e.Mark()
+			}
+			last = mark.Head.Seq
+			if valid && msg.Position <= s.End() && !yield(mark, nil) {
+				return
+			}
+		}
+	}
+}
