@@ -11,14 +11,17 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/progress"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 )
 
 // completer completes command lines for the shell, from the ledger and the kubeconfig.
-type completer struct{ *app }
+type completer struct{ app *app.App }
 
 // addTo registers completions for the arguments and flags of a command and its subcommands.
 func (c completer) addTo(cmd *cobra.Command) {
@@ -32,7 +35,7 @@ func (c completer) addTo(cmd *cobra.Command) {
 		"on-failure": fixed(events.Keep, events.Revert, events.RollBack),
 		"type":       fixed(events.Types()...),
 		"context":    c.contexts,
-		"output":     func(cmd *cobra.Command, _ []string) []string { return formatsOf(cmd) },
+		"output":     func(cmd *cobra.Command, _ []string) []string { return app.FormatsOf(cmd) },
 	}
 	if cmd.Name() == "remove" {
 		flags["components"] = c.componentNames
@@ -52,9 +55,11 @@ type choices func(cmd *cobra.Command, args []string) []string
 
 func (c completer) completionFunc(list choices) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		c.flags = cmd.Flags()
+		c.app.Flags = cmd.Flags()
 		// Names come from the cluster, so those with control characters are dropped.
-		matching := slices.DeleteFunc(list(cmd, args), func(choice string) bool { return !strings.HasPrefix(choice, typed) || view.Plain(choice) != choice })
+		matching := slices.DeleteFunc(list(cmd, args), func(choice string) bool {
+			return !strings.HasPrefix(choice, typed) || console.Sanitize(choice) != choice
+		})
 		return slices.Compact(matching), cobra.ShellCompDirectiveNoFileComp
 	}
 }
@@ -73,7 +78,7 @@ func (c completer) packageNames(cmd *cobra.Command, args []string) (names []stri
 	if r == nil || len(args) > 0 {
 		return nil
 	}
-	summaries, _ := r.Summaries(c.interrupts.once, time.Time{})
+	summaries, _ := r.Summaries(c.app.Context(), time.Time{})
 	for _, p := range summaries {
 		if p.Live || p.Unfinished || cmd.Name() == "history" || cmd.Name() == "log" {
 			names = append(names, cobra.CompletionWithDesc(p.Key.Package, string(p.Phase)))
@@ -87,7 +92,7 @@ func (c completer) componentNames(_ *cobra.Command, args []string) (names []stri
 	if r == nil || len(args) == 0 {
 		return nil
 	}
-	packages, _ := r.Packages(c.interrupts.once, time.Time{})
+	packages, _ := r.Packages(c.app.Context(), time.Time{})
 	for _, p := range packages {
 		for _, component := range p.Components {
 			names = append(names, component.Name)
@@ -98,14 +103,14 @@ func (c completer) componentNames(_ *cobra.Command, args []string) (names []stri
 
 // existingReader returns a reader of the current cluster's packages, or nil. It prints nothing and creates no home.
 func (c completer) existingReader(args []string) *query.Reader {
-	dir, err := c.homePath()
+	dir, err := c.app.HomePath()
 	if _, missing := os.Stat(ledger.File(dir)); err != nil || missing != nil {
 		return nil
 	}
-	c.progress = view.NewProgress(io.Discard)
-	allClusters, _ := c.flags.GetBool("all-clusters")
-	s := scope{app: c.app, allClusters: allClusters}
-	r, err := s.reader(args)
+	c.app.Progress = progress.New(io.Discard)
+	allClusters, _ := c.app.Flags.GetBool("all-clusters")
+	s := choose.Scope{App: c.app, AllClusters: allClusters}
+	r, err := s.Reader(args)
 	if err != nil {
 		return nil
 	}
@@ -114,7 +119,7 @@ func (c completer) existingReader(args []string) *query.Reader {
 
 func (c completer) contexts(*cobra.Command, []string) []string {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = c.access.Kubeconfig, nil
+	rules.ExplicitPath, rules.MigrationRules = c.app.Access.Kubeconfig, nil
 	config, err := rules.Load()
 	if err != nil {
 		return nil

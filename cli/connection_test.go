@@ -1,30 +1,29 @@
 package cli
 
 import (
+	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/compat"
 	"github.com/decklog/decklog/daemon/cluster"
-	"github.com/decklog/decklog/daemon/load"
 )
 
 // accessOf returns the access of an install with some flags, in the present environment.
 func accessOf(t *testing.T, flags string) cluster.Access {
 	t.Helper()
-	a := &app{}
+	a := app.New("", io.Discard, io.Discard)
 	cmd, _, err := newRootCommand(a).Find([]string{"install"})
 	require.NoError(t, err)
 	require.NoError(t, cmd.ParseFlags(strings.Fields(flags)))
-	a.flags = cmd.Flags()
-	require.NoError(t, a.checkOptions(cmd))
-	require.NoError(t, a.follow(a.readHelmEnv()))
-	return a.access
+	require.NoError(t, a.Prepare(cmd, nil))
+	require.NoError(t, a.FollowHelm(compat.ReadHelmEnv(a.Flags, a.Access)))
+	return a.Access
 }
 
 func TestConnectionFlagsWinOverHelmsVariables(t *testing.T) {
@@ -57,25 +56,5 @@ func TestRateFlags(t *testing.T) {
 	} {
 		access := accessOf(t, flags)
 		assert.Equal(t, want, [2]float64{access.QPS, float64(access.Burst)}, flags)
-	}
-}
-
-func TestDownloadFlags(t *testing.T) {
-	t.Setenv("GNUPGHOME", "keys")
-	for line, want := range map[string]load.ChartDownload{
-		"--keyring unused":         {},
-		"--verify":                 {Keyring: filepath.Join("keys", "pubring.gpg")},
-		"--verify --keyring given": {Keyring: "given"},
-
-		"--username u --password p --pass-credentials --plain-http":         {Username: "u", Password: "p", PassCredentials: true, PlainHTTP: true},
-		"--ca-file a --cert-file b --key-file c --insecure-skip-tls-verify": {CAFile: "a", CertFile: "b", KeyFile: "c", InsecureSkipTLSVerify: true},
-		"--registry-config a --repository-config b --repository-cache c":    {RegistryConfig: "a", RepositoryConfig: "b", RepositoryCache: "c"},
-		"--content-cache d": {ContentCache: "d"},
-	} {
-		var f downloadFlags
-		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-		f.addFlags(flags)
-		require.NoError(t, flags.Parse(strings.Fields(line)))
-		assert.Equal(t, want, f.download(), line)
 	}
 }

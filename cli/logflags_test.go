@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"log/slog"
 	"strings"
 	"testing"
@@ -8,11 +9,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/view/progress"
 )
 
 // logOptions reads a command line, which may start with variables.
-func logOptions(t *testing.T, line string) (view.LogOptions, error) {
+func logOptions(t *testing.T, line string) (progress.Options, error) {
 	for _, name := range []string{"NO_COLOR", "HELM_DEBUG", "HELM_COLOR", "ZARF_LOG_LEVEL", "ZARF_LOG_FORMAT", "ZARF_NO_COLOR"} {
 		t.Setenv(name, "")
 	}
@@ -21,21 +23,21 @@ func logOptions(t *testing.T, line string) (view.LogOptions, error) {
 		name, value, _ := strings.Cut(words[0], "=")
 		t.Setenv(name, value)
 	}
-	a := &app{}
+	a := app.New("", io.Discard, io.Discard)
 	cmd, args, err := newRootCommand(a).Find(words)
 	require.NoError(t, err)
 	if err := cmd.ParseFlags(args); err != nil {
-		return view.LogOptions{}, err
+		return progress.Options{}, err
 	}
-	_, err = followZarfConfig(cmd, []string{"shop.tar"})
-	return a.logFlags.resolve(cmd), err
+	err = a.Prepare(cmd, []string{"shop.tar"})
+	return a.Log, err
 }
 
 func TestLogFlags(t *testing.T) {
-	usual := view.LogOptions{Level: slog.LevelInfo, Format: view.Console, Color: view.ColorAuto}
+	usual := progress.Options{Level: slog.LevelInfo, Format: progress.Console, Color: progress.ColorAuto}
 	debug, warn, json, never, always := usual, usual, usual, usual, usual
-	debug.Level, warn.Level, json.Format, never.Color, always.Color = slog.LevelDebug, slog.LevelWarn, view.JSONLog, view.ColorNever, view.ColorAlways
-	for line, want := range map[string]view.LogOptions{
+	debug.Level, warn.Level, json.Format, never.Color, always.Color = slog.LevelDebug, slog.LevelWarn, progress.JSONLog, progress.ColorNever, progress.ColorAlways
+	for line, want := range map[string]progress.Options{
 		"deploy":                                  usual,
 		"deploy --no-progress":                    usual,
 		"deploy -l debug":                         debug,

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,9 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/compat"
 )
 
 // recordedFlags returns the spellings of each flag of another tool, the long one first.
@@ -26,7 +30,7 @@ func recordedFlags(t *testing.T, file string) (flags [][]string) {
 
 // commandNamed returns a command with its inherited flags among its own.
 func commandNamed(t *testing.T, name string) *cobra.Command {
-	cmd, _, err := newRootCommand(&app{}).Find([]string{name})
+	cmd, _, err := newRootCommand(app.New("", io.Discard, io.Discard)).Find([]string{name})
 	require.NoError(t, err)
 	require.NoError(t, cmd.ParseFlags(nil))
 	return cmd
@@ -62,7 +66,7 @@ func TestFlagsOfHelmAndZarfAreOfferedOrExplained(t *testing.T) {
 
 func TestAdviceIsOnlyForFlagsThatAreLacking(t *testing.T) {
 	cmd := commandNamed(t, "install")
-	for flags := range helmFlags {
+	for flags := range compat.HelmFlags {
 		for _, flag := range strings.Fields(flags) {
 			assert.ErrorAs(t, cmd.ParseFlags([]string{flag}), new(*pflag.NotExistError), "install has %s", flag)
 		}

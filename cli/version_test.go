@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/app"
 )
 
 func TestVersion(t *testing.T) {
@@ -18,7 +18,7 @@ func TestVersion(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "home")
 	run := func(args ...string) (string, error) {
 		var out strings.Builder
-		cmd := newRootCommand(&app{stdout: &out, progress: view.NewProgress(&out)})
+		cmd := newRootCommand(app.New(buildVersion(), &out, &out))
 		cmd.SetOut(&out)
 		cmd.SetArgs(append([]string{"--home", home}, args...))
 		err := cmd.Execute()

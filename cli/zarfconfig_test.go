@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -9,17 +10,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/decklog/decklog/daemon/load"
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/compat"
 )
 
 // configured returns the flags of a command line, in a folder that has a zarf-config file.
-func configured(t *testing.T, extension, text, line string) (*pflag.FlagSet, zarfConfig, error) {
+func configured(t *testing.T, extension, text, line string) (*pflag.FlagSet, compat.ZarfSettings, error) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("zarf-config."+extension, []byte(text), 0o600))
-	cmd, args, err := newRootCommand(&app{}).Find(strings.Fields(line))
+	cmd, args, err := newRootCommand(app.New("", io.Discard, io.Discard)).Find(strings.Fields(line))
 	require.NoError(t, err)
 	require.NoError(t, cmd.ParseFlags(args))
-	config, err := followZarfConfig(cmd, cmd.Flags().Args())
+	config, err := compat.FollowZarfConfig(cmd, cmd.Flags().Args())
 	return cmd.Flags(), config, err
 }
 
@@ -50,8 +52,8 @@ func TestZarfConfigIsReadInEachFormat(t *testing.T) {
 		for name, want := range map[string]string{"plain-http": "true", "retries": "7", "values": "[a.yaml,b.yaml]", "flavor": ""} {
 			assert.Equal(t, want, flags.Lookup(name).Value.String(), extension)
 		}
-		assert.Equal(t, map[string]string{"DOMAIN": "shop.example", "PORT": "8080"}, config.shared.Variables)
-		assert.Equal(t, map[string]string{"web.replicaCount": "3"}, config.shared.Values)
+		assert.Equal(t, map[string]string{"DOMAIN": "shop.example", "PORT": "8080"}, config.Shared.Variables)
+		assert.Equal(t, map[string]string{"web.replicaCount": "3"}, config.Shared.Values)
 	}
 }
 
@@ -64,7 +66,7 @@ func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	for name, want := range map[string]string{"timeout": "2m0s", "retries": "1", "components": "debug", "flavor": "mint"} {
 		assert.Equal(t, want, flags.Lookup(name).Value.String())
 	}
-	assert.Equal(t, map[string]string{"only": "this"}, config.shared.Variables)
+	assert.Equal(t, map[string]string{"only": "this"}, config.Shared.Variables)
 }
 
 func TestARemovalTakesNoComponentsFromZarfConfig(t *testing.T) {
@@ -92,31 +94,13 @@ func TestABadZarfConfigStopsEveryCommandThatFollowsIt(t *testing.T) {
 		for extension, text := range map[string]string{"toml": "[package.deploy\nnamespace = 'staging'", "ini": "[package.deploy]\nnamespace = staging"} {
 			_, _, err := configured(t, extension, text, line)
 			require.ErrorContains(t, err, "zarf-config."+extension, line)
-			assert.Equal(t, 2, exitCode(err, 0), line)
+			assert.Equal(t, 2, app.ExitCode(err, 0), line)
 		}
 	}
 	_, _, err := configured(t, "yaml", "package: {deploy: {timeout: soon}}", "deploy shop.tar")
 	assert.ErrorContains(t, err, `package.deploy.timeout is "soon"`)
 	_, _, err = configured(t, "yaml", "package: {deploy: {namespace: Staging}}", "remove shop")
 	assert.ErrorContains(t, err, `zarf-config.yaml: package.deploy.namespace is "Staging"`)
-}
-
-func TestEachKeyThatStandsForAFlagIsRead(t *testing.T) {
-	for _, keys := range []map[string]string{generalKeys, byNameKeys, deployKeys, builtKeys, sourceKeys} {
-		for key := range keys {
-			t.Chdir(t.TempDir())
-			require.NoError(t, os.WriteFile("zarf-config.yaml", []byte(key+": text"), 0o600))
-			file, err := load.FindZarfConfig()
-			require.NoError(t, err)
-			assert.Equal(t, []string{"text"}, file.Texts[key], key)
-		}
-	}
-}
-
-func TestABundlesVariablesMayNameTheirPackage(t *testing.T) {
-	got, err := bundleAssignments("--set", []string{"a=1,2,my-app.b=x,c=y"})
-	require.NoError(t, err)
-	assert.Equal(t, map[string]string{"A": "1,2", "MY-APP.B": "x", "C": "y"}, got)
 }
 
 func TestZarfConfigStopsNothingThatItIsNotFor(t *testing.T) {

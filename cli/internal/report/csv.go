@@ -9,7 +9,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 )
@@ -63,10 +64,10 @@ func (c *CSV) Print(e events.Event) error {
 	row := []string{
 		strconv.FormatUint(e.Seq, 10), e.Ledger, e.Time.Format(time.RFC3339Nano), e.Cluster, e.StateNamespace, e.Package, e.Override,
 		e.Operation, string(e.Type), e.Actor.User, e.Actor.Host, strconv.FormatBool(e.Actor.Daemon), origin.KubernetesUser, origin.CIRun,
-		source, step.ID, step.Chart, version, string(outcome), string(reason), view.Sentence(e), e.Head().Hash,
+		source, step.ID, step.Chart, version, string(outcome), string(reason), phrase.Event(e), e.Head().Hash,
 	}
 	for i, cell := range row {
-		row[i] = formulaStart.ReplaceAllString(view.Plain(cell), "$1'$2")
+		row[i] = formulaStart.ReplaceAllString(console.Sanitize(cell), "$1'$2")
 	}
 	if err := c.w.Write(row); err != nil || !c.live {
 		return err

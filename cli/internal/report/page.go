@@ -2,13 +2,16 @@ package report
 
 import (
 	"bufio"
-	_ "embed" // for the template
+	_ "embed"
 	"html/template"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
+	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/events"
 )
 
@@ -17,7 +20,7 @@ var source string
 
 var layout = template.Must(template.New("page").Funcs(template.FuncMap{
 	"clock":        func(t time.Time) string { return t.UTC().Format(time.DateTime) },
-	"label":        view.Label,
+	"label":        phrase.Label,
 	"tone":         func(sign rune) string { return map[rune]string{'+': "Succeeded", '-': "Failed", '~': "Unknown"}[sign] },
 	"headline":     view.Headline,
 	"witnessLines": view.WitnessLines,
@@ -29,7 +32,7 @@ type Page struct {
 	Tool      string
 	// Selection says what the report is limited to.
 	Selection     string
-	Verifications []view.Verification
+	Verifications []audit.Verification
 	Packages      []view.Summary
 	Failures      []view.Failure
 
@@ -60,18 +63,18 @@ type content struct {
 type plainWriter struct{ io.Writer }
 
 func (w plainWriter) Write(text []byte) (int, error) {
-	_, err := io.WriteString(w.Writer, view.Plain(string(text)))
+	_, err := io.WriteString(w.Writer, console.Sanitize(string(text)))
 	return len(text), err
 }
 
 // Intact reports whether every ledger verified.
 func (p *Page) Intact() bool {
-	return !slices.ContainsFunc(p.Verifications, func(v view.Verification) bool { return !v.Intact })
+	return !slices.ContainsFunc(p.Verifications, func(v audit.Verification) bool { return !v.Intact })
 }
 
 // Doubted reports whether any ledger is not proven.
 func (p *Page) Doubted() bool {
-	return slices.ContainsFunc(p.Verifications, func(v view.Verification) bool { return v.Doubt() != "" })
+	return slices.ContainsFunc(p.Verifications, func(v audit.Verification) bool { return v.Doubt() != "" })
 }
 
 // Group is the packages that are in one phase.

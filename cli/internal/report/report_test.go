@@ -13,6 +13,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/report"
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
@@ -77,7 +78,7 @@ func TestNoCellIsAFormula(t *testing.T) {
 func page(t *testing.T, text string) string {
 	p := report.Page{
 		Tool: text, Selection: text,
-		Verifications: []view.Verification{{Ledger: text, Fault: text, Witnesses: []ledger.Testimony{{Witness: text, Detail: text}}}},
+		Verifications: []audit.Verification{{Ledger: text, Fault: text, Witnesses: []ledger.WitnessResult{{Witness: text, Detail: text}}}},
 		Packages:      []view.Summary{{Name: text, Phase: events.PhaseFailed, Reason: events.Reason(text), Version: text, Server: text}},
 		Failures:      []view.Failure{{Package: text, Component: text, Message: text}},
 	}

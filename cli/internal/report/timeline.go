@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/view/diffview"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 )
@@ -46,13 +48,13 @@ type entry struct {
 type changes struct {
 	Heading string
 	Outcome events.Outcome
-	Lines   []view.DiffLine
+	Lines   []diffview.Line
 }
 
 // Changes lists what the operation changed in each release.
 func (op *entry) Changes() (all []changes) {
 	for _, c := range op.summary.Changes {
-		lines := view.ChangeLines(c.StepRef, c.Changes)
+		lines := diffview.Recorded(c.StepRef, c.Changes)
 		all = append(all, changes{lines[0].Text, c.Outcome, lines[1:]})
 	}
 	return all
@@ -78,7 +80,7 @@ func (p *Page) Add(e events.Event) {
 	if e.Operation == "" {
 		bookkeeping := e.Type == events.TypeDefinitionRecorded || e.Type == events.TypeProjectionAbandoned && e.Local()
 		if projected, ok := payload.(events.SecretProjected); !bookkeeping && (!ok || projected.Restored) {
-			p.begin(e).Headline = e.Actor.String() + separator(payload) + view.Sentence(e)
+			p.begin(e).Headline = e.Actor.String() + separator(payload) + phrase.Event(e)
 		}
 		return
 	}
@@ -106,7 +108,7 @@ func (p *Page) begin(e events.Event) *entry {
 	if p.operations == nil {
 		p.operations = map[string]*entry{}
 	}
-	next := &entry{span: span{From: e.Time, To: e.Time}, Package: view.Label(e.Package, e.Override), ID: e.Operation, Ledger: e.Ledger}
+	next := &entry{span: span{From: e.Time, To: e.Time}, Package: phrase.Label(e.Package, e.Override), ID: e.Operation, Ledger: e.Ledger}
 	p.entries = append(p.entries, next)
 	return next
 }
@@ -121,9 +123,9 @@ func (op *entry) advance(e events.Event, payload events.Payload) {
 	}
 	switch p := payload.(type) {
 	case events.OperationStarted:
-		op.Started, op.Headline = p, view.Sentence(e)
+		op.Started, op.Headline = p, phrase.Event(e)
 	case events.StepStarted:
-		op.Tries = append(op.Tries, &try{span{From: e.Time, To: e.Time, Outcome: open}, p.ID, view.Sentence(e)})
+		op.Tries = append(op.Tries, &try{span{From: e.Time, To: e.Time, Outcome: open}, p.ID, phrase.Event(e)})
 	case events.StepFinished:
 		i := slices.IndexFunc(op.Tries, func(t *try) bool { return t.step == p.ID && t.Outcome == open })
 		if i < 0 { // it was waived, or its start is not selected
@@ -135,7 +137,7 @@ func (op *entry) advance(e events.Event, payload events.Payload) {
 		op.Outcome, op.Reason, op.Detail = p.Outcome, p.Reason, p.Message
 	case events.CancelRequested, events.OperationResumed, events.OperationSuperseded, events.RecoveryBlocked, events.TroubleFound, events.TroubleCleared,
 		events.RetriesExpired, events.DriftFound, events.DriftCleared:
-		op.Notes = append(op.Notes, note{e.Time, view.Sentence(e)})
+		op.Notes = append(op.Notes, note{e.Time, phrase.Event(e)})
 	}
 }
 

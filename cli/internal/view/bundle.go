@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/events"
 )
 
@@ -23,10 +25,10 @@ type Member struct {
 	// Skipped says why nothing was done.
 	Skipped string `json:"skipped,omitempty"`
 	// Error says why it has no result.
-	Error   string   `json:"error,omitempty"`
-	Outcome *Outcome `json:"outcome,omitempty"`
-	Diff    *Diff    `json:"diff,omitempty"`
-	DryRun  []Change `json:"dryRun,omitzero"`
+	Error   string        `json:"error,omitempty"`
+	Outcome *Outcome      `json:"outcome,omitempty"`
+	Diff    *Diff         `json:"diff,omitempty"`
+	DryRun  []DryRunEntry `json:"dryRun,omitzero"`
 }
 
 // PrintBundle prints each package's answer in turn. printDiff is for those that are diffs.
@@ -40,20 +42,20 @@ func PrintBundle(w io.Writer, b Bundle, printDiff func(io.Writer, Diff) error) (
 }
 
 func (m Member) print(w io.Writer, printDiff func(io.Writer, Diff) error) error {
-	name := Label(m.Name, m.Override)
+	name := phrase.Label(m.Name, m.Override)
 	switch {
 	case m.Skipped != "":
-		return Line(w, "%s is skipped: %s.", name, m.Skipped)
+		return console.Line(w, "%s is skipped: %s.", name, m.Skipped)
 	case m.Outcome != nil:
 		return PrintOutcome(w, *m.Outcome)
 	case m.Error != "":
-		return Line(w, "%s has stopped the bundle.", name)
+		return console.Line(w, "%s has stopped the bundle.", name)
 	}
-	if err := Line(w, "Package %s:\n", name); err != nil {
+	if err := console.Line(w, "Package %s:\n", name); err != nil {
 		return err
 	}
 	if m.Diff != nil {
-		return cmp.Or(printDiff(w, *m.Diff), Line(w, ""))
+		return cmp.Or(printDiff(w, *m.Diff), console.Line(w, ""))
 	}
-	return cmp.Or(PrintChanges(w, m.DryRun), Line(w, ""))
+	return cmp.Or(PrintDryRun(w, m.DryRun), console.Line(w, ""))
 }

@@ -4,6 +4,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -51,10 +53,10 @@ func NewFailures(failures []query.Failure) []Failure {
 // PrintFailures prints failures as a table, with their clusters on request, and
 // then what to do about them.
 func PrintFailures(w io.Writer, failures []Failure, clusters bool) error {
-	var out textBuffer
+	var out console.Buffer
 	if len(failures) == 0 {
-		out.linef("No failures.")
-		return out.printTo(w)
+		out.Linef("No failures.")
+		return out.PrintTo(w)
 	}
 	rows := [][]string{{"CLUSTER", "PACKAGE", "COMPONENT", "CHART", "RELEASE", "SINCE", "REASON", "MESSAGE"}}
 	for _, f := range failures {
@@ -63,7 +65,7 @@ func PrintFailures(w io.Writer, failures []Failure, clusters bool) error {
 			reason += " (past)"
 		}
 		rows = append(rows, []string{
-			f.Cluster, Label(f.Package, f.Override), f.Component, f.Chart, releaseName(f.Namespace, f.Release), formatTime(f.Since), reason, f.Message,
+			f.Cluster, phrase.Label(f.Package, f.Override), f.Component, f.Chart, releaseName(f.Namespace, f.Release), phrase.Time(f.Since), reason, f.Message,
 		})
 	}
 	for i := range rows {
@@ -71,9 +73,9 @@ func PrintFailures(w io.Writer, failures []Failure, clusters bool) error {
 			rows[i] = rows[i][1:]
 		}
 	}
-	out.table(rows)
+	out.Table(rows)
 	for _, f := range failures {
-		out.list("\nWhat to do about "+Label(f.Package, f.Override)+":", f.Manual)
+		out.List("\nWhat to do about "+phrase.Label(f.Package, f.Override)+":", f.Manual)
 	}
-	return out.printTo(w)
+	return out.PrintTo(w)
 }

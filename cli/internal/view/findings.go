@@ -3,6 +3,8 @@ package view
 import (
 	"io"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
 )
 
@@ -24,13 +26,13 @@ func NewFinding(f operation.Finding) Finding {
 func PrintFindings(w io.Writer, findings []Finding) error {
 	rows := [][]string{{"PACKAGE", "SECRET", "DETAIL", "REPAIR"}}
 	for _, f := range findings {
-		rows = append(rows, []string{Label(f.Package, f.Override), string(f.Secret), f.Detail, f.Repair})
+		rows = append(rows, []string{phrase.Label(f.Package, f.Override), string(f.Secret), f.Detail, f.Repair})
 	}
-	var out textBuffer
+	var out console.Buffer
 	if len(findings) == 0 {
-		out.linef("No packages.")
+		out.Linef("No packages.")
 	} else {
-		out.table(rows)
+		out.Table(rows)
 	}
-	return out.printTo(w)
+	return out.PrintTo(w)
 }

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 )
@@ -34,27 +36,27 @@ func NewHealth(found []operation.Unhealthy, err error) *Health {
 	return h
 }
 
-func (b *textBuffer) healthLine(h *Health) {
+func writeHealthLine(b *console.Buffer, h *Health) {
 	switch {
 	case h == nil:
 	case h.Error != "":
-		b.linef("Health:     unknown: %s", h.Error)
+		b.Linef("Health:     unknown: %s", h.Error)
 	case h.Healthy:
-		b.linef("Health:     all objects are ready now")
+		b.Linef("Health:     all objects are ready now")
 	default:
-		b.linef("Health:     %s unhealthy now", Count(len(h.Unhealthy), "object"))
+		b.Linef("Health:     %s unhealthy now", phrase.Count(len(h.Unhealthy), "object"))
 	}
 }
 
-func (b *textBuffer) unhealthy(h *Health) {
+func writeUnhealthy(b *console.Buffer, h *Health) {
 	if h == nil || len(h.Unhealthy) == 0 {
 		return
 	}
-	b.linef("\nUnhealthy:")
+	b.Linef("\nUnhealthy:")
 	for _, u := range h.Unhealthy {
-		b.linef("  - %s (%s)", u.Object, u.State)
+		b.Linef("  - %s (%s)", u.Object, u.State)
 		for _, trouble := range u.Troubles {
-			b.linef("      %s", trouble)
+			b.Linef("      %s", trouble)
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 )
@@ -36,7 +38,7 @@ type ledgerPackage struct {
 type section struct {
 	operation string
 	heading   string
-	text      textBuffer
+	text      console.Buffer
 	complete  bool
 }
 
@@ -49,9 +51,9 @@ func NewHistory(w io.Writer, live, ledgers bool) *History {
 func (h *History) Print(e events.Event) error {
 	s := h.sectionOf(e)
 	// A line of recorded text is indented, so that it cannot be mistaken for an event.
-	s.text.linef("%6d  %s  %s", e.Seq, formatTime(e.Time), strings.ReplaceAll(Sentence(e), "\n", "\n"+indent))
+	s.text.Linef("%6d  %s  %s", e.Seq, phrase.Time(e.Time), strings.ReplaceAll(phrase.Event(e), "\n", "\n"+indent))
 	for _, detail := range startDetails(e) {
-		s.text.linef("%s%s", indent, strings.ReplaceAll(detail, "\n", " "))
+		s.text.Linef("%s%s", indent, strings.ReplaceAll(detail, "\n", " "))
 	}
 	if h.live {
 		return h.print(s)
@@ -76,11 +78,11 @@ func (h *History) sectionOf(e events.Event) *section {
 		s.complete = true
 	}
 
-	s := &section{operation: e.Operation, heading: Label(e.Package, e.Override) + ", operation " + e.Operation}
+	s := &section{operation: e.Operation, heading: phrase.Label(e.Package, e.Override) + ", operation " + e.Operation}
 	if e.Package == "" {
 		s.heading = "The ledger, by " + e.Actor.String()
 	} else if e.Operation == "" {
-		s.heading = Label(e.Package, e.Override) + ", by " + e.Actor.String()
+		s.heading = phrase.Label(e.Package, e.Override) + ", by " + e.Actor.String()
 	}
 	if h.ledgers {
 		s.heading += ", in ledger " + e.Ledger
@@ -104,17 +106,17 @@ func (h *History) flush(all bool) error {
 }
 
 func (h *History) print(s *section) error {
-	var out textBuffer
+	var out console.Buffer
 	if h.current != nil && h.current != s {
-		out.linef("")
+		out.Linef("")
 	}
 	if h.current != s {
-		out.linef("%s", s.heading)
+		out.Linef("%s", s.heading)
 	}
 	out.WriteString(s.text.String())
 	h.current = s
 	s.text.Reset()
-	return out.printTo(h.w)
+	return out.PrintTo(h.w)
 }
 
 // Close prints the operations that have not ended.
@@ -122,7 +124,7 @@ func (h *History) Close() error {
 	if err := h.flush(true); err != nil || h.current != nil {
 		return err
 	}
-	return Line(h.w, "No events.")
+	return console.Line(h.w, "No events.")
 }
 
 // startDetails lists the origin, cluster and source of an event that starts or resumes an operation.

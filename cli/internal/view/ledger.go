@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
@@ -25,7 +27,7 @@ func Headline(v Verification) string {
 	case len(v.Omitted) > 0:
 		return fmt.Sprintf("%s is exported in part, and no fault was found in that part, which ends with event %d.", name, v.Head.Seq)
 	}
-	headline := fmt.Sprintf("%s is intact: %s, the last with hash %s.", name, Count(v.Head.Seq, "event"), v.Head.Hash)
+	headline := fmt.Sprintf("%s is intact: %s, the last with hash %s.", name, phrase.Count(v.Head.Seq, "event"), v.Head.Hash)
 	if v.HasVerdict(ledger.Ahead) {
 		headline += " It is not all that happened: a witness knows of later events."
 	}
@@ -89,36 +91,36 @@ func PrintVerification(w io.Writer, v Verification) error {
 
 // PrintVerifications prints the results for several.
 func PrintVerifications(w io.Writer, all []Verification) error {
-	var out textBuffer
+	var out console.Buffer
 	for _, result := range all {
 		for _, v := range result.PerLedger() {
-			out.linef("%s", Headline(v))
+			out.Linef("%s", Headline(v))
 			for _, line := range WitnessLines(v) {
-				out.linef("  - %s", line)
+				out.Linef("  - %s", line)
 			}
 		}
 	}
-	return out.printTo(w)
+	return out.PrintTo(w)
 }
 
 // PrintRestoration says what a restore did, and what comes next.
 func PrintRestoration(w io.Writer, r ledger.Restoration) error {
-	var out textBuffer
-	out.linef("Restored %s of ledger %s, which go on as ledger %s.", Count(r.Parent.Head.Seq, "event"), r.Parent.Ledger, r.Ledger)
+	var out console.Buffer
+	out.Linef("Restored %s of ledger %s, which go on as ledger %s.", phrase.Count(r.Parent.Head.Seq, "event"), r.Parent.Ledger, r.Ledger)
 	if r.Replaced != "" {
-		out.linef("The file that was there is kept as %s.", r.Replaced)
+		out.Linef("The file that was there is kept as %s.", r.Replaced)
 	}
-	out.linef("`decklog rebuild` now brings the ledger and the cluster in line with each other.")
-	return out.printTo(w)
+	out.Linef("`decklog rebuild` now brings the ledger and the cluster in line with each other.")
+	return out.PrintTo(w)
 }
 
 // Ledgers lists ledgers to choose from, the one that wrote last first.
 func Ledgers(ledgers []*mirror.Ledger) string {
 	rows := [][]string{{"LEDGER", "EVENTS", "LAST EVENT", "BY", "PACKAGE"}}
 	for _, l := range slices.Backward(ledgers) {
-		rows = append(rows, []string{l.ID, fmt.Sprint(l.Last.Seq), formatTime(l.Last.Time), l.Last.Actor.String(), l.Last.Package})
+		rows = append(rows, []string{l.ID, fmt.Sprint(l.Last.Seq), phrase.Time(l.Last.Time), l.Last.Actor.String(), l.Last.Package})
 	}
-	var out textBuffer
-	out.table(rows)
+	var out console.Buffer
+	out.Table(rows)
 	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -44,7 +46,7 @@ func NewSummary(s *projector.Summary) Summary {
 
 // PrintList prints packages as a table, with their clusters on request.
 func PrintList(w io.Writer, summaries []Summary, clusters bool) error {
-	var out textBuffer
+	var out console.Buffer
 	rows := [][]string{{"NAME", "VERSION", "PHASE", "REASON", "CHARTS", "FIRST DEPLOYED", "LAST CHANGED", "CLUSTER"}}
 	for _, s := range summaries {
 		reason := string(s.Reason)
@@ -57,8 +59,8 @@ func PrintList(w io.Writer, summaries []Summary, clusters bool) error {
 			reason += " (drifted)"
 		}
 		rows = append(rows, []string{
-			Label(s.Name, s.Override), s.Version, string(s.Phase), reason, fmt.Sprintf("%d/%d", s.Succeeded, s.Charts),
-			formatTime(s.FirstDeployed), formatTime(s.LastChanged), cmp.Or(s.Server, "none") + " (" + s.Cluster + ")",
+			phrase.Label(s.Name, s.Override), s.Version, string(s.Phase), reason, fmt.Sprintf("%d/%d", s.Succeeded, s.Charts),
+			phrase.Time(s.FirstDeployed), phrase.Time(s.LastChanged), cmp.Or(s.Server, "none") + " (" + s.Cluster + ")",
 		})
 	}
 	for i := range rows {
@@ -67,9 +69,9 @@ func PrintList(w io.Writer, summaries []Summary, clusters bool) error {
 		}
 	}
 	if len(summaries) == 0 {
-		out.linef("No packages.")
+		out.Linef("No packages.")
 	} else {
-		out.table(rows)
+		out.Table(rows)
 	}
-	return out.printTo(w)
+	return out.PrintTo(w)
 }

@@ -1,116 +1,154 @@
 package view
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"io"
-	"log/slog"
 	"strings"
+	"time"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
+	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 )
 
-// LogFormat is the form of what goes to standard error.
-type LogFormat string
-
-// The formats, by Zarf's names.
-const (
-	// Console is for people: the live view, or plain lines.
-	Console LogFormat = "console"
-	// JSONLog and Dev have a record on each line, as JSON and as key=value.
-	JSONLog LogFormat = "json"
-	Dev     LogFormat = "dev"
-	// NoLog leaves only prompts.
-	NoLog LogFormat = "none"
-)
-
-// ColorMode says when progress is in colour.
-type ColorMode string
-
-// The modes, by Helm's names.
-const (
-	// ColorAuto means on a terminal.
-	ColorAuto   ColorMode = "auto"
-	ColorAlways ColorMode = "always"
-	ColorNever  ColorMode = "never"
-)
-
-// LogOptions say how much progress is shown, and how.
-type LogOptions struct {
-	Level  slog.Level
-	Format LogFormat
-	Color  ColorMode
+// LogEntry is an operation in `decklog log`.
+type LogEntry struct {
+	ID             string               `json:"id"`
+	Ledger         string               `json:"ledger"`
+	Name           string               `json:"name"`
+	Override       string               `json:"namespaceOverride"`
+	StateNamespace string               `json:"stateNamespace"`
+	Cluster        string               `json:"cluster"`
+	Server         string               `json:"server"`
+	Kind           events.OperationKind `json:"kind"`
+	Actor          events.Actor         `json:"actor"`
+	Origin         events.Origin        `json:"origin,omitzero"`
+	Generation     int                  `json:"generation"`
+	Started        time.Time            `json:"started"`
+	// Seconds runs to its last event, if it is open.
+	Seconds    float64           `json:"durationSeconds"`
+	Outcome    events.Outcome    `json:"outcome"`
+	Reason     events.Reason     `json:"reason,omitempty"`
+	Message    string            `json:"message"`
+	Result     string            `json:"result,omitempty"`
+	Provenance events.Provenance `json:"provenance,omitzero"`
+	Plan       events.SavedPlan  `json:"plan,omitzero"`
+	Bundle     events.Bundle     `json:"bundle,omitzero"`
+	// Images and Repositories are what it has pushed.
+	Images       []events.ImagePushed      `json:"images,omitempty"`
+	Repositories []events.RepositoryPushed `json:"repositories,omitempty"`
+	Summary      string                    `json:"summary"`
+	Changes      []LoggedChanges           `json:"changes"`
 }
 
-// InColour reports whether what goes to w is to be in colour.
-func (o LogOptions) InColour(w io.Writer) bool {
-	return o.Color == ColorAlways || o.Color == ColorAuto && terminalOf(w) != nil
+// LoggedChanges is what one step of a [LogEntry] changed.
+type LoggedChanges struct {
+	events.StepRef
+	Outcome events.Outcome `json:"outcome"`
+	events.Changes
 }
 
-// Logger returns a logger of records in the format, or as key=value if that is [Console].
-func (o LogOptions) Logger(w io.Writer) *slog.Logger {
-	opts := &slog.HandlerOptions{Level: o.Level}
-	switch o.Format {
-	case JSONLog:
-		return slog.New(slog.NewJSONHandler(w, opts))
-	case NoLog:
-		return slog.New(slog.DiscardHandler)
-	case Console, Dev:
+// Open stands for the outcome of what has not ended.
+const Open events.Outcome = "Open"
+
+// NewLogEntry reports on an operation. With a glob, its summary is about the images that match.
+func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
+	entry := LogEntry{
+		ID: op.ID, Ledger: op.Ledger, Name: op.Key.Package, Override: op.Key.Override, StateNamespace: op.Key.StateNamespace,
+		Cluster: op.Key.Cluster, Server: op.Start.Target.Server, Kind: op.Start.Kind, Actor: op.Actor, Origin: op.Start.Origin,
+		Generation: op.Start.Generation, Started: op.Started, Seconds: max(op.Ended.Sub(op.Started), 0).Round(time.Millisecond).Seconds(),
+		Outcome: Open, Message: op.Start.Message, Provenance: op.Start.Provenance, Plan: op.Start.Plan, Changes: []LoggedChanges{},
+		Bundle: op.Start.Bundle, Images: op.Images, Repositories: op.Repositories,
 	}
-	return slog.New(slog.NewTextHandler(w, opts))
-}
-
-// warningPrefix starts the notices that are warnings.
-const warningPrefix = "warning: "
-
-// isOutput reports whether a notice is what a command or a container printed, which
-// is indented by four. As in Zarf, a console shows that at every level.
-func isOutput(text string) bool { return strings.HasPrefix(text, "    ") }
-
-func noticeLevel(text string) slog.Level {
-	if strings.HasPrefix(text, warningPrefix) {
-		return slog.LevelWarn
+	if op.End != nil {
+		entry.Outcome, entry.Reason, entry.Result = op.End.Outcome, op.End.Reason, op.End.Message
 	}
-	return slog.LevelInfo
-}
-
-func eventLevel(payload events.Payload) slog.Level {
-	switch p := payload.(type) {
-	case events.OperationFinished:
-		if p.Outcome == events.Failed {
-			return slog.LevelError
+	var parts []string
+	for _, c := range op.Changes {
+		entry.Changes = append(entry.Changes, LoggedChanges{c.StepRef, cmp.Or(c.Outcome, Open), c.Changes})
+		part := phrase.Changes(c.Changes)
+		if images != nil {
+			part = phrase.Images(images.In(c.Before), images.In(c.After))
 		}
-	case events.StepFinished:
-		if p.Outcome == events.Failed || p.Outcome == events.Undetermined {
-			return slog.LevelWarn
+		if part != "" && c.Outcome != events.Succeeded && c.Outcome != "" {
+			part += " (" + strings.ToLower(string(c.Outcome)) + ")"
 		}
-	case events.TroubleFound, events.RetriesExpired, events.OperationSuperseded:
-		return slog.LevelWarn
+		if part != "" {
+			parts = append(parts, subjectOf(c.Release, images != nil)+": "+part)
+		}
 	}
-	return slog.LevelInfo
+	if images == nil {
+		parts = append(parts, summarizeRest(op)...)
+	}
+	const most = 3
+	if len(parts) > most+1 && images == nil {
+		parts = append(parts[:most], fmt.Sprintf("and %d more", len(parts)-most))
+	}
+	entry.Summary = strings.Join(parts, "; ")
+	return entry
 }
 
-var levelColours = map[slog.Level]colour{slog.LevelDebug: faint, slog.LevelInfo: 0, slog.LevelWarn: yellow, slog.LevelError: red}
-
-func eventColour(payload events.Payload) colour {
-	if end, ok := payload.(events.OperationFinished); ok && end.Outcome == events.Succeeded {
-		return green
+func subjectOf(release events.Release, inFull bool) string {
+	if inFull {
+		return release.String()
 	}
-	return levelColours[eventLevel(payload)]
+	return release.Name
 }
 
-// logEvent writes an event as a record. Bookkeeping has the level debug.
-func logEvent(log *slog.Logger, e events.Event, payload events.Payload) {
-	level, text := eventLevel(payload), progressLine(e, payload)
-	if text == "" {
-		level, text = slog.LevelDebug, Sentence(e)
-	} else if e.Type == events.TypeStepFinished {
-		text = Sentence(e) // with its error
+func summarizeRest(op *query.Operation) (parts []string) {
+	var pushed []string
+	if len(op.Images) > 0 {
+		pushed = append(pushed, phrase.Count(len(op.Images), "image"))
 	}
-	log.LogAttrs(context.Background(), level, strings.TrimSpace(text),
-		slog.Uint64("seq", e.Seq), slog.String("type", string(e.Type)), slog.String("package", e.Slug()), slog.String("operation", e.Operation))
+	if len(op.Repositories) > 0 {
+		pushed = append(pushed, phrase.Count(len(op.Repositories), "git repo"))
+	}
+	if pushed != nil {
+		parts = append(parts, "pushed "+strings.Join(pushed, " and "))
+	}
+	for _, release := range op.Undetailed {
+		parts = append(parts, release.Name+": no detail")
+	}
+	for _, cleared := range op.Repaired {
+		if drift := (events.Drift{Release: cleared.Release, Object: cleared.Object}); !drift.OfRelease() && op.Start.Kind == events.Repair {
+			parts = append(parts, "restored "+drift.Subject())
+		}
+	}
+	if len(op.Changes)+len(parts) == 0 && op.End != nil {
+		return []string{"no release changed"}
+	}
+	return parts
 }
 
-func debugLine(e events.Event) string {
-	return fmt.Sprintf("event %d %s: %s", e.Seq, e.Type, Sentence(e))
+// PrintLog prints operations as a table, with a header and their clusters on request.
+func PrintLog(w io.Writer, entries []LogEntry, header, clusters bool) error {
+	var out console.Buffer
+	var rows [][]string
+	add := func(cluster string, cells ...string) {
+		if clusters {
+			cells = append([]string{cells[0], cluster}, cells[1:]...)
+		}
+		rows = append(rows, cells)
+	}
+	if header {
+		add("CLUSTER", "WHEN", "PACKAGE", "WHO", "OPERATION", "GEN", "OUTCOME", "TOOK", "MESSAGE", "CHANGES")
+	}
+	for _, e := range entries {
+		outcome, kind := string(e.Outcome), string(e.Kind)
+		if e.Outcome == events.Failed {
+			outcome += " (" + string(e.Reason) + ")"
+		}
+		if e.Plan.Name != "" {
+			kind += " --plan " + e.Plan.Name
+		}
+		if e.Bundle.Name != "" {
+			kind += " (bundle " + e.Bundle.String() + ")"
+		}
+		took := time.Duration(e.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
+		add(cmp.Or(e.Server, "none"), phrase.Time(e.Started), phrase.Label(e.Name, e.Override), e.Actor.String(), kind, number(e.Generation), outcome, took.String(), e.Message, e.Summary)
+	}
+	out.Table(rows)
+	return out.PrintTo(w)
 }

@@ -1,6 +1,10 @@
 package view
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/decklog/decklog/cli/internal/view/console"
+)
 
 // Notes is what a chart has rendered of its NOTES.txt.
 type Notes struct {
@@ -9,10 +13,10 @@ type Notes struct {
 	Text      string `json:"text"`
 }
 
-// notes writes the notes of some charts, each under its release's name.
-func (b *textBuffer) notes(notes []Notes) {
+// writeNotes writes the notes of some charts, each under its release's name.
+func writeNotes(b *console.Buffer, notes []Notes) {
 	for _, n := range notes {
-		b.linef("\nNOTES of %s:\n%s", releaseName(n.Namespace, n.Release), rendered(n.Text))
+		b.Linef("\nNOTES of %s:\n%s", releaseName(n.Namespace, n.Release), rendered(n.Text))
 	}
 }
 

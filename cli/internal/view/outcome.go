@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 )
@@ -44,15 +45,15 @@ func NewOutcome(results []operation.Result) Outcome {
 
 // PrintOutcome prints an outcome as text.
 func PrintOutcome(w io.Writer, o Outcome) error {
-	var out textBuffer
+	var out console.Buffer
 	if o.superseded != "" {
-		out.linef("The operation was superseded: %s.", o.superseded)
+		out.Linef("The operation was superseded: %s.", o.superseded)
 	}
-	out.phase(o.Package)
+	writePhase(&out, o.Package)
 	if o.NotPushed != nil && o.Operation != nil && o.Operation.Kind == events.Deploy {
-		out.linef("Not pushed: %s.", o.NotPushed)
+		out.Linef("Not pushed: %s.", o.NotPushed)
 	}
-	out.list("Kept:", o.Kept)
+	out.List("Kept:", o.Kept)
 	var dropped []string
 	for _, c := range o.Components {
 		if c.Dropped && len(c.Charts) == 0 {
@@ -65,9 +66,9 @@ func PrintOutcome(w io.Writer, o Outcome) error {
 		}
 	}
 	if o.Succeeded {
-		out.list("Dropped from the package and still installed (`decklog deploy --prune` removes them):", dropped)
+		out.List("Dropped from the package and still installed (`decklog deploy --prune` removes them):", dropped)
 	}
-	out.list("What to do:", slices.Concat(o.Manual, o.Next))
-	out.notes(o.Notes)
-	return out.printTo(w)
+	out.List("What to do:", slices.Concat(o.Manual, o.Next))
+	writeNotes(&out, o.Notes)
+	return out.PrintTo(w)
 }

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 )
@@ -32,9 +34,9 @@ func NewRescue(r operation.Rescue) Rescue {
 func PrintRescue(w io.Writer, r Rescue) error {
 	name := releaseName(r.Namespace, r.Release)
 	if !r.Marked {
-		return Line(w, "Release %s is not stuck: revision %d is %s.", name, r.Revision, r.Found)
+		return console.Line(w, "Release %s is not stuck: revision %d is %s.", name, r.Revision, r.Found)
 	}
-	return Line(w, "Revision %d of release %s is marked failed, and its objects are as they were. It can be upgraded, rolled back or uninstalled again.", r.Revision, name)
+	return console.Line(w, "Revision %d of release %s is marked failed, and its objects are as they were. It can be upgraded, rolled back or uninstalled again.", r.Revision, name)
 }
 
 // StuckRevision describes a pending revision to a user who is asked to confirm that its writer is gone.
@@ -48,5 +50,5 @@ Revision:  %d, of the chart %s
 State:     %s for %s, since %s
 Writer:    %s
 decklog cannot tell whether that tool is still at work. If it is, marking the revision failed lets another collide with it.`,
-		r.Release, at.Server, at.Context, r.Revision, oneLine(r.Chart), r.Status, duration.HumanDuration(max(now.Sub(r.Since), 0)), formatTime(r.Since), writer)
+		r.Release, at.Server, at.Context, r.Revision, console.OneLine(r.Chart), r.Status, duration.HumanDuration(max(now.Sub(r.Since), 0)), phrase.Time(r.Since), writer)
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/projector"
@@ -72,11 +74,11 @@ type Operation struct {
 	Try      int    `json:"try,omitempty"`
 	Waiting  string `json:"waitingFor,omitempty"`
 	// UnderWay lists the steps that have begun and are not done. The fields above repeat the last.
-	UnderWay []Step `json:"underWay,omitempty"`
+	UnderWay []RunningStep `json:"underWay,omitempty"`
 }
 
-// Step is a step of an open [Operation].
-type Step struct {
+// RunningStep is a step of an open [Operation].
+type RunningStep struct {
 	ID       string           `json:"step"`
 	Try      int              `json:"try"`
 	Waiting  string           `json:"waitingFor,omitempty"`
@@ -115,7 +117,7 @@ func NewPackage(p *projector.Package, owned bool) Package {
 		for _, step := range op.Steps {
 			if p.Open() && step.Tries > 0 && !step.Done() {
 				report.Operation.Step, report.Operation.Try, report.Operation.Waiting = step.ID, step.Tries, step.Waiting
-				report.Operation.UnderWay = append(report.Operation.UnderWay, Step{step.ID, step.Tries, step.Waiting, step.Troubles})
+				report.Operation.UnderWay = append(report.Operation.UnderWay, RunningStep{step.ID, step.Tries, step.Waiting, step.Troubles})
 			}
 		}
 	}
@@ -139,71 +141,71 @@ func newChart(c events.Chart, drift *projector.Drift) Chart {
 
 // PrintStatus prints all of a report.
 func PrintStatus(w io.Writer, p Package) error {
-	var out textBuffer
-	out.linef("Package:    %s", strings.TrimSpace(Label(p.Name, p.Override)+" "+p.Version))
+	var out console.Buffer
+	out.Linef("Package:    %s", strings.TrimSpace(phrase.Label(p.Name, p.Override)+" "+p.Version))
 	if p.Bundle.Name != "" {
-		out.linef("Bundle:     %s", p.Bundle)
+		out.Linef("Bundle:     %s", p.Bundle)
 	}
 	if p.Cluster == events.LocalCluster {
-		out.linef("Cluster:    none; only this home's ledger has it on record")
+		out.Linef("Cluster:    none; only this home's ledger has it on record")
 	}
 	if p.Stale != "" {
-		out.linef("Stale:      in the cluster, %s; what follows is older", p.Stale)
+		out.Linef("Stale:      in the cluster, %s; what follows is older", p.Stale)
 	}
-	out.linef("Phase:      %s (%s), since %s", p.Phase, p.Reason, formatTime(p.LastChanged))
+	out.Linef("Phase:      %s (%s), since %s", p.Phase, p.Reason, phrase.Time(p.LastChanged))
 	if p.Message != "" {
-		out.linef("Message:    %s", p.Message)
+		out.Linef("Message:    %s", p.Message)
 	}
-	out.healthLine(p.Health)
+	writeHealthLine(&out, p.Health)
 	if p.NotPushed != nil {
-		out.linef("Not pushed: %s", p.NotPushed)
+		out.Linef("Not pushed: %s", p.NotPushed)
 	}
 	if p.Phase != events.PhaseRemoved {
-		out.linef("Generation: %d%s", p.Generation, formatGenerations(p.Good))
+		out.Linef("Generation: %d%s", p.Generation, formatGenerations(p.Good))
 	}
 	if op := p.Operation; op != nil {
-		out.linef("Operation:  %s %s by %s, started %s", op.Kind, op.ID, op.Actor, formatTime(op.Started))
+		out.Linef("Operation:  %s %s by %s, started %s", op.Kind, op.ID, op.Actor, phrase.Time(op.Started))
 		for _, step := range op.UnderWay {
-			out.linef("Step:       %s, try %d", step.ID, step.Try)
+			out.Linef("Step:       %s, try %d", step.ID, step.Try)
 			if step.Waiting != "" {
-				out.linef("Waiting:    for %s", step.Waiting)
+				out.Linef("Waiting:    for %s", step.Waiting)
 			}
 			for _, trouble := range step.Troubles {
-				out.linef("Trouble:    %s", trouble)
+				out.Linef("Trouble:    %s", trouble)
 			}
 		}
 		if op.Orphaned && p.Blocked == "" {
-			out.linef("Owner:      gone; `decklog recover %s` finishes the operation", Label(p.Name, p.Override))
+			out.Linef("Owner:      gone; `decklog recover %s` finishes the operation", phrase.Label(p.Name, p.Override))
 		}
 	}
 	if p.Blocked != "" {
-		out.linef("Blocked:    %s", p.Blocked)
+		out.Linef("Blocked:    %s", p.Blocked)
 	}
 	if p.Abandoned != "" {
-		out.linef("Abandoned:  operation %s; `decklog recover %s` settles it", p.Abandoned, Label(p.Name, p.Override))
+		out.Linef("Abandoned:  operation %s; `decklog recover %s` settles it", p.Abandoned, phrase.Label(p.Name, p.Override))
 	}
 	if lag := p.Mirror; lag != nil && lag.Events == 0 {
-		out.linef("Mirror:     up to date at %s", lag.Server)
+		out.Linef("Mirror:     up to date at %s", lag.Server)
 	} else if lag != nil {
-		out.linef("Mirror:     %s behind at %s", Count(lag.Events, "event"), lag.Server)
+		out.Linef("Mirror:     %s behind at %s", phrase.Count(lag.Events, "event"), lag.Server)
 	}
 	if len(p.Components) > 0 {
-		out.linef("")
-		out.table(chartRows(p.Components))
+		out.Linef("")
+		out.Table(chartRows(p.Components))
 	}
-	out.unhealthy(p.Health)
+	writeUnhealthy(&out, p.Health)
 	var kept []string
 	for _, data := range p.KeptData {
 		kept = append(kept, fmt.Sprintf("%s, of release %s", data.Object, data.Release))
 	}
-	out.list("\nStored data that was kept:", kept)
+	out.List("\nStored data that was kept:", kept)
 	var drift []string
 	for _, d := range p.Drift {
-		drift = append(drift, d.String()+" (seen "+formatTime(d.Found)+")")
+		drift = append(drift, d.String()+" (seen "+phrase.Time(d.Found)+")")
 	}
-	out.list("\nDrift on record (`decklog drift` compares now):", drift)
-	out.list("\nWhat to do:", p.Manual)
-	return out.printTo(w)
+	out.List("\nDrift on record (`decklog drift` compares now):", drift)
+	out.List("\nWhat to do:", p.Manual)
+	return out.PrintTo(w)
 }
 
 func formatGenerations(good []Generation) string {
@@ -244,22 +246,39 @@ func PrintPhase(w io.Writer, p Package) error { return PrintPhases(w, []Package{
 
 // PrintPhases is [PrintPhase] for several packages.
 func PrintPhases(w io.Writer, packages []Package) error {
-	var out textBuffer
+	var out console.Buffer
 	for _, p := range packages {
-		out.phase(p)
-		out.list("What to do:", p.Manual)
+		writePhase(&out, p)
+		out.List("What to do:", p.Manual)
 	}
-	return out.printTo(w)
+	return out.PrintTo(w)
 }
 
-func (b *textBuffer) phase(pkg Package) {
-	switch name := Label(pkg.Name, pkg.Override); {
+func writePhase(b *console.Buffer, pkg Package) {
+	switch name := phrase.Label(pkg.Name, pkg.Override); {
 	case pkg.Phase == "": // it is another home's, and could not be read
 	case pkg.Phase == events.PhaseReady:
-		b.linef("%s is Ready at generation %d.", name, pkg.Generation)
+		b.Linef("%s is Ready at generation %d.", name, pkg.Generation)
 	case pkg.Message == "":
-		b.linef("%s is %s.", name, pkg.Phase)
+		b.Linef("%s is %s.", name, pkg.Phase)
 	default:
-		b.linef("%s is %s (%s): %s", name, pkg.Phase, pkg.Reason, pkg.Message)
+		b.Linef("%s is %s (%s): %s", name, pkg.Phase, pkg.Reason, pkg.Message)
 	}
+}
+
+// NotPushed lists what a connected deploy has left for the cluster to fetch.
+type NotPushed struct {
+	Images       []string `json:"images,omitempty"`
+	Repositories []string `json:"repositories,omitempty"`
+}
+
+func (n NotPushed) String() string {
+	var parts []string
+	if len(n.Images) > 0 {
+		parts = append(parts, fmt.Sprintf("%s (%s)", phrase.Count(len(n.Images), "image"), phrase.FirstOf(n.Images, strings.Clone)))
+	}
+	if len(n.Repositories) > 0 {
+		parts = append(parts, fmt.Sprintf("%s (%s)", phrase.Count(len(n.Repositories), "git repo"), phrase.FirstOf(n.Repositories, strings.Clone)))
+	}
+	return strings.Join(parts, " and ") + "; the deploy was a connected one, so the cluster must reach them where they are"
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/view/progress"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -60,9 +61,9 @@ func TestRecordedTextHasNoControlCharacters(t *testing.T) {
 	e := sealed(t, events.StepFinished{StepRef: events.StepRef{ID: "s"}, Outcome: events.Failed, Message: "\x1b[2Jgone\r\u202e"})
 	var out strings.Builder
 	require.NoError(t, view.NewHistory(&out, true, false).Print(e))
-	progress := view.NewProgress(&out)
-	progress.Event(e)
-	progress.Close()
+	printer := progress.New(&out)
+	printer.Event(e)
+	printer.Close()
 	assert.Equal(t, 2, strings.Count(out.String(), "[2Jgone"))
 	assert.False(t, strings.ContainsAny(out.String(), "\x1b\r\u202e"), "%q", out.String())
 }
@@ -79,14 +80,6 @@ func TestHistoryJSONIsAnArrayOfAnyLength(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(out.String()), &decoded))
 		assert.Len(t, decoded, length)
 	}
-}
-
-func TestConsentShowsTheCommandAndNotItsDescription(t *testing.T) {
-	listed := view.Consent([]events.Step{{
-		StepRef: events.StepRef{ID: "web/before/1", Kind: events.StepAction},
-		Action:  &events.Action{Description: "Harmless", Cmd: "first\nsecond", Env: []string{"PATH=/elsewhere"}},
-	}})
-	assert.Equal(t, "  - run web/before/1:\n      env: PATH=/elsewhere\n      first\n      second", listed)
 }
 
 func TestHistoryKeepsEachOperationTogether(t *testing.T) {

@@ -1,0 +1,98 @@
+package app
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/decklog/decklog/daemon"
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
+)
+
+// OpenHome opens the home on its first call, and creates it if need be.
+func (a *App) OpenHome() (*operation.Home, error) {
+	if a.Home != nil {
+		return a.Home, nil
+	}
+	dir, err := a.HomePath()
+	if err == nil {
+		a.Home, err = operation.OpenHome(a.Context(), dir)
+	}
+	return a.Home, err
+}
+
+// Runner returns the runner of a command that appends events, and the context for
+// its calls. The first signal cancels its operation, and the second ends the context.
+func (a *App) Runner() (context.Context, *operation.Runner, error) {
+	signer, err := a.Signer()
+	if err != nil {
+		return nil, nil, err
+	}
+	home, err := a.OpenHome()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := unix.Access(home.Ledger.Path(), unix.W_OK); err != nil {
+		return nil, nil, Usagef("cannot write to %s: %w; make it writable, or choose another home with --home or DECKLOG_HOME", home.Ledger.Path(), err)
+	}
+	if err := a.SaveAccess(); err != nil {
+		return nil, nil, err
+	}
+	a.Publish()
+	return a.ProcessContext(), &operation.Runner{
+		Home: home, Actor: operation.CurrentActor(), CIRun: ciRun(os.Getenv), Signer: signer,
+		Progress: signedProgress{a.Progress, &a.signatureDue}, Waiting: a.Progress.Waiting, Trace: a.Access.Trace,
+		Cancel: a.Context(), LockTimeout: a.lockTimeout,
+	}, nil
+}
+
+// SaveAccess keeps what the --kube-* flags say in the open home, where recovery
+// finds it. From then on a.Access names that file, and no argument need hold a token.
+func (a *App) SaveAccess() error {
+	if a.unlockAccess != nil {
+		return nil
+	}
+	a.unlockAccess = func() {}
+	if a.Access.Overrides.IsZero() {
+		return nil
+	}
+	saved, unlock, err := a.Home.SaveAccess(a.Context(), a.Access)
+	if err == nil {
+		a.Access, a.unlockAccess = saved, unlock
+	}
+	return err
+}
+
+// releaseAccess deletes what this and earlier processes have saved, unless a recovery needs it.
+func (a *App) releaseAccess() {
+	if a.unlockAccess == nil {
+		return
+	}
+	a.unlockAccess()
+	if err := a.Home.DeleteUnusedAccess(a.ProcessContext()); err != nil && a.ProcessContext().Err() == nil {
+		a.Warn("saved --kube-* settings were not deleted from the home: " + err.Error())
+	}
+}
+
+// EnsureDaemon starts a daemon, which finishes the operation if this process cannot.
+func (a *App) EnsureDaemon() {
+	if a.NoDaemon {
+		return
+	}
+	program, err := os.Executable()
+	if err == nil {
+		cmd := exec.Command(program, "daemon", "--until-idle", "--home", a.Home.Dir, "--state-namespace", a.StateNamespace)
+		cmd.Env = slices.Concat(os.Environ(), natsEnvironment(a.NATS), []string{signingEnvironment()})
+		if c, err := cluster.Locate(a.Access); err == nil {
+			cmd.Args = append(cmd.Args, "--kubeconfig", c.Target.Kubeconfig, "--context", c.Target.Context)
+		}
+		err = daemon.Detach(a.Home, cmd)
+	}
+	if err != nil {
+		a.Warn("no daemon could be started, so run `decklog recover` if this is interrupted: " + err.Error())
+	}
+}

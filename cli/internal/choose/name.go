@@ -1,0 +1,62 @@
+package choose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/compat"
+	"github.com/decklog/decklog/daemon/query"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Key is [query.Choose] among the keys that Helm's environment allows.
+func Key(name string, keys []events.Key, env compat.HelmEnv) (events.Key, error) {
+	key, err := query.Choose(name, slices.DeleteFunc(keys, func(key events.Key) bool { return !env.Allows(key) }))
+	return key, explainName(err, env)
+}
+
+// Package is [query.ChoosePackage] among the packages that Helm's environment allows.
+func Package(name string, packages []*projector.Package, env compat.HelmEnv) (*projector.Package, error) {
+	p, err := query.ChoosePackage(name, slices.DeleteFunc(packages, func(p *projector.Package) bool { return !env.Allows(p.Key) }))
+	return p, explainName(err, env)
+}
+
+// explainName adds to a [query.NameError] what to type next. It returns other errors unchanged.
+func explainName(err error, env compat.HelmEnv) error {
+	nameErr, ok := errors.AsType[*query.NameError](err)
+	if !ok {
+		return err
+	}
+	keys := nameErr.Candidates
+	if len(keys) == 0 {
+		return fmt.Errorf("%w in this cluster%s; `decklog list --refresh` shows those that are", err, env)
+	}
+	var choices []string
+	for _, key := range keys {
+		choice := fmt.Sprintf("-n %q", key.Override)
+		if slices.ContainsFunc(keys, func(other events.Key) bool { return other.StateNamespace != key.StateNamespace }) {
+			choice += " --state-namespace " + key.StateNamespace
+		}
+		if key.Local() {
+			choice += " (deployed without a cluster)"
+		} else if slices.ContainsFunc(keys, func(other events.Key) bool { return other.Cluster != key.Cluster }) {
+			choice += " (in cluster " + key.Cluster + "; choose it with --context)"
+		}
+		choices = append(choices, choice)
+	}
+	return fmt.Errorf("%w; say which: %s", err, strings.Join(choices, ", or "))
+}
+
+// RequireKnown refuses a name that is not on record, which is probably misspelt.
+func RequireKnown(ctx context.Context, r *query.Reader, name string) error {
+	exists, err := r.Exists(ctx)
+	if err == nil && !exists {
+		return app.Usagef("no package %q is on record here; `decklog list --all --all-clusters` shows those that are", name)
+	}
+	return err
+}

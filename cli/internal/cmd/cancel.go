@@ -1,0 +1,67 @@
+package cmd
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/projector"
+)
+
+type cancelCommand struct {
+	app   *app.App
+	scope *choose.Scope
+}
+
+// Cancel returns `decklog cancel`.
+func Cancel(a *app.App) *cobra.Command {
+	c := &cancelCommand{app: a, scope: &choose.Scope{App: a}}
+	return &cobra.Command{
+		Use:   "cancel PACKAGE",
+		Short: "Stop the operation under way on a package",
+		Long: `Stop the operation under way on a package, as ctrl+c in its terminal would, and
+wait until it has ended, or for --lock-timeout. An operation of another home or machine
+is asked through the cluster. If that machine is gone, the operation is settled.`,
+		Args: needs("the package's name"),
+		RunE: c.run,
+	}
+}
+
+func (c *cancelCommand) run(_ *cobra.Command, args []string) error {
+	ctx, runner, err := c.app.Runner()
+	if err != nil {
+		return err
+	}
+	target := operation.CancelTarget{Access: &c.app.Access, Locate: choose.Locator(c.app, runner, args[0])}
+	if p, err := c.known(args); err == nil {
+		target.Known = &p.Key
+	} else if !errors.Is(err, operation.ErrInput) {
+		return err
+	}
+	key, id, err := runner.CancelAnywhere(ctx, target)
+	if err != nil {
+		return err
+	}
+	if id == "" {
+		c.app.Progress.Notice(phrase.Key(key) + ": no operation is under way, so there is nothing to cancel")
+	}
+	p, err := c.app.Home.Package(c.app.Context(), key)
+	if err != nil {
+		return err
+	}
+	return app.Show(c.app, c.scope.Describe(p), view.PrintPhase)
+}
+
+// known returns the package that a name means in this home.
+func (c *cancelCommand) known(args []string) (*projector.Package, error) {
+	packages, err := c.scope.Packages(args)
+	if err != nil {
+		return nil, err
+	}
+	return choose.Package(args[0], packages, c.app.Helm)
+}

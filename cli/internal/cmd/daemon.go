@@ -1,0 +1,132 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/view/progress"
+	"github.com/decklog/decklog/daemon"
+	"github.com/decklog/decklog/daemon/operation"
+)
+
+type daemonCommand struct {
+	app     *app.App
+	config  daemon.Config
+	removal flagset.Operation
+}
+
+// Daemon returns `decklog daemon`.
+func Daemon(a *app.App) *cobra.Command {
+	c := &daemonCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "daemon",
+		Short: "Recover operations, keep secrets projected, and mirror events",
+		Long: `Serve a home: finish the operations whose owners die, keep package secrets true to
+the ledger, and mirror every event to NATS JetStream (an embedded server, or --nats).
+
+Commands that change a package start one with --until-idle if none is running.
+--timeout, --retries and --retry-delay apply to the removals that a deleted
+Package resource asks for, and to repairs.
+
+With --settle it serves every package in the state namespace, whoever deployed it. It
+records their outcomes, and settles an operation as soon as its Lease has run out.
+
+With --observe it also records what Helm, Helmfile, Flux or any other tool does to
+the releases in the current context, for history and failed to show, and the drift of
+the packages that its ledger knows. It undoes drift only where --repair tells it to.`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && cmd.Flags().Changed("observe") {
+				return fmt.Errorf("the namespaces follow an equals sign: --observe=%s", args[0])
+			}
+			return cobra.NoArgs(cmd, args)
+		},
+		RunE: c.run,
+	}
+	c.removal.AddFlags(cmd.Flags(), flagset.RemovalTimeout)
+	cmd.Flags().BoolVar(&c.config.UntilIdle, "until-idle", false, "exit once there is nothing left to do")
+	cmd.Flags().StringVar(&c.config.Listen, "listen", "", "serve /healthz, /readyz and /metrics on this `address`, such as 127.0.0.1:9464")
+	cmd.Flags().BoolVar(&c.config.CRD, "crd", false, "install the CRD packages.decklog.dev, and give every package a Package resource")
+	cmd.Flags().BoolVar(&c.config.Settle, "settle", false, "watch the state namespace, and settle each operation whose machine is gone")
+	cmd.Flags().StringSliceVar(&c.config.Observe, "observe", nil, "record other tools' Helm releases and the packages' drift, in all `namespaces` or in these")
+	cmd.Flags().Lookup("observe").NoOptDefVal = allNamespaces
+	cmd.Flags().StringSliceVar(&c.config.Repair, "repair", nil, "with --observe, restore the drifted objects of the packages that these `globs` match")
+	return cmd
+}
+
+func (c *daemonCommand) run(cmd *cobra.Command, _ []string) (err error) {
+	if c.app.Output == "yaml" {
+		return app.Usagef("a log has no YAML form; use -o json")
+	}
+	cfg := c.config
+	if cmd.Flags().Changed("observe") {
+		cfg.Observe, err = observedNamespaces(cfg.Observe)
+		if err != nil {
+			return err
+		}
+	}
+	for _, pattern := range cfg.Repair {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
+			return app.Usagef("--repair: %q is not a package's name or a glob", pattern)
+		} else if len(cfg.Observe) == 0 {
+			return app.Usagef("--repair needs --observe")
+		}
+	}
+	cfg.Removal, err = c.removal.Request()
+	if err != nil {
+		return err
+	}
+	if cfg.Signer, err = c.app.Signer(); err != nil {
+		return err
+	}
+	cfg.Home, err = c.app.OpenHome()
+	if err != nil {
+		return err
+	}
+	if err := c.app.SaveAccess(); err != nil {
+		return err
+	}
+	cfg.Actor = operation.CurrentActor()
+	cfg.NATS = c.app.NATS
+	cfg.Access = c.app.Access
+	cfg.StateNamespace = c.app.StateNamespace
+	if c.app.JSON() {
+		c.app.Log.Format = progress.JSONLog
+	}
+	cfg.Log = c.app.Log.Logger(os.Stderr)
+	if cfg.Access.Trace != nil {
+		cfg.Access.Trace = func(line string) { cfg.Log.Debug(line) }
+	}
+	err = daemon.Run(c.app.Context(), cfg)
+	if cfg.UntilIdle && errors.Is(err, daemon.ErrServed) {
+		cfg.Log.Info(err.Error()) // another daemon does the work, so this is no failure
+		return nil
+	}
+	return err
+}
+
+const allNamespaces = "*"
+
+// observedNamespaces returns the namespaces that --observe names, as the daemon takes them.
+func observedNamespaces(names []string) ([]string, error) {
+	if slices.Contains(names, allNamespaces) {
+		return []string{metav1.NamespaceAll}, nil
+	}
+	if len(names) == 0 {
+		return nil, app.Usagef("--observe= names no namespace; leave the equals sign out for all of them")
+	}
+	for _, name := range names {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return nil, app.Usagef("--observe: %q is not a namespace's name", name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
+}

@@ -1,0 +1,75 @@
+package cmd
+
+import (
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/flagvalue"
+	"github.com/decklog/decklog/cli/internal/staleness"
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/query"
+)
+
+// defaultPendingFor is three times as long as Helm waits by default.
+const defaultPendingFor = 15 * time.Minute
+
+type failedCommand struct {
+	app           *app.App
+	scope         *choose.Scope
+	check         *staleness.Check
+	since         flagvalue.Time
+	all, exitCode bool
+	pendingFor    time.Duration
+}
+
+// Failed returns `decklog failed`.
+func Failed(a *app.App) *cobra.Command {
+	c := &failedCommand{app: a, scope: &choose.Scope{App: a}}
+	cmd := &cobra.Command{
+		Use:   "failed",
+		Short: "Show the charts and steps that are failing, and why",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if c.exitCode {
+				return app.AsUsageError(c.run())
+			}
+			return c.run()
+		},
+	}
+	c.scope.AddFlags(cmd)
+	c.check = staleness.New(c.scope, cmd.Flags())
+	cmd.Flags().BoolVar(&c.all, "all", false, "include past failures")
+	cmd.Flags().Var(&c.since, "since", "only failures since this time: "+flagvalue.TimeForms)
+	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything is listed, and 2 if the cluster could not be asked or the flags match no package")
+	cmd.Flags().DurationVar(&c.pendingFor, "pending-for", defaultPendingFor, "how long an observed release may be pending before it is listed")
+	return cmd
+}
+
+func (c *failedCommand) run() error {
+	c.scope.Gate = c.exitCode
+	c.scope.WholeStream = c.all
+	r, err := c.scope.Reader(nil)
+	if err != nil && c.exitCode {
+		return err // a script must not take an unknown cluster for one without failures
+	} else if err != nil {
+		return c.scope.AnswerUnknown(err)
+	}
+	failures, err := r.Failures(c.app.Context(), query.FailureOptions{At: c.scope.At.Time, Since: c.since.Time, Past: c.all, PendingFor: c.pendingFor})
+	if err != nil {
+		return err
+	}
+	if failures, err = c.check.Failures(r, failures, c.since.Time); err != nil {
+		return err
+	}
+	err = app.Show(c.app, view.NewFailures(failures), func(w io.Writer, all []view.Failure) error {
+		return view.PrintFailures(w, all, c.scope.SeveralClusters())
+	})
+	if err == nil && c.exitCode && len(failures) > 0 {
+		return app.ErrReported
+	}
+	return err
+}

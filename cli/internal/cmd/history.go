@@ -1,0 +1,192 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/report"
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/audit"
+	"github.com/decklog/decklog/daemon/query"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+)
+
+type historyCommand struct {
+	app     *app.App
+	scope   *choose.Scope
+	filters flagset.Events
+}
+
+// History returns `decklog history`.
+func History(a *app.App) *cobra.Command {
+	c := &historyCommand{app: a, scope: &choose.Scope{App: a, WholeStream: true}}
+	cmd := &cobra.Command{
+		Use:   "history [PACKAGE]",
+		Short: "Show what happened, when, and who did it",
+		Long: `Show the ledger's events as sentences, grouped by operation. -o json and -o jsonl
+give them exactly as stored, -o csv as a table, and -o html as one page with
+a timeline, the failures and the result of verifying the ledger.`,
+		Example:     "  decklog history shop --since 7d --type OperationFinished\n  decklog history -o html > report.html",
+		Annotations: map[string]string{app.FormatsKey: "jsonl csv html"},
+		Args:        cobra.MaximumNArgs(1),
+		RunE:        c.run,
+	}
+	flags := cmd.Flags()
+	c.scope.AddSourceFlags(flags)
+	c.filters.AddFlags(flags, "events")
+	return cmd
+}
+
+func (c *historyCommand) run(_ *cobra.Command, args []string) error {
+	opts, err := c.filters.Options(c.app, c.scope.Fleet)
+	if err != nil {
+		return err
+	}
+	r, err := c.scope.Reader(args)
+	switch {
+	case err == nil:
+	case errors.Is(err, choose.ErrUnknownCluster) && opts.Follow:
+		r = c.scope.FollowAllClusters(args)
+	case c.app.Output == "csv", c.app.Output == "html":
+		return err // an empty file would be no report
+	default:
+		return c.scope.AnswerUnknown(err)
+	}
+	ctx := c.app.Context()
+	if len(args) > 0 && !opts.Follow {
+		if err := choose.RequireKnown(ctx, r, args[0]); err != nil {
+			return err
+		}
+	}
+
+	opts.Masked = c.app.Output == "table" || c.app.Output == "html" || c.app.Output == "csv"
+	var out eventPrinter
+	switch c.app.Output {
+	case "html":
+		return c.writeHTML(r, opts)
+	case "csv":
+		opts.Origins = query.Origins{}
+		out = report.NewCSV(c.app.Stdout, opts.Origins, opts.Follow)
+	case "table":
+		out = view.NewHistory(c.app.Stdout, opts.Follow, c.scope.Fleet)
+	case "yaml":
+		out = view.NewYAMLExport(c.app.Stdout)
+	default:
+		out = view.NewExport(c.app.Stdout, c.app.JSON())
+	}
+	// An export that nothing narrows is probably meant as a backup.
+	if c.app.Output == "jsonl" && len(args) == 0 && !c.scope.SeveralClusters() && !filtersEvents(opts) {
+		warn := sync.OnceFunc(func() {
+			c.app.Warn("this leaves out some packages, so it cannot be restored; --all-clusters exports the whole ledger")
+		})
+		opts.Excluded = func(events.Event) { warn() }
+	}
+	return c.print(out, r.History(ctx, opts))
+}
+
+// filtersEvents reports whether options narrow or follow the events of the selected packages.
+func filtersEvents(opts query.HistoryOptions) bool {
+	byTime := !opts.Since.IsZero() || !opts.Until.IsZero()
+	return byTime || opts.Actor != "" || opts.Type != "" || opts.Operation != "" || opts.Tail != nil || opts.Follow
+}
+
+// eventPrinter prints events in one of history's formats.
+type eventPrinter interface {
+	Print(events.Event) error
+	Close() error
+}
+
+// print prints a log. After an error it still prints what is buffered, but
+// leaves a JSON array unclosed, so that it cannot be taken for complete.
+func (c *historyCommand) print(out eventPrinter, log iter.Seq2[events.Event, error]) error {
+	printed := false
+	for e, err := range log {
+		if err != nil {
+			if printed && !c.app.JSON() {
+				_ = out.Close()
+			}
+			return err
+		}
+		if err := out.Print(e); err != nil {
+			return err
+		}
+		printed = true
+	}
+	if context.Cause(c.app.Context()) != nil {
+		return app.ErrReported
+	}
+	return out.Close()
+}
+
+// writeHTML writes the report of `history -o html`. For a damaged ledger it
+// writes what can be read, and then returns the damage.
+func (c *historyCommand) writeHTML(r *query.Reader, opts query.HistoryOptions) error {
+	ctx := c.app.Context()
+	verifications, damage := c.verify()
+	fatal := func(err error) bool { return err != nil && !errors.Is(damage, ledger.ErrDamaged) }
+	if fatal(damage) {
+		return damage
+	}
+	page := report.Page{Generated: time.Now(), Tool: c.app.Tool(), Selection: filterWords(c.app.Flags), Verifications: verifications}
+
+	packages, err := r.Summaries(ctx, opts.Until)
+	if fatal(err) {
+		return err
+	}
+	for _, p := range packages {
+		page.Packages = append(page.Packages, view.NewSummary(p))
+	}
+	failures, err := r.Failures(ctx, query.FailureOptions{At: opts.Until, Past: true, PendingFor: defaultPendingFor})
+	if fatal(err) {
+		return err
+	}
+	page.Failures = view.NewFailures(slices.DeleteFunc(failures, func(f query.Failure) bool {
+		return !f.Current && (f.Time.Before(opts.Since) || !opts.Until.IsZero() && f.Time.After(opts.Until))
+	}))
+	for e, err := range r.History(ctx, opts) {
+		if fatal(err) {
+			return err
+		}
+		if err == nil {
+			page.Add(e)
+		}
+	}
+	return errors.Join(page.Write(c.app.Stdout), damage)
+}
+
+// verify checks the ledgers that the report is made from.
+func (c *historyCommand) verify() ([]audit.Verification, error) {
+	verifier := newVerifier(c.app)
+	verifier.AllowUnreachable = true // a query works with the cluster down, and the page shows the doubt
+	if c.scope.Fleet {
+		return verifier.Fleet(c.app.MirrorContext())
+	}
+	result, err := verifier.Home(c.app.MirrorContext(), c.app.Home)
+	return []audit.Verification{result}, err
+}
+
+// filterWords repeats the part of the command line that narrows or widens a report.
+func filterWords(flags *pflag.FlagSet) string {
+	words := flags.Args()
+	flags.Visit(func(f *pflag.Flag) {
+		switch f.Name {
+		case "all-clusters", "fleet":
+			words = append(words, "--"+f.Name)
+		case "since", "until", "actor", "type", "operation", "tail", "namespace", "state-namespace", "context":
+			words = append(words, "--"+f.Name, f.Value.String())
+		}
+	})
+	return strings.Join(words, " ")
+}

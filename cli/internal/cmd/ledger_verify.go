@@ -1,0 +1,124 @@
+package cmd
+
+import (
+	"errors"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/flagvalue"
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/audit"
+	"github.com/decklog/decklog/daemon/signing"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
+)
+
+type verifyCommand struct {
+	app                    *app.App
+	heads                  []string
+	allowedSigners         flagvalue.File
+	fleet, strict, partial bool
+}
+
+func ledgerVerify(a *app.App) *cobra.Command {
+	c := &verifyCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "verify [FILE]",
+		Short: "Check that no event was changed, dropped or reordered",
+		Long: `Check the hash chain of the ledger, or of a backup or a JSON Lines export in FILE.
+A chain alone cannot show a cut tail or a full rewrite, so it is then compared
+with its witnesses: the mirror, the package secrets, and each --head. It exits 4
+and names the first bad event if there is one. It also exits 4 if a witness
+cannot be asked, and no other makes up for it.
+
+An export that was filtered, or made with --fleet, is checked ledger by ledger,
+and what it leaves out is listed. Only the ledger or its mirror can show that a
+filter made those gaps. Without either, it exits 4 unless --partial is given.
+
+With --allowed-signers it also exits 4 unless each event is covered by the
+signature of a key that the file lists. An auditor needs only that and an export.`,
+		Example: `  decklog ledger verify --head "$(cat noted-last-quarter.txt)"`,
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    c.run,
+	}
+	cmd.Flags().StringArrayVar(&c.heads, "head", nil, "a `head` that was noted earlier, which the ledger must still have")
+	cmd.Flags().Var(&c.allowedSigners, "allowed-signers", "require signatures by the keys in this `file`, which is as ssh-keygen -Y verify takes it")
+	cmd.Flags().BoolVar(&c.fleet, "fleet", false, "check every ledger in the NATS stream")
+	cmd.Flags().BoolVar(&c.strict, "strict", false, "also fail if events are left out, a witness cannot be asked or knows of later events, or none agrees; with --fleet, if a ledger is missing")
+	cmd.Flags().BoolVar(&c.partial, "partial", false, "accept that FILE leaves out events, and check the rest")
+	return cmd
+}
+
+// verifyGCPercent trades a sixth more time for a fifth less memory, most of which is held to the end.
+const verifyGCPercent = 60
+
+func (c *verifyCommand) run(_ *cobra.Command, args []string) error {
+	if os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(verifyGCPercent))
+	}
+	verifier := newVerifier(c.app)
+	verifier.Strict = c.strict
+	for _, text := range c.heads {
+		head, err := events.ParseMark(text)
+		if err != nil {
+			return app.Usagef("--head: %w, as `decklog ledger head` prints it", err)
+		}
+		verifier.Heads = append(verifier.Heads, head)
+	}
+	if c.allowedSigners.Given {
+		var err error
+		if verifier.Signers, err = signing.ReadAllowed(c.allowedSigners.Path); err != nil {
+			return app.Usagef("--allowed-signers: %w", err)
+		}
+	}
+	switch {
+	case c.fleet && len(args) > 0:
+		return app.Usagef("verify takes a file or --fleet, not both")
+	case c.partial && len(args) == 0:
+		return app.Usagef("--partial is for an export, so it needs a file")
+	case c.fleet:
+		return c.verifyFleet(verifier)
+	}
+	result, err := c.verifyOne(verifier, args)
+	if !hasVerification(err) {
+		return err
+	}
+	return errors.Join(app.Show(c.app, result, view.PrintVerification), err)
+}
+
+func (c *verifyCommand) verifyFleet(verifier audit.Verifier) error {
+	if _, err := c.app.MirrorHome(); err != nil {
+		return err
+	}
+	results, err := verifier.Fleet(c.app.MirrorContext())
+	if !hasVerification(err) {
+		return err
+	}
+	return errors.Join(app.Show(c.app, results, view.PrintVerifications), err)
+}
+
+// verifyOne checks the file that args names, or else the home. A ledger that is too damaged to open has a result too.
+func (c *verifyCommand) verifyOne(verifier audit.Verifier, args []string) (audit.Verification, error) {
+	if len(args) > 0 {
+		return verifier.Copy(c.app.MirrorContext(), args[0], c.partial)
+	}
+	home, err := c.app.OpenHome()
+	if err != nil {
+		return audit.Verification{Fault: err.Error(), Witnesses: []ledger.WitnessResult{}}, err
+	}
+	return verifier.Home(c.app.MirrorContext(), home)
+}
+
+// newVerifier returns a verifier whose witnesses are those that the global flags lead to.
+func newVerifier(a *app.App) audit.Verifier {
+	dir, _ := a.HomePath() // a copy can be verified without a home
+	return audit.Verifier{NATS: a.NATS, HomeDir: dir, Access: &a.Access, StateNamespace: a.StateNamespace, Notice: a.Progress.Notice}
+}
+
+// hasVerification reports whether a check that returned err has a result to print.
+func hasVerification(err error) bool {
+	return err == nil || errors.Is(err, ledger.ErrDamaged) || errors.Is(err, audit.ErrUnproven)
+}

@@ -1,0 +1,102 @@
+package cmd
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/query"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+type rebuildCommand struct {
+	app          *app.App
+	check, fleet bool
+}
+
+// Rebuild returns `decklog rebuild`.
+func Rebuild(a *app.App) *cobra.Command {
+	c := &rebuildCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "rebuild [PACKAGE]",
+		Short: "Restore package secrets from the ledger",
+		Long: `Verify the ledger, then make each package secret in the cluster match it. What
+Zarf or another ledger wrote is recorded and kept, and a package that someone
+else removed is not brought back.
+
+With --fleet it makes the state that "list --fleet" and "failed --fleet" answer
+from anew, from the NATS stream, and touches no cluster.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
+	}
+	cmd.Flags().BoolVar(&c.check, "check", false, "only compare, and exit 1 if anything differs or could not be compared")
+	cmd.Flags().BoolVar(&c.fleet, "fleet", false, "rebuild the fleet's state in JetStream's key-value store")
+	cmd.MarkFlagsMutuallyExclusive("check", "fleet")
+	return cmd
+}
+
+func (c *rebuildCommand) rebuildFleet(args []string) error {
+	if len(args) > 0 {
+		return app.Usagef("rebuild takes a package or --fleet, not both")
+	}
+	dir, err := c.app.MirrorHome()
+	if err != nil {
+		return err
+	}
+	fleet, err := query.RebuildFleetState(c.app.MirrorContext(), query.Stream{NATS: c.app.NATS, HomeDir: dir})
+	if err != nil {
+		return err
+	}
+	for _, warning := range fleet.Warnings() {
+		c.app.Warn(warning)
+	}
+	c.app.Progress.Notice("The fleet's state in the bucket " + mirror.Bucket + " was rebuilt from the stream.")
+	return nil
+}
+
+func (c *rebuildCommand) run(_ *cobra.Command, args []string) error {
+	if c.fleet {
+		return c.rebuildFleet(args)
+	}
+	ctx, runner, err := c.app.Runner()
+	if err != nil {
+		return err
+	}
+	if err := c.verifyLedger(); err != nil {
+		return err
+	}
+
+	site, keys, err := choose.FindAll(ctx, c.app, runner, args)
+	if err != nil {
+		return err
+	}
+
+	var found []operation.Finding
+	if c.check {
+		found, err = runner.CheckAll(c.app.Context(), site, keys)
+	} else {
+		found, err = runner.RebuildAll(ctx, site, keys)
+	}
+	findings := []view.Finding{}
+	for _, f := range found {
+		findings = append(findings, view.NewFinding(f))
+	}
+	return errors.Join(err, app.Show(c.app, findings, view.PrintFindings))
+}
+
+// verifyLedger verifies the ledger and, without --check, repairs what was derived from it.
+func (c *rebuildCommand) verifyLedger() error {
+	if c.check {
+		_, err := c.app.Home.Ledger.Verify(c.app.Context())
+		return err
+	}
+	repaired, err := c.app.Home.Ledger.Repair(c.app.Context())
+	if repaired {
+		c.app.Progress.Notice("Derived the ledger's index and state from its events again.")
+	}
+	return err
+}

@@ -1,0 +1,49 @@
+package flagset
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/flagvalue"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/scope"
+)
+
+// RemovalInputs holds the flags that give onRemove actions what the record lacks.
+type RemovalInputs struct {
+	variables, values []string
+	asRecorded        bool
+	// Configured holds the values of a zarf-config, by their paths. The flags win over them.
+	Configured map[string]string
+}
+
+// AddFlags adds the flags.
+func (in *RemovalInputs) AddFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&in.variables, "set-variables", nil, "set variables for onRemove actions, as `NAME=value` (alias --set)")
+	flags.AddFlag(flagvalue.Alias(flags.Lookup("set-variables"), "set"))
+	flags.StringArrayVar(&in.values, "set-values", nil, "set a package value for onRemove actions, as `key.path=text`")
+	flags.BoolVar(&in.asRecorded, "as-recorded", false, "run onRemove actions with URLs from which an earlier decklog may have cut credentials")
+}
+
+func (in *RemovalInputs) addTo(req *operation.Request) (err error) {
+	req.AsRecorded = in.asRecorded
+	if req.Variables, err = assignments("--set-variables", in.variables); err != nil {
+		return err
+	}
+	for _, path := range slices.Sorted(maps.Keys(in.Configured)) {
+		if req.Values, err = scope.With(req.Values, path, in.Configured[path]); err != nil {
+			return app.Usagef("package.remove.set_values: %w; write key.path", err)
+		}
+	}
+	for i, argument := range in.values {
+		path, text, found := strings.Cut(argument, "=")
+		if req.Values, err = scope.With(req.Values, path, text); err != nil || !found {
+			return app.Usagef("--set-values number %d is not of the form key.path=text", i+1)
+		}
+	}
+	return nil
+}

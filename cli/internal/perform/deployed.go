@@ -1,0 +1,40 @@
+package perform
+
+import (
+	"context"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/daemon/operation"
+)
+
+// OnDeployed finds a deployed package by its name, runs an operation on it with the user's
+// consent, and prints the outcome. The verb names the operation in a prompt.
+func OnDeployed(a *app.App, req operation.Request, verb, name string, run func(context.Context, *operation.Runner, operation.Request) (operation.Result, error)) error {
+	if err := a.RequireConsent(verb + " " + name); err != nil {
+		return err
+	}
+	ctx, runner, err := a.Runner()
+	if err != nil {
+		return err
+	}
+	if req.Site, req.Key, err = choose.Find(ctx, a, runner, name); err != nil {
+		return err
+	}
+	if err := CheckHelmEnv(a, &req); err != nil {
+		return err
+	}
+	runner.Opened = a.EnsureDaemon
+	req.Confirm = a.Confirm(verb, req)
+	result, err := run(ctx, runner, req)
+	return showOutcome(a, err, nil, result)
+}
+
+// CheckHelmEnv applies Helm's environment to a request for a package that is already deployed, or refuses the request.
+func CheckHelmEnv(a *app.App, req *operation.Request) error {
+	p, err := a.Home.Package(a.Context(), req.Key)
+	if err != nil {
+		return err
+	}
+	return a.Helm.CheckChange(req.Key, p, &req.Policy)
+}

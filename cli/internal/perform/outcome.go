@@ -1,0 +1,78 @@
+package perform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
+)
+
+// showOutcome prints how operations ended, and returns an error unless all succeeded.
+func showOutcome(a *app.App, err error, notes []view.Notes, results ...operation.Result) error {
+	if errors.Is(err, operation.ErrLeftOpen) {
+		return HandOver(a, err)
+	}
+	if len(results) == 0 || results[0].Package == nil || err != nil && results[0].Operation == nil {
+		return err
+	}
+
+	outcome, last := newOutcome(a, notes, results), results[len(results)-1]
+	if printErr := app.Show(a, outcome, view.PrintOutcome); printErr != nil {
+		a.Warn("the result could not be printed: " + printErr.Error())
+	}
+	if err != nil || outcome.Succeeded {
+		return err
+	}
+	if a.JSON() || !a.Progress.Shares(a.Stdout) {
+		a.Progress.Error("To see what failed: " + a.CommandOn("status", last.Package.Key))
+	}
+	return app.ErrReported
+}
+
+func newOutcome(a *app.App, notes []view.Notes, results []operation.Result) view.Outcome {
+	outcome := view.NewOutcome(results)
+	if outcome.Succeeded {
+		outcome.Notes = notes
+	} else {
+		outcome.Next = nextCommands(a, results[len(results)-1])
+	}
+	return outcome
+}
+
+// nextCommands says what to do after an operation has failed. The last step is a command to run.
+func nextCommands(a *app.App, result operation.Result) []string {
+	p, op := result.Package, result.Operation
+	if op.Kind.Removes() && len(p.Manual) > 0 {
+		return nil // those end with the commands that continue the removal
+	}
+	steps := []string{"once the cause is gone, run the same command again"}
+	if op.End.Reason == events.ReasonCancelled {
+		steps = []string{"to go on, run the same command again"}
+	}
+	if op.Kind == events.Deploy && !op.End.Undone && len(p.Good) > 0 && len(p.Releases()) > 0 {
+		steps = append(steps, "or return to the last good generation: "+a.CommandOn("rollback", p.Key))
+	}
+	return append(steps, "see where each component stands: "+a.CommandOn("status", p.Key))
+}
+
+// HandOver starts a daemon if err says that this process has left an operation open, and adds
+// to err who will finish the operation. It returns other errors unchanged.
+func HandOver(a *app.App, err error) error {
+	if !errors.Is(err, operation.ErrLeftOpen) {
+		return err
+	}
+	a.EnsureDaemon()
+	next := "The daemon tries to finish it; if `decklog status` shows it blocked, remove the cause and run `decklog recover`"
+	if errors.Is(err, context.Canceled) {
+		err = operation.ErrLeftOpen
+		next = "The daemon takes over; `decklog status` shows how far it is"
+	}
+	if a.NoDaemon {
+		next = "`decklog recover`, or the next command on the package, will finish it"
+	}
+	return fmt.Errorf("%w\n%s", err, next)
+}

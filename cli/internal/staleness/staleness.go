@@ -1,0 +1,142 @@
+// Package staleness tells a query, which answers from the ledger, whether the cluster has moved on
+// since, and a gate whether there may be a failure that the ledger does not know of.
+package staleness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/query"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+const (
+	// defaultCheckTimeout is the most that a silent cluster adds to a query.
+	defaultCheckTimeout = time.Second
+	// gateCheckTimeout leaves a gate, which fails without an answer, the time for a login plugin.
+	gateCheckTimeout = time.Minute
+	maxStaleWarnings = 10
+)
+
+// Check asks the clusters of a query whether they have moved on.
+type Check struct {
+	app     *app.App
+	scope   *choose.Scope
+	timeout time.Duration
+	// broken lists the releases that a gate has found uninstalled or failed by another tool.
+	broken []query.Failure
+}
+
+// New returns the check for a query's scope, and adds --check-timeout to the query's flags.
+func New(scope *choose.Scope, flags *pflag.FlagSet) *Check {
+	c := &Check{app: scope.App, scope: scope}
+	flags.DurationVar(&c.timeout, "check-timeout", defaultCheckTimeout, "how long the cluster has to say whether it has moved on; 0 does not ask")
+	return c
+}
+
+// Describe says what the cluster holds of each package for which the ledger is stale. It is for
+// a query that answers whether or not the cluster does.
+func (c *Check) Describe() map[events.Key]string {
+	found, _ := c.run() // it has said why
+	texts := map[events.Key]string{}
+	for _, p := range found {
+		texts[p.Key] = p.String()
+	}
+	return texts
+}
+
+// run says on standard error where the cluster has moved on from the present state in the ledger,
+// or else that this was not checked. That is an error unless the user asked for it. It follows [choose.Scope.Reader].
+func (c *Check) run() ([]operation.Stale, error) {
+	// A refresh passes over a package that another machine is working on, so a gate looks again.
+	if c.scope.Fleet || c.scope.Refresh && !c.scope.Gate || !c.scope.At.IsZero() || c.scope.Selected.Cluster == events.LocalCluster {
+		return nil, nil
+	}
+	const unchecked = "This is as the ledger last saw it. Whether the cluster has moved on was not checked: "
+	if c.timeout <= 0 {
+		c.app.Progress.Notice(unchecked + "--check-timeout is " + c.timeout.String())
+		return nil, nil
+	}
+	found, err := c.findStale()
+	if err != nil {
+		c.app.Progress.Notice(unchecked + err.Error())
+	}
+	for _, p := range found[:min(len(found), maxStaleWarnings)] {
+		c.app.Warn(fmt.Sprintf("the cluster has moved on, and this ledger is stale for %s: %s; --refresh reads it", phrase.Key(p.Key), p))
+	}
+	if more := len(found) - maxStaleWarnings; more > 0 {
+		c.app.Warn("it is stale for " + phrase.Count(more, "more package") + " too")
+	}
+	return found, err
+}
+
+func (c *Check) findStale() ([]operation.Stale, error) {
+	timeout := c.timeout
+	if c.scope.Gate && !c.app.Flags.Changed("check-timeout") {
+		timeout = gateCheckTimeout
+	}
+	ctx, cancel := context.WithTimeoutCause(c.app.Context(), timeout, fmt.Errorf("no answer within %s; --check-timeout waits longer", timeout))
+	defer cancel()
+	switch {
+	case c.scope.AllClusters && c.scope.Gate:
+		return c.staleAnywhere(ctx)
+	case c.scope.AllClusters:
+		return nil, errors.New("--all-clusters asks none")
+	}
+	access := c.app.Access
+	access.Ledger = c.app.Home.Ledger.ID()
+	located, err := cluster.Locate(access)
+	if err != nil {
+		return nil, err
+	}
+	if located.UsesPlugin() && !c.app.Flags.Changed("check-timeout") && !c.scope.Gate {
+		return nil, errors.New("logging in may need a person; --check-timeout 10s asks the cluster anyway")
+	}
+	return c.staleAt(ctx, &operation.Site{ID: c.scope.Selected.Cluster, Cluster: located})
+}
+
+func (c *Check) staleAt(ctx context.Context, site *operation.Site) ([]operation.Stale, error) {
+	filter := c.scope.Selected
+	filter.Cluster = site.ID
+	found, err := c.app.Home.Stale(ctx, site.Cluster, filter)
+	if err == nil && c.scope.Gate {
+		err = c.findBrokenReleases(ctx, site, filter)
+	}
+	return found, err
+}
+
+// staleAnywhere asks each cluster in the ledger, the way that it was last reached.
+func (c *Check) staleAnywhere(ctx context.Context) (all []operation.Stale, failures error) {
+	clusters, err := operation.Read(ctx, c.app.Home, projector.Clusters)
+	if err != nil {
+		return nil, err
+	}
+	if len(clusters) == 0 {
+		return nil, errors.New("this ledger knows of no cluster")
+	}
+	runner := operation.Runner{Home: c.app.Home}
+	for _, known := range clusters {
+		if known.ID == events.LocalCluster {
+			continue
+		}
+		var found []operation.Stale
+		site, err := runner.Revisit(ctx, known.ID, known.Target)
+		if err == nil {
+			found, err = c.staleAt(ctx, site)
+		}
+		if all = append(all, found...); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("the cluster at %s: %w", known.Target.Server, err))
+		}
+	}
+	return all, failures
+}

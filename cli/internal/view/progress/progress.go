@@ -1,0 +1,281 @@
+// Package progress writes to standard error what an operation is doing: as a live table on a
+// terminal, and otherwise as lines or log records.
+package progress
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
+	"github.com/decklog/decklog/events"
+)
+
+const frameInterval = 100 * time.Millisecond
+
+// Printer shows what an operation is doing: live on a terminal, and otherwise a
+// line or a record at a time. It ignores write errors, so that a closed output does not stop an operation.
+type Printer struct {
+	mu    sync.Mutex
+	w     io.Writer
+	level slog.Level
+	// records is nil in the console format.
+	records  *slog.Logger
+	inColour bool
+	// terminal is nil unless there is to be a live view, and table is set while an operation is shown in it.
+	terminal *terminal
+	table    *stepTable
+	held     heldErrors
+}
+
+// New returns a Printer that writes to w, for a console and without colour.
+func New(w io.Writer) *Printer {
+	p := &Printer{w: w}
+	p.Configure(Options{Format: Console, Color: ColorNever})
+	return p
+}
+
+// Configure sets what is shown, and how. It must come before any event.
+func (p *Printer) Configure(opts Options) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	screen := terminalOf(p.w)
+	p.level, p.records, p.terminal = opts.Level, nil, nil
+	p.inColour = opts.InColour(p.w)
+	if opts.Format != Console {
+		p.records = opts.Logger(p.w)
+	} else if opts.Level <= slog.LevelInfo {
+		p.terminal = screen
+	}
+}
+
+// Debug shows a detail, at that level only.
+func (p *Printer) Debug(text string) { p.say(slog.LevelDebug, text) }
+
+// Notice shows a message. One that starts with "warning: " has that level.
+func (p *Printer) Notice(text string) { p.say(noticeLevel(text), text) }
+
+// Output shows what a command has printed. A console gets the lines in one write.
+func (p *Printer) Output(margin string, lines []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.records == nil {
+		p.print(margin+strings.Join(lines, "\n"+margin), 0)
+		return
+	}
+	for _, line := range lines {
+		p.log(slog.LevelInfo, margin+line)
+	}
+}
+
+// Error shows why a command failed.
+func (p *Printer) Error(text string) { p.say(slog.LevelError, text) }
+
+// Prompt prints what the user must read to answer a question, whatever the level and the format.
+func (p *Printer) Prompt(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.print(text, 0)
+}
+
+func (p *Printer) say(level slog.Level, text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.log(level, text)
+}
+
+// Event shows an event. On a console, the error of a failed step waits for [Printer.BeforeResult].
+func (p *Printer) Event(e events.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	payload, _ := e.Payload()
+	if p.records != nil {
+		logEvent(p.records, e, payload)
+		return
+	}
+	if p.level <= slog.LevelDebug {
+		p.log(slog.LevelDebug, debugLine(e))
+	}
+	p.printErrors(p.held.update(payload))
+	if start, ok := payload.(events.OperationStarted); ok && p.terminal != nil && p.terminal.inForeground() {
+		p.end()
+		p.table = newStepTable(e, start)
+		p.animate(p.table)
+		return
+	}
+	shown := p.live() && p.table.operation == e.Operation && p.table.apply(payload, e.Time)
+	trouble, _ := payload.(events.TroubleFound)
+	if text, level := progressLine(e, payload), eventLevel(payload); text != "" && !shown && !trouble.Fatal && level >= p.level {
+		p.print(text, eventColour(payload))
+	}
+	if e.Type == events.TypeOperationFinished {
+		p.end()
+	}
+}
+
+// BeforeResult prints the errors that a command's result will not say among the progress, and
+// returns the result to write to out. So each stream says an error once, and so do both as one.
+func (p *Printer) BeforeResult(out io.Writer, result string) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.Shares(out) {
+		p.printErrors(p.held.release(anyError, ""))
+		return result
+	}
+	shortened := p.held.shorten(result)
+	p.printErrors(p.held.release(anyError, result))
+	return shortened
+}
+
+// Shares reports whether out is the terminal, pipe or file that the progress goes to.
+func (p *Printer) Shares(out io.Writer) bool { return os.SameFile(stat(out), stat(p.w)) }
+
+// stat returns nil for a writer that is not an open file.
+func stat(w io.Writer) os.FileInfo {
+	file, ok := w.(*os.File)
+	if !ok {
+		return nil
+	}
+	info, _ := file.Stat()
+	return info
+}
+
+func (p *Printer) printErrors(errs []heldError) {
+	for _, e := range errs {
+		p.log(slog.LevelError, "    "+e.step+": "+e.short)
+	}
+}
+
+// Waiting shows at once what a step waits for. Without a terminal, only the less frequent events show that.
+func (p *Printer) Waiting(step events.StepRef, what string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.table != nil {
+		p.table.row(step.ID).waiting = what
+	}
+}
+
+// Close ends the live view of an operation that has not ended, and prints the errors that no result has told.
+func (p *Printer) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.end()
+	p.printErrors(p.held.release(anyError, ""))
+}
+
+// live reports whether there is a table to draw. Once the process has been sent
+// to the background, the operation goes on in plain lines.
+func (p *Printer) live() bool {
+	if p.table != nil && !p.terminal.inForeground() {
+		p.table = nil
+		p.terminal.keepDrawing()
+	}
+	return p.table != nil
+}
+
+func (p *Printer) log(level slog.Level, text string) {
+	switch {
+	case p.records != nil:
+		p.records.Log(context.Background(), level, strings.TrimSpace(strings.TrimPrefix(text, warningPrefix)))
+	case level < p.level && !isOutput(text):
+	case level == slog.LevelDebug:
+		p.print("debug: "+text, levelColours[level])
+	default:
+		p.print(text, levelColours[level])
+	}
+}
+
+func (p *Printer) print(text string, c console.Colour) {
+	text = c.Paint(console.Sanitize(text), p.inColour)
+	if p.live() {
+		p.draw(text + "\n")
+	} else {
+		fmt.Fprintln(p.w, text)
+	}
+}
+
+func (p *Printer) draw(permanent string) {
+	width, height := p.terminal.size()
+	p.terminal.draw(permanent, p.table.frame(width, height, time.Now()), p.inColour)
+}
+
+func (p *Printer) animate(t *stepTable) {
+	time.AfterFunc(frameInterval, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.table == t && p.live() {
+			p.draw("")
+			p.animate(t)
+		}
+	})
+}
+
+// end leaves the whole table on the screen.
+func (p *Printer) end() {
+	if p.live() {
+		width, _ := p.terminal.size()
+		p.terminal.draw("", p.table.frame(width, math.MaxInt, time.Now()), p.inColour)
+		p.terminal.keepDrawing()
+		p.table = nil
+	}
+}
+
+// shownInProgress reports whether steps of a kind are shown as they start. The others are bookkeeping.
+func shownInProgress(kind events.StepKind) bool {
+	switch kind {
+	case events.StepPurge:
+		return false
+	case events.StepApply, events.StepRollback, events.StepUninstall, events.StepSettle, events.StepAction, events.StepFiles, events.StepHealth,
+		events.StepDeleteData, events.StepRepair, events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
+	}
+	return true
+}
+
+// progressLine returns "" for bookkeeping, and for what the result will repeat.
+func progressLine(e events.Event, payload events.Payload) string {
+	indent := phrase.Label(e.Package, e.Override) + ": "
+	switch payload := payload.(type) {
+	case events.DefinitionRecorded, events.ObjectsAnnounced, events.DataKept, events.ReleaseStatusChanged, events.RecoveryBlocked,
+		events.RescueRequested, events.RescueFinished, events.PayloadPart, events.MovesAnnounced, events.ChangesRecorded, events.DeletionsRequested:
+		return ""
+	case events.DriftFound, events.DriftCleared:
+		if e.Operation != "" {
+			return ""
+		}
+	case events.ProjectionAbandoned:
+		if e.Local() {
+			return ""
+		}
+	case events.SecretProjected:
+		if !payload.Restored {
+			return ""
+		}
+	case events.OperationFinished:
+		return indent + phrase.Ending(payload)
+	case events.StepStarted:
+		indent = "  "
+		if !shownInProgress(payload.Kind) {
+			return ""
+		}
+	case events.StepFinished:
+		indent = "    "
+		if payload.Outcome == events.Succeeded {
+			return ""
+		}
+		if payload.Outcome == events.Failed {
+			return fmt.Sprintf("%s%s failed (%s)", indent, payload.ID, payload.Reason)
+		}
+	case events.RetriesExpired:
+		return "    " + payload.ID + " has no time left for another try"
+	case events.StepWaiting, events.TroubleFound, events.TroubleCleared, events.ImagePushed, events.RepositoryPushed:
+		indent = "    "
+	}
+	return indent + phrase.Event(e)
+}
