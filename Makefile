@@ -1,15 +1,20 @@
-GOLANGCI_VERSION := v2.13.2
+GOLANGCI_VERSION := 2.12.2
 MODULE := github.com/decklog/decklog
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 STAMP := -X github.com/decklog/decklog/cli.version=$(VERSION)
 # Without this tag kustomize links Go's plugin loader, which decklog does not use, and which adds a third to the binary.
-BUILD := -tags kustomize_disable_go_plugin_support
+# Every go command gets it, so that they share what is compiled.
+TAG := kustomize_disable_go_plugin_support
+BUILD := -tags $(TAG)
+# `make lint` runs all of vet, and a test would run a part of it again, over every dependency.
+TEST := test $(BUILD) -vet=off
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 # The sandbox's programs come from conda-forge where micromamba is installed,
 # and are built from source otherwise. CONTROL_PLANE=source forces the latter.
-CONTROL_PLANE ?= $(if $(shell command -v micromamba),conda,source)
+MICROMAMBA := $(shell command -v micromamba)
+CONTROL_PLANE ?= $(if $(MICROMAMBA),conda,source)
 CONTROL_PLANE_DIR := $(CURDIR)/.tools/control-plane-$(CONTROL_PLANE)
 export DECKLOG_SANDBOX_BIN := $(CONTROL_PLANE_DIR)/bin
 
@@ -24,7 +29,8 @@ HELM3 := $(CURDIR)/.tools/helm-3.19.0/bin/helm
 HELM4 := $(CURDIR)/.tools/helm-4.2.0/bin/helm
 
 CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
-GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI_DIR := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_VERSION)
+GOLANGCI := $(GOLANGCI_DIR)/bin/golangci-lint
 COVERAGE := $(CURDIR)/.build/coverage
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /cli/e2e -e /cli/conformance)
 SHIPPED_PACKAGES = $(shell go list -deps ./cli/decklog | grep ^$(MODULE) | paste -sd, -)
@@ -52,23 +58,22 @@ ARCH ?= $(shell go env GOARCH)
 
 image:
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build $(BUILD) -trimpath -ldflags "-s -w $(STAMP)" -o .build/image/decklog ./cli/decklog
-	go run ./cli/internal/image -tag $(IMAGE) -arch $(ARCH) .build/image/decklog .build/image.tar
+	go run $(BUILD) ./cli/internal/image -tag $(IMAGE) -arch $(ARCH) .build/image/decklog .build/image.tar
 
 test: unit e2e
 
 unit:
-	go test -race $(UNIT_PACKAGES) $(UNIT_COVERAGE)
-	go test -run FlippedBit ./ledger
+	go $(TEST) -race $(UNIT_PACKAGES) $(UNIT_COVERAGE)
+	go $(TEST) -run FlippedBit ./ledger
 
 e2e: control-plane $(REGISTRY)
-	go test -count=1 -timeout 20m -parallel 6 ./cli/e2e $(E2E_FLAGS) $(E2E_COVERAGE)
+	go $(TEST) -count=1 -timeout 20m -parallel 6 ./cli/e2e $(E2E_FLAGS) $(E2E_COVERAGE)
 
-# It starts a node of its own, unless NODE_KUBECONFIG names a cluster. With NODE=optional, one that cannot start is no error.
+# It starts a node of its own, unless NODE_KUBECONFIG names a cluster.
 e2e-node:
 	go mod download
 	@$(if $(NODE_KUBECONFIG),NODE_KUBECONFIG=$(abspath $(NODE_KUBECONFIG)),cli/internal/sandbox/node/node.sh .tools/node) \
-		go -C cli/e2e test -count=1 -timeout 20m -parallel 16 -run '^TestNode' $(E2E_FLAGS) \
-		|| { [ $$? = 69 ] && [ "$(NODE)" = optional ] && echo "WARNING: THE TESTS ON A REAL NODE WERE NOT RUN."; }
+		go -C cli/e2e $(TEST) -count=1 -timeout 20m -parallel 16 -run '^TestNode' $(E2E_FLAGS)
 
 # Runs all tests once, and prints the coverage of the unit tests and the binary's runs together.
 coverage:
@@ -81,10 +86,10 @@ coverage:
 
 # Run from its own folder, a test shows what it prints even if it passes.
 crash: control-plane $(REGISTRY)
-	go -C cli/e2e test -count=1 -timeout 3h -parallel 4 -run 'CrashEverywhere|OutlastsAServer|ThatWakes' -crash.sample 0 $(CRASH_FLAGS)
+	go -C cli/e2e $(TEST) -count=1 -timeout 3h -parallel 4 -run 'CrashEverywhere|OutlastsAServer|ThatWakes' -crash.sample 0 $(CRASH_FLAGS)
 
 conformance: build control-plane $(HELM3) $(HELM4)
-	go -C cli/conformance test -count=1 -timeout 1h -parallel 6 $(CONFORMANCE_FLAGS) \
+	go -C cli/conformance $(TEST) -count=1 -timeout 1h -parallel 6 $(CONFORMANCE_FLAGS) \
 		-decklog $(CURDIR)/.build/decklog -helm3 $(HELM3) -helm4 $(HELM4)
 
 conformance-quick:
@@ -94,7 +99,7 @@ vulncheck:
 	go run golang.org/x/vuln/cmd/govulncheck@latest ./...
 
 # Left to itself, Go spends up to a minute shrinking each new input.
-FUZZ := go test -run '^$$' -fuzztime $(or $(FUZZ_TIME),1m) -fuzzminimizetime 10x -fuzz
+FUZZ := go $(TEST) -run '^$$' -fuzztime $(or $(FUZZ_TIME),1m) -fuzzminimizetime 10x -fuzz
 
 fuzz:
 	$(FUZZ) FuzzDefinition ./daemon/internal/source
@@ -104,16 +109,17 @@ fuzz:
 	$(FUZZ) FuzzFinder ./daemon/internal/redact
 
 lint: $(GOLANGCI)
-	$(GOLANGCI) run
+	$(GOLANGCI) run --build-tags $(TAG)
+	go vet $(BUILD) ./...
 
 demo: build control-plane
-	go run ./cli/internal/sandbox/demo .build/decklog docs/examples
+	go run $(BUILD) ./cli/internal/sandbox/demo .build/decklog docs/examples
 
 bench: build control-plane $(REGISTRY) $(PEERS)/helmfile
-	go run ./cli/internal/sandbox/bench -peers $(PEERS) $(BENCH_FLAGS) .build/decklog
+	go run $(BUILD) ./cli/internal/sandbox/bench -peers $(PEERS) $(BENCH_FLAGS) .build/decklog
 
 sandbox: build control-plane
-	go build -o .build/sandbox ./cli/internal/sandbox/up
+	go build $(BUILD) -o .build/sandbox ./cli/internal/sandbox/up
 	@.build/sandbox
 
 control-plane: $(CONTROL_PLANE_DIR)/.complete
@@ -122,7 +128,11 @@ clean:
 	rm -rf .build .tools
 
 $(GOLANGCI):
-	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+ifdef MICROMAMBA
+	$(CONDA_CREATE) $(GOLANGCI_DIR) golangci-lint=$(GOLANGCI_VERSION)
+else
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+endif
 
 $(REGISTRY): $(CONTROL_PLANE_DIR)/.complete
 	cli/internal/sandbox/install-registry.sh $@

@@ -2,11 +2,12 @@
 # Runs a command beside a throwaway Kubernetes cluster of one node, with a real kubelet, containerd, kube-proxy and DNS.
 #
 #   node.sh TOOLS COMMAND...
+#   node.sh TOOLS --lacks      prints on one line what this machine lacks for a node, and nothing if it has all
 #
 # The programs are installed into the folder TOOLS, once. The cluster lives in namespaces and a cgroup subtree of its own: it
 # has no route out, leaves the host's sysctls, iptables and mounts alone, and ends with the command. That runs inside, with
 # KUBECONFIG set, kubectl on PATH, and an open registry at localhost:5000 that holds busybox:1. There is no StorageClass.
-# Files are the host's, except under /run, /var/lib and /var/log. If the cluster cannot start, the exit status is 69.
+# Files are the host's, except under /run, /var/lib and /var/log.
 set -euo pipefail
 self=$(realpath "$0")
 tools=$(realpath -m "${1:?usage: node.sh TOOLS COMMAND...}")
@@ -214,7 +215,7 @@ push_images() {
 
 start() { "$@" >"$1.log" 2>&1 & }
 until_ok() {
-  local deadline=$((SECONDS + 120)) said
+  local deadline=$((SECONDS + 300)) said
   until said=$("$@" 2>&1); do ((SECONDS < deadline)) || die "gave up on $*: $said"; sleep 0.25; done
 }
 
@@ -260,8 +261,6 @@ boot() {
 }
 
 up() {
-  local lacks && lacks=$(lacking)
-  [[ -z $lacks ]] || die "This machine lacks:"$'\n'"$(sed 's/^/  - /' <<<"$lacks")"
   install_tools
   make_cgroups
   (
@@ -295,14 +294,19 @@ if [[ ${2:?usage: node.sh TOOLS COMMAND...} == --boot ]]; then
   exit
 fi
 
+lacks=$(lacking)
+lacks=${lacks//$'\n'/, }
+if [[ $2 == --lacks ]]; then
+  printf %s "$lacks"
+  exit
+fi
+[[ -z $lacks ]] || die "This machine lacks $lacks. Give the tests a cluster such as kind: make e2e-node NODE_KUBECONFIG=FILE"
+
 state=$(mktemp -d -t decklog-node-XXXXXX)
 touch "$state/cgroups"
 trap down EXIT
 # In a condition, up would go on after an error.
 up &
-if ! wait $!; then
-  echo "A real node cannot start here. Give the tests a cluster such as kind: make e2e-node NODE_KUBECONFIG=FILE" >&2
-  exit 69
-fi
+wait $! || die "The node did not start."
 nsenter --target "$(first_process)" --net --mount --pid --uts --ipc env --chdir "$PWD" PATH="$path:$PATH" \
   {,NODE_}KUBECONFIG="$state/kubeconfig" NODE_IMAGE=localhost:5000/busybox:1 NODE_PUSH=yes "${@:2}"
