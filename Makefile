@@ -103,7 +103,7 @@ FUZZ := go $(TEST) -run '^$$' -fuzztime $(or $(FUZZ_TIME),1m) -fuzzminimizetime 
 
 fuzz:
 	$(FUZZ) FuzzDefinition ./daemon/internal/source
-	$(FUZZ) FuzzShortcut ./events
+	$(FUZZ) FuzzDecode ./events
 	$(FUZZ) FuzzTokens ./daemon/scope
 	$(FUZZ) FuzzRead ./daemon/internal/archive
 	$(FUZZ) FuzzFinder ./daemon/internal/redact

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/decklog/decklog/cli/internal/sandbox"
-	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/embedded"
 )
 
 // What all tests share.
@@ -98,7 +98,7 @@ func runTests(m *testing.M) error {
 		return err
 	}
 
-	server, err := mirror.StartEmbedded(filepath.Join(dir, "nats"))
+	server, err := embedded.Start(filepath.Join(dir, "nats"))
 	if err != nil {
 		return err
 	}

@@ -12,13 +12,14 @@ import (
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/embedded"
 )
 
 // ownNATS is a server that only one test's machines publish to.
 type ownNATS struct {
 	t      *testing.T
 	dir    string
-	server *mirror.Embedded
+	server *embedded.Server
 }
 
 // newFleet starts a parallel test that has a stream to itself.
@@ -32,7 +33,7 @@ func newFleet(t *testing.T) (*env, *ownNATS) {
 
 func (n *ownNATS) start() {
 	var err error
-	n.server, err = mirror.StartEmbedded(n.dir)
+	n.server, err = embedded.Start(n.dir)
 	require.NoError(n.t, err)
 }
 

@@ -180,7 +180,7 @@ func TestReleaseStaysIfANewerDecklogsPackageMayListIt(t *testing.T) {
 	e := newEnv(t)
 	e.ok("deploy", e.shop(config("common", "1")))
 	e.ok("deploy", e.source("other", config("common", "2")))
-	e.kubectl("patch", "-n", e.state, "secret/zarf-package-other", "-p", `{"stringData":{"decklog":"{\"format\":2}"}}`)
+	e.kubectl("patch", "-n", e.state, "secret/zarf-package-other", "-p", `{"stringData":{"decklog":"{\"format\":99}"}}`)
 	assert.Contains(t, e.exits(1, "remove", "shop", "--yes", "--retries", "0").stdout, "newer decklog")
 	assert.Equal(t, "2", e.value("common"))
 }
