@@ -11,10 +11,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"sync"
 	"syscall"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/filelock"
 )
@@ -42,7 +42,7 @@ type Setting struct {
 
 // Run runs a command to its end, or until ctx or its own limit ends it. No
 // process of the command's group outlives the call, or this process.
-func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) error {
+func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) (err error) {
 	if a.TimeLimit() > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = limit(ctx, a.TimeLimit())
@@ -59,20 +59,22 @@ func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) err
 	if _, err := os.Stat(cmp.Or(cmd.Dir, ".")); err != nil {
 		return fmt.Errorf("enter the command's folder: %w", err)
 	}
+	copies := parallel.NewGroup(parallel.NoLimit)
+	defer func() { err = cmp.Or(copies.Wait(), err) }()
 	if output != nil {
-		pipe, drain, err := pipeTo(output)
+		pipe, closePipe, err := pipeTo(output, copies)
 		if err != nil {
 			return err
 		}
-		defer drain()
+		defer closePipe()
 		cmd.Stdout, cmd.Stderr = pipe, pipe
 	}
 	if in.Capture != nil {
-		pipe, drain, err := pipeTo(in.Capture)
+		pipe, closePipe, err := pipeTo(in.Capture, copies)
 		if err != nil {
 			return err
 		}
-		defer drain()
+		defer closePipe()
 		cmd.Stdout = pipe
 	}
 
@@ -89,22 +91,21 @@ func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) err
 	return err
 }
 
-// pipeTo returns a pipe that is copied to output, and a function that closes
-// the pipe and waits for the rest of the copy.
-func pipeTo(output io.Writer) (pipe *os.File, drain func(), err error) {
+// pipeTo returns a pipe that one of the copies sends to output, and a function that closes the pipe.
+// The copy ends within [drainDelay] of that, and fails only by a panic.
+func pipeTo(output io.Writer, copies parallel.Group) (pipe *os.File, closePipe func(), err error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
-	var copying sync.WaitGroup
-	copying.Go(func() {
+	copies.Go(func() error {
 		defer r.Close()
 		_, _ = io.Copy(output, r)
+		return nil
 	})
 	return w, func() {
 		_ = w.Close()
 		_ = r.SetReadDeadline(time.Now().Add(drainDelay))
-		copying.Wait()
 	}, nil
 }
 

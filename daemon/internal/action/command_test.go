@@ -190,3 +190,8 @@ func TestSpellCanBePasted(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "a=$b 'c' and\n"+in.Dir+"\n", string(out))
 }
+
+func TestAPanicInShowingOutputFailsTheCommand(t *testing.T) {
+	output := &Output{Redact: func(string) string { panic("broken") }}
+	assert.ErrorContains(t, Run(t.Context(), events.Action{Cmd: "echo hello"}, setting(t.TempDir()), output), "panic: broken")
+}

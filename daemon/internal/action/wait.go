@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/retry"
 	"github.com/decklog/decklog/events"
 )
 
@@ -47,25 +48,20 @@ func Wait(ctx context.Context, a events.Action, connect Connect, waiting func(st
 	ctx, cancel := limit(ctx, cmp.Or(a.TimeLimit(), defaultWaitLimit))
 	defer cancel()
 
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
 	obstacle := "no answer"
-	for {
-		attempt, done := context.WithTimeout(ctx, probeTimeout)
-		err := probe.try(attempt)
-		done()
-		if err == nil {
-			return nil
-		} else if ctx.Err() == nil {
-			obstacle = err.Error()
-			waiting(probe.goal + " (" + obstacle + ")")
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return fmt.Errorf("%w: %s", context.Cause(ctx), obstacle)
-		}
+	polling := retry.Policy{First: pollInterval, Longest: pollInterval, Notify: func(err error, _ time.Duration) {
+		obstacle = err.Error()
+		waiting(probe.goal + " (" + obstacle + ")")
+	}}
+	err = polling.Do(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		return probe.try(ctx)
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %s", context.Cause(ctx), obstacle)
 	}
+	return nil
 }
 
 func probeNetwork(ctx context.Context, w events.NetworkWait) error {

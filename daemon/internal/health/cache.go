@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/decklog/decklog/daemon/internal/parallel"
 )
 
 const (
@@ -26,8 +28,8 @@ const (
 
 // cache holds the objects that a query selects, and follows them with one watch.
 //
-// It is not an informer, which accepts a stale list, does not report a refused
-// connection, and does not say how far it has come.
+// A reflector would hold a whole list before any of it is decoded, could not follow a kind without listing it,
+// and would not report a refused connection.
 type cache[T metav1.Object] struct {
 	source[T]
 	stop context.CancelFunc
@@ -39,7 +41,9 @@ type cache[T metav1.Object] struct {
 	expired map[types.UID]T
 	listed  bool
 	// err is why the contents are not up to date.
-	err     error
+	err error
+	// crash is the panic that has ended the watch, if one has.
+	crash   error
 	readers map[*reader]bool
 }
 
@@ -61,12 +65,18 @@ type contents[T metav1.Object] struct {
 	byParent map[types.UID]map[string]T
 }
 
-// run keeps the cache up to date. It retries every error but Forbidden, for as long as it has readers.
+// run keeps the cache up to date. It retries every error but Forbidden and a panic, for as long as it has readers.
 func (c *cache[T]) run(ctx context.Context, dropIfIdle func()) {
 	_ = wait.PollUntilContextCancel(ctx, relistInterval, true, func(ctx context.Context) (done bool, _ error) {
-		err := c.listAndWatch(ctx)
+		var err error
+		crash := parallel.Safely(func() error {
+			err = c.listAndWatch(ctx)
+			return nil
+		})
 		c.change(func() {
 			switch {
+			case crash != nil:
+				c.err, c.crash = crash, crash
 			case apierrors.IsNotFound(err): // the kind itself has gone
 				c.contents, c.listed, c.err = contents[T]{}, true, nil
 			case !errors.Is(err, watchtools.ErrWatchClosed) && ctx.Err() == nil:
@@ -74,7 +84,7 @@ func (c *cache[T]) run(ctx context.Context, dropIfIdle func()) {
 			}
 			dropIfIdle()
 		})
-		return apierrors.IsForbidden(err), nil
+		return crash != nil || apierrors.IsForbidden(err), nil
 	})
 }
 

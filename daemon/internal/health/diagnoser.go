@@ -19,8 +19,8 @@ import (
 const (
 	logLines = 10
 	logBytes = 8 << 10
-	// lastLook is how long a wait that is over may take to read pods and their logs.
-	lastLook = 2 * time.Second
+	// finalReadTimeout is how long a wait that is over may take to read pods and their logs.
+	finalReadTimeout = 2 * time.Second
 )
 
 // Diagnoser finds out why objects are not ready, and gives up on those that will not be. It is for one try of a step.
@@ -116,7 +116,7 @@ func (w *waiting) explainFailure(ctx context.Context, t *tracked) []Symptom {
 	if w.Diagnoser == nil || t.object == nil {
 		return t.history.last
 	}
-	briefly, cancel := context.WithTimeout(ctx, lastLook)
+	briefly, cancel := context.WithTimeout(ctx, finalReadTimeout)
 	defer cancel()
 	o, _ := w.observeFully(briefly, t)
 	u := t.history.report(distinct(o.symptoms()))
@@ -136,8 +136,8 @@ func (w *waiting) observeFully(ctx context.Context, t *tracked) (observation, er
 	for {
 		w.loading = false
 		o := w.observe(ctx, t)
-		if !w.loading {
-			return o, nil
+		if err := w.crashed(); err != nil || !w.loading {
+			return o, err
 		}
 		select {
 		case <-w.changed:
@@ -157,7 +157,10 @@ func (w *waiting) record(ctx context.Context, u symptomUpdate) (err error) {
 		switch {
 		case d.Log == nil:
 		case s.category == crashing:
-			w.logReaders.Go(func() { d.reportLog(ctx, s) })
+			w.logReaders.Go(func() error {
+				d.reportLog(ctx, s)
+				return nil
+			})
 		case strings.TrimSpace(s.output) != "":
 			d.Log(s, strings.TrimSpace(s.output))
 		}
@@ -167,7 +170,7 @@ func (w *waiting) record(ctx context.Context, u symptomUpdate) (err error) {
 
 // reportLog passes a container's log to Log, unless it is empty or cannot be read.
 func (d *Diagnoser) reportLog(ctx context.Context, s Symptom) {
-	ctx, cancel := context.WithTimeout(ctx, lastLook)
+	ctx, cancel := context.WithTimeout(ctx, finalReadTimeout)
 	defer cancel()
 	text, err := d.Clients.Core.CoreV1().Pods(s.Workload.Namespace).GetLogs(s.Pod, &corev1.PodLogOptions{
 		Container: s.Container, Previous: s.restarted, TailLines: new(int64(logLines)), LimitBytes: new(int64(logBytes)),

@@ -8,12 +8,15 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/decklog/decklog/daemon/timescale"
 )
 
+// retryPeriod is the longest that the kubelet takes between two passes over a pod that it could not start.
+var retryPeriod = timescale.Of(15 * time.Second)
+
 const (
-	// retryPeriod is the longest that the kubelet takes between two passes over a pod that it could not start.
-	retryPeriod = 15 * time.Second
-	// longestBackOff is the kubelet's.
+	// longestBackOff is the kubelet's longest pause before it pulls an image or starts a container again.
 	longestBackOff = 5 * time.Minute
 	// recoveryTime is how long a container must stay ready before its crashes are forgotten.
 	recoveryTime = time.Minute
@@ -84,7 +87,8 @@ func (h *symptomHistory) report(symptoms []Symptom) (u symptomUpdate) {
 	})
 	for _, s := range symptoms {
 		if !slices.ContainsFunc(h.reported, s.isLike) {
-			h.reported, u.found = append(h.reported, s), append(u.found, s)
+			h.reported = append(h.reported, s)
+			u.found = append(u.found, s)
 		}
 	}
 	if len(symptoms) > 0 {
@@ -103,7 +107,8 @@ func (h *symptomHistory) follow(symptoms []Symptom, now time.Time) {
 	})
 	h.episodes = map[episodeKey]*episode{}
 	for key, e := range before {
-		e.ended, h.episodes[key] = earlier(e.ended, now), e
+		e.ended = earlier(e.ended, now)
+		h.episodes[key] = e
 	}
 	for _, s := range symptoms {
 		e := h.episodes[s.episodeKey()]

@@ -11,7 +11,7 @@ import (
 // Holds reports whether a wait for some subjects, as they were seen, would be over at once.
 func (w *Watches) Holds(ctx context.Context, subjects []Subject, judge Judge) bool {
 	run := Waiter{Watches: w}.begin(subjects, judge)
-	defer run.end()
+	defer run.close()
 	for _, t := range run.tracked {
 		if t.object == nil || t.failure != nil {
 			return false
@@ -29,13 +29,13 @@ func (w *Watches) Holds(ctx context.Context, subjects []Subject, judge Judge) bo
 // Inspect returns the subjects that are not ready as they were seen, or whose containers have only just restarted.
 func (w *Watches) Inspect(ctx context.Context, subjects []Subject) (unhealthy []Pending, _ error) {
 	run := Waiter{Watches: w}.begin(subjects, Ready)
-	defer run.end()
+	defer run.close()
 	for _, t := range run.tracked {
 		p := Pending{Object: t.Object, Missing: t.missing}
 		if t.failure != nil {
 			p.Missing = t.failure.Error()
 		}
-		if !t.settled() {
+		if !t.isDone() {
 			o, err := run.observeFully(ctx, t)
 			if err != nil {
 				return nil, err

@@ -12,14 +12,15 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/decklog/decklog/daemon/timescale"
 )
 
-const (
-	// blockingTime is how long a pod that may recover has to do so, before it is deleted for holding up a rollout.
-	blockingTime = 30 * time.Second
-	// maxDeletions is how often one wait deletes a pod of one name. A controller may keep making it as it was.
-	maxDeletions = 2
-)
+// blockingTime is how long a pod that may recover has to do so, before it is deleted for holding up a rollout.
+var blockingTime = timescale.Of(30 * time.Second)
+
+// maxDeletions is how often one wait deletes a pod of one name. A controller may keep making it as it was.
+const maxDeletions = 2
 
 // blocker follows the pods that hold up a StatefulSet's rollout during a wait.
 type blocker struct {

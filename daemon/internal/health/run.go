@@ -17,7 +17,7 @@ type Run struct {
 // RunOf looks at the pods of a Job, or at a Pod, as it was seen.
 func (w *Watches) RunOf(ctx context.Context, s Subject) (Run, error) {
 	look := Waiter{Watches: w}.begin([]Subject{s}, Completed)
-	defer look.end()
+	defer look.close()
 	o, err := look.observeFully(ctx, look.tracked[0])
 	return o.run(), err
 }

@@ -79,12 +79,13 @@ func (t *tracked) see(obj, expired *unstructured.Unstructured) {
 	t.object = obj
 }
 
-// settled reports whether the subject needs no more watching. A workload that is ready may not stay so.
-func (t *tracked) settled() bool {
+// isDone reports whether the subject needs no more watching. A workload never is done, since it may not stay ready.
+func (t *tracked) isDone() bool {
 	return t.missing == "" && t.failure == nil && (t.object == nil || !hasPods(t.Object))
 }
 
-func (t *tracked) get(ctx context.Context) error {
+// get reads the subject. It passes over an error, which the watch will meet too and report.
+func (t *tracked) get(ctx context.Context) {
 	obj, err := t.Client.Get(ctx, t.Name, metav1.GetOptions{})
 	switch {
 	case err == nil:
@@ -92,10 +93,7 @@ func (t *tracked) get(ctx context.Context) error {
 		t.see(obj, nil)
 	case apierrors.IsNotFound(err):
 		t.see(nil, nil)
-	default:
-		return err
 	}
-	return nil
 }
 
 // follow takes a subject's newest version from a watch, and returns the error that keeps that from being up to date.
@@ -116,7 +114,7 @@ func (w *waiting) follow(t *tracked) error {
 	case isBulky(t.Object):
 		key.private = w.reader
 		if w.wanted[key] == nil {
-			w.wanted[key] = w.unsettledLike(t)
+			w.wanted[key] = w.pendingPeers(t)
 		}
 		from.only = w.wanted[key]
 	}
@@ -131,11 +129,11 @@ func (w *waiting) follow(t *tracked) error {
 	return found.err
 }
 
-// unsettledLike names the subjects of one's kind and namespace that need watching.
-func (w *waiting) unsettledLike(t *tracked) map[string]bool {
+// pendingPeers names the subjects that have the kind and the namespace of t, and still need watching.
+func (w *waiting) pendingPeers(t *tracked) map[string]bool {
 	names := map[string]bool{}
 	for _, other := range w.tracked {
-		if other.Group == t.Group && other.Kind == t.Kind && other.Namespace == t.Namespace && !other.settled() {
+		if other.Group == t.Group && other.Kind == t.Kind && other.Namespace == t.Namespace && !other.isDone() {
 			names[other.Name] = true
 		}
 	}

@@ -2,15 +2,17 @@
 package health
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/decklog/decklog/daemon/internal/parallel"
 )
 
 const (
@@ -31,18 +33,25 @@ type Waiter struct {
 }
 
 // Wait returns once all the subjects satisfy the judge at one time. It keeps trying while the API server is down.
-func (w Waiter) Wait(ctx context.Context, subjects []Subject, judge Judge) error {
+func (w Waiter) Wait(ctx context.Context, subjects []Subject, judge Judge) (err error) {
 	run := w.begin(subjects, judge)
-	defer run.end()
+	defer func() {
+		run.close()
+		if crash := run.logReaders.Wait(); crash != nil {
+			err = errors.Join(err, crash)
+		}
+	}()
 	if run.holdsAsSeen() {
 		run.succeed()
 		return nil
 	}
-	run.getAll(ctx)
+	if err := run.getAll(ctx); err != nil {
+		return err
+	}
 
 	for reported := ""; ; {
 		pending, err := run.look(ctx, time.Now())
-		switch {
+		switch err := cmp.Or(run.crashed(), err); {
 		case err != nil:
 			return err
 		case len(pending) == 0:
@@ -76,12 +85,12 @@ type waiting struct {
 	lateClasses map[string]bool
 	// deleted holds the pods whose deletion was asked for.
 	deleted    map[types.UID]bool
-	logReaders sync.WaitGroup
+	logReaders parallel.Group
 }
 
 func (w Waiter) begin(subjects []Subject, judge Judge) *waiting {
 	run := &waiting{
-		Waiter: w, reader: w.Watches.newReader(), started: time.Now(),
+		Waiter: w, reader: w.Watches.newReader(), started: time.Now(), logReaders: parallel.NewGroup(parallel.NoLimit),
 		wanted: map[cacheKey]map[string]bool{}, lateClasses: map[string]bool{}, deleted: map[types.UID]bool{},
 	}
 	for _, s := range subjects {
@@ -90,25 +99,23 @@ func (w Waiter) begin(subjects []Subject, judge Judge) *waiting {
 	return run
 }
 
-func (w *waiting) end() {
-	w.close()
-	w.logReaders.Wait()
-}
-
 func (w *waiting) holdsAsSeen() bool {
 	return !slices.ContainsFunc(w.tracked, func(t *tracked) bool { return t.missing != "" || t.failure != nil || w.mustStayUp(t) })
 }
 
 // getAll reads the subjects for which that may spare a watch. A workload's controller takes longer than a request.
-func (w *waiting) getAll(ctx context.Context) {
-	var gets errgroup.Group
-	gets.SetLimit(getsAtOnce)
+// It fails only by a panic.
+func (w *waiting) getAll(ctx context.Context) error {
+	gets := parallel.NewGroup(getsAtOnce)
 	for _, t := range w.tracked {
 		if t.Seen == nil || t.missing != "" && !hasPods(t.Object) {
-			gets.Go(func() error { return t.get(ctx) })
+			gets.Go(func() error {
+				t.get(ctx)
+				return nil
+			})
 		}
 	}
-	_ = gets.Wait() // the watch will meet the same error, and report it
+	return gets.Wait()
 }
 
 // look goes over the subjects as they are now, and returns those that are pending.
@@ -129,7 +136,7 @@ func (w *waiting) look(ctx context.Context, now time.Time) (pending []Pending, _
 
 func (w *waiting) lookAt(ctx context.Context, t *tracked, now time.Time) (Pending, error) {
 	p := Pending{Object: t.Object}
-	if t.settled() {
+	if t.isDone() {
 		return p, w.clear(ctx, t)
 	}
 	var unread error

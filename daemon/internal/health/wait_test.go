@@ -134,3 +134,37 @@ func TestASharedWatchIsNotBelievedUntilItHasSeenTheWrite(t *testing.T) {
 		assert.Equal(t, []int{1, 1}, []int{s.count("list"), s.count("watch")})
 	})
 }
+
+func TestAPanicInARequestFailsTheWait(t *testing.T) {
+	for _, verb := range []string{"get", "list"} {
+		synctest.Test(t, func(t *testing.T) {
+			s := &server{}
+			waiter := s.start(t)
+			s.PrependReactor(verb, "*", func(clienttesting.Action) (bool, runtime.Object, error) { panic("broken " + verb) })
+			subjects := s.subjects(nil)
+			if verb == "list" {
+				subjects = s.subjects(podAt(t, "5", "Running"))
+			}
+			assert.ErrorContains(t, waiter.Wait(t.Context(), subjects, Gone), "panic: broken "+verb)
+		})
+	}
+}
+
+func TestAPanicInReadingALogFailsTheWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pod := object(t, `{apiVersion: v1, kind: Pod, metadata: {name: web, uid: web, resourceVersion: '5'}, spec: {containers: [{name: app}]},
+  status: {phase: Running, containerStatuses: [{name: app, restartCount: 3, state: {waiting: {reason: CrashLoopBackOff}},
+  lastState: {terminated: {exitCode: 1}}}]}}`)
+		s := &server{lists: []*unstructured.UnstructuredList{listAt("5", pod)}}
+		waiter := s.start(t)
+		waiter.Watches.client = fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{
+			podsResource: "PodList", {Version: "v1", Resource: "events"}: "EventList",
+		})
+		recorded := func(Symptom) error { return nil }
+		// Without clients, asking for the log panics.
+		waiter.Diagnoser = &Diagnoser{Found: recorded, Cleared: recorded, Log: func(Symptom, string) {}}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		assert.ErrorContains(t, waiter.Wait(ctx, s.subjects(pod), Ready), "a bug in decklog: panic")
+	})
+}

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -51,6 +52,8 @@ type reader struct {
 	// loading is set by a read of a cache whose first list has had no answer yet.
 	loading bool
 	leave   []func()
+	// crash is the panic of a cache that it has read. The mutex guards it.
+	crash error
 }
 
 func (w *Watches) newReader() *reader { return &reader{Watches: w, changed: make(chan struct{}, 1)} }
@@ -60,6 +63,13 @@ func (r *reader) wake() {
 	case r.changed <- struct{}{}:
 	default:
 	}
+}
+
+// crashed returns the panic that has ended one of the reader's watches, if any has.
+func (r *reader) crashed() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.crash
 }
 
 // close ends the reader's private watches, and those that have failed. The others stay for the next wait.
@@ -92,6 +102,7 @@ func (all caches[T]) open(r *reader, key cacheKey, from source[T]) *cache[T] {
 			}
 		})
 	}
+	r.crash = cmp.Or(r.crash, c.crash)
 	r.loading = r.loading || !c.listed && c.err == nil
 	return c
 }

@@ -21,7 +21,8 @@ import (
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/internal/fence"
-	"github.com/decklog/decklog/daemon/internal/fetch"
+	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/daemon/internal/stall"
 )
 
 // container is a running container.
@@ -38,7 +39,7 @@ func (c container) unpack(ctx context.Context, dir string, compress bool, pack f
 	defer stream.Close()
 	packed := make(chan error, 1)
 	go func() {
-		err := writeTar(out, compress, pack)
+		err := parallel.Safely(func() error { return writeTar(out, compress, pack) })
 		packed <- err
 		out.CloseWithError(err)
 	}()
@@ -124,7 +125,7 @@ func (c container) run(ctx context.Context, input io.Reader, command ...string) 
 	}
 	var said action.Buffer
 	// Closing the connection may wait for a write that the container does not take.
-	_, err = fetch.Await(ctx, func() (struct{}, error) {
+	_, err = stall.Await(ctx, func() (struct{}, error) {
 		return struct{}{}, executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: input, Stderr: &said})
 	})
 	if ctx.Err() != nil {

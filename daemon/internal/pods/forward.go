@@ -24,6 +24,7 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/parallel"
 )
 
 // ServicePort is a port of a Service.
@@ -144,29 +145,42 @@ func subresource(clients *cluster.Clients, pod *corev1.Pod, name string) *rest.R
 // a stream cannot be closed while a write waits for the other side to take it.
 type forwarded struct {
 	net.Conn
-	// failure is what the kubelet has said went wrong.
+	// failure is why the connection has ended, if that is known.
 	failure atomic.Pointer[error]
 }
 
 func relay(connection httpstream.Connection, data io.ReadWriter, failures io.Reader) net.Conn {
 	near, far := net.Pipe()
 	f := &forwarded{Conn: near}
-	go func() {
+	// An error of the work, or its panic, ends the connection and is given as the cause.
+	start := func(work func() error) {
+		go func() {
+			if err := parallel.Safely(work); err != nil {
+				f.failure.Store(&err)
+				_ = far.Close()
+			}
+		}()
+	}
+	start(func() error {
+		defer connection.Close()
 		_, _ = io.CopyBuffer(data, far, make([]byte, 256<<10))
-		_, _ = far.Close(), connection.Close()
-	}()
-	go func() {
+		return far.Close()
+	})
+	start(func() error {
 		_, _ = io.Copy(far, data)
-		_ = far.Close()
-	}()
-	go func() {
-		if text, _ := io.ReadAll(io.LimitReader(failures, 4<<10)); len(text) > 0 {
-			// It begins with the pod's ids and namespaces, and ends with the cause.
-			f.failure.Store(new(fmt.Errorf("the port-forward failed: %s", bytes.TrimSpace(text[bytes.LastIndexByte(text, ':')+1:]))))
-			_ = far.Close()
-		}
-	}()
+		return far.Close()
+	})
+	start(func() error { return readFailure(failures) })
 	return f
+}
+
+// readFailure returns the error that the kubelet sends, if any. Its text begins with the pod's ids, and ends with the cause.
+func readFailure(failures io.Reader) error {
+	text, _ := io.ReadAll(io.LimitReader(failures, 4<<10))
+	if len(text) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the port-forward failed: %s", bytes.TrimSpace(text[bytes.LastIndexByte(text, ':')+1:]))
 }
 
 func (f *forwarded) explain(n int, err error) (int, error) {

@@ -35,3 +35,9 @@ func TestTheKubeletsCauseIsPassedOn(t *testing.T) {
 	_, err := io.ReadAll(relay(closable{}, stream, strings.NewReader("error forwarding port 5000 to pod 0a1b, uid : connect: connection refused ")))
 	assert.EqualError(t, err, "the port-forward failed: connection refused")
 }
+
+func TestAPanicInAStreamEndsOnlyItsConnection(t *testing.T) {
+	var missingStream struct{ io.ReadWriter }
+	_, err := io.ReadAll(relay(closable{}, missingStream, strings.NewReader("")))
+	assert.ErrorContains(t, err, "a bug in decklog: panic")
+}

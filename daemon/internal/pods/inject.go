@@ -17,6 +17,7 @@ import (
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/internal/fence"
+	"github.com/decklog/decklog/daemon/internal/retry"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -67,17 +68,16 @@ func (in *Injector) Run(ctx context.Context) error {
 			if err := in.fill(ctx, due); err != nil {
 				return err
 			}
-			deadline, awaited = time.Now().Add(in.Timeout), "the pods to start with their data"
+			deadline = time.Now().Add(in.Timeout)
+			awaited = "the pods to start with their data"
 		case awaited == "":
 			return nil
 		case time.Now().After(deadline):
 			return fmt.Errorf("%w after %s, waiting for %s", action.ErrTimeout, in.Timeout, awaited)
 		}
 		in.Waiting(awaited)
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := retry.Pause(ctx, pollInterval); err != nil {
+			return err
 		}
 	}
 }
@@ -112,7 +112,7 @@ func (in *Injector) look(ctx context.Context) (due []dueDelivery, awaited string
 
 func (in *Injector) podsOf(ctx context.Context, injection spec.Injection) ([]corev1.Pod, error) {
 	var list *corev1.PodList
-	err := cluster.Persist(ctx, func() (err error) {
+	err := cluster.Retry(ctx, func() (err error) {
 		list, err = in.Clients.Core.CoreV1().Pods(injection.Namespace).List(ctx, metav1.ListOptions{LabelSelector: injection.Selector})
 		return err
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
-	"github.com/decklog/decklog/daemon/internal/fetch"
+	"github.com/decklog/decklog/daemon/internal/stall"
 	"github.com/decklog/decklog/daemon/internal/zarfstate"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -124,13 +124,13 @@ func (g GitServer) Push(ctx context.Context, repo spec.Repository, u GitUpload) 
 	var sent []events.Ref
 	err = g.with(ctx, repo.Path, func(remote gitRemote) error {
 		// Walking and packing a large history do not notice the end of ctx.
-		update, err := fetch.Await(ctx, func() (gitUpdate, error) { return remote.prepare(ctx, repo, u.Own) })
+		update, err := stall.Await(ctx, func() (gitUpdate, error) { return remote.prepare(ctx, repo, u.Own) })
 		if ahead = update.ahead; err != nil || len(update.refs) == 0 {
 			return err
 		}
 		if len(update.moves) > 0 {
 			if err := u.Overwriting(update.moves); err != nil {
-				return lasting{err}
+				return permanent{err}
 			}
 		}
 		sent = append(without(sent, update.refs), update.refs...)
@@ -150,7 +150,7 @@ func (g GitServer) Push(ctx context.Context, repo spec.Repository, u GitUpload) 
 
 // arrived looks briefly for those of some refs that a failed push has changed all the same.
 func (g GitServer) arrived(ctx context.Context, path string, sent []events.Ref) []events.Ref {
-	ctx, cancel := lastLook(ctx)
+	ctx, cancel := arrivalContext(ctx)
 	defer cancel()
 	g.Retry = Retry{}
 	differing, err := g.Differing(ctx, path, sent)

@@ -2,6 +2,7 @@ package push
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,7 +67,7 @@ func (r gitRemote) prepare(ctx context.Context, repo spec.Repository, own func()
 		if !forward {
 			pushed, err := own()
 			if err != nil {
-				return u, lasting{err}
+				return u, permanent{err}
 			}
 			if !slices.Contains(pushed, events.Branch{Repository: repo.Path, Ref: events.Ref{Name: ref.Name, Hash: command.Old.String()}}) {
 				u.ahead = append(u.ahead, command.Name.Short())
@@ -80,7 +81,7 @@ func (r gitRemote) prepare(ctx context.Context, repo spec.Repository, own func()
 	}
 	if u.file = filepath.Join(repo.GitDir, "request"); len(u.refs) > 0 {
 		if err := c.writeRequest(u.file, request, slices.Collect(maps.Values(theirs.References))); err != nil {
-			return u, lasting{fmt.Errorf("pack the repository: %w", err)}
+			return u, permanent{fmt.Errorf("pack the repository: %w", err)}
 		}
 	}
 	return u, nil
@@ -102,7 +103,7 @@ func (r gitRemote) movesForward(ctx context.Context, c clone, command *packp.Com
 			return false, err
 		}
 	}
-	return false, lasting{fmt.Errorf("the server has %s at %.10s, and the package at %.10s, which does not follow from that; "+
+	return false, permanent{fmt.Errorf("the server has %s at %.10s, and the package at %.10s, which does not follow from that; "+
 		"decklog forces no push over that, so delete the ref there if the package is right", command.Name, command.Old, command.New)}
 }
 
@@ -159,8 +160,9 @@ func (r gitRemote) send(ctx context.Context, u gitUpdate, progress func(string))
 		return err
 	}
 	m := &meter{total: info.Size()}
-	defer m.report(progress)()
-	return r.post(ctx, io.NopCloser(&blobBody{content: file, meter: m}), m.total)
+	stop := m.report(ctx, progress)
+	err = r.post(ctx, io.NopCloser(&blobBody{content: file, meter: m}), m.total)
+	return cmp.Or(stop(), err)
 }
 
 // post sends a push's commands and its pack, and reads the server's verdict.
@@ -174,7 +176,7 @@ func (r gitRemote) post(ctx context.Context, request io.Reader, size int64) erro
 	if err := report.Decode(answer); err != nil {
 		return fmt.Errorf("read the server's answer: %w", err)
 	} else if err := report.Error(); err != nil {
-		return lasting{fmt.Errorf("the server refused the push: %w", err)}
+		return permanent{fmt.Errorf("the server refused the push: %w", err)}
 	}
 	return nil
 }

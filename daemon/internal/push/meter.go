@@ -1,12 +1,15 @@
 package push
 
 import (
+	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/daemon/internal/retry"
 )
 
 const progressInterval = 250 * time.Millisecond
@@ -17,23 +20,20 @@ type meter struct {
 	done  atomic.Int64
 }
 
-// report calls progress at intervals, and no more once stop has returned.
-func (m *meter) report(progress func(string)) (stop func()) {
-	stopped, began := make(chan struct{}), time.Now()
-	var reporting sync.WaitGroup
-	reporting.Go(func() {
-		for {
-			select {
-			case <-time.After(progressInterval):
-				progress(describeProgress(m.done.Load(), m.total, time.Since(began)))
-			case <-stopped:
-				return
-			}
+// report calls progress at intervals, and no more once stop has returned. Stop fails if progress has panicked.
+func (m *meter) report(ctx context.Context, progress func(string)) (stop func() error) {
+	ctx, cancel := context.WithCancel(ctx)
+	began := time.Now()
+	reporting := parallel.NewGroup(1)
+	reporting.Go(func() error {
+		for retry.Pause(ctx, progressInterval) == nil {
+			progress(describeProgress(m.done.Load(), m.total, time.Since(began)))
 		}
+		return nil
 	})
-	return func() {
-		close(stopped)
-		reporting.Wait()
+	return func() error {
+		cancel()
+		return reporting.Wait()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/fence"
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/stall"
 )
 
@@ -17,7 +18,7 @@ const (
 	dialTimeout = 30 * time.Second
 	// cancelGrace is how long a push that was cancelled may still ask what has arrived.
 	cancelGrace = 500 * time.Millisecond
-	// requestsAtOnce bounds the small requests that run side by side.
+	// requestsAtOnce bounds the small requests that run in parallel.
 	requestsAtOnce = 8
 )
 
@@ -41,24 +42,29 @@ func (r Route) client() (*http.Client, func()) {
 	}
 	if r.Dial != nil {
 		transport.Proxy = nil
-		transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		transport.DialContext = func(ctx context.Context, network, address string) (conn net.Conn, err error) {
 			if address == r.Host {
-				return r.Dial(ctx)
+				// The transport dials in a goroutine of its own.
+				err = parallel.Safely(func() (err error) {
+					conn, err = r.Dial(ctx)
+					return err
+				})
+				return conn, err
 			}
 			return direct.DialContext(ctx, network, address)
 		}
 	}
 	fenced := fence.Fence(func(ctx context.Context) error {
 		if err := r.Fence(ctx); err != nil {
-			return lasting{err}
+			return permanent{err}
 		}
 		return nil
 	})
 	return &http.Client{Transport: fenced.Transport(stall.Guard(transport))}, transport.CloseIdleConnections
 }
 
-// lastLook returns the context in which a push that has failed asks what has arrived.
-func lastLook(ctx context.Context) (context.Context, context.CancelFunc) {
+// arrivalContext returns the context in which a push that has failed asks what has arrived.
+func arrivalContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	look, cancel := context.WithTimeout(context.WithoutCancel(ctx), dialTimeout)
 	unhook := context.AfterFunc(ctx, func() { time.AfterFunc(cancelGrace, cancel) })
 	return look, func() {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/decklog/decklog/daemon/internal/oci"
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/zarfstate"
 	"github.com/decklog/decklog/events"
 )
@@ -125,10 +125,9 @@ func (r *Registry) Found(ctx context.Context, images []events.Image) (found []ev
 	return found, err
 }
 
-// each does some work for a number of items, side by side, and stops at the first error.
+// each does some work for a number of items in parallel, and stops at the first error or panic.
 func each(ctx context.Context, count int, work func(context.Context, int) error) error {
-	all, ctx := errgroup.WithContext(ctx)
-	all.SetLimit(requestsAtOnce)
+	all, ctx := parallel.WithContext(ctx, requestsAtOnce)
 	for i := range count {
 		all.Go(func() error { return work(ctx, i) })
 	}

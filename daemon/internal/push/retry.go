@@ -15,12 +15,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"github.com/decklog/decklog/daemon/internal/retry"
 	"github.com/decklog/decklog/events"
 )
 
 const maxRetryDelay = 30 * time.Second
 
-// Retry says how a request is repeated if its failure may pass. The zero value repeats none.
+// Retry says how a request is repeated after a failure that waiting may cure. The zero value repeats none.
 type Retry struct {
 	Times int
 	// Delay is the first pause. Each further one is twice as long.
@@ -42,24 +43,22 @@ func (r Retry) do(ctx context.Context, try func() error) error {
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case !mayPass(err), r.Times == 0:
+		case !isRetryable(err), r.Times == 0:
 			return readable(err)
 		case failures == r.Times:
 			return fmt.Errorf("%w (tried %d times)", readable(err), failures+1)
 		}
 		r.Notice(fmt.Sprintf("%s; trying again in %s", readable(err), pause))
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := retry.Pause(ctx, pause); err != nil {
+			return err
 		}
 	}
 }
 
-// lasting marks an error that another try would meet again.
-type lasting struct{ error }
+// permanent marks an error that another try would meet again.
+type permanent struct{ error }
 
-func (l lasting) Unwrap() error { return l.error }
+func (p permanent) Unwrap() error { return p.error }
 
 // refusal is an HTTP status that is no success.
 type refusal struct {
@@ -75,7 +74,8 @@ func (r refusal) Error() string {
 	return text
 }
 
-func mayPass(err error) bool {
+// isRetryable reports whether a later try of a request may succeed.
+func isRetryable(err error) bool {
 	// A registry that has restarted no longer knows an upload.
 	if cause, ok := errors.AsType[errcode.Error](err); ok && strings.HasPrefix(cause.Code, "BLOB_UPLOAD_") {
 		return true
@@ -83,7 +83,7 @@ func mayPass(err error) bool {
 	if r, ok := errors.AsType[refusal](readable(err)); ok {
 		return r.status >= http.StatusInternalServerError || r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout
 	}
-	return !errors.As(err, new(lasting)) && !errors.As(err, new(*tls.CertificateVerificationError)) &&
+	return !errors.As(err, new(permanent)) && !errors.As(err, new(*tls.CertificateVerificationError)) &&
 		!errors.Is(err, http.ErrSchemeMismatch) && !apierrors.IsForbidden(err)
 }
 

@@ -103,7 +103,7 @@ func (r *Registry) moveTag(ctx context.Context, move events.Move) error {
 	return r.Retry.do(ctx, func() error {
 		manifest, err := repo.Resolve(ctx, move.To)
 		if errors.Is(err, errdef.ErrNotFound) {
-			return lasting{fmt.Errorf("its earlier image %s is gone", move.To)}
+			return permanent{fmt.Errorf("its earlier image %s is gone", move.To)}
 		} else if err != nil {
 			return err
 		}
@@ -119,5 +119,5 @@ func isDue(move events.Move, current string) (bool, error) {
 	case move.From, "":
 		return true, nil
 	}
-	return false, lasting{fmt.Errorf("somebody else has moved it to %s, where it stays", current)}
+	return false, permanent{fmt.Errorf("somebody else has moved it to %s, where it stays", current)}
 }

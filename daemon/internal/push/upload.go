@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/events"
 )
 
@@ -37,10 +37,9 @@ func (p *Plan) Run(ctx context.Context, u Upload) error {
 	for _, image := range p.images {
 		m.total += image.record.Sent
 	}
-	stop := m.report(u.Progress)
+	stop := m.report(ctx, u.Progress)
 	err := p.sendBlobs(ctx, cmp.Or(u.Concurrency, defaultConcurrency), m)
-	stop()
-	if err != nil {
+	if err := cmp.Or(stop(), err); err != nil {
 		return p.registry.named(err)
 	}
 	if err := p.announceOverwrites(ctx, u.Overwriting); err != nil {
@@ -77,7 +76,7 @@ func (p *Plan) announceOverwrites(ctx context.Context, announce func([]events.Mo
 
 // recordArrivals looks briefly for the images whose last answer was cut off. The next deploy would not send them again.
 func (p *Plan) recordArrivals(ctx context.Context, recorded []bool, pushed func(events.ImagePushed) error) {
-	ctx, cancel := lastLook(ctx)
+	ctx, cancel := arrivalContext(ctx)
 	defer cancel()
 	once := *p.registry
 	once.Retry = Retry{}
@@ -93,8 +92,7 @@ func (p *Plan) recordArrivals(ctx context.Context, recorded []bool, pushed func(
 }
 
 func (p *Plan) sendBlobs(ctx context.Context, concurrency int, m *meter) error {
-	uploads, stopped := errgroup.WithContext(ctx)
-	uploads.SetLimit(concurrency)
+	uploads, stopped := parallel.WithContext(ctx, concurrency)
 	for _, b := range p.blobs {
 		// Opened here, the blobs that have an order are read in it. After a failure, the upload opens its own.
 		var opened io.ReadCloser
@@ -120,7 +118,7 @@ func (p *Plan) sendBlob(ctx context.Context, b *plannedBlob, opened io.ReadClose
 				// A registry that does not mount asks for an upload, or refuses.
 				m = &meter{}
 				err := r.repository(name).Mount(ctx, b.Descriptor, from, func() (io.ReadCloser, error) { return p.open(ctx, b, nil, m) })
-				if err == nil || mayPass(err) {
+				if err == nil || isRetryable(err) {
 					return err
 				}
 			}
@@ -180,8 +178,12 @@ type blobBody struct {
 	read    atomic.Int64
 }
 
-func (b *blobBody) Read(p []byte) (int, error) {
-	n, err := b.content.Read(p)
+// Read runs in a goroutine of the HTTP transport's, where a panic would end the process.
+func (b *blobBody) Read(p []byte) (n int, err error) {
+	err = parallel.Safely(func() (err error) {
+		n, err = b.content.Read(p)
+		return err
+	})
 	b.read.Add(int64(n))
 	b.meter.done.Add(int64(n))
 	return n, err
@@ -205,7 +207,7 @@ func (c *checkedBlob) Read(p []byte) (int, error) {
 	n, err := c.content.Read(p[:min(int64(len(p)), c.left)])
 	_, _ = c.verifier.Write(p[:n]) // a hash takes every write
 	if whole := int64(n) == c.left; whole && !c.verifier.Verified() || !whole && errors.Is(err, io.EOF) {
-		return 0, lasting{errDamaged}
+		return 0, permanent{errDamaged}
 	}
 	c.left -= int64(n)
 	return n, err

@@ -1,7 +1,9 @@
 package push
 
 import (
+	"context"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -23,13 +25,13 @@ func TestAWrongBlobIsNeverSentWhole(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatMayPassIsRetriedAndEverLessOften(t *testing.T) {
+func TestOnlyRetryableErrorsAreRetriedAndEverLessOften(t *testing.T) {
 	for failure, want := range map[error]time.Duration{
 		refusal{status: http.StatusBadGateway}:      (10 + 20 + 30) * time.Second,
 		refusal{status: http.StatusTooManyRequests}: (10 + 20 + 30) * time.Second,
 		io.ErrUnexpectedEOF:                         (10 + 20 + 30) * time.Second,
 		refusal{status: http.StatusUnauthorized}:    0,
-		lasting{errDamaged}:                         0,
+		permanent{errDamaged}:                       0,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
@@ -37,5 +39,33 @@ func TestOnlyWhatMayPassIsRetriedAndEverLessOften(t *testing.T) {
 			require.ErrorIs(t, err, failure)
 			assert.Equal(t, want, time.Since(began), failure)
 		})
+	}
+}
+
+func TestAPanicInAnyGoroutineOfAPushIsAnError(t *testing.T) {
+	for name, work := range map[string]func(context.Context) error{
+		"a request": func(ctx context.Context) error {
+			return each(ctx, 2, func(context.Context, int) error { panic("broken") })
+		},
+		"the progress": func(ctx context.Context) error {
+			called := make(chan struct{})
+			stop := new(meter).report(ctx, func(string) {
+				close(called)
+				panic("broken")
+			})
+			<-called
+			return stop()
+		},
+		"the body of an upload": func(context.Context) error {
+			_, err := io.ReadAll(&blobBody{meter: new(meter)})
+			return err
+		},
+		"a dial": func(ctx context.Context) error {
+			route := Route{Host: "127.0.0.1:5000", Dial: func(context.Context) (net.Conn, error) { panic("broken") }}
+			_, err := OpenRegistry(ctx, RegistryOptions{Route: route, Scheme: HTTP})
+			return err
+		},
+	} {
+		assert.ErrorContains(t, work(t.Context()), "a bug in decklog: panic", name)
 	}
 }
