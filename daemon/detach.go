@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/decklog/decklog/daemon/internal/service/homelock"
 	"github.com/decklog/decklog/daemon/operation"
 )
 
@@ -16,7 +17,7 @@ const maxLogSize = 1 << 20
 // it already. The process gets a session of its own, writes to daemon.log, and
 // holds none of the caller's files, so nobody who waits for those waits for it.
 func Detach(home *operation.Home, cmd *exec.Cmd) error {
-	if served(home) {
+	if homelock.Served(home.Dir) {
 		return nil
 	}
 	path := filepath.Join(home.Dir, "daemon.log")

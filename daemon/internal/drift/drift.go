@@ -31,7 +31,7 @@ func Find(ctx context.Context, client Helm, redactor *redact.Redactor, p *projec
 	if err != nil {
 		return nil, err
 	}
-	return deployed.compare(ctx, deployed.options, func(*helm.Baseline) bool { return true })
+	return deployed.compare(ctx, client, deployed.options, func(*helm.Baseline) bool { return true })
 }
 
 // OfReleases returns what other tools have done to a package's releases. It reads no object.
@@ -70,11 +70,11 @@ func WhyNotComparable(p *projector.Package) string {
 	return fmt.Sprintf("its phase is %s", p.Phase)
 }
 
-// Deployed is some releases as their package deployed them. It can be compared with the cluster many times.
+// Deployed is some releases as their package deployed them. It can be compared with the cluster many times, through
+// any client that has the redactor with which it was read.
 type Deployed struct {
 	Baselines []*helm.Baseline
 
-	client  Helm
 	options helm.DriftOptions
 }
 
@@ -86,7 +86,7 @@ func Read(ctx context.Context, client Helm, redactor *redact.Redactor, p *projec
 		return nil, err
 	}
 	options := helm.DriftOptions{FieldManager: helm.FieldManager(p.Definition.MadeByInstall()), Masker: compare.Masker{Redactor: redactor}}
-	return &Deployed{Baselines: baselines, client: client, options: options}, nil
+	return &Deployed{Baselines: baselines, options: options}, nil
 }
 
 func readBaselines(ctx context.Context, client Helm, p *projector.Package, releases []events.Release) ([]*helm.Baseline, error) {
@@ -101,19 +101,19 @@ func readBaselines(ctx context.Context, client Helm, p *projector.Package, relea
 
 // CompareForRecord compares the selected objects, and finds only what the ledger keeps: the paths of edited fields
 // without their values, and nothing of the objects of a release that another tool has changed.
-func (d *Deployed) CompareForRecord(ctx context.Context, selected func(events.Object) bool) (Findings, error) {
+func (d *Deployed) CompareForRecord(ctx context.Context, client Helm, selected func(events.Object) bool) (Findings, error) {
 	options := d.options
 	options.Only = selected
 	options.Masker.PathsOnly = true
-	return d.compare(ctx, options, func(b *helm.Baseline) bool { return b.Drift == nil })
+	return d.compare(ctx, client, options, func(b *helm.Baseline) bool { return b.Drift == nil })
 }
 
-func (d *Deployed) compare(ctx context.Context, options helm.DriftOptions, withObjects func(*helm.Baseline) bool) (Findings, error) {
+func (d *Deployed) compare(ctx context.Context, client Helm, options helm.DriftOptions, withObjects func(*helm.Baseline) bool) (Findings, error) {
 	findings := make(Findings, len(d.Baselines))
 	err := parallel.Each(releasesAtOnce, d.Baselines, func(i int, baseline *helm.Baseline) (err error) {
 		findings[i].baseline = baseline
 		if withObjects(baseline) {
-			findings[i].objects, err = d.client.Drift(ctx, baseline, options)
+			findings[i].objects, err = client.Drift(ctx, baseline, options)
 		}
 		return err
 	})

@@ -1,7 +1,8 @@
-package daemon
+package watch
 
 import (
 	"context"
+	"log/slog"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,7 +18,7 @@ import (
 
 // installCRD waits for any deletion of the CRD to finish, applies it, and waits until
 // it is established.
-func (d *daemon) installCRD(ctx context.Context, site *operation.Site) error {
+func installCRD(ctx context.Context, site *operation.Site, log *slog.Logger) error {
 	clients, err := site.Connect(ctx, cluster.Options{})
 	if err != nil {
 		return err
@@ -29,7 +30,7 @@ func (d *daemon) installCRD(ctx context.Context, site *operation.Site) error {
 	crds := clients.Dynamic.Resource(resource.CRDs())
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	waiter := health.Waiter{Watches: health.NewWatches(ctx, clients.Dynamic), Progress: func(what string) { d.Log.Info("waiting for " + what) }}
+	waiter := health.Waiter{Watches: health.NewWatches(ctx, clients.Dynamic), Progress: func(what string) { log.Info("waiting for " + what) }}
 	await := func(judge health.Judge) error {
 		subject := health.Subject{Object: events.Object{Kind: "CustomResourceDefinition", Name: resource.CRDName}, Client: crds}
 		return waiter.Wait(ctx, []health.Subject{subject}, judge)
