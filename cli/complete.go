@@ -119,7 +119,8 @@ func (c completer) existingReader(args []string) *query.Reader {
 
 func (c completer) contexts(*cobra.Command, []string) []string {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = c.app.Access.Kubeconfig, nil
+	rules.ExplicitPath = c.app.Access.Kubeconfig
+	rules.MigrationRules = nil
 	config, err := rules.Load()
 	if err != nil {
 		return nil

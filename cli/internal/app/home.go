@@ -62,7 +62,8 @@ func (a *App) SaveAccess() error {
 	}
 	saved, unlock, err := a.Home.SaveAccess(a.Context(), a.Access)
 	if err == nil {
-		a.Access, a.unlockAccess = saved, unlock
+		a.Access = saved
+		a.unlockAccess = unlock
 	}
 	return err
 }

@@ -103,7 +103,8 @@ func (s *Scope) fleetReader(args []string) (*query.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, stream := s.App.MirrorContext(), query.Stream{NATS: s.App.NATS, HomeDir: dir, Log: s.App.Log.Logger(os.Stderr)}
+	ctx := s.App.MirrorContext()
+	stream := query.Stream{NATS: s.App.NATS, HomeDir: dir, Log: s.App.Log.Logger(os.Stderr)}
 	var fleet *query.Fleet
 	switch {
 	case len(args) > 0:

@@ -153,7 +153,8 @@ func (c *historyCommand) writeHTML(r *query.Reader, opts query.HistoryOptions) e
 		return err
 	}
 	page.Failures = view.NewFailures(slices.DeleteFunc(failures, func(f query.Failure) bool {
-		return !f.Current && (f.Time.Before(opts.Since) || !opts.Until.IsZero() && f.Time.After(opts.Until))
+		tooLate := !opts.Until.IsZero() && f.Time.After(opts.Until)
+		return !f.Current && (f.Time.Before(opts.Since) || tooLate)
 	}))
 	for e, err := range r.History(ctx, opts) {
 		if fatal(err) {

@@ -44,7 +44,8 @@ func (c *listCommand) run(*cobra.Command, []string) error {
 	if err != nil {
 		return err
 	}
-	summaries, stale := []view.Summary{}, c.check.Describe()
+	summaries := []view.Summary{}
+	stale := c.check.Describe()
 	for _, p := range packages {
 		if c.all || p.Live {
 			summary := view.NewSummary(p)

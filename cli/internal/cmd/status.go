@@ -41,7 +41,8 @@ func Status(a *app.App) *cobra.Command {
 
 func (c *statusCommand) run(_ *cobra.Command, args []string) error {
 	packages, err := c.scope.Packages(args)
-	if len(packages) == 0 && c.scope.At.IsZero() && !c.scope.Refresh && (err == nil || errors.Is(err, operation.ErrInput)) {
+	notFound := len(packages) == 0 && (err == nil || errors.Is(err, operation.ErrInput))
+	if notFound && c.scope.At.IsZero() && !c.scope.Refresh {
 		if elsewhere := c.unfinishedElsewhere(args); len(elsewhere) > 0 {
 			c.app.Progress.Notice("The current context has no package " + args[0] + ", but one is unfinished in the cluster at " + elsewhere[0].Target.Server + ":")
 			packages, err = elsewhere, nil

@@ -52,7 +52,7 @@ func presenceOf(packages []*projector.Package, match func(*projector.Package) bo
 }
 
 // CheckChange applies the environment to the policy of a change to a package that install made.
-// It refuses a change to one that deploy made, if only the environment has led to its cluster.
+// It refuses a change to one that deploy made, when it is the environment that has led to its cluster.
 func (env HelmEnv) CheckChange(key events.Key, p *projector.Package, policy *events.Policy) error {
 	deployed := key.Override == "" || p.Known() && !madeByInstall(p)
 	if !deployed {

@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +31,22 @@ func TestHelmsEnvironmentAppliesUnlessDeployMadeTheLivelierPackage(t *testing.T)
 		got, err := HelmEnv{Namespace: tt.namespace}.AppliesTo("web", tt.inContext, tt.inHelmsCluster)
 		require.NoError(t, err, name)
 		assert.Equal(t, tt.want, got, name)
+	}
+}
+
+func TestANameThatBothCommandsHaveUsedInDifferentClustersIsRefused(t *testing.T) {
+	deployed := &projector.Package{Key: events.Key{Package: "web"}, Record: events.Record{Phase: events.PhaseReady}}
+	installed := &projector.Package{Key: events.Key{Package: "web", Override: "shop"}, Record: events.Record{Phase: events.PhaseReady}}
+	require.NoError(t, json.Unmarshal([]byte(`{"components": [{"spec": {"charts": [{}]}}]}`), &installed.Definition))
+	require.True(t, madeByInstall(installed))
+	inContext, inHelmsCluster := []*projector.Package{deployed}, []*projector.Package{installed}
+
+	for want, env := range map[string]HelmEnv{"say which with --context": {context: "prod"}, "say which with --kube-apiserver": {server: "https://127.0.0.1:1"}} {
+		_, err := env.AppliesTo("web", inContext, inHelmsCluster)
+		assert.ErrorContains(t, err, want)
+		applies, err := env.AppliesTo("", inContext, inHelmsCluster)
+		require.NoError(t, err)
+		assert.True(t, applies, "a command without a name is about Helm's cluster")
 	}
 }
 

@@ -16,11 +16,14 @@ func showOutcome(a *app.App, err error, notes []view.Notes, results ...operation
 	if errors.Is(err, operation.ErrLeftOpen) {
 		return HandOver(a, err)
 	}
-	if len(results) == 0 || results[0].Package == nil || err != nil && results[0].Operation == nil {
+	if len(results) == 0 || results[0].Package == nil {
+		return err
+	}
+	if err != nil && results[0].Operation == nil {
 		return err
 	}
 
-	outcome, last := newOutcome(a, notes, results), results[len(results)-1]
+	outcome := newOutcome(a, notes, results)
 	if printErr := app.Show(a, outcome, view.PrintOutcome); printErr != nil {
 		a.Warn("the result could not be printed: " + printErr.Error())
 	}
@@ -28,7 +31,7 @@ func showOutcome(a *app.App, err error, notes []view.Notes, results ...operation
 		return err
 	}
 	if a.JSON() || !a.Progress.Shares(a.Stdout) {
-		a.Progress.Error("To see what failed: " + a.CommandOn("status", last.Package.Key))
+		a.Progress.Error("To see what failed: " + a.CommandOn("status", results[len(results)-1].Package.Key))
 	}
 	return app.ErrReported
 }

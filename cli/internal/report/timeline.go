@@ -87,7 +87,8 @@ func (p *Page) Add(e events.Event) {
 	op := p.operations[e.Operation]
 	if op == nil {
 		op = p.begin(e)
-		op.Outcome, op.Headline = open, "an operation by "+e.Actor.String()
+		op.Outcome = open
+		op.Headline = "an operation by " + e.Actor.String()
 		p.operations[e.Operation] = op
 	}
 	op.advance(e, payload)
@@ -123,7 +124,8 @@ func (op *entry) advance(e events.Event, payload events.Payload) {
 	}
 	switch p := payload.(type) {
 	case events.OperationStarted:
-		op.Started, op.Headline = p, phrase.Event(e)
+		op.Started = p
+		op.Headline = phrase.Event(e)
 	case events.StepStarted:
 		op.Tries = append(op.Tries, &try{span{From: e.Time, To: e.Time, Outcome: open}, p.ID, phrase.Event(e)})
 	case events.StepFinished:

@@ -25,7 +25,7 @@ func (c *Check) Failures(r *query.Reader, recorded []query.Failure, since time.T
 	broken := slices.DeleteFunc(c.broken, func(f query.Failure) bool { return f.Time.Before(since) })
 	failures := withBrokenReleases(withNewerFailures(recorded, stale), broken)
 	if c.scope.Gate && len(failures) == 0 {
-		if err := cmp.Or(unchecked, c.scope.Incomplete, undecided(stale), c.unmatched(r, stale)); err != nil {
+		if err := cmp.Or(unchecked, c.scope.Incomplete, checkNoneUnderWay(stale), c.checkMatched(r, stale)); err != nil {
 			return nil, app.Usagef("cannot tell whether anything is failing: %w", err)
 		}
 	}
@@ -71,11 +71,12 @@ func checkNoPackages(ctx context.Context, site *operation.Site) error {
 
 // isNarrowed reports whether a filter asks for other packages than a command without flags does.
 func isNarrowed(f projector.Filter) bool {
-	return f.Override != "" || f.NoOverride || f.StateNamespace != "" && f.StateNamespace != operation.DefaultStateNamespace
+	otherStateNamespace := f.StateNamespace != "" && f.StateNamespace != operation.DefaultStateNamespace
+	return f.Override != "" || f.NoOverride || otherStateNamespace
 }
 
-// unmatched returns an error if the flags select nothing, in the ledger or in the cluster, so that no failure could have been found.
-func (c *Check) unmatched(r *query.Reader, stale []operation.Stale) error {
+// checkMatched returns an error if the flags select nothing, in the ledger or in the cluster, so that no failure could have been found.
+func (c *Check) checkMatched(r *query.Reader, stale []operation.Stale) error {
 	filter := choose.Filter(c.app, nil)
 	if !isNarrowed(filter) || len(stale) > 0 {
 		return nil
@@ -95,7 +96,7 @@ func (c *Check) unmatched(r *query.Reader, stale []operation.Stale) error {
 	return errors.New("no package matches; check the context, --state-namespace and --namespace, which selects by a package's namespace override")
 }
 
-// withBrokenReleases adds those of some failures of releases that are not listed yet.
+// withBrokenReleases adds the broken releases that failures does not list yet.
 func withBrokenReleases(failures, broken []query.Failure) []query.Failure {
 	for _, b := range broken {
 		same := func(f query.Failure) bool {
@@ -120,9 +121,9 @@ func withNewerFailures(failures []query.Failure, stale []operation.Stale) []quer
 	return failures
 }
 
-// undecided returns an error for a package that the ledger is stale for and that is in the middle of an
+// checkNoneUnderWay returns an error for a package that the ledger is stale for and that is in the middle of an
 // operation. Its phase then hides what had failed before, and its owner may be dead.
-func undecided(stale []operation.Stale) error {
+func checkNoneUnderWay(stale []operation.Stale) error {
 	for _, p := range stale {
 		if p.Phase == events.PhaseDeploying || p.Phase == events.PhaseRemoving {
 			return fmt.Errorf("%s is %s on another machine; ask again once that has ended, or has been settled by `decklog recover %s`", phrase.Key(p.Key), p.Phase, p.Key.Package)

@@ -56,10 +56,13 @@ func (c *Check) Describe() map[events.Key]string {
 }
 
 // run says on standard error where the cluster has moved on from the present state in the ledger,
-// or else that this was not checked. That is an error unless the user asked for it. It follows [choose.Scope.Reader].
+// or else that this was not checked. It returns an error if the cluster was to be asked and could not be.
+// It must be called after [choose.Scope.Reader].
 func (c *Check) run() ([]operation.Stale, error) {
 	// A refresh passes over a package that another machine is working on, so a gate looks again.
-	if c.scope.Fleet || c.scope.Refresh && !c.scope.Gate || !c.scope.At.IsZero() || c.scope.Selected.Cluster == events.LocalCluster {
+	fresh := c.scope.Refresh && !c.scope.Gate
+	nothingToAsk := c.scope.Fleet || !c.scope.At.IsZero() || c.scope.Selected.Cluster == events.LocalCluster
+	if fresh || nothingToAsk {
 		return nil, nil
 	}
 	const unchecked = "This is as the ledger last saw it. Whether the cluster has moved on was not checked: "

@@ -97,7 +97,8 @@ func (h *History) sectionOf(e events.Event) *section {
 func (h *History) flush(all bool) error {
 	for len(h.pending) > 0 && (all || h.pending[0].complete || len(h.pending) > maxPending) {
 		s := h.pending[0]
-		h.pending, s.complete = h.pending[1:], true
+		h.pending = h.pending[1:]
+		s.complete = true
 		if err := h.print(s); err != nil {
 			return err
 		}

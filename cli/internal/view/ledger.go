@@ -17,7 +17,7 @@ import (
 type Verification = audit.Verification
 
 // Headline sums up a verification in a sentence.
-func Headline(v Verification) string {
+func Headline(v audit.Verification) string {
 	name := strings.TrimSpace("Ledger " + v.Ledger)
 	switch {
 	case !v.Intact:
@@ -38,7 +38,7 @@ func Headline(v Verification) string {
 }
 
 // WitnessLines gives each witness's verdict, and the events that none confirms.
-func WitnessLines(v Verification) []string {
+func WitnessLines(v audit.Verification) []string {
 	var lines []string
 	if len(v.Omitted) > 0 {
 		lines = append(lines, "the export leaves out "+v.Omitted.String())
@@ -85,12 +85,12 @@ func signatureLines(s *audit.Signatures) (lines []string) {
 }
 
 // PrintVerification prints the result for one ledger.
-func PrintVerification(w io.Writer, v Verification) error {
-	return PrintVerifications(w, []Verification{v})
+func PrintVerification(w io.Writer, v audit.Verification) error {
+	return PrintVerifications(w, []audit.Verification{v})
 }
 
 // PrintVerifications prints the results for several.
-func PrintVerifications(w io.Writer, all []Verification) error {
+func PrintVerifications(w io.Writer, all []audit.Verification) error {
 	var out console.Buffer
 	for _, result := range all {
 		for _, v := range result.PerLedger() {

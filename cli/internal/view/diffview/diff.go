@@ -53,7 +53,8 @@ func PrintRollback(w io.Writer, d view.Diff, inColour bool) error {
 }
 
 func rollbackLines(changes diff.Package, verb string) (all diffLines) {
-	to, subject := changes.To, phrase.Label(changes.Name, changes.Override)
+	to := changes.To
+	subject := phrase.Label(changes.Name, changes.Override)
 	if len(changes.Only) > 0 {
 		subject += " (only " + strings.Join(changes.Only, ", ") + ")"
 	}

@@ -47,7 +47,9 @@ func (p *Printer) Configure(opts Options) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	screen := terminalOf(p.w)
-	p.level, p.records, p.terminal = opts.Level, nil, nil
+	p.level = opts.Level
+	p.records = nil
+	p.terminal = nil
 	p.inColour = opts.InColour(p.w)
 	if opts.Format != Console {
 		p.records = opts.Logger(p.w)

@@ -81,7 +81,8 @@ func (t *stepTable) apply(payload events.Payload, at time.Time) bool {
 		t.row(p.ID).troubles = slices.DeleteFunc(t.row(p.ID).troubles, func(other events.Trouble) bool { return other == p.Trouble })
 	case events.StepFinished:
 		t.row(p.ID).finish(p, at)
-		return p.Outcome == events.Succeeded || p.Outcome == events.Failed && t.row(p.ID).ID != "" || p.Reason == events.ReasonUnchanged
+		failedInRow := p.Outcome == events.Failed && t.row(p.ID).ID != ""
+		return p.Outcome == events.Succeeded || failedInRow || p.Reason == events.ReasonUnchanged
 	case events.OperationFinished:
 		for _, r := range t.rows {
 			if r.stage == queued {
@@ -100,12 +101,17 @@ var pastTense = map[string]string{
 }
 
 func (r *row) start(s events.StepStarted, at time.Time) {
-	r.stage, r.began = running, cmp.Or(r.began, at)
-	r.state, r.try = phrase.RunningState(s), s.Try
+	r.stage = running
+	r.began = cmp.Or(r.began, at)
+	r.state = phrase.RunningState(s)
+	r.try = s.Try
 }
 
 func (r *row) finish(f events.StepFinished, at time.Time) {
-	r.stage, r.ended, r.waiting, r.troubles = done, at, "", nil
+	r.stage = done
+	r.ended = at
+	r.waiting = ""
+	r.troubles = nil
 	switch {
 	case f.Outcome == events.Succeeded:
 		r.state = cmp.Or(pastTense[r.state], "done")
