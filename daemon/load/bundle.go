@@ -13,8 +13,9 @@ import (
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/decklog/decklog/daemon/internal/archive"
-	"github.com/decklog/decklog/daemon/internal/bundle"
 	"github.com/decklog/decklog/daemon/internal/source"
+	"github.com/decklog/decklog/daemon/internal/source/built"
+	"github.com/decklog/decklog/daemon/internal/source/bundle"
 	"github.com/decklog/decklog/events"
 )
 
@@ -28,7 +29,7 @@ type Bundle struct {
 	Config string
 
 	opts       Options
-	content    *source.Bundle
+	content    *built.Bundle
 	definition *bundle.Definition
 	given      bundle.Given
 	// exported holds what each of the definition's packages has exported so far.
@@ -79,16 +80,16 @@ func openBundle(ctx context.Context, path string, opts Options) (*Bundle, error)
 		return nil, err
 	}
 	opts.Architecture = cmp.Or(opts.Architecture, os.Getenv("UDS_ARCHITECTURE"), config.Options.Architecture)
+	opts.Tool = cmp.Or(opts.Tool, defaultTool)
 	opts.TempDir = cmp.Or(opts.TempDir, config.Options.TempDir)
 	if config.Options.Insecure {
 		opts.PlainHTTP, opts.InsecureSkipTLSVerify = true, true
 	}
 
-	content, err := source.OpenBundle(ctx, path, opts.forSource())
+	content, err := source.OpenBundle(ctx, path, opts)
 	if err != nil {
 		return nil, err
 	}
-	opts.warn(content.Warnings...)
 	return &Bundle{
 		Config: config.File, opts: opts, content: content,
 		given: bundle.Given{Config: config, Environment: bundle.Environment(os.Environ()), Set: opts.Variables},
@@ -102,7 +103,8 @@ func (b *Bundle) choose(names []string) (err error) {
 	if err := b.definition.CheckNames(names); err != nil {
 		return fmt.Errorf("--packages: %w", err)
 	}
-	b.Bundle, b.exported = b.definition.Metadata, make([]bundle.Variables, len(b.definition.Packages))
+	b.Bundle = b.definition.Metadata
+	b.exported = make([]bundle.Variables, len(b.definition.Packages))
 	for i, p := range b.definition.Packages {
 		if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, p.Name) }) {
 			b.Members = append(b.Members, &Member{Name: p.Name, Namespace: p.Namespace, Timeout: time.Duration(p.Timeout), Digest: p.Digest(), index: i})
@@ -132,7 +134,11 @@ func (b *Bundle) Check(ctx context.Context) error {
 	if err != nil {
 		return invalid(ctx, err)
 	}
-	b.opts.warn(slices.Concat(ofPackages, ofVariables)...)
+	if b.opts.Warn != nil {
+		for _, warning := range slices.Concat(ofPackages, ofVariables) {
+			b.opts.Warn(warning)
+		}
+	}
 	return nil
 }
 

@@ -5,7 +5,7 @@
 // Loading reads files and downloads what they name by URL, with the credentials
 // of `helm repo add` and `helm registry login`. It writes only to temporary folders
 // and to a cache that it is given. It contacts no cluster and runs none of a
-// package's commands, unless [Options.OnCreate] allows that.
+// package's commands, unless the option OnCreate allows that.
 //
 // Errors and warnings are written for the author of the source. They name the
 // file, the line and what to try, and call an option by its command-line flag.
@@ -17,7 +17,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/decklog/decklog/daemon/internal/source"
+	"github.com/decklog/decklog/daemon/internal/source/built"
+	"github.com/decklog/decklog/daemon/internal/source/oncreate"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -27,10 +28,10 @@ import (
 var ErrInvalid = errors.New("invalid source")
 
 // ErrActionFailed is matched by the error of an onCreate action that ran and failed.
-var ErrActionFailed = source.ErrActionFailed
+var ErrActionFailed = oncreate.ErrActionFailed
 
 // ErrBundle is matched, beside [ErrInvalid], if [Package] is given what is for [OpenBundle].
-var ErrBundle = source.ErrBundle
+var ErrBundle = built.ErrBundle
 
 // defaultTool is recorded when the caller does not name itself.
 const defaultTool = "decklog"

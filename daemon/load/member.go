@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"github.com/decklog/decklog/daemon/internal/bundle"
-	"github.com/decklog/decklog/daemon/internal/signature"
 	"github.com/decklog/decklog/daemon/internal/source"
+	"github.com/decklog/decklog/daemon/internal/source/bundle"
+	"github.com/decklog/decklog/daemon/internal/source/signature"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -17,8 +17,7 @@ func (b *Bundle) Load(ctx context.Context, m *Member) (*spec.Package, error) {
 	if err != nil {
 		return result(ctx, nil, err)
 	}
-	pkg, warnings, err := source.LoadMember(ctx, member, opts)
-	b.opts.warn(warnings...)
+	pkg, err := source.LoadMember(ctx, member, opts)
 	if err == nil {
 		pkg.Scope.Hidden = b.definition.Packages[m.index].Secrets(b.variables(m), b.dir())
 	}
@@ -47,15 +46,20 @@ func (b *Bundle) variables(m *Member) bundle.Variables {
 }
 
 // resolve returns a member as the bundle makes it, with the variables that are known so far.
-func (b *Bundle) resolve(m *Member) (source.Member, source.Options, error) {
+func (b *Bundle) resolve(m *Member) (source.Member, Options, error) {
 	p, variables := b.definition.Packages[m.index], b.variables(m)
 	member := source.Member{
 		Name: m.Name, Bundle: b.Bundle, Source: b.content.Name + "/" + m.Name, Blobs: b.content.Blobs, Manifest: m.manifest, Signer: b.content.Signer,
 	}
-	opts := b.opts.forSource()
-	opts.Components, opts.Override, opts.Signature = strings.Join(p.OptionalComponents, ","), p.Namespace, b.signatureOf(p)
-	opts.Architecture, opts.ValuesFiles, opts.SetValues, opts.Variables = "", nil, nil, map[string]string{}
-	opts.Shared = source.Shared{}
+	// The bundle, and not the caller, chooses a member's components, namespace, signer and values.
+	opts := b.opts
+	opts.Components = p.OptionalComponents
+	opts.Namespace = p.Namespace
+	opts.Signature = b.signatureOf(p)
+	opts.Architecture = ""
+	opts.ValuesFiles, opts.SetValues = nil, nil
+	opts.Shared = Shared{}
+	opts.Variables = map[string]string{}
 	for name, value := range variables {
 		opts.Variables[name] = value.String()
 		if value.Sensitive {

@@ -3,18 +3,11 @@ package load
 import (
 	"context"
 
-	"github.com/decklog/decklog/daemon/internal/zarfconfig"
+	"github.com/decklog/decklog/daemon/internal/source/zarfconfig"
 )
 
 // ZarfConfig is a zarf-config file. Its keys are in lower case, with dots between the levels, as in package.deploy.set.
-type ZarfConfig struct {
-	// File is empty if there is none.
-	File string
-	// Texts holds each key's text, or those of its list.
-	Texts map[string][]string
-	// Mappings holds the entries of the keys that have some.
-	Mappings map[string]map[string]string
-}
+type ZarfConfig = zarfconfig.Config
 
 // FindZarfConfig reads the file that Zarf would: the one that ZARF_CONFIG names, or else the zarf-config in the working
 // directory or in ~/.zarf. A file that cannot be read whole, or has a key that Zarf does not know, is an error.
@@ -24,5 +17,5 @@ func FindZarfConfig() (ZarfConfig, error) {
 	if err != nil {
 		return ZarfConfig{}, invalid(context.Background(), err)
 	}
-	return ZarfConfig(config), nil
+	return config, nil
 }

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/decklog/decklog/daemon/internal/yaml12"
+	"github.com/decklog/decklog/daemon/internal/source/yamldoc"
 	"github.com/decklog/decklog/events"
 )
 
@@ -151,7 +151,7 @@ func parseOutput(output, format string) (value any, err error) {
 		if err := yaml.Unmarshal([]byte(output), &document); err != nil {
 			return nil, err
 		}
-		return yaml12.Decode(&document)
+		return yamldoc.Decode12(&document)
 	default:
 		return output, nil
 	}

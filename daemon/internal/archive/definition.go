@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/decklog/decklog/daemon/internal/yamlalias"
+	"github.com/decklog/decklog/daemon/internal/source/yamldoc"
 )
 
 // definition holds the keys of a zarf.yaml that are needed to verify an archive.
@@ -36,7 +36,7 @@ type nameAndVersion struct{ Name, Version string }
 // one document for each API version.
 func parseDefinition(text []byte) (definition, error) {
 	var d definition
-	if err := yamlalias.Check("", text); err != nil {
+	if err := yamldoc.CheckAliases("", text); err != nil {
 		return d, err
 	}
 	document, err := findV1alpha1(text)

@@ -24,7 +24,6 @@ import (
 	"oras.land/oras-go/v2/registry/remote/retry"
 
 	"github.com/decklog/decklog/daemon/internal/archive"
-	"github.com/decklog/decklog/daemon/internal/fetch"
 	"github.com/decklog/decklog/daemon/internal/stall"
 )
 
@@ -70,7 +69,7 @@ func Open(ctx context.Context, url, architecture string, opts Options) (*Package
 		MaxIdleConnsPerHost: 16,
 	}
 	repo.Client = &auth.Client{
-		Client: &http.Client{Transport: retry.NewTransport(stall.Guard(transport))}, Cache: auth.NewCache(), Credential: fetch.Credentials(store),
+		Client: &http.Client{Transport: retry.NewTransport(stall.Guard(transport))}, Cache: auth.NewCache(), Credential: credentialsIn(store),
 	}
 
 	p := &Package{repo: repo, transport: transport, blobDir: opts.BlobDir}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/decklog/decklog/projector/secret"
+	"github.com/decklog/decklog/events/urlcred"
 )
 
 // span is a range of bytes to mask.
@@ -140,7 +140,7 @@ func literals(command string) (spans []span) {
 
 // urlCredentials finds the credentials in the URLs of a text, but for references and SSH logins.
 func urlCredentials(text string) (spans []span) {
-	for _, c := range slices.Concat(secret.FindUserinfo(text), secret.FindParameters(text)) {
+	for _, c := range slices.Concat(urlcred.FindUserinfo(text), urlcred.FindParameters(text)) {
 		found := text[c.From:c.To]
 		isLogin := strings.HasSuffix(text[:c.From], "ssh://") && !strings.Contains(found, ":")
 		if !isLogin && !isReference(found) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/projector/secret"
+	"github.com/decklog/decklog/events/urlcred"
 )
 
 // Mask stands where something was removed.
@@ -110,7 +110,7 @@ func (r *Redactor) visitScalars(value any, sensitive bool, visit func(text strin
 }
 
 func (r *Redactor) addURLPasswords(text string) {
-	for _, c := range secret.FindUserinfo(text) {
+	for _, c := range urlcred.FindUserinfo(text) {
 		_, password, _ := strings.Cut(text[c.From:c.To], ":")
 		decoded, _ := url.PathUnescape(password)
 		r.values.add(password, true)

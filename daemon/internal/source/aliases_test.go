@@ -123,24 +123,19 @@ func TestKustomizeQuotesNoPassword(t *testing.T) {
 func TestLoadingEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, _, err := Load(ctx, files{"zarf.yaml": withManifest}.write(t), Options{})
+	_, _, err := loadWithWarnings(ctx, files{"zarf.yaml": withManifest}.write(t), Options{})
 	assert.ErrorIs(t, err, context.Canceled)
 
-	// The first request is decklog's alias check, and the second is kustomize's own.
 	ctx, cancel = context.WithCancel(t.Context())
-	first, returned := make(chan struct{}, 1), make(chan struct{})
+	returned := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		select {
-		case first <- struct{}{}:
-		default:
-			cancel()
-			<-returned
-		}
+		cancel()
+		<-returned
 		fmt.Fprint(w, configMap)
 	}))
 	defer server.Close()
 	defer close(returned)
 	f := files{"zarf.yaml": withKustomization, "overlay/kustomization.yaml": "resources: [" + server.URL + "/a.yaml]"}
-	_, _, err = Load(ctx, f.write(t), Options{})
+	_, _, err = loadWithWarnings(ctx, f.write(t), Options{})
 	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/daemon/internal/source/oncreate"
 )
 
 // betaHeader takes up lines 1 to 4 of a definition.
@@ -14,10 +16,10 @@ const betaHeader = "apiVersion: zarf.dev/v1beta1\n" + header
 
 // Zarf 0.84.0 built the archive from the source beside it.
 func TestABetaSourceGivesWhatZarfBuilds(t *testing.T) {
-	built, _, err := Load(t.Context(), "testdata/zarf-package-beta-amd64-1.0.0.tar.zst", Options{})
+	built, _, err := loadWithWarnings(t.Context(), "testdata/zarf-package-beta-amd64-1.0.0.tar.zst", Options{})
 	require.NoError(t, err)
 	defer built.Close()
-	pkg, warnings, err := Load(t.Context(), "testdata/beta", Options{OnCreate: &CreateOptions{}})
+	pkg, warnings, err := loadWithWarnings(t.Context(), "testdata/beta", Options{OnCreate: &oncreate.Options{}})
 	require.NoError(t, err)
 	defer pkg.Close()
 

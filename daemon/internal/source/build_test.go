@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
 )
 
 const flavored = `kind: ZarfPackageConfig
@@ -18,9 +20,9 @@ func TestFlavorAndArchitectureChooseAmongComponentsOfOneName(t *testing.T) {
 	f := files{"zarf.yaml": flavored}
 	for flavor, want := range map[string]string{"mint": "mint", "lime": "lime on arm64"} {
 		def := f.resolveDefinition(t, Options{Flavor: flavor})
-		assert.Equal(t, []string{"web"}, namesOf(def.Components))
+		assert.Equal(t, []string{"web"}, zarfyaml.Names(def.Components))
 		assert.Equal(t, want, def.Components[0].Description)
-		assert.Equal(t, build{Architecture: "arm64", Flavor: flavor}, def.Build)
+		assert.Equal(t, zarfyaml.Build{Architecture: "arm64", Flavor: flavor}, def.Build)
 	}
 	assert.Equal(t, "zarf.yaml:3: no component is for arm64 with no flavor; give --flavor with one of lime, mint", f.fail(t, Options{}))
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/daemon/internal/archive"
+	"github.com/decklog/decklog/daemon/internal/source/built"
 )
 
 // asArchive packs a definition that stores no files. It returns the archive's
@@ -58,7 +59,7 @@ build: {signed: true, lastNonBreakingVersion: v0.27.0, migrations: [scripts-to-a
 ---
 apiVersion: zarf.dev/v1beta1
 `)
-	pkg, warnings, err := Load(t.Context(), path, Options{})
+	pkg, warnings, err := loadWithWarnings(t.Context(), path, Options{})
 	require.NoError(t, err)
 
 	actions, err := pkg.Definition.Components[0].Actions()
@@ -75,7 +76,7 @@ apiVersion: zarf.dev/v1beta1
 func TestARefusedArchiveIsNamedAndLeavesNothing(t *testing.T) {
 	path, temp := asArchive(t, header+"  - {name: web, required: true, images: [nginx]}\n")
 
-	_, _, err := Load(t.Context(), path, Options{})
+	_, _, err := loadWithWarnings(t.Context(), path, Options{})
 	assert.ErrorContains(t, err, filepath.Join(path, "zarf.yaml")+":4: image nginx: the package's images/index.json is missing")
 	assert.Empty(t, entriesIn(t, temp))
 }
@@ -88,7 +89,7 @@ func TestAnArchiveHasTheDigestThatZarfRecords(t *testing.T) {
 		"testdata/airgap/signed/zarf-package-lighthouse-amd64-1.0.0.tar.zst": "sha256:9c8d8fa0945410b86b2e835eb261a4f744b6c31b024c37127a9da329fe046c73",
 		"testdata/zarf-package-storefront-amd64-1.4.0.tar.zst":               "sha256:316ff68778b6773db684ba75d38038bb2daa656016ced3efd9a8f9caa87ec13c",
 	} {
-		pkg, _, err := Load(t.Context(), path, Options{Variables: texts{"NEVER_SET": ""}})
+		pkg, _, err := loadWithWarnings(t.Context(), path, Options{Variables: texts{"NEVER_SET": ""}})
 		require.NoError(t, err)
 		assert.Equal(t, digest, pkg.Built.Digest, path)
 		pkg.Close()
@@ -107,7 +108,7 @@ func TestASplitArchiveIsReadInPlace(t *testing.T) {
 	}
 	restore()
 	for _, given := range []string{first, part("2")} {
-		pkg, _, err := Load(t.Context(), given, Options{})
+		pkg, _, err := loadWithWarnings(t.Context(), given, Options{})
 		require.NoError(t, err)
 		assert.Equal(t, "ballast", pkg.Name)
 		pkg.Close()
@@ -128,7 +129,7 @@ func TestASplitArchiveIsReadInPlace(t *testing.T) {
 		restore()
 		require.NoError(t, damage())
 		left := len(entriesIn(t, dir))
-		_, _, err := Load(t.Context(), first, Options{})
+		_, _, err := loadWithWarnings(t.Context(), first, Options{})
 		assert.ErrorContains(t, err, first)
 		assert.ErrorContains(t, err, want)
 		assert.Len(t, entriesIn(t, dir), left)
@@ -144,7 +145,7 @@ func TestADownloadMustBeChecked(t *testing.T) {
 	require.NoError(t, err)
 	url, sum := server.URL+"/"+lighthouse+"?token="+password, fmt.Sprintf("%x", sha256.Sum256(content))
 
-	pkg, _, err := Load(t.Context(), url, Options{Shasum: sum, InsecureSkipTLSVerify: true})
+	pkg, _, err := loadWithWarnings(t.Context(), url, Options{Shasum: sum, InsecureSkipTLSVerify: true})
 	require.NoError(t, err)
 	assert.Len(t, pkg.Components[0].Images, 2)
 	pkg.Close()
@@ -154,7 +155,7 @@ func TestADownloadMustBeChecked(t *testing.T) {
 		"not that of --shasum":        {Shasum: strings.Repeat("0", 64), InsecureSkipTLSVerify: true},
 		"signed by unknown authority": {Shasum: sum},
 	} {
-		_, _, err := Load(t.Context(), url, opts)
+		_, _, err := loadWithWarnings(t.Context(), url, opts)
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), password)
 	}
@@ -165,6 +166,6 @@ func TestABundleIsToldFromAPackageWhateverItsName(t *testing.T) {
 	require.NoError(t, err)
 	renamed := filepath.Join(t.TempDir(), "coast.tar.zst")
 	require.NoError(t, os.WriteFile(renamed, content, 0o600))
-	_, _, err = Load(t.Context(), renamed, Options{})
-	assert.ErrorIs(t, err, ErrBundle)
+	_, _, err = loadWithWarnings(t.Context(), renamed, Options{})
+	assert.ErrorIs(t, err, built.ErrBundle)
 }

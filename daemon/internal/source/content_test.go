@@ -52,7 +52,7 @@ func serve(t *testing.T, f files) (url string) {
 
 func TestSourceAndArchiveGiveTheSameContent(t *testing.T) {
 	load := func(path string) []spec.Chart {
-		pkg, _, err := Load(t.Context(), "testdata/"+path, Options{Variables: map[string]string{"domain": "store.example", "CLIENT_ID": "c", "NEVER_SET": ""}})
+		pkg, _, err := loadWithWarnings(t.Context(), "testdata/"+path, Options{Variables: map[string]string{"domain": "store.example", "CLIENT_ID": "c", "NEVER_SET": ""}})
 		require.NoError(t, err)
 		if pkg.Close != nil {
 			t.Cleanup(pkg.Close)

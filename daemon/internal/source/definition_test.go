@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,7 +12,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
+	"github.com/decklog/decklog/daemon/internal/source/compose"
+	"github.com/decklog/decklog/daemon/internal/source/diag"
+	"github.com/decklog/decklog/daemon/internal/source/inputs"
+	"github.com/decklog/decklog/daemon/internal/source/localfile"
+	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
 )
 
 func TestBadDefinitions(t *testing.T) {
@@ -120,12 +125,32 @@ func TestErrorsAreReportedTogether(t *testing.T) {
 }
 
 // resolveDefinition returns the definition of a package without reading the files that it names.
-func (f files) resolveDefinition(t *testing.T, opts Options) *definition {
+func (f files) resolveDefinition(t *testing.T, opts Options) *zarfyaml.Definition {
 	t.Helper()
-	r := &reader{ctx: t.Context(), dir: f.write(t), opts: opts}
-	def, err := r.resolveDefinition(filepath.Join(r.dir, "zarf.yaml"))
+	def, err := buildDefinition(t.Context(), filepath.Join(f.write(t), "zarf.yaml"), opts)
 	require.NoError(t, err)
 	return def
+}
+
+func buildDefinition(ctx context.Context, file string, opts Options) (*zarfyaml.Definition, error) {
+	target := compose.Options{Architecture: opts.Architecture, Flavor: opts.Flavor, Tokens: inputs.Assign(opts.CreateSet, nil).All}
+	src, err := compose.Build(ctx, file, target, new(diag.Warnings))
+	if err != nil {
+		return nil, err
+	}
+	return src.Definition, adapt(src.Definition, Member{}, opts.Namespace)
+}
+
+func readBuiltDefinition(ctx context.Context, file string) (*zarfyaml.Definition, error) {
+	text, err := localfile.ReadText(file, diag.Position{File: file})
+	if err != nil {
+		return nil, err
+	}
+	def, err := zarfyaml.ParseBuilt(ctx, file, text)
+	if err != nil {
+		return nil, err
+	}
+	return def, adapt(def, Member{}, "")
 }
 
 // assertRecorded checks that a part of a definition is recorded as the given YAML.
@@ -151,18 +176,21 @@ func FuzzDefinition(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, built bool) {
 		text = strings.ReplaceAll(text, "oci:", "") // no input may lead to a registry
 		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
-		r := &reader{ctx: t.Context(), dir: dir, opts: Options{CreateSet: map[string]string{"a": "b"}}}
-		if built {
-			r.archive = &archive.Package{}
+		read := func() (*zarfyaml.Definition, error) {
+			return buildDefinition(t.Context(), file, Options{CreateSet: map[string]string{"a": "b"}})
 		}
-		def, err := r.resolveDefinition(file)
+		if built {
+			read = func() (*zarfyaml.Definition, error) { return readBuiltDefinition(t.Context(), file) }
+		}
+		def, err := read()
 		if err == nil {
-			_, err = def.selectComponents("")
+			_, err = def.Select("")
 		}
 		if err != nil {
 			require.Contains(t, err.Error(), ".yaml", "an error names its file")
 			return
 		}
-		require.Equal(t, def.templateView(def.Components), clone(*def).templateView(clone(def.Components)))
+		clone := zarfyaml.Clone(*def)
+		require.Equal(t, def.InitialScope(def.Components), clone.InitialScope(zarfyaml.Clone(def.Components)))
 	})
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -52,7 +53,7 @@ func (f files) write(t *testing.T) string {
 // load loads a package and requires that it has no warnings.
 func (f files) load(t *testing.T, opts Options) *spec.Package {
 	t.Helper()
-	pkg, warnings, err := Load(t.Context(), f.write(t), opts)
+	pkg, warnings, err := loadWithWarnings(t.Context(), f.write(t), opts)
 	require.NoError(t, err)
 	require.Empty(t, warnings)
 	return pkg
@@ -62,7 +63,7 @@ func (f files) load(t *testing.T, opts Options) *spec.Package {
 func (f files) fail(t *testing.T, opts Options) string {
 	t.Helper()
 	dir := f.write(t)
-	pkg, _, err := Load(t.Context(), dir, opts)
+	pkg, _, err := loadWithWarnings(t.Context(), dir, opts)
 	require.Error(t, err)
 	require.Nil(t, pkg)
 	require.NotContains(t, err.Error(), password)
@@ -76,4 +77,13 @@ func fileNames(c spec.Chart) []string {
 		names = append(names, f.Name)
 	}
 	return names
+}
+
+// The limits that the manual promises.
+const maxCharts, maxErrors, maxImportDepth = 2000, 20, 32
+
+func loadWithWarnings(ctx context.Context, path string, opts Options) (pkg *spec.Package, warnings []string, err error) {
+	opts.Warn = func(warning string) { warnings = append(warnings, warning) }
+	pkg, err = Load(ctx, path, opts)
+	return pkg, warnings, err
 }

@@ -56,8 +56,8 @@ func TestImportMerges(t *testing.T) {
 	assertRecorded(t, "[{name: C, value: c}]", def.Constants)
 	assertRecorded(t, "{files: [lib/v.yaml, own.yaml], schema: own.json}", def.Values)
 	var schemas []string
-	for _, s := range def.Values.schemas() {
-		schemas = append(schemas, s.path)
+	for _, s := range def.Values.Schemas() {
+		schemas = append(schemas, s.Path)
 	}
 	assert.Equal(t, []string{"lib/s.json", "own.json"}, schemas)
 }

@@ -2,16 +2,16 @@ package source
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/archive"
-	"github.com/decklog/decklog/daemon/internal/fetch"
-	"github.com/decklog/decklog/daemon/internal/signature"
-	"github.com/decklog/decklog/daemon/scope"
+	"github.com/decklog/decklog/daemon/internal/source/built"
+	"github.com/decklog/decklog/daemon/internal/source/content"
+	"github.com/decklog/decklog/daemon/internal/source/diag"
+	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
+	"github.com/decklog/decklog/daemon/internal/tempdir"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
@@ -27,24 +27,13 @@ type Member struct {
 	Manifest archive.Manifest
 	// Signer has signed the bundle, and counts unless the package has one of its own.
 	Signer    string
-	Overrides map[ChartName]Override
+	Overrides map[content.ChartName]content.Override
 	// Sensitive names the variables that are so, whatever the package says.
 	Sensitive []string
 	// Omitted names those that an earlier package has exported without having been given them.
 	Omitted []string
 	// Awaited names those that earlier packages have yet to export.
 	Awaited []string
-}
-
-// ChartName names a chart in a package.
-type ChartName struct{ Component, Chart string }
-
-// Override is what a bundle changes of a chart.
-type Override struct {
-	Namespace string
-	Values    spec.Values
-	// Gaps is as in [scope.Scope].
-	Gaps spec.Values
 }
 
 // Outline is what a bundle has to know of a package before it deploys any.
@@ -60,88 +49,74 @@ type Outline struct {
 }
 
 // LoadMember is [Load] for a package in a bundle.
-func LoadMember(ctx context.Context, m Member, opts Options) (*spec.Package, []string, error) {
-	r := newReader(ctx, opts)
-	opened, err := r.openMember(m)
-	if err != nil {
-		return r.finish(nil, err)
+func LoadMember(ctx context.Context, m Member, opts Options) (pkg *spec.Package, err error) {
+	w := newWorkspace(opts)
+	opened, err := m.open(ctx, w.temp)
+	if err == nil {
+		pkg, err = loadOpened(ctx, w, opened, m, opts)
 	}
-	return r.finish(r.loadOpened(opened))
+	return w.handOver(ctx, pkg, err)
 }
 
 // CheckMember verifies a package in a bundle, all that the bundle says of it apart from values, and that its tokens will be filled.
 func CheckMember(ctx context.Context, m Member, opts Options) (Outline, error) {
-	r := newReader(ctx, opts)
-	defer r.close()
-	opened, err := r.openMember(m)
+	w := newWorkspace(opts)
+	defer w.close()
+	opened, err := m.open(ctx, w.temp)
 	if err != nil {
-		return Outline{}, r.outcome(err)
-	} else if opened.Init {
+		return Outline{}, w.outcome(ctx, err)
+	}
+	if opened.IsInit() {
 		return Outline{Init: true}, nil
 	}
-	// As in UDS CLI, a bundle must name the signer of a signed package.
-	at := position{file: r.name}
-	if _, err := opts.Signature.Check(signedPart(opened)); errors.Is(err, signature.ErrUnverified) {
-		return Outline{}, at.errorf("it is signed, and the bundle gives it neither publicKey nor keylessVerification; add one and build the bundle again, or give --verify=never")
-	} else if err != nil {
-		return Outline{}, at.errorf("%w", err)
+	if err := opened.VerifyMember(opts.Signature); err != nil {
+		return Outline{}, err
 	}
-
-	r.dir, r.archive = opened.Dir, opened
-	outline, err := r.outline(filepath.Join(opened.Dir, "zarf.yaml"))
-	return outline, archiveName{folder: opened.Dir, archive: r.name}.inError(r.outcome(err))
+	outline, err := readOutline(ctx, w, opened, m, opts)
+	return outline, opened.NameInError(w.outcome(ctx, err))
 }
 
-// outline reads as much of a member as tells which variables it takes.
-func (r *reader) outline(file string) (Outline, error) {
-	def, err := r.resolveDefinition(file)
+// readOutline reads as much of a member as tells which variables it takes.
+func readOutline(ctx context.Context, w *workspace, opened *built.Package, m Member, opts Options) (Outline, error) {
+	d, err := draftOpened(ctx, w, opened, m, opts)
 	if err != nil {
 		return Outline{}, err
 	}
-	selected, err := def.selectComponents(r.opts.Components)
-	if err != nil {
+	withText := slices.DeleteFunc(slices.Clone(d.selected), func(c zarfyaml.Component) bool { return len(c.Charts)+len(c.Manifests)+len(c.Files) == 0 })
+	if err := opened.Unpack(ctx, withText); err != nil {
 		return Outline{}, err
 	}
-	chosen := slices.DeleteFunc(slices.Clone(def.Components), func(c component) bool { return !selected[c.Name] })
-	withText := slices.DeleteFunc(slices.Clone(chosen), func(c component) bool { return len(c.Charts)+len(c.Manifests)+len(c.Files) == 0 })
-	if _, err := r.fetchBuilt(def, withText); err != nil {
-		return Outline{}, err
-	}
+	reader := d.reader(content.Store{Dir: opened.Dir(), Built: true, Temp: w.temp})
 	for _, c := range withText {
-		c.Images, c.ImageArchives, c.Repos, c.DataInjections = nil, nil, nil, nil
-		if _, err := r.readComponent(def.Metadata.Name, c, true); err != nil {
+		c.DataInjections = nil
+		if _, err := reader.Component(ctx, d.pkg.Name, events.Provenance{}, c); err != nil {
 			return Outline{}, err
 		}
 	}
 
-	s := scope.Scope{Constants: def.constants()}
-	uses := r.knownVariables(def, chosen, &s)
-	known := slices.Collect(maps.Keys(r.opts.Variables))
-	for _, v := range def.Variables {
-		known = append(known, v.Name)
+	// No variable has its value yet, so each that is given or declared counts as one to come.
+	uses := d.usage()
+	uses.Awaited = slices.AppendSeq(slices.Clip(uses.Awaited), maps.Keys(d.variables.All))
+	for _, v := range d.def.Variables {
+		uses.Awaited = append(uses.Awaited, v.Name)
 	}
-	ahead := s.Awaiting(known)
+	variables := uses.Variables()
 	return Outline{
-		Version: def.Metadata.Version, Pushes: !def.Metadata.YOLO && slices.ContainsFunc(chosen, component.needsMirroring),
-		Variables: slices.Sorted(maps.Keys(uses.names)), TakesOthers: uses.mayTakeOthers(chosen),
-	}, errors.Join(r.checkTokens(chosen, ahead), r.checkCommands(def, chosen, ahead))
+		Version: d.def.Metadata.Version, Pushes: d.pkg.Mirrored && !d.pkg.AlwaysConnected,
+		Variables: slices.Sorted(maps.Keys(variables.Names)), TakesOthers: variables.Incomplete,
+	}, uses.CheckFilled(opts.Prompt != nil)
 }
 
-func (r *reader) openMember(m Member) (*archive.Package, error) {
-	r.member, r.name = m, m.Source
-	dir, err := r.tempDir()
+func (m Member) open(ctx context.Context, temp *tempdir.Lazy) (*built.Package, error) {
+	dir, err := temp.Path()
 	if err != nil {
 		return nil, err
 	}
-	opened, err := archive.OpenLayers(r.ctx, m.Blobs, m.Manifest, filepath.Join(dir, "package"))
-	if err != nil {
-		return nil, position{file: r.name}.errorf("%s", fetch.RedactURLs(err.Error()))
-	}
-	return opened, nil
+	return built.OpenLayers(ctx, m.Source, m.Blobs, m.Manifest, dir)
 }
 
 // rename makes a definition the member's, as UDS CLI records it.
-func (m Member) rename(d *definition) {
+func (m Member) rename(d *zarfyaml.Definition) {
 	if m.Name == "" {
 		return
 	}
@@ -149,32 +124,23 @@ func (m Member) rename(d *definition) {
 		d.Metadata.Annotations = map[string]string{}
 	}
 	d.Metadata.Name = m.Name
-	d.Metadata.Annotations[events.BundleNameAnnotation], d.Metadata.Annotations[events.BundleVersionAnnotation] = m.Bundle.Name, m.Bundle.Version
+	d.Metadata.Annotations[events.BundleNameAnnotation] = m.Bundle.Name
+	d.Metadata.Annotations[events.BundleVersionAnnotation] = m.Bundle.Version
 }
 
 // moveCharts applies the overrides' namespaces.
-func (m Member) moveCharts(d *definition) error {
-	var errs errorList
-	moves := map[string][]string{}
-	for _, c := range d.Components {
-		for i, ch := range c.Charts {
-			if namespace := m.Overrides[ChartName{c.Name, ch.Name}].Namespace; namespace != "" {
-				errs.checkName(ch.at("namespace"), "namespace of the bundle's override", namespace, labelRule)
-				c.Charts[i].Namespace = namespace
-				moves[ch.Namespace] = append(moves[ch.Namespace], namespace)
-			}
-		}
-	}
-	d.followCharts(moves)
-	return errs.err()
+func (m Member) moveCharts(d *zarfyaml.Definition) error {
+	return d.MoveCharts(func(component, chart string) string {
+		return m.Overrides[content.ChartName{Component: component, Chart: chart}].Namespace
+	})
 }
 
 // warnOfUnusedOverrides warns of each override that names no chart.
-func (r *reader) warnOfUnusedOverrides(d *definition) {
-	unused := maps.Clone(r.member.Overrides)
+func (m Member) warnOfUnusedOverrides(d *zarfyaml.Definition, warnings *diag.Warnings) {
+	unused := maps.Clone(m.Overrides)
 	for _, c := range d.Components {
 		for _, ch := range c.Charts {
-			delete(unused, ChartName{c.Name, ch.Name})
+			delete(unused, content.ChartName{Component: c.Name, Chart: ch.Name})
 		}
 	}
 	var names []string
@@ -182,6 +148,6 @@ func (r *reader) warnOfUnusedOverrides(d *definition) {
 		names = append(names, name.Component+"."+name.Chart)
 	}
 	if slices.Sort(names); len(names) > 0 {
-		r.warnf(position{file: r.name}, "the bundle's overrides of %s have no effect, as the package has no such chart", strings.Join(names, ", "))
+		warnings.Addf(diag.Position{File: m.Source}, "the bundle's overrides of %s have no effect, as the package has no such chart", strings.Join(names, ", "))
 	}
 }

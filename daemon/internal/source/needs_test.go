@@ -29,7 +29,7 @@ func TestNeedsAreRecorded(t *testing.T) {
 func TestANeedThatComesLaterWarnsInZarfsOrder(t *testing.T) {
 	f := files{"zarf.yaml": header + "  - {name: web, required: true, x-needs: [db]}\n  - {name: db, required: true}\n"}
 	f.load(t, Options{Parallel: true})
-	_, warnings, err := Load(t.Context(), f.write(t), Options{})
+	_, warnings, err := loadWithWarnings(t.Context(), f.write(t), Options{})
 	require.NoError(t, err)
 	require.Len(t, warnings, 1)
 	assert.Contains(t, warnings[0], `component "web" needs "db", and without --parallel is deployed before it`)

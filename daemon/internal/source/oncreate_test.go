@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/source/oncreate"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
@@ -26,7 +27,7 @@ func withOnCreate(set string) files {
 // allowCreate returns options under which onCreate runs with no cluster, and what it shows.
 func allowCreate(t *testing.T) (Options, *[]string) {
 	var lines []string
-	return Options{TempDir: t.TempDir(), OnCreate: &CreateOptions{
+	return Options{TempDir: t.TempDir(), OnCreate: &oncreate.Options{
 		Notice: func(line string) { lines = append(lines, line) },
 		Access: cluster.Access{Kubeconfig: filepath.Join(t.TempDir(), "none")},
 	}}, &lines
@@ -59,7 +60,7 @@ values: {files: [sub/deep/package.yaml]}
 		"sub/deep/keep": "",
 	}.write(t)
 	opts, _ := allowCreate(t)
-	pkg, _, err := Load(t.Context(), dir, opts)
+	pkg, _, err := loadWithWarnings(t.Context(), dir, opts)
 	require.NoError(t, err)
 
 	chart, err := pkg.Components[0].Charts[0].Bound(&pkg.Scope)
@@ -75,7 +76,7 @@ values: {files: [sub/deep/package.yaml]}
 
 func TestOnCreateNeedsConsent(t *testing.T) {
 	dir := withOnCreate("{defaults: {env: [A=b]}, before: [{cmd: touch ran, description: harmless}], after: [{cmd: touch ran}]}").write(t)
-	_, _, err := Load(t.Context(), dir, Options{})
+	_, _, err := loadWithWarnings(t.Context(), dir, Options{})
 	require.ErrorContains(t, err, "zarf.yaml:10: the source has onCreate actions, which run only if asked")
 
 	refusal := errors.New("no")
@@ -86,7 +87,7 @@ func TestOnCreateNeedsConsent(t *testing.T) {
 		assert.Equal(t, &events.Action{Description: "harmless", Cmd: "touch ran", Env: []string{"A=b"}}, steps[0].Action)
 		return refusal
 	}
-	_, _, err = Load(t.Context(), dir, opts)
+	_, _, err = loadWithWarnings(t.Context(), dir, opts)
 	assert.ErrorIs(t, err, refusal)
 	assert.NoFileExists(t, filepath.Join(dir, "ran"))
 }
@@ -101,7 +102,7 @@ func TestOnCreateShowsAndRecordsNoSecret(t *testing.T) {
 		assert.Equal(t, cmd, steps[0].Action.Cmd)
 		return nil
 	}
-	pkg, _, err := Load(t.Context(), dir, opts)
+	pkg, _, err := loadWithWarnings(t.Context(), dir, opts)
 	require.NoError(t, err)
 
 	assert.Equal(t, password+" from-the-environment\n", readFile(t, dir, "out"))
@@ -114,7 +115,7 @@ func TestOnCreateMasksASecretOfSeveralLines(t *testing.T) {
 	source := withOnCreate("{before: [{cmd: cat settings}]}")
 	source["settings"] = "password: |\n  in-a-block\n"
 	opts, lines := allowCreate(t)
-	_, _, err := Load(t.Context(), source.write(t), opts)
+	_, _, err := loadWithWarnings(t.Context(), source.write(t), opts)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"    | password: |", "    |   [redacted]"}, (*lines)[1:])
 }
@@ -126,8 +127,8 @@ func TestAFailingOnCreateAction(t *testing.T) {
 	} {
 		dir := withOnCreate("{before: [" + action + "], after: [{cmd: touch ran}], onFailure: [{cmd: touch ran}]}").write(t)
 		opts, _ := allowCreate(t)
-		_, _, err := Load(t.Context(), dir, opts)
-		require.ErrorIs(t, err, ErrActionFailed)
+		_, _, err := loadWithWarnings(t.Context(), dir, opts)
+		require.ErrorIs(t, err, oncreate.ErrActionFailed)
 		assert.Regexp(t, "zarf.yaml:10: onCreate action failed: echo .*: "+want.cause+"; nothing was deployed$", err.Error())
 		assert.Equal(t, want.tries, readFile(t, dir, "tries"))
 		assert.NoFileExists(t, filepath.Join(dir, "ran"))
@@ -143,9 +144,9 @@ func TestACancelEndsAnOnCreateCommand(t *testing.T) {
 			cancel()
 		}
 	}
-	_, _, err := Load(ctx, withOnCreate("{before: [{cmd: 'echo started; sleep 3000', maxRetries: 9}]}").write(t), opts)
+	_, _, err := loadWithWarnings(ctx, withOnCreate("{before: [{cmd: 'echo started; sleep 3000', maxRetries: 9}]}").write(t), opts)
 	assert.ErrorIs(t, err, context.Canceled)
-	assert.NotErrorIs(t, err, ErrActionFailed)
+	assert.NotErrorIs(t, err, oncreate.ErrActionFailed)
 }
 
 func TestOnCreateSeesOnlyTheDeploysCluster(t *testing.T) {

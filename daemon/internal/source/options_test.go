@@ -18,6 +18,8 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/registry"
+
+	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
 )
 
 func TestArchitectureReplacesTheSourcesOwn(t *testing.T) {
@@ -27,10 +29,10 @@ func TestArchitectureReplacesTheSourcesOwn(t *testing.T) {
 
 	beta := betaHeader + "  - {name: a, selector: {architecture: amd64}}\n  - {name: b, selector: {architecture: arm64}}\n"
 	for architecture, want := range map[string]string{"amd64": "a", "arm64": "b"} {
-		assert.Equal(t, []string{want}, namesOf(files{"zarf.yaml": beta}.resolveDefinition(t, Options{Architecture: architecture}).Components))
+		assert.Equal(t, []string{want}, zarfyaml.Names(files{"zarf.yaml": beta}.resolveDefinition(t, Options{Architecture: architecture}).Components))
 	}
 
-	pkg, warnings, err := Load(t.Context(), "testdata/zarf-package-beta-amd64-1.0.0.tar.zst", Options{Architecture: "arm64"})
+	pkg, warnings, err := loadWithWarnings(t.Context(), "testdata/zarf-package-beta-amd64-1.0.0.tar.zst", Options{Architecture: "arm64"})
 	require.NoError(t, err)
 	pkg.Close()
 	assert.Contains(t, strings.Join(warnings, "\n"), "the package is built for amd64, and --architecture has no effect on it")
@@ -40,11 +42,11 @@ func TestShasumAndTempDirOfAnArchive(t *testing.T) {
 	path, systemTemp := asArchive(t, header+"  - {name: web, required: true}\n")
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(readFile(t, path))))
 	opts := Options{Shasum: strings.Repeat("0", 64), TempDir: filepath.Join(filepath.Dir(path), "not/there")}
-	_, _, err := Load(t.Context(), path, opts)
+	_, _, err := loadWithWarnings(t.Context(), path, opts)
 	require.ErrorContains(t, err, "its SHA-256 is "+sum+", which is not that of --shasum")
 
 	opts.Shasum = strings.ToUpper(sum)
-	pkg, _, err := Load(t.Context(), path, opts)
+	pkg, _, err := loadWithWarnings(t.Context(), path, opts)
 	require.NoError(t, err)
 	assert.Len(t, entriesIn(t, opts.TempDir), 1)
 	assert.Empty(t, entriesIn(t, systemTemp))
@@ -59,10 +61,10 @@ func TestTheValuesSchemaAndTheValuesFeatureCanBeTurnedOff(t *testing.T) {
 	assert.Contains(t, f.fail(t, Options{}), "does not fit the schema")
 	f.load(t, Options{SkipValuesSchema: true})
 
-	assert.Contains(t, f.fail(t, Options{NoValues: true}), "zarf.yaml:10: package values are in use")
+	assert.Contains(t, f.fail(t, Options{DisableValues: true}), "zarf.yaml:10: package values are in use")
 	plain := files{"zarf.yaml": oneChart}
-	plain.load(t, Options{NoValues: true})
-	assert.Contains(t, plain.fail(t, Options{NoValues: true, SetValues: []string{"a=1"}}), "package values are in use")
+	plain.load(t, Options{DisableValues: true})
+	assert.Contains(t, plain.fail(t, Options{DisableValues: true, SetValues: []string{"a=1"}}), "package values are in use")
 }
 
 // packChart returns the path of web-1.0.0.tgz.

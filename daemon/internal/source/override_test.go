@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/decklog/decklog/daemon/internal/source/content"
+	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
 	"github.com/decklog/decklog/events"
 )
 
@@ -19,7 +21,7 @@ func TestOverride(t *testing.T) {
         after:
           - wait: {cluster: {kind: pod, name: a, namespace: shop}}
           - wait: {cluster: {kind: pod, name: b, namespace: elsewhere}}
-`}.load(t, Options{Override: "staging"})
+`}.load(t, Options{Namespace: "staging"})
 
 	assert.Equal(t, "staging", pkg.Override)
 	for _, c := range pkg.Components[0].Charts {
@@ -41,7 +43,7 @@ func TestOverrideMovesWhatNamesTheNamespace(t *testing.T) {
           - wait: {cluster: {kind: ns, name: shop}}
           - wait: {cluster: {kind: pod, name: shop}}
           - wait: {network: {protocol: tcp, address: "shop.shop.svc.cluster.local:80"}}
-`}.load(t, Options{Override: "staging"})
+`}.load(t, Options{Namespace: "staging"})
 
 	c := pkg.Components[0]
 	assert.Equal(t, []events.Object{
@@ -65,7 +67,7 @@ func TestOverrideMovesAWaitWhoseNamespaceIsComputed(t *testing.T) {
           - {template: true, wait: {network: {protocol: tcp, address: "$ZARF_VAR_OTHER.{{ .Constants.OWN }}.svc:80"}}}
 constants: [{name: OWN, value: shop}]
 variables: [{name: OTHER, default: elsewhere}]
-`}.load(t, Options{Override: "staging"})
+`}.load(t, Options{Namespace: "staging"})
 
 	waits := pkg.Components[0].OnDeploy.After
 	for i, want := range []string{"staging", "staging", "$ZARF_VAR_OTHER"} {
@@ -76,12 +78,12 @@ variables: [{name: OTHER, default: elsewhere}]
 
 func TestHealthChecksFollowTheChartsThatABundleMoves(t *testing.T) {
 	for to, want := range map[[2]string]string{{"staging", "staging"}: "staging", {"staging", ""}: "shop", {"staging", "other"}: "shop"} {
-		d := &definition{Components: []component{{
+		d := &zarfyaml.Definition{Components: []zarfyaml.Component{{
 			Name:         "app",
-			Charts:       []chart{{Name: "web", Namespace: "shop"}, {Name: "db", Namespace: "shop"}},
-			HealthChecks: []healthCheck{{Kind: "Service", Namespace: "shop", Name: "web"}},
+			Charts:       []zarfyaml.Chart{{Name: "web", Namespace: "shop"}, {Name: "db", Namespace: "shop"}},
+			HealthChecks: []zarfyaml.HealthCheck{{Kind: "Service", Namespace: "shop", Name: "web"}},
 		}}}
-		member := Member{Overrides: map[ChartName]Override{{"app", "web"}: {Namespace: to[0]}, {"app", "db"}: {Namespace: to[1]}}}
+		member := Member{Overrides: map[content.ChartName]content.Override{{Component: "app", Chart: "web"}: {Namespace: to[0]}, {Component: "app", Chart: "db"}: {Namespace: to[1]}}}
 		assert.NoError(t, member.moveCharts(d))
 		assert.Equal(t, want, d.Components[0].HealthChecks[0].Namespace, to)
 	}
@@ -93,6 +95,6 @@ func TestOverrideRefused(t *testing.T) {
 		{strings.Replace(oneChart, "demo", "demo, allowNamespaceOverride: false", 1), "staging", "zarf.yaml:2: allowNamespaceOverride is false"},
 		{oneChart + "    manifests: [{name: config, files: [config.yaml]}]\n", "staging", "this one has default, shop"},
 	} {
-		assert.Contains(t, files{"zarf.yaml": tc.text}.fail(t, Options{Override: tc.namespace}), tc.want)
+		assert.Contains(t, files{"zarf.yaml": tc.text}.fail(t, Options{Namespace: tc.namespace}), tc.want)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/decklog/decklog/daemon/internal/source/oncreate"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -115,7 +116,7 @@ func TestImportFromASkeleton(t *testing.T) {
 	assert.Empty(t, entriesIn(t, temp))
 
 	var lines []string
-	opts.Components, opts.OnCreate = "settings", &CreateOptions{Notice: func(line string) { lines = append(lines, line) }}
+	opts.Components, opts.OnCreate = []string{"settings"}, &oncreate.Options{Notice: func(line string) { lines = append(lines, line) }}
 	nested := files{"zarf.yaml": header + "  - {name: settings, import: {path: sub}}\n", "sub/zarf.yaml": importingFrom(url + "@" + registry.digestOf("manifest.json"))["zarf.yaml"]}
 	assert.Contains(t, fileNames(nested.load(t, opts).Components[0].Charts[0]), "manifests/0000.yaml")
 	assert.Contains(t, lines, "    | settings-0.yaml", "its onCreate runs among its own files")
@@ -153,7 +154,7 @@ func TestTheCacheKeepsASkeletonsFiles(t *testing.T) {
 func TestASkeletonsFilesArePulledSideBySide(t *testing.T) {
 	registry := newSkeletonRegistry(t)
 	source := importingFrom(registry.serve(t, (*httptest.Server).Start) + ":1.0.0")
-	opts := Options{PlainHTTP: true, TempDir: t.TempDir(), Components: "settings", OnCreate: &CreateOptions{}, OCIConcurrency: 1}
+	opts := Options{PlainHTTP: true, TempDir: t.TempDir(), Components: []string{"settings"}, OnCreate: &oncreate.Options{}, OCIConcurrency: 1}
 	source.load(t, opts)
 	assert.Equal(t, []string{"web.tar", "settings.tar"}, registry.asked[3:])
 

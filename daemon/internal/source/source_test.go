@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/decklog/decklog/daemon/internal/source/localfile"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
@@ -165,7 +166,7 @@ func TestLocate(t *testing.T) {
 		"p.tar.zst.part000": "does not describe the parts",
 		"oci://me:" + password + "@example.test/p:1": "oci://example.test/p:1: cannot pull it: the URL needs",
 	} {
-		_, _, err := Load(t.Context(), path, Options{})
+		_, _, err := loadWithWarnings(t.Context(), path, Options{})
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -173,8 +174,8 @@ func TestLocate(t *testing.T) {
 func TestSizeLimit(t *testing.T) {
 	for _, name := range []string{"zarf.yaml", "values.yaml"} {
 		dir := files{"zarf.yaml": withValues, "values.yaml": ""}.write(t)
-		require.NoError(t, os.Truncate(filepath.Join(dir, name), maxFileSize+1))
-		_, _, err := Load(t.Context(), dir, Options{})
+		require.NoError(t, os.Truncate(filepath.Join(dir, name), localfile.MaxSize+1))
+		_, _, err := loadWithWarnings(t.Context(), dir, Options{})
 		assert.ErrorContains(t, err, name+": the file is larger than the limit of 10 MiB")
 	}
 }
@@ -187,7 +188,7 @@ func TestWarnings(t *testing.T) {
 		"config.yaml: the manifest holds no objects":              {"zarf.yaml": withManifest, "config.yaml": "# later\n"},
 		"config.yaml:5: Helm deletes its marker for a missing va": {"zarf.yaml": withManifest, "config.yaml": configMap + "data: {a: <no value>}\n"},
 	} {
-		_, warnings, err := Load(t.Context(), f.write(t), Options{})
+		_, warnings, err := loadWithWarnings(t.Context(), f.write(t), Options{})
 		require.NoError(t, err)
 		require.Len(t, warnings, 1, want)
 		assert.Contains(t, warnings[0], want)

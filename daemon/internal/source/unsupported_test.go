@@ -19,7 +19,7 @@ func TestPackageRefusals(t *testing.T) {
 func TestOnlySelectedComponentsAreRefused(t *testing.T) {
 	f := files{"zarf.yaml": oneChart + "  - name: extra\n    manifests: [{name: m, kustomizations: [a], enableKustomizePlugins: true}]\n"}
 	assert.Len(t, f.load(t, Options{}).Components, 2)
-	assert.Contains(t, f.fail(t, Options{Components: "extra"}), "zarf.yaml:11: enableKustomizePlugins in a source is not supported; ")
+	assert.Contains(t, f.fail(t, Options{Components: []string{"extra"}}), "zarf.yaml:11: enableKustomizePlugins in a source is not supported; ")
 }
 
 func TestDataInjectionsAndStateAccessAreChecked(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 func (f files) warnings(t *testing.T, opts Options) []string {
 	t.Helper()
 	t.Chdir(f.write(t))
-	_, warnings, err := Load(t.Context(), ".", opts)
+	_, warnings, err := loadWithWarnings(t.Context(), ".", opts)
 	require.NoError(t, err)
 	return warnings
 }

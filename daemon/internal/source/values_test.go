@@ -124,7 +124,7 @@ func TestSetValues(t *testing.T) {
 		{"a='12'", spec.Values{"a": "'12'"}, true},
 		{"a[0]=x", spec.Values{"a": []any{"x"}}, true},
 	} {
-		pkg, warnings, err := Load(t.Context(), dir, Options{SetValues: []string{c.argument}})
+		pkg, warnings, err := loadWithWarnings(t.Context(), dir, Options{SetValues: []string{c.argument}})
 		require.NoError(t, err, c.argument)
 		assert.Equal(t, c.want, pkg.Scope.Values, c.argument)
 		assert.Equal(t, c.warns, len(warnings) > 0, c.argument)

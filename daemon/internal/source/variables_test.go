@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/decklog/decklog/daemon/internal/source/inputs"
 	"github.com/decklog/decklog/daemon/scope"
 )
 
@@ -23,7 +24,8 @@ func TestSuppliedBeatsPromptBeatsDefault(t *testing.T) {
 	f := files{"zarf.yaml": withVariables, "chart/templates/NOTES.txt": "###ZARF_VAR_UNDECLARED###"}
 	got := f.load(t, Options{
 		Variables: map[string]string{"given": "x", "Undeclared": "y"},
-		Prompt: func(name, description, def string, sensitive bool) (string, error) {
+		Prompt: func(v inputs.Variable) (string, error) {
+			name, description, def, sensitive := v.Name, v.Description, v.Default, v.Sensitive
 			assert.Equal(t, []any{"ASKED", "Which", "b", false}, []any{name, description, def, sensitive})
 			return "answer", nil
 		},
@@ -44,7 +46,7 @@ func TestBadVariables(t *testing.T) {
 	f := files{"zarf.yaml": withVariables}
 	assert.Equal(t, "zarf.yaml:13: the value of variable GIVEN does not match the pattern `^[a-z]+$`; give --set-variables GIVEN=VALUE",
 		f.fail(t, Options{Variables: map[string]string{"GIVEN": password}}))
-	assert.Contains(t, f.fail(t, Options{Prompt: func(_, _, _ string, _ bool) (string, error) { return "", io.EOF }}),
+	assert.Contains(t, f.fail(t, Options{Prompt: func(inputs.Variable) (string, error) { return "", io.EOF }}),
 		"zarf.yaml:13: cannot ask for variable GIVEN: EOF")
 }
 

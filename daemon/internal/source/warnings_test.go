@@ -12,7 +12,7 @@ func TestOnlySelectedComponentsCountAsMirrored(t *testing.T) {
 	assert.False(t, f.load(t, Options{}).Mirrored)
 
 	for _, flag := range []string{"a", "b", "c", "*"} {
-		assert.True(t, f.load(t, Options{Components: flag}).Mirrored)
+		assert.True(t, f.load(t, Options{Components: []string{flag}}).Mirrored)
 	}
 }
 
@@ -25,7 +25,7 @@ func TestIgnoredSettingsGetAWarning(t *testing.T) {
 		{files: files{"zarf.yaml": oneChart}, flavor: "mint", want: `no component has the flavor "mint"`},
 		{files: files{"zarf.yaml": oneChart, "zarf-config.toml": ""}, want: "zarf-config.toml: as in Zarf, this file counts only in the working directory"},
 	} {
-		_, warnings, err := Load(t.Context(), tc.files.write(t), Options{Flavor: tc.flavor})
+		_, warnings, err := loadWithWarnings(t.Context(), tc.files.write(t), Options{Flavor: tc.flavor})
 		require.NoError(t, err)
 		require.Len(t, warnings, 1)
 		assert.Contains(t, warnings[0], tc.want)

@@ -1,0 +1,89 @@
+package content
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"unicode/utf8"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/decklog/decklog/daemon/internal/source/localfile"
+	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
+	"github.com/decklog/decklog/daemon/scope"
+)
+
+// placement is one of a component's files, or a folder of them, ready to be written.
+type placement struct {
+	zarfyaml.HostFile
+	// from is where the content is.
+	from string
+}
+
+func (p placement) place(s *scope.Scope) error {
+	target, err := filepath.Abs(p.Target)
+	if err != nil {
+		return err
+	}
+	err = walkFiles(p.from, func(name string, file *os.File, info fs.FileInfo) error {
+		content, err := p.content(s, file, info.Size())
+		if err != nil {
+			return err
+		}
+		// Files are private, since tokens may have put secrets in them. Those in a folder stay executable.
+		mode := fs.FileMode(0o600)
+		if p.Executable || name != "" && info.Mode()&0o100 != 0 {
+			mode = 0o700
+		}
+		return replaceFile(target+name, content, mode)
+	})
+	for _, link := range p.Symlinks {
+		if err == nil {
+			err = replaceLink(link, target)
+		}
+	}
+	return err
+}
+
+// content replaces tokens and runs templates in text, and leaves anything else as it is.
+func (p placement) content(s *scope.Scope, file *os.File, size int64) (io.Reader, error) {
+	if size > localfile.MaxSize {
+		if p.Template {
+			return nil, errors.New("it is too large to be a template")
+		}
+		return file, nil
+	}
+	data, err := io.ReadAll(file)
+	if err == nil && isText(data) {
+		data, err = Text{Name: file.Name(), Data: data, Template: p.Template}.render(s)
+	}
+	return bytes.NewReader(data), err
+}
+
+func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
+
+// replaceFile leaves either the old file or the whole new one.
+func replaceFile(path string, content io.Reader, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := io.Copy(file, content); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}
+
+func replaceLink(link, target string) error {
+	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+		return err
+	}
+	return renameio.Symlink(target, link)
+}
