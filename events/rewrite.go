@@ -3,7 +3,8 @@ package events
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Rewrite returns a valid JSON text with each string value replaced by what change makes of it,
@@ -15,40 +16,33 @@ func Rewrite(document []byte, change func(path []string, text string) string) []
 		path      []string
 		copied    int
 	)
-	for at := 0; at < len(document); at++ {
-		switch document[at] {
-		case '{':
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(document), lenient)
+	for {
+		previous := int(decoder.InputOffset())
+		token, err := decoder.ReadToken()
+		if err != nil {
+			break // the end, since the text is valid
+		}
+		within, count := decoder.StackIndex(decoder.StackDepth())
+		switch kind := token.Kind(); {
+		case kind == '{':
 			path = append(path, "")
-		case '}':
+		case kind == '}':
 			path = path[:len(path)-1]
-		case '"':
-			text, end := stringAt(document, at)
-			if isKey := bytes.HasPrefix(bytes.TrimLeft(document[end:], " \t\r\n"), []byte(":")); isKey {
-				path[len(path)-1] = text
-			} else if changed := change(path, text); changed != text {
+		case kind == '"' && within == '{' && count%2 == 1:
+			path[len(path)-1] = token.String()
+		case kind == '"':
+			text := token.String()
+			if changed := change(path, text); changed != text {
+				start := previous + bytes.IndexByte(document[previous:], '"')
 				quoted, _ := json.Marshal(changed) // a string always encodes
-				rewritten = append(append(rewritten, document[copied:at]...), quoted...)
-				copied = end
+				rewritten = append(append(rewritten, document[copied:start]...), quoted...)
+				copied = int(decoder.InputOffset())
 			}
-			at = end - 1
 		}
 	}
 	if rewritten == nil {
 		return document
 	}
 	return append(rewritten, document[copied:]...)
-}
-
-// stringAt decodes the JSON string that opens at an index, and returns the index after it.
-func stringAt(document []byte, start int) (text string, end int) {
-	for end = start + 1; document[end] != '"'; end++ {
-		if document[end] == '\\' {
-			end++
-		}
-	}
-	text = string(document[start+1 : end])
-	if strings.Contains(text, `\`) {
-		_ = json.Unmarshal(document[start:end+1], &text) // the document is valid
-	}
-	return text, end + 1
 }

@@ -17,11 +17,15 @@ func TestRewriteChangesStringValuesAndNothingElse(t *testing.T) {
 		return strings.Join(path, ".") + "=" + text
 	}
 	for document, want := range map[string]string{
+		``:                                      ``,
+		`{"a":"x","a":"y"}`:                     `{"a":"a=x","a":"a=y"}`,
 		`"top"`:                                 `"=top"`,
 		`{"z": 1.10, "a" : "x"}`:                `{"z": 1.10, "a" : "a=x"}`,
 		`{"a":[{"b":"x"},"y"],"c":"z"}`:         `{"a":[{"b":"a.b=x"},"a=y"],"c":"c=z"}`,
 		`{"a":"\"}:\\","b":{},"c":"s\u0061me"}`: `{"a":"a=\"}:\\","b":{},"c":"s\u0061me"}`,
 	} {
-		assert.Equal(t, want, string(events.Rewrite([]byte(document), toPath)))
+		given := []byte(document)
+		assert.Equal(t, want, string(events.Rewrite(given, toPath)))
+		assert.Equal(t, document, string(given), "it may be a stored event's bytes")
 	}
 }

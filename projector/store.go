@@ -9,6 +9,9 @@ import (
 	"slices"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/decklog/decklog/events"
 )
 
@@ -168,7 +171,8 @@ func (f *Fold) Changes() (map[string][]byte, error) {
 		if len(errs) > 0 {
 			break // the memo must not get a package without its document
 		}
-		changes[sinceName(key)], stored.shared = slices.Clip(stored.since), true
+		changes[sinceName(key)] = slices.Clip(stored.since)
+		stored.shared = true
 		f.memo.remember(snapshot, stored.since, p)
 		if p.Known() {
 			put(summaries+path(key), p.Summary())
@@ -201,13 +205,16 @@ func cached[K comparable, V any](cache map[K]*V, key K, load func() (*V, error))
 	return cache[key], nil
 }
 
+// lenient accepts all that encoding/json writes of a package's own text.
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 // decode returns the zero value for a document that does not exist.
 func decode[V any](doc []byte) (*V, error) {
 	v := new(V)
 	if doc == nil {
 		return v, nil
 	}
-	if err := json.Unmarshal(doc, v); err != nil {
+	if err := jsonv2.Unmarshal(doc, v, lenient); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
 	return v, nil

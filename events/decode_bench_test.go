@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"testing"
 	"time"
 
@@ -56,32 +55,14 @@ func typicalDeploy(b *testing.B) (stored [][]byte) {
 	return stored
 }
 
-// BenchmarkDecode decodes one event and its payload for each iteration, as a
-// rebuild does, with the fast path and with encoding/json alone.
+// BenchmarkDecode decodes one event and its payload for each iteration, as a rebuild does.
 func BenchmarkDecode(b *testing.B) {
 	stored := typicalDeploy(b)
-	b.Run("FastPath", func(b *testing.B) {
-		for i := 0; b.Loop(); i++ {
-			e, err := Decode(stored[i%len(stored)])
-			_, payloadErr := e.Payload()
-			if err := cmp.Or(err, payloadErr); err != nil {
-				b.Fatal(err)
-			}
+	for i := 0; b.Loop(); i++ {
+		e, err := Decode(stored[i%len(stored)])
+		_, payloadErr := e.Payload()
+		if err := cmp.Or(err, payloadErr); err != nil {
+			b.Fatal(err)
 		}
-	})
-	b.Run("StandardLibrary", func(b *testing.B) {
-		types := map[Type]reflect.Type{}
-		for _, name := range Types() {
-			payload, _ := Event{Type: name, Data: []byte("{}")}.Payload()
-			types[name] = reflect.TypeOf(payload)
-		}
-		for i := 0; b.Loop(); i++ {
-			var e Event
-			err := json.Unmarshal(stored[i%len(stored)], &e)
-			payloadErr := json.Unmarshal(e.Data, reflect.New(types[e.Type]).Interface())
-			if err := cmp.Or(err, payloadErr); err != nil {
-				b.Fatal(err)
-			}
-		}
-	})
+	}
 }

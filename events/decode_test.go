@@ -2,11 +2,14 @@ package events
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 )
 
@@ -42,6 +45,9 @@ func fill(v reflect.Value) {
 		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
 		fill(v.Index(0))
 		fill(v.Index(1))
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem())
 	case v.Kind() == reflect.Struct:
 		for _, field := range v.Fields() {
 			fill(field)
@@ -49,22 +55,29 @@ func fill(v reflect.Value) {
 	}
 }
 
-func fastPath(text []byte, t reflect.Type) (reflect.Value, bool) {
-	v, s := reflect.New(t).Elem(), scanner{text: text}
-	return v, readerOf(t)(&s, v) && s.at == len(text)
+func decodeAs(text []byte, t reflect.Type) (reflect.Value, error) {
+	v := reflect.New(t)
+	return v.Elem(), unmarshal(text, v.Interface())
 }
 
-func TestWhatIsWrittenTakesTheFastPath(t *testing.T) {
+func TestEveryFieldThatIsWrittenIsRead(t *testing.T) {
 	for _, sample := range samples() {
 		text, err := json.Marshal(sample.Interface())
 		require.NoError(t, err)
-		got, ok := fastPath(text, sample.Type())
-		require.True(t, ok, "%s", text)
+		got, err := decodeAs(text, sample.Type())
+		require.NoError(t, err, "%s", text)
 		require.Equal(t, sample.Interface(), got.Interface())
 	}
 }
 
-func FuzzShortcutAgreesWithTheStandardLibrary(f *testing.F) {
+// hasInexactKeys reports whether an object of a text repeats a key, or has one that is no field's exact
+// name. No event is written so, and encoding/json would merge the former and ignore the case of the latter.
+func hasInexactKeys(text []byte, t reflect.Type) bool {
+	err := jsonv2.Unmarshal(text, reflect.New(t).Interface(), jsontext.AllowInvalidUTF8(true), jsonv2.RejectUnknownMembers(true))
+	return errors.Is(err, jsonv2.ErrUnknownName) || errors.Is(err, jsontext.ErrDuplicateName)
+}
+
+func FuzzDecodeAgreesWithTheStandardLibrary(f *testing.F) {
 	all := samples()
 	for _, sample := range all {
 		text, _ := json.Marshal(sample.Interface())
@@ -82,8 +95,12 @@ func FuzzShortcutAgreesWithTheStandardLibrary(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		for _, sample := range all {
-			if got, ok := fastPath(text, sample.Type()); ok {
-				want := reflect.New(sample.Type())
+			got, err := decodeAs(text, sample.Type())
+			if err != nil {
+				continue
+			}
+			want := reflect.New(sample.Type())
+			if !hasInexactKeys(text, sample.Type()) {
 				require.NoError(t, json.Unmarshal(text, want.Interface()))
 				require.Equal(t, want.Elem().Interface(), got.Interface())
 			}
@@ -91,8 +108,23 @@ func FuzzShortcutAgreesWithTheStandardLibrary(f *testing.F) {
 	})
 }
 
-func TestOtherJSONIsDecodedByTheStandardLibrary(t *testing.T) {
+func TestSpacesAndOrderAndUnknownFieldsDoNotMatter(t *testing.T) {
 	e, err := Decode([]byte(`{"seq":1,"package":"shop", "ledger":"l1","later":true}`))
 	require.NoError(t, err)
 	require.Equal(t, []string{"l1", "shop"}, []string{e.Ledger, e.Package})
+}
+
+func TestAPackagesOwnTextIsReadAsItWasStored(t *testing.T) {
+	spec := json.RawMessage("{\"name\":\"a\",\"name\":\"\xff\"}")
+	want := DefinitionRecorded{Definition: Definition{Components: []ComponentDefinition{{Name: "a", Spec: spec}}}}
+	draft, err := New(Key{}, "", Actor{}, want)
+	require.NoError(t, err)
+	sealed, err := draft.Seal("l1", Head{}, time.Now())
+	require.NoError(t, err)
+
+	e, err := Decode(sealed.Bytes())
+	require.NoError(t, err)
+	got, err := e.Payload()
+	require.NoError(t, err)
+	require.Equal(t, want, got)
 }
