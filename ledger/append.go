@@ -112,7 +112,8 @@ func (l *Ledger) prepare(v *View, decide Decide) (_ []events.Event, _ map[string
 		if err := fold.Apply(e); err != nil {
 			return nil, nil, err
 		}
-		sealed, head = append(sealed, e), e.Head()
+		sealed = append(sealed, e)
+		head = e.Head()
 	}
 	changes, err := fold.Changes()
 	if err != nil {
@@ -129,9 +130,6 @@ func (v *View) store(sealed []events.Event, changes map[string][]byte) error {
 		if err := v.putIndex(e); err != nil {
 			return err
 		}
-	}
-	if err := v.deleteBucket(bucketLegacyState); err != nil {
-		return err
 	}
 	if err := v.meta().Put(keyFormat, []byte(strconv.Itoa(Format))); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 
 	bolt "go.etcd.io/bbolt"
@@ -28,6 +29,16 @@ func end(tx *bolt.Tx, failure error) error {
 func (v *View) bucket(name []byte) *bucket {
 	defer tagBoltPanic()
 	return (*bucket)(v.tx.Bucket(name))
+}
+
+// bucketNames lists the buckets whose names have a prefix.
+func (v *View) bucketNames(prefix string) (names [][]byte) {
+	defer tagBoltPanic()
+	c := v.tx.Cursor()
+	for name, _ := c.Seek([]byte(prefix)); bytes.HasPrefix(name, []byte(prefix)); name, _ = c.Next() {
+		names = append(names, bytes.Clone(name))
+	}
+	return names
 }
 
 // deleteBucket deletes a bucket, if it exists.

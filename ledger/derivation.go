@@ -40,7 +40,8 @@ func (d *derivation) add(e events.Event) {
 	}
 	d.seq++
 	d.index.add(d.seq, e)
-	d.page, d.size = append(d.page, e), d.size+len(e.Bytes())
+	d.page = append(d.page, e)
+	d.size += len(e.Bytes())
 }
 
 func (d *derivation) full() bool { return len(d.page) >= pageEvents || d.size >= pageBytes }
@@ -114,7 +115,7 @@ func (d *derivation) check(v *View) error {
 	return nil
 }
 
-// store replaces this version's state, and the index if that differs. Nobody else
+// store replaces the state, and the index if that differs. Nobody else
 // may write meanwhile. Both are stale from the first commit until the last, so
 // after a crash their next user starts over.
 //
@@ -132,7 +133,7 @@ func (d *derivation) store(update transactor) error {
 		if indexed {
 			return v.resetState()
 		}
-		return errors.Join(v.resetState(), v.resetBucket(bucketIndex), v.deleteBucket(bucketLegacyState), v.meta().Delete(keyProjection))
+		return errors.Join(v.resetState(), v.resetBucket(bucketIndex), v.meta().Delete(keyProjection))
 	})
 	if err == nil && !indexed {
 		err = d.storeIndex(update)

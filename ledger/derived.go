@@ -30,27 +30,17 @@ func (l *Ledger) update(ctx context.Context, fn func(*View) error) error {
 
 func unlessStale(fn func(*View) error) func(*View) error {
 	return func(v *View) error {
-		if head, usable := v.stateHead(); !usable || head != v.Head() || !v.indexed() {
+		if !v.stateIsCurrent() || !v.indexed() {
 			return errStale
 		}
 		return fn(v)
 	}
 }
 
-// refresh brings the derived data up to date. The caller holds the exclusive lock.
+// refresh derives the index and the state from the first event. The caller holds the exclusive lock.
 func (l *Ledger) refresh(ctx context.Context) error {
 	defer noticeIfSlow(ctx, "deriving the state from the events in "+l.path)()
-	err := l.transactLocked(ctx, filelock.Exclusive, func(v *View) error {
-		changes, err := l.pendingChanges(ctx, v)
-		if err != nil {
-			return err
-		}
-		return v.putState(changes)
-	})
-	if errors.Is(err, errStale) {
-		return l.derive(ctx, l.newDerivation(), (*View).Event)
-	}
-	return err
+	return l.derive(ctx, l.newDerivation(), (*View).Event)
 }
 
 // derive completes a derivation and stores it. The caller holds the exclusive lock.

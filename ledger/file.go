@@ -66,7 +66,7 @@ func (l *Ledger) transactLocked(ctx context.Context, mode filelock.Mode, fn func
 	if err != nil {
 		return errors.Join(err, db.Close())
 	}
-	v := &View{tx, &stateView{stateName: l.projection.stateName()}}
+	v := &View{tx: tx, stateName: l.projection.stateName()}
 	err = l.checkSize(file, tx)
 	if err == nil {
 		err = l.checkFormat(v)

@@ -9,14 +9,11 @@ import (
 )
 
 // The file's layout, which docs/formats.md describes. Only meta and events are
-// the record; the index and the states can be rebuilt from them.
+// the record; the index and the state can be rebuilt from them.
 var (
 	bucketMeta   = []byte("meta")
 	bucketEvents = []byte("events")
 	bucketIndex  = []byte("index")
-	// bucketLegacyState is the state of versions that store no head with it. They trust it
-	// while it exists and keyProjection is their version, so every append deletes it.
-	bucketLegacyState = []byte("state")
 
 	keyFormat = []byte("format")
 	keyID     = []byte("id")
@@ -25,9 +22,9 @@ var (
 	keyProjection = []byte("projection")
 )
 
-// statePrefix and a fold's version name the bucket of that fold's state, and
-// the key in meta that holds the last event applied to it.
-const statePrefix = "state/"
+// statePrefix starts the name of the state's bucket, which ends in the version of its fold. The
+// key of the same name in meta holds the last event applied to it.
+const statePrefix = "state"
 
 const seqSize = 8
 

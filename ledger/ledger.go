@@ -55,12 +55,12 @@ type StagedFold interface {
 // Projection is the state that a ledger keeps beside its events, updated in
 // the transaction of each append.
 type Projection struct {
-	// Version changes whenever the fold does. Each version keeps a state of its own.
+	// Version changes whenever the fold does. The state is then derived again.
 	Version string
 	New     func(get func(key string) []byte) Fold
 }
 
-func (p Projection) stateName() []byte { return []byte(statePrefix + p.Version) }
+func (p Projection) stateName() []byte { return []byte(statePrefix + "/" + p.Version) }
 
 // Ledger is a handle on the file. It holds no resources, and is safe for
 // concurrent use.
@@ -69,11 +69,11 @@ type Ledger struct {
 	id         string
 	projection Projection
 	appends    appendQueue
-	overlay    atomic.Pointer[overlay]
+	memory     atomic.Pointer[memoryState]
 }
 
 // Open returns the ledger in dir, and creates an empty one if there is none.
-// Derived data that is missing or behind is brought up to date on first use.
+// Derived data that is missing or outdated is derived again on first use.
 func Open(ctx context.Context, dir string, projection Projection) (*Ledger, error) {
 	l := &Ledger{path: File(dir), projection: projection}
 	if _, err := os.Stat(l.path); errors.Is(err, fs.ErrNotExist) {

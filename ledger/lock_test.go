@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,9 +24,11 @@ func TestWaitForAnotherProgramIsExplainedAndCanBeStopped(t *testing.T) {
 	} {
 		db, err := bolt.Open(path, 0o600, nil)
 		require.NoError(t, err)
-		ctx, cancel := context.WithCancelCause(t.Context())
-		err = use(ledger.OnSlowLock(ctx, func(reason string) { cancel(errors.New(reason)) }))
-		assert.EqualError(t, err, "waiting for the program that has "+path+" open")
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithCancelCause(t.Context())
+			err := use(ledger.OnSlowLock(ctx, func(reason string) { cancel(errors.New(reason)) }))
+			assert.EqualError(t, err, "waiting for the program that has "+path+" open")
+		})
 		require.NoError(t, db.Close())
 	}
 }

@@ -58,7 +58,8 @@ func (f *tempFile) write(fn func(*View) error) error {
 				return err
 			}
 		}
-		v, pending := &View{tx, &stateView{stateName: f.stateName}}, f.pending
+		v := &View{tx: tx, stateName: f.stateName}
+		pending := f.pending
 		f.pending = nil
 		if err := v.putEvents(pending); err != nil {
 			return err

@@ -45,13 +45,7 @@ func (l *Ledger) audit(ctx context.Context, chain *Chain, d *derivation) error {
 		if err := v.endsAt(chain.Last()); err != nil {
 			return err
 		}
-		// A state that is behind is checked as its next user would complete it.
-		pending, err := l.pendingChanges(ctx, v)
-		if err != nil {
-			return err
-		}
-		v.pending = pending
-		return d.check(v)
+		return unlessStale(d.check)(v)
 	})
 }
 

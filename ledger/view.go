@@ -22,22 +22,17 @@ import (
 // meanwhile, so that function must not block.
 type View struct {
 	tx *bolt.Tx
-	*stateView
-}
-
-// stateView says where a view finds the state. It stands behind a pointer, as views are comparable.
-type stateView struct {
-	// stateName names the bucket of the state, and is nil if none is to be used.
+	// stateName names the bucket of the state.
 	stateName []byte
-	// pending has changes to the state that are not stored. A nil document is deleted.
-	pending map[string][]byte
+	// memory, if set, stands in for that bucket.
+	memory *memoryState
 }
 
-var errStale = errors.New("the derived data is missing or behind")
+var errStale = errors.New("the derived data is missing or outdated")
 
 // View calls fn with the current state of the ledger, in a read-only transaction.
 // It first stores any derived data that is stale. If the file may not be
-// written, fn sees a state that is brought up to date in memory.
+// written, fn sees a state that is derived in memory.
 func (l *Ledger) View(ctx context.Context, fn func(*View) error) error {
 	err := l.transact(ctx, filelock.Shared, unlessStale(fn))
 	if !errors.Is(err, errStale) {
@@ -47,7 +42,14 @@ func (l *Ledger) View(ctx context.Context, fn func(*View) error) error {
 	if err != nil && !forbidsWriting(err) {
 		return err
 	}
-	return l.transact(ctx, filelock.Shared, l.withOverlay(ctx, fn))
+	return l.transact(ctx, filelock.Shared, func(v *View) error {
+		if !v.stateIsCurrent() {
+			if err := l.useMemoryState(ctx, v); err != nil {
+				return err
+			}
+		}
+		return fn(v)
+	})
 }
 
 // Head returns the position of the newest event.
@@ -55,8 +57,8 @@ func (v *View) Head() events.Head { return decodeHead(v.meta().Get(keyHead)) }
 
 // Get returns a document of the projection, or nil.
 func (v *View) Get(key string) []byte {
-	if doc, changed := v.pending[key]; changed || v.stateName == nil {
-		return doc
+	if v.memory != nil {
+		return v.memory.documents[key]
 	}
 	return v.state().Get([]byte(key))
 }
@@ -74,11 +76,10 @@ func (v *View) Scan(prefix string) iter.Seq[[]byte] {
 
 // documents is like Scan, and yields the keys too.
 func (v *View) documents(prefix string) iter.Seq2[string, []byte] {
-	if len(v.pending) == 0 {
+	if v.memory == nil {
 		return v.storedDocuments(prefix)
 	}
-	docs := maps.Collect(v.storedDocuments(prefix))
-	maps.Copy(docs, v.pending)
+	docs := v.memory.documents
 	return func(yield func(string, []byte) bool) {
 		for _, key := range slices.Sorted(maps.Keys(docs)) {
 			if docs[key] != nil && strings.HasPrefix(key, prefix) && !yield(key, docs[key]) {
@@ -90,9 +91,6 @@ func (v *View) documents(prefix string) iter.Seq2[string, []byte] {
 
 func (v *View) storedDocuments(prefix string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
-		if v.stateName == nil {
-			return
-		}
 		c := v.state().Cursor()
 		for k, doc := c.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, doc = c.Next() {
 			if !yield(string(k), doc) {
@@ -116,11 +114,28 @@ func (v *View) Event(seq uint64) (events.Event, error) {
 	return e, nil
 }
 
+// Events yields the matching events in order, and ends after an error. It lets
+// the decision of an [Ledger.Append] depend on events that the fold passes over.
+func (v *View) Events(q Query) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		for seq := range v.candidates(q) {
+			e, err := v.Event(seq)
+			if err != nil {
+				yield(events.Event{}, err)
+				return
+			}
+			if q.Matches(e) && !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
 func (v *View) holds(head events.Head) bool {
 	return events.Hash(v.events().Get(seqKey(nil, head.Seq))) == head.Hash
 }
 
-// indexed reports whether the index is complete. All versions share and maintain it.
+// indexed reports whether the index is complete.
 func (v *View) indexed() bool { return v.index() != nil && v.meta().Get(keyProjection) != nil }
 
 // readAhead is for a transaction that goes through much of the file. bbolt tells
