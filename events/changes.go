@@ -93,7 +93,8 @@ func (c ChangesRecorded) Chunks() []Payload {
 	used := encodedSize(chunks[0])
 	withRoom := func(size int) *Changes {
 		if used += size; used > budget {
-			chunks, used = append(chunks, ChangesRecorded{StepRef: c.StepRef, Continued: true}), size
+			chunks = append(chunks, ChangesRecorded{StepRef: c.StepRef, Continued: true})
+			used = size
 		}
 		return &chunks[len(chunks)-1].Changes
 	}

@@ -40,7 +40,8 @@ func Split(payload Payload) ([]Payload, error) {
 		for end < len(data) && !utf8.RuneStart(data[end]) {
 			end--
 		}
-		all, data = append(all, PayloadPart{string(data[:end])}), data[end:]
+		all = append(all, PayloadPart{string(data[:end])})
+		data = data[end:]
 	}
 	return append(all, abridge(payload)), nil
 }
@@ -61,10 +62,7 @@ func (e Event) Join(parts []string) (Payload, error) {
 func abridge(payload Payload) Payload {
 	switch p := payload.(type) {
 	case OperationStarted:
-		// A reader that knows no parts must not take the plan for empty, and so for
-		// done. It finds a step that can never start.
-		const id = "a plan that needs a newer decklog"
-		p.Steps = []Step{{StepRef: StepRef{ID: id}, Needs: []string{id}}}
+		p.Steps = nil
 		return p
 	case DefinitionRecorded:
 		d := p.Definition

@@ -18,7 +18,7 @@ type Target struct {
 const overriddenSuffix = "(overridden)"
 
 // OverriddenContext names a context of which flags have replaced parts. The user's
-// kubeconfig has none of that name, so no version of decklog can take the one for the other.
+// kubeconfig has none of that name, so recovery cannot take the one for the other.
 func OverriddenContext(name string) string {
 	if strings.HasSuffix(name, overriddenSuffix) {
 		return name

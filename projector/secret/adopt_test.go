@@ -84,7 +84,7 @@ func TestAdoptKeepsReleasesThatZarfForgot(t *testing.T) {
 			assert.Equal(t, []events.Release{release("a"), release("b"), release("c")}, p.Releases())
 			assert.Equal(t, revision(2), p.Component("b").Charts[0].Revision)
 			assert.Equal(t, events.PhaseReady, p.Phase)
-			assert.Equal(t, stored.Fingerprint, p.Adopted)
+			assert.Equal(t, stored.AdoptedAs, p.Adopted)
 			assert.False(t, p.Component("c").Dropped)
 			assert.NotEmpty(t, p.Definition.Component("c").Spec)
 			assert.Equal(t, byZarf(t, theirs), stored, "what was read is left alone")

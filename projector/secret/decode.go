@@ -19,10 +19,11 @@ type Stored struct {
 	// event that it was written at. Its ledger is empty if Zarf wrote last.
 	Package projector.Package
 	// Operation was open when the secret was written.
-	Operation   string
-	Fingerprint string
-	// AdoptedAs is what an event holds in its place.
+	Operation string
+	// AdoptedAs is what an event holds to say that it has adopted this secret.
 	AdoptedAs string
+	// contentHash is what earlier versions recorded in its place.
+	contentHash string
 	// Predecessor is the last event of a ledger's that the secret shows, even if Zarf has written it since.
 	Predecessor events.Mark
 	// Generations is for the caller to fill in from [Generations], if it will adopt the secret.
@@ -71,7 +72,7 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 	err = json.Unmarshal(s.Data[noteKey], &n)
 	// No later write of Zarf's outdates these two.
 	first, predecessor := cmp.Or(n.FirstDeployed, s.CreationTimestamp.UTC()), events.Mark{Ledger: n.Ledger, Head: n.Head}
-	if n.Format > formatInputs || n.Format == formatSplit && !n.Split {
+	if n.Format > format {
 		return nil, fmt.Errorf("the secret %s/%s was written by a newer decklog; upgrade this one", s.Namespace, s.Name)
 	}
 	annotate(&definition, record, n.Text)
@@ -89,8 +90,8 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 			FirstDeployed: first, Changed: n.Changed,
 		},
 		Operation:   n.Operation,
-		Fingerprint: Fingerprint(s),
-		AdoptedAs:   AdoptedAs(s),
+		AdoptedAs:   digest(s.UID, s),
+		contentHash: digest("", s),
 		Predecessor: predecessor,
 	}, nil
 }

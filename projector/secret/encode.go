@@ -37,11 +37,7 @@ func encode(p *projector.Package) (*corev1.Secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := toNote(p, events.Hash(data))
-	if len(data) > events.MaxPayloadSize && isSplit(p.Definition) {
-		n.Format, n.Split = max(n.Format, formatSplit), true
-	}
-	extra, err := json.Marshal(n)
+	extra, err := json.Marshal(toNote(p, events.Hash(data)))
 	if err != nil {
 		return nil, err
 	}
@@ -57,12 +53,6 @@ func encode(p *projector.Package) (*corev1.Secret, error) {
 		Type: corev1.SecretTypeOpaque,
 		Data: map[string][]byte{dataKey: data, noteKey: extra},
 	}, nil
-}
-
-// isSplit reports whether a definition is too large for one event.
-func isSplit(definition events.Definition) bool {
-	text, _ := json.Marshal(definition) // its JSON was just encoded as Zarf's record
-	return len(text) > events.MaxSize
 }
 
 func toZarf(p *projector.Package) (zarfPackage, error) {
@@ -93,14 +83,12 @@ func toZarf(p *projector.Package) (zarfPackage, error) {
 
 func toNote(p *projector.Package, dataDigest string) note {
 	n := note{
-		Format: formatPlain, Data: dataDigest, Ledger: p.Ledger, Head: p.Head, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
+		Format: format, Data: dataDigest, Ledger: p.Ledger, Head: p.Head, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
 		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Finalized: p.Finalized, Deletion: p.Deletion,
 		LaterOperations: p.LaterOperations, GivenSecrets: p.Definition.GivenSecrets,
 		Components: map[string]componentNote{}, Charts: map[string]chartNote{},
 		KeptData: p.KeptData, Adopted: map[string][]events.Object{}, Pushed: map[string]events.Pushed{},
-	}
-	if n.Text = toTextNote(p); n.Text != nil {
-		n.Format = formatInputs
+		Text: toTextNote(p),
 	}
 	if p.Open() {
 		n.Operation = p.Operation.ID

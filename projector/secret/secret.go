@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,14 +25,9 @@ const (
 	noteKey = "decklog"
 )
 
-// The formats of a note. Each secret has the lowest that no earlier decklog would misread.
-const (
-	formatPlain = 1
-	// formatSplit is for a definition that is too large for one event.
-	formatSplit = 2
-	// formatInputs is for one with onRemove actions, which must not run without their inputs, or with known secrets.
-	formatInputs = 3
-)
+// format is that of the notes which this package writes. It reads each earlier one, since
+// they only lack fields. An earlier decklog, which would drop or ignore those fields, refuses it.
+const format = 3
 
 // ErrMangled is wrapped by the error for a secret that holds no readable record.
 var ErrMangled = errors.New("the package secret is unreadable")
@@ -39,10 +35,14 @@ var ErrMangled = errors.New("the package secret is unreadable")
 // Name returns the name of a package's secret.
 func Name(key events.Key) string { return prefix + key.Slug() }
 
-// Fingerprint identifies a secret's content.
+// Fingerprint identifies what a secret says, whichever format its note is marked with.
+// A secret of an earlier format therefore stays as it is until the package changes.
 func Fingerprint(s *corev1.Secret) string {
-	return events.Hash(fmt.Appendf(nil, "%s\n%s", s.Data[dataKey], s.Data[noteKey]))
+	return events.Hash(fmt.Appendf(nil, "%s\n%s", s.Data[dataKey], formatMark.ReplaceAll(s.Data[noteKey], nil)))
 }
+
+// formatMark matches the start of a note, up to its content. Format 2 has a second key there.
+var formatMark = regexp.MustCompile(`^\{"format":\d+,(?:"split":true,)?`)
 
 // SameRecord reports whether two secrets would look alike to Zarf's reader.
 func SameRecord(a, b *corev1.Secret) bool { return bytes.Equal(a.Data[dataKey], b.Data[dataKey]) }
@@ -77,9 +77,7 @@ type zarfChart struct {
 // note is the JSON under noteKey. Zarf leaves that key alone when it writes,
 // so the note counts only while Data is the digest of what is under dataKey.
 type note struct {
-	Format int `json:"format"`
-	// Split is set if the definition is too large for one event.
-	Split     bool          `json:"split,omitempty"`
+	Format    int           `json:"format"`
 	Data      string        `json:"dataDigest"`
 	Ledger    string        `json:"ledger"`
 	Head      events.Head   `json:"head"`

@@ -25,7 +25,7 @@ func TestInputsOfARemovalOutlastZarfsRemovalsAndNotItsDeploys(t *testing.T) {
 	p := withOnRemove("curl https://ann:hunter2@sso", events.Concealment{Secrets: []string{"hunter2"}})
 	s := encode(t, p)
 	assert.Contains(t, string(s.Data["decklog"]), `"format":3`, "an earlier decklog would run it without them")
-	assert.Contains(t, string(encode(t, ready("a")).Data["decklog"]), `"format":1`)
+	assert.Contains(t, string(encode(t, ready("a")).Data["decklog"]), `"format":3`, "an earlier decklog would drop what it has no field for")
 	assert.Equal(t, p.Definition.Components, decode(t, s).Package.Definition.Components)
 
 	s.Data["data"] = append(s.Data["data"], ' ')
@@ -45,6 +45,6 @@ func TestSecretCompletesOnlyWhatALedgerLacks(t *testing.T) {
 
 	// An earlier decklog has adopted the secret, less the credentials in its URLs.
 	stored, cut := decode(t, encode(t, whole)), withOnRemove("rm", events.Concealment{})
-	cut.Definition.Components[0].Removal, cut.Adopted = nil, stored.Fingerprint
+	cut.Definition.Components[0].Removal, cut.Adopted = nil, contentHash(encode(t, whole))
 	assert.True(t, stored.Completes(cut))
 }
