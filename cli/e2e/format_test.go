@@ -1,13 +1,17 @@
 package e2e
 
 import (
+	"archive/zip"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -19,23 +23,43 @@ import (
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/projector"
+	"github.com/decklog/decklog/projector/secret"
 )
 
-// format1 holds what a released version wrote and answered. Nothing in it is ever written again.
-const format1 = "testdata/format1"
+// These hold what released versions wrote and answered. Nothing in them is ever written again.
+var (
+	// format1 is of commit 0632632.
+	format1 = os.DirFS("testdata/format1")
+	// format2 is of commit 2c7ddc7, which added the secret's format 2. Its history has an upgrade that fails, a rollback,
+	// a removal, a definition that exceeds an event, and a deploy of blog that was killed and is still open.
+	format2 = sync.OnceValues(func() (*zip.ReadCloser, error) { return zip.OpenReader("testdata/format2.zip") })
+)
 
-func (e *env) released(name string) string {
-	content, err := os.ReadFile(filepath.Join(format1, name))
+func (e *env) fixture(from fs.FS, name string) string {
+	content, err := fs.ReadFile(from, name)
 	require.NoError(e, err)
 	return string(content)
 }
 
-// withReleasedHome returns a machine with that home, whose cluster is long gone.
-func withReleasedHome(t *testing.T) *env {
+func (e *env) released(name string) string { return e.fixture(format1, name) }
+
+func withReleasedHome(t *testing.T) *env { return withHomeOf(t, format1) }
+
+// withHomeOf returns a machine with a fixture's home, whose cluster is long gone.
+func withHomeOf(t *testing.T, fixture fs.FS) *env {
 	e := newEnv(t).otherMachine()
 	e.vars, e.state = nil, "zarf"
-	require.NoError(t, os.CopyFS(e.home, os.DirFS(filepath.Join(format1, "home"))))
+	home, err := fs.Sub(fixture, "home")
+	require.NoError(t, err)
+	require.NoError(t, os.CopyFS(e.home, home))
 	return e
+}
+
+func openFormat2(t *testing.T) fs.FS {
+	fixture, err := format2()
+	require.NoError(t, err)
+	return fixture
 }
 
 // assertCovers checks that got has every field of want with the same value. It may have more fields.
@@ -56,14 +80,23 @@ func assertCovers(t *testing.T, path string, want, got json.RawMessage) {
 	}
 }
 
-func (e *env) expectReleasedAnswers() {
-	for name, args := range map[string][]string{
-		"list.json": {"list", "--all"}, "failed.json": {"failed", "--all"}, "status.json": {"status", "shop", "--at", "2100-01-01"},
-	} {
-		answer := e.ok(append(args, "--all-clusters", "-o", "json")...).stdout
-		assertCovers(e.T, name, []byte(e.released(name)), []byte(answer))
+// expectAnswers checks that queries say all that they said in a fixture. Statuses has the file for each package.
+func (e *env) expectAnswers(fixture fs.FS, statuses map[string]string, flags ...string) {
+	queries := map[string][]string{"list.json": {"list", "--all"}, "failed.json": {"failed", "--all"}}
+	for name, file := range statuses {
+		queries[file] = []string{"status", name, "--at", "2100-01-01"}
+	}
+	for file, args := range queries {
+		answer := e.ok(slices.Concat(args, flags, []string{"--all-clusters", "-o", "json"})...).stdout
+		assertCovers(e.T, file, []byte(e.fixture(fixture, file)), []byte(answer))
 	}
 }
+
+func (e *env) expectReleasedAnswers() {
+	e.expectAnswers(format1, map[string]string{"shop": "status.json"})
+}
+
+var format2Statuses = map[string]string{"shop": "status-shop.json", "large": "status-large.json", "blog": "status-blog.json"}
 
 func TestFormat1LedgerOpensWhole(t *testing.T) {
 	e := withReleasedHome(t)
@@ -89,18 +122,92 @@ func TestFormat1MirrorRestores(t *testing.T) {
 	e.expectReleasedAnswers()
 }
 
-func TestFormat1SecretIsTakenOver(t *testing.T) {
-	e := newEnv(t)
-	stored := decode[corev1.Secret](e, e.released("secret.json"))
+// takeOver puts a fixture's secret in the cluster, and returns the status that its writer gave and the one that it has here.
+func (e *env) takeOver(storedSecret, storedStatus string) (want, got view.Package) {
+	stored := decode[corev1.Secret](e, storedSecret)
 	stored.Namespace = e.state
 	e.kubectl("create", "namespace", e.state)
-	_, err := e.client.CoreV1().Secrets(e.state).Create(t.Context(), &stored, metav1.CreateOptions{})
-	require.NoError(t, err)
+	_, err := e.client.CoreV1().Secrets(e.state).Create(e.Context(), &stored, metav1.CreateOptions{})
+	require.NoError(e, err)
 
 	e.ok("list", "--refresh")
-	want, got := decode[view.Package](e, e.released("status.json")), e.status()
+	want = decode[view.Package](e, storedStatus)
+	got = decode[view.Package](e, e.ok("status", want.Name, "-o", "json", "--check-timeout=0").stdout)
 	want.Cluster, want.Server, want.StateNamespace = got.Cluster, got.Server, got.StateNamespace
+	return want, got
+}
+
+func TestFormat1SecretIsTakenOver(t *testing.T) {
+	e := newEnv(t)
+	want, got := e.takeOver(e.released("secret.json"), e.released("status.json"))
 	assert.Equal(t, want.Summary, got.Summary)
+}
+
+func TestFormat2HomeOpensWhole(t *testing.T) {
+	fixture := openFormat2(t)
+	e := withHomeOf(t, fixture).withoutDaemon()
+	history := e.fixture(fixture, "history.jsonl")
+	assert.Equal(t, history, e.export("--all-clusters"))
+	assert.Equal(t, history, e.export("--fleet"))
+	e.expectAnswers(fixture, format2Statuses)
+	e.expectAnswers(fixture, nil, "--fleet")
+	assert.Contains(t, e.ok("ledger", "verify").stdout, "the mirror at the embedded server: agrees up to event 101")
+
+	e.ok("recover", "blog", "--abandon", "--yes")
+	assert.True(t, strings.HasPrefix(e.export("--all-clusters"), history))
+}
+
+func TestFormat2CopiesRestore(t *testing.T) {
+	for _, file := range []string{"", "backup.db", "history.jsonl"} {
+		t.Run(cmp.Or(file, "mirror"), func(t *testing.T) {
+			fixture := openFormat2(t)
+			e := withHomeOf(t, fixture).withoutDaemon()
+			require.NoError(t, os.Remove(ledger.File(e.home)))
+			if file == "" {
+				e.ok("ledger", "restore")
+			} else {
+				e.ok("ledger", "restore", e.write(file, e.fixture(fixture, file)))
+			}
+			assert.True(t, strings.HasPrefix(e.export("--all-clusters"), e.fixture(fixture, "history.jsonl")))
+			e.expectAnswers(fixture, format2Statuses)
+			e.ok("recover", "blog", "--abandon", "--yes")
+		})
+	}
+}
+
+func TestFormat2SecretsAreTakenOver(t *testing.T) {
+	for name, mark := range map[string]string{"shop": `{"format":1,`, "large": `{"format":2,`} {
+		t.Run(name, func(t *testing.T) {
+			e, fixture := newEnv(t), openFormat2(t)
+			stored := e.fixture(fixture, "secret-"+name+".json")
+			require.Contains(t, string(decode[corev1.Secret](e, stored).Data["decklog"]), mark)
+			want, got := e.takeOver(stored, e.fixture(fixture, format2Statuses[name]))
+			assert.Equal(t, want.Summary, got.Summary)
+			assert.Equal(t, want.Components[0].Charts[0].Revision, got.Components[0].Charts[0].Revision)
+			assert.Len(t, got.Good, len(want.Good))
+		})
+	}
+}
+
+// A secret that differed from the fold would be reported as edited, and written again.
+func TestFormat2SecretsStillMatchTheirLedger(t *testing.T) {
+	fixture := openFormat2(t)
+	e := &env{T: t}
+	log := func(yield func(events.Event, error) bool) {
+		for _, event := range eventsIn(e, e.fixture(fixture, "history.jsonl")) {
+			if !yield(event, nil) {
+				return
+			}
+		}
+	}
+	for _, name := range []string{"shop", "large"} {
+		folded, err := projector.Replay(log, func(event events.Event) bool { return event.Package == name })
+		require.NoError(t, err)
+		want, err := secret.Encode(folded[0])
+		require.NoError(t, err)
+		stored := decode[corev1.Secret](e, e.fixture(fixture, "secret-"+name+".json"))
+		assert.Equal(t, secret.Fingerprint(want), secret.Fingerprint(&stored), name)
+	}
 }
 
 func TestReadOnlyFileAnswersThoughItsStateIsNotThisVersions(t *testing.T) {
