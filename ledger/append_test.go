@@ -33,6 +33,7 @@ func requireWholePairs(t *testing.T, l *ledger.Ledger) {
 }
 
 func TestAppendChainsAndStores(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	l := open(t, dir)
 	sealed := append(add(t, l, note("shop", "a"), note("blog", "b")), add(t, l, note("shop", "c"))...)
@@ -49,6 +50,7 @@ func TestAppendChainsAndStores(t *testing.T) {
 }
 
 func TestAppendIsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		last events.Event
 		want error
@@ -68,6 +70,7 @@ func TestAppendIsAllOrNothing(t *testing.T) {
 }
 
 func TestAppendOfNothingLeavesTheFileAlone(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 1)
 	before := contents(t, l)
 	assert.Empty(t, add(t, l))
@@ -75,6 +78,7 @@ func TestAppendOfNothingLeavesTheFileAlone(t *testing.T) {
 }
 
 func TestAppendOutlivesItsContext(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 0)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -84,6 +88,7 @@ func TestAppendOutlivesItsContext(t *testing.T) {
 }
 
 func TestAppendNeverOverwrites(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 2)
 	tamper(t, l, "meta", drop("head"))
 	_, err := l.Append(t.Context(), just(note("shop", "again")))
@@ -91,6 +96,7 @@ func TestAppendNeverOverwrites(t *testing.T) {
 }
 
 func TestConcurrentAppends(t *testing.T) {
+	t.Parallel()
 	const writers, each = 12, 10
 	dir := t.TempDir()
 	handles := []*ledger.Ledger{open(t, dir), open(t, dir)}
@@ -126,6 +132,7 @@ func inOneBatch(t *testing.T, l *ledger.Ledger, deciders ...ledger.Decide) []err
 }
 
 func TestFailureStaysWithItsOwnAppend(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 0)
 	refused := errors.New("refused")
 	errs := inOneBatch(t, l,

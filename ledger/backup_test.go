@@ -51,6 +51,7 @@ func linesOf(list []events.Event) (lines [][]byte) {
 }
 
 func TestBackupIsAPrefixWhileWritersGoOn(t *testing.T) {
+	t.Parallel()
 	l, path := filled(t, 2*ledger.PageEvents), filepath.Join(t.TempDir(), "backup")
 	writing, stop := context.WithCancel(t.Context())
 	var writer sync.WaitGroup
@@ -76,6 +77,7 @@ func TestBackupIsAPrefixWhileWritersGoOn(t *testing.T) {
 }
 
 func TestBackupReplacesOnlyWhatItContains(t *testing.T) {
+	t.Parallel()
 	l, theirs := filled(t, 2), filepath.Join(t.TempDir(), "theirs")
 	_, err := filled(t, 1).Backup(t.Context(), theirs)
 	require.NoError(t, err)
@@ -91,6 +93,7 @@ func TestBackupReplacesOnlyWhatItContains(t *testing.T) {
 }
 
 func TestDamageIsNotBackedUp(t *testing.T) {
+	t.Parallel()
 	for seq := uint64(1); seq <= 3; seq++ {
 		l, path := filled(t, 3), filepath.Join(t.TempDir(), "backup")
 		tamper(t, l, "events", replace(seq, "sound", "forged"))
@@ -101,6 +104,7 @@ func TestDamageIsNotBackedUp(t *testing.T) {
 }
 
 func TestLedgerThatHasLostItsHeadDoesNotPassForEmpty(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 3)
 	tamper(t, l, "meta", drop("head"))
 	_, err := l.Backup(t.Context(), filepath.Join(t.TempDir(), "backup"))
@@ -108,6 +112,7 @@ func TestLedgerThatHasLostItsHeadDoesNotPassForEmpty(t *testing.T) {
 }
 
 func TestRestoreContinuesUnderANewIDAndKeepsTheOldFile(t *testing.T) {
+	t.Parallel()
 	parent, old := filled(t, ledger.PageEvents+1), filled(t, 2)
 	dir, history := filepath.Dir(old.Path()), all(t, parent)
 	replaced := all(t, old)
@@ -132,6 +137,7 @@ func TestRestoreContinuesUnderANewIDAndKeepsTheOldFile(t *testing.T) {
 }
 
 func TestRestoreOfBadEventsChangesNothing(t *testing.T) {
+	t.Parallel()
 	l, history := filled(t, 2), all(t, filled(t, 3))
 	dir := filepath.Dir(l.Path())
 	_, err := restore(t, dir, each(slices.Delete(history, 1, 2)))
@@ -146,6 +152,7 @@ func TestRestoreOfBadEventsChangesNothing(t *testing.T) {
 }
 
 func TestExportVerifiesAsShellsSaveIt(t *testing.T) {
+	t.Parallel()
 	history := all(t, filled(t, 3))
 	text := bytes.Join(linesOf(history), []byte("\r\n"))
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text)
@@ -162,6 +169,7 @@ func TestExportVerifiesAsShellsSaveIt(t *testing.T) {
 }
 
 func TestTamperingWithAnExportIsNamed(t *testing.T) {
+	t.Parallel()
 	l := linesOf(all(t, filled(t, 4)))
 	changed := func(line []byte, old string) []byte { return bytes.Replace(line, []byte(old), []byte(old+"0"), 1) }
 	for want, lines := range map[string][][]byte{

@@ -22,6 +22,7 @@ func repaired(t *testing.T, l *ledger.Ledger) bool {
 }
 
 func TestRepairMendsOnlyWhatIsDerived(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 3)
 	for bucket, damage := range map[string]edit{"index": drop("pshop\x00" + seqKey(2)), stateBucket: put("blog", "1"), "meta": drop("projection")} {
 		tamper(t, l, bucket, damage)
@@ -39,6 +40,7 @@ func TestRepairMendsOnlyWhatIsDerived(t *testing.T) {
 }
 
 func TestNewIndexSpansCommitsAndTakesTheOldOnesPages(t *testing.T) {
+	t.Parallel()
 	const n = ledger.IndexBatch/3 + 1
 	l := filled(t, 0)
 	for range n / ledger.PageEvents {
@@ -78,6 +80,7 @@ func reopenWith(t *testing.T, l *ledger.Ledger, hook func(events.Event)) *ledger
 }
 
 func TestStagedEventsAreAppliedInOrder(t *testing.T) {
+	t.Parallel()
 	const n = 4*ledger.PageEvents + 1
 	var order []uint64
 	verified(t, reopenWith(t, filled(t, n), func(e events.Event) { order = append(order, e.Seq) }))
@@ -86,12 +89,14 @@ func TestStagedEventsAreAppliedInOrder(t *testing.T) {
 }
 
 func TestPanicInABackgroundFoldIsABugAndNoDamage(t *testing.T) {
+	t.Parallel()
 	_, err := reopenWith(t, filled(t, 1), func(events.Event) { panic("oops") }).Verify(t.Context())
 	require.ErrorContains(t, err, "a bug in decklog")
 	assert.NotErrorIs(t, err, ledger.ErrDamaged)
 }
 
 func TestRepairTakesInWhatIsAppendedMeanwhile(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 3)
 	tamper(t, l, stateBucket, put("shop", "70"))
 	var appending sync.WaitGroup

@@ -40,6 +40,7 @@ func assertRefused(t *testing.T, l *ledger.Ledger, want error) {
 }
 
 func TestOpenCreatesAPrivateLedgerOnce(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "state", "decklog")
 	l := open(t, dir)
 	assert.Regexp(t, `^[a-z2-7]{16}$`, l.ID())
@@ -54,18 +55,21 @@ func TestOpenCreatesAPrivateLedgerOnce(t *testing.T) {
 }
 
 func TestOpenIgnoresATornCreation(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "ledger.db.new"), []byte("torn"), 0o600))
 	assert.Zero(t, verified(t, open(t, dir)))
 }
 
 func TestNewerFormatIsRefusedUntouched(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 2)
 	tamper(t, l, "meta", put("format", strconv.Itoa(ledger.Format+1)))
 	assertRefused(t, l, ledger.ErrNewerFormat)
 }
 
 func TestFirstAppendRaisesAnEarlierFormat(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 2)
 	tamper(t, l, "meta", put("format", "1"))
 	assert.Equal(t, 2, verified(t, l))
@@ -77,6 +81,7 @@ func TestFirstAppendRaisesAnEarlierFormat(t *testing.T) {
 }
 
 func TestForeignDatabaseIsRefused(t *testing.T) {
+	t.Parallel()
 	for _, bucket := range []string{"meta", "events"} {
 		l := filled(t, 2)
 		tamper(t, l, bucket, func(b *bolt.Bucket) error { return b.Tx().DeleteBucket([]byte(bucket)) })
@@ -85,6 +90,7 @@ func TestForeignDatabaseIsRefused(t *testing.T) {
 }
 
 func TestDamagedFileIsRefused(t *testing.T) {
+	t.Parallel()
 	page := os.Getpagesize()
 	for name, damage := range map[string]func([]byte) []byte{
 		"empty":             func([]byte) []byte { return nil },
@@ -113,6 +119,7 @@ func TestDamagedFileIsRefused(t *testing.T) {
 }
 
 func TestCallersPanicIsNotDamage(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 1)
 	err := l.View(t.Context(), func(v *ledger.View) error {
 		for range v.Scan("") {
@@ -126,6 +133,7 @@ func TestCallersPanicIsNotDamage(t *testing.T) {
 }
 
 func TestCorruptPageUnderACallersFunctionIsDamage(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 300)
 	var root int
 	tamper(t, l, "events", func(b *bolt.Bucket) error {
@@ -149,6 +157,7 @@ func TestCorruptPageUnderACallersFunctionIsDamage(t *testing.T) {
 }
 
 func TestHandleDoesNotOutliveItsFile(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 1)
 	require.NoError(t, os.Remove(l.Path()))
 	_, err := l.Append(t.Context(), just(note("shop", "lost")))

@@ -21,6 +21,7 @@ import (
 // A flip may land where nothing is read. One in the newer of bbolt's two meta
 // pages looks like a torn commit and undoes that, which only a witness can tell.
 func TestFlippedBitIsNamedOrHarmless(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 60)
 	add(t, l, note("shop", "last"))
 	sound, want := contents(t, l), collect(t, l.Events(t.Context(), ledger.Query{}))

@@ -34,6 +34,7 @@ func TestWaitForAnotherProgramIsExplainedAndCanBeStopped(t *testing.T) {
 }
 
 func TestDerivingCanBeStopped(t *testing.T) {
+	t.Parallel()
 	l := openVersion(t, filled(t, 3), 10)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

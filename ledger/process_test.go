@@ -60,7 +60,8 @@ type writer struct {
 func startWriter(t *testing.T, dir string, appends int) writer {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env, cmd.Stderr = append(os.Environ(), homeVariable+"="+dir), os.Stderr
+	cmd.Env = append(os.Environ(), homeVariable+"="+dir, "GORACE=atexit_sleep_ms=0") // the detector would linger for a second
+	cmd.Stderr = os.Stderr
 	cmd.Stdin = strings.NewReader(strings.Repeat("\n", appends))
 	out, err := cmd.StdoutPipe()
 	require.NoError(t, err)
@@ -78,6 +79,7 @@ func (w writer) await(n int) (hashes []string) {
 }
 
 func TestSixteenProcessesAppendWhileBeingKilled(t *testing.T) {
+	t.Parallel()
 	const writers, lives, endless = 16, 3, 1 << 16
 	dir := filepath.Join(t.TempDir(), "home") // they also race to create it
 	heard := make([][]string, writers)

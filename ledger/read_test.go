@@ -16,6 +16,7 @@ import (
 )
 
 func TestQueries(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 0)
 	add(t, l,
 		draft("shop", "op1", "Started"),
@@ -46,6 +47,7 @@ func TestQueries(t *testing.T) {
 }
 
 func TestReadsCrossPages(t *testing.T) {
+	t.Parallel()
 	const n = 2*ledger.PageEvents + 1
 	l := filled(t, n)
 	add(t, l, draft("shop", "", "Rare"))
@@ -62,6 +64,7 @@ func TestReadsCrossPages(t *testing.T) {
 }
 
 func TestLargeEventsMakeShortPagesAndNoLockIsHeldBetween(t *testing.T) {
+	t.Parallel()
 	const n = 10
 	l := filled(t, 0)
 	for range n {
@@ -79,6 +82,7 @@ func TestLargeEventsMakeShortPagesAndNoLockIsHeldBetween(t *testing.T) {
 }
 
 func TestCancelEndsALongRead(t *testing.T) {
+	t.Parallel()
 	l := filled(t, ledger.PageEvents+1)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -90,6 +94,7 @@ func TestCancelEndsALongRead(t *testing.T) {
 }
 
 func TestReadsStopAtAMissingEvent(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 3)
 	tamper(t, l, "events", drop(seqKey(2)))
 	for _, all := range []iter.Seq2[events.Event, error]{l.Events(t.Context(), ledger.Query{}), l.Follow(t.Context(), ledger.Query{})} {
@@ -104,6 +109,7 @@ func TestReadsStopAtAMissingEvent(t *testing.T) {
 }
 
 func TestBackwardReadsOnlyWhatTheIndexNames(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 0)
 	add(t, l, note("shop", ""), note("blog", ""), note("shop", ""))
 	tamper(t, l, "events", drop(seqKey(2)))
@@ -117,6 +123,7 @@ func TestBackwardReadsOnlyWhatTheIndexNames(t *testing.T) {
 }
 
 func TestFollow(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	l := open(t, dir)
 	add(t, l, note("shop", "old"), note("blog", "other"))
@@ -146,6 +153,7 @@ func TestFollow(t *testing.T) {
 }
 
 func TestScan(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 0)
 	add(t, l, note("b/2", ""), note("b/2", ""), note("b/1", ""), note("a", ""), note("c", ""), note("b/3", ""))
 	add(t, l, draft("b/3", "", forget))

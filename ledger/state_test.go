@@ -42,6 +42,7 @@ func (f counted) Apply(e events.Event) error {
 }
 
 func TestAnotherFoldDerivesItsStateOnce(t *testing.T) {
+	t.Parallel()
 	later := openVersion(t, filled(t, 20), 10)
 	for n := 21; n <= 23; n++ {
 		add(t, later.Ledger, note("shop", "more"))
@@ -51,6 +52,7 @@ func TestAnotherFoldDerivesItsStateOnce(t *testing.T) {
 }
 
 func TestFoldsThatTakeTurnsNeverSeeEachOthersState(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 20)
 	older, newer := openVersion(t, l, 2), openVersion(t, l, 10)
 	n := 20
@@ -64,6 +66,7 @@ func TestFoldsThatTakeTurnsNeverSeeEachOthersState(t *testing.T) {
 }
 
 func TestIndexThatAKilledProcessLeftHalfMadeIsNotTrusted(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 3)
 	tamper(t, l, "meta", drop("projection"))
 	tamper(t, l, "index", drop("pshop\x00"+seqKey(2)))
@@ -71,6 +74,7 @@ func TestIndexThatAKilledProcessLeftHalfMadeIsNotTrusted(t *testing.T) {
 }
 
 func TestStateThatIsBehindIsNeverUsed(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 3)
 	first := all(t, l)[0]
 	tamper(t, l, "meta", put(stateBucket, seqKey(1)+first.Head().Hash))
@@ -80,12 +84,14 @@ func TestStateThatIsBehindIsNeverUsed(t *testing.T) {
 }
 
 func TestStateThatFollowedOtherEventsIsDerivedAgain(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 3)
 	tamper(t, l, "meta", put(stateBucket, seqKey(2)+events.Hash(nil)))
 	assert.Equal(t, 3, shopTally(t, l))
 }
 
 func TestFileKeepsOnlyTheLastFoldsState(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 1)
 	tamper(t, l, "meta", func(meta *bolt.Bucket) error {
 		_, err := meta.Tx().CreateBucket([]byte("state")) // as the first release named it

@@ -36,6 +36,7 @@ func requireNamed(t *testing.T, l *ledger.Ledger, want string) {
 }
 
 func TestVerifyReturnsTheHead(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 0)
 	assert.Zero(t, verified(t, l))
 
@@ -46,6 +47,7 @@ func TestVerifyReturnsTheHead(t *testing.T) {
 }
 
 func TestVerifyNamesTheEvent(t *testing.T) {
+	t.Parallel()
 	for seq := uint64(1); seq <= 5; seq++ {
 		for name, tc := range map[string]struct {
 			edit edit
@@ -70,6 +72,7 @@ func TestVerifyNamesTheEvent(t *testing.T) {
 }
 
 func TestVerifyNamesReorderedEvents(t *testing.T) {
+	t.Parallel()
 	for _, pair := range [][2]uint64{{1, 2}, {2, 4}, {4, 5}} {
 		l := filled(t, 5)
 		tamper(t, l, "events", swap(pair[0], pair[1]))
@@ -78,12 +81,14 @@ func TestVerifyNamesReorderedEvents(t *testing.T) {
 }
 
 func TestVerifyNamesAnEventBeyondTheHead(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 2)
 	tamper(t, l, "events", put(seqKey(3), "{}"))
 	requireNamed(t, l, "event 3 lies beyond the recorded head")
 }
 
 func TestVerifyCrossesPages(t *testing.T) {
+	t.Parallel()
 	l := filled(t, ledger.PageEvents+2)
 	require.Equal(t, ledger.PageEvents+2, verified(t, l))
 	tamper(t, l, "events", replace(ledger.PageEvents, "sound", "forged"))
@@ -91,6 +96,7 @@ func TestVerifyCrossesPages(t *testing.T) {
 }
 
 func TestRepairDoesNotHideTampering(t *testing.T) {
+	t.Parallel()
 	l := filled(t, 3)
 	tamper(t, l, "events", replace(2, "shop", "blog"))
 	_, err := l.Repair(t.Context())
@@ -99,6 +105,7 @@ func TestRepairDoesNotHideTampering(t *testing.T) {
 }
 
 func TestWrongDerivedDataIsNamedAndRepaired(t *testing.T) {
+	t.Parallel()
 	for want, tc := range map[string]struct {
 		bucket string
 		edit   edit
@@ -127,6 +134,7 @@ func TestWrongDerivedDataIsNamedAndRepaired(t *testing.T) {
 }
 
 func TestLostDerivedDataIsRebuiltOnUse(t *testing.T) {
+	t.Parallel()
 	for _, bucket := range []string{"index", stateBucket} {
 		l := filled(t, 3)
 		tamper(t, l, bucket, func(b *bolt.Bucket) error { return b.Tx().DeleteBucket([]byte(bucket)) })

@@ -11,6 +11,7 @@ import (
 )
 
 func TestWitnesses(t *testing.T) {
+	t.Parallel()
 	// The child is restored from the parent's first three events, and its own are 4 to 6.
 	parent, dir := all(t, filled(t, 5)), t.TempDir()
 	_, err := restore(t, dir, each(parent[:3]))

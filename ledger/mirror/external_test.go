@@ -21,6 +21,8 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
+	"github.com/decklog/decklog/ledger/mirror/internal/mirrortest"
 )
 
 // external starts a server as its operator would have set it up.
@@ -31,7 +33,7 @@ func external(t *testing.T, opts *server.Options) *server.Server {
 	require.NoError(t, err)
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-	require.True(t, s.ReadyForConnections(timeout))
+	require.True(t, s.ReadyForConnections(mirrortest.Timeout))
 	return s
 }
 
@@ -41,38 +43,32 @@ func saved(t *testing.T, content []byte) string {
 	return path
 }
 
-// must is for steps of a set-up that only a broken machine would fail.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // requireNeeded checks that a config works, and that a lesser one does not.
 func requireNeeded(t *testing.T, config, lesser mirror.Config, wantError string) {
 	t.Helper()
-	l := newLedger(t)
-	add(t, l, notes(2)...)
-	refused := dial(t, lesser).Publisher(l)
+	l := mirrortest.NewLedger(t)
+	mirrortest.Append(t, l, mirrortest.Notes(2)...)
+	refused := mirrortest.Dial(t, lesser).Publisher(l)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		assert.Regexp(c, "(?i)"+wantError, fmt.Sprint(refused.Sync(t.Context())))
-	}, timeout, tick)
-	require.NoError(t, dial(t, config).Publisher(l).Sync(t.Context()))
+	}, mirrortest.Timeout, mirrortest.Tick)
+	require.NoError(t, mirrortest.Dial(t, config).Publisher(l).Sync(t.Context()))
 }
 
 func TestToken(t *testing.T) {
+	t.Parallel()
 	url := external(t, &server.Options{Authorization: "hunter2"}).ClientURL()
 	requireNeeded(t, mirror.Config{URL: url, Token: "hunter2"}, mirror.Config{URL: url}, "authorization")
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	require.NoError(t, err)
-	url := external(t, &server.Options{TLSTimeout: timeout.Seconds(), TLSConfig: &tls.Config{
-		Certificates: []tls.Certificate{must(tls.X509KeyPair(chain, key))}, ClientAuth: tls.RequireAnyClientCert,
+	url := external(t, &server.Options{TLSTimeout: mirrortest.Timeout.Seconds(), TLSConfig: &tls.Config{
+		Certificates: []tls.Certificate{mirrortest.Must(tls.X509KeyPair(chain, key))}, ClientAuth: tls.RequireAnyClientCert,
 		VerifyPeerCertificate: func(raw [][]byte, _ [][]*x509.Certificate) error {
-			return must(x509.ParseCertificate(raw[0])).VerifyHostname("127.0.0.1")
+			return mirrortest.Must(x509.ParseCertificate(raw[0])).VerifyHostname("127.0.0.1")
 		},
 	}}).ClientURL()
 	config := mirror.Config{URL: url, CA: saved(t, chain), Cert: saved(t, chain), Key: saved(t, key)}
@@ -81,25 +77,27 @@ func TestTLS(t *testing.T) {
 }
 
 func TestCredentialsFile(t *testing.T) {
-	operator, resolver := must(nkeys.CreateOperator()), &server.MemAccResolver{}
+	t.Parallel()
+	operator, resolver := mirrortest.Must(nkeys.CreateOperator()), &server.MemAccResolver{}
 	account := func(limits jwt.JetStreamLimits) nkeys.KeyPair {
-		keys := must(nkeys.CreateAccount())
-		claims := jwt.NewAccountClaims(must(keys.PublicKey()))
+		keys := mirrortest.Must(nkeys.CreateAccount())
+		claims := jwt.NewAccountClaims(mirrortest.Must(keys.PublicKey()))
 		claims.Limits.JetStreamLimits = limits
-		require.NoError(t, resolver.Store(claims.Subject, must(claims.Encode(operator))))
+		require.NoError(t, resolver.Store(claims.Subject, mirrortest.Must(claims.Encode(operator))))
 		return keys
 	}
 	system, team := account(jwt.JetStreamLimits{}), account(jwt.JetStreamLimits{MemoryStorage: -1, DiskStorage: -1, Streams: -1, Consumer: -1})
-	user := must(nkeys.CreateUser())
-	credentials := must(jwt.FormatUserConfig(must(jwt.NewUserClaims(must(user.PublicKey())).Encode(team)), must(user.Seed())))
+	user := mirrortest.Must(nkeys.CreateUser())
+	credentials := mirrortest.Must(jwt.FormatUserConfig(mirrortest.Must(jwt.NewUserClaims(mirrortest.Must(user.PublicKey())).Encode(team)), mirrortest.Must(user.Seed())))
 
 	url := external(t, &server.Options{
-		TrustedKeys: []string{must(operator.PublicKey())}, AccountResolver: resolver, SystemAccount: must(system.PublicKey()),
+		TrustedKeys: []string{mirrortest.Must(operator.PublicKey())}, AccountResolver: resolver, SystemAccount: mirrortest.Must(system.PublicKey()),
 	}).ClientURL()
 	requireNeeded(t, mirror.Config{URL: url, Credentials: saved(t, credentials)}, mirror.Config{URL: url}, "authorization")
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
+	t.Parallel()
 	for want, config := range map[string]mirror.Config{
 		"1 to 5 replicas":      {Replicas: 7},
 		"go together":          {Cert: saved(t, nil)},
@@ -118,11 +116,11 @@ func cluster(t *testing.T) (nodes []*server.Server, urls string) {
 	var routes, clients []string
 	var reserved []net.Listener
 	for range 3 {
-		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		listener := mirrortest.Must(net.Listen("tcp", "127.0.0.1:0"))
 		reserved, routes = append(reserved, listener), append(routes, "nats://"+listener.Addr().String())
 	}
 	for i, listener := range reserved {
-		port := must(net.ResolveTCPAddr("tcp", listener.Addr().String())).Port
+		port := mirrortest.Must(net.ResolveTCPAddr("tcp", listener.Addr().String())).Port
 		require.NoError(t, listener.Close())
 		node := external(t, &server.Options{
 			ServerName: fmt.Sprint("node", i), Routes: server.RoutesFromStr(strings.Join(routes, ",")),
@@ -134,38 +132,39 @@ func cluster(t *testing.T) (nodes []*server.Server, urls string) {
 }
 
 func TestClusterThatLosesItsLeaderLosesNothing(t *testing.T) {
+	t.Parallel()
 	nodes, urls := cluster(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	l, m := newLedger(t), dial(t, mirror.Config{URL: urls, Replicas: 3})
+	l, m := mirrortest.NewLedger(t), mirrortest.Dial(t, mirror.Config{URL: urls, Replicas: 3})
 	require.NoError(t, m.Publisher(l).Flush(ctx))
-	behind := func() uint64 { return must(mirror.LagOf(ctx, l, mirror.Config{URL: urls})).Events }
+	behind := func() uint64 { return mirrortest.Must(mirror.LagOf(ctx, l, mirror.Config{URL: urls})).Events }
 	leader := -1
 	require.Eventually(t, func() bool {
 		leader = slices.IndexFunc(nodes, func(s *server.Server) bool {
 			return s.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, mirror.Stream)
 		})
 		return leader >= 0
-	}, timeout, tick)
+	}, mirrortest.Timeout, mirrortest.Tick)
 
 	// The leader goes once it has acknowledged some events, with more on their way and more to come.
 	const burst = 1500
-	projection, _ := digesting()
-	add(t, l, notes(1)...)
+	projection, _ := mirrortest.Digesting()
+	mirrortest.Append(t, l, mirrortest.Notes(1)...)
 	require.NoError(t, m.Publisher(l).Flush(ctx))
-	must(m.RebuildState(ctx, projection))
-	add(t, l, notes(burst)...)
+	mirrortest.Must(fleet.RebuildState(ctx, m, projection))
+	mirrortest.Append(t, l, mirrortest.Notes(burst)...)
 	run(t, m.Publisher(l))
-	require.Eventually(t, func() bool { return behind() < burst }, timeout, time.Millisecond)
+	require.Eventually(t, func() bool { return behind() < burst }, mirrortest.Timeout, time.Millisecond)
 	nodes[leader].Shutdown()
-	reader := dial(t, mirror.Config{URL: urls})
-	_, err := reader.State(ctx, projection)
+	reader := mirrortest.Dial(t, mirror.Config{URL: urls})
+	_, err := fleet.ReadState(ctx, reader, projection)
 	require.NoError(t, err, "a reader outlasts the election")
-	add(t, l, notes(burst)...)
-	require.Eventually(t, func() bool { return behind() == 0 }, 2*time.Minute, tick)
+	mirrortest.Append(t, l, mirrortest.Notes(burst)...)
+	require.Eventually(t, func() bool { return behind() == 0 }, 2*time.Minute, mirrortest.Tick)
 
-	assert.Equal(t, replayed(t, reader), must(reader.State(ctx, projection)))
-	fleet := must(reader.Fleet(ctx))
-	assert.Empty(t, fleet.Faults())
-	assert.True(t, assert.ObjectsAreEqual(history(t, l), collect(t, fleet.Chain(l.ID()))), "the survivors hold every event")
+	assert.Equal(t, mirrortest.Replayed(t, reader), mirrortest.Must(fleet.ReadState(ctx, reader, projection)))
+	f := mirrortest.Must(fleet.Read(ctx, reader))
+	assert.Empty(t, f.Faults())
+	assert.True(t, assert.ObjectsAreEqual(mirrortest.History(t, l), mirrortest.Collect(t, f.Chain(l.ID()))), "the survivors hold every event")
 }

@@ -12,28 +12,31 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
+	"github.com/decklog/decklog/ledger/mirror/internal/mirrortest"
 )
 
 type streamConfig = jetstream.StreamConfig
 
-// create makes the stream as its operator would.
-func (r reader) create(config streamConfig) {
-	r.t.Helper()
+// createStream makes the stream as its operator would.
+func createStream(t *testing.T, r mirrortest.Observer, config streamConfig) {
+	t.Helper()
 	config.Name = mirror.Stream
 	if config.Subjects == nil {
 		config.Subjects = []string{"decklog.*.*.*"}
 	}
-	_, err := r.CreateStream(r.t.Context(), config)
-	require.NoError(r.t, err)
+	_, err := r.CreateStream(t.Context(), config)
+	require.NoError(t, err)
 }
 
 func bounded(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), timeout)
+	ctx, cancel := context.WithTimeout(t.Context(), mirrortest.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
 
 func TestFlushFailsOnAStreamThatDoesNotKeepTheEvents(t *testing.T) {
+	t.Parallel()
 	for want, config := range map[string]streamConfig{
 		"retention is interest":                          {Retention: jetstream.InterestPolicy},
 		"retention is workqueue":                         {Retention: jetstream.WorkQueuePolicy},
@@ -44,9 +47,9 @@ func TestFlushFailsOnAStreamThatDoesNotKeepTheEvents(t *testing.T) {
 		"holds 0 of the 10 events: subject_transform":    {SubjectTransform: &jetstream.SubjectTransformConfig{Source: "decklog.>", Destination: "audit.>"}},
 	} {
 		t.Run(want, func(t *testing.T) {
-			l, m, r := setUp(t)
-			r.create(config)
-			add(t, l, notes(10)...)
+			l, m, r := mirrortest.SetUp(t)
+			createStream(t, r, config)
+			mirrortest.Append(t, l, mirrortest.Notes(10)...)
 			ctx := bounded(t)
 			for range 2 {
 				require.ErrorContains(t, m.Flush(ctx), want)
@@ -57,6 +60,7 @@ func TestFlushFailsOnAStreamThatDoesNotKeepTheEvents(t *testing.T) {
 }
 
 func TestEventThatTheStreamRefusesIsNamed(t *testing.T) {
+	t.Parallel()
 	for want, config := range map[string]streamConfig{
 		"event 4 .*maximum messages exceeded":    {MaxMsgs: 3, Discard: jetstream.DiscardNew},
 		"event 2 .*maximum messages per subject": {MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, DiscardNewPerSubject: true},
@@ -65,73 +69,80 @@ func TestEventThatTheStreamRefusesIsNamed(t *testing.T) {
 		"event 1 .*subjects":                     {Subjects: []string{"decklog.*"}},
 	} {
 		t.Run(want, func(t *testing.T) {
-			l, m, r := setUp(t)
-			r.create(config)
-			add(t, l, notes(10)...)
+			l, m, r := mirrortest.SetUp(t)
+			createStream(t, r, config)
+			mirrortest.Append(t, l, mirrortest.Notes(10)...)
 			assert.Regexp(t, want, m.Sync(t.Context()))
 		})
 	}
 }
 
 func TestSealedStreamIsFlushedOnlyIfItHasEverything(t *testing.T) {
-	l, m, r := setUp(t)
-	add(t, l, notes(2)...)
+	t.Parallel()
+	l, m, r := mirrortest.SetUp(t)
+	mirrortest.Append(t, l, mirrortest.Notes(2)...)
 	require.NoError(t, m.Sync(t.Context()))
-	config := r.stream().CachedInfo().Config
+	config := r.EventStream().CachedInfo().Config
 	config.Sealed = true
-	must(r.UpdateStream(t.Context(), config))
+	mirrortest.Must(r.UpdateStream(t.Context(), config))
 	require.NoError(t, m.Flush(bounded(t)))
 
-	add(t, l, notes(1)...)
+	mirrortest.Append(t, l, mirrortest.Notes(1)...)
 	assert.Regexp(t, "event 3 .*sealed", m.Sync(t.Context()))
 }
 
 func TestAcknowledgementOfAnotherStreamDoesNotCount(t *testing.T) {
-	l, m, r := setUp(t)
-	r.create(streamConfig{Subjects: []string{"other"}})
-	must(r.CreateStream(t.Context(), streamConfig{Name: "ALL", Subjects: []string{"decklog.>"}}))
-	add(t, l, notes(2)...)
+	t.Parallel()
+	l, m, r := mirrortest.SetUp(t)
+	createStream(t, r, streamConfig{Subjects: []string{"other"}})
+	mirrortest.Must(r.CreateStream(t.Context(), streamConfig{Name: "ALL", Subjects: []string{"decklog.>"}}))
+	mirrortest.Append(t, l, mirrortest.Notes(2)...)
 	require.ErrorContains(t, m.Flush(bounded(t)), "went to the stream ALL")
 	assert.Equal(t, 2, lag(t, l, r))
 }
 
 func TestFlushSendsAgainWhatWasTakenForADuplicate(t *testing.T) {
-	l, m, r := setUp(t)
-	r.create(streamConfig{})
-	must(r.Publish(t.Context(), "decklog.x.y.z", nil, jetstream.WithMsgID(l.ID()+"/2")))
-	sealed := add(t, l, notes(3)...)
+	t.Parallel()
+	l, m, r := mirrortest.SetUp(t)
+	createStream(t, r, streamConfig{})
+	mirrortest.Must(r.Publish(t.Context(), "decklog.x.y.z", nil, jetstream.WithMsgID(l.ID()+"/2")))
+	sealed := mirrortest.Append(t, l, mirrortest.Notes(3)...)
 	require.NoError(t, m.Flush(bounded(t)))
-	assert.Equal(t, sealed, collect(t, fleetOf(t, r).Chain(l.ID())))
+	assert.Equal(t, sealed, mirrortest.Collect(t, mirrortest.FleetOf(t, r).Chain(l.ID())))
 }
 
 func TestExpiredEventsAreNotSentAgainUnasked(t *testing.T) {
-	l, m, r := setUp(t)
-	r.create(streamConfig{MaxAge: 100 * time.Millisecond})
-	add(t, l, notes(4)...)
+	t.Parallel()
+	l, m, r := mirrortest.SetUp(t)
+	createStream(t, r, streamConfig{MaxAge: 100 * time.Millisecond})
+	mirrortest.Append(t, l, mirrortest.Notes(4)...)
 	require.NoError(t, m.Sync(t.Context()))
-	require.Eventually(t, func() bool { return r.stream().CachedInfo().State.Msgs == 0 }, timeout, tick)
+	require.Eventually(t, func() bool { return r.EventStream().CachedInfo().State.Msgs == 0 }, mirrortest.Timeout, mirrortest.Tick)
 	require.NoError(t, m.Sync(t.Context()))
-	assert.EqualValues(t, 4, r.stream().CachedInfo().State.LastSeq)
+	assert.EqualValues(t, 4, r.EventStream().CachedInfo().State.LastSeq)
 }
 
 func TestHoleIsMendedInAStreamWhoseLimitDropsNothing(t *testing.T) {
-	l, m, r := setUp(t)
-	r.create(streamConfig{MaxBytes: 1 << 20, Discard: jetstream.DiscardNew})
-	sealed := add(t, l, notes(4)...)
+	t.Parallel()
+	l, m, r := mirrortest.SetUp(t)
+	createStream(t, r, streamConfig{MaxBytes: 1 << 20, Discard: jetstream.DiscardNew})
+	sealed := mirrortest.Append(t, l, mirrortest.Notes(4)...)
 	require.NoError(t, m.Sync(t.Context()))
-	require.NoError(t, r.stream().DeleteMsg(t.Context(), 2))
+	require.NoError(t, r.EventStream().DeleteMsg(t.Context(), 2))
 	require.NoError(t, m.Sync(t.Context()))
-	assert.Equal(t, sealed, collect(t, fleetOf(t, r).Chain(l.ID())))
+	assert.Equal(t, sealed, mirrortest.Collect(t, mirrortest.FleetOf(t, r).Chain(l.ID())))
 }
 
 func TestRunWarnsOfALimit(t *testing.T) {
-	l, m, r := setUp(t)
-	r.create(streamConfig{MaxAge: time.Hour, Storage: jetstream.MemoryStorage})
-	add(t, l, notes(1)...)
+	t.Parallel()
+	l, m, r := mirrortest.SetUp(t)
+	createStream(t, r, streamConfig{MaxAge: time.Hour, Storage: jetstream.MemoryStorage})
+	mirrortest.Append(t, l, mirrortest.Notes(1)...)
 	assert.Regexp(t, "WARN.*max_age is 1h0m0s, storage is memory", run(t, m).next(t))
 }
 
 func TestReadingKeepsWithinTheServersLimits(t *testing.T) {
+	t.Parallel()
 	for name, tc := range map[string]struct {
 		server server.JSLimitOpts
 		stream streamConfig
@@ -145,15 +156,15 @@ func TestReadingKeepsWithinTheServersLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			url := external(t, &server.Options{JetStreamLimits: tc.server}).ClientURL()
-			readAt(t, url).create(tc.stream)
-			l, m := newLedger(t), dial(t, mirror.Config{URL: url})
+			createStream(t, mirrortest.WatchAt(t, url), tc.stream)
+			l, m := mirrortest.NewLedger(t), mirrortest.Dial(t, mirror.Config{URL: url})
 			// The large events make more than one request may bring.
-			sealed := add(t, l, slices.Concat(notes(1100), slices.Repeat(append(notes(1), sized(500_000)), 10))...)
+			sealed := mirrortest.Append(t, l, slices.Concat(mirrortest.Notes(1100), slices.Repeat(append(mirrortest.Notes(1), sized(500_000)), 10))...)
 			require.NoError(t, m.Publisher(l).Sync(t.Context()))
 			for range 2 {
-				fleet, err := m.Fleet(t.Context())
+				f, err := fleet.Read(t.Context(), m)
 				require.NoError(t, err)
-				assert.True(t, assert.ObjectsAreEqual(sealed, collect(t, fleet.Chain(l.ID()))))
+				assert.True(t, assert.ObjectsAreEqual(sealed, mirrortest.Collect(t, f.Chain(l.ID()))))
 			}
 		})
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/internal/mirrortest"
 )
 
 // lines is a log's destination. Each write is one record.
@@ -28,7 +29,7 @@ func (l lines) next(t *testing.T) string {
 	select {
 	case line := <-l:
 		return line
-	case <-time.After(timeout):
+	case <-time.After(mirrortest.Timeout):
 		require.FailNow(t, "nothing was logged")
 		return ""
 	}
@@ -44,51 +45,53 @@ func run(t *testing.T, m *mirror.Publisher) lines {
 }
 
 func TestRunOutlastsAnOutage(t *testing.T) {
-	l, dir := newLedger(t), t.TempDir()
-	server := serve(t, dir)
-	log := run(t, connect(t, l, server.URL()))
-	before := add(t, l, notes(2)...)
-	read(t, server).awaitLength(2)
+	l, dir := mirrortest.NewLedger(t), t.TempDir()
+	server := mirrortest.Serve(t, dir)
+	log := run(t, mirrortest.Connect(t, l, server.URL()))
+	before := mirrortest.Append(t, l, mirrortest.Notes(2)...)
+	mirrortest.Watch(t, server).AwaitLength(2)
 
 	server.Stop()
-	during := add(t, l, notes(2)...)
+	during := mirrortest.Append(t, l, mirrortest.Notes(2)...)
 	require.Contains(t, log.next(t), "the mirror is behind")
 
-	r := read(t, serve(t, dir))
+	r := mirrortest.Watch(t, mirrortest.Serve(t, dir))
 	require.Contains(t, log.next(t), "the mirror has caught up")
-	r.requireHolds(before, during)
+	r.RequireHolds(before, during)
 }
 
 func TestConnectNeedsNoServerYet(t *testing.T) {
-	l, dir := newLedger(t), t.TempDir()
-	server := serve(t, dir)
+	l, dir := mirrortest.NewLedger(t), t.TempDir()
+	server := mirrortest.Serve(t, dir)
 	server.Stop()
-	sealed := add(t, l, notes(2)...)
+	sealed := mirrortest.Append(t, l, mirrortest.Notes(2)...)
 
-	m := connect(t, l, server.URL())
+	m := mirrortest.Connect(t, l, server.URL())
 	err := m.Sync(t.Context())
 	require.ErrorContains(t, err, "not connected")
-	assert.NotContains(t, err.Error(), address(t, server).User.Username())
+	assert.NotContains(t, err.Error(), mirrortest.Address(t, server).User.Username())
 
-	r := read(t, serve(t, dir))
-	require.Eventually(t, func() bool { return m.Sync(t.Context()) == nil }, timeout, tick)
-	r.requireHolds(sealed)
+	r := mirrortest.Watch(t, mirrortest.Serve(t, dir))
+	require.Eventually(t, func() bool { return m.Sync(t.Context()) == nil }, mirrortest.Timeout, mirrortest.Tick)
+	r.RequireHolds(sealed)
 }
 
 func TestRefusedLoginIsReportedWithoutThePassword(t *testing.T) {
-	u := address(t, serve(t, t.TempDir()))
+	t.Parallel()
+	u := mirrortest.Address(t, mirrortest.Serve(t, t.TempDir()))
 	u.User = url.UserPassword("ada", "hunter2")
-	m := connect(t, newLedger(t), u.String())
+	m := mirrortest.Connect(t, mirrortest.NewLedger(t), u.String())
 
 	assert.EventuallyWithT(t, func(c *assert.CollectT) {
 		err := m.Sync(t.Context())
 		require.ErrorContains(c, err, u.Host)
 		assert.NotContains(t, err.Error(), "hunter2")
 		assert.Contains(c, strings.ToLower(err.Error()), "authorization")
-	}, timeout, tick)
+	}, mirrortest.Timeout, mirrortest.Tick)
 }
 
 func TestCheckURL(t *testing.T) {
+	t.Parallel()
 	for _, servers := range []string{
 		"localhost", "token@localhost:4222", "wss://localhost/nats", "nats://[::1]:4222",
 		"nats://ada:p%2Fw@localhost:1, tls://ada:p%2Cw@localhost:2", "localhost:1,localhost:2",

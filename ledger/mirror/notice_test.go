@@ -12,6 +12,7 @@ import (
 
 	"github.com/decklog/decklog/ledger/filelock"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/internal/mirrortest"
 )
 
 // noticeOf runs something that waits, stops it at its first notice, and returns that.
@@ -24,12 +25,12 @@ func noticeOf(t *testing.T, wait func(context.Context) error) error {
 
 func hold(t *testing.T, dir, name string) {
 	require.NoError(t, os.MkdirAll(dir, 0o700))
-	t.Cleanup(must(filelock.Try(filepath.Join(dir, name), filelock.Exclusive)).Release)
+	t.Cleanup(mirrortest.Must(filelock.Try(filepath.Join(dir, name), filelock.Exclusive)).Release)
 }
 
 func TestWaitForAnotherPublisherIsExplained(t *testing.T) {
 	t.Parallel()
-	l, m, _ := setUp(t)
+	l, m, _ := mirrortest.SetUp(t)
 	hold(t, mirror.CursorDir(filepath.Dir(l.Path())), "lock")
 	assert.ErrorContains(t, noticeOf(t, m.Flush), "waiting for the publishing process that holds")
 }
@@ -39,15 +40,15 @@ func TestWaitForTheEmbeddedServerIsExplained(t *testing.T) {
 	dir := t.TempDir()
 	hold(t, dir, "door.lock")
 	assert.ErrorContains(t, noticeOf(t, func(ctx context.Context) error {
-		_, err := mirror.Visit(ctx, mirror.Config{}, dir)
+		_, err := mirror.Open(ctx, mirror.Config{}, dir)
 		return err
 	}), "waiting for the process that holds the embedded NATS server in "+dir)
 }
 
 func TestFlushSaysWhyItTriesAgain(t *testing.T) {
 	t.Parallel()
-	l, m, r := setUp(t)
-	r.create(streamConfig{MaxMsgSize: 100})
-	add(t, l, notes(1)...)
+	l, m, r := mirrortest.SetUp(t)
+	createStream(t, r, streamConfig{MaxMsgSize: 100})
+	mirrortest.Append(t, l, mirrortest.Notes(1)...)
 	assert.Regexp(t, "trying again: .*size exceeds maximum", noticeOf(t, m.Flush))
 }

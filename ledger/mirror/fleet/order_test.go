@@ -1,4 +1,4 @@
-package mirror_test
+package fleet_test
 
 import (
 	"fmt"
@@ -10,11 +10,13 @@ import (
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
+	"github.com/decklog/decklog/ledger/mirror/internal/mirrortest"
 )
 
 // machine publishes the events of a ledger whose clock ticks once for each.
 type machine struct {
-	reader
+	mirrortest.Observer
 	id    string
 	clock time.Time
 	head  events.Head
@@ -23,9 +25,9 @@ type machine struct {
 func (m *machine) write(operation string, payloads ...events.Payload) (last events.Event) {
 	for _, payload := range payloads {
 		m.clock = m.clock.Add(time.Second)
-		last = must(must(events.New(events.Key{Package: "shop"}, operation, events.Actor{}, payload)).Seal(m.id, m.head, m.clock))
+		last = mirrortest.Must(mirrortest.Must(events.New(events.Key{Package: "shop"}, operation, events.Actor{}, payload)).Seal(m.id, m.head, m.clock))
 		m.head = last.Head()
-		m.inject(m.id, last.Bytes())
+		m.Inject(m.id, last.Bytes())
 	}
 	return last
 }
@@ -41,15 +43,16 @@ func (m *machine) adopt(adoption events.RecordAdopted) {
 	m.write("", events.DefinitionRecorded{}, adoption)
 }
 
-func orderOf(t *testing.T, r reader) (order string) {
-	for _, e := range collect(t, fleetOf(t, r).Events()) {
+func orderOf(t *testing.T, r mirrortest.Observer) (order string) {
+	for _, e := range mirrortest.Collect(t, mirrortest.FleetOf(t, r).Events()) {
 		order += fmt.Sprint(e.Ledger, e.Seq, " ")
 	}
 	return order
 }
 
 func TestEventsFollowTheirCausesWhateverTheClocksSay(t *testing.T) {
-	_, publisher, r := setUp(t)
+	t.Parallel()
+	_, publisher, r := mirrortest.SetUp(t)
 	require.NoError(t, publisher.Sync(t.Context()))
 	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	a, b, c := &machine{r, "a", noon, events.Head{}}, &machine{r, "b", noon.Add(-time.Hour), events.Head{}}, &machine{r, "c", noon.Add(-2 * time.Hour), events.Head{}}
@@ -61,25 +64,27 @@ func TestEventsFollowTheirCausesWhateverTheClocksSay(t *testing.T) {
 }
 
 func TestForgedCausesHideNoEvent(t *testing.T) {
-	_, publisher, r := setUp(t)
+	t.Parallel()
+	_, publisher, r := mirrortest.SetUp(t)
 	require.NoError(t, publisher.Sync(t.Context()))
 	for id, other := range map[string]string{"a": "b", "b": "a"} {
-		m := &machine{reader: r, id: id, clock: time.Unix(0, 0)}
+		m := &machine{Observer: r, id: id, clock: time.Unix(0, 0)}
 		m.adopt(events.RecordAdopted{Predecessor: events.Mark{Ledger: other, Head: events.Head{Seq: 9}}})
 	}
 	assert.Equal(t, "a1 a2 b1 b2 ", orderOf(t, r))
 }
 
 func TestAPackageIsReadFromItsOwnSubjects(t *testing.T) {
-	l, publisher, r := setUp(t)
-	all := add(t, l, draft("shop", "Note"), draft("blog", "Note"), draft("shop", "Note"))
+	t.Parallel()
+	l, publisher, r := mirrortest.SetUp(t)
+	all := mirrortest.Append(t, l, mirrortest.Draft("shop", "Note"), mirrortest.Draft("blog", "Note"), mirrortest.Draft("shop", "Note"))
 	require.NoError(t, publisher.Sync(t.Context()))
-	fleet := must(dial(t, mirror.Config{URL: r.url}).Package(t.Context(), "shop"))
-	assert.Equal(t, []events.Event{all[0], all[2]}, collect(t, fleet.Events()))
-	assert.Empty(t, fleet.Faults())
+	f := mirrortest.Must(fleet.ReadPackage(t.Context(), mirrortest.Dial(t, mirror.Config{URL: r.URL}), "shop"))
+	assert.Equal(t, []events.Event{all[0], all[2]}, mirrortest.Collect(t, f.Events()))
+	assert.Empty(t, f.Faults())
 
 	var delivered uint64
-	for consumer := range r.stream().ListConsumers(t.Context()).Info() {
+	for consumer := range r.EventStream().ListConsumers(t.Context()).Info() {
 		delivered += consumer.Delivered.Consumer
 	}
 	assert.EqualValues(t, 2, delivered)

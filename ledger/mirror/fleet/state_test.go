@@ -1,0 +1,89 @@
+package fleet_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
+	"github.com/decklog/decklog/ledger/mirror/internal/mirrortest"
+)
+
+func TestStateFoldsOnlyWhatIsNew(t *testing.T) {
+	t.Parallel()
+	l, publisher, r := mirrortest.SetUp(t)
+	m := mirrortest.Dial(t, mirror.Config{URL: r.URL})
+	projection, applied := mirrortest.Digesting()
+	for _, fresh := range []int{5, 0, 2} {
+		mirrortest.Append(t, l, mirrortest.Notes(fresh)...)
+		require.NoError(t, publisher.Sync(t.Context()))
+		assert.Equal(t, mirrortest.Replayed(t, m), mirrortest.Must(fleet.ReadState(t.Context(), m, projection)))
+		assert.EqualValues(t, fresh, applied.Swap(0))
+	}
+	assert.Equal(t, mirrortest.Replayed(t, m), mirrortest.Must(fleet.RebuildState(t.Context(), m, projection)))
+	assert.EqualValues(t, 7, applied.Load())
+}
+
+func TestStateIsThatOfTheStreamWhateverHappensToEither(t *testing.T) {
+	t.Parallel()
+	first, publisher, r := mirrortest.SetUp(t)
+	m, ctx, random := mirrortest.Dial(t, mirror.Config{URL: r.URL}), t.Context(), rand.New(rand.NewPCG(1, 2))
+	projection, _ := mirrortest.Digesting()
+	mirrortest.Append(t, first, mirrortest.Notes(2)...)
+	require.NoError(t, publisher.Sync(ctx))
+	mirrortest.Must(fleet.ReadState(ctx, m, projection))
+	ledgers := []*ledger.Ledger{first}
+	changes := []func(l *ledger.Ledger){
+		func(l *ledger.Ledger) { // it goes on, and fills its gaps
+			mirrortest.Append(t, l, mirrortest.Notes(2)...)
+			require.NoError(t, m.Publisher(l).Sync(ctx))
+		},
+		func(l *ledger.Ledger) { r.Inject(l.ID(), mirrortest.Append(t, l, mirrortest.Notes(2)...)[1].Bytes()) },
+		func(l *ledger.Ledger) { r.Inject(l.ID(), mirrortest.History(t, l)[0].Bytes()) },
+		func(l *ledger.Ledger) { r.Inject(l.ID(), []byte("junk")) },
+		func(*ledger.Ledger) {
+			ledgers = append(ledgers, mirrortest.NewLedger(t))
+			l := ledgers[len(ledgers)-1]
+			r.Inject(l.ID(), mirrortest.Append(t, l, mirrortest.Notes(1)...)[0].Bytes())
+		},
+		func(l *ledger.Ledger) { // a restored ledger comes before its parent's last events
+			mirrortest.Append(t, l, mirrortest.Notes(1)...)
+			child := mirrortest.RestoredFrom(t, l)
+			ledgers = append(ledgers, child)
+			r.Inject(child.ID(), mirrortest.History(t, child)[len(mirrortest.History(t, l))].Bytes())
+		},
+		func(*ledger.Ledger) {
+			stream := r.EventStream()
+			_ = stream.DeleteMsg(ctx, 1+random.Uint64N(stream.CachedInfo().State.LastSeq)) // it may have gone already
+		},
+		func(*ledger.Ledger) {
+			kv := mirrortest.Must(r.KeyValue(ctx, mirror.Bucket))
+			keys := mirrortest.Must(kv.Keys(ctx))
+			slices.Sort(keys)
+			require.NoError(t, kv.Delete(ctx, keys[random.IntN(len(keys))]))
+		},
+	}
+	for step := range 40 {
+		change := random.IntN(len(changes))
+		changes[change](ledgers[random.IntN(len(ledgers))])
+		want := mirrortest.Replayed(t, m)
+		var readers errgroup.Group
+		for range 2 {
+			readers.Go(func() error {
+				got, err := fleet.ReadState(ctx, m, projection)
+				if err == nil && !assert.ObjectsAreEqual(want, got) {
+					err = fmt.Errorf("got %v, want %v", got, want)
+				}
+				return err
+			})
+		}
+		require.NoError(t, readers.Wait(), "step %d, change %d", step, change)
+	}
+}
