@@ -35,7 +35,7 @@ func (p *Package) join(e events.Event, payload events.Payload) (err error) {
 
 func (p *Package) apply(e events.Event, payload events.Payload) {
 	p.Key = e.Key
-	p.PassTo(e.Ledger)
+	p.passTo(e.Ledger)
 	changed := e.Time
 	switch payload := payload.(type) {
 	case events.RecoveryBlocked:
@@ -74,10 +74,10 @@ func (p *Package) apply(e events.Event, payload events.Payload) {
 	p.Ledger, p.Head, p.Changed = e.Ledger, e.Head(), changed
 }
 
-// PassTo gives the package to a ledger. If another wrote its state, that came
+// passTo gives the package to a ledger. If another wrote its state, that came
 // through a backup or the mirror, and counts as another machine's: its commands
 // need consent, and its open operation is settled and not continued.
-func (p *Package) PassTo(ledger string) {
+func (p *Package) passTo(ledger string) {
 	if !p.Known() || ledger == p.Ledger {
 		return
 	}

@@ -22,7 +22,7 @@ func Load(s Store, key events.Key) (*Package, error) { return new(Memo).Load(s, 
 func inherit(s Store, all ...*Package) {
 	if ledger := s.Get(restoredAs); ledger != nil {
 		for _, p := range all {
-			p.PassTo(string(ledger))
+			p.passTo(string(ledger))
 		}
 	}
 }
