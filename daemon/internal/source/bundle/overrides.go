@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/omitted"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/internal/source/content"
+	"github.com/decklog/decklog/daemon/internal/source/inputs"
 	"github.com/decklog/decklog/daemon/scope"
 )
 
@@ -126,7 +127,7 @@ func (o Override) values(variables Variables, dir string) (scope.Values, error) 
 	return values, nil
 }
 
-// forChart returns the value as a chart gets it. Text stays as it is, unless [scope.Infer] finds a boolean or an integer in it.
+// forChart returns the value as a chart gets it. Text stays as it is, unless [inputs.Infer] finds a boolean or an integer in it.
 func (v Value) forChart() any {
 	var decoded any
 	_ = json.Unmarshal(v.JSON, &decoded) // only an absent value is not JSON, and that counts as null
@@ -134,7 +135,7 @@ func (v Value) forChart() any {
 	case nil, scope.Values, []any:
 		return decoded
 	default:
-		return scope.Infer(v.String())
+		return inputs.Infer(v.String())
 	}
 }
 

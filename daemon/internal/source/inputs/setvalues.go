@@ -50,7 +50,7 @@ func parseSetValues(arguments []string, warnings *diag.Warnings) (scope.Values, 
 // parseSharedValues makes values of texts by their paths. No text is split or unescaped.
 func parseSharedValues(texts map[string]string) (values scope.Values, err error) {
 	for _, path := range slices.Sorted(maps.Keys(texts)) {
-		value := scope.Infer(texts[path])
+		value := Infer(texts[path])
 		if text, quoted := unquote(texts[path]); quoted {
 			value = text
 		}

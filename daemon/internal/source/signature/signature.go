@@ -16,13 +16,15 @@ const (
 
 // Policy says who must have signed. Its fields are Zarf's flags, by which messages name them.
 type Policy struct {
+	// Verify is "if-possible", which is the default, "always" or "never".
 	Verify string
 	// Key is a public key in PEM.
 	Key []byte
 
+	// These name the certificate of a keyless signature.
 	Identity, IdentityRegexp string
 	Issuer, IssuerRegexp     string
-	// TrustedRoot is Sigstore's JSON of the authorities and logs to trust.
+	// TrustedRoot is Sigstore's JSON of the authorities and logs to trust. None are built in.
 	TrustedRoot []byte
 	// IgnoreTlog defaults to true for a key, and to false for an identity.
 	IgnoreTlog          *bool

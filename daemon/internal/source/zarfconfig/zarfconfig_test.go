@@ -75,6 +75,7 @@ func TestWhatCannotBeReadIsNamedAndNotQuoted(t *testing.T) {
 		{"yaml", "pakage: &a {deploy: {}}", `unknown key "pakage"`},
 		{"yaml", "cache: a\ncache: hunter2", "zarf-config.yaml:2: this key is already set"},
 		{"yaml", "cache: a\nCache: hunter2", "zarf-config.yaml:2: cache is set twice"},
+		{"yaml", "package.verify: a\npackage: {verify: hunter2}", "zarf-config.yaml:2: package.verify is set twice"},
 		{"yaml", "cache: a\n---\ntmp_dir: hunter2", "zarf-config.yaml:3: a second document"},
 		{"yaml", "cache: {a: hunter2}", "cache is not a text"},
 		{"yaml", "package: &a {deploy: *a}", "YAML aliases"},

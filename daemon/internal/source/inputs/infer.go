@@ -1,4 +1,4 @@
-package scope
+package inputs
 
 import (
 	"strconv"
