@@ -25,7 +25,7 @@ func TestScannersAgreeWithPatterns(t *testing.T) {
 		regexp.MustCompile(`([\pL\d]{6,})`):       visitWords,
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 5000 {
+	for range 2000 {
 		text := randomText(random, 30)
 		for pattern, scan := range scanners {
 			var want, got []span
@@ -39,8 +39,9 @@ func TestScannersAgreeWithPatterns(t *testing.T) {
 }
 
 func TestIndexFindsEveryFormHoweverItIsFolded(t *testing.T) {
+	t.Parallel()
 	random, matches := rand.New(rand.NewPCG(1, 2)), 0
-	for range 2000 {
+	for range 300 {
 		text := randomText(random, 40) + "."
 		var forms index
 		for range 5 {

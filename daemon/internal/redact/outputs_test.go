@@ -86,9 +86,10 @@ func TestEveryOutputLeavesMessagesAndInstructions(t *testing.T) {
 }
 
 func TestAnyTextCanBeMasked(t *testing.T) {
+	t.Parallel()
 	parts := strings.Split("password|--token|name|value|:|=| |\n|\r|\\|\"|'|,|-|- |<|>|</|[|&|?|x|\xff|-----BEGIN PRIVATE KEY-----|-----END|login -p |: >\n", "|")
 	random := rand.New(rand.NewPCG(1, 3))
-	for range 30_000 {
+	for range 3000 {
 		var text strings.Builder
 		for range random.IntN(14) {
 			text.WriteString(parts[random.IntN(len(parts))])

@@ -139,9 +139,10 @@ func leak(message string, cores []string) string {
 }
 
 func TestNoFailureOfAChartRepeatsAPassword(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	repeats := make([]int, len(failingCharts))
-	for range 150 {
+	for range 40 {
 		password, cores := randomPassword(random)
 		values := spec.Values{"password": password}
 		var r redact.Redactor

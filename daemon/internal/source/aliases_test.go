@@ -34,6 +34,7 @@ func repeatedText(times int) string {
 }
 
 func TestExcessiveAliasesInAKustomization(t *testing.T) {
+	t.Parallel()
 	nested := configMap + nestedAliases()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, nested) }))
 	defer server.Close()
@@ -84,6 +85,7 @@ func packedChart(t *testing.T, values string) string {
 }
 
 func TestExcessiveAliasesInOtherFiles(t *testing.T) {
+	t.Parallel()
 	for _, text := range []string{nestedAliases(), repeatedText(200)} {
 		for file, f := range map[string]files{
 			"config.yaml":               {"zarf.yaml": withManifest, "config.yaml": configMap + text},

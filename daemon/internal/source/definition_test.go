@@ -20,6 +20,7 @@ import (
 )
 
 func TestBadDefinitions(t *testing.T) {
+	t.Parallel()
 	replace := func(old, with string) string { return strings.Replace(oneChart, old, with, 1) }
 	onRemove := func(action string) string {
 		return oneChart + "    actions:\n      onRemove:\n        after:\n          - " + action + "\n"
@@ -102,6 +103,7 @@ func TestBadDefinitions(t *testing.T) {
 }
 
 func TestAliasesCountTowardsTheSizeLimit(t *testing.T) {
+	t.Parallel()
 	many := func(item string) string { return "[" + strings.Repeat(item+",", 200) + "]" }
 	text := fmt.Sprintf("x-a: &chart {valuesFiles: %s}\nx-b: &component {charts: %s}\ncomponents: %s\n",
 		many(strings.Repeat("a", 100)), many("*chart"), many("*component"))
@@ -109,10 +111,12 @@ func TestAliasesCountTowardsTheSizeLimit(t *testing.T) {
 }
 
 func TestChartLimit(t *testing.T) {
-	text := oneChart + "  - name: spare\n    charts:\n"
+	t.Parallel()
+	var charts strings.Builder
 	for i := range maxCharts - 1 {
-		text += fmt.Sprintf("      - {name: c%d, namespace: a, localPath: a}\n", i)
+		fmt.Fprintf(&charts, "      - {name: c%d, namespace: a, localPath: a}\n", i)
 	}
+	text := oneChart + "  - name: spare\n    charts:\n" + charts.String()
 	assert.Len(t, files{"zarf.yaml": text}.load(t, Options{}).Components[1].Charts, maxCharts-1)
 	assert.Contains(t, files{"zarf.yaml": text + "    manifests: [{name: m, files: [a]}]\n"}.fail(t, Options{}),
 		"zarf.yaml:10: this component takes the package past the limit of 2000 charts")

@@ -75,6 +75,7 @@ func TestOneComponentImportedTwice(t *testing.T) {
 }
 
 func TestBadImports(t *testing.T) {
+	t.Parallel()
 	const top = header + "  - name: web\n    required: true\n    import: {path: lib}\n"
 	for _, tc := range []struct{ top, lib, want string }{
 		{strings.Replace(top, "lib", "absent", 1), "", "zarf.yaml:6: cannot read absent"},
@@ -100,6 +101,7 @@ func TestBadImports(t *testing.T) {
 }
 
 func TestImportDepthLimit(t *testing.T) {
+	t.Parallel()
 	nested := func(levels int) files {
 		f := files{strings.Repeat("a/", levels) + "zarf.yaml": header + "  - {name: web, images: [deep]}\n"}
 		for i := range levels {
@@ -112,6 +114,7 @@ func TestImportDepthLimit(t *testing.T) {
 }
 
 func TestImportsCountTowardsTheSizeLimit(t *testing.T) {
+	t.Parallel()
 	f := files{
 		"zarf.yaml": header + strings.Repeat("  - {name: web, import: {path: big.yaml}}\n", 11),
 		"big.yaml":  header + "  - {name: web, description: " + strings.Repeat("a", 1<<20) + "}\n",

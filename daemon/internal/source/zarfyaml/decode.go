@@ -3,7 +3,6 @@ package zarfyaml
 import (
 	"cmp"
 	"encoding"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -65,15 +64,15 @@ func (d *decoder) decodeStruct(n *yaml.Node, v reflect.Value, path string, at di
 	fields := fieldsOf(v.Type())
 	from := Origin{Position: at}
 	for _, p := range entries {
-		field, ok := fields[p.Key]
-		if !ok && (d.lenient || strings.HasPrefix(p.Key, "x-")) {
+		known := slices.IndexFunc(fields, func(f field) bool { return f.key == p.Key })
+		if known < 0 && (d.lenient || strings.HasPrefix(p.Key, "x-")) {
 			continue
 		}
-		if !ok {
+		if known < 0 {
 			return diag.Position{File: d.File, Line: p.Line}.Errorf("unknown key %q in %s; %s",
-				p.Key, cmp.Or(path, "the definition"), spelling.Suggest(p.Key, slices.Sorted(maps.Keys(fields))))
+				p.Key, cmp.Or(path, "the definition"), spelling.Suggest(p.Key, keysOf(fields)))
 		}
-		if err := d.decode(p.Value, v.FieldByIndex(field), strings.TrimPrefix(path+"."+p.Key, "."), p.Line); err != nil {
+		if err := d.decode(p.Value, v.FieldByIndex(fields[known].index), strings.TrimPrefix(path+"."+p.Key, "."), p.Line); err != nil {
 			return err
 		}
 		from.SetPosition(p.Key, diag.Position{File: d.File, Line: p.Line})
@@ -151,28 +150,8 @@ func describeType(t reflect.Type) string {
 	}
 }
 
-// fieldsOf maps a struct's keys to the indexes of its fields.
-func fieldsOf(t reflect.Type) map[string][]int {
-	fields := map[string][]int{}
-	for _, field := range reflect.VisibleFields(t) {
-		if key := keyOf(field); key != "" {
-			fields[key] = field.Index
-		}
-	}
-	return fields
-}
-
 func setOrigin(v reflect.Value, from Origin) {
 	if l, ok := v.Addr().Interface().(hasOrigin); ok {
 		*l.originPointer() = from
 	}
-}
-
-// keyOf returns the key that a field stands for, if any.
-func keyOf(field reflect.StructField) string {
-	key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-	if key == "-" {
-		return ""
-	}
-	return key
 }

@@ -61,10 +61,8 @@ func (f rewriter) visitFields(v reflect.Value, from Origin) {
 		own.keys = maps.Clone(own.keys)
 		from = *own
 	}
-	for _, field := range reflect.VisibleFields(v.Type()) {
-		if key := keyOf(field); key != "" {
-			f.visit(v.FieldByIndex(field.Index), from, key)
-		}
+	for _, field := range fieldsOf(v.Type()) {
+		f.visit(v.FieldByIndex(field.index), from, field.key)
 	}
 }
 

@@ -36,10 +36,8 @@ func (d Definition) templateView(selected []Component) scope.Values {
 // Zarf's types. It keeps empty ones, since a missing key fails a template.
 func fieldsView(v reflect.Value) scope.Values {
 	fields := scope.Values{}
-	for _, field := range reflect.VisibleFields(v.Type()) {
-		if keyOf(field) != "" {
-			fields[field.Name] = valueView(v.FieldByIndex(field.Index))
-		}
+	for _, field := range fieldsOf(v.Type()) {
+		fields[field.name] = valueView(v.FieldByIndex(field.index))
 	}
 	return fields
 }
