@@ -5,7 +5,7 @@
 // and [Flush] put the events somewhere else, and [RestoreFile] and
 // [RestoreMirror] bring them back.
 //
-// Errors that the caller's input causes match [operation.ErrInput], and damage
+// Errors that the caller's input causes match operation.ErrInput, and damage
 // matches [ledger.ErrDamaged].
 package audit
 
@@ -17,8 +17,10 @@ import (
 	"iter"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/replica"
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
@@ -36,10 +38,10 @@ type eventLog = iter.Seq2[events.Event, error]
 
 // Head returns the mark of a home's newest event, for [Verifier.Heads] to check
 // later. An empty ledger is an error, since it usually means the wrong home.
-func Head(ctx context.Context, home *operation.Home) (events.Mark, error) {
-	last, err := home.Ledger.Last(ctx)
+func Head(ctx context.Context, h *site.Home) (events.Mark, error) {
+	last, err := h.Ledger.Last(ctx)
 	if err == nil && last.Head.Seq == 0 {
-		err = inputf("the ledger in %s has no events; check --home and DECKLOG_HOME", home.Dir)
+		err = badinput.Errorf("the ledger in %s has no events; check --home and DECKLOG_HOME", h.Dir)
 	}
 	return last, err
 }
@@ -47,13 +49,13 @@ func Head(ctx context.Context, home *operation.Home) (events.Mark, error) {
 // Backup verifies a home's events, copies them to a file and returns the mark of
 // the last. Deploys may run meanwhile. It replaces a file only if that is an
 // earlier backup of the same ledger.
-func Backup(ctx context.Context, home *operation.Home, file string) (events.Mark, error) {
-	last, err := home.Ledger.Backup(ctx, file)
+func Backup(ctx context.Context, h *site.Home, file string) (events.Mark, error) {
+	last, err := h.Ledger.Backup(ctx, file)
 	switch {
 	case errors.Is(err, ledger.ErrOccupied):
-		return events.Mark{}, inputf("%w; choose another name", err)
+		return events.Mark{}, badinput.Errorf("%w; choose another name", err)
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
-		return events.Mark{}, inputf("cannot write %s: %w", file, errors.Unwrap(err))
+		return events.Mark{}, badinput.Errorf("cannot write %s: %w", file, errors.Unwrap(err))
 	}
 	return last, err
 }
@@ -61,21 +63,19 @@ func Backup(ctx context.Context, home *operation.Home, file string) (events.Mark
 // Flush publishes the events that the stream lacks, and returns nil only if it
 // then holds them all. It gives up after timeout without progress. If nats has
 // no URL, it uses the home's embedded server.
-func Flush(ctx context.Context, home *operation.Home, nats mirror.Config, timeout time.Duration) error {
+func Flush(ctx context.Context, h *site.Home, nats mirror.Config, timeout time.Duration) error {
 	connecting, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
 	defer cancel()
-	m, err := mirror.Visit(connecting, nats, operation.NATSDir(home.Dir))
+	m, err := mirror.Open(connecting, nats, home.NATSDir(h.Dir))
 	if err == nil {
 		defer m.Close()
-		err = m.Publisher(home.Ledger).FlushUnlessStalled(ctx, timeout)
+		err = m.Publisher(h.Ledger).FlushUnlessStalled(ctx, timeout)
 	}
 	if err != nil {
 		return fmt.Errorf("not every event is mirrored: %w", err)
 	}
 	return nil
 }
-
-func inputf(format string, args ...any) error { return operation.Refuse(fmt.Errorf(format, args...)) }
 
 // notify calls notice, unless that is nil.
 func notify(notice func(string), text string) {

@@ -19,6 +19,7 @@ import (
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/embedded"
 )
 
 // appendNotes appends an event about each package. The fold ignores their type, so no cluster is on record.
@@ -75,7 +76,7 @@ func TestAHomeIsProvenOnlyByAWitness(t *testing.T) {
 	require.NoError(t, audit.Flush(t.Context(), home, mirror.Config{}, time.Minute))
 	result, err = strict.Home(t.Context(), home)
 	require.NoError(t, err)
-	assert.Equal(t, []ledger.Testimony{{Witness: "the mirror at the embedded server", Verdict: ledger.Agrees, Through: 2}}, result.Witnesses)
+	assert.Equal(t, []ledger.WitnessResult{{Witness: "the mirror at the embedded server", Verdict: ledger.Agrees, Through: 2}}, result.Witnesses)
 }
 
 func TestANotedHeadShowsACutTail(t *testing.T) {
@@ -161,7 +162,7 @@ func TestRestoreGivesUpEventsOnlyWithConsent(t *testing.T) {
 
 func TestAFleetVerifiesAndRestoresLedgerByLedger(t *testing.T) {
 	t.Parallel()
-	server, err := mirror.StartEmbedded(t.TempDir())
+	server, err := embedded.Start(t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
 	nats := mirror.Config{URL: server.URL()}

@@ -32,8 +32,8 @@ type excerpt struct {
 	// end is the last event that the export has, or that a restored ledger in it continues.
 	end uint64
 	// fault is the first that was found.
-	fault       error
-	testimonies []ledger.Testimony
+	fault   error
+	results []ledger.WitnessResult
 	// explained is set once a source has shown that a filter can have made the gaps.
 	explained bool
 }

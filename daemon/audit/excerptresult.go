@@ -19,7 +19,7 @@ func (x *excerptSet) result(partial bool) (Verification, error) {
 	for _, p := range x.excerpts {
 		v := Verification{
 			Ledger: p.ledger, Head: p.links[len(p.links)-1].Head,
-			Witnesses: append([]ledger.Testimony{}, p.testimonies...), Omitted: x.omitted(p),
+			Witnesses: append([]ledger.WitnessResult{}, p.results...), Omitted: x.omitted(p),
 		}
 		if len(v.Omitted) > 0 {
 			v.Unvouched = p.unvouched()
@@ -42,5 +42,5 @@ func (x *excerptSet) result(partial bool) (Verification, error) {
 	if len(all) == 1 {
 		return all[0], fault
 	}
-	return Verification{Witnesses: []ledger.Testimony{}, Ledgers: all}.withFault(fault), fault
+	return Verification{Witnesses: []ledger.WitnessResult{}, Ledgers: all}.withFault(fault), fault
 }

@@ -17,7 +17,7 @@ func (x *excerptSet) checkWitness(w ledger.Witness) {
 	for mark, err := range w.Marks {
 		if err != nil {
 			for _, p := range x.excerpts {
-				p.record(ledger.Testimony{Witness: w.Name, Verdict: ledger.Unreachable, Detail: err.Error()})
+				p.record(ledger.WitnessResult{Witness: w.Name, Verdict: ledger.Unreachable, Detail: err.Error()})
 			}
 			return
 		}
@@ -26,7 +26,7 @@ func (x *excerptSet) checkWitness(w ledger.Witness) {
 		}
 	}
 	for _, c := range comparisons {
-		c.record(c.testimony(w.Name))
+		c.record(c.result(w.Name))
 	}
 }
 
@@ -49,8 +49,8 @@ func (c *comparison) compare(head events.Head) {
 	}
 }
 
-func (c *comparison) testimony(witness string) ledger.Testimony {
-	t := ledger.Testimony{Witness: witness, Verdict: ledger.Silent, Through: c.agrees}
+func (c *comparison) result(witness string) ledger.WitnessResult {
+	t := ledger.WitnessResult{Witness: witness, Verdict: ledger.Silent, Through: c.agrees}
 	switch {
 	case c.differs > 0:
 		t.Verdict, t.Through, t.Detail = ledger.Disagrees, 0, fmt.Sprintf("event %d had another hash", c.differs)
@@ -62,8 +62,8 @@ func (c *comparison) testimony(witness string) ledger.Testimony {
 	return t
 }
 
-func (p *excerpt) record(t ledger.Testimony) {
-	p.testimonies = append(p.testimonies, t)
+func (p *excerpt) record(t ledger.WitnessResult) {
+	p.results = append(p.results, t)
 	if p.fault == nil {
 		p.fault = t.Err()
 	}
@@ -76,7 +76,7 @@ func (x *excerptSet) checkHead(mark events.Mark) {
 		i := slices.IndexFunc(p.links, func(l link) bool { return l.Hash == mark.Head.Hash })
 		if i >= 0 && (mark.Head.Seq == 0 || mark.Head.Seq == p.links[i].Seq) && (mark.Ledger == "" || x.byLedger[mark.Ledger] != nil) {
 			p.links[i].vouched = true
-			p.record(ledger.Testimony{Witness: witness, Verdict: ledger.Agrees, Through: p.links[i].Seq})
+			p.record(ledger.WitnessResult{Witness: witness, Verdict: ledger.Agrees, Through: p.links[i].Seq})
 			return
 		}
 	}
@@ -84,7 +84,7 @@ func (x *excerptSet) checkHead(mark events.Mark) {
 	if p == nil {
 		p = x.excerpts[0]
 	}
-	p.record(ledger.Testimony{Witness: witness, Verdict: ledger.Disagrees, Detail: "the export has no such event"})
+	p.record(ledger.WitnessResult{Witness: witness, Verdict: ledger.Disagrees, Detail: "the export has no such event"})
 }
 
 // unvouched returns the events that could have been changed unseen. A witness

@@ -9,11 +9,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/replica"
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
 )
 
 // RestoreOptions says who restores a ledger, and how much may be given up.
@@ -32,13 +35,13 @@ type RestoreOptions struct {
 }
 
 // LedgerChoiceError is returned when it is not clear which ledger in the stream to restore.
-// It matches [operation.ErrInput].
+// It matches operation.ErrInput.
 type LedgerChoiceError struct {
 	Server string
 	// Asked is the id that the stream lacks, or empty if none was given and it holds several.
 	Asked string
 	// Ledgers is those that could be restored, the one that wrote last at the end.
-	Ledgers []*mirror.Ledger
+	Ledgers []*fleet.Ledger
 }
 
 func (e *LedgerChoiceError) Error() string {
@@ -48,8 +51,8 @@ func (e *LedgerChoiceError) Error() string {
 	return fmt.Sprintf("NATS at %s holds %d ledgers", e.Server, len(e.Ledgers))
 }
 
-// Is reports whether target is [operation.ErrInput].
-func (*LedgerChoiceError) Is(target error) bool { return target == operation.ErrInput }
+// Is reports whether target is operation.ErrInput.
+func (*LedgerChoiceError) Is(target error) bool { return target == badinput.Err }
 
 // RestoreFile verifies the events in a backup or an unfiltered export, and makes
 // them the ledger of the home in homeDir, under a new id. The file that it
@@ -57,7 +60,7 @@ func (*LedgerChoiceError) Is(target error) bool { return target == operation.Err
 //
 // It takes a folder, since a damaged home cannot be opened; open the home anew
 // afterwards. Damage in the source matches [ErrDamagedCopy], and changes
-// nothing. While a daemon or an operation uses the home, it fails with [operation.ErrLocked].
+// nothing. While a daemon or an operation uses the home, it fails with operation.ErrLocked.
 func RestoreFile(ctx context.Context, homeDir, file string, opts RestoreOptions) (ledger.Restoration, error) {
 	old, err := headToReplace(ctx, homeDir, opts.Force)
 	if err != nil {
@@ -82,16 +85,16 @@ func RestoreMirror(ctx context.Context, homeDir string, nats mirror.Config, id s
 	if published := mirror.Published(homeDir); own == "" && len(published) > 0 {
 		own = published[len(published)-1].Ledger
 	}
-	fleet, id, err := findMirrored(ctx, nats, homeDir, id, own)
+	mirrored, id, err := findMirrored(ctx, nats, homeDir, id, own)
 	if err != nil {
-		return ledger.Restoration{}, operation.Refuse(err)
+		return ledger.Restoration{}, badinput.Mark(err)
 	}
-	for _, l := range fleet.Ledgers() {
+	for _, l := range mirrored.Ledgers() {
 		if err := l.Contested(); err != nil {
 			notify(opts.Notice, "warning: "+err.Error())
 		}
 	}
-	return restore(ctx, homeDir, old, fleet.Chain(id), "NATS at "+nats.Server(), opts)
+	return restore(ctx, homeDir, old, mirrored.Chain(id), "NATS at "+nats.Server(), opts)
 }
 
 func restore(ctx context.Context, homeDir string, old events.Mark, log eventLog, source string, opts RestoreOptions) (ledger.Restoration, error) {
@@ -99,7 +102,7 @@ func restore(ctx context.Context, homeDir string, old events.Mark, log eventLog,
 	if old.Head.Seq > 0 && !opts.Force {
 		log = requireEvent(old, log, opts.Confirm)
 	}
-	restoration, err := operation.RestoreHome(ctx, homeDir, log, opts.Actor, source)
+	restoration, err := home.Restore(ctx, homeDir, log, opts.Actor, source)
 	return restoration, replica.Blame(source, err)
 }
 
@@ -110,9 +113,9 @@ func headToReplace(ctx context.Context, homeDir string, force bool) (events.Mark
 		return events.Mark{}, nil
 	}
 	var last events.Mark
-	home, err := operation.OpenHome(ctx, homeDir)
+	h, err := site.OpenHome(ctx, homeDir)
 	if err == nil {
-		last, err = home.Ledger.Last(ctx)
+		last, err = h.Ledger.Last(ctx)
 	}
 	switch {
 	case err == nil && last.Head.Seq > 0:
@@ -125,7 +128,7 @@ func headToReplace(ctx context.Context, homeDir string, force bool) (events.Mark
 
 // findMirrored reads the ledger that was asked for or, if none was, the home's
 // own or the only one. It returns a fleet that has that ledger, and its id.
-func findMirrored(ctx context.Context, nats mirror.Config, homeDir, asked, own string) (*mirror.Fleet, string, error) {
+func findMirrored(ctx context.Context, nats mirror.Config, homeDir, asked, own string) (*fleet.Fleet, string, error) {
 	m, err := replica.Connect(ctx, nats, homeDir)
 	if errors.Is(err, replica.ErrNoMirror) {
 		return nil, "", fmt.Errorf("%w, or a backup to restore from", err)
@@ -135,22 +138,22 @@ func findMirrored(ctx context.Context, nats mirror.Config, homeDir, asked, own s
 	defer m.Close()
 
 	wanted := cmp.Or(asked, own)
-	fleet, err := m.Lineage(ctx, wanted)
-	if err != nil || fleet.Has(wanted) {
-		return fleet, wanted, err
+	mirrored, err := fleet.ReadLineage(ctx, m, wanted)
+	if err != nil || mirrored.Has(wanted) {
+		return mirrored, wanted, err
 	}
-	fleet, err = m.Fleet(ctx)
+	mirrored, err = fleet.Read(ctx, m)
 	if err != nil {
 		return nil, "", err
 	}
-	leaves := fleet.Leaves()
+	leaves := mirrored.Leaves()
 	switch {
 	case len(leaves) == 0:
 		return nil, "", replica.NoLedger(m)
 	case asked != "" || len(leaves) > 1:
 		return nil, "", &LedgerChoiceError{m.Server(), asked, leaves}
 	}
-	return fleet, leaves[0].ID, nil
+	return mirrored, leaves[0].ID, nil
 }
 
 // requireEvent ends a log with an error if it lacks the event at a mark, unless confirm accepts that.
@@ -169,7 +172,7 @@ func requireEvent(mark events.Mark, log eventLog, confirm func(events.Mark, uint
 			return
 		}
 		if confirm == nil {
-			yield(events.Event{}, inputf("the events to restore do not include all those of the home's ledger %s", mark.Ledger))
+			yield(events.Event{}, badinput.Errorf("the events to restore do not include all those of the home's ledger %s", mark.Ledger))
 		} else if err := confirm(mark, count); err != nil {
 			yield(events.Event{}, err)
 		}
@@ -187,7 +190,7 @@ func through(seq uint64, log eventLog) eventLog {
 			}
 		}
 		if seq > 0 {
-			yield(events.Event{}, inputf("--through is %d, and the last event is %d", seq, last))
+			yield(events.Event{}, badinput.Errorf("--through is %d, and the last event is %d", seq, last))
 		}
 	}
 }

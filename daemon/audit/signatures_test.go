@@ -24,7 +24,7 @@ func newSigner(t *testing.T) (sign func(*operation.Home), verifier audit.Verifie
 	public, err := os.ReadFile(key + ".pub")
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(key+".allowed", append([]byte("ci "), public...), 0o600))
-	signer, err := signing.LoadSigner(key)
+	signer, err := signing.LoadSignerContext(t.Context(), key)
 	require.NoError(t, err)
 	verifier.Signers, err = signing.ReadAllowed(key + ".allowed")
 	require.NoError(t, err)

@@ -14,10 +14,10 @@ import (
 type Verification struct {
 	Ledger string `json:"ledger"`
 	// Head is the last event whose link to the one before it holds.
-	Head      events.Head        `json:"head"`
-	Intact    bool               `json:"intact"`
-	Fault     string             `json:"fault,omitempty"`
-	Witnesses []ledger.Testimony `json:"witnesses"`
+	Head      events.Head            `json:"head"`
+	Intact    bool                   `json:"intact"`
+	Fault     string                 `json:"fault,omitempty"`
+	Witnesses []ledger.WitnessResult `json:"witnesses"`
 	// Omitted is what an export leaves out before its last event. If there is
 	// any, Unvouched is the events in the export that no witness confirms.
 	Omitted   Spans `json:"omitted,omitempty"`
@@ -60,9 +60,9 @@ func (v Verification) shortfall() string {
 }
 
 // unproven returns an error if one of some witnesses could not be asked, and no other vouches for the last event.
-func (v Verification) unproven(witnesses []ledger.Testimony, last uint64) error {
-	i := slices.IndexFunc(witnesses, func(t ledger.Testimony) bool { return t.Verdict == ledger.Unreachable })
-	if i < 0 || slices.ContainsFunc(v.Witnesses, func(t ledger.Testimony) bool { return t.Through > 0 && t.Through >= last }) {
+func (v Verification) unproven(witnesses []ledger.WitnessResult, last uint64) error {
+	i := slices.IndexFunc(witnesses, func(t ledger.WitnessResult) bool { return t.Verdict == ledger.Unreachable })
+	if i < 0 || slices.ContainsFunc(v.Witnesses, func(t ledger.WitnessResult) bool { return t.Through > 0 && t.Through >= last }) {
 		return nil
 	}
 	return fmt.Errorf("%s is %w: %s could not be asked, and no other witness vouches for the last event",
@@ -71,7 +71,7 @@ func (v Verification) unproven(witnesses []ledger.Testimony, last uint64) error 
 
 // HasVerdict reports whether any witness gave a verdict.
 func (v Verification) HasVerdict(verdict ledger.Verdict) bool {
-	return slices.ContainsFunc(v.Witnesses, func(t ledger.Testimony) bool { return t.Verdict == verdict })
+	return slices.ContainsFunc(v.Witnesses, func(t ledger.WitnessResult) bool { return t.Verdict == verdict })
 }
 
 // withFault returns the verification as intact for nil, and otherwise as failed.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/decklog/decklog/daemon/cluster"
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/daemon/signing"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
@@ -31,7 +31,7 @@ type Verifier struct {
 	HomeDir string
 	// Access, if set, leads to a cluster whose package secrets are witnesses.
 	Access *cluster.Access
-	// StateNamespace holds those secrets. It defaults to [operation.DefaultStateNamespace].
+	// StateNamespace holds those secrets. It defaults to operation.DefaultStateNamespace.
 	StateNamespace string
 	// Heads were noted earlier with [Head], and must still be there.
 	Heads []events.Mark
@@ -47,16 +47,16 @@ type Verifier struct {
 
 // Home verifies a home's events and the state that was derived from them. It
 // also asks every cluster in which the home has a package.
-func (v Verifier) Home(ctx context.Context, home *operation.Home) (Verification, error) {
-	v.HomeDir = home.Dir
-	snapshot := v.snapshotWitnesses(ctx, home)
+func (v Verifier) Home(ctx context.Context, h *site.Home) (Verification, error) {
+	v.HomeDir = h.Dir
+	snapshot := v.snapshotWitnesses(ctx, h)
 	defer snapshot.close()
-	chain, err := home.Ledger.Verify(ctx)
-	result, err := v.checkWitnesses(chain, err, snapshot.witnesses(ctx, chain, false), v.Heads, checkPublished(home.Dir, chain)...)
-	result.Ledger = home.Ledger.ID()
+	chain, err := h.Ledger.Verify(ctx)
+	result, err := v.checkWitnesses(chain, err, snapshot.witnesses(ctx, chain, false), v.Heads, checkPublished(h.Dir, chain)...)
+	result.Ledger = h.Ledger.ID()
 	if err == nil && v.Signers != nil {
 		signatures := &signatureSet{signers: v.Signers}
-		for _, err := range signatures.gather(home.Ledger.Events(ctx, ledger.Query{})) {
+		for _, err := range signatures.gather(h.Ledger.Events(ctx, ledger.Query{})) {
 			if err != nil {
 				return result, v.finalError(ctx, err, nil)
 			}
@@ -85,14 +85,14 @@ func (v Verifier) finalError(ctx context.Context, err error, results []Verificat
 
 // checkWitnesses compares a chain with witnesses and noted heads, unless fault
 // says that its events are damaged. It returns the result and the first fault.
-func (v Verifier) checkWitnesses(chain *ledger.Chain, fault error, witnesses []ledger.Witness, heads []events.Mark, more ...ledger.Testimony) (Verification, error) {
-	result := Verification{Ledger: chain.Last().Ledger, Head: chain.Last().Head, Witnesses: []ledger.Testimony{}}
+func (v Verifier) checkWitnesses(chain *ledger.Chain, fault error, witnesses []ledger.Witness, heads []events.Mark, more ...ledger.WitnessResult) (Verification, error) {
+	result := Verification{Ledger: chain.Last().Ledger, Head: chain.Last().Head, Witnesses: []ledger.WitnessResult{}}
 	if fault != nil && !errors.Is(fault, ledger.ErrDerived) {
 		return result.withFault(fault), fault
 	}
-	var missed []ledger.Testimony
+	var missed []ledger.WitnessResult
 	for _, w := range witnesses {
-		result.Witnesses = append(result.Witnesses, chain.Hear(w))
+		result.Witnesses = append(result.Witnesses, chain.Compare(w))
 	}
 	for i, t := range result.Witnesses {
 		// The mirror may lag or lose events at any time, so the clusters' word does without it.
@@ -101,11 +101,11 @@ func (v Verifier) checkWitnesses(chain *ledger.Chain, fault error, witnesses []l
 		}
 	}
 	for _, head := range heads {
-		result.Witnesses = append(result.Witnesses, chain.HearNoted(head))
+		result.Witnesses = append(result.Witnesses, chain.CompareNoted(head))
 	}
 	result.Witnesses = append(result.Witnesses, more...)
 	// A fault in the events matters more than one in what was derived from them.
-	if i := slices.IndexFunc(result.Witnesses, func(t ledger.Testimony) bool { return t.Err() != nil }); i >= 0 {
+	if i := slices.IndexFunc(result.Witnesses, func(t ledger.WitnessResult) bool { return t.Err() != nil }); i >= 0 {
 		fault = result.Witnesses[i].Err()
 	}
 	if fault == nil && !v.AllowUnreachable {

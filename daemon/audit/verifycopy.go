@@ -8,10 +8,12 @@ import (
 	"iter"
 	"os"
 
+	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/replica"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
 )
 
 // Copy verifies a backup, or an export in JSON Lines. The file may be a pipe.
@@ -40,7 +42,7 @@ func (v Verifier) checkCopy(ctx context.Context, file string, partial bool) (Ver
 	case err != nil:
 		return v.checkWitnesses(chain, err, nil, v.Heads)
 	case chain.Last().Head.Seq == 0:
-		return Verification{}, inputf("%s holds no events", file)
+		return Verification{}, badinput.Errorf("%s holds no events", file)
 	}
 	snapshot := v.snapshotWitnesses(ctx, nil)
 	defer snapshot.close()
@@ -116,27 +118,27 @@ func (v Verifier) eventSources(ctx context.Context, ledgers []string) (all []eve
 	if _, err := os.Stat(file); v.HomeDir != "" && !errors.Is(err, fs.ErrNotExist) {
 		all = append(all, eventSource{"the home's ledger", ledger.ReadCopy(ctx, file)})
 	}
-	fleet, err := v.readMirrored(ctx, ledgers)
+	mirrored, err := v.readMirrored(ctx, ledgers)
 	switch {
 	case errors.Is(err, replica.ErrNoMirror), errors.Is(err, mirror.ErrNoStream):
 		return all
 	case err != nil:
 		return append(all, eventSource{v.mirrorName(), func(yield func(events.Event, error) bool) { yield(events.Event{}, err) }})
 	}
-	return append(all, eventSource{v.mirrorName(), fleet.Events()})
+	return append(all, eventSource{v.mirrorName(), mirrored.Events()})
 }
 
 // readMirrored reads some ledgers from the mirror, and possibly others with them.
-func (v Verifier) readMirrored(ctx context.Context, ids []string) (*mirror.Fleet, error) {
+func (v Verifier) readMirrored(ctx context.Context, ids []string) (*fleet.Fleet, error) {
 	m, err := replica.Connect(ctx, v.NATS, v.HomeDir)
 	if err != nil {
 		return nil, err
 	}
 	defer m.Close()
 	if len(ids) == 1 {
-		return m.Lineage(ctx, ids[0])
+		return fleet.ReadLineage(ctx, m, ids[0])
 	}
-	return m.Fleet(ctx)
+	return fleet.Read(ctx, m)
 }
 
 func marksOf(log eventLog) iter.Seq2[events.Mark, error] {

@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/replica"
+	"github.com/decklog/decklog/daemon/internal/retry"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
-	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
 )
 
 // publishDelay is how long a running deploy may take to publish what its package secret already shows.
@@ -23,26 +24,23 @@ const publishDelay = 2 * time.Second
 // only read it, can have no witness, so Strict asks for none. It asks for each ledger that a witness knows of.
 func (v Verifier) Fleet(ctx context.Context) ([]Verification, error) {
 	secrets := v.secretWitnesses(ctx, nil)
-	fleet, err := replica.ReadFleet(ctx, v.NATS, v.HomeDir)
+	mirrored, err := replica.ReadFleet(ctx, v.NATS, v.HomeDir)
 	if err != nil {
 		return nil, v.finalError(ctx, err, nil)
 	}
-	results, err := v.checkFleet(fleet, secrets)
+	results, err := v.checkFleet(mirrored, secrets)
 	if err != nil {
-		select {
-		case <-time.After(publishDelay):
-		case <-ctx.Done():
-		}
-		fleet, err = replica.ReadFleet(ctx, v.NATS, v.HomeDir)
+		_ = retry.Pause(ctx, publishDelay) // the second read fails if ctx has ended
+		mirrored, err = replica.ReadFleet(ctx, v.NATS, v.HomeDir)
 		if err != nil {
 			return nil, v.finalError(ctx, err, nil)
 		}
-		results, err = v.checkFleet(fleet, secrets)
+		results, err = v.checkFleet(mirrored, secrets)
 	}
 	if errors.Is(err, ledger.ErrDamaged) {
 		err = fmt.Errorf("%w\nEvents that are missing may never have been published; `decklog ledger flush` in their home sends them", err)
 	}
-	for _, id := range unmirroredLedgers(fleet, secrets) {
+	for _, id := range unmirroredLedgers(mirrored, secrets) {
 		missing := "a package secret was written by ledger " + id + ", of which the stream has nothing"
 		if v.Strict {
 			err = errors.Join(err, fmt.Errorf("the fleet is %w: %s", ErrUnproven, missing))
@@ -58,26 +56,28 @@ func (v Verifier) Fleet(ctx context.Context) ([]Verification, error) {
 	return results, v.finalError(ctx, err, nil)
 }
 
-func (v Verifier) checkFleet(fleet *mirror.Fleet, secrets []ledger.Witness) (results []Verification, faults error) {
-	heads, unmatched, leaves := v.Heads, slices.Clone(v.Heads), fleet.Leaves()
+func (v Verifier) checkFleet(mirrored *fleet.Fleet, secrets []ledger.Witness) (results []Verification, faults error) {
+	heads, unmatched, leaves := v.Heads, slices.Clone(v.Heads), mirrored.Leaves()
 	adopted := map[string][]events.Mark{}
-	for _, mark := range fleet.Predecessors() {
+	for _, mark := range mirrored.Predecessors() {
 		if mark.Head.Seq > 0 {
 			adopted[mark.Ledger] = append(adopted[mark.Ledger], mark)
 		}
 	}
-	for _, l := range fleet.Ledgers() {
+	for _, l := range mirrored.Ledgers() {
 		witnesses := secrets
 		if marks := adopted[l.ID]; marks != nil {
 			witnesses = append(slices.Clip(secrets), ledger.Witness{Name: "the ledgers that took over", Marks: markSeq(marks, nil), MayLead: true})
 		}
 		signatures := &signatureSet{signers: v.Signers}
-		chain, err := ledger.Check(signatures.gather(fleet.Chain(l.ID)))
+		chain, err := ledger.Check(signatures.gather(mirrored.Chain(l.ID)))
 		if contested := l.Contested(); err == nil && contested != nil {
 			err = fmt.Errorf("%w: %w", ledger.ErrDamaged, contested)
 		}
 		// A head that names no ledger belongs to whichever has its hash.
-		belongs := func(m events.Mark) bool { return m.Ledger == l.ID || m.Ledger == "" && chain.HearNoted(m).Err() == nil }
+		belongs := func(m events.Mark) bool {
+			return m.Ledger == l.ID || m.Ledger == "" && chain.CompareNoted(m).Err() == nil
+		}
 		own := slices.DeleteFunc(slices.Clone(heads), func(m events.Mark) bool { return !belongs(m) })
 		unmatched = slices.DeleteFunc(unmatched, belongs)
 
@@ -98,15 +98,15 @@ func (v Verifier) checkFleet(fleet *mirror.Fleet, secrets []ledger.Witness) (res
 }
 
 // unmirroredLedgers lists the ledgers that a fleet lacks, and that it or the secrets know of.
-func unmirroredLedgers(fleet *mirror.Fleet, secrets []ledger.Witness) (ids []string) {
-	marks := fleet.Predecessors()
+func unmirroredLedgers(mirrored *fleet.Fleet, secrets []ledger.Witness) (ids []string) {
+	marks := mirrored.Predecessors()
 	for _, w := range secrets {
 		for mark := range w.Marks {
 			marks = append(marks, mark)
 		}
 	}
 	for _, mark := range marks {
-		if mark.Ledger != "" && !fleet.Has(mark.Ledger) {
+		if mark.Ledger != "" && !mirrored.Has(mark.Ledger) {
 			ids = append(ids, mark.Ledger)
 		}
 	}

@@ -9,12 +9,13 @@ import (
 	"iter"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/replica"
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/daemon/timescale"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
@@ -37,13 +38,13 @@ type witnessSnapshot struct {
 
 // snapshotWitnesses must be called before a live ledger is read. Otherwise a
 // deploy in between would look like a cut tail. The home may be nil.
-func (v Verifier) snapshotWitnesses(ctx context.Context, home *operation.Home) *witnessSnapshot {
+func (v Verifier) snapshotWitnesses(ctx context.Context, h *site.Home) *witnessSnapshot {
 	s := &witnessSnapshot{mirrorName: v.mirrorName()}
 	s.mirror, s.mirrorErr = replica.Connect(ctx, v.NATS, v.HomeDir)
 	if s.mirrorErr == nil {
 		s.stream, s.mirrorErr = s.mirror.Snapshot(ctx)
 	}
-	s.secrets = v.secretWitnesses(ctx, home)
+	s.secrets = v.secretWitnesses(ctx, h)
 	return s
 }
 
@@ -78,14 +79,14 @@ func (s *witnessSnapshot) witnesses(ctx context.Context, chain *ledger.Chain, is
 
 // checkPublished returns a disagreement for each ledger that a home has
 // published and its chain does not continue, as after the file was deleted or swapped.
-func checkPublished(homeDir string, chain *ledger.Chain) (all []ledger.Testimony) {
+func checkPublished(homeDir string, chain *ledger.Chain) (all []ledger.WitnessResult) {
 	cursors := mirror.CursorDir(homeDir)
 	if _, err := os.ReadDir(cursors); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return []ledger.Testimony{{Witness: "the home", Verdict: ledger.Unreachable, Detail: err.Error()}}
+		return []ledger.WitnessResult{{Witness: "the home", Verdict: ledger.Unreachable, Detail: err.Error()}}
 	}
 	for _, mark := range mirror.Published(homeDir) {
 		if !slices.Contains(chain.Ledgers(), mark.Ledger) {
-			all = append(all, ledger.Testimony{Witness: "the home", Verdict: ledger.Disagrees, Detail: fmt.Sprintf(
+			all = append(all, ledger.WitnessResult{Witness: "the home", Verdict: ledger.Disagrees, Detail: fmt.Sprintf(
 				"no event is of ledger %s, which it has published; if that was set aside on purpose, delete %s", mark.Ledger, cursors)})
 		}
 	}
@@ -94,12 +95,12 @@ func checkPublished(homeDir string, chain *ledger.Chain) (all []ledger.Testimony
 
 // secretWitnesses reads the package secrets in the verifier's cluster and, if
 // home is not nil, in every cluster where that has a package.
-func (v Verifier) secretWitnesses(ctx context.Context, home *operation.Home) []ledger.Witness {
+func (v Verifier) secretWitnesses(ctx context.Context, h *site.Home) []ledger.Witness {
 	var locations []secretLocation
 	var unreachable []ledger.Witness
 	if v.Access != nil {
 		if c, err := cluster.Locate(*v.Access); err == nil {
-			locations = addLocation(locations, c.Target, cmp.Or(v.StateNamespace, operation.DefaultStateNamespace))
+			locations = addLocation(locations, c.Target, cmp.Or(v.StateNamespace, reconcile.DefaultStateNamespace))
 			locations[0].own = c
 		} else if v.Access.Context != "" {
 			unreachable = append(unreachable, ledger.Witness{Name: "the cluster of context " + v.Access.Context, Marks: markSeq(nil, err)})
@@ -107,8 +108,8 @@ func (v Verifier) secretWitnesses(ctx context.Context, home *operation.Home) []l
 			unreachable = append(unreachable, ledger.Witness{Name: "the cluster of the current context", Marks: markSeq(nil, err)})
 		}
 	}
-	if home != nil {
-		packages, _ := home.Packages(ctx, projector.Filter{}) // the check of the ledger reports unreadable state
+	if h != nil {
+		packages, _ := h.Packages(ctx, projector.Filter{}) // the check of the ledger reports unreadable state
 		for _, p := range packages {
 			if p.Live() && !p.Key.Local() {
 				locations = addLocation(locations, p.Target, p.Key.StateNamespace)
@@ -119,13 +120,15 @@ func (v Verifier) secretWitnesses(ctx context.Context, home *operation.Home) []l
 	ctx, cancel := context.WithTimeoutCause(ctx, clusterTimeout, fmt.Errorf("no answer within %s", clusterTimeout))
 	defer cancel()
 	witnesses := make([]ledger.Witness, len(locations))
-	var group sync.WaitGroup
-	for i, l := range locations {
-		group.Go(func() {
-			witnesses[i] = ledger.Witness{Name: "the cluster at " + l.target.Server + " (package secrets)", Marks: markSeq(l.readMarks(ctx))}
+	_ = parallel.Each(parallel.NoLimit, locations, func(i int, l secretLocation) error {
+		var marks []events.Mark
+		err := parallel.Safely(func() (err error) {
+			marks, err = l.readMarks(ctx)
+			return err
 		})
-	}
-	group.Wait()
+		witnesses[i] = ledger.Witness{Name: "the cluster at " + l.target.Server + " (package secrets)", Marks: markSeq(marks, err)}
+		return nil // the witness reports the error
+	})
 	return append(unreachable, witnesses...)
 }
 
@@ -149,20 +152,20 @@ func addLocation(all []secretLocation, target events.Target, namespace string) [
 	return all
 }
 
-func (l secretLocation) reach(ctx context.Context) (*operation.Site, error) {
+func (l secretLocation) reach(ctx context.Context) (*site.Site, error) {
 	if l.own != nil && l.target.Overridden() {
-		return &operation.Site{Cluster: l.own}, l.own.Identify(ctx)
+		return &site.Site{Cluster: l.own}, l.own.Identify(ctx)
 	}
-	return new(operation.Runner).Revisit(ctx, "", l.target)
+	return site.Revisit(ctx, "", l.target, site.LastAccess(l.target))
 }
 
 func (l secretLocation) readMarks(ctx context.Context) (all []events.Mark, err error) {
-	site, err := l.reach(ctx)
+	at, err := l.reach(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, namespace := range l.namespaces {
-		marks, err := site.Marks(ctx, namespace)
+		marks, err := at.Marks(ctx, namespace)
 		if err != nil {
 			return nil, err
 		}

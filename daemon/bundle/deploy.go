@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/load"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -28,36 +30,43 @@ type DeployOptions struct {
 // Deploy deploys the members in order, and hands each one's exports to those after it. An operation that
 // ran and failed is a result, not an error. There are no results if the bundle was refused before any change.
 func (r Run) Deploy(ctx context.Context, opts DeployOptions) ([]Result, error) {
-	return r.eachLoaded(ctx, opts, func(_ context.Context, req operation.Request, pkg *spec.Package, result *Result) {
+	return r.eachLoaded(ctx, opts, func(_ context.Context, req operation.Request, pkg *spec.Package, result *Result) variables {
 		ended, err := r.Runner.Deploy(ctx, req, pkg, opts.Prune)
 		result.record(err, ended...)
+		if len(ended) == 0 {
+			return nil
+		}
+		return ended[0].Variables
 	})
 }
 
 // Diff is [operation.Runner.Diff] for each member that [Run.Deploy] would deploy.
 func (r Run) Diff(ctx context.Context, opts DeployOptions, pathsOnly bool) ([]Result, error) {
-	return r.eachLoaded(ctx, opts, func(ctx context.Context, req operation.Request, pkg *spec.Package, result *Result) {
+	return r.eachLoaded(ctx, opts, func(ctx context.Context, req operation.Request, pkg *spec.Package, result *Result) variables {
 		found, err := r.Runner.Diff(ctx, req, pkg, operation.DiffOptions{Prune: opts.Prune, PathsOnly: pathsOnly})
 		if result.Err = err; err == nil {
 			result.Diff = &found
 		}
-		markOutputsUnknown(pkg)
+		return withOutputsUnknown(pkg)
 	})
 }
 
 // Preview is [operation.Runner.Preview] for each member that [Run.Deploy] would deploy.
 func (r Run) Preview(ctx context.Context, opts DeployOptions) ([]Result, error) {
-	return r.eachLoaded(ctx, opts, func(ctx context.Context, req operation.Request, pkg *spec.Package, result *Result) {
+	return r.eachLoaded(ctx, opts, func(ctx context.Context, req operation.Request, pkg *spec.Package, result *Result) variables {
 		changes, err := r.Runner.Preview(ctx, req, pkg, opts.Prune)
 		if result.Err = err; err == nil {
 			result.Preview = append([]operation.Change{}, changes...)
 		}
-		markOutputsUnknown(pkg)
+		return withOutputsUnknown(pkg)
 	})
 }
 
+// variables are a member's as its deploy leaves them.
+type variables = map[string]scope.Variable
+
 // eachLoaded loads each member that is to be deployed, calls work under a context that a cancel ends, and takes the member's exports.
-func (r Run) eachLoaded(ctx context.Context, opts DeployOptions, work func(context.Context, operation.Request, *spec.Package, *Result)) ([]Result, error) {
+func (r Run) eachLoaded(ctx context.Context, opts DeployOptions, work func(context.Context, operation.Request, *spec.Package, *Result) variables) ([]Result, error) {
 	ctx, stop := r.Runner.Interruptible(ctx)
 	defer stop()
 	skipped, err := r.planDeploy(ctx, opts.Resume)
@@ -76,10 +85,11 @@ func (r Run) eachLoaded(ctx context.Context, opts DeployOptions, work func(conte
 		if opts.Prepare != nil {
 			opts.Prepare(m, pkg, &req)
 		}
-		if work(ctx, req, pkg, result); result.Failed() {
+		left := work(ctx, req, pkg, result)
+		if result.Failed() {
 			return
 		}
-		if unset := r.Bundle.Export(m, pkg); len(unset) > 0 {
+		if unset := r.Bundle.Export(m, left); len(unset) > 0 {
 			result.Err = fmt.Errorf("the bundle exports %s from %s, which has set no such variable; correct the bundle, or give it with --set", strings.Join(unset, ", "), m.Name)
 		}
 	})
@@ -146,16 +156,19 @@ func skipResumed(m *load.Member, p *projector.Package) string {
 	return strings.TrimSuffix("it is Ready at version "+m.Version, " at version ")
 }
 
-// markOutputsUnknown gives a placeholder to the variables that a package's commands would have set.
-func markOutputsUnknown(pkg *spec.Package) {
+// withOutputsUnknown returns a package's variables, with a placeholder for those that its commands would have set.
+func withOutputsUnknown(pkg *spec.Package) variables {
+	all := variables{}
+	maps.Copy(all, pkg.Scope.Variables)
 	for _, c := range pkg.Components {
 		for _, action := range slices.Concat(c.OnDeploy.Before, c.OnDeploy.After, c.OnDeploy.OnSuccess) {
 			for _, v := range action.SetVariables {
-				variable := pkg.Scope.Variables[v.Name]
+				variable := all[v.Name]
 				variable.Value = diff.Unknown
 				variable.File = false
-				pkg.Scope.Variables[v.Name] = variable
+				all[v.Name] = variable
 			}
 		}
 	}
+	return all
 }

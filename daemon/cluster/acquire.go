@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typed "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
+	"github.com/decklog/decklog/daemon/internal/retry"
 	"github.com/decklog/decklog/events"
 )
 
@@ -189,12 +190,7 @@ func (a *attempt) reportWaiting(what string) {
 	}
 }
 
-func pause(ctx context.Context) {
-	select {
-	case <-time.After(recheckInterval):
-	case <-ctx.Done():
-	}
-}
+func pause(ctx context.Context) { _ = retry.Pause(ctx, recheckInterval) }
 
 func holderOf(lease *coordinationv1.Lease) string {
 	if lease.Spec.HolderIdentity == nil {

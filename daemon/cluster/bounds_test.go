@@ -78,13 +78,11 @@ func TestTimeInTheQueueDoesNotCountAndWatchesSkipIt(t *testing.T) {
 }
 
 func TestQueuedWritesAreNotSentAfterAFenceOrAStop(t *testing.T) {
-	for _, by := range []string{"fence", "hold", "stop"} {
+	for _, by := range []string{"hold", "stop"} {
 		synctest.Test(t, func(t *testing.T) {
 			ended, end := context.WithCancel(t.Context())
 			opts, stop := Options{}, t.Context()
 			switch by {
-			case "fence":
-				opts.Fence = ended.Err
 			case "hold":
 				opts.Hold = func(context.Context) error { return ended.Err() }
 			case "stop":

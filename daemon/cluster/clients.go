@@ -37,9 +37,8 @@ type Clients struct {
 
 // Options shape the requests of a set of clients.
 type Options struct {
-	// Fence, if set, is asked just before each write is sent, and its error refuses the write.
-	Fence func() error
-	// Hold is like Fence, and may keep the write waiting until its context ends.
+	// Hold, if set, is asked just before each write is sent, and its error refuses the write.
+	// It may keep the write waiting until its context ends.
 	Hold func(context.Context) error
 	// Waiting, if set, takes the place of [Access.Waiting].
 	Waiting func(what string)

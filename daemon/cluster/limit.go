@@ -4,9 +4,10 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+
+	"github.com/decklog/decklog/daemon/internal/retry"
 )
 
 // awaitTurn returns once the rate limit, if there is one, lets a request go. A Lease
@@ -16,11 +17,9 @@ func (g guard) awaitTurn(ctx context.Context, req *http.Request) error {
 		return nil
 	}
 	turn := g.limiter.Reserve()
-	select {
-	case <-time.After(turn.Delay()):
-		return nil
-	case <-ctx.Done():
+	err := retry.Pause(ctx, turn.Delay())
+	if err != nil {
 		turn.Cancel()
-		return context.Cause(ctx)
 	}
+	return err
 }

@@ -108,13 +108,7 @@ func (g guard) permit(ctx context.Context, req *http.Request) error {
 		}
 	}
 	// These are checked directly, since ctx ends only a moment after they do.
-	if err := cmp.Or(context.Cause(g.ctx), context.Cause(stopOf(req))); err != nil {
-		return err
-	}
-	if isWrite(req) && g.Fence != nil {
-		return g.Fence()
-	}
-	return nil
+	return cmp.Or(context.Cause(g.ctx), context.Cause(stopOf(req)))
 }
 
 // send limits the whole of an answer, but only the start of a watch.

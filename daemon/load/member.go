@@ -7,6 +7,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/source"
 	"github.com/decklog/decklog/daemon/internal/source/bundle"
 	"github.com/decklog/decklog/daemon/internal/source/signature"
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -24,12 +25,12 @@ func (b *Bundle) Load(ctx context.Context, m *Member) (*spec.Package, error) {
 	return result(ctx, pkg, err)
 }
 
-// Export takes a member's exports from its package, once that has been deployed. It returns the names that have no value.
-func (b *Bundle) Export(m *Member, deployed *spec.Package) (unset []string) {
+// Export takes a member's exports from the variables in the result of its deploy. It returns the names that have no value.
+func (b *Bundle) Export(m *Member, variables map[string]scope.Variable) (unset []string) {
 	b.exported[m.index] = bundle.Variables{}
 	for _, export := range b.definition.Packages[m.index].Exports {
 		name := strings.ToUpper(export.Name)
-		variable, set := deployed.Scope.Variables[name]
+		variable, set := variables[name]
 		if !set {
 			unset = append(unset, name)
 			continue

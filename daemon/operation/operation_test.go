@@ -11,7 +11,6 @@ import (
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/projector"
 )
 
 var shop = events.Key{Cluster: "c", StateNamespace: DefaultStateNamespace, Package: "shop"}
@@ -22,7 +21,7 @@ func withOpenDeploy(t *testing.T) *Runner {
 	require.NoError(t, err)
 	r := &Runner{Home: h}
 	gone := events.Target{Kubeconfig: filepath.Join(h.Dir, "no-kubeconfig"), Context: "gone"}
-	_, err = r.writer().Record(t.Context(), shop, home.Always("op", events.OperationStarted{Kind: events.Deploy, Target: gone}))
+	_, err = r.caller().Writer().Record(t.Context(), shop, home.Always("op", events.OperationStarted{Kind: events.Deploy, Target: gone}))
 	require.NoError(t, err)
 	return r
 }
@@ -69,16 +68,4 @@ func TestRequestTakesWhatItLacksFromTheSiteAndThePackage(t *testing.T) {
 
 	given := Request{Site: &Site{ID: "c"}, Key: events.Key{Cluster: "d", StateNamespace: "state", Package: "other"}, Policy: events.Policy{Timeout: 1}}
 	assert.Equal(t, given, given.withDefaults(pkg))
-}
-
-func TestPreviewListsWhatThePackageHasDropped(t *testing.T) {
-	kept, dropped := events.Release{Namespace: "ns", Name: "kept"}, events.Release{Namespace: "ns", Name: "dropped"}
-	p := &projector.Package{Record: events.Record{Components: []events.Component{
-		{Name: "old", Charts: []events.Chart{{Release: kept}, {Release: dropped}}}, {Name: "commands"},
-	}}}
-	pkg := &spec.Package{Components: []spec.Component{{Name: "new", Charts: []spec.Chart{{Release: kept}}}}}
-	const why = "dropped from the package"
-	assert.Equal(t, []Change{{Action: "prune", Component: "old", Release: dropped, Why: why}, {Action: "prune", Component: "commands", Why: why}},
-		droppedChanges(p, pkg, true))
-	assert.Equal(t, "leave", droppedChanges(p, pkg, false)[0].Action)
 }

@@ -48,10 +48,10 @@ func eachPackage(keys []events.Key, work func(events.Key) (Finding, error), judg
 
 // checkError returns an error unless a package's secret is known to match the ledger.
 func checkError(found Finding) error {
-	if found.Standing == InSync {
+	if found.State == InSync {
 		return nil
 	}
-	if found.Standing == Busy {
+	if found.State == Busy {
 		return fmt.Errorf("%s was not compared, as an operation on it is under way", typedName(found.Key))
 	}
 	return fmt.Errorf("%s differs; `decklog rebuild %[1]s` repairs that", typedName(found.Key))

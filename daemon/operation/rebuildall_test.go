@@ -19,14 +19,14 @@ func TestOnePackagesTroubleDoesNotStopTheCheckOfTheOthers(t *testing.T) {
 		case "fails":
 			return Finding{}, errors.New("no answer")
 		case "busy":
-			return Finding{Key: key, Standing: Busy}, nil
+			return Finding{Key: key, State: Busy}, nil
 		case "behind":
-			return Finding{Key: key, Standing: Behind}, nil
+			return Finding{Key: key, State: Behind}, nil
 		}
-		return Finding{Key: key, Standing: InSync}, nil
+		return Finding{Key: key, State: InSync}, nil
 	}, checkError)
 
-	assert.Equal(t, []Finding{{Key: keys[0], Standing: InSync}, {Key: keys[3], Standing: Busy}, {Key: keys[4], Standing: Behind}}, findings)
+	assert.Equal(t, []Finding{{Key: keys[0], State: InSync}, {Key: keys[3], State: Busy}, {Key: keys[4], State: Behind}}, findings)
 	require.ErrorContains(t, err, "fails: no answer\nbusy was not compared, as an operation on it is under way\n"+
 		"behind -n ns differs; `decklog rebuild behind -n ns` repairs that\n")
 	assert.ErrorContains(t, err, "panic: planted")

@@ -7,9 +7,9 @@ import (
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/projector"
 )
 
 const (
@@ -51,12 +51,9 @@ type Request struct {
 	Plan *SavedPlan
 }
 
-// Result is how an operation ended.
-type Result struct {
-	Package *projector.Package
-	// Operation is nil if there was nothing to do.
-	Operation *projector.Operation
-}
+// Result is how an operation ended. Its field Package is the state that it left, and Operation is nil if there was
+// nothing to do. After a deploy, Variables holds the variables as its commands have left them, secrets included.
+type Result = session.Result
 
 // withDefaults fills in what a request leaves out. The package is nil unless it is for a deploy.
 func (req Request) withDefaults(pkg *spec.Package) Request {
@@ -69,15 +66,7 @@ func (req Request) withDefaults(pkg *spec.Package) Request {
 	return req
 }
 
-func (req Request) confirm(plan reconcile.Plan) error {
-	if req.Confirm == nil {
-		return nil
-	}
-	steps := plan.Unwaived()
-	for i, step := range steps {
-		if step.Action != nil {
-			steps[i].Action = new(onremove.ForConsent(plan.Actions.Actions[step.ID], plan.Actions.Scopes[step.Component]))
-		}
-	}
-	return req.Confirm(steps)
+func (req Request) options() session.Options {
+	given := onremove.Given{Variables: req.Variables, Values: req.Values, AsRecorded: req.AsRecorded}
+	return session.Options{Policy: req.Policy, Message: req.Message, Given: given, Confirm: req.Confirm}
 }

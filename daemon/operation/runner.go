@@ -4,25 +4,25 @@
 // Open a [Home], give it to a [Runner], and [Runner.Reach] a cluster. Each call
 // then takes the package's file lock and its Lease, plans an operation, and
 // carries it to its end, with every step on record before it is taken.
+//
+// The package only states the API. The work is done under daemon/internal, in the
+// package that each method calls.
 package operation
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/user"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/oklog/ulid/v2"
-
-	"github.com/decklog/decklog/daemon/internal/home"
-	"github.com/decklog/decklog/daemon/internal/redact"
+	"github.com/decklog/decklog/daemon/internal/session"
+	"github.com/decklog/decklog/daemon/internal/stall"
 	"github.com/decklog/decklog/daemon/signing"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
 )
 
 // Runner runs operations on behalf of one actor.
@@ -72,6 +72,20 @@ type OutputProgress interface {
 	Output(margin string, lines []string)
 }
 
+// OnSlowWait returns a context under which notice is called with the reason for each slow wait outside the
+// cluster: for the ledger's lock, the SSH agent, git, a credential helper, a post-renderer or a server.
+// The packages load and signing heed it too.
+func OnSlowWait(ctx context.Context, notice func(string)) context.Context {
+	return stall.OnSlow(ledger.OnSlowLock(ctx, notice), notice)
+}
+
+// SignHead appends the Signer's signature of the ledger's newest event, and so of all before it.
+// It does nothing without a Signer, and where that has signed them all. It goes ahead even after a cancel
+// or the end of ctx, but then gives an SSH agent only a second.
+func (r *Runner) SignHead(ctx context.Context) error {
+	return r.caller().SignHead(ctx)
+}
+
 // CurrentActor returns the user that this process runs as, on this host.
 func CurrentActor() events.Actor { return currentActor() }
 
@@ -84,11 +98,18 @@ var currentActor = sync.OnceValue(func() events.Actor {
 	return events.Actor{User: name, Host: cmp.Or(host, "unknown")}
 })
 
-func (r *Runner) actor() events.Actor {
-	if r.Actor == (events.Actor{}) {
-		return CurrentActor()
+// caller returns the runner with its defaults filled in, as the packages that do the work take it.
+func (r *Runner) caller() session.Caller {
+	return session.Caller{
+		Home: r.Home.Home, Actor: cmp.Or(r.Actor, CurrentActor()), CIRun: r.CIRun, Signer: r.Signer, Cancel: r.Cancel, LockTimeout: r.LockTimeout,
+		Notice: r.notice, Output: r.output, Appended: r.appended, Waiting: r.Waiting, Trace: r.Trace, Opened: r.Opened,
 	}
-	return r.Actor
+}
+
+func (r *Runner) appended(e events.Event) {
+	if r.Progress != nil {
+		r.Progress.Event(e)
+	}
 }
 
 func (r *Runner) notice(text string) {
@@ -104,46 +125,5 @@ func (r *Runner) output(margin string, lines []string) {
 	}
 	for _, line := range lines {
 		r.notice(margin + line)
-	}
-}
-
-func (r *Runner) writer() home.Writer {
-	w := home.Writer{Home: r.Home.internal(), Actor: r.actor(), Conceal: new(redact.Redactor).Conceal, Appended: func(events.Event) {}}
-	if r.Progress != nil {
-		w.Appended = r.Progress.Event
-	}
-	return w
-}
-
-func newID() string { return strings.ToLower(ulid.Make().String()) }
-
-// untilCancelled returns a context for work that comes before any operation,
-// which a cancel simply stops.
-func (r *Runner) untilCancelled(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	if r.Cancel == nil {
-		return ctx, func() { cancel(nil) }
-	}
-	stop := func() { cancel(fmt.Errorf("cancelled by %w", context.Cause(r.Cancel))) }
-	if r.Cancel.Err() != nil {
-		stop()
-	}
-	unhook := context.AfterFunc(r.Cancel, stop)
-	return ctx, func() {
-		unhook()
-		cancel(nil)
-	}
-}
-
-// lockContext returns the context for waiting on another owner.
-func (r *Runner) lockContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := r.untilCancelled(ctx)
-	if r.LockTimeout == 0 {
-		return ctx, stop
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, r.LockTimeout, fmt.Errorf("%w after %s", ErrLocked, r.LockTimeout))
-	return ctx, func() {
-		cancel()
-		stop()
 	}
 }

@@ -1,16 +1,15 @@
 package query
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
 
-// NameError is returned when a name means no package, or more than one. It matches [operation.ErrInput].
+// NameError is returned when a name means no package, or more than one. It matches operation.ErrInput.
 type NameError struct {
 	Name string
 	// Candidates is the packages that have the name: none, or several.
@@ -24,8 +23,8 @@ func (e *NameError) Error() string {
 	return fmt.Sprintf("%d packages are named %s", len(e.Candidates), e.Name)
 }
 
-// Is reports whether target is [operation.ErrInput].
-func (*NameError) Is(target error) bool { return target == operation.ErrInput }
+// Is reports whether target is operation.ErrInput.
+func (*NameError) Is(target error) bool { return target == badinput.Err }
 
 // Choose returns the only key that has a name. It never guesses: if there is
 // none or more than one, it returns a [*NameError].
@@ -57,29 +56,4 @@ func ChoosePackage(name string, packages []*projector.Package) (*projector.Packa
 		return nil, err
 	}
 	return packages[slices.IndexFunc(packages, func(p *projector.Package) bool { return p.Key == key })], nil
-}
-
-// Find is like [ChoosePackage] for the package that a filter names in a cluster.
-// It asks the cluster too, and so finds what Zarf or another home deployed.
-// If accept is not nil, only the keys that it accepts are considered.
-func Find(ctx context.Context, runner *operation.Runner, site *operation.Site, filter projector.Filter, accept func(events.Key) bool) (events.Key, error) {
-	rejected := func(key events.Key) bool { return accept != nil && !accept(key) }
-	filter.Cluster = site.ID
-	keys, err := runner.Keys(ctx, site, filter)
-	if err != nil {
-		return events.Key{}, err
-	}
-	keys = slices.DeleteFunc(keys, rejected)
-	if len(keys) > 0 {
-		return Choose(filter.Package, keys)
-	}
-	removed, err := runner.Home.Packages(ctx, filter)
-	if err != nil {
-		return events.Key{}, err
-	}
-	p, err := ChoosePackage(filter.Package, slices.DeleteFunc(removed, func(p *projector.Package) bool { return rejected(p.Key) }))
-	if err != nil {
-		return events.Key{}, err
-	}
-	return p.Key, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/embedded"
 )
 
 var (
@@ -74,7 +75,7 @@ func deploy(t *testing.T, home *operation.Home, key events.Key, id string, outco
 // startNATS runs a server for the length of a test.
 func startNATS(t *testing.T) mirror.Config {
 	t.Helper()
-	server, err := mirror.StartEmbedded(t.TempDir())
+	server, err := embedded.Start(t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
 	return mirror.Config{URL: server.URL()}

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/replica"
-	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -30,7 +31,7 @@ type Stream struct {
 type Fleet struct {
 	stream Stream
 	// ledgers is nil if only the state was read, and state if that was not.
-	ledgers  *mirror.Fleet
+	ledgers  *fleet.Fleet
 	state    []projector.Store
 	warnings []string
 	// clusters has the ids of the clusters that the fleet is limited to, or is nil for all.
@@ -51,13 +52,13 @@ func ReadFleet(ctx context.Context, stream Stream) (*Fleet, error) {
 // It looks for gaps only in a stream that has lost messages.
 func ReadFleetPackage(ctx context.Context, stream Stream, name string) (*Fleet, error) {
 	return replica.Read(ctx, stream.NATS, stream.HomeDir, func(m *mirror.Mirror, snapshot mirror.Snapshot) (*Fleet, error) {
-		ledgers, err := m.Package(ctx, name)
+		ledgers, err := fleet.ReadPackage(ctx, m, name)
 		if err != nil {
 			return nil, err
 		} else if snapshot.Whole() {
 			return &Fleet{stream: stream, ledgers: ledgers, warnings: ledgers.Faults()}, nil
 		}
-		state, err := m.State(ctx, replica.Projection())
+		state, err := fleet.ReadState(ctx, m, replica.Projection())
 		if err != nil {
 			return nil, err
 		}
@@ -68,17 +69,17 @@ func ReadFleetPackage(ctx context.Context, stream Stream, name string) (*Fleet, 
 // ReadFleetState is like [ReadFleet], but reads only the events that JetStream's key-value store does not reflect yet. The
 // fleet then answers for the present summaries, releases and failures. Any other question reads the whole stream each time.
 func ReadFleetState(ctx context.Context, stream Stream) (*Fleet, error) {
-	return readState(ctx, stream, (*mirror.Mirror).State)
+	return readState(ctx, stream, fleet.ReadState)
 }
 
 // RebuildFleetState is like [ReadFleetState], but first makes that store anew from the stream.
 func RebuildFleetState(ctx context.Context, stream Stream) (*Fleet, error) {
-	return readState(ctx, stream, (*mirror.Mirror).RebuildState)
+	return readState(ctx, stream, fleet.RebuildState)
 }
 
-func readState(ctx context.Context, stream Stream, read func(*mirror.Mirror, context.Context, mirror.Projection) (*mirror.State, error)) (*Fleet, error) {
+func readState(ctx context.Context, stream Stream, read func(context.Context, *mirror.Mirror, fleet.Projection) (*fleet.State, error)) (*Fleet, error) {
 	return replica.Read(ctx, stream.NATS, stream.HomeDir, func(m *mirror.Mirror, _ mirror.Snapshot) (*Fleet, error) {
-		state, err := read(m, ctx, replica.Projection())
+		state, err := read(ctx, m, replica.Projection())
 		if err != nil {
 			return nil, err
 		} else if len(state.Ledgers) == 0 {
@@ -96,7 +97,7 @@ func readState(ctx context.Context, stream Stream, read func(*mirror.Mirror, con
 func (f *Fleet) Warnings() []string { return f.warnings }
 
 // read returns the fleet's events.
-func (f *Fleet) read(ctx context.Context) (*mirror.Fleet, error) {
+func (f *Fleet) read(ctx context.Context) (*fleet.Fleet, error) {
 	if f.ledgers != nil {
 		return f.ledgers, nil
 	}
@@ -115,7 +116,7 @@ func (f *Fleet) InCluster(target events.Target) (*Fleet, error) {
 		i = slices.IndexFunc(known, func(c projector.Cluster) bool { return c.Target.MayBeSameCluster(target) })
 	}
 	if i < 0 {
-		return nil, operation.Refuse(fmt.Errorf("no ledger in the stream knows the cluster at %s (context %q)", target.Server, target.Context))
+		return nil, badinput.Mark(fmt.Errorf("no ledger in the stream knows the cluster at %s (context %q)", target.Server, target.Context))
 	}
 	limited := *f
 	limited.clusters = map[string]bool{}
@@ -149,8 +150,8 @@ func (f *Fleet) knownClusters() (all []projector.Cluster, err error) {
 
 // FromFleet returns a reader of a fleet. Where several ledgers know a package,
 // it answers with the state that builds on the others, as [projector.Newest] finds it.
-func FromFleet(fleet *Fleet, filter projector.Filter) *Reader {
-	return &Reader{fleetSource{fleet, filter}, filter}
+func FromFleet(from *Fleet, filter projector.Filter) *Reader {
+	return &Reader{fleetSource{from, filter}, filter}
 }
 
 // fleetSource replays events for every answer that the kept state does not give.
@@ -213,13 +214,13 @@ func (f fleetSource) briefs(ctx context.Context, at time.Time) ([]projector.Stor
 	return replayBriefs(ledgers, at, f.selects)
 }
 
-func replayBriefs(fleet *mirror.Fleet, at time.Time, selects func(events.Key) bool) (all []projector.Store, err error) {
-	for _, l := range slices.Backward(fleet.Leaves()) {
-		briefs, err := projector.ReplayBriefs(fleet.Chain(l.ID), until(at, selects))
+func replayBriefs(ledgers *fleet.Fleet, at time.Time, selects func(events.Key) bool) (all []projector.Store, err error) {
+	for _, l := range slices.Backward(ledgers.Leaves()) {
+		briefs, err := projector.ReplayBriefs(ledgers.Chain(l.ID), until(at, selects))
 		if err != nil {
 			return nil, replica.BlameMirrored(l.ID, err)
 		}
-		all = append(all, mirror.Documents(briefs))
+		all = append(all, fleet.Documents(briefs))
 	}
 	return all, nil
 }
@@ -245,7 +246,7 @@ func (f fleetSource) events(ctx context.Context, q ledger.Query, follow bool) ev
 			return
 		}
 		defer m.Close()
-		for e := range m.Follow(ctx, ledgers, cmp.Or(f.stream.Log, slog.New(slog.DiscardHandler))) {
+		for e := range ledgers.Follow(ctx, m, cmp.Or(f.stream.Log, slog.New(slog.DiscardHandler))) {
 			if q.Matches(e) && !yield(e, nil) {
 				return
 			}

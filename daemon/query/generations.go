@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/decklog/decklog/daemon/diff"
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
@@ -21,9 +22,9 @@ type Generations struct {
 
 // CompareGenerations says how two generations of a package differ, from a home's ledger alone. Numbers start
 // again after a removal, so it takes the latest time at which the package had both.
-func CompareGenerations(ctx context.Context, home *operation.Home, key events.Key, which Generations) (diff.Package, error) {
+func CompareGenerations(ctx context.Context, h *site.Home, key events.Key, which Generations) (diff.Package, error) {
 	past := &packagePast{changes: lineage{}}
-	for e, err := range home.Ledger.Events(ctx, ledger.Query{Package: key.Package}) {
+	for e, err := range h.Ledger.Events(ctx, ledger.Query{Package: key.Package}) {
 		if err == nil && e.Key == key {
 			err = past.add(e)
 		}
@@ -33,7 +34,7 @@ func CompareGenerations(ctx context.Context, home *operation.Home, key events.Ke
 	}
 	from, to, err := past.find(which)
 	if err != nil {
-		return diff.Package{}, operation.Refuse(fmt.Errorf("%s: %w", key.Package, err))
+		return diff.Package{}, badinput.Mark(fmt.Errorf("%s: %w", key.Package, err))
 	}
 
 	compared := diff.Package{Name: key.Package, Override: key.Override, From: &from.Generation, To: &to.Generation, Releases: []diff.Release{}}

@@ -5,28 +5,29 @@ import (
 	"slices"
 	"time"
 
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/home"
+	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
 )
 
-// FromHome returns a reader of a home's ledger. To limit it to the cluster that
-// a kubeconfig leads to, take the filter's cluster from [operation.Home.Recognize].
-func FromHome(home *operation.Home, filter projector.Filter) *Reader {
-	return &Reader{homeSource{home, filter}, filter}
+// FromHome returns a reader of a home that operation.OpenHome has returned. To limit it to the cluster that
+// a kubeconfig leads to, take the filter's cluster from operation.Home.Recognize.
+func FromHome(h *site.Home, filter projector.Filter) *Reader {
+	return &Reader{homeSource{h, filter}, filter}
 }
 
 // Unfinished returns the selected packages that have work left for recovery or
 // under way. It reads no package's state.
-func Unfinished(ctx context.Context, home *operation.Home, filter projector.Filter) ([]events.Key, error) {
-	keys, err := operation.Read(ctx, home, projector.Unfinished)
+func Unfinished(ctx context.Context, h *site.Home, filter projector.Filter) ([]events.Key, error) {
+	keys, err := home.Read(ctx, h.Home, projector.Unfinished)
 	return slices.DeleteFunc(keys, func(key events.Key) bool { return !filter.Matches(key) }), err
 }
 
 // homeSource reads the present from the stored state, and replays events for the past.
 type homeSource struct {
-	home   *operation.Home
+	home   *site.Home
 	filter projector.Filter
 }
 
@@ -48,7 +49,7 @@ func (h homeSource) summaries(ctx context.Context, at time.Time) ([]*projector.S
 
 func (h homeSource) releases(ctx context.Context, at time.Time) ([]*projector.Release, error) {
 	if at.IsZero() {
-		return operation.Read(ctx, h.home, func(s projector.Store) ([]*projector.Release, error) {
+		return home.Read(ctx, h.home.Home, func(s projector.Store) ([]*projector.Release, error) {
 			return projector.Releases(s, h.filter)
 		})
 	}

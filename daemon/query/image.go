@@ -8,7 +8,7 @@ import (
 
 	"github.com/gobwas/glob"
 
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/events"
 )
 
@@ -23,7 +23,7 @@ type ImageGlob struct {
 func NewImageGlob(pattern string) (*ImageGlob, error) {
 	compiled, err := glob.Compile(pattern)
 	if err != nil || pattern == "" {
-		return nil, operation.Refuse(fmt.Errorf("%q is not a glob; write one such as '*/nginx:1.2*'", pattern))
+		return nil, badinput.Mark(fmt.Errorf("%q is not a glob; write one such as '*/nginx:1.2*'", pattern))
 	}
 	g := &ImageGlob{pattern: compiled}
 	if !strings.ContainsAny(pattern, `[{\`) {

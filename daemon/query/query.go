@@ -3,9 +3,9 @@
 //
 // A [Reader] answers from one home's ledger ([FromHome]) or from all the ledgers
 // in a NATS stream ([FromFleet]). It changes nothing, and works while the
-// cluster is down. [Choose], [ChoosePackage] and [Find] resolve a package's name.
+// cluster is down. [Choose] and [ChoosePackage] resolve a package's name.
 //
-// Errors that the caller's input causes match [operation.ErrInput].
+// Errors that the caller's input causes match operation.ErrInput.
 package query
 
 import (

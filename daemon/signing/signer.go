@@ -28,9 +28,6 @@ type Signer struct {
 	lastSilence atomic.Pointer[silence]
 }
 
-// LoadSigner is [LoadSignerContext] with a context that never ends.
-func LoadSigner(path string) (*Signer, error) { return LoadSignerContext(context.Background(), path) }
-
 // LoadSignerContext reads a private key, or a public key or certificate whose private half is in the agent at
 // $SSH_AUTH_SOCK. A private key with a passphrase has to be in the agent too. It makes one signature, to be sure that it can.
 func LoadSignerContext(ctx context.Context, path string) (*Signer, error) {
@@ -56,7 +53,7 @@ func LoadSignerContext(ctx context.Context, path string) (*Signer, error) {
 			return nil, fmt.Errorf("%s holds neither a private nor a public SSH key", path)
 		}
 	}
-	if _, err := s.SignContext(ctx, []byte("a trial\n")); err != nil && locked != nil {
+	if _, err := s.Sign(ctx, []byte("a trial\n")); err != nil && locked != nil {
 		return nil, fmt.Errorf("%s has a passphrase, and %w", path, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -74,13 +71,8 @@ func fingerprint(key ssh.PublicKey) string {
 	return ssh.FingerprintSHA256(key)
 }
 
-// Sign is [Signer.SignContext] with a context that never ends.
-func (s *Signer) Sign(message []byte) ([]byte, error) {
-	return s.SignContext(context.Background(), message)
-}
-
-// SignContext returns a detached signature, as ssh-keygen -Y sign writes it. It waits for an agent until ctx ends, or for a minute.
-func (s *Signer) SignContext(ctx context.Context, message []byte) ([]byte, error) {
+// Sign returns a detached signature, as ssh-keygen -Y sign writes it. It waits for an agent until ctx ends, or for a minute.
+func (s *Signer) Sign(ctx context.Context, message []byte) ([]byte, error) {
 	if s.private != nil {
 		return sign(message, s.private)
 	}

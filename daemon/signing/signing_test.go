@@ -44,9 +44,9 @@ func saved(t *testing.T, text string) string {
 
 func signedBy(t *testing.T, key string) []byte {
 	t.Helper()
-	signer, err := signing.LoadSigner(key)
+	signer, err := signing.LoadSignerContext(t.Context(), key)
 	require.NoError(t, err)
-	signature, err := signer.Sign(message)
+	signature, err := signer.Sign(t.Context(), message)
 	require.NoError(t, err)
 	return signature
 }
@@ -136,7 +136,7 @@ func TestAKeyThatCannotBeUsedSaysWhy(t *testing.T) {
 		key + ".gone": "no such file", key + ".pub": "the SSH agent lacks the key SHA256:", locked: "has a passphrase, and the SSH agent lacks",
 		saved(t, "words"): "neither a private nor a public", saved(t, textOf(t, key)[:200]): "if ssh-add takes it", textOf(t, key): "give the path",
 	} {
-		_, err := signing.LoadSigner(path)
+		_, err := signing.LoadSignerContext(t.Context(), path)
 		require.ErrorContains(t, err, cause)
 		assert.NotContains(t, err.Error(), "PRIVATE KEY")
 	}

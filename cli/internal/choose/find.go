@@ -10,7 +10,6 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/compat"
 	"github.com/decklog/decklog/daemon/operation"
-	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -81,6 +80,6 @@ func findInCluster(ctx context.Context, a *app.App, runner *operation.Runner, na
 	if err != nil {
 		return nil, events.Key{}, err
 	}
-	key, err := query.Find(a.Context(), runner, site, Filter(a, []string{name}), a.Helm.Allows)
+	key, err := runner.Find(a.Context(), site, Filter(a, []string{name}), a.Helm.Allows)
 	return site, key, explainName(err, a.Helm)
 }

@@ -203,7 +203,7 @@ func (s *Scope) refreshHome(filter projector.Filter) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("refresh %s: %w", phrase.Key(key), err)
 		}
-		if found.Standing == operation.Missing && found.Repair == "" {
+		if found.State == operation.Missing && found.Repair == "" {
 			s.App.Warn(fmt.Sprintf("the secret of %s is missing (%s); `decklog rebuild` restores it", phrase.Key(key), found.Detail))
 		}
 	}

@@ -68,7 +68,7 @@ func (c *headCommand) printSigned(last events.Mark) error {
 	if err := c.print(last); err != nil {
 		return err
 	}
-	signature, err := signer.SignContext(c.app.Context(), text.Bytes())
+	signature, err := signer.Sign(c.app.Context(), text.Bytes())
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,14 @@ import (
 type Finding struct {
 	Package  string             `json:"package"`
 	Override string             `json:"namespaceOverride"`
-	Secret   operation.Standing `json:"secret"`
+	Secret   operation.SecretState `json:"secret"`
 	Detail   string             `json:"detail"`
 	Repair   string             `json:"repair"`
 }
 
 // NewFinding reports on one package of a rebuild.
 func NewFinding(f operation.Finding) Finding {
-	return Finding{f.Key.Package, f.Key.Override, f.Standing, f.Detail, f.Repair}
+	return Finding{f.Key.Package, f.Key.Override, f.State, f.Detail, f.Repair}
 }
 
 // PrintFindings prints a rebuild as a table.

@@ -10,7 +10,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/ledger"
-	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
 )
 
 // Verification is the result of `ledger verify`.
@@ -115,7 +115,7 @@ func PrintRestoration(w io.Writer, r ledger.Restoration) error {
 }
 
 // Ledgers lists ledgers to choose from, the one that wrote last first.
-func Ledgers(ledgers []*mirror.Ledger) string {
+func Ledgers(ledgers []*fleet.Ledger) string {
 	rows := [][]string{{"LEDGER", "EVENTS", "LAST EVENT", "BY", "PACKAGE"}}
 	for _, l := range slices.Backward(ledgers) {
 		rows = append(rows, []string{l.ID, fmt.Sprint(l.Last.Seq), phrase.Time(l.Last.Time), l.Last.Actor.String(), l.Last.Package})

@@ -18,7 +18,7 @@ import (
 // the secret or the ledger has moved on by now: the difference may then be somebody's deploy.
 func (s *Store) RecordDrift(ctx context.Context, w home.Writer, p *projector.Package, decide func(*projector.Package) []events.Payload) (current bool, err error) {
 	found, err := s.Inspect(ctx, p)
-	if err != nil || found.Standing != InSync && found.Standing != Behind {
+	if err != nil || found.State != InSync && found.State != Behind {
 		return false, err
 	}
 	_, err = w.Record(ctx, s.Key, func(now *projector.Package) (string, []events.Payload) {

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/resource"
@@ -21,40 +22,40 @@ const (
 	flushTimeout = 4 * time.Second
 )
 
-// EventRecorder posts an operation's Kubernetes Events, in order. The work never
+// eventRecorder posts an operation's Kubernetes Events, in order. The work never
 // waits for one, and a failure is only a warning.
 //
 // client-go's recorder would not do: it cannot be flushed before the process
 // exits, and it merges and drops the Events of a long removal.
-type EventRecorder struct {
+type eventRecorder struct {
 	store  *Store
 	queue  chan *corev1.Event
 	posted chan struct{}
 	stop   context.CancelFunc
 }
 
-// NewEventRecorder returns a recorder that must be closed.
-func (s *Store) NewEventRecorder(ctx context.Context) *EventRecorder {
+// Notifier implements [Projection].
+func (s *Store) Notifier(ctx context.Context) (notify func(*projector.Operation, ...events.Event), flush func()) {
 	ctx, stop := context.WithCancel(ctx)
-	r := &EventRecorder{store: s, queue: make(chan *corev1.Event, maxQueuedEvents), posted: make(chan struct{}), stop: stop}
+	r := &eventRecorder{store: s, queue: make(chan *corev1.Event, maxQueuedEvents), posted: make(chan struct{}), stop: stop}
 	go func() {
 		defer close(r.posted)
 		for event := range r.queue {
-			event.InvolvedObject = s.involvedObject()
-			_, err := s.Clients.Core.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
+			err := parallel.Safely(func() error {
+				event.InvolvedObject = s.involvedObject()
+				_, err := s.Clients.Core.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{})
+				return err
+			})
 			if err != nil && !apierrors.IsForbidden(err) && ctx.Err() == nil {
 				r.warn(err.Error())
 			}
 		}
 	}()
-	return r
+	return r.record, r.close
 }
 
-// Record queues the Kubernetes Events that some of an operation's events call for.
-func (r *EventRecorder) Record(op *projector.Operation, appended ...events.Event) {
-	if r.store.Key.Local() {
-		return
-	}
+// record queues the Kubernetes Events that some of an operation's events call for.
+func (r *eventRecorder) record(op *projector.Operation, appended ...events.Event) {
 	for _, e := range appended {
 		for _, event := range resource.Events(e, op) {
 			select {
@@ -66,8 +67,8 @@ func (r *EventRecorder) Record(op *projector.Operation, appended ...events.Event
 	}
 }
 
-// Close returns once all that was queued has been posted, or given up on.
-func (r *EventRecorder) Close() {
+// close returns once all that was queued has been posted, or given up on.
+func (r *eventRecorder) close() {
 	close(r.queue)
 	select {
 	case <-r.posted:
@@ -78,7 +79,7 @@ func (r *EventRecorder) Close() {
 	<-r.posted
 }
 
-func (r *EventRecorder) warn(why string) { r.store.Warn("cannot post Kubernetes Events: " + why) }
+func (r *eventRecorder) warn(why string) { r.store.Warn("cannot post Kubernetes Events: " + why) }
 
 // involvedObject is what the Events are about: the Package resource, or the secret where there is none.
 func (s *Store) involvedObject() corev1.ObjectReference {

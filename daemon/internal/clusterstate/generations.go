@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/secret"
@@ -17,7 +18,7 @@ func (s *Store) addGenerations(ctx context.Context, want, current *corev1.Secret
 	if written && slices.EqualFunc(s.good, p.Good, sameGeneration) && secret.CopyGenerations(want, current) {
 		return nil
 	}
-	all, err := s.generations(ctx, p, current)
+	all, err := goodGenerations(ctx, s.Home, p, current)
 	if err != nil {
 		return err
 	}
@@ -27,20 +28,18 @@ func (s *Store) addGenerations(ctx context.Context, want, current *corev1.Secret
 
 func sameGeneration(a, b projector.Generation) bool { return a.Number == b.Number && a.Seq == b.Seq }
 
-// PreviewGenerations returns the content of the good generations of a package that [Store.Preview] has returned.
-func (s *Store) PreviewGenerations(ctx context.Context, p *projector.Package) (_ []events.Generation, err error) {
-	var current *corev1.Secret
-	if !s.Key.Local() {
-		if current, err = s.readSecret(ctx); err != nil {
-			return nil, fmt.Errorf("read the package secret: %w", err)
-		}
+// PreviewGenerations returns the content of the good generations of a package that [Tracker.Preview] has returned.
+func (t Tracker) PreviewGenerations(ctx context.Context, p *projector.Package) ([]events.Generation, error) {
+	current, err := t.readSecret(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the package secret: %w", err)
 	}
-	return s.generations(ctx, p, current)
+	return goodGenerations(ctx, t.Home, p, current)
 }
 
-// generations returns the content of a package's good generations. It replays the
+// goodGenerations returns the content of a package's good generations. It replays the
 // ledger only for those that neither the present state nor the secret has.
-func (s *Store) generations(ctx context.Context, p *projector.Package, current *corev1.Secret) ([]events.Generation, error) {
+func goodGenerations(ctx context.Context, h *home.Home, p *projector.Package, current *corev1.Secret) ([]events.Generation, error) {
 	known, _ := secret.Generations(current)
 	var missing []projector.Generation
 	for _, g := range p.Good {
@@ -52,7 +51,7 @@ func (s *Store) generations(ctx context.Context, p *projector.Package, current *
 			missing = append(missing, g)
 		}
 	}
-	replayed, err := s.replay(ctx, missing)
+	replayed, err := replay(ctx, h, p.Key, missing)
 	if err != nil {
 		return nil, err
 	}
@@ -65,23 +64,23 @@ func (s *Store) generations(ctx context.Context, p *projector.Package, current *
 }
 
 // replay returns the content of some good generations from the ledger, unsealed as far as the home can.
-func (s *Store) replay(ctx context.Context, wanted []projector.Generation) ([]events.Generation, error) {
-	all, err := s.Home.Generations(ctx, s.Key, wanted...)
+func replay(ctx context.Context, h *home.Home, key events.Key, wanted []projector.Generation) ([]events.Generation, error) {
+	all, err := h.Generations(ctx, key, wanted...)
 	for i := range all {
-		all[i].Definition = s.Home.Unseal(all[i].Definition)
+		all[i].Definition = h.Unseal(all[i].Definition)
 	}
 	return all, err
 }
 
 // Generations returns the content of some good generations, with their whole text. One
 // that the home cannot unseal comes from the package secret, if that still has it.
-func (s *Store) Generations(ctx context.Context, wanted ...projector.Generation) ([]events.Generation, error) {
-	all, err := s.replay(ctx, wanted)
+func (t Tracker) Generations(ctx context.Context, wanted ...projector.Generation) ([]events.Generation, error) {
+	all, err := replay(ctx, t.Home, t.Key, wanted)
 	isSealed := func(g events.Generation) bool { return g.Definition.IsSealed() }
-	if err != nil || s.Key.Local() || !slices.ContainsFunc(all, isSealed) {
+	if err != nil || !slices.ContainsFunc(all, isSealed) {
 		return all, err
 	}
-	current, err := s.readSecret(ctx)
+	current, err := t.readSecret(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("read the package secret: %w", err)
 	}

@@ -11,58 +11,24 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/inventory"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/secret"
 )
 
-// Standing is how a package secret compares with the ledger.
-type Standing string
-
-// The standings, which the Go API documents.
-const (
-	InSync  Standing = "InSync"
-	Behind  Standing = "Behind"
-	Missing Standing = "Missing"
-	Foreign Standing = "Foreign"
-	Busy    Standing = "Busy"
-)
-
-// Finding is what a comparison of the ledger with the cluster found, and what
-// was done about it.
-type Finding struct {
-	Standing Standing
-	Detail   string
-	// Repair says what was done, and is empty if nothing was.
-	Repair string
-
-	// Stored is what another writer's secret says, if the standing is [Foreign].
-	Stored *secret.Stored
-
-	verdict  secret.Verdict
-	releases map[events.Release]secret.Release
-}
-
-// Removed reports whether the secret is missing because another tool has removed the package.
-func (f Finding) Removed() bool { return f.Standing == Missing && f.verdict == secret.Removed }
-
 // Inspect compares a package's state with the cluster, and changes nothing.
 func (s *Store) Inspect(ctx context.Context, p *projector.Package) (Finding, error) {
-	p, f := s.Home.Unsealed(p), Finding{Standing: InSync}
-	if s.Key.Local() {
-		if p.Unprojected {
-			f.Standing = Behind
-		}
-		return f, nil
-	}
+	p = s.Home.Unsealed(p)
+	f := Finding{Key: s.Key, State: InSync}
 	var current *corev1.Secret
 	err := cluster.Retry(ctx, func() (err error) {
 		current, err = s.readSecret(ctx)
 		return err
 	})
 	if err != nil {
-		return f, fmt.Errorf("read the package secret: %w", ExplainForbidden(err, s.Key.StateNamespace))
+		return f, fmt.Errorf("read the package secret: %w", inventory.ExplainForbidden(err, s.Key.StateNamespace))
 	}
 	f.Stored, err = s.foreign(ctx, p, current)
 	if err != nil {
@@ -71,15 +37,15 @@ func (s *Store) Inspect(ctx context.Context, p *projector.Package) (Finding, err
 
 	switch {
 	case f.Stored != nil:
-		f.Standing, f.Detail = Foreign, "written by "+f.Stored.Writer()
+		f.State, f.Detail = Foreign, "written by "+f.Stored.Writer()
 		f.Stored.Generations, _ = secret.Generations(current)
 		f.releases, err = s.releases(ctx, p, f.Stored.Package.Releases())
 	case p.Live() && !readable(current):
-		f.Standing = Missing
+		f.State = Missing
 		f.releases, err = s.releases(ctx, p, nil)
 		f.verdict, f.Detail = explainMissing(p, f.releases)
 	case p.Unprojected || p.Live() && !matches(p, current):
-		f.Standing, f.Detail = Behind, "it lacks the ledger's later events, or was edited"
+		f.State, f.Detail = Behind, "it lacks the ledger's later events, or was edited"
 	}
 	return f, err
 }
@@ -117,13 +83,6 @@ func asFirstReleased(p *projector.Package) *projector.Package {
 	return &bare
 }
 
-// lostItsNote reports whether a secret that passes for Zarf's is only this
-// ledger's own, with decklog's key mangled.
-func lostItsNote(p *projector.Package, current *corev1.Secret) bool {
-	want, err := secret.Encode(p)
-	return err == nil && p.Live() && p.Adopted == "" && secret.SameRecord(current, want)
-}
-
 func explainMissing(p *projector.Package, releases map[events.Release]secret.Release) (secret.Verdict, string) {
 	verdict, differences := secret.Explain(p, releases)
 	switch verdict {
@@ -154,29 +113,13 @@ func (s *Store) foreign(ctx context.Context, p *projector.Package, current *core
 		return stored, nil
 	}
 	err = s.Home.Ledger.View(ctx, func(v *ledger.View) error {
-		known, err := buildsOn(v, p, current, stored)
+		known, err := inventory.BuildsOn(v, p, current, stored)
 		if known {
 			stored = nil
 		}
 		return err
 	})
 	return stored, err
-}
-
-// buildsOn reports whether a package's state has all that its secret says. A secret is this
-// ledger's own if the event that it names is in this ledger: a stale copy of the ledger lacks that event.
-func buildsOn(v *ledger.View, p *projector.Package, current *corev1.Secret, stored *secret.Stored) (bool, error) {
-	head := stored.Package.Head
-	switch {
-	case stored.IsAdopted(p.Adopted):
-		return true, nil
-	case stored.Package.Ledger == "":
-		return lostItsNote(p, current), nil
-	case !p.Live() && !p.Unprojected, head.Seq == 0, head.Seq > v.Head().Seq:
-		return false, nil
-	}
-	e, err := v.Event(head.Seq)
-	return err == nil && e.Head() == head && e.Key == p.Key, err
 }
 
 // releases looks up the releases on record, and those that the package's secret lists.

@@ -40,8 +40,8 @@ type repair struct {
 }
 
 func planRepair(p *projector.Package, f Finding, level RepairLevel, target events.Target, now time.Time) repair {
-	switch missing := f.Standing == Missing; {
-	case f.Standing == Foreign:
+	switch missing := f.State == Missing; {
+	case f.State == Foreign:
 		return repair{"recorded that writer's state", secret.Adopt(p, f.Stored, f.releases, target, now), false}
 	case f.Removed():
 		return repair{"recorded the removal", []events.Payload{events.RemovalObserved{}}, false}
@@ -49,25 +49,33 @@ func planRepair(p *projector.Package, f Finding, level RepairLevel, target event
 		return repair{"recorded the difference and restored the secret", []events.Payload{secret.Realign(p, f.releases, target)}, true}
 	case missing && (f.verdict == secret.Lost && level >= ForDaemon || f.verdict == secret.Undecided && level >= ForOperation):
 		return repair{"restored the secret", nil, true}
-	case f.Standing == Behind && level >= ForDaemon:
+	case f.State == Behind && level >= ForDaemon:
 		return repair{"updated the secret", nil, true}
 	}
 	return repair{}
 }
 
+// Tracker reads a package from its ledger and its projection together.
+type Tracker struct {
+	Projection
+	Key    events.Key
+	Target events.Target
+	Home   *home.Home
+}
+
 // Preview returns the state that catching up with the cluster would give, unsealed, and records nothing.
-func (s *Store) Preview(ctx context.Context, actor events.Actor) (*projector.Package, error) {
-	p, err := s.Home.Package(ctx, s.Key)
+func (t Tracker) Preview(ctx context.Context, actor events.Actor) (*projector.Package, error) {
+	p, err := t.Home.Package(ctx, t.Key)
 	if err != nil {
 		return nil, err
 	}
-	p = s.Home.Unsealed(p)
-	found, err := s.Inspect(ctx, p)
+	p = t.Home.Unsealed(p)
+	found, err := t.Inspect(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	for _, payload := range planRepair(p, found, ForQuery, s.Target, time.Now().UTC()).payloads {
-		e, err := events.New(s.Key, "", actor, payload)
+	for _, payload := range planRepair(p, found, ForQuery, t.Target, time.Now().UTC()).payloads {
+		e, err := events.New(t.Key, "", actor, payload)
 		if err == nil {
 			err = p.Apply(e)
 		}
@@ -78,31 +86,31 @@ func (s *Store) Preview(ctx context.Context, actor events.Actor) (*projector.Pac
 	return p, nil
 }
 
-// Repairer is a store in the hands of the package's owner.
+// Repairer is a tracker in the hands of the package's owner.
 type Repairer struct {
-	*Store
+	Tracker
 	Owner *engine.Owner
-	// HasLease is unset if the state namespace is gone, and nothing can be written to it.
-	HasLease bool
+	// Writable is unset if the state namespace is gone, and nothing can be written to it.
+	Writable bool
 }
 
 // CatchUp records what others have done to the package, and repairs its secret.
 // From [ForOperation] on, a difference that it may not repair is an [ErrDiverged].
 func (r Repairer) CatchUp(ctx context.Context, level RepairLevel) (Finding, error) {
-	r.secret = nil
+	r.forget()
 	p, err := r.Home.Package(ctx, r.Key)
 	if err != nil {
-		return Finding{}, err
+		return Finding{Key: r.Key}, err
 	}
 	f, err := r.Inspect(ctx, p)
 	if err != nil {
 		return f, err
 	}
 	planned := planRepair(r.Home.Unsealed(p), f, level, r.Target, time.Now().UTC())
-	if planned.summary == "" && f.Standing != InSync && level >= ForOperation {
+	if planned.summary == "" && f.State != InSync && level >= ForOperation {
 		return f, fmt.Errorf("%w and %s; check that, then run `decklog rebuild %s` to record it", ErrDiverged, f.Detail, r.Key.Package)
 	}
-	if planned.write && !r.HasLease && !r.Key.Local() {
+	if planned.write && !r.Writable {
 		return f, nil
 	}
 	if _, err := r.Owner.Record(home.Always("", planned.payloads...)); err != nil {
@@ -110,7 +118,7 @@ func (r Repairer) CatchUp(ctx context.Context, level RepairLevel) (Finding, erro
 	}
 	f.Repair = planned.summary
 	if planned.write {
-		return f, r.projectAndRecord(ctx, f.Standing == Missing)
+		return f, r.projectAndRecord(ctx, f.State == Missing)
 	}
 	return f, nil
 }
@@ -118,7 +126,7 @@ func (r Repairer) CatchUp(ctx context.Context, level RepairLevel) (Finding, erro
 // Repair is like CatchUp, and also brings the Package resource up to date.
 func (r Repairer) Repair(ctx context.Context, level RepairLevel) (Finding, error) {
 	found, err := r.CatchUp(ctx, level)
-	if err != nil || level == ForQuery || !r.HasLease || found.Standing == Missing && found.Repair == "" {
+	if err != nil || level == ForQuery || !r.Writable || found.State == Missing && found.Repair == "" {
 		return found, err
 	}
 	p, err := r.Home.Package(ctx, r.Key)
@@ -152,10 +160,6 @@ func (r Repairer) projectAndRecord(ctx context.Context, restored bool) error {
 	if err := r.Home.DeleteOperationFiles(r.Key); err != nil {
 		return err
 	}
-	var projected events.Payload = events.SecretProjected{Restored: restored}
-	if r.Key.Local() {
-		projected = events.ProjectionAbandoned{}
-	}
-	_, err := r.Owner.Record(home.Always("", projected))
+	_, err := r.Owner.Record(home.Always("", r.projected(restored)))
 	return err
 }

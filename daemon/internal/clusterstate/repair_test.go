@@ -21,13 +21,13 @@ func TestEachRepairNeedsItsLevel(t *testing.T) {
 		least   RepairLevel
 		writes  bool
 	}{
-		"in sync":                {Finding{Standing: InSync}, never, false},
-		"another writer's":       {Finding{Standing: Foreign, Stored: &secret.Stored{}}, ForQuery, false},
-		"removed":                {Finding{Standing: Missing, verdict: secret.Removed}, ForQuery, false},
-		"behind":                 {Finding{Standing: Behind}, ForDaemon, true},
-		"lost":                   {Finding{Standing: Missing, verdict: secret.Lost}, ForDaemon, true},
-		"lost or removed":        {Finding{Standing: Missing, verdict: secret.Undecided}, ForOperation, true},
-		"lost, releases changed": {Finding{Standing: Missing, verdict: secret.Diverged}, ForRebuild, true},
+		"in sync":                {Finding{State: InSync}, never, false},
+		"another writer's":       {Finding{State: Foreign, Stored: &secret.Stored{}}, ForQuery, false},
+		"removed":                {Finding{State: Missing, verdict: secret.Removed}, ForQuery, false},
+		"behind":                 {Finding{State: Behind}, ForDaemon, true},
+		"lost":                   {Finding{State: Missing, verdict: secret.Lost}, ForDaemon, true},
+		"lost or removed":        {Finding{State: Missing, verdict: secret.Undecided}, ForOperation, true},
+		"lost, releases changed": {Finding{State: Missing, verdict: secret.Diverged}, ForRebuild, true},
 	} {
 		for level := ForQuery; level <= ForRebuild; level++ {
 			planned := planRepair(&projector.Package{}, c.finding, level, events.Target{}, time.Time{})

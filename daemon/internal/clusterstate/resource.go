@@ -3,6 +3,7 @@ package clusterstate
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,13 +13,14 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/decklog/decklog/daemon/internal/finalizer"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/resource"
 )
 
 // SyncResource makes the Package resource match the state, wherever its CRD exists.
 func (s *Store) SyncResource(ctx context.Context, p *projector.Package) error {
-	if s.Key.Local() || s.noCRD && p.Open() {
+	if s.noCRD && p.Open() {
 		return nil
 	}
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
@@ -27,7 +29,7 @@ func (s *Store) SyncResource(ctx context.Context, p *projector.Package) error {
 		case err != nil, current == nil && !p.Live():
 			return err
 		case !p.Live():
-			if err := removeFinalizer(ctx, s.resources(), current.Name); err != nil {
+			if err := finalizer.Remove(ctx, s.resources(), current.Name); err != nil {
 				return err
 			}
 			return s.resources().Delete(ctx, current.Name, metav1.DeleteOptions{})
@@ -85,11 +87,17 @@ func (s *Store) send(want resource.Package, verb func(*unstructured.Unstructured
 
 // HasCRD reports whether the Package resource may exist in the cluster.
 func (s *Store) HasCRD(ctx context.Context) bool {
-	if s.Key.Local() {
-		return false
-	}
 	_, err := s.resources().List(ctx, metav1.ListOptions{Limit: 1})
 	return !apierrors.IsNotFound(err)
+}
+
+// Deletion returns the UID of the Package resource if it has been deleted, or "".
+func (s *Store) Deletion(ctx context.Context) (string, error) {
+	current, err := s.readResource(ctx)
+	if err != nil || current == nil || current.DeletionTimestamp == nil || !slices.Contains(current.Finalizers, resource.Finalizer) {
+		return "", err
+	}
+	return string(current.UID), nil
 }
 
 func (s *Store) resources() dynamic.ResourceInterface {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/inventory"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/secret"
@@ -26,9 +27,6 @@ func (s *Store) Project(ctx context.Context) (events.Head, error) {
 	if err != nil {
 		return events.Head{}, err
 	}
-	if s.Key.Local() {
-		return p.Head, nil
-	}
 	p = s.Home.Unsealed(p)
 	raced := func(err error) bool {
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
@@ -37,7 +35,7 @@ func (s *Store) Project(ctx context.Context) (events.Head, error) {
 		return retry.OnError(retry.DefaultRetry, raced, func() error { return s.writeSecret(ctx, p) })
 	})
 	if err != nil {
-		err = ExplainForbidden(err, s.Key.StateNamespace)
+		err = inventory.ExplainForbidden(err, s.Key.StateNamespace)
 		return events.Head{}, fmt.Errorf("write the package secret %s/%s: %w", s.Key.StateNamespace, secret.Name(s.Key), err)
 	}
 	if err := s.SyncResource(ctx, p); err != nil && !p.Live() {

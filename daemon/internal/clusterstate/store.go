@@ -17,7 +17,7 @@ import (
 )
 
 // Store is one package's state in a cluster. Only Project, Sharers and Others may be
-// called while steps run. A local package has none, and its store makes no request.
+// called while steps run.
 type Store struct {
 	Key     events.Key
 	Target  events.Target
@@ -36,4 +36,10 @@ type Store struct {
 	good []projector.Generation
 	// noCRD is set while an operation need not ask again whether there is a Package resource.
 	noCRD bool
+}
+
+func (s *Store) forget() { s.secret = nil }
+
+func (*Store) projected(restored bool) events.Payload {
+	return events.SecretProjected{Restored: restored}
 }

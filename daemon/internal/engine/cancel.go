@@ -57,7 +57,7 @@ func (l *loop) watchOthers(ctx context.Context, after uint64) {
 		unhook := context.AfterFunc(l.Cancel, l.wake)
 		context.AfterFunc(ctx, func() { unhook() })
 	}
-	go func() {
+	go l.guarded(func() {
 		for ctx.Err() == nil {
 			for e := range l.Home.Ledger.Follow(ctx, ledger.Query{After: after, Operation: l.id}) {
 				l.react(e)
@@ -68,7 +68,7 @@ func (l *loop) watchOthers(ctx context.Context, after uint64) {
 			case <-ctx.Done():
 			}
 		}
-	}()
+	})
 }
 
 func (l *loop) react(e events.Event) {

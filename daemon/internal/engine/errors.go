@@ -3,7 +3,8 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
+
+	"github.com/decklog/decklog/daemon/internal/parallel"
 )
 
 var (
@@ -33,13 +34,5 @@ type rewordedError struct {
 func (e rewordedError) Error() string { return e.text }
 func (e rewordedError) Unwrap() error { return e.cause }
 
-// Safely turns a panic into an error, so that one package's trouble cannot end
-// the process that serves the others.
-func Safely(work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a bug in decklog: panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return work()
-}
+// Safely is [parallel.Safely].
+func Safely(work func() error) error { return parallel.Safely(work) }

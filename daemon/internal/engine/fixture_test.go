@@ -45,9 +45,7 @@ type system struct {
 }
 
 func newSystem(t *testing.T) *system {
-	dir, err := home.Create(t.TempDir())
-	require.NoError(t, err)
-	h, err := home.Open(t.Context(), dir)
+	h, err := home.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	return &system{T: t, home: h, scripts: map[string]script{}}
 }

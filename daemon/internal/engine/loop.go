@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -98,7 +99,7 @@ func (l *loop) run() (*projector.Package, error) {
 }
 
 // expiry returns the event that fails the first of some steps whose next try would come too late, or nil.
-func (l *loop) expiry(steps []*projector.Step) *events.RetriesExpired {
+func (l *loop) expiry(steps []*projector.StepState) *events.RetriesExpired {
 	for _, step := range steps {
 		pause := max(time.Until(l.retryAt[step.ID]), 0)
 		if expired := reconcile.Expiry(step, time.Now().Add(pause)); expired != nil {
@@ -110,7 +111,7 @@ func (l *loop) expiry(steps []*projector.Step) *events.RetriesExpired {
 
 // due returns the steps that need not pause before their next try, and a channel
 // that fires when the first of the others is due.
-func (l *loop) due(steps []*projector.Step) (due []*projector.Step, retry <-chan time.Time) {
+func (l *loop) due(steps []*projector.StepState) (due []*projector.StepState, retry <-chan time.Time) {
 	var soonest time.Duration
 	for _, step := range steps {
 		if pause := time.Until(l.retryAt[step.ID]); pause <= 0 {
@@ -139,6 +140,13 @@ func (l *loop) finish() error {
 
 func (l *loop) append(payloads ...events.Payload) error {
 	return l.Owner.append(l.id, payloads...)
+}
+
+// guarded calls work for a background goroutine. If work panics, the owner lets go, and the process lives on.
+func (l *loop) guarded(work func()) {
+	if err := parallel.Safely(func() error { work(); return nil }); err != nil {
+		l.stop(err)
+	}
 }
 
 func (l *loop) wake() {

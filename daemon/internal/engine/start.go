@@ -3,8 +3,7 @@ package engine
 import (
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -20,7 +19,7 @@ type preparedTry struct {
 }
 
 // start appends the intents of some steps, and only then lets workers act on them.
-func (l *loop) start(p *projector.Package, steps []*projector.Step) error {
+func (l *loop) start(p *projector.Package, steps []*projector.StepState) error {
 	tries, err := l.prepare(p, steps)
 	if err != nil {
 		return err
@@ -35,7 +34,7 @@ func (l *loop) start(p *projector.Package, steps []*projector.Step) error {
 		// A cancel may have come since the decision.
 		next := reconcile.Next(now.Operation).Start
 		tries = slices.DeleteFunc(tries, func(try preparedTry) bool {
-			return !slices.ContainsFunc(next, func(step *projector.Step) bool { return step.ID == try.started.ID })
+			return !slices.ContainsFunc(next, func(step *projector.StepState) bool { return step.ID == try.started.ID })
 		})
 		for _, try := range tries {
 			payloads = append(payloads, try.started)
@@ -53,19 +52,14 @@ func (l *loop) start(p *projector.Package, steps []*projector.Step) error {
 }
 
 // prepare lets some steps look, side by side, at what they will act on.
-func (l *loop) prepare(p *projector.Package, steps []*projector.Step) ([]preparedTry, error) {
+func (l *loop) prepare(p *projector.Package, steps []*projector.StepState) ([]preparedTry, error) {
 	tries := make([]preparedTry, len(steps))
-	var preparing errgroup.Group
-	for i, step := range steps {
-		preparing.Go(func() error {
-			return Safely(func() error {
-				runner := l.Step(step.Step)
-				intent, err := runner.Prepare(l.ctx, p)
-				started := events.StepStarted{Step: step.Step, Try: step.Tries + 1, Found: intent.Found, Values: intent.Values}
-				tries[i] = preparedTry{runner: runner, intent: intent, started: started}
-				return err
-			})
-		})
-	}
-	return tries, preparing.Wait()
+	err := parallel.Each(parallel.NoLimit, steps, func(i int, step *projector.StepState) error {
+		runner := l.Step(step.Step)
+		intent, err := runner.Prepare(l.ctx, p)
+		started := events.StepStarted{Step: step.Step, Try: step.Tries + 1, Found: intent.Found, Values: intent.Values}
+		tries[i] = preparedTry{runner: runner, intent: intent, started: started}
+		return err
+	})
+	return tries, err
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/timescale"
 	"github.com/decklog/decklog/events"
@@ -39,7 +40,7 @@ func (l *loop) launch(p *projector.Package, try preparedTry) {
 	l.workers.Go(func() {
 		defer stop(nil)
 		var result tryResult
-		result.err = Safely(func() (err error) {
+		result.err = parallel.Safely(func() (err error) {
 			defer l.enforceTimeout(step, p.Operation.Policy)()
 			result, err = l.runTry(ctx, p, try)
 			return err
@@ -66,7 +67,9 @@ func (l *loop) enforceTimeout(step events.Step, policy events.Policy) (ended fun
 // runTry makes a try, which may change nothing before the projection shows its start.
 func (l *loop) runTry(ctx context.Context, p *projector.Package, try preparedTry) (tryResult, error) {
 	var refusal error
-	project := sync.OnceValue(func() error { return l.projectThrough(try.event.Seq) })
+	project := sync.OnceValue(func() error {
+		return parallel.Safely(func() error { return l.projectThrough(try.event.Seq) })
+	})
 	proceed := func() error {
 		refusal = project()
 		return refusal
@@ -95,7 +98,7 @@ func (l *loop) runTry(ctx context.Context, p *projector.Package, try preparedTry
 		f.Reason = stopped.reason
 	}
 	if f.Outcome == events.Failed && f.Reason != events.ReasonSuperseded {
-		f.Manual = append(f.Manual, reconcile.WaysOn(p, try.started.Step)...)
+		f.Manual = append(f.Manual, reconcile.NextCommands(p, try.started.Step)...)
 	}
 	return tryResult{StepFinished: f}, err
 }
@@ -112,9 +115,9 @@ func (l *loop) refused(started events.StepStarted, refusal error) tryResult {
 }
 
 // resolve finds out how a try went whose owner died.
-func (l *loop) resolve(p *projector.Package, step *projector.Step) tryResult {
+func (l *loop) resolve(p *projector.Package, step *projector.StepState) tryResult {
 	f, err := l.Step(step.Step).Resolve(l.ctx, &Try{Package: p, Lifetime: l.ctx, Record: l.append})
-	f.Try, f.Manual = step.Tries, reconcile.WaysOn(p, step.Step)
+	f.Try, f.Manual = step.Tries, reconcile.NextCommands(p, step.Step)
 	if step.Waiting != "" && f.Outcome != events.Succeeded {
 		f.Message += " while waiting for " + step.Waiting
 	}

@@ -32,16 +32,18 @@ func (l *loop) newWaitLog(step events.StepRef) *waitLog {
 					return
 				}
 				if l.Waiting != nil {
-					l.Waiting(step, l.Redact(update))
+					l.guarded(func() { l.Waiting(step, l.Redact(update)) })
 				}
 				latest = update
 				if due == nil && latest != recorded {
 					due = time.After(delay)
 				}
 			case <-due:
-				recorded, due, delay = latest, nil, min(2*delay, maxWaitDelay)
+				recorded = latest
+				due = nil
+				delay = min(2*delay, maxWaitDelay)
 				// If the ledger fails, the step's outcome will say so.
-				_ = l.append(events.StepWaiting{StepRef: step, Message: l.Redact(latest)})
+				l.guarded(func() { _ = l.append(events.StepWaiting{StepRef: step, Message: l.Redact(latest)}) })
 			}
 		}
 	}()

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
@@ -20,20 +21,27 @@ type Home struct {
 	memo   projector.Memo
 }
 
-// Create makes the folders of a home if need be, and returns its absolute path.
-func Create(dir string) (string, error) {
+// create makes the folders of a home if need be, and returns its absolute path.
+func create(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return "", err
+		return "", badinput.Mark(err)
 	}
 	if err := os.MkdirAll(runDir(dir), 0o700); err != nil {
-		return "", fmt.Errorf("cannot use %s as decklog's home: %w; choose another with --home or DECKLOG_HOME", dir, err)
+		return "", badinput.Errorf("cannot use %s as decklog's home: %w; choose another with --home or DECKLOG_HOME", dir, err)
 	}
 	return dir, nil
 }
 
-// Open opens the ledger in a folder that [Create] returned.
+// NATSDir returns the folder of the embedded NATS server of the home in dir.
+func NATSDir(dir string) string { return filepath.Join(dir, "nats") }
+
+// Open opens the home in dir, and creates it if need be.
 func Open(ctx context.Context, dir string) (*Home, error) {
+	dir, err := create(dir)
+	if err != nil {
+		return nil, err
+	}
 	h := &Home{Dir: dir}
 	opened, err := ledger.Open(ctx, dir, h.projection())
 	if err != nil {
@@ -59,6 +67,38 @@ func (h *Home) Package(ctx context.Context, key events.Key) (p *projector.Packag
 		return err
 	})
 	return p, err
+}
+
+// Read answers a query of the projector's from a home's current state.
+func Read[T any](ctx context.Context, h *Home, query func(projector.Store) (T, error)) (T, error) {
+	var answer T
+	err := h.Ledger.View(ctx, func(v *ledger.View) (err error) {
+		answer, err = query(v)
+		return err
+	})
+	return answer, err
+}
+
+// Packages returns the current state of the packages that a filter selects.
+func (h *Home) Packages(ctx context.Context, f projector.Filter) ([]*projector.Package, error) {
+	return Read(ctx, h, func(s projector.Store) ([]*projector.Package, error) { return projector.List(s, f) })
+}
+
+// Summaries is like [Home.Packages], and far cheaper for many.
+func (h *Home) Summaries(ctx context.Context, f projector.Filter) ([]*projector.Summary, error) {
+	return Read(ctx, h, func(s projector.Store) ([]*projector.Summary, error) { return projector.Summaries(s, f) })
+}
+
+// Keys lists the packages that a filter selects, less those whose removal is complete.
+func (h *Home) Keys(ctx context.Context, f projector.Filter) ([]events.Key, error) {
+	known, err := h.Summaries(ctx, f)
+	var keys []events.Key
+	for _, p := range known {
+		if p.Live || p.Unfinished {
+			keys = append(keys, p.Key)
+		}
+	}
+	return keys, err
 }
 
 // Load returns the state of a package in a view of the ledger.

@@ -17,9 +17,7 @@ import (
 var shop = events.Key{Cluster: "c", StateNamespace: "zarf", Package: "shop"}
 
 func newWriter(t *testing.T) home.Writer {
-	dir, err := home.Create(t.TempDir())
-	require.NoError(t, err)
-	h, err := home.Open(t.Context(), dir)
+	h, err := home.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	return home.Writer{Home: h, Actor: events.Actor{User: "ann", Host: "desk"}, Appended: func(events.Event) {}}
 }

@@ -34,6 +34,13 @@ func (h *Home) Lock(ctx context.Context, key events.Key) (*filelock.Lock, error)
 	return filelock.Acquire(ctx, h.runFile(key, lockExt), filelock.Exclusive)
 }
 
+// LockSoon is like Lock, but fails with [ErrLocked] after a second. It is for work that nobody is waiting for.
+func (h *Home) LockSoon(ctx context.Context, key events.Key) (*filelock.Lock, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Second, ErrLocked)
+	defer cancel()
+	return h.Lock(ctx, key)
+}
+
 // LockForOperation is like Lock, but says whom it waits for, and also waits until
 // a dead owner's commands have ended. Its holder owns the package's open operation.
 func (h *Home) LockForOperation(ctx context.Context, key events.Key, notice func(string)) (*filelock.Lock, error) {

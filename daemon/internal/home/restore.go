@@ -18,9 +18,13 @@ import (
 // restoreLockTimeout outlasts a daemon that is about to find itself idle.
 const restoreLockTimeout = 5 * time.Second
 
-// Restore makes some events the ledger in a folder that [Create] returned, as
+// Restore makes some events the ledger of the home in dir, as
 // [ledger.Restore] does. It fails with [ErrLocked] while an operation or a daemon uses the home.
 func Restore(ctx context.Context, dir string, log iter.Seq2[events.Event, error], actor events.Actor, from string) (ledger.Restoration, error) {
+	dir, err := create(dir)
+	if err != nil {
+		return ledger.Restoration{}, err
+	}
 	run := runDir(dir)
 	entries, err := os.ReadDir(run)
 	if err != nil {

@@ -9,20 +9,11 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-var (
-	// cutParameter matches what an earlier decklog left of a credential in a URL's query.
-	cutParameter = regexp.MustCompile(`[?&][\w.-]+=REDACTED\b`)
-	// authority matches what stands between a URL's scheme and its path.
-	authority = regexp.MustCompile(`[a-zA-Z]://([^/\s"']+)`)
-)
+// redactedParameter matches what an earlier decklog left of a credential in a URL's query.
+var redactedParameter = regexp.MustCompile(`[?&][\w.-]+=REDACTED\b`)
 
-// wasCut reports whether an earlier decklog took a credential out of a text.
-func wasCut(text string) bool { return cutParameter.MatchString(text) }
-
-// mayBeCut reports whether a text has a URL without a user, from which an earlier decklog may have cut one.
-func mayBeCut(text string) bool {
-	return slices.ContainsFunc(authority.FindAllStringSubmatch(text, -1), func(match []string) bool { return !strings.Contains(match[1], "@") })
-}
+// lostCredential reports whether an earlier decklog took a credential out of a text.
+func lostCredential(text string) bool { return redactedParameter.MatchString(text) }
 
 // StandsAlone reports whether an action, as an event holds it, is all that a shell needs: no mask, token or template.
 func StandsAlone(a events.Action) bool {

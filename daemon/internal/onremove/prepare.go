@@ -14,6 +14,7 @@ import (
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/events/urlcred"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -181,9 +182,9 @@ func (c *component) altered(a events.Action) []string {
 	case c.text.Sealed != "" && isMasked(a):
 		return []string{"is on record only with its secrets masked, as this home lacks the key that sealed it; restore digest.key or set DECKLOG_DIGEST_KEY, or " + redeploy}
 	case c.inputs.Verbatim:
-	case slices.ContainsFunc(reference.Texts(a), wasCut):
+	case slices.ContainsFunc(reference.Texts(a), lostCredential):
 		return []string{"was recorded by an earlier decklog with a credential cut out of a URL; " + redeploy}
-	case slices.ContainsFunc(reference.Texts(a), mayBeCut) && !c.given.AsRecorded:
+	case slices.ContainsFunc(reference.Texts(a), urlcred.HasAnonymousURL) && !c.given.AsRecorded:
 		return []string{"has a URL, and was recorded by an earlier decklog, which cut any user and password out of those; give --as-recorded if it had none, or " + redeploy}
 	}
 	return nil

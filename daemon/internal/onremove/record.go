@@ -14,6 +14,7 @@ import (
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/events/urlcred"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -80,7 +81,7 @@ func recordedInputs(p *projector.Package, component string) events.RemovalInputs
 	if onRecord := p.Component(component); onRecord != nil && !onRecord.Dropped {
 		inputs.Constants = p.Definition.Constants()
 		maps.DeleteFunc(inputs.Constants, func(_, value string) bool {
-			return strings.Contains(value, events.Mask) || wasCut(value) || mayBeCut(value)
+			return strings.Contains(value, events.Mask) || lostCredential(value) || urlcred.HasAnonymousURL(value)
 		})
 	}
 	return inputs

@@ -54,5 +54,5 @@ func staysUninstalled(p *projector.Package, steps []events.Step, release events.
 
 // beganDeletingData reports whether an operation is past undoing: all else has succeeded, and the earlier revisions' data may be gone.
 func beganDeletingData(op *projector.Operation) bool {
-	return first(op.Steps, func(s *projector.Step) bool { return s.Kind == events.StepDeleteData && s.Tries > 0 }) != nil
+	return first(op.Steps, func(s *projector.StepState) bool { return s.Kind == events.StepDeleteData && s.Tries > 0 }) != nil
 }

@@ -71,7 +71,7 @@ func drawHistory(t *rapid.T, operations int) *world {
 	w := newWorld(t)
 	w.onRemove = map[string]events.ActionSet{"two": fullSet()}
 	for range rapid.IntRange(1, operations).Draw(t, "operations") {
-		w.outcome = func(step *projector.Step) outcome { return drawFate(t, step) }
+		w.outcome = func(step *projector.StepState) outcome { return drawFate(t, step) }
 		drawOperation(t, w)
 	}
 	return w
@@ -112,7 +112,7 @@ func drawComponents(t *rapid.T) []string {
 	return components
 }
 
-func drawFate(t *rapid.T, step *projector.Step) outcome {
+func drawFate(t *rapid.T, step *projector.StepState) outcome {
 	if step.Tries > 5 || rapid.IntRange(0, 3).Draw(t, "luck") < 3 {
 		return 0
 	}

@@ -39,14 +39,14 @@ func waitsInVain(op *projector.Operation, step events.Step) bool {
 	if op.Halt == nil {
 		return false
 	}
-	has := func(kind events.StepKind, match func(*projector.Step) bool) bool {
-		return first(op.Steps, func(s *projector.Step) bool { return s.Component == step.Component && s.Kind == kind && match(s) }) != nil
+	has := func(kind events.StepKind, match func(*projector.StepState) bool) bool {
+		return first(op.Steps, func(s *projector.StepState) bool { return s.Component == step.Component && s.Kind == kind && match(s) }) != nil
 	}
 	if step.Kind == events.StepApply {
-		return has(events.StepInject, (*projector.Step).Exhausted)
+		return has(events.StepInject, (*projector.StepState).Exhausted)
 	}
 	return step.Kind == events.StepInject &&
-		has(events.StepApply, func(s *projector.Step) bool { return !s.Done() }) && !has(events.StepApply, func(s *projector.Step) bool { return s.Running })
+		has(events.StepApply, func(s *projector.StepState) bool { return !s.Done() }) && !has(events.StepApply, func(s *projector.StepState) bool { return s.Running })
 }
 
 // mergeImageSteps gives the first step that pushes images those of all later ones. A compressed archive

@@ -53,19 +53,19 @@ func TestAnInjectionRunsBesideItsReleasesAndFallsWithThem(t *testing.T) {
 	require.NoError(t, err)
 	op := &projector.Operation{Kind: events.Deploy}
 	for _, step := range plan.Start.Steps {
-		op.Steps = append(op.Steps, projector.Step{Step: step})
+		op.Steps = append(op.Steps, projector.StepState{Step: step})
 	}
 	inject, apply, later := &op.Steps[0], &op.Steps[1], &op.Steps[2]
-	set := func(step *projector.Step, outcome events.Outcome) {
+	set := func(step *projector.StepState, outcome events.Outcome) {
 		step.Tries, step.Failures, step.Running, step.Last.Outcome = 1, 1, outcome == "", outcome
 	}
-	assert.ElementsMatch(t, []*projector.Step{inject, apply}, Next(op).Start)
+	assert.ElementsMatch(t, []*projector.StepState{inject, apply}, Next(op).Start)
 
 	set(inject, "")
 	set(apply, events.Succeeded)
 	assert.Empty(t, Next(op).Start)
 	set(inject, events.Succeeded)
-	assert.Equal(t, []*projector.Step{later}, Next(op).Start)
+	assert.Equal(t, []*projector.StepState{later}, Next(op).Start)
 
 	op.Halt = &projector.Halt{}
 	set(inject, "")

@@ -14,29 +14,29 @@ import (
 // the steps that are running.
 type Decision struct {
 	// Resolve is a try whose owner died. Find out how it went.
-	Resolve *projector.Step
+	Resolve *projector.StepState
 	// Start lists the steps to try next, side by side.
-	Start []*projector.Step
+	Start []*projector.StepState
 	// Finish ends the operation.
 	Finish *events.OperationFinished
 }
 
 // Next decides for an open operation.
 func Next(op *projector.Operation) Decision {
-	if orphan := first(op.Steps, func(s *projector.Step) bool { return s.Orphaned }); orphan != nil {
+	if orphan := first(op.Steps, func(s *projector.StepState) bool { return s.Orphaned }); orphan != nil {
 		return Decision{Resolve: orphan}
 	}
 	steps := index(op)
 	switch next := steps.forward(op); {
 	case len(next) > 0:
 		return Decision{Start: next}
-	case first(op.Steps, func(s *projector.Step) bool { return s.Running }) != nil:
+	case first(op.Steps, func(s *projector.StepState) bool { return s.Running }) != nil:
 		return Decision{}
-	case first(op.Steps, func(s *projector.Step) bool { return !s.Cleanup && !s.Done() }) == nil && op.Superseded == "":
+	case first(op.Steps, func(s *projector.StepState) bool { return !s.Cleanup && !s.Done() }) == nil && op.Superseded == "":
 		return Decision{Finish: success(op)}
 	}
 	if owed := steps.nextCleanup(op); owed != nil {
-		return Decision{Start: []*projector.Step{owed}}
+		return Decision{Start: []*projector.StepState{owed}}
 	}
 	return Decision{Finish: failure(op)}
 }
@@ -54,7 +54,7 @@ func Stops(op *projector.Operation, step events.Step) bool {
 }
 
 // byID holds an operation's steps.
-type byID map[string]*projector.Step
+type byID map[string]*projector.StepState
 
 func index(op *projector.Operation) byID {
 	steps := make(byID, len(op.Steps))
@@ -66,12 +66,12 @@ func index(op *projector.Operation) byID {
 
 // forward returns the steps of the plan that can start beside those that run.
 // A component that has begun goes before one that has not.
-func (steps byID) forward(op *projector.Operation) []*projector.Step {
+func (steps byID) forward(op *projector.Operation) []*projector.StepState {
 	if op.Halt != nil || op.Superseded != "" || op.Inherited {
 		return nil
 	}
 	room, begun := max(op.Policy.Parallel, 1), map[string]bool{}
-	var beside, following, opening []*projector.Step
+	var beside, following, opening []*projector.StepState
 	for i := range op.Steps {
 		switch step := &op.Steps[i]; {
 		case step.Running && step.Kind == events.StepInject:
@@ -91,21 +91,21 @@ func (steps byID) forward(op *projector.Operation) []*projector.Step {
 	next := slices.Concat(following, opening)
 	next = next[:min(len(next), max(room, 0))]
 	// An injection takes no room, and starts with its component's first release.
-	return append(next, slices.DeleteFunc(beside, func(inject *projector.Step) bool {
-		return !slices.ContainsFunc(next, func(s *projector.Step) bool { return s.Component == inject.Component }) &&
-			first(op.Steps, func(s *projector.Step) bool {
+	return append(next, slices.DeleteFunc(beside, func(inject *projector.StepState) bool {
+		return !slices.ContainsFunc(next, func(s *projector.StepState) bool { return s.Component == inject.Component }) &&
+			first(op.Steps, func(s *projector.StepState) bool {
 				return s.Component == inject.Component && s.Kind == events.StepApply && s.Tries == 0
 			}) != nil
 	})...)
 }
 
 // nextCleanup returns the next step that a halted operation has to take, or nil.
-func (steps byID) nextCleanup(op *projector.Operation) *projector.Step {
+func (steps byID) nextCleanup(op *projector.Operation) *projector.StepState {
 	if op.Halt == nil || op.Superseded != "" || op.Inherited {
 		return nil
 	}
 	// A release that the owner's death left half changed is finished, though another step has failed.
-	if cut := first(op.Steps, func(s *projector.Step) bool {
+	if cut := first(op.Steps, func(s *projector.StepState) bool {
 		return op.Kind != events.Deploy && !s.Cleanup && s.Kind != events.StepAction && s.Last.Outcome == events.Undetermined
 	}); cut != nil && !op.Cancelled {
 		return cut
@@ -114,7 +114,7 @@ func (steps byID) nextCleanup(op *projector.Operation) *projector.Step {
 }
 
 // ready reports whether a step has a try left and all that it needs.
-func (steps byID) ready(step *projector.Step) bool {
+func (steps byID) ready(step *projector.StepState) bool {
 	return !step.Done() && !step.Exhausted() && steps.met(step.Needs)
 }
 
@@ -127,7 +127,7 @@ func (steps byID) met(needs []string) bool {
 	})
 }
 
-func first(steps []projector.Step, match func(*projector.Step) bool) *projector.Step {
+func first(steps []projector.StepState, match func(*projector.StepState) bool) *projector.StepState {
 	for i := range steps {
 		if match(&steps[i]) {
 			return &steps[i]

@@ -24,7 +24,7 @@ func RetryDelay(op *projector.Operation, kind events.StepKind) time.Duration {
 // Expiry returns the event that fails an action in place of a further try at a
 // given time, or nil if that try may start. As in Zarf, the action's limit
 // counts from its first try.
-func Expiry(step *projector.Step, at time.Time) *events.RetriesExpired {
+func Expiry(step *projector.StepState, at time.Time) *events.RetriesExpired {
 	if step.Action == nil || step.Tries == 0 {
 		return nil
 	}
@@ -38,9 +38,9 @@ func Expiry(step *projector.Step, at time.Time) *events.RetriesExpired {
 	}
 }
 
-// WaysOn spells the commands that take up the open removal again after a step
+// NextCommands spells the commands that take up the open removal again after a step
 // has failed. Other operations, and cleanup steps, have none.
-func WaysOn(p *projector.Package, step events.Step) []string {
+func NextCommands(p *projector.Package, step events.Step) []string {
 	op := p.Operation
 	switch {
 	case !op.Kind.Removes(), step.Cleanup:

@@ -38,7 +38,7 @@ func GenerationZero(pkg *spec.Package, found map[events.Release]Found) (events.G
 		if was.Time.After(g.Time) {
 			g.Time = was.Time
 		}
-		if pkg.Plain != nil {
+		if pkg.Definition.MadeByInstall() {
 			version = was.Version
 		}
 	}

@@ -35,7 +35,7 @@ func (f outcome) has(other outcome) bool { return f&other != 0 }
 // script gives each try of a step its outcome. Steps go by their short names.
 type script map[string][]outcome
 
-func (s script) outcome(step *projector.Step) outcome {
+func (s script) outcome(step *projector.StepState) outcome {
 	if outcomes := s[short(step.ID)]; step.Tries < len(outcomes) {
 		return outcomes[step.Tries]
 	}
@@ -84,7 +84,7 @@ type world struct {
 	// pasts holds what Helm had at each event.
 	pasts    []map[events.Release]events.Found
 	onRemove map[string]events.ActionSet
-	outcome  func(*projector.Step) outcome
+	outcome  func(*projector.StepState) outcome
 	// tries lists what the last operation started, in order.
 	tries     []string
 	operation string

@@ -10,9 +10,11 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
+	"github.com/decklog/decklog/ledger/mirror/fleet"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -27,18 +29,18 @@ var (
 // server of the home in homeDir. It never creates a store.
 func Connect(ctx context.Context, config mirror.Config, homeDir string) (*mirror.Mirror, error) {
 	if config.URL != "" {
-		return mirror.Visit(ctx, config, "")
+		return mirror.Open(ctx, config, "")
 	}
 	if homeDir == "" {
 		return nil, ErrNoMirror
 	}
-	store := operation.NATSDir(homeDir)
+	store := home.NATSDir(homeDir)
 	if _, err := os.Stat(store); errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoMirror
 	} else if err != nil {
 		return nil, err
 	}
-	return mirror.Visit(ctx, config, store)
+	return mirror.Open(ctx, config, store)
 }
 
 // Read connects to the stream, and has read answer from it. An empty stream is
@@ -46,7 +48,7 @@ func Connect(ctx context.Context, config mirror.Config, homeDir string) (*mirror
 func Read[T any](ctx context.Context, config mirror.Config, homeDir string, read func(*mirror.Mirror, mirror.Snapshot) (T, error)) (answer T, err error) {
 	m, err := Connect(ctx, config, homeDir)
 	if err != nil {
-		return answer, operation.Refuse(err)
+		return answer, badinput.Mark(err)
 	}
 	defer m.Close()
 	stream, err := m.Snapshot(ctx)
@@ -56,26 +58,26 @@ func Read[T any](ctx context.Context, config mirror.Config, homeDir string, read
 	if err == nil {
 		answer, err = read(m, stream)
 	}
-	return answer, operation.Refuse(err)
+	return answer, badinput.Mark(err)
 }
 
 // NoLedger returns the error for a stream without events.
 func NoLedger(m *mirror.Mirror) error { return fmt.Errorf("NATS at %s holds no ledger", m.Server()) }
 
 // ReadFleet reads every ledger in the stream.
-func ReadFleet(ctx context.Context, config mirror.Config, homeDir string) (*mirror.Fleet, error) {
-	return Read(ctx, config, homeDir, func(m *mirror.Mirror, _ mirror.Snapshot) (*mirror.Fleet, error) {
-		fleet, err := m.Fleet(ctx)
-		if err == nil && len(fleet.Ledgers()) == 0 {
+func ReadFleet(ctx context.Context, config mirror.Config, homeDir string) (*fleet.Fleet, error) {
+	return Read(ctx, config, homeDir, func(m *mirror.Mirror, _ mirror.Snapshot) (*fleet.Fleet, error) {
+		mirrored, err := fleet.Read(ctx, m)
+		if err == nil && len(mirrored.Ledgers()) == 0 {
 			return nil, NoLedger(m)
 		}
-		return fleet, err
+		return mirrored, err
 	})
 }
 
 // Projection returns the fold whose state is kept beside the stream.
-func Projection() mirror.Projection {
-	return mirror.Projection{
+func Projection() fleet.Projection {
+	return fleet.Projection{
 		Projection: ledger.Projection{Version: projector.Version, New: func(get func(string) []byte) ledger.Fold { return projector.NewFold(get) }},
 		Brief:      projector.IsBrief,
 	}
@@ -88,7 +90,7 @@ func KeepState(ctx context.Context, config mirror.Config, log *slog.Logger) {
 		return // the publisher logs the same error
 	}
 	defer m.Close()
-	m.KeepState(ctx, Projection(), log)
+	fleet.KeepState(ctx, m, Projection(), log)
 }
 
 type damageError struct{ error }
@@ -100,16 +102,16 @@ func (e damageError) Unwrap() error      { return e.error }
 func Damaged(err error) error { return damageError{err} }
 
 // Blame adds a copy's name to an error from reading it, and marks the error as
-// [ErrDamaged] or [operation.ErrInput]. It returns other errors, and nil, unchanged.
+// [ErrDamaged] or operation.ErrInput. It returns other errors, and nil, unchanged.
 func Blame(name string, err error) error {
 	pathErr, _ := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, ledger.ErrDamaged):
 		return Damaged(fmt.Errorf("%s: %w", name, err))
 	case errors.Is(err, ledger.ErrNoCopy), errors.Is(err, ledger.ErrEmpty):
-		return operation.Refuse(fmt.Errorf("%s: %w", name, err))
+		return badinput.Mark(fmt.Errorf("%s: %w", name, err))
 	case pathErr != nil && pathErr.Path == name:
-		return operation.Refuse(fmt.Errorf("cannot read %s: %w", name, pathErr.Err))
+		return badinput.Mark(fmt.Errorf("cannot read %s: %w", name, pathErr.Err))
 	}
 	return err
 }

@@ -31,10 +31,10 @@ func newEnv(t *testing.T) *step.Env {
   contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: "https://127.0.0.1:1"}}]}`), 0o600))
 	c, err := cluster.Locate(cluster.Access{Kubeconfig: "kubeconfig"})
 	require.NoError(t, err)
-	dir, err := home.Create("home")
+	h, err := home.Open(t.Context(), "home")
 	require.NoError(t, err)
 	env := &step.Env{
-		Key: shop, Home: &home.Home{Dir: dir}, Cluster: c, Redactor: &redact.Redactor{},
+		Key: shop, Home: h, Cluster: c, Redactor: &redact.Redactor{},
 		AwaitLease: func(context.Context) error { return nil }, Notice: func(string) {}, Output: func(string, []string) {},
 	}
 	env.Exec, err = step.SaveExecContext(env.Home, shop, &spec.Package{}, spec.Removal{}, spec.PushOptions{})

@@ -116,7 +116,7 @@ func (c *check) run(ctx context.Context, marked marks) (remainder, error) {
 func (c *check) open() (*helm.Client, *clusterstate.Store, home.Writer) {
 	runner, clients := c.shared.runner, c.shared.clients
 	client := &helm.Client{Clients: clients, Key: c.key, Redactor: c.redactor, Closed: func(string) bool { return false }}
-	store := &clusterstate.Store{Key: c.key, Target: c.shared.site.Target, Home: (*home.Home)(runner.Home), Clients: clients, Helm: client}
+	store := &clusterstate.Store{Key: c.key, Target: c.shared.site.Target, Home: runner.Home.Home, Clients: clients, Helm: client}
 	return client, store, home.Writer{Home: store.Home, Actor: runner.Actor, Conceal: c.redactor.Conceal, Appended: runner.Progress.Event}
 }
 

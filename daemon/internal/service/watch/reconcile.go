@@ -74,9 +74,9 @@ func (r reconciler) reconcile(ctx context.Context, site *operation.Site, key eve
 	switch {
 	case err != nil:
 		return err
-	case found.Standing == operation.Busy:
+	case found.State == operation.Busy:
 		return errBusy
-	case found.Standing == operation.Missing && found.Repair == "":
+	case found.State == operation.Missing && found.Repair == "":
 		r.log.Warn("a package secret is missing; `decklog rebuild` restores it", "package", key.Slug(), "detail", found.Detail)
 	}
 	return nil

@@ -1,0 +1,81 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/home"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// panicky is a step that succeeds, unless one of the goroutines that work for it panics.
+type panicky struct {
+	step events.Step
+	trip func(place string)
+}
+
+func (p panicky) Prepare(context.Context, *projector.Package) (engine.Intent, error) {
+	p.trip("prepare")
+	return engine.Intent{Projection: engine.BesideRun}, nil
+}
+
+func (p panicky) Run(_ context.Context, t *engine.Try) (events.StepFinished, error) {
+	t.Waiting("a pod")
+	return events.StepFinished{StepRef: p.step.StepRef, Outcome: events.Succeeded}, t.Proceed()
+}
+
+func (panicky) Resolve(context.Context, *engine.Try) (events.StepFinished, error) {
+	return events.StepFinished{}, errors.New("no owner has died")
+}
+
+// runPanicking runs a deploy of one step, with a panic at a place.
+func runPanicking(t *testing.T, place string) (*system, error) {
+	trip := func(reached string) {
+		if reached == place {
+			panic("oh")
+		}
+	}
+	s := newSystem(t)
+	ctx, stop := context.WithCancelCause(t.Context())
+	defer stop(nil)
+	owner, _, err := engine.Own(ctx, stop, engine.Config{
+		Writer: home.Writer{Home: s.home, Appended: func(events.Event) {}}, Key: key, Redact: strings.ToUpper, Notice: func(string) {},
+		Waiting: func(events.StepRef, string) { trip("waiting") },
+	})
+	require.NoError(t, err)
+	opening, err := owner.Record(home.Always(operationID, plan(events.Deploy, events.Policy{}, "a/apply")))
+	require.NoError(t, err)
+	_, err = owner.Run(opening, engine.Effects{
+		Step: func(planned events.Step) engine.Step { return panicky{planned, trip} },
+		Project: func() (events.Head, error) {
+			if s.state().Operation.Steps[0].Tries > 0 {
+				trip("project")
+			}
+			return opening[0].Head(), nil
+		},
+		Notify: func(*projector.Operation, ...events.Event) {},
+	})
+	return s, err
+}
+
+func TestPanicInTheProjectionBesideAStepFailsThatStep(t *testing.T) {
+	s, err := runPanicking(t, "project")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a/apply " + string(events.Failed)}, s.tries())
+	assert.Contains(t, s.state().Message, "PANIC: OH")
+}
+
+func TestPanicInAnotherWorkerLeavesTheOperationForRecovery(t *testing.T) {
+	for _, place := range []string{"prepare", "waiting"} {
+		s, err := runPanicking(t, place)
+		assert.ErrorContains(t, err, "panic: oh", place)
+		assert.True(t, s.state().Open(), place)
+	}
+}

@@ -1,0 +1,90 @@
+// Package removal takes components out of a cluster: on request, as the prune that follows a deploy, and when a
+// Package resource is deleted. It readies their onRemove actions, and tells of the stored data that would go.
+package removal
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/internal/session"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Run removes the components that the globs name, or all, and waives the steps in skip.
+func Run(s *session.Owned, opts session.Options, components, skip []string) (session.Result, error) {
+	p, err := s.CatchUp()
+	untouched := session.Result{Package: p}
+	if err != nil {
+		return untouched, err
+	} else if !p.Live() {
+		return untouched, s.Tracker.SyncResource(s.Ctx, p)
+	}
+	work, err := prepare(s.Session, opts, p, components, skip)
+	if err == nil {
+		err = ReadyActions(s.Session, opts.Given, p, &work)
+	}
+	if err == nil {
+		err = opts.Ask(work.Plan)
+	}
+	if err != nil {
+		return untouched, err
+	}
+	return s.Run(work)
+}
+
+// prepare plans a removal, less its actions, and announces the data that it deletes.
+func prepare(s *session.Session, opts session.Options, p *projector.Package, components, skip []string) (work session.Work, err error) {
+	work.Steps = s.RecordedSteps(p)
+	if work.Heads, err = s.Helm.Survey(s.Ctx, p.Releases()); err != nil {
+		return work, err
+	}
+	if work.Plan, err = reconcile.Remove(p, Finalizing(opts.Policy, work.Heads), components, skip); err != nil {
+		return work, badinput.Mark(err)
+	}
+	if err := announceDataLoss(s, p, work); err != nil {
+		return work, err
+	}
+	start := &work.Plan.Start
+	start.Message = opts.Message
+	start.Bundle = p.Definition.Bundle()
+	if len(start.Removes) == len(p.Components) {
+		start.Deletion, err = s.Tracker.Deletion(s.Ctx)
+	}
+	return work, err
+}
+
+// Finalizing returns what the plan of an operation that may uninstall releases has to know.
+func Finalizing(policy events.Policy, heads map[events.Release]helm.Head) reconcile.Finalizing {
+	f := reconcile.Finalizing{Policy: policy, Latest: map[events.Release]events.Revision{}}
+	for release, head := range heads {
+		f.Latest[release] = head.Revision
+	}
+	return f
+}
+
+// announceDataLoss tells the user which stored data a removal will delete, before it is confirmed or begun.
+func announceDataLoss(s *session.Session, p *projector.Package, work session.Work) error {
+	const releasesAtOnce = 8
+	deleting := slices.DeleteFunc(work.Plan.Unwaived(), func(planned events.Step) bool {
+		return planned.Kind != events.StepUninstall && planned.Kind != events.StepDeleteData
+	})
+	lost := make([][]string, len(deleting))
+	err := parallel.Each(releasesAtOnce, deleting, func(i int, planned events.Step) error {
+		data, err := work.Steps.DataOfUninstall(s.Ctx, p, events.Policy{DeleteData: true}, planned)
+		if err != nil { // a release that cannot be looked at must not hold up the removal of the others
+			data.Deleted = []string{fmt.Sprintf("any that release %s has (%s)", planned.Release, s.Redactor.Message(err.Error()))}
+		}
+		lost[i] = data.Deleted
+		return nil
+	})
+	if all := slices.Concat(lost...); len(all) > 0 {
+		s.Caller.Notice("Removing " + s.Key.Package + " deletes stored data:\n  - " + strings.Join(all, "\n  - "))
+	}
+	return err
+}

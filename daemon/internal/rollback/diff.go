@@ -1,0 +1,68 @@
+package rollback
+
+import (
+	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/session"
+	"github.com/decklog/decklog/daemon/internal/step"
+	"github.com/decklog/decklog/events"
+)
+
+// announce tells the caller where a rollback leads and, if it will ask for consent, what it changes.
+func announce(s *session.Session, opts Options, r *prepared) (err error) {
+	if opts.Returning == nil {
+		return nil
+	}
+	changes := r.generations(s.Key)
+	if opts.Confirm != nil {
+		changes, err = r.diff(s)
+	}
+	if err == nil {
+		opts.Returning(changes)
+	}
+	return err
+}
+
+// generations returns a diff that only names the generations.
+func (r *prepared) generations(key events.Key) diff.Package {
+	p, to := r.from, r.to
+	return diff.Package{
+		Name: key.Package, Override: key.Override, Only: to.Only, Releases: []diff.Release{},
+		From: &diff.Generation{Number: p.Generation, Version: p.Definition.Version, Phase: p.Phase, Time: p.Changed, Sensitive: p.Definition.HasSensitiveVariables()},
+		To: &diff.Generation{
+			Number: to.Number, Version: to.Definition.Version, Phase: events.PhaseReady, Time: to.Time, By: to.By, Sensitive: to.Definition.HasSensitiveVariables(),
+		},
+	}
+}
+
+// diff says what a rollback removes, which commands it runs, and how the releases that stay change.
+func (r *prepared) diff(s *session.Session) (diff.Package, error) {
+	// Revisions are masked by what either generation calls sensitive, and one release may repeat another's secret.
+	style := session.RecordedStyle(r.from)
+	style.Sensitive = style.Sensitive || r.to.Definition.HasSensitiveVariables()
+	steps := s.NewSteps(session.Setup{Style: style})
+	steps.LearnState(s.Ctx, r.from)
+	for _, release := range r.from.Releases() {
+		if err := steps.Helm.LearnSecrets(s.Ctx, release); err != nil {
+			return diff.Package{}, err
+		}
+	}
+
+	start := r.work.Plan.Start
+	all := r.generations(s.Key)
+	detail := &step.Detail{Masker: compare.Masker{Redactor: s.Redactor}}
+	if _, err := session.DiffSteps(s.Ctx, steps, step.Plan{Policy: start.Policy, Steps: start.Steps, Package: r.from, Detail: detail}, &all); err != nil {
+		return diff.Package{}, err
+	}
+	for i, release := range all.Releases {
+		if release.Action == diff.Prune {
+			all.Releases[i].Action = diff.Remove
+		}
+	}
+	for _, name := range start.Removes {
+		if len(r.from.Component(name).Charts) == 0 {
+			all.Releases = append(all.Releases, diff.Release{Action: diff.Remove, Component: name})
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,162 @@
+// Package rollback returns a package to an earlier generation. It checks that all which that generation needs
+// is still there, and says what would change. Package reconcile chooses the generation and the steps.
+package rollback
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/airgap"
+	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/daemon/internal/push"
+	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/internal/removal"
+	"github.com/decklog/decklog/daemon/internal/session"
+	"github.com/decklog/decklog/daemon/internal/step"
+	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Options are what a user asks of a rollback.
+type Options struct {
+	session.Options
+	Goal reconcile.Goal
+	// Push says how the registry and the git server of an air-gapped cluster are reached.
+	Push spec.PushOptions
+	// Returning, if set, is told where the rollback leads and, if there is a Confirm, what it changes.
+	Returning func(diff.Package)
+}
+
+// Run rolls a package back.
+func Run(s *session.Owned, opts Options) (session.Result, error) {
+	p, err := s.CatchUp()
+	if err == nil {
+		err = s.RefuseIfDeleted(p)
+	}
+	if err != nil {
+		return session.Result{}, err
+	}
+	good, err := s.Tracker.Generations(s.Ctx, p.Good...)
+	if err != nil {
+		return session.Result{}, err
+	}
+	r, err := prepare(s.Session, opts, p, good)
+	if err == nil {
+		err = announce(s.Session, opts, r)
+	}
+	if err == nil {
+		err = opts.Ask(r.work.Plan)
+	}
+	if err != nil {
+		return session.Result{}, err
+	}
+	return s.Run(r.work)
+}
+
+// Preview chooses and checks as [Run] does, and says what that would change.
+func Preview(s *session.Session, opts Options) (diff.Package, error) {
+	p, err := s.Preview()
+	if err != nil {
+		return diff.Package{}, err
+	}
+	good, err := s.Tracker.PreviewGenerations(s.Ctx, p)
+	if err != nil {
+		return diff.Package{}, err
+	}
+	r, err := prepare(s, opts, p, good)
+	if err != nil {
+		return diff.Package{}, err
+	}
+	return r.diff(s)
+}
+
+// prepared is a rollback that has passed its checks.
+type prepared struct {
+	from *projector.Package
+	to   reconcile.Target
+	work session.Work
+}
+
+// prepare chooses among a package's good generations, and refuses unless it can return there. It changes nothing.
+func prepare(s *session.Session, opts Options, p *projector.Package, good []events.Generation) (*prepared, error) {
+	heads, err := s.Helm.Survey(s.Ctx, p.Releases())
+	if err != nil {
+		return nil, err
+	}
+	steps := s.RecordedSteps(p)
+	histories, err := readHistories(s.Ctx, steps.Helm, p.Releases())
+	if err != nil {
+		return nil, err
+	}
+	to, err := reconcile.Choose(p, good, histories, opts.Goal)
+	if err != nil {
+		return nil, badinput.Mark(err)
+	}
+	if len(to.Unseen) > 0 {
+		s.Caller.Notice(fmt.Sprintf("%s: passing over the generations that nobody saw healthy: %s", s.Key.Package, reconcile.JoinNumbers(to.Unseen)))
+	}
+	plan, err := reconcile.Rollback(p, to, removal.Finalizing(opts.Policy, heads))
+	if err != nil {
+		return nil, badinput.Mark(err)
+	}
+	plan.Start.Message = opts.Message
+
+	if err := checkCharts(s.Ctx, steps, step.Plan{Policy: opts.Policy, Steps: plan.Start.Steps, Heads: heads}, to); err != nil {
+		return nil, err
+	}
+	servers := airgap.Servers{Steps: steps, Push: opts.Push, Retry: push.RetryUnder(opts.Policy, s.Warn)}
+	if err := servers.PlanRestore(s.Ctx, p, good, to.Generation, &plan); err != nil {
+		return nil, err
+	}
+	r := &prepared{from: p, to: to, work: session.Work{Plan: plan, Steps: steps, Heads: heads, Push: opts.Push}}
+	return r, removal.ReadyActions(s, opts.Given, p, &r.work)
+}
+
+func readHistories(ctx context.Context, client *helm.Client, releases []events.Release) (map[events.Release]reconcile.History, error) {
+	const releasesAtOnce = 4 // Helm's records of large charts take much memory
+	var mu sync.Mutex
+	all := map[events.Release]reconcile.History{}
+	err := parallel.Each(releasesAtOnce, releases, func(_ int, release events.Release) error {
+		history, err := client.History(ctx, release)
+		mu.Lock()
+		defer mu.Unlock()
+		all[release] = history
+		return err
+	})
+	return all, err
+}
+
+// checkCharts checks the steps that return charts to a generation, and names all the revisions that are lost.
+func checkCharts(ctx context.Context, steps *step.Env, plan step.Plan, to reconcile.Target) error {
+	plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), func(planned events.Step) bool { return planned.Kind != events.StepRollback })
+	for _, planned := range plan.Steps {
+		if planned.Expect != planned.To && to.Definition.Component(planned.Component).HasInjections() {
+			return badinput.Errorf("cannot return to generation %d: component %s has data injections, and its pods would wait for data that only its package holds; deploy that version again instead",
+				to.Number, planned.Component)
+		}
+	}
+	var lost []string
+	for i, fault := range steps.Check(ctx, plan) {
+		release := plan.Steps[i].Release
+		if err := plan.Heads[release].Available(release); err != nil {
+			return badinput.Mark(err)
+		}
+		if errors.As(fault, new(step.LostRevisionError)) {
+			lost = append(lost, fault.Error())
+		} else if fault != nil {
+			return fault
+		}
+	}
+	if len(lost) > 0 {
+		return badinput.Errorf("cannot return to generation %d: Helm no longer has %s; deploy that version again instead", to.Number, strings.Join(lost, ", "))
+	}
+	return nil
+}

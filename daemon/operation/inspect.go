@@ -1,0 +1,90 @@
+package operation
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/session"
+	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
+)
+
+// Current returns a package as its cluster has it on record, whoever deployed it. It writes nothing.
+func (r *Runner) Current(ctx context.Context, req Request) (*projector.Package, error) {
+	req = req.withDefaults(nil)
+	return session.Read(ctx, r.caller(), req.Site, req.Key, (*session.Session).Preview)
+}
+
+// Unhealthy is an object of a release that is not ready, or whose pods are in trouble.
+type Unhealthy struct {
+	Release events.Release
+	Object  events.Object
+	// State says what it lacks.
+	State    string
+	Troubles []events.Trouble
+}
+
+// Health looks at the objects of each of a package's releases, and returns those that are
+// unhealthy now. It writes nothing, to the cluster or to the ledger.
+func (r *Runner) Health(ctx context.Context, at *Site, p *projector.Package) ([]Unhealthy, error) {
+	return session.Read(ctx, r.caller(), at, p.Key, func(s *session.Session) (all []Unhealthy, _ error) {
+		for _, chart := range p.Charts() {
+			pending, err := s.Helm.Unhealthy(s.Ctx, chart.Release)
+			if err != nil {
+				return nil, fmt.Errorf("release %s: %s", chart.Release, s.Redactor.Message(err.Error()))
+			}
+			for _, object := range pending {
+				u := Unhealthy{Release: chart.Release, Object: object.Object}
+				for _, symptom := range object.Symptoms {
+					u.Troubles = append(u.Troubles, symptom.Masked(s.Redactor))
+				}
+				u.State = s.Redactor.Message(object.State())
+				all = append(all, u)
+			}
+		}
+		return all, nil
+	})
+}
+
+// DiffRevisions adds the values of the fields, from Helm's records, to a comparison of two generations.
+// A release of which Helm no longer has both revisions stays as it is, with a warning.
+func (r *Runner) DiffRevisions(ctx context.Context, at *Site, key events.Key, generations *diff.Package) error {
+	return session.Do(ctx, r.caller(), at, key, func(s *session.Session) error { return diffRevisions(s, generations) })
+}
+
+func diffRevisions(s *session.Session, generations *diff.Package) error {
+	client := s.NewSteps(session.Setup{Style: helm.Style{Sensitive: generations.From.Sensitive || generations.To.Sensitive}}).Helm
+	if len(generations.Releases) > 0 {
+		_, _ = s.Zarf() // for the redactor, if the user may read it
+	}
+	masker := compare.Masker{Redactor: s.Redactor}
+	revisionOf := func(content *events.Content) events.Revision {
+		if content == nil {
+			return events.Revision{}
+		}
+		return content.Revision
+	}
+	// One release may repeat another's secret.
+	for _, release := range generations.Releases {
+		if err := client.LearnSecrets(s.Ctx, release.Release); err != nil {
+			return err
+		}
+	}
+	for i := range generations.Releases {
+		release := &generations.Releases[i]
+		if release.Action == diff.Leave {
+			continue
+		}
+		lost, err := client.DiffRevisions(s.Ctx, release, revisionOf(release.Before), revisionOf(release.After), masker)
+		if err != nil {
+			return fmt.Errorf("release %s: %w", release.Release, err)
+		}
+		if lost != "" {
+			release.Warnings = append(release.Warnings, lost+", so this is only what the ledger has")
+		}
+	}
+	return nil
+}
