@@ -21,9 +21,6 @@ var whileTransient = retry.Policy{Retryable: Transient, Limit: timescale.Of(25 *
 // cure, or has failed for 25 seconds. It does not interrupt fn.
 func Retry(ctx context.Context, fn func() error) error { return whileTransient.Do(ctx, fn) }
 
-// Persist is the former name of [Retry].
-func Persist(ctx context.Context, fn func() error) error { return Retry(ctx, fn) }
-
 // Transient reports whether a request failed for a reason that waiting may
 // cure: the server is down, overloaded or out of reach.
 func Transient(err error) bool {

@@ -10,11 +10,11 @@ import (
 
 // Finding is a line of a rebuild.
 type Finding struct {
-	Package  string             `json:"package"`
-	Override string             `json:"namespaceOverride"`
+	Package  string                `json:"package"`
+	Override string                `json:"namespaceOverride"`
 	Secret   operation.SecretState `json:"secret"`
-	Detail   string             `json:"detail"`
-	Repair   string             `json:"repair"`
+	Detail   string                `json:"detail"`
+	Repair   string                `json:"repair"`
 }
 
 // NewFinding reports on one package of a rebuild.

@@ -22,15 +22,15 @@ import (
 const capturing = `
 kind: ZarfPackageConfig
 metadata: {name: shop}
-variables: [{name: TOKEN, default: initial}]
+variables: [{name: COLOR, default: initial}]
 components:
   - name: web
     required: true
     actions:
       onDeploy:
         before:
-          - cmd: echo "started with $ZARF_VAR_TOKEN"
-          - {cmd: echo captured, mute: true, setVariables: [{name: TOKEN}], setValues: [{key: .token, type: string}]}
+          - cmd: echo "started with $ZARF_VAR_COLOR"
+          - {cmd: echo captured, mute: true, setVariables: [{name: COLOR}], setValues: [{key: .color, type: string}]}
       onRemove:
         before: [{cmd: echo gone}]
 `
@@ -94,7 +94,7 @@ func TestDeployLeavesItsPackageAsItWas(t *testing.T) {
 	require.NoError(t, err)
 
 	for range 2 {
-		assert.Equal(t, "captured", b.deploy().Variables["TOKEN"].Value)
+		assert.Equal(t, "captured", b.deploy().Variables["COLOR"].Value)
 	}
 
 	assert.Equal(t, []string{"started with initial", "started with initial"}, b.printed)

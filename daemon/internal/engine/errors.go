@@ -3,8 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-
-	"github.com/decklog/decklog/daemon/internal/parallel"
 )
 
 var (
@@ -33,6 +31,3 @@ type rewordedError struct {
 
 func (e rewordedError) Error() string { return e.text }
 func (e rewordedError) Unwrap() error { return e.cause }
-
-// Safely is [parallel.Safely].
-func Safely(work func() error) error { return parallel.Safely(work) }

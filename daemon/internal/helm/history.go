@@ -36,7 +36,7 @@ type history struct {
 // empty history, and does not pass over a record that it cannot decode.
 func (c *Client) history(ctx context.Context, name events.Release) (*history, error) {
 	var list *corev1.SecretList
-	err := cluster.Persist(ctx, func() (err error) {
+	err := cluster.Retry(ctx, func() (err error) {
 		list, err = c.secrets(name).List(ctx, metav1.ListOptions{LabelSelector: RecordSelector + ",name=" + name.Name})
 		return err
 	})

@@ -116,7 +116,7 @@ func (w *work) keepMounted(verdicts ...*dataVerdict) error {
 func (w *work) listWorkloads(namespace string) (all []workload, err error) {
 	for _, resource := range mountingKinds {
 		var list *unstructured.UnstructuredList
-		err := cluster.Persist(w.ctx, func() (err error) {
+		err := cluster.Retry(w.ctx, func() (err error) {
 			list, err = w.Clients.Dynamic.Resource(resource).Namespace(namespace).List(w.ctx, metav1.ListOptions{})
 			return err
 		})

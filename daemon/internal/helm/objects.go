@@ -163,7 +163,7 @@ func (c *Client) Remains(ctx context.Context, name events.Release, objects []eve
 
 // patch changes an object outside of any apply.
 func (w *work) patch(f finding, patchType types.PatchType, patch []byte) error {
-	return cluster.Persist(w.ctx, func() error {
+	return cluster.Retry(w.ctx, func() error {
 		_, err := f.Client.Patch(w.ctx, f.Name, patchType, patch, metav1.PatchOptions{FieldManager: w.FieldManager})
 		return err
 	})

@@ -67,7 +67,7 @@ func (c *Client) MarkFailed(ctx context.Context, n Newest, description string) e
 	secret.Data[payloadKey] = payload
 	secret.Labels["status"], secret.Labels["modifiedAt"] = release.StatusFailed.String(), strconv.FormatInt(time.Now().Unix(), 10)
 	secrets := c.secrets(n.Release)
-	err = cluster.Persist(ctx, func() error {
+	err = cluster.Retry(ctx, func() error {
 		_, err := secrets.Update(ctx, secret, metav1.UpdateOptions{})
 		if !apierrors.IsConflict(err) {
 			return err

@@ -146,7 +146,7 @@ func (c *Client) fence(ctx context.Context, h *history, rel *release.Release) er
 		return nil
 	}
 	rel.Labels[labelFenced] = labelValue(h.records[rel.Version].ResourceVersion)
-	if err := cluster.Persist(ctx, func() error { return h.update(ctx, rel) }); err != nil {
+	if err := cluster.Retry(ctx, func() error { return h.update(ctx, rel) }); err != nil {
 		return fmt.Errorf("update revision %d of release %s: %w", rel.Version, rel.Name, err)
 	}
 	return nil
@@ -168,7 +168,7 @@ func failureDescription(rel *release.Release, err error) string {
 
 func (c *Client) setStatus(ctx context.Context, t Try, h *history, rel *release.Release, status release.Status, description string) error {
 	rel.SetStatus(status, description)
-	if err := cluster.Persist(ctx, func() error { return h.update(ctx, rel) }); err != nil {
+	if err := cluster.Retry(ctx, func() error { return h.update(ctx, rel) }); err != nil {
 		return fmt.Errorf("mark revision %d of release %s %s: %w", rel.Version, t.Step.Release, status, err)
 	}
 	return t.Record(statusChange(t, h, rel))

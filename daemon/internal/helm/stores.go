@@ -57,7 +57,7 @@ func (w *work) findStores(objects []events.Object) (stores, error) {
 func (s *storeSearch) list(kind, namespace string) (allowed bool, err error) {
 	resource := corev1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s")
 	var list *metav1.PartialObjectMetadataList
-	err = cluster.Persist(s.ctx, func() (err error) {
+	err = cluster.Retry(s.ctx, func() (err error) {
 		list, err = s.Clients.Metadata.Resource(resource).Namespace(namespace).List(s.ctx, metav1.ListOptions{})
 		return err
 	})
@@ -119,7 +119,7 @@ func (s *storeSearch) referencesOf(o events.Object, resource schema.GroupVersion
 		return known, nil
 	}
 	var references []metav1.OwnerReference
-	err := cluster.Persist(s.ctx, func() error {
+	err := cluster.Retry(s.ctx, func() error {
 		live, err := s.Clients.Metadata.Resource(resource).Namespace(o.Namespace).Get(s.ctx, o.Name, metav1.GetOptions{})
 		if err == nil {
 			references = live.OwnerReferences

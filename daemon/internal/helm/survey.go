@@ -65,7 +65,7 @@ func (c *Client) Survey(ctx context.Context, releases []events.Release) (map[eve
 	heads, counts := map[events.Release]Head{}, map[events.Release]int{}
 	for namespace, names := range wanted {
 		var list *metav1.PartialObjectMetadataList
-		err := cluster.Persist(ctx, func() (err error) {
+		err := cluster.Retry(ctx, func() (err error) {
 			list, err = c.Clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).
 				List(ctx, metav1.ListOptions{LabelSelector: selectRecords(names)})
 			return err

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/parallel"
 )
 
 // checksAtOnce bounds the memory that rendering large charts takes.
@@ -18,7 +18,7 @@ func (e *Env) Check(ctx context.Context, plan Plan) []error {
 	checks.SetLimit(checksAtOnce)
 	for i, planned := range plan.Steps {
 		checks.Go(func() error {
-			faults[i] = engine.Safely(func() error { return e.New(planned).Check(ctx, plan) })
+			faults[i] = parallel.Safely(func() error { return e.New(planned).Check(ctx, plan) })
 			return nil
 		})
 	}
