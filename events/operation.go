@@ -112,6 +112,21 @@ type Policy struct {
 	DeleteData bool `json:"deleteData,omitempty"`
 }
 
+// PolicyOverrides are a chart's own options, which take the place of its operation's. A zero field overrides nothing.
+type PolicyOverrides struct {
+	OnFailure FailurePolicy `json:"onFailure,omitempty"`
+	Timeout   Duration      `json:"timeout,omitempty"`
+	NoHooks   bool          `json:"noHooks,omitempty"`
+}
+
+// For returns the policy that holds for one step.
+func (p Policy) For(s Step) Policy {
+	p.OnFailure = cmp.Or(s.Overrides.OnFailure, p.OnFailure)
+	p.Timeout = cmp.Or(s.Overrides.Timeout, p.Timeout)
+	p.NoHooks = s.Overrides.NoHooks || p.NoHooks
+	return p
+}
+
 // DefaultHistoryMax is how many revisions Helm and Zarf keep of a release.
 const DefaultHistoryMax = 10
 
@@ -175,7 +190,7 @@ type OperationResumed struct {
 }
 
 // OperationSuperseded says that another writer has moved the package on. The
-// operation then settles the revisions that it wrote itself, and does no more.
+// operation then ends the pending revisions that it wrote itself, and does no more.
 type OperationSuperseded struct {
 	Message string `json:"message"`
 }

@@ -74,6 +74,8 @@ type Step struct {
 
 	Version string `json:"version,omitempty"`
 	NoWait  bool   `json:"noWait,omitempty"`
+	// Overrides are the chart's own options; see [Policy.For].
+	Overrides PolicyOverrides `json:"overrides,omitzero"`
 	// Expect is the release's newest revision when the step was planned.
 	Expect Revision `json:"expect,omitzero"`
 	// To is the revision that a rollback step restores.
