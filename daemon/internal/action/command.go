@@ -54,7 +54,7 @@ func Run(ctx context.Context, a events.Action, in Setting, output io.Writer) (er
 		return err
 	}
 	cmd := exec.CommandContext(ctx, shell(a), "-e", "-c", script)
-	cmd.Dir, cmd.Env = Dir(a, in), env
+	cmd.Dir, cmd.Env = workDir(a, in), env
 	// Left to exec, a missing folder would be reported as a missing shell.
 	if _, err := os.Stat(cmp.Or(cmd.Dir, ".")); err != nil {
 		return fmt.Errorf("enter the command's folder: %w", err)
@@ -109,9 +109,9 @@ func pipeTo(output io.Writer, copies parallel.Group) (pipe *os.File, closePipe f
 	}, nil
 }
 
-// Dir returns the folder that a command runs in. As in Zarf, even an absolute
+// workDir returns the folder that a command runs in. As in Zarf, even an absolute
 // dir counts from the working directory.
-func Dir(a events.Action, in Setting) string {
+func workDir(a events.Action, in Setting) string {
 	if a.Dir == nil {
 		return in.Dir
 	}

@@ -26,7 +26,7 @@ func environment(a events.Action, in Setting) []string {
 		// The first file keeps the current context, and the others have the one that the action names.
 		kubeconfig += string(filepath.ListSeparator) + in.Target.Kubeconfig
 	}
-	return slices.Concat(inherited, []string{"PWD=" + Dir(a, in), "KUBECONFIG=" + kubeconfig}, a.Env, in.Variables)
+	return slices.Concat(inherited, []string{"PWD=" + workDir(a, in), "KUBECONFIG=" + kubeconfig}, a.Env, in.Variables)
 }
 
 // helmRedirects names the variables of an environment that would lead helm

@@ -25,7 +25,7 @@ func Spell(a events.Action, in Setting, needed ...string) string {
 		comment = []string{"# with", quote(in.Target.Context), "as the current context"}
 	}
 
-	words := []string{"cd", quote(Dir(a, in)), "&&"}
+	words := []string{"cd", quote(workDir(a, in)), "&&"}
 	for _, name := range needed {
 		words = append(words, name+`="${`+name+`:?}"`)
 	}

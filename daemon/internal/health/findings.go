@@ -65,7 +65,8 @@ func (o observation) createFailure(lastCreated time.Time) []Symptom {
 	}
 	e := latest(o.events, o.parent.UID, withReason("FailedCreate"))
 	if e != nil {
-		s.Reason, s.Message, s.attempt = e.Reason, e.Message, occurrence(e)
+		s.Reason, s.Message = e.Reason, e.Message
+		s.attempt = occurrence(e)
 	}
 	for _, c := range o.parent.Status.Conditions {
 		if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {

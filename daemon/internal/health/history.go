@@ -119,7 +119,8 @@ func (h *symptomHistory) follow(symptoms []Symptom, now time.Time) {
 		case s.attempt != "" && s.attempt != e.attempt:
 			e.failed = now.Add(-s.lag)
 		}
-		e.attempt, e.ended = s.attempt, time.Time{}
+		e.attempt = s.attempt
+		e.ended = time.Time{}
 	}
 }
 

@@ -63,7 +63,8 @@ func (o observation) assess(p Pending, now time.Time) Pending {
 	for _, pod := range o.pods {
 		for _, s := range append(podSymptoms(pod, o.events), recentRestarts(pod, now)...) {
 			if s.severity != transient {
-				s.Workload, p.Missing = p.Object, "a pod is in trouble"
+				s.Workload = p.Object
+				p.Missing = "a pod is in trouble"
 				p.Symptoms = distinct(append(p.Symptoms, s))
 			}
 		}

@@ -59,7 +59,8 @@ func (r *reader) addPods(o *observation) {
 		o.pods, o.podsKnown = []*corev1.Pod{typed[corev1.Pod](o.object)}, true
 		return
 	}
-	namespace, controllers := o.workload.Namespace, []*workload{o.workload}
+	namespace := o.workload.Namespace
+	controllers := []*workload{o.workload}
 	pods := r.pods.open(r, cacheKey{namespace: namespace}, source[*corev1.Pod]{
 		client: r.client.Resource(podsResource).Namespace(namespace), decode: typed[corev1.Pod], parent: controllerOf[*corev1.Pod],
 	})

@@ -65,7 +65,8 @@ func containerSymptom(c corev1.ContainerStatus, keepsRunning bool) (Symptom, boo
 	s := Symptom{category: crashing, severity: fatalAfterGrace, backsOff: true, attempt: strconv.Itoa(int(c.RestartCount))}
 	switch now, before := c.State.Terminated, c.LastTerminationState.Terminated; {
 	case waiting.Reason == "CrashLoopBackOff", waiting.Reason == "RunContainerError", waiting.Reason == "PostStartHookError":
-		s.Reason, s.Message, s.restarted = waiting.Reason, waiting.Message, true
+		s.Reason, s.Message = waiting.Reason, waiting.Message
+		s.restarted = true
 		if before != nil {
 			s.Message = exit(before) + "; " + s.Message
 		}
@@ -77,7 +78,10 @@ func containerSymptom(c corev1.ContainerStatus, keepsRunning bool) (Symptom, boo
 		}
 	case now == nil && before != nil && !c.Ready:
 		// The symptom stays until the container is ready, but is not fatal while it runs.
-		s.Reason, s.Message, s.severity, s.attempt, s.restarted = "Restarted", exit(before), transient, "", true
+		s.Reason, s.Message = "Restarted", exit(before)
+		s.severity = transient
+		s.attempt = ""
+		s.restarted = true
 	default:
 		return Symptom{}, false
 	}
@@ -88,7 +92,8 @@ func containerSymptom(c corev1.ContainerStatus, keepsRunning bool) (Symptom, boo
 // pod, and that ImagePullBackOff stands between any two such reports.
 func pullSymptom(waiting *corev1.ContainerStateWaiting) Symptom {
 	s := symptom(badImage, fatalAfterGrace, waiting.Reason, waiting.Message)
-	s.backsOff, s.lag = true, retryPeriod
+	s.backsOff = true
+	s.lag = retryPeriod
 	if waiting.Reason != "ImagePullBackOff" {
 		s.attempt = waiting.Reason
 	}

@@ -110,7 +110,8 @@ func (w *waiting) follow(t *tracked) error {
 	}
 	switch {
 	case t.alone:
-		key.private, key.fieldSelector = w.reader, fields.OneTermEqualSelector("metadata.name", t.Name).String()
+		key.private = w.reader
+		key.fieldSelector = fields.OneTermEqualSelector("metadata.name", t.Name).String()
 	case isBulky(t.Object):
 		key.private = w.reader
 		if w.wanted[key] == nil {

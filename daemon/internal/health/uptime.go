@@ -49,7 +49,8 @@ func (u *uptime) advance(o observation, minReady time.Duration, now time.Time) (
 
 // runOf also returns when the run got ready, by the node's clock.
 func runOf(pod *corev1.Pod) (run podRun, since time.Time) {
-	run.pod, since = pod.UID, conditionOf(pod, corev1.PodReady).LastTransitionTime.Time
+	run.pod = pod.UID
+	since = conditionOf(pod, corev1.PodReady).LastTransitionTime.Time
 	for _, c := range statusesOf(pod) {
 		run.restarts += c.RestartCount
 		if c.State.Running != nil {

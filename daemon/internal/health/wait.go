@@ -156,7 +156,8 @@ func (w *waiting) lookAt(ctx context.Context, t *tracked, now time.Time) (Pendin
 		return p, nil
 	}
 
-	p.Missing, p.Finalizers = t.missing, t.object.GetFinalizers()
+	p.Missing = t.missing
+	p.Finalizers = t.object.GetFinalizers()
 	switch begin := w.started.Add(diagnosisDelay); {
 	case w.Diagnoser == nil:
 	case t.missing == "" && !w.mustStayUp(t):

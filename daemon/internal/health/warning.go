@@ -26,7 +26,8 @@ func warningSymptoms(pod *corev1.Pod, events []*corev1.Event) (all []Symptom) {
 		case "Failed", "BackOff", "InspectFailed", "ErrImageNeverPull", "FailedScheduling":
 			holds = false
 		case "FailedMount", "FailedAttachVolume", "FailedMapVolume", "FailedCreatePodSandBox", "NetworkNotReady":
-			holds, s.category = !setUp, badSetup
+			holds = !setUp
+			s.category = badSetup
 			if missingObject.MatchString(e.Message) {
 				s.severity = fatalAfterGrace
 			}
@@ -50,7 +51,8 @@ var containerPath = regexp.MustCompile(`\{(.+)}$`)
 
 func eventSymptom(e *corev1.Event) Symptom {
 	s := symptom(category(e.Reason), transient, e.Reason, e.Message)
-	s.backsOff, s.attempt = true, occurrence(e)
+	s.backsOff = true
+	s.attempt = occurrence(e)
 	if match := containerPath.FindStringSubmatch(e.InvolvedObject.FieldPath); match != nil {
 		s.Container = match[1]
 	}

@@ -92,7 +92,8 @@ func (in *Injector) look(ctx context.Context) (due []dueDelivery, awaited string
 			awaited = fmt.Sprintf("a pod in %s that matches %s and has ###ZARF_DATA_INJECTION_MARKER### in its spec", injection.Namespace, injection.Selector)
 		}
 		for _, pod := range pods {
-			d, state := delivery{i, pod.UID}, stateOf(&pod, injection.Container)
+			d := delivery{i, pod.UID}
+			state := stateOf(&pod, injection.Container)
 			if !in.copied[d].IsZero() && state.Terminated != nil && state.Terminated.ExitCode == 0 {
 				in.filled[d] = true // it saw a marker, and its end cut off the command that wrote that
 			}

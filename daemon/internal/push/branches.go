@@ -16,7 +16,8 @@ import (
 
 // Resolve returns some branches as the server has them, in their order. One that it lacks has no hash.
 func (g GitServer) Resolve(ctx context.Context, branches []events.Branch) ([]events.Branch, error) {
-	repositories, resolved := map[string]map[string]string{}, make([]events.Branch, len(branches))
+	repositories := map[string]map[string]string{}
+	resolved := make([]events.Branch, len(branches))
 	for i, branch := range branches {
 		if repositories[branch.Repository] == nil {
 			refs, err := g.refs(ctx, branch.Repository)

@@ -84,6 +84,7 @@ func (p *parts) isNew(part ocispec.Descriptor) bool {
 	if p.seen[part.Digest] {
 		return false
 	}
-	p.seen[part.Digest], p.size = true, p.size+part.Size
+	p.seen[part.Digest] = true
+	p.size += part.Size
 	return true
 }

@@ -38,14 +38,13 @@ func (m *meter) report(ctx context.Context, progress func(string)) (stop func() 
 }
 
 func describeProgress(done, total int64, elapsed time.Duration) string {
-	text := fmt.Sprintf("the upload: %s of %s", Size(done), Size(total))
+	text := fmt.Sprintf("the upload: %s of %s", formatSize(done), formatSize(total))
 	if done <= 0 || done < total/100 && elapsed < 5*time.Second { // too early to tell
 		return text
 	}
 	rate := float64(done) / elapsed.Seconds()
 	left := time.Duration(float64(total-done) / rate * float64(time.Second))
-	return fmt.Sprintf("%s, %s/s, %s left", text, Size(int64(rate)), left.Round(time.Second))
+	return fmt.Sprintf("%s, %s/s, %s left", text, formatSize(int64(rate)), left.Round(time.Second))
 }
 
-// Size spells a number of bytes.
-func Size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
+func formatSize(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }

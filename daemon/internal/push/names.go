@@ -65,7 +65,8 @@ func targetsOf(address string, images []events.Image) ([]target, error) {
 		if taken[plain] && len(t.references) > 1 {
 			t.references = t.references[:1]
 		}
-		targets[i], taken[plain] = t, true
+		targets[i] = t
+		taken[plain] = true
 	}
 	return targets, nil
 }

@@ -66,7 +66,9 @@ func (r *Registry) Plan(ctx context.Context, source spec.Blobs, images []spec.Im
 			case held[i]:
 				b.from = t.repository
 			case b.to == nil:
-				b.to, b.image, p.blobs = []string{t.repository}, len(p.images), append(p.blobs, b)
+				b.to = []string{t.repository}
+				b.image = len(p.images)
+				p.blobs = append(p.blobs, b)
 			case !slices.Contains(b.to, t.repository):
 				b.to = append(b.to, t.repository)
 			}

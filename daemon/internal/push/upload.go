@@ -111,7 +111,8 @@ func (p *Plan) sendBlobs(ctx context.Context, concurrency int, m *meter) error {
 
 // sendBlob closes the blob's content, which may be nil.
 func (p *Plan) sendBlob(ctx context.Context, b *plannedBlob, opened io.ReadCloser, m *meter) error {
-	r, from := p.registry, b.from
+	r := p.registry
+	from := b.from
 	for _, name := range b.to {
 		err := r.Retry.do(ctx, func() error {
 			if from != "" {
@@ -155,7 +156,8 @@ func (p *Plan) open(ctx context.Context, b *plannedBlob, opened io.ReadCloser, m
 }
 
 func (p *Plan) sendManifests(ctx context.Context, image plannedImage) error {
-	repo, last := p.registry.repository(image.repository), len(image.manifests)-1
+	repo := p.registry.repository(image.repository)
+	last := len(image.manifests) - 1
 	for i, m := range image.manifests {
 		references := []string{m.Digest.String()}
 		if i == last {

@@ -46,7 +46,8 @@ func (c *Cluster) OpenRegistry(ctx context.Context, given spec.PushOptions, retr
 	opts.Route.TLS = &tls.Config{InsecureSkipVerify: given.InsecureSkipTLSVerify}
 	clientTLS, err := c.clientTLS(ctx)
 	if err == nil && clientTLS != nil {
-		opts.Scheme, err = push.HTTPS, useCertificate(opts.Route.TLS, clientTLS)
+		opts.Scheme = push.HTTPS
+		err = useCertificate(opts.Route.TLS, clientTLS)
 	}
 	if err != nil {
 		return nil, err
@@ -59,7 +60,8 @@ func useCertificate(config *tls.Config, secret *corev1.Secret) error {
 	if err != nil {
 		return fmt.Errorf("the registry's client certificate in the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
 	}
-	config.Certificates, config.RootCAs = []tls.Certificate{certificate}, x509.NewCertPool()
+	config.Certificates = []tls.Certificate{certificate}
+	config.RootCAs = x509.NewCertPool()
 	if !config.RootCAs.AppendCertsFromPEM(secret.Data["ca.crt"]) {
 		return fmt.Errorf("the Secret %s/%s has no certificate in ca.crt", secret.Namespace, secret.Name)
 	}

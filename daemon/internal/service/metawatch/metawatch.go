@@ -73,7 +73,7 @@ func (w Watch) reflect(ctx context.Context, watching func()) error {
 	if err != nil {
 		return err
 	}
-	// A reflector would pass over a handler's error, and wait out a refused connection unreported. This ends it instead.
+	// A reflector would pass over a handler's error, and wait out a refused connection unreported. Calling fail ends it instead.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	// client-go shares a connection only for as long as some client of it is reachable, and a watch is none.
@@ -110,14 +110,16 @@ func (w Watch) reflect(ctx context.Context, watching func()) error {
 		},
 	}}
 	store := handlers{ctx: ctx, watch: w, site: site, fail: fail}
-	err = cache.NewReflector(source, &metav1.PartialObjectMetadata{}, store, 0).ListAndWatchWithContext(ctx)
+	reflector := cache.NewReflectorWithOptions(source, &metav1.PartialObjectMetadata{}, store, cache.ReflectorOptions{TypeDescription: w.Resource.Resource})
+	err = reflector.ListAndWatchWithContext(ctx)
 	if cause := context.Cause(ctx); cause != nil {
 		return cause
 	}
 	return err
 }
 
-// listThenWatch has a reflector start with a plain list. It retries a streamed one by itself, and no stop ends that pause.
+// listThenWatch has a reflector start with a plain list. It would retry a streamed list by itself, after a pause
+// that ending its context does not cut short.
 type listThenWatch struct{ *cache.ListWatch }
 
 func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }

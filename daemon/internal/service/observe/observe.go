@@ -22,8 +22,8 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// atRest lists the events after which a package may be at rest in another state than before.
-var atRest = []events.Type{events.TypeSecretProjected, events.TypeProjectionAbandoned, events.TypeRecordAdopted, events.TypeRemovalObserved}
+// comparedAfter lists the events that can leave a package at rest in a new state.
+var comparedAfter = []events.Type{events.TypeSecretProjected, events.TypeProjectionAbandoned, events.TypeRecordAdopted, events.TypeRemovalObserved}
 
 // Service observes one cluster.
 type Service struct {
@@ -104,7 +104,7 @@ func (s *Service) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if e.Cluster == checks.site.ID && slices.Contains(atRest, e.Type) {
+		if e.Cluster == checks.site.ID && slices.Contains(comparedAfter, e.Type) {
 			changed(e.Key)
 		}
 	}
