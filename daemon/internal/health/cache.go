@@ -84,7 +84,8 @@ func (c *cache[T]) run(ctx context.Context, dropIfIdle func()) {
 			}
 			dropIfIdle()
 		})
-		return crash != nil || apierrors.IsForbidden(err), nil
+		done = crash != nil || apierrors.IsForbidden(err)
+		return done, nil
 	})
 }
 
