@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"helm.sh/helm/v3/pkg/helmpath"
@@ -31,7 +30,7 @@ func findPostRenderer(name string, args []string) (*spec.PostRenderer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--post-renderer %s is neither a program nor a post-renderer in `helm plugin list`: %w", name, errors.Unwrap(err))
 	}
-	return &spec.PostRenderer{Run: (&filter{program: program, args: args}).run}, nil
+	return &spec.PostRenderer{Run: filter{program: program, args: args}.run}, nil
 }
 
 // findPlugin returns the folder of a post-renderer plugin, or "", and its command for each platform.
@@ -53,7 +52,7 @@ func findPlugin(name string) (dir string, commands []plugin.PlatformCommand) {
 	return "", nil
 }
 
-func pluginFilter(name, dir string, commands []plugin.PlatformCommand, args []string) (*filter, error) {
+func pluginFilter(name, dir string, commands []plugin.PlatformCommand, args []string) (filter, error) {
 	own := map[string]string{"HELM_PLUGIN_NAME": name, "HELM_PLUGIN_DIR": dir}
 	expand := func(text string) string {
 		return os.Expand(text, func(variable string) string { return cmp.Or(own[variable], os.Getenv(variable)) })
@@ -64,12 +63,12 @@ func pluginFilter(name, dir string, commands []plugin.PlatformCommand, args []st
 	}
 	_, words, err := plugin.PrepareCommands(commands, false, nil)
 	if err != nil {
-		return nil, fmt.Errorf("the plugin %s has no command for this platform, and decklog runs no Wasm", name)
+		return filter{}, fmt.Errorf("the plugin %s has no command for this platform, and decklog runs no Wasm", name)
 	}
 	for i := range words {
 		words[i] = expand(words[i])
 	}
-	return &filter{program: words[0], args: append(words[1:], args...), env: []string{"HELM_PLUGIN_NAME=" + name, "HELM_PLUGIN_DIR=" + dir}}, nil
+	return filter{program: words[0], args: append(words[1:], args...), env: []string{"HELM_PLUGIN_NAME=" + name, "HELM_PLUGIN_DIR=" + dir}}, nil
 }
 
 // postRenderLimit is how long one run of a post-renderer may take. It is the default timeout of Helm's own waits.
@@ -79,18 +78,9 @@ const postRenderLimit = 5 * time.Minute
 type filter struct {
 	program   string
 	args, env []string
-
-	// A chart is rendered for its check and again for its apply, and mostly to the same text.
-	mu            sync.Mutex
-	input, output string
 }
 
-func (f *filter) run(ctx context.Context, manifest string) (string, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.output != "" && manifest == f.input {
-		return f.output, nil
-	}
+func (f filter) run(ctx context.Context, manifest string) (string, error) {
 	ctx, watch := stall.Start(ctx, "the post-renderer "+f.program, postRenderLimit)
 	defer watch.Stop()
 	var stderr bytes.Buffer
@@ -103,6 +93,5 @@ func (f *filter) run(ctx context.Context, manifest string) (string, error) {
 	case len(bytes.TrimSpace(output)) == 0 && strings.TrimSpace(manifest) != "":
 		return "", fmt.Errorf("the post-renderer %s printed nothing, which would delete every object", f.program)
 	}
-	f.input, f.output = manifest, string(output)
-	return f.output, nil
+	return string(output), nil
 }
