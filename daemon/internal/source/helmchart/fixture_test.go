@@ -34,8 +34,8 @@ func (files tree) write(t *testing.T) string {
 	return files.writeTo(t, t.TempDir())
 }
 
-func chartYAML(name, version string, dependencies ...string) string {
-	return fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %s\ndependencies: [%s]\n", name, version, strings.Join(dependencies, ", "))
+func chartYAML(name string, dependencies ...string) string {
+	return fmt.Sprintf("apiVersion: v2\nname: %s\nversion: 1.0.0\ndependencies: [%s]\n", name, strings.Join(dependencies, ", "))
 }
 
 func packChart(t *testing.T, definition string) string {

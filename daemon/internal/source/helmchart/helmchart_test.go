@@ -13,7 +13,7 @@ import (
 )
 
 func TestRelease(t *testing.T) {
-	definition := chartYAML("web", "1.0.0")
+	definition := chartYAML("web")
 	opts := Options{
 		Namespace: "shop", Tool: "v1",
 		Values: Values{Set: []string{"key=" + password}}, Install: spec.ChartOptions{CreateNamespace: true},
@@ -41,10 +41,10 @@ func TestRelease(t *testing.T) {
 
 func TestReleaseRefusesAMisspeltKey(t *testing.T) {
 	dir := tree{
-		"Chart.yaml":            chartYAML("web", "1.0.0"),
+		"Chart.yaml":            chartYAML("web"),
 		"values.yaml":           "persistence: {enabled: false}\nimage: a\nsettings: {auth.github: a}",
 		"templates/a.yaml":      "# {{ .Values.images }} {{ .Values.persistence.enabled }}",
-		"charts/db/Chart.yaml":  chartYAML("db", "1.0.0"),
+		"charts/db/Chart.yaml":  chartYAML("db"),
 		"charts/db/values.yaml": "replicas: 1",
 	}.write(t)
 	for set, want := range map[string]string{
@@ -72,7 +72,7 @@ func TestReleaseRefusesAMisspeltKey(t *testing.T) {
 
 func TestDigestFollowsFilesAndValues(t *testing.T) {
 	digestFor := func(template, set string) string {
-		dir := tree{"Chart.yaml": chartYAML("web", "1.0.0"), "templates/a.yaml": template}.write(t)
+		dir := tree{"Chart.yaml": chartYAML("web"), "templates/a.yaml": template}.write(t)
 		p, err := Load(t.Context(), "web", dir, Options{Values: Values{Set: []string{set}}})
 		require.NoError(t, err)
 		return p.Definition.Digest
@@ -116,7 +116,7 @@ func TestReleaseRefusesValuesWithoutQuotingThem(t *testing.T) {
 }
 
 func TestReleaseRefuses(t *testing.T) {
-	web := chartYAML("web", "1.0.0")
+	web := chartYAML("web")
 	for want, given := range map[string]struct{ Name, Chart string }{
 		`release name "Web"`:        {Name: "Web"},
 		`release name ""`:           {},
@@ -127,7 +127,7 @@ func TestReleaseRefuses(t *testing.T) {
 		"values.yaml: document 2":   {Name: "web", Chart: tree{"Chart.yaml": web, "values.yaml": "a: 1\n---\n" + password}.write(t)},
 		"library chart":             {Name: "web", Chart: tree{"Chart.yaml": web + "type: library"}.write(t)},
 		"values.yaml: not a YAML":   {Name: "web", Chart: tree{"Chart.yaml": web, "values.yaml": "a: *" + password}.write(t)},
-		"without its dependency db": {Name: "web", Chart: packChart(t, chartYAML("web", "1.0.0", "{name: db}"))},
+		"without its dependency db": {Name: "web", Chart: packChart(t, chartYAML("web", "{name: db}"))},
 	} {
 		_, err := Load(t.Context(), given.Name, given.Chart, Options{})
 		require.ErrorContains(t, err, want)

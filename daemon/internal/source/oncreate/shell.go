@@ -98,7 +98,7 @@ func (s *shell) runCommand(ctx context.Context, a events.Action, base string) er
 		First:     time.Millisecond, Longest: time.Millisecond, Attempts: 1, Limit: a.TimeLimit(),
 	}
 	if a.MaxRetries != nil {
-		policy.Attempts += int(*a.MaxRetries)
+		policy.Attempts += *a.MaxRetries
 	}
 	return policy.Do(ctx, func() error { return s.tryCommand(ctx, a, setting) })
 }

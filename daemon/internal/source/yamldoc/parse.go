@@ -117,7 +117,7 @@ func findErrorLine(file string, text []byte, parseErr error, parse func([]byte) 
 		end += len(line)
 		ends = append(ends, end)
 	}
-	return diag.Position{file, 1 + sort.Search(len(ends), func(i int) bool {
+	return diag.Position{File: file, Line: 1 + sort.Search(len(ends), func(i int) bool {
 		err := parse(text[:ends[i]])
 		return err != nil && err.Error() == parseErr.Error()
 	})}
