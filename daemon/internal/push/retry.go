@@ -36,22 +36,21 @@ func RetryUnder(policy events.Policy, notice func(string)) Retry {
 }
 
 func (r Retry) do(ctx context.Context, try func() error) error {
-	for failures, pause := 0, r.Delay; ; failures, pause = failures+1, min(2*pause, maxRetryDelay) {
-		err := try()
-		switch {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case !isRetryable(err), r.Times == 0:
-			return readable(err)
-		case failures == r.Times:
-			return fmt.Errorf("%w (tried %d times)", readable(err), failures+1)
-		}
-		r.Notice(fmt.Sprintf("%s; trying again in %s", readable(err), pause))
-		if err := retry.Pause(ctx, pause); err != nil {
-			return err
-		}
+	policy := retry.Policy{
+		Retryable: isRetryable, Attempts: r.Times + 1, First: max(r.Delay, time.Millisecond), Longest: maxRetryDelay, Exact: true,
+		Notify: func(err error, pause time.Duration) {
+			r.Notice(fmt.Sprintf("%s; trying again in %s", readable(err), pause))
+		},
+	}
+	switch err := policy.Do(ctx, try); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case r.Times > 0 && isRetryable(err):
+		return fmt.Errorf("%w (tried %d times)", readable(err), policy.Attempts)
+	default:
+		return readable(err)
 	}
 }
 

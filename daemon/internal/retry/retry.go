@@ -16,6 +16,8 @@ type Policy struct {
 	Retryable func(error) bool
 	// First is the first pause, 50 ms by default. Each pause doubles, up to Longest, which defaults to a second.
 	First, Longest time.Duration
+	// Exact keeps each pause at its nominal length, as for pauses that a user has chosen.
+	Exact bool
 	// Attempts, if set, limits the number of attempts.
 	Attempts int
 	// Limit, if set, is how long after the first attempt another may start. No attempt is interrupted.
@@ -59,11 +61,16 @@ func Value[T any](ctx context.Context, p Policy, attempt func() (T, error)) (val
 }
 
 // Pauses returns a function that yields the policy's pauses in turn, for a loop that schedules its own attempts.
-// Each is up to a tenth longer than its nominal length, so that clients which failed together do not return together.
+// Unless the policy is exact, each is up to a tenth longer than its nominal length, so that clients which failed together
+// do not return together.
 func (p Policy) Pauses() func() time.Duration {
 	first := cmp.Or(p.First, 50*time.Millisecond)
 	longest := max(first, cmp.Or(p.Longest, time.Second))
-	return wait.Backoff{Duration: first, Factor: 2, Jitter: 0.1, Steps: math.MaxInt, Cap: longest}.DelayFunc()
+	backoff := wait.Backoff{Duration: first, Factor: 2, Steps: math.MaxInt, Cap: longest}
+	if !p.Exact {
+		backoff.Jitter = 0.1
+	}
+	return backoff.DelayFunc()
 }
 
 // Pause waits for d. If ctx ends first, it returns the cause.

@@ -55,3 +55,10 @@ func counting(results []error) func() (int, error) {
 		return made, results[min(made, len(results))-1]
 	}
 }
+
+func TestExactPausesDoubleUpToTheLongest(t *testing.T) {
+	next := retry.Policy{First: 10 * time.Second, Longest: 30 * time.Second, Exact: true}.Pauses()
+	for _, seconds := range []time.Duration{10, 20, 30, 30} {
+		assert.Equal(t, seconds*time.Second, next())
+	}
+}

@@ -66,18 +66,21 @@ func (w *watcher) watches() []metawatch.Watch {
 		}
 	}
 	crd := metawatch.NewCRD()
-	crdSeen := func(absent bool) error {
+	crdSeen := func(absent bool) {
 		crd.SetAbsent(absent)
 		w.slugs.Add(allPackages, 0)
-		return nil
 	}
 	reach, namespace := w.packages.reach, w.packages.in.namespace
 	return []metawatch.Watch{{
 		Reach: reach, Resource: resource.CRDs(), FieldSelector: "metadata.name=" + resource.CRDName,
 		OnList: func(_ context.Context, _ *operation.Site, crds []metav1.ObjectMeta) error {
-			return crdSeen(len(crds) == 0)
+			crdSeen(len(crds) == 0)
+			return nil
 		},
-		OnChange: func(_ context.Context, _ metav1.ObjectMeta, deleted bool) error { return crdSeen(deleted) },
+		OnChange: func(_ context.Context, _ metav1.ObjectMeta, deleted bool) error {
+			crdSeen(deleted)
+			return nil
+		},
 	}, {
 		Reach: reach, Resource: resource.Packages(), Namespace: namespace, CRD: crd,
 		OnList: queueAll, OnChange: queueByName(""),
