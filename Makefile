@@ -32,6 +32,7 @@ CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel co
 GOLANGCI_DIR := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_VERSION)
 GOLANGCI := $(GOLANGCI_DIR)/bin/golangci-lint
 COVERAGE := $(CURDIR)/.build/coverage
+UNIT_JOBS = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /cli/e2e -e /cli/conformance)
 SHIPPED_PACKAGES = $(shell go list -deps ./cli/decklog | grep ^$(MODULE) | paste -sd, -)
 
@@ -62,12 +63,13 @@ image:
 
 test: unit e2e
 
+# Much of a test binary's time is waiting, such as the second that the race detector adds, so more run than there are cores.
 unit:
-	go $(TEST) -race $(UNIT_PACKAGES) $(UNIT_COVERAGE)
+	go $(TEST) -race -p $(UNIT_JOBS) $(UNIT_PACKAGES) $(UNIT_COVERAGE)
 	go $(TEST) -run FlippedBit ./ledger
 
 e2e: control-plane $(REGISTRY)
-	go $(TEST) -count=1 -timeout 20m -parallel 6 ./cli/e2e $(E2E_FLAGS) $(E2E_COVERAGE)
+	go $(TEST) -count=1 -timeout 30m -parallel 10 ./cli/e2e $(E2E_FLAGS) $(E2E_COVERAGE)
 
 # It starts a node of its own, unless NODE_KUBECONFIG names a cluster.
 e2e-node:

@@ -107,7 +107,7 @@ func TestCancelFromAnotherHomeStopsThatOperationAndNotTheNext(t *testing.T) {
 }
 
 func TestCancelSettlesTheOperationOfAMachineThatIsGone(t *testing.T) {
-	runner := newEnv(t).withoutDaemon()
+	runner := newEnv(t).hurried().withoutDaemon()
 	runner.start("deploy", runner.shop(app("one", "gated"))).awaitSaying("waiting for Deployment").kill()
 	runner.deleteHome()
 	asker := runner.otherMachine().withoutDaemon()

@@ -47,7 +47,7 @@ func TestPruneSparesWhatAControllerMadeUnderAnOldName(t *testing.T) {
 	next := e.shop(config("one", "2"))
 	e.ok("deploy", next)
 	e.apply(configMap("db", "a controller's", "annotations: {meta.helm.sh/release-name: one, meta.helm.sh/release-namespace: $NS}",
-		"ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: one, controller: true, uid: "+e.kubectl("get", "cm/one", "-o", "jsonpath={.metadata.uid}")+"}]"))
+		"ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: one, controller: true, uid: "+e.uid("configmap/one")+"}]"))
 	e.ok("deploy", next)
 	assert.Equal(t, "a controller's", e.value("db"))
 }

@@ -17,8 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
-
-	"github.com/decklog/decklog/cli/internal/sandbox"
 )
 
 // helmStorage is Helm's own view of its records.
@@ -133,14 +131,7 @@ func (e *env) expectNothingLeft() {
 	assert.Nil(e, e.secret())
 }
 
-// openGate lets the pods of a "gated" image get ready.
-func (e *env) openGate() {
-	e.kubectl("label", "namespace", e.ns, sandbox.GateLabel+"="+sandbox.GateOpen)
-}
-
-func (e *env) removeFinalizers(object string) {
-	e.kubectl("patch", object, "--type", "merge", "-p", `{"metadata":{"finalizers":null}}`)
-}
-
 // apply creates objects as somebody other than decklog.
-func (e *env) apply(manifest string) { e.kubectl("apply", "-f", e.write("applied.yaml", manifest)) }
+func (e *env) apply(manifest string) {
+	e.kubectl("apply", "--validate=false", "-f", e.write("applied.yaml", manifest)) // validating would download the schemas
+}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,7 +42,7 @@ func (e *env) resumedBy() (users []string) {
 
 func TestInstallWithNoKubeconfigIsRecoveredAsTheSameUser(t *testing.T) {
 	e := newEnv(t)
-	e.kubectl("create", "namespace", e.ns)
+	e.createNamespace(e.ns)
 	e.kubectl("create", "serviceaccount", "ci")
 	e.kubectl("create", "clusterrolebinding", e.ns+"-ci", "--clusterrole=cluster-admin", "--serviceaccount="+e.ns+":ci")
 	token, server, ca := e.kubectl("create", "token", "ci"), e.cluster.Config.Host, e.write("ca.pem", string(e.cluster.Config.CAData))
@@ -52,9 +51,7 @@ func TestInstallWithNoKubeconfigIsRecoveredAsTheSameUser(t *testing.T) {
 	flags := []string{"--kube-apiserver", server, "--kube-token", token, "--kube-ca-file", ca}
 
 	install := bare.start(slices.Concat(e.install("shop", app("one", "gated")), []string{"--wait"}, flags)...).awaitSaying("waiting for Deployment")
-	processes, err := exec.Command("ps", "-e", "-ww", "-o", "args").Output()
-	require.NoError(t, err)
-	daemons := slices.DeleteFunc(strings.Split(string(processes), "\n"), func(line string) bool { return !strings.Contains(line, "--home "+e.home+" ") })
+	daemons := e.commandsOnHome()
 	require.NotEmpty(t, daemons)
 	assert.NotContains(t, strings.Join(daemons, "\n"), token)
 	require.NoError(t, os.Rename(ca, ca+".moved"))

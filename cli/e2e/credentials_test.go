@@ -48,8 +48,8 @@ func (e *env) logInWith(script string) {
 }
 
 func TestSlowLoginIsWaitedFor(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
-	e.logInWith("sleep 12")
+	e := newEnv(t).hurried().withoutDaemon()
+	e.logInWith("sleep 7") // longer than a cluster has to answer, and than the 5 s before the notice
 	assert.Contains(t, e.ok("deploy", e.shop(config("one", "1"))).stderr, "waiting for the credential plugin sh")
 	e.pointAt(e.cluster)
 }
@@ -64,7 +64,7 @@ func TestSignalEndsTheWaitForALogin(t *testing.T) {
 
 func TestOIDCProviderLogsIn(t *testing.T) {
 	e := newEnv(t)
-	e.kubectl("create", "namespace", e.ns)
+	e.createNamespace(e.ns)
 	e.kubectl("create", "serviceaccount", "oidc")
 	e.kubectl("create", "clusterrolebinding", e.ns+"-oidc", "--clusterrole=cluster-admin", "--serviceaccount="+e.ns+":oidc")
 	token := e.kubectl("create", "token", "oidc")

@@ -45,11 +45,6 @@ func fieldLines(fields []diff.Field) (lines []string) {
 	return lines
 }
 
-// edit changes a [configMap] as somebody other than decklog.
-func (e *env) edit(name, value string) {
-	e.kubectl("patch", "configmap/"+name, "-p", fmt.Sprintf(`{"data": {"value": %q}}`, value))
-}
-
 // withoutAddress is a Service whose address the server fills in, although the chart sets it.
 const withoutAddress = "---\n{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {clusterIP: '', ports: [{port: 80}]} }\n"
 

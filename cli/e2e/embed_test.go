@@ -14,16 +14,11 @@ import (
 
 const embedExample = "../../docs/examples/embed"
 
-func goCommand(t *testing.T, args ...string) string {
-	t.Helper()
-	out, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return string(out)
-}
-
 func TestEmbedExampleDoesNotImportTheCLI(t *testing.T) {
 	t.Parallel()
-	dependencies := goCommand(t, "list", "-deps", embedExample)
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", embedExample).CombinedOutput()
+	dependencies := string(out)
+	require.NoError(t, err, dependencies)
 	assert.Contains(t, dependencies, "github.com/decklog/decklog/daemon/load\n")
 	assert.NotContains(t, dependencies, "github.com/decklog/decklog/cli")
 }
@@ -31,7 +26,7 @@ func TestEmbedExampleDoesNotImportTheCLI(t *testing.T) {
 // This test is not parallel, because other tests use the default state namespace too.
 func TestEmbedExampleDeploysAPackage(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "embed")
-	goCommand(t, "build", "-ldflags=-s -w", "-o", program, embedExample)
+	require.NoError(t, build(program, embedExample))
 	e := envOn(t, plain)
 	e.state = operation.DefaultStateNamespace
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -42,6 +41,8 @@ type env struct {
 	vars       []string
 	// lifetime, if set, is how long a process may run.
 	lifetime time.Duration
+	// timescale, if set, divides the Lease and the graces of every process.
+	timescale int
 	// sensitive lists what no event may hold, and broken the guarantees that the test breaks itself.
 	sensitive []string
 	broken    []guarantee.Guarantee
@@ -99,12 +100,33 @@ func (e *env) withoutDaemon() *env {
 	return e
 }
 
+// hurried shortens the Lease and the graces, for a test that waits one out. Call it before [env.otherMachine], since
+// all that share a Lease must agree on its length. Other tests keep the real times, which a loaded machine needs.
+func (e *env) hurried() *env {
+	e.timescale = 3
+	return e
+}
+
+// scaled returns what one of decklog's durations is for this test's processes.
+func (e *env) scaled(d time.Duration) time.Duration { return d / time.Duration(max(e.timescale, 1)) }
+
+// commandsOnHome returns the command lines of the running processes that name the home, as an automatic daemon does.
+func (e *env) commandsOnHome() (commands []string) {
+	processes, err := os.ReadDir("/proc")
+	require.NoError(e, err)
+	for _, p := range processes {
+		args, _ := os.ReadFile(filepath.Join("/proc", p.Name(), "cmdline")) // it may have ended, or be no process
+		if command := strings.ReplaceAll(string(args), "\x00", " "); strings.Contains(command, "--home "+e.home+" ") {
+			commands = append(commands, command)
+		}
+	}
+	return commands
+}
+
 // awaitNoDaemon waits until no process runs on the home.
 func (e *env) awaitNoDaemon() {
 	e.await("the daemon to exit", func() bool {
-		processes, err := exec.Command("ps", "-e", "-ww", "-o", "args").Output()
-		require.NoError(e, err)
-		return !strings.Contains(string(processes), "--home "+e.home+" ") && !filelock.Held(filepath.Join(e.home, "run", "daemon.lock"))
+		return len(e.commandsOnHome()) == 0 && !filelock.Held(filepath.Join(e.home, "run", "daemon.lock"))
 	})
 }
 

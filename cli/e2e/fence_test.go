@@ -50,7 +50,7 @@ func TestAnOwnerWhoseLeaseRanOutDuringAPushWritesNoMore(t *testing.T) {
 		"git server": func(e *enclave) (<-chan struct{}, func()) { return e.git.delay("GET", "service=git-receive-pack") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			e := newEnv(t).withoutDaemon().asEnclave()
+			e := newEnv(t).hurried().withoutDaemon().asEnclave()
 			other, api := e.otherMachine().withoutDaemon(), e.viaProxy()
 			held, release := delay(e)
 			stale := e.start("deploy", e.archive(built{images: []zarfpkg.Image{image("one:1", 0)}, repos: e.commit("first")})).awaitClosed(held)
@@ -69,9 +69,9 @@ func TestAnOwnerWhoseLeaseRanOutDuringAPushWritesNoMore(t *testing.T) {
 			e.registry.forget()
 			e.git.forget()
 			release()
-			// It tries to renew twice a second, and two more tries give it the time to write if it would.
+			// It tries to renew six times a second, and six more tries give it the time to write if it would.
 			refused := renewals.Load()
-			e.await("more tries to renew", func() bool { return renewals.Load() >= refused+2 })
+			e.await("more tries to renew", func() bool { return renewals.Load() >= refused+6 })
 			api.reset()
 			assert.Contains(t, stale.exits(1).stderr, "lost the package's Lease")
 			assert.Zero(t, e.registry.count("PUT ")+e.registry.count("POST ")+e.git.count("POST "))

@@ -126,7 +126,7 @@ func TestFormat1MirrorRestores(t *testing.T) {
 func (e *env) takeOver(storedSecret, storedStatus string) (want, got view.Package) {
 	stored := decode[corev1.Secret](e, storedSecret)
 	stored.Namespace = e.state
-	e.kubectl("create", "namespace", e.state)
+	e.createNamespace(e.state)
 	_, err := e.client.CoreV1().Secrets(e.state).Create(e.Context(), &stored, metav1.CreateOptions{})
 	require.NoError(e, err)
 

@@ -14,6 +14,7 @@ import (
 )
 
 func TestReleaseBuildHasNoCrashPoints(t *testing.T) {
+	t.Parallel()
 	for program, want := range map[string]bool{binary: false, crashable: true} {
 		code, err := os.ReadFile(program)
 		require.NoError(t, err)

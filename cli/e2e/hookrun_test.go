@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/decklog/decklog/cli/internal/sandbox"
 )
@@ -25,7 +27,9 @@ func (e *env) countWrites(verb, resource string) int {
 func (e *env) killDuringHook(source string) {
 	e.withoutDaemon().ok("deploy", e.shop(config("one", "1")))
 	deploy := e.start("deploy", source)
-	e.await("the hook to run", func() bool { return strings.Contains(e.jsonpath("pods", "{.items[*].status.phase}"), "Running") })
+	e.await("the hook to run", func() bool {
+		return slices.ContainsFunc(e.pods(), func(p corev1.Pod) bool { return p.Status.Phase == corev1.PodRunning })
+	})
 	deploy.kill()
 	e.ok("recover")
 }

@@ -26,10 +26,6 @@ const generatedPassword = `---
 {apiVersion: v1, kind: Secret, metadata: {name: password, annotations: {helm.sh/hook: pre-install} }, stringData: {word: {{ randAlpha 16 }} } }
 `
 
-func (e *env) uid(object string) string {
-	return e.kubectl("get", object, "--ignore-not-found", "-o", "jsonpath={.metadata.uid}")
-}
-
 // install returns the command line that installs a component's chart as a release of that name.
 func (e *env) install(release string, c component, flags ...string) []string {
 	return append([]string{"install", release, filepath.Join(e.shop(c), c.name), "-n", e.ns, "--create-namespace"}, flags...)
@@ -75,7 +71,7 @@ func TestClaimThatIsAHookOutlivesUpgradesAndRemoval(t *testing.T) {
 
 func TestHookReplacesNothingThatIsNoHook(t *testing.T) {
 	e := newEnv(t)
-	e.kubectl("create", "namespace", e.ns)
+	e.createNamespace(e.ns)
 	e.apply(configMap("theirs", "by hand"))
 	r := e.exits(1, "deploy", e.shop(config("one", "1").with(configMap("theirs", "a hook", hook("pre-install", "before-hook-creation")))))
 	assert.Contains(t, r.stdout, "ConfigMap "+e.ns+"/theirs already exists")

@@ -4,12 +4,14 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"syscall"
@@ -25,7 +27,7 @@ import (
 
 // What all tests share.
 var (
-	// binary is built as a release is, and crashable with the ledger's crash points.
+	// binary is built as a release is, except that a test may shorten its times. crashable also has the ledger's crash points.
 	binary, crashable string
 	// plain never has the Package CRD. Only the tests that install it use withCRD.
 	plain, withCRD *sandbox.Sandbox
@@ -41,6 +43,7 @@ var (
 func TestMain(m *testing.M) {
 	// Under nohup, the programs that the tests start would ignore SIGHUP too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	debug.SetGCPercent(400) // the tests share their cores with all that they start
 	flag.Parse()
 	if err := runTests(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -48,8 +51,54 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// buildTag is the one that the Makefile builds with.
+// buildTag is the one that the Makefile builds with. Any build without it would compile Helm and decklog again.
 const buildTag = "kustomize_disable_go_plugin_support"
+
+// timescaleVariable is the environment variable by which [env.hurried] shortens the times of a process.
+const timescaleVariable = "DECKLOG_TEST_TIMESCALE"
+
+// build compiles a main package. Of two flags with one name, the later counts.
+func build(program, source string, flags ...string) error {
+	link := "-ldflags=-s -w -X=github.com/decklog/decklog/daemon/timescale.variable=" + timescaleVariable
+	out, err := exec.Command("go", slices.Concat([]string{"build", "-tags=" + buildTag, link, "-o", program}, flags, []string{source})...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("build %s: %w\n%s", source, err, out)
+	}
+	return nil
+}
+
+// setUp builds the binaries, and meanwhile starts the sandboxes. With a real node, it needs only one binary.
+func setUp(dir string) (err error) {
+	binary = filepath.Join(dir, "decklog")
+	if kubeconfig := os.Getenv("NODE_KUBECONFIG"); kubeconfig != "" {
+		node, err = sandbox.Existing(kubeconfig, dir)
+		return errors.Join(err, build(binary, "../decklog", coverageFlags()...))
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	defer cancel()
+	var starting errgroup.Group
+	for _, s := range []**sandbox.Sandbox{&plain, &withCRD} {
+		starting.Go(func() (err error) {
+			*s, err = sandbox.StartAudited(ctx)
+			return err
+		})
+	}
+	crashable = filepath.Join(dir, "crashable")
+	return errors.Join(
+		build(binary, "../decklog", coverageFlags()...),
+		build(crashable, "../decklog", "-tags=crashpoints,"+buildTag),
+		starting.Wait(),
+	)
+}
+
+func stopSandboxes() {
+	for _, s := range []*sandbox.Sandbox{plain, withCRD} {
+		if s != nil {
+			s.Stop()
+		}
+	}
+}
 
 func runTests(m *testing.M) error {
 	dir, err := os.MkdirTemp("", "decklog-e2e-")
@@ -57,44 +106,14 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binary, crashable = filepath.Join(dir, "decklog"), filepath.Join(dir, "crashable")
-	programs, sandboxes := map[string][]string{binary: append(coverageFlags(), "-tags="+buildTag)}, []**sandbox.Sandbox{}
-	if kubeconfig := os.Getenv("NODE_KUBECONFIG"); kubeconfig == "" {
-		programs[crashable], sandboxes = []string{"-tags=crashpoints," + buildTag}, append(sandboxes, &plain, &withCRD)
-	} else {
-		node, err = sandbox.Existing(kubeconfig, dir)
-		if err != nil {
-			return err
-		}
-	}
-	for program, flags := range programs {
-		out, err := exec.Command("go", slices.Concat([]string{"build", "-ldflags=-s -w", "-o", program}, flags, []string{"../decklog"})...).CombinedOutput()
-		if err != nil {
-			return fmt.Errorf("build decklog: %w\n%s", err, out)
-		}
-	}
-	if err := os.Chmod(dir, 0o755); err != nil { // one test runs it as another user
+	if err := os.Chmod(dir, 0o755); err != nil { // some tests run decklog as another user
 		return err
 	}
 	if err := createCoverageCounters(filepath.Join(dir, "coverage")); err != nil {
 		return err
 	}
-
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	defer cancel()
-	var starting errgroup.Group
-	for _, s := range sandboxes {
-		starting.Go(func() (err error) {
-			*s, err = sandbox.StartAudited(ctx)
-			return err
-		})
-		defer func() {
-			if *s != nil {
-				(*s).Stop()
-			}
-		}()
-	}
-	if err := starting.Wait(); err != nil {
+	defer stopSandboxes()
+	if err := setUp(dir); err != nil {
 		return err
 	}
 

@@ -51,7 +51,7 @@ func TestObjectMovesBetweenChartsInEitherOrder(t *testing.T) {
 
 func TestDeployAdoptsObjectsAndNamespacesIfAsked(t *testing.T) {
 	e := newEnv(t)
-	e.kubectl("create", "namespace", e.ns)
+	e.createNamespace(e.ns)
 	e.apply(configMap("one", "1"))
 	source := e.shop(config("one", "1"))
 	for _, flags := range [][]string{{"--dry-run"}, nil} {

@@ -84,7 +84,7 @@ func TestOtherToolsReleasesAreObservedOnce(t *testing.T) {
 
 func TestAllNamespacesAreObservedByDefault(t *testing.T) {
 	e := newEnv(t)
-	e.kubectl("create", "namespace", e.ns)
+	e.createNamespace(e.ns)
 	e.writeAsHelm("web", 1, release.StatusDeployed)
 	e.ok("daemon", "--until-idle", "--observe")
 	assert.Equal(t, []string{"web 1 deployed"}, e.observations())
@@ -93,7 +93,7 @@ func TestAllNamespacesAreObservedByDefault(t *testing.T) {
 
 func TestAStuckReleaseIsMarkedFailedOnlyOnConsent(t *testing.T) {
 	e := newEnv(t)
-	e.kubectl("create", "namespace", e.ns)
+	e.createNamespace(e.ns)
 	e.writeAsHelm("one", 1, release.StatusPendingInstall)
 	source, name := e.shop(config("one", "1")), e.ns+"/one"
 	assert.Contains(t, e.exits(2, "deploy", source).stderr, "`decklog recover --release "+name+"`")

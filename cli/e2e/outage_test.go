@@ -30,7 +30,7 @@ func (p *proxy) hang(words ...string) {
 }
 
 func TestDeployOutlastsAServerThatStandsStill(t *testing.T) {
-	e := newEnv(t)
+	e := newEnv(t).hurried()
 	p := e.viaProxy()
 	deploy := e.start("deploy", e.shop(app("one", "gated"), config("two", "2"))).awaitSaying("waiting for Deployment")
 	outage, resume := context.WithCancel(t.Context())
@@ -42,9 +42,9 @@ func TestDeployOutlastsAServerThatStandsStill(t *testing.T) {
 		return false
 	}))
 
-	e.await("the Lease to run out", func() bool { return e.leaseAge() > 15*time.Second })
+	e.await("the Lease to run out", func() bool { return e.leaseAge() > e.scaled(15*time.Second) })
 	e.openGate() // the deploy's watch still works, so Helm now has its record to write
-	e.await("the outage to have lasted", func() bool { return e.leaseAge() > 20*time.Second })
+	e.await("the outage to have lasted", func() bool { return e.leaseAge() > e.scaled(20*time.Second) })
 	resume()
 	assert.Regexp(t, "(?s)cannot renew the Lease.*the Lease is renewed", deploy.exits(0).stderr)
 	assert.Equal(t, map[string][]string{"one": {"deployed"}, "two": {"deployed"}}, e.releases())
@@ -52,12 +52,12 @@ func TestDeployOutlastsAServerThatStandsStill(t *testing.T) {
 }
 
 func TestCancelEndsTheWaitForAServerThatIsDown(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
+	e := newEnv(t).hurried().withoutDaemon()
 	p := e.viaProxy()
 	deploy := e.start("deploy", e.shop(app("one", "gated"))).awaitSaying("waiting for Deployment")
 	p.refuse(http.StatusServiceUnavailable)
 	deploy.awaitSaying("cannot renew the Lease").signal(syscall.SIGINT)
-	assert.Contains(t, deploy.exits(130).stderr, "has not ended 10s after the cancel")
+	assert.Contains(t, deploy.exits(130).stderr, fmt.Sprintf("has not ended %s after the cancel", e.scaled(10*time.Second)))
 	assert.Contains(t, e.exits(1, "recover").stderr, "cannot reach the cluster")
 	assert.Contains(t, e.status().Blocked, "cannot reach the cluster")
 
@@ -107,22 +107,23 @@ func TestUnansweredWriteOfHelmsRecordIsLeftToRecovery(t *testing.T) {
 		timeout string
 		stop    func(*process)
 		code    int
-		words   string
+		grace   time.Duration
+		after   string
 	}{
-		"timeout": {"5s", func(*process) {}, 1, "has not ended 15s after its timeout"},
-		"ctrl+c":  {"1h", func(p *process) { p.signal(syscall.SIGINT) }, 130, "has not ended 10s after the cancel"},
+		"timeout": {"5s", func(*process) {}, 1, 15 * time.Second, "its timeout"},
+		"ctrl+c":  {"1h", func(p *process) { p.signal(syscall.SIGINT) }, 130, 10 * time.Second, "the cancel"},
 		"decklog cancel": {"1h", func(p *process) {
 			p.e.exits(3, "cancel", "shop", "--lock-timeout", "1ms")
-		}, 1, "has not ended 10s after the cancel"},
+		}, 1, 10 * time.Second, "the cancel"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e := newEnv(t).withoutDaemon()
+			e := newEnv(t).hurried().withoutDaemon()
 			e.lifetime = waitTimeout
 			p := e.viaProxy()
 			p.hang("PUT", "sh.helm.release.v1.one.v1")
 			deploy := e.start("deploy", e.shop(config("one", "1")), "--timeout", c.timeout).awaitSaying("waiting for the API server to answer PUT")
 			c.stop(deploy)
-			assert.Contains(t, deploy.exits(c.code).stderr, c.words)
+			assert.Contains(t, deploy.exits(c.code).stderr, fmt.Sprintf("has not ended %s after %s", e.scaled(c.grace), c.after))
 
 			p.reset()
 			e.ok("recover")
@@ -150,7 +151,7 @@ func TestLargeChartOnASlowServerKeepsItsLease(t *testing.T) {
 }
 
 func TestOwnerThatWakesAfterLosingItsLeaseSendsNoWrite(t *testing.T) {
-	e := newEnv(t)
+	e := newEnv(t).hurried()
 	proxy, other := scenarios[0].setUp(e), e.otherMachine()
 	stopped := make(chan struct{})
 	var woken atomic.Bool

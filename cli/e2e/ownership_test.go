@@ -61,7 +61,7 @@ func TestOwnerGivesWayBeforeItsSuccessorHasAppended(t *testing.T) {
 }
 
 func TestRefreshWaitsOutALeaseDatedInTheFuture(t *testing.T) {
-	e := newEnv(t)
+	e := newEnv(t).hurried()
 	e.otherMachine().ok("deploy", e.shop(config("one", "1")))
 	e.kubectl("create", "-n", e.state, "-f", e.write("lease.yaml", `{apiVersion: coordination.k8s.io/v1, kind: Lease,
 metadata: {name: decklog-package-shop}, spec: {holderIdentity: dead, leaseDurationSeconds: 15, renewTime: "2999-01-01T00:00:00.000000Z"}}`))

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -56,7 +57,8 @@ func (e *env) prepare(program string, args ...string) *process {
 	p.cmd.Dir = e.dir
 	p.cmd.Env = slices.Concat([]string{
 		"PATH=" + e.cluster.Bin + ":" + os.Getenv("PATH"), "HOME=" + e.dir, "KUBECONFIG=" + e.kubeconfig, "DECKLOG_HOME=" + e.home,
-		"GOCOVERDIR=" + coverageCounters, "GOGC=400", // a short run spends a fifth of its time collecting
+		"GOCOVERDIR=" + coverageCounters, timescaleVariable + "=" + strconv.Itoa(e.timescale),
+		"GOGC=800", // a short run spends a fifth of its time collecting
 	}, e.vars)
 	return p
 }

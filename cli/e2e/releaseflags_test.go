@@ -115,7 +115,7 @@ func TestDryRunFailsAsTheInstallWould(t *testing.T) {
 	assert.NotContains(t, e.ok(e.install("shop", chart, "--dry-run")...).stdout, "MANIFEST")
 	assert.Regexp(t, `(?s)HOOKS:.*stringData.*MANIFEST:.*value: "false"`, e.ok(e.install("shop", chart, "--dry-run=server", "--hide-secret=false")...).stdout)
 	assert.NotContains(t, e.ok(e.install("shop", chart, "--dry-run=server")...).stdout, "stringData")
-	manifest := decode[[]view.Change](e, e.ok(e.install("shop", chart, "--dry-run=client", "--hide-secret", "-o", "json")...).stdout)[0].Manifest
+	manifest := decode[[]view.DryRunEntry](e, e.ok(e.install("shop", chart, "--dry-run=client", "--hide-secret", "-o", "json")...).stdout)[0].Manifest
 	assert.Contains(t, manifest, `value: "true"`)
 	assert.NotContains(t, manifest, "stringData")
 	assert.Empty(t, e.uid("namespace/"+e.ns)+e.uid("crd/"+e.widgets()))
@@ -165,7 +165,7 @@ func TestTemplatesSeeWhatHelm4Would(t *testing.T) {
 func TestInstallPrintsNoPassword(t *testing.T) {
 	e := newEnv(t)
 	e.sensitive = []string{"given-password", "stored-password", "their-password"}
-	e.kubectl("create", "namespace", e.ns)
+	e.createNamespace(e.ns)
 	e.kubectl("create", "secret", "generic", "theirs", "--from-literal=word=their-password")
 	files := map[string]string{
 		"templates/cm.yaml":     configMap("shop", "{{ .Values.adminPassword }}"),

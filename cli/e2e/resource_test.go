@@ -20,7 +20,8 @@ func newCRDEnv(t *testing.T) *env {
 func (e *env) deletePackage() { e.kubectl("delete", "-n", e.state, "package/shop", "--wait=false") }
 
 func (e *env) packageField(jsonpath string) string {
-	return e.kubectl("get", "-n", e.state, "package/shop", "--ignore-not-found", "-o", "jsonpath="+jsonpath)
+	fields, _ := e.lookUp("package/shop", jsonpath)
+	return fields
 }
 
 func TestPackageResourceShowsTheState(t *testing.T) {

@@ -21,7 +21,7 @@ func TestDroppedPartsStayUntilPruned(t *testing.T) {
 
 	history, secret := e.history(), e.secret()
 	var plan []string
-	for _, c := range decode[[]view.Change](e, e.ok("deploy", next, "--dry-run", "--prune", "-o", "json").stdout) {
+	for _, c := range decode[[]view.DryRunEntry](e, e.ok("deploy", next, "--dry-run", "--prune", "-o", "json").stdout) {
 		plan = append(plan, c.Action+" "+c.Release)
 	}
 	assert.Equal(t, []string{"upgrade one", "upgrade moving", "install new", "prune old"}, plan)

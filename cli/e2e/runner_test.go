@@ -48,7 +48,7 @@ func TestRunnerKilledWithItsHomeIsSettledByAnother(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			runner, _ := newFleet(t)
-			deploy := runner.withoutDaemon().start("deploy", runner.shop(config("one", "1"), app("two", "gated"))).awaitSaying("waiting for Deployment")
+			deploy := runner.hurried().withoutDaemon().start("deploy", runner.shop(config("one", "1"), app("two", "gated"))).awaitSaying("waiting for Deployment")
 			abandoned := runner.status().Operation.ID
 			deploy.kill()
 			runner.deleteHome()
@@ -61,7 +61,7 @@ func TestRunnerKilledWithItsHomeIsSettledByAnother(t *testing.T) {
 }
 
 func TestSettlingKeepsAChartThatHadGotThrough(t *testing.T) {
-	runner := newEnv(t).withoutDaemon()
+	runner := newEnv(t).hurried().withoutDaemon()
 	other, p := runner.otherMachine(), runner.viaProxy()
 	runner.ok("deploy", runner.shop(config("one", "1")))
 	p.killAt([]string{"PUT", "sh.helm.release.v1.one.v2", "deployed"}, "deploy", runner.shop(config("one", "2"), config("two", "2")))
@@ -76,7 +76,7 @@ func TestSettlingKeepsAChartThatHadGotThrough(t *testing.T) {
 }
 
 func TestMachineThatWakesAfterItWasSettledWritesNothing(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
+	e := newEnv(t).hurried().withoutDaemon()
 	other := e.otherMachine()
 	suspended := e.start("deploy", e.shop(app("one", "gated"), config("two", "2"))).awaitSaying("waiting for Deployment")
 	assert.Contains(t, other.ok("recover", "shop").stderr, "its owner is alive")

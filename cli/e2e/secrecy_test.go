@@ -107,7 +107,7 @@ func TestWhatADiffMasksIsOnNoScreenAndInNoEvent(t *testing.T) {
 		"templates/pod.yaml": "{apiVersion: v1, kind: PodTemplate, metadata: {name: p}, template: {spec: {containers: " +
 			"[{name: c, image: 'web:1', args: [--password, f0rm-7], env: [{value: f0rm-8, name: API_TOKEN}]}]} } }",
 	}
-	e.kubectl("create", "namespace", e.ns)
+	e.createNamespace(e.ns)
 	for _, flag := range []string{"--dry-run=server", "--dry-run=none"} {
 		printed := e.ok(e.installFiles(files, flag)...).stdout
 		assert.Contains(t, printed, instruction)

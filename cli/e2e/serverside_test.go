@@ -42,10 +42,6 @@ func (e *env) managers() (managers []string) {
 	return managers
 }
 
-func (e *env) jsonpath(object, path string) string {
-	return e.kubectl("get", object, "-o", "jsonpath="+path)
-}
-
 func TestHandEditIsAConflictUntilForced(t *testing.T) {
 	byDeployAndInstall(t, func(e *env, apply func(component) []string) {
 		chart := func(value string) []string {

@@ -50,7 +50,7 @@ func TestDaemonServesHealthAndMetrics(t *testing.T) {
 }
 
 func TestClusterThatHangsHoldsUpNoOther(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
+	e := newEnv(t).hurried().withoutDaemon()
 	broken := *e
 	broken.kubeconfig, broken.state = e.kubeconfig+".broken", e.state+"-broken"
 	p := broken.viaProxy()
@@ -69,7 +69,7 @@ func TestClusterThatHangsHoldsUpNoOther(t *testing.T) {
 }
 
 func TestDaemonWatchesAgainAfterRepeatedNotFound(t *testing.T) {
-	e := newEnv(t).withoutDaemon()
+	e := newEnv(t).hurried().withoutDaemon()
 	p := e.viaProxy()
 	e.ok("deploy", e.shop(config("one", "1")))
 	var latest atomic.Int64
@@ -80,7 +80,7 @@ func TestDaemonWatchesAgainAfterRepeatedNotFound(t *testing.T) {
 	}))
 	service := e.daemon("--listen", "127.0.0.1:0")
 	began := time.Now()
-	e.await("the daemon to have been refused for a while", func() bool { return time.Unix(0, latest.Load()).Sub(began) > 8*time.Second })
+	e.await("the daemon to have been refused for a while", func() bool { return time.Unix(0, latest.Load()).Sub(began) > e.scaled(8*time.Second) })
 	service.awaitMetrics("decklog_watches_failing 3\n") // on the secrets, the CRD and the Packages
 
 	p.reset()

@@ -36,8 +36,8 @@ func (e *env) asInstalledDaemon() (*env, *process) {
 
 func TestTwoDaemonsSettleARunnerThatIsGoneAndSpareOneThatLives(t *testing.T) {
 	t.Parallel()
-	admin := envOn(t, withCRD).withoutDaemon()
-	admin.kubectl("create", "namespace", admin.ns)
+	admin := envOn(t, withCRD).hurried().withoutDaemon()
+	admin.createNamespace(admin.ns)
 	admin.installDaemon("--set", "image=unused,persistence.enabled=false,crd.enabled=true,observe.enabled=true,metrics.enabled=true")
 	first, firstDaemon := admin.asInstalledDaemon()
 	second, secondDaemon := admin.asInstalledDaemon()
@@ -46,7 +46,7 @@ func TestTwoDaemonsSettleARunnerThatIsGoneAndSpareOneThatLives(t *testing.T) {
 	runner.ok("deploy", runner.shop(config("one", "1")))
 	deploy := runner.start("deploy", runner.shop(config("one", "2"), app("two", "gated"))).awaitSaying("waiting for Deployment")
 	abandoned, taken := runner.status().Operation.ID, runner.lease().Spec.AcquireTime
-	runner.await("the runner to have outlived a Lease", func() bool { return runner.lease().Spec.RenewTime.Sub(taken.Time) > 16*time.Second })
+	runner.await("the runner to have outlived a Lease", func() bool { return runner.lease().Spec.RenewTime.Sub(taken.Time) > runner.scaled(16*time.Second) })
 	require.Equal(t, taken, runner.lease().Spec.AcquireTime)
 	deploy.kill()
 	runner.deleteHome()
@@ -72,9 +72,9 @@ func (e *env) pushDaemonImage() string {
 	needs(e.T, os.Getenv("NODE_PUSH") != "", "NODE_PUSH, to push beside NODE_IMAGE")
 	image, file := nodeImage[:strings.LastIndex(nodeImage, ":")]+":"+e.ns, filepath.Join(e.dir, "image.tar")
 	static := filepath.Join(e.dir, "static")
+	// To do without cgo would compile everything again.
+	require.NoError(e, build(static, "../decklog", "-ldflags=-s -w -linkmode=external -extldflags=-static"))
 	for _, command := range [][]string{
-		// To do without cgo would compile everything again.
-		{"go", "build", "-ldflags=-s -w -linkmode=external -extldflags=-static", "-o", static, "../decklog"},
 		{"go", "run", "../internal/image", static, file},
 		{"crane", "push", file, image},
 	} {
@@ -90,7 +90,7 @@ func TestNodeTheDaemonsPodSettlesRunnersAndOutlivesAKill(t *testing.T) {
 	require.NoError(t, errors.Join(os.Mkdir(volume, 0o777), os.Chmod(volume, 0o777)))
 	admin.apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: $NS},
   spec: {storageClassName: $NS, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: ` + volume + `}}}`)
-	admin.kubectl("create", "namespace", admin.state)
+	admin.createNamespace(admin.state)
 	admin.kubectl("label", "namespace", admin.state, "pod-security.kubernetes.io/enforce=restricted")
 	admin.installDaemon("--wait", "--set", "image="+admin.pushDaemonImage()+",persistence.storageClass="+admin.ns)
 	inPod := func(args ...string) string {

@@ -43,7 +43,7 @@ func TestRecordOfZarfsLargerThanAnEventIsReadAndRemoved(t *testing.T) {
 	  "deployedComponents": [{"name": "one", "status": "Succeeded", "installedCharts": [{"namespace": %q, "chartName": "shop"}]}]}`, list, e.ns)
 	require.Greater(t, len(record), 600_000)
 	e.helmInstall(e.install("shop", config("one", "1"))[2], nil)
-	e.kubectl("create", "namespace", e.state)
+	e.createNamespace(e.state)
 	_, err = e.client.CoreV1().Secrets(e.state).Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: shopSecret, Labels: map[string]string{"package-deploy-info": "shop"}},
 		Data:       map[string][]byte{"data": []byte(record)},

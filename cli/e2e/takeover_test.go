@@ -12,7 +12,7 @@ import (
 
 // describeTheirs returns the fields of the ConfigMap "theirs" that a release would change.
 func (e *env) describeTheirs() string {
-	return e.kubectl("get", "configmap/theirs", "-o", "jsonpath={.metadata.uid} {.metadata.labels} {.metadata.annotations} {.data}")
+	return e.jsonpath("configmap/theirs", "{.metadata.uid} {.metadata.labels} {.metadata.annotations} {.data}")
 }
 
 func TestUndoingGivesAnAdoptedObjectBack(t *testing.T) {
@@ -35,7 +35,7 @@ func TestUndoingGivesAnAdoptedObjectBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnv(t).withoutDaemon()
-			e.kubectl("create", "namespace", e.ns)
+			e.createNamespace(e.ns)
 			e.kubectl("create", "-f", e.write("theirs.yaml", configMap("theirs", "old", c.metadata)))
 			before := e.describeTheirs()
 			if c.upgrade {

@@ -62,12 +62,6 @@ func TestBrokenPodsFailTheChartAndAreNamed(t *testing.T) {
 	}
 }
 
-// awaitDefaultAccount makes the releases' namespace ready for pods.
-func (e *env) awaitDefaultAccount() {
-	e.kubectl("create", "namespace", e.ns)
-	e.kubectl("wait", "--for=create", "serviceaccount/default")
-}
-
 func TestTroubleThatClearsIsForgotten(t *testing.T) {
 	t.Parallel()
 	for image, grace := range map[string]string{

@@ -22,21 +22,21 @@ func TestUnchangedChartGetsNoRevision(t *testing.T) {
 	chart.crds, chart.values = widgetCRD, "{replicas: 2, nested: {ratio: 0.5} }"
 	source := e.shop(chart)
 	e.ok("deploy", source)
-	hook := e.kubectl("get", "job/migrate", "-o", "jsonpath={.metadata.uid}")
+	hook := e.jsonpath("job/migrate", "{.metadata.uid}")
 	e.kubectl("annotate", "deployment/one", "somebody=else")
 
-	assert.Equal(t, "leave", decode[[]view.Change](e, e.ok("deploy", source, "--dry-run", "-o", "json").stdout)[0].Action)
+	assert.Equal(t, "leave", decode[[]view.DryRunEntry](e, e.ok("deploy", source, "--dry-run", "-o", "json").stdout)[0].Action)
 	assert.Contains(t, e.ok("deploy", source).stderr, e.ns+"/one is unchanged at revision 1")
 	assert.Equal(t, events.ReasonUnchanged, payloads[events.StepFinished](e)[1].Reason)
 	assert.Equal(t, []string{"deployed"}, e.releases()["one"])
-	assert.Equal(t, hook, e.kubectl("get", "job/migrate", "-o", "jsonpath={.metadata.uid}"))
+	assert.Equal(t, hook, e.jsonpath("job/migrate", "{.metadata.uid}"))
 	assert.Equal(t, []string{"one Succeeded: one=Succeeded"}, e.recorded())
 	e.otherMachine().ok("deploy", source)
 	assert.Len(t, e.releases()["one"], 1)
 
 	e.ok("deploy", source, "--force")
 	assert.Equal(t, []string{"superseded", "deployed"}, e.releases()["one"])
-	assert.NotEqual(t, hook, e.kubectl("get", "job/migrate", "-o", "jsonpath={.metadata.uid}"))
+	assert.NotEqual(t, hook, e.jsonpath("job/migrate", "{.metadata.uid}"))
 }
 
 func TestAnyDifferenceMakesARevision(t *testing.T) {
@@ -76,8 +76,8 @@ func TestAnyDifferenceMakesARevision(t *testing.T) {
 		revision++
 		assert.Equal(t, revision, e.status().Components[0].Charts[0].Revision, "after %s, one deploy of two makes a revision", c.what)
 	}
-	assert.Equal(t, "ok ok c2VzYW1l", e.value("one")+" "+e.kubectl("get", "deployment/one", "-o", "jsonpath={.spec.template.spec.containers[0].image}")+
-		" "+e.kubectl("get", "secret/one", "-o", "jsonpath={.data.word}"))
+	assert.Equal(t, "ok ok c2VzYW1l", e.value("one")+" "+e.jsonpath("deployment/one", "{.spec.template.spec.containers[0].image}")+
+		" "+e.jsonpath("secret/one", "{.data.word}"))
 }
 
 func TestUnhealthyChartIsNotUnchanged(t *testing.T) {

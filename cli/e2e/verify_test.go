@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
@@ -22,7 +22,7 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-type verification view.Verification
+type verification audit.Verification
 
 func (v verification) verdicts() (all []string) {
 	for _, t := range v.Witnesses {

@@ -244,7 +244,7 @@ func TestAirGappedInstallIsNotMadeConnectedBySurprise(t *testing.T) {
 	e.kubectl("create", "-n", e.state, "secret", "generic", "zarf-state", "--from-literal", `state={"storageClass": "fast"}`)
 	e.ok("deploy", source, "--connected")
 	for _, object := range []string{"deployment/one", "job/hook"} {
-		assert.Equal(t, "ignore", e.kubectl("get", object, "-o", `jsonpath={.spec.template.metadata.labels.zarf\.dev/agent}`))
+		assert.Equal(t, "ignore", e.jsonpath(object, `{.spec.template.metadata.labels.zarf\.dev/agent}`))
 	}
 
 	withImages := e.scripted("", "    images: [nginx:1.29]")

@@ -37,9 +37,9 @@ func (s *Sandbox) etcd(p ports) component {
 			"--initial-advertise-peer-urls=" + peer,
 			"--initial-cluster=default=" + peer,
 			"--unsafe-no-fsync",
-			// A lone member still waits out an election.
-			"--heartbeat-interval=10",
-			"--election-timeout=100",
+			// A lone member still waits out an election, and wakes for each heartbeat.
+			"--heartbeat-interval=100",
+			"--election-timeout=500",
 		},
 		// An answer on the port could come from another sandbox's etcd.
 		probe: func(_ context.Context, etcd *process) error {
@@ -66,6 +66,8 @@ func (s *Sandbox) apiServer(p ports) component {
 			"--service-account-key-file=" + s.path(keyFile),
 			"--service-account-signing-key-file=" + s.path(keyFile),
 			"--allow-privileged",
+			// Administrators are exempt from it, and still pay for it on each request.
+			"--enable-priority-and-fairness=false",
 			// With these, and no endpoint controllers, the Service behind a
 			// chart's webhook is never dialled outside loopback.
 			"--advertise-address=" + loopback,

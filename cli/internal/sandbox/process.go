@@ -30,8 +30,9 @@ func startProcess(program string, args []string, logPath string) (*process, erro
 
 	cmd := exec.Command(program, args...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, childAttributes()
-	// It gets nothing of the user's environment, from which etcd would take settings. Memory is cheaper here than time.
-	cmd.Env = []string{"GOGC=300"}
+	// It gets nothing of the user's environment, from which etcd would take settings. Memory is cheaper here than time,
+	// and one thread spares it the waking of others for each request.
+	cmd.Env = []string{"GOGC=300", "GOMAXPROCS=1"}
 	p := &process{cmd: cmd, logPath: logPath, exited: make(chan struct{})}
 
 	started := make(chan error)
