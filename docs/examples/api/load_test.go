@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/decklog/decklog/daemon/bundle"
 	"github.com/decklog/decklog/daemon/load"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
@@ -44,22 +45,46 @@ func Example_bundle() {
 	ctx := context.Background()
 	runner, site := connect(ctx)
 
-	bundle, err := load.OpenBundle(ctx, "uds-bundle-shop-amd64-1.0.0.tar.zst", nil, load.Options{})
+	shop, err := load.OpenBundle(ctx, "uds-bundle-shop-amd64-1.0.0.tar.zst", nil, load.Options{})
 	check(err)
-	defer bundle.Close()
-	check(bundle.Check(ctx))
+	defer shop.Close()
+	check(shop.Check(ctx))
 
-	for _, member := range bundle.Members {
-		pkg, err := bundle.Load(ctx, member)
+	for _, member := range shop.Members {
+		pkg, err := shop.Load(ctx, member)
 		check(err)
 		results, err := runner.Deploy(ctx, operation.Request{Site: site}, pkg, false)
 		check(err)
 		if end := results[0].Operation.End; end.Outcome != events.Succeeded {
 			log.Panicf("%s: %s", member.Name, end.Message)
 		}
-		for _, name := range bundle.Export(member, pkg) {
+		for _, name := range shop.Export(member, results[0].Variables) {
 			fmt.Println(member.Name, "has no value to export for", name)
 		}
 		pkg.Close()
 	}
+}
+
+// Deploy, compare or remove a whole bundle. Each call returns a result for each member.
+func Example_wholeBundle() {
+	ctx := context.Background()
+	runner, site := connect(ctx)
+	shop, err := load.OpenBundle(ctx, "uds-bundle-shop-amd64-1.0.0.tar.zst", nil, load.Options{})
+	check(err)
+	defer shop.Close()
+	check(shop.Check(ctx))
+
+	show := func(results []bundle.Result, err error) {
+		for _, r := range results {
+			fmt.Println(r.Member.Name, r.Skipped, "failed:", r.Failed())
+		}
+		check(err)
+	}
+	run := bundle.Run{Runner: runner, Bundle: shop, Request: operation.Request{Site: site}}
+	options := bundle.DeployOptions{Resume: true}
+	const pathsOnly = false
+	show(run.Diff(ctx, options, pathsOnly))
+	show(run.Preview(ctx, options))
+	show(run.Deploy(ctx, options))
+	show(run.Remove(ctx, nil))
 }

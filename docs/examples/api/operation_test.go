@@ -163,6 +163,33 @@ func Example_stop() {
 	fmt.Println("cancelled:", id)
 	report(runner.Reclaim(ctx, site, key))
 	report(runner.SettleWhenGone(ctx, site, key))
+
+	// Or leave the choice among those to decklog, as its commands do.
+	locate := func(context.Context) (*operation.Site, events.Key, error) { return site, key, nil }
+	_, id, err = runner.CancelAnywhere(ctx, operation.CancelTarget{Known: &key, Locate: locate})
+	check(err)
+	fmt.Println("cancelled:", id)
+	recovered, err := runner.RecoverAll(ctx, projector.Filter{}, cluster.Access{}, nil)
+	check(errors.Join(err, recovered.Failures))
+	fmt.Println("recovered", len(recovered.Packages), "packages")
+}
+
+// Restore package secrets from the ledger.
+func Example_rebuild() {
+	ctx := context.Background()
+	runner, site := connect(ctx)
+	keys := []events.Key{helloAt(site)}
+
+	findings, err := runner.CheckAll(ctx, site, keys)
+	check(err)
+	for _, f := range findings {
+		fmt.Println(f.Key.Package, f.Detail)
+	}
+	findings, err = runner.RebuildAll(ctx, site, keys)
+	check(err)
+	for _, f := range findings {
+		fmt.Println(f.Key.Package, f.Repair)
+	}
 }
 
 // See whether the cluster has moved on since this home last looked.
