@@ -62,7 +62,7 @@ func (r Run) Preview(ctx context.Context, opts DeployOptions) ([]Result, error) 
 	})
 }
 
-// variables are a member's as its deploy leaves them.
+// variables holds a member's variables after its deploy, from which the bundle takes its exports.
 type variables = map[string]scope.Variable
 
 // eachLoaded loads each member that is to be deployed, calls work under a context that a cancel ends, and takes the member's exports.

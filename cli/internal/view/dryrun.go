@@ -68,6 +68,3 @@ func PrintDryRun(w io.Writer, changes []DryRunEntry) error {
 	}
 	return out.PrintTo(w)
 }
-
-// Change is the former name of [DryRunEntry].
-type Change = DryRunEntry

@@ -13,9 +13,6 @@ import (
 	"github.com/decklog/decklog/ledger/mirror/fleet"
 )
 
-// Verification is the result of `ledger verify`.
-type Verification = audit.Verification
-
 // Headline sums up a verification in a sentence.
 func Headline(v audit.Verification) string {
 	name := strings.TrimSpace("Ledger " + v.Ledger)
