@@ -56,7 +56,8 @@ func (d Deploy) flags() []string {
 	maps.DeleteFunc(given, func(_ string, set bool) bool { return !set })
 	for _, chart := range d.Source.Selected() {
 		o := chart.Options
-		for flag, set := range map[string]bool{"--take-ownership": o.TakeOwnership, "--skip-crds": o.SkipCRDs, "--create-namespace": o.CreateNamespace} {
+		asksForNamespace := o.CreateNamespace && !o.ManageNamespaces // a chart that manages its namespaces needs no flag
+		for flag, set := range map[string]bool{"--take-ownership": o.TakeOwnership, "--skip-crds": o.SkipCRDs, "--create-namespace": asksForNamespace} {
 			if set {
 				given[flag] = true
 			}
