@@ -90,7 +90,9 @@ type filter struct {
 func (f *filter) widen(e events.Event, origin events.Origin) {
 	names := query.ActorNames(e, origin)
 	if len(f.values) == 0 {
-		f.actors, f.since, f.until = names, e.Time, e.Time
+		f.actors = names
+		f.since = e.Time
+		f.until = e.Time
 	}
 	f.actors = slices.DeleteFunc(slices.Clone(f.actors), func(name string) bool { return !slices.Contains(names, name) })
 	if e.Time.Before(f.since) {

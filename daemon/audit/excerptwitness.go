@@ -43,7 +43,8 @@ func (c *comparison) compare(head events.Head) {
 	switch l := c.find(head.Seq); {
 	case l == nil:
 	case l.Head == head:
-		l.vouched, c.agrees = true, max(c.agrees, head.Seq)
+		l.vouched = true
+		c.agrees = max(c.agrees, head.Seq)
 	case c.differs == 0 || head.Seq < c.differs:
 		c.differs = head.Seq
 	}
@@ -99,7 +100,8 @@ func (p *excerpt) unvouched() (spans Spans) {
 		case !vouched && adjacent:
 			spans[len(spans)-1].First = l.Seq
 		default:
-			vouched, spans = false, append(spans, Span{First: l.Seq, Last: l.Seq})
+			vouched = false
+			spans = append(spans, Span{First: l.Seq, Last: l.Seq})
 		}
 	}
 	slices.Reverse(spans)

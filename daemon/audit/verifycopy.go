@@ -67,7 +67,8 @@ func readCopy(log eventLog) (*ledger.Chain, *excerptSet, error) {
 				readErr = err
 			} else {
 				excerpts.add(e)
-				count, highest = count+1, max(highest, e.Seq)
+				count++
+				highest = max(highest, e.Seq)
 			}
 			if !yield(e, err) {
 				return

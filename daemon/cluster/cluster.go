@@ -69,7 +69,8 @@ var ErrNotConfigured = errors.New("no cluster is configured")
 // Locate reads the kubeconfig. It does not contact the cluster.
 func Locate(access Access) (*Cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.MigrationRules, rules.WarnIfAllMissing = nil, false
+	rules.MigrationRules = nil
+	rules.WarnIfAllMissing = false
 	if access.Kubeconfig != "" {
 		rules.Precedence = filepath.SplitList(access.Kubeconfig)
 	}
@@ -114,7 +115,9 @@ func Locate(access Access) (*Cluster, error) {
 	target.Server = strings.TrimSuffix(server.String(), "/")
 	target.Endpoint = events.Hash([]byte(target.Server + "\n" + strings.TrimSpace(string(ca))))
 
-	config.QPS, config.UserAgent, config.WarningHandler = -1, UserAgent(access.Ledger), rest.NoWarnings{}
+	config.QPS = -1
+	config.UserAgent = UserAgent(access.Ledger)
+	config.WarningHandler = rest.NoWarnings{}
 	if plugin := config.ExecProvider; plugin != nil {
 		var env []clientcmdapi.ExecEnvVar
 		for _, entry := range access.Env {

@@ -262,7 +262,8 @@ func (l *Lease) reread(ctx context.Context) error {
 func (l *Lease) extend(object *coordinationv1.Lease, written time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.object, l.until = object, written.Add(leaseDuration-leaseMargin)
+	l.object = object
+	l.until = written.Add(leaseDuration-leaseMargin)
 	close(l.extended)
 	l.extended = make(chan struct{})
 }

@@ -46,7 +46,8 @@ func (o *Operation) Add(e events.Event) error {
 	if e.Ledger == o.Ledger && e.Seq <= o.last {
 		return nil
 	}
-	o.last, o.Ended = e.Seq, e.Time
+	o.last = e.Seq
+	o.Ended = e.Time
 	if !slices.Contains(o.types, e.Type) {
 		o.types = append(o.types, e.Type)
 	}
@@ -63,8 +64,14 @@ func (o *Operation) Add(e events.Event) error {
 func (o *Operation) apply(e events.Event, payload events.Payload) {
 	switch p := payload.(type) {
 	case events.OperationStarted:
-		p.Steps, p.Message = nil, byForm.Text(p.Message)
-		o.ID, o.Ledger, o.Key, o.Actor, o.Start, o.Started = e.Operation, e.Ledger, e.Key, e.Actor, p, e.Time
+		p.Steps = nil
+		p.Message = byForm.Text(p.Message)
+		o.ID = e.Operation
+		o.Ledger = e.Ledger
+		o.Key = e.Key
+		o.Actor = e.Actor
+		o.Start = p
+		o.Started = e.Time
 		o.actors, o.first = ActorNames(e, p.Origin), e.Seq
 	case events.OperationResumed:
 		o.actors = append(o.actors, ActorNames(e, p.Origin)...)
@@ -96,7 +103,8 @@ func (o *Operation) addChanges(recorded events.ChangesRecorded) {
 	case recorded.Continued:
 		known.Append(recorded.Changes)
 	default:
-		known.Changes, known.Outcome = recorded.Changes, ""
+		known.Changes = recorded.Changes
+		known.Outcome = ""
 	}
 }
 

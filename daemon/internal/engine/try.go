@@ -109,7 +109,8 @@ func (l *loop) refused(started events.StepStarted, refusal error) tryResult {
 		StepRef: started.StepRef, Try: started.Try, Outcome: events.Failed, Reason: events.ReasonUnrecorded, Message: l.Redact(refusal.Error()),
 	}}
 	if superseded, ok := errors.AsType[SupersededError](refusal); ok {
-		result.Reason, result.superseded = events.ReasonSuperseded, superseded.Error()
+		result.Reason = events.ReasonSuperseded
+		result.superseded = superseded.Error()
 	}
 	return result
 }
@@ -117,7 +118,8 @@ func (l *loop) refused(started events.StepStarted, refusal error) tryResult {
 // resolve finds out how a try went whose owner died.
 func (l *loop) resolve(p *projector.Package, step *projector.StepState) tryResult {
 	f, err := l.Step(step.Step).Resolve(l.ctx, &Try{Package: p, Lifetime: l.ctx, Record: l.append})
-	f.Try, f.Manual = step.Tries, reconcile.NextCommands(p, step.Step)
+	f.Try = step.Tries
+	f.Manual = reconcile.NextCommands(p, step.Step)
 	if step.Waiting != "" && f.Outcome != events.Succeeded {
 		f.Message += " while waiting for " + step.Waiting
 	}

@@ -75,7 +75,7 @@ func Choose(p *projector.Package, good []events.Generation, histories map[events
 		if err := c.refuseToPassHotfixes(target, good); err != nil {
 			return Target{}, err
 		}
-		return c.sparing(target), nil
+		return c.withoutNeedlessReturns(target), nil
 	}
 	return c.numbered(good, max(goal.Generation, 0))
 }
@@ -235,9 +235,9 @@ func (c chooser) seenHealthy(target Target) (all, changing bool) {
 	return all, changing
 }
 
-// sparing settles the revision of each chart, so that a release which already runs what it should is left alone.
+// withoutNeedlessReturns chooses the revision of each chart, so that a release which already runs what it should is left alone.
 // One with another version of its chart does return, so that its labels agree with the record.
-func (c chooser) sparing(target Target) Target {
+func (c chooser) withoutNeedlessReturns(target Target) Target {
 	for _, chart := range declaredCharts(target.Components) {
 		h := c.histories[chart.Release]
 		_, now := c.p.Chart(chart.Release)

@@ -66,8 +66,11 @@ func (h *Home) Stale(ctx context.Context, c *cluster.Cluster, f projector.Filter
 	for key, stored := range newer {
 		stale := Stale{Key: key}
 		if stored != nil {
-			stale.Phase, stale.Generation, stale.Writer = stored.Phase(), stored.Package.Generation, stored.Writer()
-			stale.Reason, stale.Changed = cmp.Or(stored.Package.Reason, events.ReasonAdopted), stored.Package.Changed
+			stale.Phase = stored.Phase()
+			stale.Generation = stored.Package.Generation
+			stale.Writer = stored.Writer()
+			stale.Reason = cmp.Or(stored.Package.Reason, events.ReasonAdopted)
+			stale.Changed = stored.Package.Changed
 		}
 		all = append(all, stale)
 	}
