@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -20,18 +21,19 @@ func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.
 	// An attempt to connect outlasts running, since finish needs the connection.
 	running, stop := context.WithCancel(context.Background())
 	opening, abandon := context.WithCancel(WithNotice(context.Background(), func(text string) { log.Warn(text) }))
-	logFailure := func(err error) {
-		if err != nil && opening.Err() == nil {
-			log.Error("events are not mirrored", "error", err)
-		}
-	}
 
 	var m *Mirror
-	connect := func() (err error) {
-		m, err = open(opening, config, dir, embedded.Host)
-		return err
-	}
-	publish := func() error {
+	work := func() error {
+		err := wait.Retry(running, reopenInterval, func(error) bool { return true }, func() (err error) {
+			m, err = open(opening, config, dir, embedded.Host)
+			if err != nil && opening.Err() == nil {
+				log.Error("events are not mirrored", "error", err)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
 		if config.URL == "" {
 			log.Info("the embedded NATS server is up", "urlFile", embedded.URLFile(dir))
 		}
@@ -43,14 +45,8 @@ func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		err = wait.Retry(running, reopenInterval, func(error) bool { return true }, func() error {
-			err := catchPanic(connect)
-			logFailure(err)
-			return err
-		})
-		if err == nil {
-			err = catchPanic(publish)
-			logFailure(err)
+		if err = catchPanic(work); errors.Is(err, errPanic) {
+			log.Error("events are not mirrored", "error", err)
 		}
 	}()
 

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 
@@ -62,11 +63,13 @@ func closeAfter(done <-chan struct{}, m **Mirror) {
 	}
 }
 
+var errPanic = errors.New("a bug in decklog: panic")
+
 // catchPanic returns a panic in work as an error, so that a goroutine of the mirror cannot end the process.
 func catchPanic(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a bug in decklog: panic: %v\n%s", cause, debug.Stack())
+			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
 		}
 	}()
 	return work()
