@@ -122,25 +122,38 @@ func TestFormat1MirrorRestores(t *testing.T) {
 	e.expectReleasedAnswers()
 }
 
-// takeOver puts a fixture's secret in the cluster, and returns the status that its writer gave and the one that it has here.
-func (e *env) takeOver(storedSecret, storedStatus string) (want, got view.Package) {
-	stored := decode[corev1.Secret](e, storedSecret)
+// takeOver puts a fixture's secret in the cluster, and has the home adopt it.
+func (e *env) takeOver(stored corev1.Secret) {
 	stored.Namespace = e.state
 	e.createNamespace(e.state)
 	_, err := e.client.CoreV1().Secrets(e.state).Create(e.Context(), &stored, metav1.CreateOptions{})
 	require.NoError(e, err)
-
 	e.ok("list", "--refresh")
-	want = decode[view.Package](e, storedStatus)
-	got = decode[view.Package](e, e.ok("status", want.Name, "-o", "json", "--check-timeout=0").stdout)
-	want.Cluster, want.Server, want.StateNamespace = got.Cluster, got.Server, got.StateNamespace
-	return want, got
+}
+
+// foldOf returns the state of a package in an export.
+func (e *env) foldOf(name, export string) *projector.Package {
+	p := &projector.Package{}
+	for _, event := range eventsIn(e, export) {
+		if event.Package == name {
+			require.NoError(e, p.Apply(event))
+		}
+	}
+	return p
 }
 
 func TestFormat1SecretIsTakenOver(t *testing.T) {
 	e := newEnv(t)
-	want, got := e.takeOver(e.released("secret.json"), e.released("status.json"))
+	e.takeOver(decode[corev1.Secret](e, e.released("secret.json")))
+	want, got := decode[view.Package](e, e.released("status.json")), e.status()
+	want.Cluster, want.Server, want.StateNamespace = got.Cluster, got.Server, got.StateNamespace
 	assert.Equal(t, want.Summary, got.Summary)
+}
+
+// abandonBlog ends the open operation, and makes the mirror a witness of that in place of the cluster that is gone.
+func (e *env) abandonBlog() {
+	e.ok("recover", "blog", "--abandon", "--yes")
+	e.ok("ledger", "flush")
 }
 
 func TestFormat2HomeOpensWhole(t *testing.T) {
@@ -153,7 +166,7 @@ func TestFormat2HomeOpensWhole(t *testing.T) {
 	e.expectAnswers(fixture, nil, "--fleet")
 	assert.Contains(t, e.ok("ledger", "verify").stdout, "the mirror at the embedded server: agrees up to event 101")
 
-	e.ok("recover", "blog", "--abandon", "--yes")
+	e.abandonBlog()
 	assert.True(t, strings.HasPrefix(e.export("--all-clusters"), history))
 }
 
@@ -170,7 +183,7 @@ func TestFormat2CopiesRestore(t *testing.T) {
 			}
 			assert.True(t, strings.HasPrefix(e.export("--all-clusters"), e.fixture(fixture, "history.jsonl")))
 			e.expectAnswers(fixture, format2Statuses)
-			e.ok("recover", "blog", "--abandon", "--yes")
+			e.abandonBlog()
 		})
 	}
 }
@@ -179,12 +192,21 @@ func TestFormat2SecretsAreTakenOver(t *testing.T) {
 	for name, mark := range map[string]string{"shop": `{"format":1,`, "large": `{"format":2,`} {
 		t.Run(name, func(t *testing.T) {
 			e, fixture := newEnv(t), openFormat2(t)
-			stored := e.fixture(fixture, "secret-"+name+".json")
-			require.Contains(t, string(decode[corev1.Secret](e, stored).Data["decklog"]), mark)
-			want, got := e.takeOver(stored, e.fixture(fixture, format2Statuses[name]))
-			assert.Equal(t, want.Summary, got.Summary)
-			assert.Equal(t, want.Components[0].Charts[0].Revision, got.Components[0].Charts[0].Revision)
-			assert.Len(t, got.Good, len(want.Good))
+			stored := decode[corev1.Secret](e, e.fixture(fixture, "secret-"+name+".json"))
+			require.Contains(t, string(stored.Data["decklog"]), mark)
+			e.takeOver(stored)
+
+			want, got := e.foldOf(name, e.fixture(fixture, "history.jsonl")), e.foldOf(name, e.export())
+			for _, chart := range want.Charts() {
+				chart.Objects = nil // Helm's records have these, and the secret does not
+			}
+			assert.Equal(t, want.Record, got.Record)
+			assert.Equal(t, want.Definition.WithForeign(true), got.Definition)
+			assert.Equal(t, want.FirstDeployed, got.FirstDeployed)
+			require.Len(t, got.Good, len(want.Good))
+			for i, good := range want.Good {
+				assert.Equal(t, good.State, got.Good[i].State)
+			}
 		})
 	}
 }
@@ -193,17 +215,8 @@ func TestFormat2SecretsAreTakenOver(t *testing.T) {
 func TestFormat2SecretsStillMatchTheirLedger(t *testing.T) {
 	fixture := openFormat2(t)
 	e := &env{T: t}
-	log := func(yield func(events.Event, error) bool) {
-		for _, event := range eventsIn(e, e.fixture(fixture, "history.jsonl")) {
-			if !yield(event, nil) {
-				return
-			}
-		}
-	}
 	for _, name := range []string{"shop", "large"} {
-		folded, err := projector.Replay(log, func(event events.Event) bool { return event.Package == name })
-		require.NoError(t, err)
-		want, err := secret.Encode(folded[0])
+		want, err := secret.Encode(e.foldOf(name, e.fixture(fixture, "history.jsonl")))
 		require.NoError(t, err)
 		stored := decode[corev1.Secret](e, e.fixture(fixture, "secret-"+name+".json"))
 		assert.Equal(t, secret.Fingerprint(want), secret.Fingerprint(&stored), name)
