@@ -60,6 +60,7 @@ func TestDiffShowsWhatADeployThenDoes(t *testing.T) {
 
 	e.ok("deploy", first)
 	e.kubectl("set", "env", "deployment/web", "THEIRS=1")
+	e.kubectl("rollout", "status", "deployment/web") // a release that is not ready would be deployed again
 	assert.Equal(t, "No changes.\n", e.otherMachine().ok("diff", first, "--exit-code").stdout)
 
 	web = app("web", "two").with(normalized + hookJob("migrate", "ok", "pre-upgrade", "hook-succeeded") + hookJob("setup", "ok", "pre-install", "hook-succeeded"))

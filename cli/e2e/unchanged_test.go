@@ -24,6 +24,7 @@ func TestUnchangedChartGetsNoRevision(t *testing.T) {
 	e.ok("deploy", source)
 	hook := e.jsonpath("job/migrate", "{.metadata.uid}")
 	e.kubectl("annotate", "deployment/one", "somebody=else")
+	e.kubectl("rollout", "status", "deployment/one") // its controller has a new generation to see
 
 	assert.Equal(t, "leave", decode[[]view.DryRunEntry](e, e.ok("deploy", source, "--dry-run", "-o", "json").stdout)[0].Action)
 	assert.Contains(t, e.ok("deploy", source).stderr, e.ns+"/one is unchanged at revision 1")
