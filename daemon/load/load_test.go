@@ -133,7 +133,7 @@ func TestChartWithZeroOptions(t *testing.T) {
 	assert.Equal(t, "front", pkg.Name)
 	assert.Equal(t, events.Release{Namespace: "default", Name: "front"}, chart.Release)
 	assert.True(t, chart.NoWait)
-	assert.Equal(t, &spec.ChartOptions{}, pkg.Plain)
+	assert.Equal(t, spec.ChartOptions{}, pkg.Components[0].Charts[0].Options)
 	assert.Equal(t, "decklog", pkg.Definition.Tool)
 	assert.NotPanics(t, pkg.Close)
 }
@@ -159,7 +159,7 @@ func TestChartOptions(t *testing.T) {
 	chart := pkg.Components[0].Charts[0]
 	assert.Equal(t, "shop", chart.Release.Namespace)
 	assert.False(t, chart.NoWait)
-	assert.Equal(t, &spec.ChartOptions{SkipCRDs: true}, pkg.Plain)
+	assert.Equal(t, spec.ChartOptions{SkipCRDs: true}, pkg.Components[0].Charts[0].Options)
 	assert.Equal(t, spec.Values{"a": "file", "b": []any{true}, "c": int64(1), "d": "2", "e": "hello", "f": "x,y"}, chart.Values)
 }
 

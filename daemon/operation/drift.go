@@ -75,7 +75,7 @@ func repair(s *session.Owned, opts session.Options, objectsOnly bool) (Result, e
 
 func findDrift(ctx context.Context, steps *step.Env, p *projector.Package) (drift.Findings, error) {
 	steps.LearnState(ctx, p)
-	return drift.Find(ctx, steps.Helm, steps.Redactor, p)
+	return drift.Find(ctx, steps.Helm, p)
 }
 
 // ReleaseFailures returns the releases of a package that another tool has uninstalled, or left failed.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"github.com/decklog/decklog/daemon/diff"
-	"github.com/decklog/decklog/daemon/internal/compare"
-	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -56,11 +54,10 @@ func (r *Runner) DiffRevisions(ctx context.Context, at *Site, key events.Key, ge
 }
 
 func diffRevisions(s *session.Session, generations *diff.Package) error {
-	client := s.NewSteps(session.Setup{Style: helm.Style{Sensitive: generations.From.Sensitive || generations.To.Sensitive}}).Helm
+	sensitive := generations.From.Sensitive || generations.To.Sensitive
 	if len(generations.Releases) > 0 {
 		_, _ = s.Zarf() // for the redactor, if the user may read it
 	}
-	masker := compare.Masker{Redactor: s.Redactor}
 	revisionOf := func(content *events.Content) events.Revision {
 		if content == nil {
 			return events.Revision{}
@@ -69,7 +66,7 @@ func diffRevisions(s *session.Session, generations *diff.Package) error {
 	}
 	// One release may repeat another's secret.
 	for _, release := range generations.Releases {
-		if err := client.LearnSecrets(s.Ctx, release.Release); err != nil {
+		if err := s.Helm.LearnSecrets(s.Ctx, release.Release); err != nil {
 			return err
 		}
 	}
@@ -78,7 +75,7 @@ func diffRevisions(s *session.Session, generations *diff.Package) error {
 		if release.Action == diff.Leave {
 			continue
 		}
-		lost, err := client.DiffRevisions(s.Ctx, release, revisionOf(release.Before), revisionOf(release.After), masker)
+		lost, err := s.Helm.DiffRevisions(s.Ctx, release, revisionOf(release.Before), revisionOf(release.After), sensitive)
 		if err != nil {
 			return fmt.Errorf("release %s: %w", release.Release, err)
 		}

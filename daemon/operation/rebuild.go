@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
-	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/rebuild"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/events"
@@ -64,7 +64,7 @@ func (r *Runner) Maintain(ctx context.Context, at *Site, key events.Key) (Findin
 func (r *Runner) Observe(ctx context.Context, at *Site, name events.Release, records []metav1.ObjectMeta) error {
 	var now []projector.Revision
 	for _, secret := range records {
-		record, ok := helm.ReadRecord(secret)
+		record, ok := history.ReadRecord(secret)
 		if !ok {
 			continue
 		}

@@ -1,5 +1,7 @@
 package spec
 
+import "github.com/decklog/decklog/events"
+
 // ChartOptions say how a chart becomes a release. The chart's loader sets them, so nothing
 // after it asks what kind of source there was. The zero value is `helm upgrade --install`.
 type ChartOptions struct {
@@ -48,4 +50,12 @@ func ZarfOptions() ChartOptions {
 		DropNullDefaults: true,
 		CompleteValues:   true,
 	}
+}
+
+// OptionsOnRecord returns the options for the releases of a package whose source is not at hand.
+func OptionsOnRecord(d events.Definition) ChartOptions {
+	if d.MadeByInstall() {
+		return ChartOptions{}
+	}
+	return ZarfOptions()
 }

@@ -34,11 +34,8 @@ type Package struct {
 	AlwaysConnected bool
 	// TempDir is the folder in which the package's temporary one is.
 	TempDir string
-	// Plain is set for a chart that is installed exactly as Helm would, with
-	// none of Zarf's labels, tokens or handling of namespaces.
-	Plain *ChartOptions
-	// TakeOwnership adopts the objects that exist already, whoever owns them. A package
-	// that is not Plain also adopts its namespaces.
+	// TakeOwnership adopts the objects that exist already, whoever owns them. With
+	// [ChartOptions.ManageNamespaces], it also adopts their namespaces.
 	TakeOwnership bool
 	// ResetValues forgets the values that another tool gave the releases. Otherwise they stay beneath the package's.
 	ResetValues bool

@@ -6,10 +6,10 @@ package airgap
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/internal/zarfcluster"
 	"github.com/decklog/decklog/daemon/spec"
@@ -36,9 +36,7 @@ type facts struct {
 // Mode is how a deploy treats its cluster.
 type Mode struct {
 	Connectivity string
-	// IgnoreAgent, NeedsAgent and PullSecrets are as in [helm.Style].
-	IgnoreAgent, NeedsAgent bool
-	PullSecrets             []corev1.Secret
+	helm.AirGap
 }
 
 // Adapt decides how a package is deployed over the recorded one, and gives it the connectivity and Zarf's

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/zarfcluster"
 	"github.com/decklog/decklog/daemon/internal/zarfstate"
 	"github.com/decklog/decklog/daemon/spec"
@@ -24,7 +25,7 @@ func TestDecide(t *testing.T) {
 		mangled     = &zarfcluster.Cluster{Unreadable: errors.New("the state is mangled")}
 
 		connected = Mode{Connectivity: events.Connected}
-		bypassing = Mode{Connectivity: events.Connected, IgnoreAgent: true}
+		bypassing = Mode{Connectivity: events.Connected, AirGap: helm.AirGap{IgnoreAgent: true}}
 		airGapped = Mode{Connectivity: events.AirGapped}
 	)
 	withAgent.AgentTLS.Cert = "a certificate"
@@ -37,7 +38,7 @@ func TestDecide(t *testing.T) {
 		"a source that lists images":       {facts: facts{Source: source}, want: connected},
 		"nothing to push":                  {facts: facts{Source: plain, Zarf: initialized}, want: airGapped},
 		"a built package":                  {facts: facts{Source: built, Zarf: initialized}, want: airGapped},
-		"images and an agent":              {facts: facts{Source: built, Zarf: withAgent}, want: Mode{Connectivity: events.AirGapped, NeedsAgent: true}},
+		"images and an agent":              {facts: facts{Source: built, Zarf: withAgent}, want: Mode{Connectivity: events.AirGapped, AirGap: helm.AirGap{NeedsAgent: true}}},
 		"the user's word":                  {facts: facts{Source: built, Zarf: initialized, Connected: true, WasAirGapped: true}, want: bypassing},
 		"the user's word and hidden state": {facts: facts{Source: built, Hidden: true, Connected: true}, want: bypassing},
 		"yolo":                             {facts: facts{Source: yolo, Zarf: initialized}, want: bypassing},

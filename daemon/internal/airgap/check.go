@@ -4,14 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/internal/push"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/internal/zarfcluster"
@@ -20,34 +17,16 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// Check finds what would keep the pods of an air-gapped deploy from running.
-type Check struct {
+// check finds what would keep the pods of an air-gapped deploy from running.
+type check struct {
 	session *session.Session
 	pkg     *spec.Package
 	retry   push.Retry
-
-	mu sync.Mutex
-	// rendered lists the images that a differential package's charts name.
-	rendered []string
 }
 
-// NewCheck returns a check that must see each chart's objects, through [Check.Rendered], before it runs.
-func NewCheck(s *session.Session, pkg *spec.Package, policy events.Policy) *Check {
-	return &Check{session: s, pkg: pkg, retry: push.RetryUnder(policy, s.Warn)}
-}
-
-// Rendered takes note of a chart's objects. Calls may be concurrent.
-func (c *Check) Rendered(objects []*unstructured.Unstructured) {
-	if c.pkg.Built == nil || c.pkg.Built.Base == "" {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.rendered = append(c.rendered, compare.Images(objects...)...)
-}
-
-// Run checks the deploy over the recorded package. It passes any deploy that is not air-gapped.
-func (c *Check) Run(p *projector.Package) error {
+// Check checks the deploy of a package over its record, once its charts have been checked. It passes any deploy that is not air-gapped.
+func Check(s *session.Session, p *projector.Package, pkg *spec.Package, policy events.Policy) error {
+	c := &check{session: s, pkg: pkg, retry: push.RetryUnder(policy, s.Warn)}
 	if c.pkg.Definition.Connectivity != events.AirGapped {
 		return nil
 	}
@@ -68,7 +47,7 @@ func (c *Check) Run(p *projector.Package) error {
 }
 
 // checkArchitecture passes a package that has an index, as Zarf does, and a cluster whose nodes cannot be seen.
-func (c *Check) checkArchitecture() error {
+func (c *check) checkArchitecture() error {
 	for _, component := range c.pkg.Components {
 		if slices.ContainsFunc(component.Images, spec.Image.IsIndex) {
 			return nil
@@ -93,12 +72,15 @@ func (c *Check) checkArchitecture() error {
 
 // checkBase looks for the images that a differential package leaves out. It does not list them, so they
 // are taken from the record of its base or, failing that, from what its charts render.
-func (c *Check) checkBase(zarf *zarfcluster.Cluster, p *projector.Package) error {
+func (c *check) checkBase(zarf *zarfcluster.Cluster, p *projector.Package) error {
 	built := c.pkg.Built
 	if built.Base == "" {
 		return nil
 	}
-	names := c.rendered
+	var names []string
+	for _, chart := range c.pkg.Selected() {
+		names = append(names, c.session.Helm.CheckedImages(chart.Release)...)
+	}
 	if p.Live() && p.Definition.Version == built.Base {
 		names = nil
 		for _, component := range c.pkg.Components {
@@ -124,7 +106,7 @@ func (c *Check) checkBase(zarf *zarfcluster.Cluster, p *projector.Package) error
 }
 
 // missing returns those of some images that neither the package nor the registry has.
-func (c *Check) missing(zarf *zarfcluster.Cluster, names []string) (missing []string, err error) {
+func (c *check) missing(zarf *zarfcluster.Cluster, names []string) (missing []string, err error) {
 	seen := map[string]bool{}
 	for _, component := range c.pkg.Components {
 		for _, image := range component.Images {

@@ -13,15 +13,15 @@ import (
 // Fields is an object of any kind, or a part of one.
 type Fields = map[string]any
 
-// Change is a field that differs. A value is nil where the field is absent.
-type Change struct {
+// Difference is a field that differs. A value is nil where the field is absent.
+type Difference struct {
 	Path          Path
 	Before, After any
 }
 
 // Objects returns the changes between two versions of an object, either of which may be nil. A part
 // that only one has is one change. It leaves out what names the object, and what changes without its author.
-func Objects(before, after *unstructured.Unstructured) []Change {
+func Objects(before, after *unstructured.Unstructured) []Difference {
 	return changes(nil, content(before), content(after))
 }
 
@@ -44,7 +44,7 @@ func omit(from Fields, names ...string) Fields {
 	return rest
 }
 
-func changes(path Path, before, after any) []Change {
+func changes(path Path, before, after any) []Difference {
 	switch old := before.(type) {
 	case Fields:
 		if now, ok := after.(Fields); ok {
@@ -58,31 +58,31 @@ func changes(path Path, before, after any) []Change {
 	return wholeChange(path, before, after)
 }
 
-func wholeChange(path Path, before, after any) []Change {
+func wholeChange(path Path, before, after any) []Difference {
 	if reflect.DeepEqual(before, after) {
 		return nil
 	}
-	return []Change{{path, before, after}}
+	return []Difference{{path, before, after}}
 }
 
-func mapChanges(path Path, before, after Fields, inner func(Path, any, any) []Change) (all []Change) {
+func mapChanges(path Path, before, after Fields, inner func(Path, any, any) []Difference) (all []Difference) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		all = append(all, inner(path.with(Step{Name: name}), before[name], after[name])...)
+		all = append(all, inner(path.with(Element{Name: name}), before[name], after[name])...)
 	}
 	return all
 }
 
 // listChanges matches items by their keys or else, in lists of one length, by their places.
-func listChanges(path Path, before, after []any) (all []Change) {
+func listChanges(path Path, before, after []any) (all []Difference) {
 	key := listKey(before, after)
 	if key == "" {
 		if len(before) != len(after) || !allMaps(before) {
 			return wholeChange(path, before, after)
 		}
 		for i := range before {
-			all = append(all, changes(path.with(Step{InList: true, Index: i}), before[i], after[i])...)
+			all = append(all, changes(path.with(Element{InList: true, Index: i}), before[i], after[i])...)
 		}
 		return all
 	}
@@ -91,7 +91,7 @@ func listChanges(path Path, before, after []any) (all []Change) {
 	var oldOrder, newOrder []any
 	for _, item := range before {
 		id := keyOf(item, key)
-		all = append(all, changes(path.with(Step{InList: true, Key: key, Name: id}), item, now[id])...)
+		all = append(all, changes(path.with(Element{InList: true, Key: key, Name: id}), item, now[id])...)
 		if now[id] != nil {
 			oldOrder = append(oldOrder, id)
 		}
@@ -100,16 +100,16 @@ func listChanges(path Path, before, after []any) (all []Change) {
 		if id := keyOf(item, key); old[id] != nil {
 			newOrder = append(newOrder, id)
 		} else {
-			all = append(all, Change{path.with(Step{InList: true, Key: key, Name: id}), nil, item})
+			all = append(all, Difference{path.with(Element{InList: true, Key: key, Name: id}), nil, item})
 		}
 	}
 	return append(all, wholeChange(path, oldOrder, newOrder)...)
 }
 
 // Leaves splits each part that only one version has into its innermost fields.
-func Leaves(all []Change) (leaves []Change) {
+func Leaves(all []Difference) (leaves []Difference) {
 	for _, c := range all {
-		var inner []Change
+		var inner []Difference
 		switch whole := either(c).(type) {
 		case Fields:
 			inner = changes(c.Path, orEmpty[Fields](c.Before), orEmpty[Fields](c.After))
@@ -128,7 +128,7 @@ func Leaves(all []Change) (leaves []Change) {
 }
 
 // either returns the value of a field that only one version has, and nil for any other.
-func either(c Change) any {
+func either(c Difference) any {
 	switch {
 	case c.Before == nil:
 		return c.After
@@ -145,9 +145,9 @@ func orEmpty[T Fields | []any](value any) T {
 
 // Values returns the keys in which two sets of a chart's values differ. A list counts as
 // one value, so that no path holds any of its content.
-func Values(before, after Fields) []Change { return mapChanges(nil, before, after, valueChanges) }
+func Values(before, after Fields) []Difference { return mapChanges(nil, before, after, valueChanges) }
 
-func valueChanges(path Path, before, after any) []Change {
+func valueChanges(path Path, before, after any) []Difference {
 	old, wasMap := before.(Fields)
 	now, isMap := after.(Fields)
 	if (wasMap || before == nil) && (isMap || after == nil) && len(old)+len(now) > 0 {

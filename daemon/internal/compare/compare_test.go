@@ -26,7 +26,7 @@ func pod(t *testing.T, container string) *unstructured.Unstructured {
 	return object(t, "Pod", "spec: {containers: [{name: main, "+container+"}]}")
 }
 
-func spell(changes []compare.Change) string {
+func spell(changes []compare.Difference) string {
 	var all []string
 	for _, c := range changes {
 		values, _ := json.Marshal([]any{c.Before, c.After})

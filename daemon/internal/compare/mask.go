@@ -25,7 +25,7 @@ type Masker struct {
 }
 
 // Fields describes the changes between two versions of an object, of which one may be nil.
-func (m Masker) Fields(before, after *unstructured.Unstructured, all []Change) []diff.Field {
+func (m Masker) Fields(before, after *unstructured.Unstructured, all []Difference) []diff.Field {
 	obj := cmp.Or(after, before)
 	fields := make([]diff.Field, len(all))
 	for i, c := range all {

@@ -9,16 +9,16 @@ import (
 )
 
 // Path leads to a field, as in spec.containers[name=web].image.
-type Path []Step
+type Path []Element
 
-// Step is a field by its Name or, in a list, the item whose Key has the value Name, or else the one at Index.
-type Step struct {
+// Element is a field by its Name or, in a list, the item whose Key has the value Name, or else the one at Index.
+type Element struct {
 	InList    bool
 	Key, Name string
 	Index     int
 }
 
-func (p Path) with(step Step) Path { return append(slices.Clip(p), step) }
+func (p Path) with(step Element) Path { return append(slices.Clip(p), step) }
 
 var plainName = regexp.MustCompile(`^[\w-]+$`)
 
@@ -91,7 +91,7 @@ func (p Path) Set(parent, value any) any {
 }
 
 // find returns the place of the step's item in a list, or -1.
-func (s Step) find(items []any) int {
+func (s Element) find(items []any) int {
 	switch {
 	case s.Key != "":
 		return slices.IndexFunc(items, func(item any) bool { return keyOf(item, s.Key) == s.Name })

@@ -21,7 +21,7 @@ import (
 )
 
 // check returns the first thing that would keep the planned steps from running.
-func (d *Prepared) check(s *session.Session, airGap *airgap.Check) error {
+func (d *Prepared) check(s *session.Session) error {
 	// The commands of a removal are checked now too, as it would find out too late.
 	onRemove, err := reconcile.RemovalActions(d.source)
 	if err != nil {
@@ -37,7 +37,7 @@ func (d *Prepared) check(s *session.Session, airGap *airgap.Check) error {
 	if err := omitted.CheckSecrets(givenSecrets(d.basis), d.source.Secrets); err != nil {
 		return err
 	}
-	if err := airGap.Run(d.basis); err != nil {
+	if err := airgap.Check(s, d.basis, d.source, d.opts.Policy); err != nil {
 		return err
 	}
 	return checkNamespaces(s, d.source)

@@ -3,16 +3,18 @@
 package deploy
 
 import (
+	"sync"
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/airgap"
 	"github.com/decklog/decklog/daemon/internal/badinput"
-	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/omitted"
 	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/savedplan"
 	"github.com/decklog/decklog/daemon/internal/session"
+	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -40,7 +42,6 @@ type Prepared struct {
 	recorded *spec.Package
 	// basis is the state that the plan builds on.
 	basis *projector.Package
-	setup session.Setup
 	work  session.Work
 }
 
@@ -66,18 +67,21 @@ func prepareOn(s *session.Session, p *projector.Package, pkg *spec.Package, opts
 	if err != nil {
 		return nil, err
 	}
-	airGap := airgap.NewCheck(s, d.source, opts.Policy)
-	d.setup = session.Setup{Source: d.source, Style: styleOf(p, pkg, mode), Rendered: &helm.Rendered{}, Checked: airGap.Rendered, Notes: opts.Notes}
+	setup := step.Deploy{Source: d.source, AirGap: mode.AirGap, Notes: opts.Notes}
+	setup.PushedBefore = sync.OnceValues(func() ([]events.Branch, error) {
+		good, err := s.Caller.Home.Generations(s.Ctx, s.Key, p.Good...)
+		return airgap.OwnBranches(p, good), err
+	})
 	if opts.Plan != nil {
-		d.setup.Approve = opts.Plan.CheckRender
+		setup.Approve = opts.Plan.CheckRender
 	}
-	d.work.Steps = s.NewSteps(d.setup)
+	d.work.Steps = s.NewSteps(setup, p.Definition, pkg.Definition)
 	d.work.Steps.LearnPackage(d.source)
 
 	if err := d.plan(); err != nil {
 		return nil, badinput.Mark(err)
 	}
-	return d, badinput.Mark(d.check(s, airGap))
+	return d, badinput.Mark(d.check(s))
 }
 
 // adapt fits the deploy's copy of a package to its site.
@@ -89,19 +93,6 @@ func adapt(s *session.Session, p *projector.Package, source *spec.Package, conne
 		return airgap.Mode{}, badinput.Errorf("%s needs a cluster", source.Name)
 	}
 	return airgap.Mode{}, nil
-}
-
-func styleOf(p *projector.Package, pkg *spec.Package, mode airgap.Mode) helm.Style {
-	style := helm.Style{
-		TakeOwnership: pkg.TakeOwnership, ResetValues: pkg.ResetValues,
-		Sensitive:   pkg.Definition.HasSensitiveVariables() || p.Definition.HasSensitiveVariables(),
-		IgnoreAgent: mode.IgnoreAgent, NeedsAgent: mode.NeedsAgent, PullSecrets: mode.PullSecrets,
-	}
-	if pkg.Definition.MadeByInstall() {
-		style.Plain = &pkg.Components[0].Charts[0].Options
-		style.TakeOwnership = style.TakeOwnership || style.Plain.TakeOwnership
-	}
-	return style
 }
 
 // plan works out the steps, and the definition to record.
@@ -136,7 +127,7 @@ func (d *Prepared) pruneOptions() session.Options {
 }
 
 // survey returns the heads of the releases on record and of those to apply. It warns of history that Helm would trim.
-func (d *Prepared) survey(s *session.Session) (map[events.Release]helm.Head, error) {
+func (d *Prepared) survey(s *session.Session) (map[events.Release]history.Head, error) {
 	releases := d.basis.Releases()
 	for _, chart := range d.source.Selected() {
 		releases = append(releases, chart.Release)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/daemon/spec"
@@ -27,62 +28,67 @@ type Change struct {
 	Push *diff.Push
 }
 
-// Preview says what the deploy would do to each release, or how a chart would fail.
-func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) (_ []Change, err error) {
-	whole := d.stepPlan()
-	whole.DryRun = dryRun
-	if whole.Heads, err = d.survey(s); err != nil {
+// Preview says what the deploy would do to each release, or how a chart would fail. It warns of all else that a diff would.
+func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]Change, error) {
+	if _, err := d.survey(s); err != nil {
 		return nil, err
 	}
-	diffs := map[events.Release]step.Change{}
+	deploy, prune, err := d.preview(s, step.PreviewOptions{PathsOnly: true, DryRun: &dryRun})
+	if err != nil {
+		return nil, err
+	}
+	releases := map[events.Release]*helm.Preview{}
 	var pushes, leftBehind []Change
-	for _, planned := range whole.Steps {
-		change, err := d.work.Steps.New(planned).Diff(s.Ctx, whole)
-		if err != nil {
-			return nil, err
+	for _, preview := range slices.Concat(deploy, prune) {
+		for _, push := range preview.Pushes {
+			pushes = append(pushes, Change{Action: "push", Component: preview.Step.Component, Push: &push})
 		}
-		if planned.Kind != events.StepDeleteData {
-			diffs[planned.Release] = change
-		} else if len(change.Data.Deleted) > 0 {
-			leftBehind = append(leftBehind, Change{Action: change.Action, Release: planned.Release, Why: change.Why, DeletedData: change.Data.Deleted})
+		release := preview.Release
+		if release == nil {
+			continue
 		}
-		for _, push := range change.Pushes {
-			pushes = append(pushes, Change{Action: "push", Component: planned.Component, Push: &push})
+		for _, caution := range release.Cautions {
+			s.Warn(caution)
 		}
-	}
-	dropped := droppedChanges(d.basis, d.source, d.opts.Prune)
-	for i, change := range dropped {
-		if d.opts.Prune && change.Release != (events.Release{}) {
-			uninstall := events.Step{StepRef: events.StepRef{Kind: events.StepUninstall, Release: change.Release}}
-			data, err := d.work.Steps.DataOfUninstall(s.Ctx, d.basis, d.opts.Policy, uninstall)
-			if err != nil {
-				return nil, err
-			}
-			dropped[i].Kept, dropped[i].DeletedData = data.Kept, data.Deleted
+		switch {
+		case release.Failure != nil:
+			return nil, release.Failure
+		case preview.Step.Kind != events.StepDeleteData:
+			releases[preview.Step.Release] = release
+		case len(release.Data.Deleted) > 0:
+			leftBehind = append(leftBehind, Change{
+				Action: "prune", Release: preview.Step.Release, Why: "it was uninstalled, and left stored data", DeletedData: release.Data.Deleted,
+			})
 		}
 	}
-	return slices.Concat(pushes, declaredChanges(d.source, diffs), leftBehind, dropped), nil
+	all := slices.Concat(declared(d.source, releases), leftBehind, droppedFrom(d.basis, d.source, d.opts.Prune))
+	for i := range all {
+		if release := releases[all[i].Release]; release != nil {
+			all[i].Manifest, all[i].Kept, all[i].DeletedData = release.Manifest, release.Data.Kept, release.Data.Deleted
+		}
+	}
+	return append(pushes, all...), nil
 }
 
-// declaredChanges lists a package's charts in the definition's order, given what their steps would do.
-func declaredChanges(pkg *spec.Package, diffs map[events.Release]step.Change) (changes []Change) {
+// declared lists a package's charts in the definition's order, given the previews of those that are selected.
+func declared(pkg *spec.Package, releases map[events.Release]*helm.Preview) (changes []Change) {
 	for _, component := range pkg.Components {
 		for _, chart := range component.Charts {
-			change := step.Change{Action: "leave", Why: "its component is not selected"}
+			c := Change{Action: "leave", Component: component.Name, Chart: chart.Name, Release: chart.Release, Why: "its component is not selected"}
 			if component.Selected {
-				change = diffs[chart.Release]
+				c.Action, c.Why = string(releases[chart.Release].Diff.Action), ""
 			}
-			changes = append(changes, Change{
-				Action: change.Action, Component: component.Name, Chart: chart.Name, Release: chart.Release, Why: change.Why,
-				Manifest: change.Manifest, Kept: change.Data.Kept, DeletedData: change.Data.Deleted,
-			})
+			if component.Selected && c.Action == "leave" {
+				c.Why = "it is unchanged, as the cluster stands now"
+			}
+			changes = append(changes, c)
 		}
 	}
 	return changes
 }
 
-// droppedChanges lists what is on record, and no longer in the package.
-func droppedChanges(p *projector.Package, pkg *spec.Package, prune bool) (changes []Change) {
+// droppedFrom lists what is on record, and no longer in the package.
+func droppedFrom(p *projector.Package, pkg *spec.Package, prune bool) (changes []Change) {
 	releases, components := map[events.Release]bool{}, map[string]bool{}
 	for _, component := range pkg.Components {
 		components[component.Name] = true

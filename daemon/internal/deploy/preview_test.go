@@ -18,6 +18,6 @@ func TestPreviewListsWhatThePackageHasDropped(t *testing.T) {
 	pkg := &spec.Package{Components: []spec.Component{{Name: "new", Charts: []spec.Chart{{Release: kept}}}}}
 	const why = "dropped from the package"
 	assert.Equal(t, []Change{{Action: "prune", Component: "old", Release: dropped, Why: why}, {Action: "prune", Component: "commands", Why: why}},
-		droppedChanges(p, pkg, true))
-	assert.Equal(t, "leave", droppedChanges(p, pkg, false)[0].Action)
+		droppedFrom(p, pkg, true))
+	assert.Equal(t, "leave", droppedFrom(p, pkg, false)[0].Action)
 }

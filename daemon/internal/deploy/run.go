@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"sync"
 
 	"github.com/decklog/decklog/daemon/internal/airgap"
 	"github.com/decklog/decklog/daemon/internal/badinput"
-	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/removal"
 	"github.com/decklog/decklog/daemon/internal/session"
@@ -40,7 +39,7 @@ func (d *Prepared) Run(s *session.Session) (results []session.Result, err error)
 		if !d.opts.Prune || deployed.Operation.End.Outcome != events.Succeeded {
 			return nil
 		}
-		return keep(removal.Prune(owned, d.pruneOptions(), s.Caller.Home.Unsealed(deployed.Package), d.setup.Rendered))
+		return keep(removal.Prune(owned, d.pruneOptions(), s.Caller.Home.Unsealed(deployed.Package)))
 	})
 	return results, err
 }
@@ -89,8 +88,7 @@ func (d *Prepared) apply(s *session.Owned) (session.Result, error) {
 
 func (d *Prepared) checkAsOwner(s *session.Session) (err error) {
 	if d.opts.Plan != nil {
-		// A diff supposes that the earlier charts' CRDs exist, which leaves its Helm client unfit to deploy.
-		now, err := d.compare(s, s.NewSteps(d.setup), step.Detail{Masker: compare.Masker{Redactor: s.Redactor, PathsOnly: true}})
+		now, err := d.compare(s, step.PreviewOptions{PathsOnly: true})
 		if err != nil {
 			return badinput.Mark(err)
 		}
@@ -136,10 +134,6 @@ func (d *Prepared) findEarlierWork(s *session.Session) (err error) {
 	p := d.basis
 	if built := d.source.Built; built != nil {
 		d.work.Push = built.Push
-		d.work.Steps.PushedBefore = sync.OnceValues(func() ([]events.Branch, error) {
-			good, err := s.Caller.Home.Generations(s.Ctx, s.Key, p.Good...)
-			return airgap.OwnBranches(p, good), err
-		})
 	}
 	if p.Live() {
 		servers := airgap.Servers{Steps: d.work.Steps, Push: d.work.Push}
@@ -151,7 +145,7 @@ func (d *Prepared) findEarlierWork(s *session.Session) (err error) {
 }
 
 // generationZero returns the event that records the releases which a first deploy takes over, if there are any.
-func generationZero(ctx context.Context, client *helm.Client, pkg *spec.Package, heads map[events.Release]helm.Head) ([]events.Payload, error) {
+func generationZero(ctx context.Context, client *helm.Client, pkg *spec.Package, heads map[events.Release]history.Head) ([]events.Payload, error) {
 	found := map[events.Release]reconcile.Found{}
 	for release := range heads {
 		content, deployed, err := client.DeployedByOthers(ctx, release)

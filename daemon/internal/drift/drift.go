@@ -7,10 +7,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/report"
 	"github.com/decklog/decklog/daemon/internal/parallel"
-	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -20,14 +20,14 @@ const releasesAtOnce = 4
 
 // Helm is the part of a [helm.Client] that reads releases and their objects.
 type Helm interface {
-	Survey(context.Context, []events.Release) (map[events.Release]helm.Head, error)
+	Survey(context.Context, []events.Release) (map[events.Release]history.Head, error)
 	Baseline(context.Context, events.Chart) (*helm.Baseline, error)
-	Drift(context.Context, *helm.Baseline, helm.DriftOptions) ([]helm.ObjectDrift, error)
+	Drift(context.Context, *helm.Baseline, helm.DriftOptions) ([]report.Drift, error)
 }
 
 // Find compares all of a package's releases and objects. The redactor, which must be the client's, masks the values.
-func Find(ctx context.Context, client Helm, redactor *redact.Redactor, p *projector.Package) (Findings, error) {
-	deployed, err := Read(ctx, client, redactor, p, p.Releases())
+func Find(ctx context.Context, client Helm, p *projector.Package) (Findings, error) {
+	deployed, err := Read(ctx, client, p, p.Releases())
 	if err != nil {
 		return nil, err
 	}
@@ -80,12 +80,12 @@ type Deployed struct {
 
 // Read reads Helm's records of some of a package's releases. The redactor learns the secrets of all of them before
 // any is compared, since one release may repeat another's secret.
-func Read(ctx context.Context, client Helm, redactor *redact.Redactor, p *projector.Package, releases []events.Release) (*Deployed, error) {
+func Read(ctx context.Context, client Helm, p *projector.Package, releases []events.Release) (*Deployed, error) {
 	baselines, err := readBaselines(ctx, client, p, releases)
 	if err != nil {
 		return nil, err
 	}
-	options := helm.DriftOptions{FieldManager: helm.FieldManager(p.Definition.MadeByInstall()), Masker: compare.Masker{Redactor: redactor}}
+	options := helm.DriftOptions{Definition: p.Definition}
 	return &Deployed{Baselines: baselines, options: options}, nil
 }
 
@@ -104,7 +104,7 @@ func readBaselines(ctx context.Context, client Helm, p *projector.Package, relea
 func (d *Deployed) CompareForRecord(ctx context.Context, client Helm, selected func(events.Object) bool) (Findings, error) {
 	options := d.options
 	options.Only = selected
-	options.Masker.PathsOnly = true
+	options.PathsOnly = true
 	return d.compare(ctx, client, options, func(b *helm.Baseline) bool { return b.Drift == nil })
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/report"
 	"github.com/decklog/decklog/events"
 )
 
@@ -13,7 +14,7 @@ type Findings []finding
 
 type finding struct {
 	baseline *helm.Baseline
-	objects  []helm.ObjectDrift
+	objects  []report.Drift
 }
 
 // Report returns the drift as it is shown, and the reason for each release whose objects could not be compared.

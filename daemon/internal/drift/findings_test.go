@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/report"
 	"github.com/decklog/decklog/events"
 )
 
@@ -26,7 +27,7 @@ func TestWhatIsShownRecordedAndRepaired(t *testing.T) {
 	type drifts = []events.Drift
 	for name, c := range map[string]struct {
 		baseline helm.Baseline
-		objects  []helm.ObjectDrift
+		objects  []report.Drift
 		// shown has, for each line of the report, why it cannot be repaired.
 		shown, skipped                  []string
 		recorded, repaired, objectsOnly drifts
@@ -34,15 +35,15 @@ func TestWhatIsShownRecordedAndRepaired(t *testing.T) {
 	}{
 		"no drift": {coversObjects: true},
 		"an edited object": {
-			objects: []helm.ObjectDrift{{Drift: edited}},
+			objects: []report.Drift{{Drift: edited}},
 			shown:   []string{""}, recorded: drifts{edited}, repaired: drifts{edited}, objectsOnly: drifts{edited}, coversObjects: true,
 		},
 		"an object that another release owns": {
-			objects: []helm.ObjectDrift{{Drift: edited, Unrepairable: "it now belongs to release shop/db"}},
+			objects: []report.Drift{{Drift: edited, Unrepairable: "it now belongs to release shop/db"}},
 			shown:   []string{"it now belongs to release shop/db"}, recorded: drifts{edited}, coversObjects: true,
 		},
 		"another tool's upgrade is one drift": {
-			baseline: helm.Baseline{Drift: &upgraded, Restorable: true}, objects: []helm.ObjectDrift{{Drift: edited}},
+			baseline: helm.Baseline{Drift: &upgraded, Restorable: true}, objects: []report.Drift{{Drift: edited}},
 			shown: []string{"", ""}, recorded: drifts{upgraded}, repaired: drifts{upgraded},
 		},
 		"an upgrade under way": {
@@ -81,21 +82,21 @@ func TestWhatIsShownRecordedAndRepaired(t *testing.T) {
 // comparer is a client that only compares.
 type comparer struct {
 	Helm
-	compare func(helm.DriftOptions) []helm.ObjectDrift
+	compare func(helm.DriftOptions) []report.Drift
 }
 
-func (c comparer) Drift(_ context.Context, _ *helm.Baseline, options helm.DriftOptions) ([]helm.ObjectDrift, error) {
+func (c comparer) Drift(_ context.Context, _ *helm.Baseline, options helm.DriftOptions) ([]report.Drift, error) {
 	return c.compare(options), nil
 }
 
 func TestAComparisonForTheRecordTakesNoValuesAndNoObjectOfAChangedRelease(t *testing.T) {
 	deployed := &Deployed{Baselines: []*helm.Baseline{{Release: web}, {Drift: &upgraded}}}
 	compared := 0
-	found, err := deployed.CompareForRecord(t.Context(), comparer{compare: func(options helm.DriftOptions) []helm.ObjectDrift {
+	found, err := deployed.CompareForRecord(t.Context(), comparer{compare: func(options helm.DriftOptions) []report.Drift {
 		compared++
-		assert.True(t, options.Masker.PathsOnly)
+		assert.True(t, options.PathsOnly)
 		assert.NotNil(t, options.Only)
-		return []helm.ObjectDrift{{Drift: edited}}
+		return []report.Drift{{Drift: edited}}
 	}}, everything)
 	require.NoError(t, err)
 	assert.Equal(t, 1, compared)
@@ -104,6 +105,6 @@ func TestAComparisonForTheRecordTakesNoValuesAndNoObjectOfAChangedRelease(t *tes
 
 func TestAPanicFailsOnlyTheComparison(t *testing.T) {
 	deployed := &Deployed{Baselines: []*helm.Baseline{{Release: web}, {}}}
-	_, err := deployed.CompareForRecord(t.Context(), comparer{compare: func(helm.DriftOptions) []helm.ObjectDrift { panic("broken") }}, everything)
+	_, err := deployed.CompareForRecord(t.Context(), comparer{compare: func(helm.DriftOptions) []report.Drift { panic("broken") }}, everything)
 	assert.ErrorContains(t, err, "panic: broken")
 }

@@ -7,162 +7,91 @@ import (
 	"fmt"
 	"slices"
 
-	"helm.sh/helm/v3/pkg/release"
-	helmtime "helm.sh/helm/v3/pkg/time"
-
-	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/daemon/internal/helm/change"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
+	"github.com/decklog/decklog/daemon/internal/helm/render"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
 
-// Apply installs or upgrades a release. As with every step, an error means that
-// the outcome could not be established, so the step must be resolved later.
-func (c *Client) Apply(ctx context.Context, t Try, source spec.Chart) (events.StepFinished, error) {
-	return c.makeRevision(ctx, t, func(r *revision) error {
-		if err := r.renderWithCRDs(source); err != nil {
-			return err
+// Apply installs or upgrades a release from a chart that is bound to its scope. As with every
+// step, an error means that the outcome could not be established, so the step must be resolved later.
+func (c *Client) Apply(ctx context.Context, t Try, source Source) (events.StepFinished, error) {
+	return c.revise(ctx, t, source, func(ctx context.Context, r *run) (*render.Rendered, change.CRDs, error) {
+		req := c.request(ctx, source, r.history)
+		req.Sensitive = t.Task.Sensitive
+		rendered, crds, err := r.renderWithCRDs(ctx, req)
+		if err != nil {
+			return nil, crds, err
 		}
-		if !c.Rendered.has(source.Release) { // else [Client.Check] has looked
-			if err := r.checkOmitted(source); err != nil {
-				return err
+		r.warnAll(rendered.Warnings)
+		if !c.charts.Has(source.Chart.Release) { // else [Client.Check] has looked
+			if err := c.renderer.CheckOmitted(ctx, req, rendered.Revision); err != nil {
+				return nil, crds, err
 			}
 		}
-		r.sensitive = r.locateSensitive()
-		if r.Approve != nil {
-			if err := r.Approve(t.Step.Release, objectsOf(documents(r.next))); err != nil {
-				return fmt.Errorf("%w, now that the steps before it have run; save a new plan for the rest", err)
+		if source.Approve != nil {
+			if err := source.Approve(source.Chart.Release, object.Bodies(rendered.Revision.WithHooks().Documents())); err != nil {
+				return nil, crds, fmt.Errorf("%w, now that the steps before it have run; save a new plan for the rest", err)
 			}
 		}
-		return r.make(ctx)
+		return rendered, crds, nil
 	})
 }
 
-// renderWithCRDs renders a chart, and installs what is missing of its crds folders.
-func (r *revision) renderWithCRDs(source spec.Chart) error {
-	if err := r.refreshCapabilities(r.ctx); err != nil {
-		return err
+// renderWithCRDs renders a chart, unless its check's render still holds, and installs what is missing of its crds folders.
+func (r *run) renderWithCRDs(ctx context.Context, req render.Request) (_ *render.Rendered, crds change.CRDs, _ error) {
+	renderer, name := r.client.renderer, r.history.Name
+	if err := renderer.Refresh(ctx); err != nil {
+		return nil, crds, err
 	}
 	// Only a render tells which subcharts are enabled, and it may fail for want of their CRDs.
-	renderErr := r.render(source)
-	installed, err := r.installCRDs()
-	if err != nil || !installed {
-		return cmp.Or(err, renderErr)
+	rendered, renderErr := renderer.Render(ctx, req, r.client.checked.get(name))
+	r.client.checked.Delete(name)
+	var shipped manifest.Manifest
+	switch failure, loaded := errors.AsType[*render.Error](renderErr); {
+	case req.Chart.Options.SkipCRDs:
+	case loaded:
+		shipped = failure.ShippedCRDs()
+	case rendered != nil:
+		shipped = rendered.Revision.ShippedCRDs()
 	}
-	r.changed = true
-	if err := r.refreshCapabilities(r.ctx); err != nil {
+	method := r.history.NextMethod(req.Chart.ServerSide)
+	r.objects.AwaitKinds(ctx, shipped.Kinds())
+	crds, err := change.PlanCRDs(ctx, r.objects, r.history, shipped, method)
+	r.warnAll(crds.Warnings)
+	if err != nil || len(crds.Writes) == 0 {
+		return rendered, crds, cmp.Or(err, renderErr)
+	}
+
+	r.serverSide = method == history.ServerSide
+	if err := r.installCRDs(ctx, change.Targets(crds.Writes)); err != nil {
+		return nil, crds, err
+	}
+	if err := renderer.Refresh(ctx); err != nil {
+		return nil, crds, err
+	}
+	rendered, err = renderer.Render(ctx, req, rendered)
+	return rendered, crds, err
+}
+
+func (r *run) installCRDs(ctx context.Context, targets []*object.Target) error {
+	if err := r.announce(object.Names(targets)); err != nil {
 		return err
 	}
-	return r.render(source)
-}
-
-// Rollback returns a release to the revision that the step names.
-func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, error) {
-	if t.Found.Latest == t.Step.To && t.Found.Deployed == t.Step.To {
-		h, err := c.historyFor(ctx, t)
-		if err == nil && h.holds(t.Step.To) {
-			f := t.skipped(fmt.Sprintf("already at revision %d", t.Step.To.Number))
-			f.Connect = c.connectStrings(h.numbered(t.Step.To.Number).Manifest)
-			return f, nil
+	if err := r.try.Proceed(); err != nil {
+		return err
+	}
+	if err := r.writeAll(ctx, object.Batch{Targets: targets}); err != nil {
+		return fmt.Errorf("%w; --skip-crds leaves out the crds folder", err)
+	}
+	tell := func(verb string, created bool) {
+		if some := slices.DeleteFunc(slices.Clone(targets), func(t *object.Target) bool { return t.Created != created }); len(some) > 0 {
+			r.Notice(fmt.Sprintf("release %s: %s %s from the chart's crds folder", r.history.Name, verb, object.Enumerate(object.Names(some))))
 		}
 	}
-	return c.makeRevision(ctx, t, func(r *revision) error {
-		if err := r.repeatTarget(); err != nil {
-			return err
-		}
-		return r.make(ctx)
-	})
-}
-
-// repeatTarget is to a rollback what a render is to an upgrade: the new revision repeats the one that the step names.
-func (r *revision) repeatTarget() error {
-	if !r.history.holds(r.Step.To) {
-		return fmt.Errorf("revision %d of release %s no longer exists", r.Step.To.Number, r.Step.Release)
-	}
-	r.next = r.history.rollbackTo(r.Step.To.Number)
-	r.chart, r.description, r.method = r.next.Chart, r.next.Info.Description, r.history.method(r.Step.To.Number)
-	r.sensitive, r.inherited = r.history.extras[r.Step.To.Number].Sensitive, r.inheritedBy(r.history.numbered(r.Step.To.Number))
-	r.inputs = r.history.extras[r.Step.To.Number].Inputs
-	return nil
-}
-
-// rollbackTo returns the revision that would repeat an earlier one.
-func (h *history) rollbackTo(version int) *release.Release {
-	latest, next := h.latest(), *h.numbered(version)
-	next.Version = latest.Version + 1
-	next.Info = &release.Info{
-		FirstDeployed: latest.Info.FirstDeployed, LastDeployed: helmtime.Now(), Notes: next.Info.Notes,
-		Status: release.StatusPendingRollback, Description: fmt.Sprintf("Rollback to %d", version),
-	}
-	next.Hooks = slices.Clone(next.Hooks)
-	for i, hook := range next.Hooks {
-		next.Hooks[i] = new(*hook)
-	}
-	return &next
-}
-
-// makeRevision calls run to make a new revision, and gives that its final status.
-func (c *Client) makeRevision(ctx context.Context, t Try, run func(*revision) error) (events.StepFinished, error) {
-	h, err := c.settledHistory(ctx, t)
-	if err != nil {
-		return events.StepFinished{}, err
-	}
-	if err := c.available(t.Step.Release, h); err != nil {
-		return c.failed(t, err), nil
-	}
-	limited, cancel := t.limit(ctx)
-	defer cancel()
-	r := c.newRevision(limited, t, h)
-
-	result := tryResult{err: run(r), description: r.description}
-	if errors.Is(result.err, errUnchanged) {
-		r.showNotes(h.latest())
-		r.reportKeptData(slices.Concat(r.surplus, r.leftovers.keptData())...)
-		return r.unchangedOutcome(), r.recordKeptData(r.stillKept(r.leftovers))
-	}
-	if cause := context.Cause(limited); result.err != nil && cause != nil && !errors.Is(result.err, cause) {
-		result.err = cause
-	}
-	var f events.StepFinished
-	if result.err == nil {
-		f, err = c.outcomeOf(ctx, t, h, result)
-	}
-	// A write that failed may have landed, and another writer may be the cause.
-	if result.err != nil || err != nil {
-		h, err = c.history(ctx, t.Step.Release)
-		if err == nil {
-			f, err = c.outcomeOf(ctx, t, h, result)
-		}
-	}
-	switch {
-	case err != nil:
-	case f.Outcome == events.Succeeded:
-		err = r.afterSuccess(h, &f)
-		r.showNotes(r.next)
-	case f.Revision.Exists():
-		r.cleanUp(ctx)
-	}
-	f.Kept = r.kept
-	return f, err
-}
-
-// afterSuccess takes what has gone off the record, puts kept data on it, and trims Helm's history.
-// Old records stay while they list an object that may still exist and that the package secret
-// does not have yet, since another machine would have nothing else to go by.
-func (r *revision) afterSuccess(h *history, f *events.StepFinished) error {
-	l, err := r.findLeftovers()
-	f.Gone = l.gone
-	if err != nil {
-		return nil //nolint:nilerr // the old records stay, and the next deploy looks again
-	}
-	newlyKept := slices.ContainsFunc(l.holding, func(f finding) bool { return !slices.Contains(r.KeptData, f.Object) })
-	if l.unknown == nil && len(l.toDelete)+len(l.moving) == 0 && !newlyKept {
-		r.trim(h)
-	}
-	return r.recordKeptData(r.stillKept(l))
-}
-
-// showNotes passes on a chart's NOTES.txt, with its secrets masked.
-func (r *revision) showNotes(rel *release.Release) {
-	if r.Notes != nil && rel.Info.Notes != "" && r.Step.Kind == events.StepApply {
-		r.Notes(r.Step.Release, r.Redactor.Secrets(rel.Info.Notes))
-	}
+	tell("installed", true)
+	tell("updated", false)
+	return r.awaitReady(ctx, r.objects.AwaitServed(ctx, targets))
 }

@@ -3,19 +3,42 @@ package helm
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"slices"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
-	"k8s.io/client-go/dynamic"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/render"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
+
+// Source is a chart as a deploy has it.
+type Source struct {
+	Chart spec.Chart
+	// Scope gives the chart its variables and values, as far as they are known.
+	Scope   *scope.Scope
+	AirGap  AirGap
+	Pending Pending
+	// Notes, if set, is given the notes of a chart that is applied, unchanged or tried in a dry run.
+	Notes func(events.Release, string)
+	// Approve, if set, is shown the objects and hooks of a chart that is about to be applied. Its error fails the try.
+	Approve func(events.Release, []*unstructured.Unstructured) error
+}
+
+// AirGap is how charts fit a cluster that `zarf init` has set up.
+type AirGap struct {
+	// IgnoreAgent keeps Zarf's agent from rewriting images.
+	IgnoreAgent bool
+	// NeedsAgent is set if the package's pods can get their images only by Zarf's agent.
+	NeedsAgent bool
+	// PullSecrets are put into each namespace of a chart, outside its release.
+	PullSecrets []corev1.Secret
+}
 
 // Pending says what will have happened by a chart's turn that has not yet.
 type Pending struct {
@@ -23,52 +46,65 @@ type Pending struct {
 	Steps, Commands, Outputs bool
 }
 
-// Check renders a chart against the cluster, changes nothing, and returns what
-// would keep it from being applied. A chart that may need what earlier steps
-// will make only has to parse.
-func (c *Client) Check(ctx context.Context, source spec.Chart, in *scope.Scope, pending Pending) error {
-	r, err := c.renderAhead(ctx, Try{Scope: in, Warn: func(string) {}}, source, pending)
-	if r != nil {
-		err = r.checkOmitted(source)
-	}
+// Check renders a chart against the cluster, changes nothing, and returns what would keep it from being applied. A chart
+// that may need what earlier steps will make only has to parse. The preview or the apply that follows reuses the render.
+func (c *Client) Check(ctx context.Context, source Source) error {
+	name := source.Chart.Release
+	h, err := c.records.Read(ctx, name)
 	if err != nil {
-		return errors.New(c.Redactor.Message(err.Error()))
+		return c.masked(err)
 	}
-	if r != nil {
-		c.Rendered.add(source.Release, c.listedBy(r.next))
-		if c.Checked != nil {
-			manifest, _ := parse(r.next.Manifest) // the render has parsed it
-			c.Checked(objectsOf(manifest))
-		}
+	req := c.request(ctx, source, h)
+	rendered, err := c.renderAhead(ctx, &req, source.Pending, c.checked.get(name))
+	if rendered == nil {
+		c.checked.Delete(name)
+		c.charts.Add(name, nil)
+		return c.masked(err)
+	}
+	if err := c.renderer.CheckOmitted(ctx, req, rendered.Revision); err != nil {
+		return c.masked(err)
+	}
+	c.checked.Store(name, rendered)
+	c.charts.Add(name, rendered.Revision.Listed(c.reader()))
+	return nil
+}
+
+// CheckedImages lists the images that a release's chart rendered when it was checked, less those of its hooks.
+func (c *Client) CheckedImages(name events.Release) []string {
+	if rendered := c.checked.get(name); rendered != nil {
+		return compare.Images(object.Bodies(rendered.Revision.Objects().Documents())...)
 	}
 	return nil
 }
 
-// renderAhead renders a chart before its turn. It returns nil for one that fails in a way which the pending steps may cure.
-func (c *Client) renderAhead(ctx context.Context, t Try, source spec.Chart, pending Pending) (*revision, error) {
-	h, err := c.history(ctx, source.Release)
-	if err != nil {
-		return nil, err
+func (c *Client) request(ctx context.Context, source Source, h *history.History) render.Request {
+	isReady := func() bool {
+		ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+		defer cancel()
+		unhealthy, err := c.unhealthy(ctx, h.Latest(), func(object.Document) bool { return false })
+		return err != nil || len(unhealthy) == 0 // in doubt, its values stay
 	}
-	t.Step.StepRef = events.StepRef{Kind: events.StepApply, Release: source.Release}
-	r := c.newRevision(ctx, t, h)
-	source, err = source.Bound(t.Scope)
-	if err != nil {
-		return nil, pending.excuse(err, pending.Outputs)
-	}
-	switch err := r.render(source); {
-	case err == nil:
-		return r, nil
-	case r.chart == nil || !parses(r.chart):
-		return nil, err
-	default:
-		clusterChanges := pending.Steps || len(r.chart.CRDObjects()) > 0
-		return nil, pending.excuse(err, pending.Outputs || clusterChanges && r.readsCluster(source))
-	}
+	return render.Request{Chart: source.Chart, Scope: source.Scope, History: h, IsReady: isReady, IgnoreAgent: source.AirGap.IgnoreAgent, Ahead: source.Pending.Steps}
 }
 
-// excuse returns nil for an error that the pending steps may cure: any if the chart depends on them, and otherwise a missing file.
-func (p Pending) excuse(err error, dependent bool) error {
+// renderAhead binds a request's chart and renders it before its turn. It returns nil and no error for
+// a chart that fails in a way which the pending steps may cure. earlier is as in [render.Renderer.Render].
+func (c *Client) renderAhead(ctx context.Context, req *render.Request, pending Pending, earlier *render.Rendered) (_ *render.Rendered, err error) {
+	if req.Chart, err = req.Chart.Bound(req.Scope); err != nil {
+		return nil, pending.ignoreCurable(err, pending.Outputs)
+	}
+	rendered, err := c.renderer.Render(ctx, *req, earlier)
+	failure, loaded := errors.AsType[*render.Error](err)
+	if !loaded || failure.IsSyntax() {
+		return rendered, err
+	}
+	clusterChanges := pending.Steps || failure.ShipsCRDs()
+	return nil, pending.ignoreCurable(err, pending.Outputs || clusterChanges && failure.ReadsCluster())
+}
+
+// ignoreCurable returns nil if an earlier step of this deploy may still fix err. That is so for any
+// error of a chart that depends on those steps, and otherwise for a file that one of them may write.
+func (p Pending) ignoreCurable(err error, dependent bool) error {
 	incurable := errors.Is(err, scope.ErrNoBuiltin) || errors.Is(err, scope.ErrUnfilled)
 	if !incurable && (dependent || p.Steps && errors.Is(err, fs.ErrNotExist)) {
 		return nil
@@ -76,57 +112,9 @@ func (p Pending) excuse(err error, dependent bool) error {
 	return err
 }
 
-// parses reports whether all of a chart's templates parse. Helm parses partials without executing them.
-func parses(loaded *chart.Chart) bool {
-	partials := &chart.Chart{Metadata: loaded.Metadata}
-	for i, template := range templatesOf(loaded) {
-		partials.Templates = append(partials.Templates, &chart.File{Name: fmt.Sprintf("templates/_%d", i), Data: template.Data})
+// showNotes passes on a chart's NOTES.txt, with its secrets masked.
+func (c *Client) showNotes(source Source, revision *history.Revision) {
+	if source.Notes != nil && revision.Info.Notes != "" {
+		source.Notes(source.Chart.Release, c.redactor.Secrets(revision.Info.Notes))
 	}
-	_, err := engine.Render(partials, chartutil.Values{})
-	return err == nil
-}
-
-// templatesOf returns the templates of a chart and its subcharts.
-func templatesOf(c *chart.Chart) []*chart.File {
-	all := slices.Clone(c.Templates)
-	for _, sub := range c.Dependencies() {
-		all = append(all, templatesOf(sub)...)
-	}
-	return all
-}
-
-// readsCluster runs the chart's templates, and reports whether they look up an object or ask which APIs are served.
-func (r *revision) readsCluster(source spec.Chart) bool {
-	capabilities, err := r.clusterCapabilities()
-	if err != nil {
-		return false
-	}
-	upgrades := r.installation.upgrades()
-	options := chartutil.ReleaseOptions{Name: source.Release.Name, Namespace: source.Release.Namespace, Revision: 1, IsInstall: !upgrades, IsUpgrade: upgrades}
-	values, err := chartutil.ToRenderValuesWithSchemaValidation(r.chart, source.Values, options, capabilities, source.SkipSchema)
-	if err != nil {
-		return false
-	}
-	probe := &clusterProbe{Capabilities: capabilities}
-	values["Capabilities"] = probe
-	_, _ = engine.RenderWithClientProvider(r.chart, values, probe) // only the probe's answer matters
-	return probe.asked
-}
-
-// clusterProbe stands in for the cluster in a render, and notes whether it was asked anything that can change.
-type clusterProbe struct {
-	*chartutil.Capabilities
-	asked bool
-}
-
-// APIVersions hides the field of that name from templates.
-func (p *clusterProbe) APIVersions() chartutil.VersionSet {
-	p.asked = true
-	return p.Capabilities.APIVersions
-}
-
-// GetClientFor implements [engine.ClientProvider], for the lookup function.
-func (p *clusterProbe) GetClientFor(string, string) (dynamic.NamespaceableResourceInterface, bool, error) {
-	p.asked = true
-	return nil, false, errors.ErrUnsupported
 }

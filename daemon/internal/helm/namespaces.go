@@ -1,55 +1,92 @@
 package helm
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 )
 
-// agentLabel tells Zarf's agent whether to rewrite the images of an object, or of a namespace's.
-const agentLabel = "zarf.dev/agent"
-
-// initialNamespaces are Kubernetes' own, which Zarf never adopts.
-var initialNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease}
-
-func (r *revision) adoptsNamespaces() bool { return r.Style.Plain == nil && r.takesOwnership() }
-
-// ensureNamespace creates one of the revision's namespaces unless it exists, with the labels that Helm or Zarf would give it.
-func (r *revision) ensureNamespace(ctx context.Context, name string) error {
-	namespace := r.namespaces[name]
-	if r.Style.Plain != nil {
-		metav1.SetMetaDataLabel(&namespace.ObjectMeta, "name", name)
-	} else {
-		metav1.SetMetaDataLabel(&namespace.ObjectMeta, managedByLabel, "zarf")
-		if !metav1.HasLabel(namespace.ObjectMeta, agentLabel) {
-			metav1.SetMetaDataLabel(&namespace.ObjectMeta, agentLabel, "mutate")
-		}
-	}
-	err := r.persist(func() error { return r.Clients.EnsureNamespace(ctx, namespace) })
-	if err != nil || !r.adoptsNamespaces() || slices.Contains(initialNamespaces, name) {
+// ensureNamespace creates a namespace unless it exists. If the step adopts it, it gets the labels of a new one and keeps its others.
+func (r *run) ensureNamespace(ctx context.Context, want *corev1.Namespace) error {
+	clients := r.client.clients
+	err := r.objects.Retry(ctx, func() error { return clients.EnsureNamespace(r.lifetime, want) })
+	if err != nil || !r.task.AdoptsNamespace(want.Name) {
 		return err
 	}
-	return r.adoptNamespace(ctx, namespace)
-}
-
-// adoptNamespace gives a namespace that exists the labels of a new one, and keeps its others.
-func (r *revision) adoptNamespace(ctx context.Context, want *corev1.Namespace) error {
-	namespaces := r.Clients.Core.CoreV1().Namespaces()
-	err := r.persist(func() error {
-		live, err := namespaces.Get(ctx, want.Name, metav1.GetOptions{})
+	namespaces := clients.Core.CoreV1().Namespaces()
+	err = r.objects.Retry(ctx, func() error {
+		live, err := namespaces.Get(r.lifetime, want.Name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
 		maps.Copy(live.Labels, want.Labels) // the server labels each with its name
-		_, err = namespaces.Update(ctx, live, metav1.UpdateOptions{FieldManager: r.FieldManager})
+		_, err = namespaces.Update(r.lifetime, live, metav1.UpdateOptions{FieldManager: r.task.FieldManager()})
 		return err
 	})
 	if err != nil {
 		return fmt.Errorf("adopt namespace %s: %w", want.Name, err)
 	}
 	return nil
+}
+
+// supplyPullSecrets gives the pull secrets to each of the revision's namespaces, new or not.
+// As in Zarf they belong to no release, and outlast a removal.
+func (v *revision) supplyPullSecrets(ctx context.Context) error {
+	r := v.run
+	for _, namespace := range v.change.Next.Namespaces {
+		name := namespace.Name
+		if r.client.supplied.get(name) {
+			continue
+		}
+		for _, secret := range v.airGap.PullSecrets {
+			err := r.objects.Retry(ctx, func() error { return r.supply(name, secret) })
+			if apierrors.IsForbidden(err) {
+				r.Warn(fmt.Sprintf("namespace %s may lack its pull secret %s: %s", name, secret.Name, err))
+			} else if err != nil {
+				return fmt.Errorf("write the pull secret %s/%s: %w", name, secret.Name, err)
+			}
+		}
+		if v.airGap.NeedsAgent && name == r.history.Name.Namespace {
+			r.warnIfAgentIgnores(name)
+		}
+		r.client.supplied.Store(name, true)
+	}
+	return nil
+}
+
+func (r *run) supply(namespace string, want corev1.Secret) error {
+	secrets := r.client.clients.Core.CoreV1().Secrets(namespace)
+	switch live, err := secrets.Get(r.lifetime, want.Name, metav1.GetOptions{}); {
+	case apierrors.IsNotFound(err):
+	case err != nil:
+		return err
+	case maps.EqualFunc(live.Data, want.Data, bytes.Equal):
+		return nil
+	case live.Labels[manifest.ManagedByLabel] != "zarf" && !r.task.TakesOwnership():
+		r.Warn(fmt.Sprintf("the Secret %s/%s is not Zarf's, so it stays as it is; pass --take-ownership to make it the pull secret", namespace, want.Name))
+		return nil
+	}
+	if err := r.try.Proceed(); err != nil {
+		return err
+	}
+	applied := applycorev1.Secret(want.Name, namespace).WithLabels(map[string]string{manifest.ManagedByLabel: "zarf"}).WithType(want.Type).WithData(want.Data)
+	_, err := secrets.Apply(r.lifetime, applied, metav1.ApplyOptions{FieldManager: r.task.FieldManager(), Force: true})
+	return err
+}
+
+// warnIfAgentIgnores says why a namespace's pods will not find their images. `zarf init` labels all the namespaces that it finds so.
+func (r *run) warnIfAgentIgnores(namespace string) {
+	live, err := r.client.clients.Core.CoreV1().Namespaces().Get(r.lifetime, namespace, metav1.GetOptions{})
+	if label := live.GetLabels()[manifest.AgentLabel]; err == nil && (label == "ignore" || label == "skip") {
+		r.Warn(fmt.Sprintf("namespace %s has the label %s=%s, so Zarf's agent does not send its pods to the cluster's registry; "+
+			"if they need that, run `kubectl label namespace %[1]s %[2]s=mutate --overwrite`", namespace, manifest.AgentLabel, label))
+	}
 }

@@ -1,184 +1,285 @@
 package helm
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
+	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/helm/change"
+	"github.com/decklog/decklog/daemon/internal/helm/change/data"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
+	"github.com/decklog/decklog/daemon/internal/helm/render"
+	"github.com/decklog/decklog/daemon/internal/helm/report"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/daemon/internal/pins"
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
 
+// previewTimeout bounds the preview of one release.
 const previewTimeout = time.Minute
 
-// Preview is what applying a chart would come to, as the cluster stands.
+// Preview is the change of one step, put into words. Only Basis and Manifest hold secrets.
 type Preview struct {
-	Unchanged bool
-	// Manifest holds its hooks and objects, and is empty if only its turn will tell. It holds secrets.
+	Diff diff.Release
+	// Basis is what the diff rests on.
+	Basis pins.Basis
+	// Manifest holds the hooks and objects, as Helm's dry run prints them. It is empty unless a dry run has asked, and the chart renders before its turn.
 	Manifest string
-	Data     DataReport
+	Data     data.Report
+	// Failure is the error with which the step would fail as the cluster stands, and Cautions are the diff's other warnings.
+	Failure  error
+	Cautions []string
 }
 
-// Preview tries a chart out, changes nothing, and returns the error with which its apply would fail.
-// A fault that the steps before it may cure is only a warning. The charts of a deploy are previewed in their order.
-func (c *Client) Preview(ctx context.Context, t Try, source spec.Chart, pending Pending, how spec.DryRun) (Preview, error) {
+// PreviewOptions shape a preview.
+type PreviewOptions struct {
+	// PathsOnly leaves out the values of fields.
+	PathsOnly bool
+	// DryRun, if set, asks for the manifest and the notes.
+	DryRun *spec.DryRun
+	// Again, if set, is the scope of a second render. The fields in which that differs are unknown.
+	Again *scope.Scope
+}
+
+// Forecast previews the steps of one operation, in their order, and changes nothing. Each step sees the CRDs and namespaces of those before it.
+type Forecast struct {
+	client *Client
+	// foreseen holds the kinds whose CRDs would be made or changed, and apis what those add to the capabilities.
+	foreseen map[schema.GroupKind]bool
+	apis     []string
+	// namespaces holds those that have been looked for.
+	namespaces map[string]bool
+}
+
+// NewForecast starts the preview of an operation.
+func (c *Client) NewForecast() *Forecast {
+	return &Forecast{client: c, foreseen: map[schema.GroupKind]bool{}, namespaces: map[string]bool{}}
+}
+
+// preview is the preview of one step, as far as it has come.
+type preview struct {
+	task    change.Task
+	history *history.History
+	opts    PreviewOptions
+	planner *change.Planner
+	change  *change.Change
+}
+
+// run reads a task's release, and has work preview the task.
+func (f *Forecast) run(ctx context.Context, task change.Task, opts PreviewOptions, work func(context.Context, *preview) (Preview, error)) (Preview, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, previewTimeout, errTimeout)
 	defer cancel()
-	t.noLookups = how.Client
-	r, err := c.renderAhead(ctx, t.unrecorded(), source, pending)
-	var preview Preview
-	if r != nil {
-		preview.Manifest = r.describe(how.HideSecrets)
-		err = r.tryOut(how)
-		preview.Unchanged = errors.Is(err, errUnchanged)
-		if err == nil || preview.Unchanged {
-			preview.Data, err = r.previewData()
-		}
-	}
-	switch {
-	case err == nil:
-		return preview, nil
-	case pending.Commands && r != nil:
-		t.Warn(fmt.Sprintf("release %s would fail, unless a command before it cures this: %v", source.Release, err))
-		return preview, nil
-	}
-	return preview, errors.New(c.Redactor.Message(err.Error()))
-}
-
-// unrecorded returns a try that only looks.
-func (t Try) unrecorded() Try {
-	t.Record, t.SaveOriginals = func(...events.Payload) error { return nil }, func([]Original) error { return nil }
-	t.Waiting = func(string) {}
-	return t
-}
-
-// tryOut goes as far in making the revision as it can without changing anything.
-func (r *revision) tryOut(how spec.DryRun) error {
-	if err := r.available(r.Step.Release, r.history); err != nil {
-		return err
-	}
-	crds, err := r.crdsToWrite()
+	task.Preview = true
+	h, err := f.client.records.Read(ctx, task.Step.Release)
 	if err != nil {
-		return err
+		return Preview{}, f.client.masked(err)
 	}
-	r.changed = len(crds) > 0
-	for _, t := range crds {
-		r.foresee(t)
-	}
-	manifest, _ := parse(r.next.Manifest) // the render has read it
-	// The server cannot judge an object whose CRD it has yet to be given.
-	known := slices.DeleteFunc(slices.Clone(manifest), func(d document) bool { return r.foreseen[d.GroupVersionKind().GroupKind()] })
-	r.changed = r.changed || len(known) < len(manifest)
-	if err := r.prepare(known); err != nil {
-		return err
-	}
-	for _, t := range r.targets {
-		r.foresee(t)
-	}
-	if how.Client {
-		return nil
-	}
+	out, err := work(ctx, &preview{task: f.client.complete(task), history: h, opts: opts})
+	out.Basis.Release, out.Basis.Action = h.Name, out.Diff.Action
+	out.Diff.Release = h.Name
+	return out, f.client.masked(err)
+}
 
-	writer := r.newWriter()
-	writer.dryRun = []string{metav1.DryRunAll}
-	err = firstOf(each(r.targets, func(t *target) error {
-		_, err := writer.write(t)
-		// The other refusals may be for want of a namespace or an account that would be there by then, or of the right to write.
-		if err == nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || mayPass(err) {
-			return nil
+// Apply previews an install or an upgrade.
+func (f *Forecast) Apply(ctx context.Context, task change.Task, source Source, opts PreviewOptions) (Preview, error) {
+	return f.run(ctx, task, opts, func(ctx context.Context, p *preview) (Preview, error) {
+		c := f.client
+		req := c.request(ctx, source, p.history)
+		req.Sensitive, req.ExtraAPIs = task.Sensitive, f.apis
+		req.NoLookups = opts.DryRun != nil && opts.DryRun.Client
+		rendered, err := c.renderAhead(ctx, &req, source.Pending, c.checked.get(p.history.Name))
+		if rendered == nil {
+			return f.unrendered(p), err
 		}
-		return fmt.Errorf("apply %s: %w", t.Object, err)
-	}))
-	before, _ := r.installation.hookEvents(r.next.Info.Status)
-	if err != nil && len(r.dueHooks(r.next, before)) > 0 {
-		r.Warn(fmt.Sprintf("release %s would fail, unless one of its hooks cures this: %v", r.Step.Release, err))
-		return nil
-	}
-	return err
+		out, err := f.revise(ctx, p, req, rendered, source.Pending)
+		if opts.DryRun == nil {
+			return out, err
+		}
+		if p.change != nil {
+			rendered = p.change.Next
+		}
+		out.Manifest = report.Manifest(rendered.Revision, c.redactor, opts.DryRun.HideSecrets)
+		c.showNotes(source, rendered.Revision)
+		if failure := cmp.Or(c.masked(err), out.Failure); failure != nil && source.Pending.Commands {
+			out.Cautions = append(out.Cautions, fmt.Sprintf("release %s would fail, unless a command before it cures this: %v", p.history.Name, failure))
+			out.Diff.Action = cmp.Or(out.Diff.Action, f.unrendered(p).Diff.Action)
+			out.Failure, err = nil, nil
+		}
+		return out, err
+	})
 }
 
-// previewData says what becomes of the stored data that a revision which has been tried out is done with.
-func (r *revision) previewData() (DataReport, error) {
-	// The objects of a kind that is yet to be served were not tried out.
-	r.listCurrent(documents(r.next))
-	l, err := r.findLeftovers()
-	objects := r.surplus
-	for _, f := range slices.Concat(l.holding, l.toDelete) {
-		objects = append(objects, f.judged())
+// unrendered is the preview of a chart that renders only at its turn.
+func (f *Forecast) unrendered(p *preview) (out Preview) {
+	out.Diff = diff.Release{Action: diff.Install, Unknown: "its chart renders only once the steps before it have run"}
+	out.Basis.Revision = p.history.Latest().ID()
+	if deployed := p.history.Deployed(); deployed != nil {
+		out.Diff.Action, out.Diff.Before = diff.Upgrade, f.client.reporter(compare.Masker{}, p.task.Sensitive).Summary(deployed)
 	}
-	return newDataReport(objects...), err
+	return out
 }
 
-// foresee notes the kind of a CRD that the deploy would make or change, and shows it to the renders that follow.
-func (r *revision) foresee(t *target) {
-	if !isCRD(t.Object) || t.Seen != nil && sameDefinition(t.want, t.Seen) {
-		return
-	}
-	if r.foreseen == nil {
-		r.foreseen = map[schema.GroupKind]bool{}
-	}
-	kind := definedKind(t.want)
-	r.foreseen[kind] = true
-	versions, _ := child(t.want.Object, "spec")["versions"].([]any)
-	for _, entry := range versions {
-		if version, _ := entry.(fields); version["served"] == true {
-			api := fmt.Sprintf("%s/%s", kind.Group, version["name"])
-			r.addCapabilities(api, api+"/"+kind.Kind)
+// revise previews a chart that has rendered.
+func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, rendered *render.Rendered, pending Pending) (_ Preview, err error) {
+	c := f.client
+	var crds change.CRDs
+	if !p.task.Options.SkipCRDs {
+		if crds, err = change.PlanCRDs(ctx, c.reader(), p.history, rendered.Revision.ShippedCRDs(), rendered.Revision.Method); err != nil {
+			return Preview{}, err
 		}
 	}
+	if f.foresee(crds.Writes) {
+		req.ExtraAPIs = f.apis
+		if rendered, err = c.renderer.Render(ctx, req, rendered); err != nil {
+			return Preview{}, err
+		}
+	}
+	pinned, err := f.findVarying(ctx, req, rendered.Revision, p.opts.Again, pending)
+	if err != nil {
+		return Preview{}, err
+	}
+	if err := f.plan(ctx, p, rendered, crds); err != nil {
+		return Preview{}, err
+	}
+	unknown := pinned.varies && pending.Outputs
+	if unknown && p.change.IsEmpty() {
+		p.change.Why = change.ContentChanged
+	}
+	if !p.change.IsEmpty() {
+		local := unknown || req.NoLookups
+		if err := p.planner.Try(ctx, p.change, change.TryOptions{Local: local, Foreseen: f.foreseen, Varying: pinned.fields}); err != nil {
+			return Preview{}, err
+		}
+	}
+
+	out := f.describe(p, nil)
+	out.Basis.Values, out.Basis.Known = rendered.Revision.Config, !unknown
+	if unknown {
+		out.Diff.Unknown = "it uses the output of an action, which may change more than the fields that are marked unknown"
+	} else {
+		out.Basis.Rendered = pinned.objects
+	}
+	if p.change.IsEmpty() {
+		return out, nil
+	}
+	namespaces, err := f.newNamespaces(ctx, rendered.Namespaces)
+	out.Diff.Objects = append(namespaces, out.Diff.Objects...)
+	return out, err
 }
 
-// describe returns the revision as Helm's dry run prints it.
-func (r *revision) describe(hideSecrets bool) string {
-	r.learn(documents(r.next))
-	r.showNotes(r.next)
-	var out strings.Builder
-	section := func(manifest string) {
-		for _, text := range split(manifest) {
-			if hideSecrets {
-				text = r.withoutSecrets(text)
+// plan works out the change that makes a revision.
+func (f *Forecast) plan(ctx context.Context, p *preview, rendered *render.Rendered, crds change.CRDs) (err error) {
+	p.planner = change.NewPlanner(f.client.reader(), p.task, p.history, rendered.Revision)
+	if p.change, err = p.planner.Revise(ctx, rendered, crds, f.foreseen); err != nil {
+		return err
+	}
+	c := p.change
+	c.Warnings = slices.Concat(rendered.Warnings, crds.Warnings, c.Warnings)
+	// A rollback ends a stuck revision first, and has checked for any other.
+	if err := f.client.records.Available(p.history); err != nil && p.task.Step.Kind == events.StepApply {
+		c.Hazards = slices.Insert(c.Hazards, 0, change.Hazard{Kind: change.Busy, Text: err.Error(), Err: err})
+	}
+	f.foresee(c.Writes)
+	for _, w := range c.Writes {
+		if w.Seen != nil {
+			manifest.Teach(f.client.redactor, w.Seen)
+		}
+	}
+	return c.Leftovers.Failure
+}
+
+// foresee notes the CRDs that some writes would make or change, and reports whether there are any.
+func (f *Forecast) foresee(writes []*change.Write) (found bool) {
+	for _, w := range writes {
+		if object.IsCRD(w.Object) && (w.Seen == nil || !object.SameDefinition(w.Want, w.Seen)) {
+			f.foreseen[object.DefinedKind(w.Want)] = true
+			f.apis = append(f.apis, object.ServedAPIs(w.Want)...)
+			found = true
+		}
+	}
+	return found
+}
+
+// newNamespaces lists those of some namespaces that the step would be the first to create.
+func (f *Forecast) newNamespaces(ctx context.Context, namespaces []*corev1.Namespace) (added []diff.Object, _ error) {
+	for _, namespace := range namespaces {
+		if f.namespaces[namespace.Name] {
+			continue
+		}
+		f.namespaces[namespace.Name] = true
+		switch live, err := f.client.reader().Find(ctx, events.Object{Kind: "Namespace", Name: namespace.Name}); {
+		case apierrors.IsForbidden(err):
+		case err != nil:
+			return nil, err
+		case live.Seen == nil:
+			added = append(added, diff.Object{Action: diff.Add, Object: live.Object})
+		}
+	}
+	return added, nil
+}
+
+// Rollback previews the return of a release to the revision that the task's step names.
+func (f *Forecast) Rollback(ctx context.Context, task change.Task) (Preview, error) {
+	return f.run(ctx, task, PreviewOptions{}, func(ctx context.Context, p *preview) (Preview, error) {
+		rendered, err := f.client.renderer.Rollback(p.history, task.Step.To, task.Options)
+		if err == nil {
+			err = f.plan(ctx, p, rendered, change.CRDs{})
+		}
+		if err != nil {
+			return Preview{}, err
+		}
+		// A rollback may be the cure for a webhook that hangs, so dry runs that get no answer do not hold it up.
+		briefly, cancel := context.WithTimeout(ctx, lookTimeout)
+		defer cancel()
+		if err := p.planner.Try(briefly, p.change, change.TryOptions{Foreseen: f.foreseen}); err != nil {
+			p.change.Warnings = append(p.change.Warnings, "the server has not tried its objects: "+err.Error())
+			if err := p.planner.Try(ctx, p.change, change.TryOptions{Local: true}); err != nil {
+				return Preview{}, err
 			}
-			fmt.Fprintf(&out, "---\n%s\n", text)
 		}
-	}
-	out.WriteString("HOOKS:\n")
-	for _, hook := range r.next.Hooks {
-		section(sourceComment + hook.Path + "\n" + hook.Manifest)
-	}
-	out.WriteString("MANIFEST:\n")
-	section(r.next.Manifest)
-	return out.String()
+		return f.describe(p, p.history.Numbered(task.Step.To.Number)), nil
+	})
 }
 
-// withoutSecrets leaves a Secret out, and masks in another YAML document what a diff would.
-// A document with such a field is written anew, as YAML has too many ways to spell one.
-func (r *revision) withoutSecrets(text string) string {
-	documents, _ := parse(text)
-	var objects []fields
-	var anyMasked bool
-	for _, d := range documents {
-		if d.GetAPIVersion() == "v1" && d.GetKind() == "Secret" {
-			return sourceComment + d.source + "\n# HIDDEN: The Secret output has been suppressed"
+// Uninstall previews an uninstall, or the deletion of the stored data that one has left.
+func (f *Forecast) Uninstall(ctx context.Context, task change.Task) (Preview, error) {
+	return f.run(ctx, task, PreviewOptions{}, func(ctx context.Context, p *preview) (_ Preview, err error) {
+		if f.client.isInstalledAnew(task, p.history) {
+			return Preview{Diff: diff.Release{Action: diff.Leave, Why: installedAnew}}, nil
 		}
-		object, masked := compare.Masker{Redactor: r.Redactor}.Object(d.Unstructured)
-		objects, anyMasked = append(objects, object), anyMasked || masked
+		if p.change, err = change.NewPlanner(f.client.reader(), p.task, p.history, nil).Removal(f.client.records).Change(ctx); err != nil {
+			return Preview{}, err
+		}
+		return f.describe(p, nil), nil
+	})
+}
+
+// describe words a change. restored is the revision that a rollback returns to.
+func (f *Forecast) describe(p *preview, restored *history.Revision) Preview {
+	c, redactor := p.change, f.client.redactor
+	out := Preview{
+		Diff:  f.client.reporter(compare.Masker{PathsOnly: p.opts.PathsOnly}, p.task.Sensitive).Diff(c, p.history, p.task, restored),
+		Basis: pins.Basis{Revision: p.history.Latest().ID(), Live: c.Overwritten()},
+		Data:  c.Data(),
 	}
-	if !anyMasked {
-		return r.Redactor.Secrets(text) // for its comments
+	others := slices.DeleteFunc(slices.Clone(c.Hazards), func(h change.Hazard) bool { return h.Err != nil || h.Kind == change.DataLoss })
+	out.Cautions = report.Warnings(c, others, p.task, redactor)
+	switch refusal, writing := c.Refusal(), c.WriteFailure(); {
+	case refusal == nil && writing != nil && len(c.Hooks.Before.Hooks) > 0:
+		out.Cautions = append(out.Cautions, redactor.Message(fmt.Sprintf("release %s would fail, unless one of its hooks cures this: %v", p.history.Name, writing)))
+	default:
+		out.Failure = f.client.masked(cmp.Or(refusal, writing))
 	}
-	texts := make([]string, len(objects))
-	for i, object := range objects {
-		written, _ := yaml.Marshal(object) // it was decoded from YAML
-		texts[i] = sourceComment + documents[i].source + "\n" + strings.TrimSuffix(string(written), "\n")
-	}
-	return strings.Join(texts, "\n---\n")
+	return out
 }

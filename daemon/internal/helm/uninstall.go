@@ -2,13 +2,17 @@ package helm
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
 
 	"helm.sh/helm/v3/pkg/release"
-	helmtime "helm.sh/helm/v3/pkg/time"
 
+	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/helm/change"
+	"github.com/decklog/decklog/daemon/internal/helm/change/data"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/hook"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
 
@@ -18,170 +22,171 @@ import (
 // It takes the place of Helm's own action, which knows the newest manifest
 // only, checks no ownership, sticks on a kind that has gone, and cannot be
 // taken up again where it stopped.
-func (c *Client) Uninstall(ctx context.Context, t Try) (events.StepFinished, error) {
-	h, err := c.settledHistory(ctx, t)
+func (c *Client) Uninstall(lifetime context.Context, t Try) (events.StepFinished, error) {
+	r, err := c.beginUnstuck(lifetime, t)
 	if err != nil {
 		return events.StepFinished{}, err
 	}
-	limited, cancel := t.limit(ctx)
+	ctx, cancel := r.limit()
 	defer cancel()
 
-	f := t.outcome(events.Succeeded)
-	r := c.newWork(limited, t, h).newRemoval()
-	kept, failure := r.uninstall(ctx)
-	if failure != nil {
-		f = c.failed(t, failure)
-		f.Manual = manualSteps(failure)
-	}
-	f.Kept = slices.Concat(kept, r.kept)
-	switch latest := h.latest(); {
-	case latest == nil || latest.Info.Status != release.StatusUninstalling || author(latest.Labels, latest.Version) != t.Operation:
+	r.planner = change.NewPlanner(r.objects, r.task, r.history, nil)
+	failure := r.uninstall(ctx)
+	f := r.outcome(failure)
+	f.Manual = manualSteps(failure)
+	switch latest := r.history.Latest(); {
+	case !latest.Is(release.StatusUninstalling) || latest.Author() != t.Operation:
 	case failure != nil:
-		err = c.setStatus(ctx, t, h, latest, release.StatusFailed, "Uninstall did not finish: "+f.Message)
+		err = r.setStatus(latest, release.StatusFailed, "Uninstall did not finish: "+f.Message)
 	default:
-		err = c.setStatus(ctx, t, h, latest, release.StatusUninstalled, "Uninstallation complete")
+		err = r.setStatus(latest, release.StatusUninstalled, "Uninstallation complete")
 	}
 	return f, err
 }
 
-// uninstall returns a sentence for each object that stays. Statuses are written under ctx, which a stop leaves alone.
-func (r *removal) uninstall(ctx context.Context) (kept []string, err error) {
-	objects := r.inventory()
-	if err := r.checkListed(objects); err != nil {
-		return nil, err
+func (r *run) uninstall(ctx context.Context) error {
+	if err := r.checkListed(ctx); err != nil {
+		return err
 	}
-	following, err := r.followingResources(objects)
+	removal := r.planner.Removal(r.client.records)
+	following, err := removal.Following(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// In a prune the user has not seen what goes, so a CRD in use stops it before it changes anything.
-	if r.Pruning {
-		if inUse, err := r.crdsInUseAfter(objects, following); err != nil {
-			return nil, err
-		} else if len(inUse) > 0 {
-			return nil, inUse[0]
-		}
-	}
-	latest := r.history.latest()
-	live := latest != nil && latest.Info.Status != release.StatusUninstalled
-	if live {
-		if err := r.begin(ctx, latest); err != nil {
-			return nil, err
-		}
-	}
-
-	inUse, err := r.crdsInUseAfter(objects, following) // the hooks may have deleted resources
-	if err != nil {
-		return nil, err
-	}
-	for _, used := range inUse {
-		r.spared[used.crd] = "it would take with it " + enumerate(used.resources)
-	}
-
-	// Custom resources go while the operator that finalizes them is still there.
-	for _, other := range following {
-		if _, err := other.remove(other.objects, everything); err != nil {
-			return nil, err
-		}
-	}
-	if _, err := r.remove(slices.DeleteFunc(r.unspared(objects), func(o events.Object) bool { return !isCustom(o) }), everything); err != nil {
-		return nil, err
-	}
-	// Hooks stay for now, since a post-delete hook may need their account. A finished
-	// Job or Pod does not, as its pod would hold the claims that it mounts.
-	if _, err := r.remove(r.unspared(objects), func(f finding) bool { return !f.hook || runsToCompletion(f.Kind) }); err != nil {
-		return nil, err
-	}
-	if live {
-		if err := r.runHooks(latest, release.HookPostDelete); err != nil {
-			return nil, err
-		}
-	}
-	findings, err := r.remove(slices.Concat(objects, r.generated), everything)
-	if err != nil {
-		return nil, err
-	}
-	kept, err = r.reportKept(findings)
-	if err != nil {
-		return nil, err
-	}
-	// The records that cannot be read have no status to say that they are uninstalled.
-	return kept, r.deleteRecords(r.ctx, r.Step.Release, r.history, r.history.unreadable())
-}
-
-// begin runs the pre-delete hooks and marks the release uninstalling. The hooks
-// run only once, since what they need may be gone by a second try.
-func (r *removal) begin(ctx context.Context, latest *release.Release) error {
-	if author(latest.Labels, latest.Version) == "" || latest.Labels[labelUninstall] == "" {
-		if err := r.runHooks(latest, release.HookPreDelete); err != nil {
+	if r.task.Operation == events.Prune {
+		if err := removal.CheckCRDs(ctx, following); err != nil {
 			return err
 		}
 	}
-	if err := r.Record(events.ChangesRecorded{StepRef: r.Step.StepRef, Changes: events.Changes{Before: r.summarize(r.history, latest, documents(latest))}}); err != nil {
+	latest := r.history.Latest()
+	installed := latest != nil && !latest.Is(release.StatusUninstalled)
+	if installed {
+		r.serverSide = latest.IsServerSide()
+		if err := r.beginUninstall(ctx, latest); err != nil {
+			return err
+		}
+	}
+	if err := removal.SpareCRDs(ctx, following); err != nil { // only now, as the hooks may have deleted resources
 		return err
 	}
-	latest.Labels = r.authorLabels(latest.Labels, r.Try, latest.Version)
-	latest.Labels[labelUninstall], latest.Info.Deleted = "begun", helmtime.Now()
-	if err := r.setStatus(ctx, r.Try, r.history, latest, release.StatusUninstalling, "Deletion in progress"); err != nil {
+
+	// Custom resources go while the operator that finalizes them is still there.
+	all := func(change.Leftover) bool { return true }
+	for _, other := range append(following, change.Following{Removal: removal, Objects: removal.Unspared(object.IsCustom)}) {
+		if _, err := r.remove(ctx, other.Removal, other.Objects, all); err != nil {
+			return err
+		}
+	}
+	// Hooks stay for now, since a post-delete hook may need their account. A finished
+	// Job or Pod does not, as its pod would hold the claims that it mounts.
+	unspared := removal.Unspared(func(events.Object) bool { return true })
+	if _, err := r.remove(ctx, removal, unspared, func(l change.Leftover) bool { return !l.Hook || hook.RunsToCompletion(l.Kind) }); err != nil {
 		return err
 	}
-	for older := r.history.deployed(); older != nil; older = r.history.deployed() {
-		if err := r.setStatus(ctx, r.Try, r.history, older, release.StatusSuperseded, older.Info.Description); err != nil {
+	if installed {
+		if err := r.runDeleteHooks(ctx, func(p *hook.Plan) hook.Round { return p.After }); err != nil {
+			return err
+		}
+	}
+	leftovers, err := r.remove(ctx, removal, slices.Concat(r.planner.Inventory(), r.generated), all)
+	if err == nil {
+		err = r.leaveAll(ctx, leftovers)
+	}
+	if err != nil {
+		return err
+	}
+	return r.client.records.Delete(ctx, r.history.Corrupt) // they have no status to say that they are uninstalled
+}
+
+// beginUninstall runs the pre-delete hooks and marks the release uninstalling. The
+// hooks run only once, since what they need may be gone by a second try.
+func (r *run) beginUninstall(ctx context.Context, latest *history.Revision) error {
+	if !latest.UninstallBegun() {
+		if err := r.runDeleteHooks(ctx, func(p *hook.Plan) hook.Round { return p.Before }); err != nil {
+			return err
+		}
+	}
+	going := r.client.reporter(compare.Masker{}, r.task.Sensitive).Summary(latest)
+	if err := r.try.Record(events.ChangesRecorded{StepRef: r.task.Step.StepRef, Changes: events.Changes{Before: going}}); err != nil {
+		return err
+	}
+	latest.BeginUninstall(r.author())
+	if err := r.setStatus(latest, release.StatusUninstalling, "Deletion in progress"); err != nil {
+		return err
+	}
+	for older := r.history.Deployed(); older != nil; older = r.history.Deployed() {
+		if err := r.setStatus(older, release.StatusSuperseded, older.Info.Description); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// runHooks stores nothing: how the hooks went is written with the revision's next status.
-func (r *removal) runHooks(latest *release.Release, event release.HookEvent) error {
-	return r.newHookRunner(r.history, latest, r.history.method(latest.Version), func() error { return nil }).run(event)
+// runDeleteHooks stores nothing: how the hooks went is written with the revision's next status.
+func (r *run) runDeleteHooks(ctx context.Context, round func(*hook.Plan) hook.Round) error {
+	hooks := hook.ForUninstall(r.history, r.objects, r.task.Policy.NoHooks)
+	return hook.NewRunner(hooks, r.objects, r, func() error { return nil }).Run(ctx, round(hooks))
 }
 
-// reportKept says why each object stays that does, once it has been readied to outlive the release.
-func (r *removal) reportKept(findings []finding) (kept []string, err error) {
-	applied := sync.OnceValue(func() map[events.Object]appliedContent { return r.appliedBy(r.history) })
-	started := sync.OnceValue(func() map[events.Object]bool { return r.startedHooks(r.history) })
-	var data []events.Object
-	for _, f := range findings {
-		if f.data.stays || r.postpones(f) {
-			data = append(data, f.Object)
-			f.why = f.data.why()
-			if err := r.noteClaims(f); err != nil {
-				return nil, err
+// remove deletes those of some objects that may go and that match, and waits until they are gone. It returns what it found of them all.
+func (r *run) remove(ctx context.Context, removal *change.Removal, objects []events.Object, match func(change.Leftover) bool) ([]change.Leftover, error) {
+	leftovers, err := removal.Inspect(ctx, objects)
+	if err != nil {
+		return nil, err
+	}
+	going := slices.DeleteFunc(slices.Clone(leftovers), func(l change.Leftover) bool { return l.Action != change.Delete || l.Postponed || !match(l) })
+	for _, round := range change.DeletionRounds(going) {
+		var deleted, awaited []health.Subject
+		for _, l := range round {
+			if r.task.Operation != events.Remove { // a removal has named its data before it began
+				r.reportData(l.Item())
+			}
+			deleted = append(deleted, l.Subject)
+			if !l.Data.Lingers || !data.IsStore(l.Object) {
+				awaited = append(awaited, l.Subject)
 			}
 		}
-		switch {
-		case f.why == wasAdopted && r.Undoing, r.restoresKept(f):
-			err = r.giveBack(f, applied()[f.Object].all())
-		case f.state != absent && r.heirs[f.Object] != "":
-			err = r.annotate(f, hookOfAnnotation, r.heirs[f.Object])
-		case f.hook && isStore(f.Object) && owner(f.Seen.GetAnnotations()) == "" && started()[f.Object]:
-			// Once Helm's records are gone, nothing else would let the release use it again.
-			err = r.annotate(f, hookOfAnnotation, r.Step.Release.String())
-		}
-		if err != nil {
+		if err := r.objects.DeleteByKind(ctx, deleted); err != nil {
 			return nil, err
 		}
-		if f.why != "" {
-			kept = append(kept, explained(f.Object, f.why))
+		if err := r.objects.AwaitGone(ctx, awaited); err != nil {
+			return nil, err
 		}
 	}
-	return kept, r.recordKeptData(data)
+	return leftovers, nil
+}
+
+// leaveAll readies the objects that stay to outlive the release, and notes for the outcome why each does.
+func (r *run) leaveAll(ctx context.Context, leftovers []change.Leftover) error {
+	var kept []string
+	var keptData []events.Object
+	for _, l := range leftovers {
+		if l.KeepsData() {
+			keptData = append(keptData, l.Object)
+			l.Why = l.Data.Why()
+		}
+		if l.Why == "" {
+			continue
+		}
+		if err := r.leave(ctx, l); err != nil {
+			return err
+		}
+		kept = append(kept, object.Explain(l.Object, l.Why))
+	}
+	r.kept = append(kept, r.kept...)
+	return r.recordKeptData(keptData)
 }
 
 // Purge deletes Helm's records of an uninstalled release. Those of a release
 // that still stands, because it is shared or its uninstall was waived, stay.
 func (c *Client) Purge(ctx context.Context, t Try) (events.StepFinished, error) {
-	h, err := c.historyFor(ctx, t)
+	r, err := c.begin(ctx, t)
 	if err != nil {
 		return events.StepFinished{}, err
 	}
-	if latest := h.latest(); len(h.unreadable()) > 0 || latest != nil && latest.Info.Status != release.StatusUninstalled {
+	if latest := r.history.Latest(); len(r.history.Corrupt) > 0 || latest != nil && !latest.Is(release.StatusUninstalled) {
 		return t.skipped("the release is still installed, so Helm's records stay"), nil
 	}
-	if err := c.deleteRecords(ctx, t.Step.Release, h, slices.Collect(maps.Keys(h.records))); err != nil {
-		return c.failed(t, err), nil
-	}
-	return t.outcome(events.Succeeded), nil
+	return r.outcome(c.records.Delete(ctx, r.history.Records())), nil
 }

@@ -3,16 +3,15 @@ package helm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery"
-
+	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
 
@@ -24,112 +23,90 @@ type unlistedError struct {
 }
 
 func (e *unlistedError) Error() string {
-	return fmt.Sprintf("%v, so nothing lists these objects of the release: %s", e.cause, enumerate(e.objects))
+	return fmt.Sprintf("%v, so nothing lists these objects of the release: %s", e.cause, object.Enumerate(e.objects))
 }
 
-// checkListed returns an [unlistedError] if the release's records are corrupt or
-// missing, and it has objects which the inventory therefore lacks.
-func (w *work) checkListed(inventory []events.Object) error {
-	cause := w.history.corruption()
-	if len(w.history.records)+len(w.Objects) == 0 && w.Step.Kind != events.StepDeleteData {
-		cause = fmt.Errorf("release %s has none of Helm's records", w.Step.Release)
-	} else if cause == nil {
+// checkListed returns an [unlistedError] if the release's records are corrupt or missing, and it has objects which the inventory therefore lacks.
+func (r *run) checkListed(ctx context.Context) error {
+	var cause error
+	switch h := r.history; {
+	case len(h.Corrupt) > 0:
+		cause = fmt.Errorf("the record %s/%s is corrupt", h.Corrupt[0].Namespace, h.Corrupt[0].Name)
+	case !h.Exists() && len(r.task.Recorded.Objects) == 0 && r.task.Step.Kind != events.StepDeleteData:
+		cause = fmt.Errorf("release %s has none of Helm's records", h.Name)
+	default:
 		return nil
 	}
-	owned, err := w.marked.of(w.ctx, w.Client, w.Step.Release)
+	marked, err := r.markedObjects(ctx)
 	if err != nil {
 		return fmt.Errorf("%w, and its objects cannot be looked for: %w", cause, err)
 	}
-	listed := setOf(inventory)
+	listed := object.SetOf(r.planner.Inventory())
 	var unlisted []events.Object
-	for _, o := range owned {
-		if listed[o] {
-			continue
-		}
-		found, err := w.inspect(o)
+	for _, o := range slices.DeleteFunc(marked, func(o events.Object) bool { return listed[o] }) {
+		l, err := r.planner.Inspect(ctx, o)
 		if err != nil {
 			return err
 		}
-		if found.state != absent && !found.terminating {
+		if l.Seen != nil && !l.Terminating {
 			unlisted = append(unlisted, o)
 		}
 	}
 	if len(unlisted) > 0 {
 		return &unlistedError{cause, unlisted}
 	}
-	if len(w.history.records) > 0 {
-		w.Warn(cause.Error() + ", so its delete hooks do not run, and any object of it that you may not list stays")
+	if r.history.Exists() {
+		r.Warn(cause.Error() + ", so its delete hooks do not run, and any object of it that you may not list stays")
 	}
 	return nil
 }
 
-// markedObjects finds releases' objects by Helm's label and annotations. It looks
-// through a namespace once, since that takes a request for each kind.
-type markedObjects struct {
-	mu sync.Mutex
-	// found holds the objects by the namespace that was searched, and then by their release.
-	found map[string]map[string][]events.Object
+// markedObjects finds the release's objects by Helm's label and annotations, less those that are meant to be kept.
+// The releases of one namespace share a search, since that takes a request for each kind.
+func (r *run) markedObjects(ctx context.Context) (objects []events.Object, _ error) {
+	name, searches := r.history.Name, &r.client.marked
+	searches.LoadOrStore(name.Namespace, sync.OnceValues(func() ([]object.Labelled, error) {
+		return r.objects.FindLabelled(ctx, manifest.Selector, name.Namespace)
+	}))
+	search := searches.get(name.Namespace)
+	if search == nil { // another release's search has just failed
+		return r.markedObjects(ctx)
+	}
+	found, err := search()
+	if err != nil {
+		searches.Delete(name.Namespace) // the next try searches again
+	}
+	for _, l := range found {
+		// A namespace always stays, and Endpoints get a Service's marks from a controller that is not on record.
+		spared := l.Kind == "Namespace" || l.Kind == "Endpoints" || manifest.IsKept(l.Annotations) || manifest.IsHook(l.Annotations)
+		if !spared && manifest.Owner(l.Annotations) == name.String() {
+			objects = append(objects, l.Object)
+		}
+	}
+	slices.SortFunc(objects, func(a, b events.Object) int { return cmp.Compare(a.String(), b.String()) })
+	return objects, err
 }
 
-// of returns what a release has anywhere or, of the kinds that the user may not list everywhere, in its namespace.
-func (m *markedObjects) of(ctx context.Context, c *Client, name events.Release) ([]events.Object, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.found[name.Namespace] == nil {
-		found, err := c.listMarked(ctx, name.Namespace)
-		if err != nil {
-			return nil, err
+// manualSteps says what a person can do about each object that an uninstall has left.
+func manualSteps(err error) (steps []string) {
+	if unlisted, ok := errors.AsType[*unlistedError](err); ok {
+		steps = append(steps, "remove the package from the home that deployed it, whose ledger lists the objects; or delete them yourself")
+		for _, o := range unlisted.objects[:min(len(unlisted.objects), object.MaxNamed)] {
+			steps = append(steps, object.DeleteCommand(o))
 		}
-		if m.found == nil {
-			m.found = map[string]map[string][]events.Object{}
-		}
-		m.found[name.Namespace] = found
 	}
-	return m.found[name.Namespace][name.String()], nil
+	if unfinished, ok := errors.AsType[*health.UnfinishedError](err); ok {
+		for _, p := range unfinished.Pending[:min(len(unfinished.Pending), object.MaxNamed)] {
+			steps = append(steps, manualStep(p))
+		}
+	}
+	return steps
 }
 
-// listMarked leaves out what is meant to be kept, what controllers made with the
-// marks copied, and the kinds that the user may not list or that are not served now.
-func (c *Client) listMarked(ctx context.Context, namespace string) (map[string][]events.Object, error) {
-	groups, err := c.Clients.Discovery.ServerPreferredResources()
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		return nil, err
+func manualStep(p health.Pending) string {
+	if !p.Held() {
+		return fmt.Sprintf("%s is left (%s); see why: kubectl describe %s", p.Object, p.Missing, object.KubectlArguments(p.Object))
 	}
-	var mu sync.Mutex
-	found := map[string][]events.Object{}
-	var lists errgroup.Group
-	lists.SetLimit(requestsAtOnce)
-	for _, group := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, groups) {
-		version, _ := schema.ParseGroupVersion(group.GroupVersion)
-		for _, resource := range group.APIResources {
-			if resource.Kind == "Namespace" || resource.Kind == "Endpoints" {
-				continue // the first always stays, and the second has no controller on record
-			}
-			lists.Go(func() error {
-				client, marked := c.Clients.Metadata.Resource(version.WithResource(resource.Name)), metav1.ListOptions{LabelSelector: managedByLabel + "=Helm"}
-				list, err := client.List(ctx, marked)
-				if apierrors.IsForbidden(err) && resource.Namespaced {
-					list, err = client.Namespace(namespace).List(ctx, marked)
-				}
-				if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-					return nil
-				} else if err != nil {
-					return err
-				}
-				mu.Lock()
-				defer mu.Unlock()
-				for _, item := range list.Items {
-					if by := owner(item.Annotations); len(item.OwnerReferences) == 0 && !isKept(item.Annotations) && !isHook(item.Annotations) {
-						found[by] = append(found[by], events.Object{Group: version.Group, Kind: resource.Kind, Namespace: item.Namespace, Name: item.Name})
-					}
-				}
-				return nil
-			})
-		}
-	}
-	err = lists.Wait()
-	for _, objects := range found {
-		slices.SortFunc(objects, func(a, b events.Object) int { return cmp.Compare(a.String(), b.String()) })
-	}
-	return found, err
+	return fmt.Sprintf(`%s is held by %s; get its controller working, or lift it: kubectl patch %s --type merge -p '{"metadata":{"finalizers":null}}'`,
+		p.Object, strings.Join(p.Finalizers, ", "), object.KubectlArguments(p.Object))
 }

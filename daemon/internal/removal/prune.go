@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/events"
@@ -12,8 +11,7 @@ import (
 )
 
 // Prune removes what a deploy has just dropped from a package. The result has no operation if that is nothing.
-// Rendered is the deploy's, and tells which objects its charts have taken over.
-func Prune(s *session.Owned, opts session.Options, p *projector.Package, rendered *helm.Rendered) (session.Result, error) {
+func Prune(s *session.Owned, opts session.Options, p *projector.Package) (session.Result, error) {
 	heads, err := s.Helm.Survey(s.Ctx, p.Releases())
 	if err != nil {
 		return session.Result{}, err
@@ -22,7 +20,7 @@ func Prune(s *session.Owned, opts session.Options, p *projector.Package, rendere
 	if err != nil || len(plan.Start.Steps)+len(plan.Start.Removes) == 0 {
 		return session.Result{}, err
 	}
-	work := session.Work{Plan: plan, Heads: heads, Steps: s.NewSteps(session.Setup{Style: session.RecordedStyle(p), Rendered: rendered})}
+	work := session.Work{Plan: plan, Heads: heads, Steps: s.RecordedSteps(p)}
 	// The user asked for a prune, but has not seen commands that came from the cluster.
 	if err = ReadyActions(s.Session, opts.Given, p, &work); err == nil && len(unconfirmed(p, plan)) > 0 {
 		err = opts.Ask(work.Plan)

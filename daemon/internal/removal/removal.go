@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
-	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/session"
@@ -60,7 +60,7 @@ func prepare(s *session.Session, opts session.Options, p *projector.Package, com
 }
 
 // Finalizing returns what the plan of an operation that may uninstall releases has to know.
-func Finalizing(policy events.Policy, heads map[events.Release]helm.Head) reconcile.Finalizing {
+func Finalizing(policy events.Policy, heads map[events.Release]history.Head) reconcile.Finalizing {
 	f := reconcile.Finalizing{Policy: policy, Latest: map[events.Release]events.Revision{}}
 	for release, head := range heads {
 		f.Latest[release] = head.Revision
@@ -75,12 +75,11 @@ func announceDataLoss(s *session.Session, p *projector.Package, work session.Wor
 		return planned.Kind != events.StepUninstall && planned.Kind != events.StepDeleteData
 	})
 	lost := make([][]string, len(deleting))
-	err := parallel.Each(releasesAtOnce, deleting, func(i int, planned events.Step) error {
-		data, err := work.Steps.DataOfUninstall(s.Ctx, p, events.Policy{DeleteData: true}, planned)
+	err := parallel.Each(releasesAtOnce, deleting, func(i int, planned events.Step) (err error) {
+		lost[i], err = work.Steps.DataLostByRemoval(s.Ctx, p, planned)
 		if err != nil { // a release that cannot be looked at must not hold up the removal of the others
-			data.Deleted = []string{fmt.Sprintf("any that release %s has (%s)", planned.Release, s.Redactor.Message(err.Error()))}
+			lost[i] = []string{fmt.Sprintf("any that release %s has (%s)", planned.Release, s.Redactor.Message(err.Error()))}
 		}
-		lost[i] = data.Deleted
 		return nil
 	})
 	if all := slices.Concat(lost...); len(all) > 0 {

@@ -2,7 +2,6 @@ package rollback
 
 import (
 	"github.com/decklog/decklog/daemon/diff"
-	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/events"
@@ -37,10 +36,8 @@ func (r *prepared) generations(key events.Key) diff.Package {
 
 // diff says what a rollback removes, which commands it runs, and how the releases that stay change.
 func (r *prepared) diff(s *session.Session) (diff.Package, error) {
-	// Revisions are masked by what either generation calls sensitive, and one release may repeat another's secret.
-	style := session.RecordedStyle(r.from)
-	style.Sensitive = style.Sensitive || r.to.Definition.HasSensitiveVariables()
-	steps := s.NewSteps(session.Setup{Style: style})
+	// One release may repeat another's secret.
+	steps := r.work.Steps
 	steps.LearnState(s.Ctx, r.from)
 	for _, release := range r.from.Releases() {
 		if err := steps.Helm.LearnSecrets(s.Ctx, release); err != nil {
@@ -50,10 +47,11 @@ func (r *prepared) diff(s *session.Session) (diff.Package, error) {
 
 	start := r.work.Plan.Start
 	all := r.generations(s.Key)
-	detail := &step.Detail{Masker: compare.Masker{Redactor: s.Redactor}}
-	if _, err := session.DiffSteps(s.Ctx, steps, step.Plan{Policy: start.Policy, Steps: start.Steps, Package: r.from, Detail: detail}, &all); err != nil {
+	previews, err := steps.Preview(s.Ctx, step.Plan{Kind: events.Rollback, Policy: start.Policy, Steps: start.Steps, Package: r.from})
+	if err != nil {
 		return diff.Package{}, err
 	}
+	step.AddToDiff(&all, previews)
 	for i, release := range all.Releases {
 		if release.Action == diff.Prune {
 			all.Releases[i].Action = diff.Remove

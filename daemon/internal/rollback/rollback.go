@@ -14,6 +14,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/airgap"
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/push"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
@@ -91,8 +92,7 @@ func prepare(s *session.Session, opts Options, p *projector.Package, good []even
 	if err != nil {
 		return nil, err
 	}
-	steps := s.RecordedSteps(p)
-	histories, err := readHistories(s.Ctx, steps.Helm, p.Releases())
+	histories, err := readHistories(s.Ctx, s.Helm, p.Releases())
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,8 @@ func prepare(s *session.Session, opts Options, p *projector.Package, good []even
 	}
 	plan.Start.Message = opts.Message
 
-	if err := checkCharts(s.Ctx, steps, step.Plan{Policy: opts.Policy, Steps: plan.Start.Steps, Heads: heads}, to); err != nil {
+	steps := s.NewSteps(step.Deploy{}, p.Definition, to.Definition)
+	if err := checkCharts(s.Ctx, steps, step.Plan{Policy: opts.Policy, Steps: plan.Start.Steps}, heads, to); err != nil {
 		return nil, err
 	}
 	servers := airgap.Servers{Steps: steps, Push: opts.Push, Retry: push.RetryUnder(opts.Policy, s.Warn)}
@@ -135,7 +136,7 @@ func readHistories(ctx context.Context, client *helm.Client, releases []events.R
 }
 
 // checkCharts checks the steps that return charts to a generation, and names all the revisions that are lost.
-func checkCharts(ctx context.Context, steps *step.Env, plan step.Plan, to reconcile.Target) error {
+func checkCharts(ctx context.Context, steps *step.Env, plan step.Plan, heads map[events.Release]history.Head, to reconcile.Target) error {
 	plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), func(planned events.Step) bool { return planned.Kind != events.StepRollback })
 	for _, planned := range plan.Steps {
 		if planned.Expect != planned.To && to.Definition.Component(planned.Component).HasInjections() {
@@ -146,7 +147,7 @@ func checkCharts(ctx context.Context, steps *step.Env, plan step.Plan, to reconc
 	var lost []string
 	for i, fault := range steps.Check(ctx, plan) {
 		release := plan.Steps[i].Release
-		if err := plan.Heads[release].Available(release); err != nil {
+		if err := heads[release].Available(release); err != nil {
 			return badinput.Mark(err)
 		}
 		if errors.As(fault, new(step.LostRevisionError)) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/home"
-	"github.com/decklog/decklog/daemon/internal/plan"
+	"github.com/decklog/decklog/daemon/internal/pins"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/events"
 )
@@ -20,7 +20,7 @@ type Held struct {
 	Record events.SavedPlan
 
 	key  home.DigestKey
-	pins plan.Pins
+	pins pins.Pins
 }
 
 // Open refuses a plan that was saved for another package or cluster.
@@ -37,7 +37,7 @@ func Open(s *session.Session, saved *File) (*Held, error) {
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(keys, func(key home.DigestKey) bool { return plan.KeyID(key) == file.Pins.Key })
+	i := slices.IndexFunc(keys, func(key home.DigestKey) bool { return pins.KeyID(key) == file.Pins.Key })
 	if i < 0 {
 		return nil, badinput.Errorf("the plan %s was saved for another cluster (at %s) or under another key; if it is this cluster's, give both commands the same %s",
 			saved.Name, cmp.Or(file.Server, "no address"), home.DigestKeyVariable)

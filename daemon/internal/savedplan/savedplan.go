@@ -11,7 +11,7 @@ import (
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/home"
-	"github.com/decklog/decklog/daemon/internal/plan"
+	"github.com/decklog/decklog/daemon/internal/pins"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -29,8 +29,8 @@ func (p *File) Check() error {
 	return err
 }
 
-func (p *File) decode() (plan.File, error) {
-	file, err := plan.Decode(p.Content)
+func (p *File) decode() (pins.File, error) {
+	file, err := pins.Decode(p.Content)
 	if err != nil {
 		return file, badinput.Errorf("the plan %s: %w", p.Name, err)
 	}
@@ -44,7 +44,7 @@ type Deploy struct {
 	Connected, Prune bool
 	Diff             diff.Package
 	// Bases is what the diff of each release rests on.
-	Bases []plan.Basis
+	Bases []pins.Basis
 }
 
 // flags spells the deploy's options as the command line does.
@@ -83,9 +83,9 @@ func Encode(s *session.Session, d Deploy) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.File{
+	return pins.File{
 		Server: s.Site.Target.Server, Cluster: clusterPins(s.Site.Target, keys[0]), StateNamespace: s.Key.StateNamespace,
-		Diff: withoutValues(d.Diff), Pins: plan.Pin(keys[0], d.Source, d.flags(), d.Bases),
+		Diff: withoutValues(d.Diff), Pins: pins.Pin(keys[0], d.Source, d.flags(), d.Bases),
 	}.Encode()
 }
 

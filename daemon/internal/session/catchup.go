@@ -61,7 +61,7 @@ func (o *Owned) settle(p *projector.Package) (*projector.Package, error) {
 	// The Lease names the operation that the session is for, which keeps its id.
 	intended := o.nextID
 	o.nextID = NewID()
-	result, err := o.Run(Work{Plan: reconcile.Settle(p, releases), Steps: o.NewSteps(Setup{})})
+	result, err := o.Run(Work{Plan: reconcile.Settle(p, releases), Steps: o.RecordedSteps(p)})
 	o.nextID = intended
 	return result.Package, err
 }

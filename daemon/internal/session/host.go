@@ -10,6 +10,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
 	"github.com/decklog/decklog/daemon/internal/finalizer"
 	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/inventory"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/daemon/internal/zarfcluster"
@@ -51,7 +52,7 @@ type localHost struct{}
 
 func (s *Session) useLocalHost() {
 	s.host = localHost{}
-	s.Helm = s.newHelm(Setup{})
+	s.Helm = helm.New(helm.Config{Clients: s.Clients, Watches: s.watches, Key: s.Key, Redactor: s.Redactor, Closed: s.closed})
 	s.Tracker.Projection = clusterstate.Local{Key: s.Key, Home: s.Caller.Home}
 }
 
@@ -75,10 +76,10 @@ func (s *Session) useCluster() (err error) {
 	}
 	s.Redactor.AddSecrets(s.Site.Credentials()...)
 	s.watches = health.NewWatches(s.Ctx, s.Clients.Dynamic)
-	s.Helm = s.newHelm(Setup{})
+	s.Helm = helm.New(helm.Config{Clients: s.Clients, Watches: s.watches, Key: s.Key, Redactor: s.Redactor, Closed: s.closed})
 	s.Store = &clusterstate.Store{Key: s.Key, Target: s.Site.Target, Home: s.Caller.Home, Clients: s.Clients, Helm: s.Helm, Warn: s.Warn}
 	s.Tracker.Projection = s.Store
-	s.host = clusterHost{clients: s.Clients, steps: s.NewSteps(Setup{}), leaseClients: func() (*cluster.Clients, error) {
+	s.host = clusterHost{clients: s.Clients, steps: s.NewSteps(step.Deploy{}), leaseClients: func() (*cluster.Clients, error) {
 		return s.Site.Connect(context.WithoutCancel(s.Ctx), cluster.Options{Waiting: s.sayWaiting})
 	}}
 	return nil

@@ -10,7 +10,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/step"
@@ -25,7 +25,7 @@ type Work struct {
 	Plan  reconcile.Plan
 	Steps *step.Env
 	// Heads holds the newest revisions of the releases. Those that are stuck are settled first.
-	Heads map[events.Release]helm.Head
+	Heads map[events.Release]history.Head
 	// Push says how the cluster's registry and git server are reached.
 	Push spec.PushOptions
 	// Extra goes into the same commit as the opening events.
@@ -49,7 +49,7 @@ func (o *Owned) Run(w Work) (Result, error) {
 	if waiting.Err() != nil {
 		return Result{}, context.Cause(waiting)
 	}
-	exec, err := step.SaveExecContext(o.Caller.Home, o.Key, w.Steps.Source, w.Plan.Actions, w.Push)
+	exec, err := step.SaveExecContext(o.Caller.Home, o.Key, w.Steps.Deploy.Source, w.Plan.Actions, w.Push)
 	if err != nil {
 		return Result{}, err
 	}

@@ -40,7 +40,7 @@ type Session struct {
 	Redactor *redact.Redactor
 	// Tracker reads the package from the ledger and the cluster.
 	Tracker clusterstate.Tracker
-	// Clients, Store and Helm are of use only at a site that is a cluster. Helm is for reading; see [Session.NewSteps].
+	// Clients, Store and Helm are of use only at a site that is a cluster.
 	Clients *cluster.Clients
 	Store   *clusterstate.Store
 	Helm    *helm.Client

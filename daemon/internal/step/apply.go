@@ -11,7 +11,6 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/scope"
-	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -19,19 +18,15 @@ import (
 // apply installs or upgrades a release.
 type apply struct {
 	onRelease
-	scope *scope.Scope
-	// bound is the chart with the scope's variables and values, unless bindErr says why it could not have them.
-	bound   spec.Chart
+	// bound has the chart with its scope's variables and values, unless bindErr says why it could not have them.
+	bound   helm.Source
 	bindErr error
 }
 
-func (a *apply) chart() spec.Chart {
-	for _, chart := range a.Source.Selected() {
-		if chart.Release == a.step.Release {
-			return chart
-		}
-	}
-	return spec.Chart{}
+// source returns the step's chart, for a scope.
+func (a *apply) source(in *scope.Scope, pending helm.Pending) helm.Source {
+	chart, _ := a.chart(a.step.Release)
+	return helm.Source{Chart: chart, Scope: in, Pending: pending, AirGap: a.Deploy.AirGap, Notes: a.Deploy.Notes, Approve: a.Deploy.Approve}
 }
 
 // earlier returns the steps that come before this one.
@@ -61,7 +56,7 @@ func (a *apply) scopeAhead(plan Plan) *scope.Scope {
 			awaited = append(awaited, v.Name)
 		}
 	}
-	return a.Source.Scope.For(a.step.Component).Awaiting(awaited)
+	return a.Deploy.Source.Scope.For(a.step.Component).Awaiting(awaited)
 }
 
 // named adds the chart to an error, which may be nil.
@@ -74,49 +69,30 @@ func (a *apply) named(err error) error {
 
 // Check renders the chart, as far as that is possible before the earlier steps have run.
 func (a *apply) Check(ctx context.Context, plan Plan) error {
-	return a.named(a.Helm.Check(ctx, a.chart(), a.scopeAhead(plan), a.pending(plan)))
+	return a.named(a.Helm.Check(ctx, a.source(a.scopeAhead(plan), a.pending(plan))))
 }
 
-func (a *apply) Diff(ctx context.Context, plan Plan) (Change, error) {
-	sibling := func(release events.Release) (onRecord, dropped bool) {
-		_, chart := plan.Package.Chart(release)
-		left := chart == nil && len(plan.Package.DataKeptOf(release)) > 0
-		return chart != nil || left, left || slices.Contains(plan.Dropped, release)
+func (a *apply) Preview(ctx context.Context, plan Plan) (Preview, error) {
+	source := a.source(a.scopeAhead(plan), a.pending(plan))
+	opts := helm.PreviewOptions{PathsOnly: plan.Options.PathsOnly, DryRun: plan.Options.DryRun}
+	// A dry run prints the chart with its unfilled tokens. A diff marks the fields that depend on them.
+	mayVary := source.Pending.Outputs || plan.Options.RenderTwice || len(a.component().Injections) > 0
+	if mayVary && opts.DryRun == nil {
+		source.Scope, opts.Again = a.supposing(plan, "unknown-a"), a.supposing(plan, "unknown-b")
 	}
-	try := helm.Try{
-		Scope: a.scopeAhead(plan), Policy: plan.Policy, FieldManager: helm.FieldManager(a.Source.Plain != nil),
-		Recorded: recorded(plan.Package, a.step.Release), Sibling: sibling, Warn: a.Warn,
-	}
-	if plan.Detail != nil {
-		return a.diffInDetail(ctx, try, plan)
-	}
-	preview, err := a.Helm.Preview(ctx, try, a.chart(), a.pending(plan), plan.DryRun)
+	preview, err := plan.forecast.Apply(ctx, a.previewTask(plan), source, opts)
+	preview.Failure = a.named(preview.Failure)
 
 	// As in Helm, a dry run shows a chart's own secrets. The cluster's are not the user's to print.
 	var hidden redact.Redactor
-	hidden.AddSecrets(a.Source.Scope.Hidden...)
-	change := Change{Action: "install", Manifest: hidden.Told(preview.Manifest), Data: preview.Data}
-	switch head := plan.Heads[a.step.Release]; {
-	case preview.Unchanged:
-		change.Action, change.Why = "leave", "it is unchanged, as the cluster stands now"
-	case head.Revision.Exists() && head.Status != "uninstalled":
-		change.Action = "upgrade"
-	}
-	return change, a.named(err)
-}
-
-func (a *apply) diffInDetail(ctx context.Context, try helm.Try, plan Plan) (Change, error) {
-	opts := helm.DiffOptions{Pending: a.pending(plan), Masker: plan.Detail.Masker}
-	if opts.Pending.Outputs || plan.Detail.RenderTwice || len(a.component().Injections) > 0 {
-		try.Scope, opts.Again = a.supposing(plan, "unknown-a"), a.supposing(plan, "unknown-b")
-	}
-	detail, err := a.Helm.Diff(ctx, try, a.chart(), opts)
-	return Change{Detail: &detail}, a.named(err)
+	hidden.AddSecrets(a.Deploy.Source.Scope.Hidden...)
+	preview.Manifest = hidden.Told(preview.Manifest)
+	return Preview{Release: &preview}, a.named(err)
 }
 
 // supposing returns the scope as it would be if each earlier action printed one word, and that were the marker too.
 func (a *apply) supposing(plan Plan, output string) *scope.Scope {
-	supposed := a.Source.Scope.For(a.step.Component)
+	supposed := a.Deploy.Source.Scope.For(a.step.Component)
 	supposed.Builtins = maps.Clone(supposed.Builtins)
 	supposed.Builtins[scope.MarkerToken] = output
 	for _, earlier := range a.earlier(plan) {
@@ -150,9 +126,9 @@ func (a *apply) Prepare(ctx context.Context, p *projector.Package) (engine.Inten
 	if !intent.Found.Latest.Exists() {
 		intent.Projection = engine.BesideRun
 	}
-	a.scope = a.Exec.scope(a.step.Component)
-	a.bound, a.bindErr = a.chart().Bound(a.scope)
-	values, err := json.Marshal(a.bound.Values)
+	a.bound = a.source(a.Exec.scope(a.step.Component), helm.Pending{})
+	a.bound.Chart, a.bindErr = a.bound.Chart.Bound(a.bound.Scope)
+	values, err := json.Marshal(a.bound.Chart.Values)
 	if err == nil {
 		intent.Values, err = a.Home.Digest(ctx, values)
 	}
@@ -163,7 +139,5 @@ func (a *apply) Run(ctx context.Context, t *engine.Try) (events.StepFinished, er
 	if a.bindErr != nil {
 		return a.outcome(events.ReasonChartFailed, a.bindErr), nil //nolint:nilerr // a failure is an outcome
 	}
-	try := a.helmTry(ctx, t)
-	try.Scope, try.FieldManager = a.scope, helm.FieldManager(a.Source.Plain != nil)
-	return a.Helm.Apply(t.Lifetime, try, a.bound)
+	return a.Helm.Apply(t.Lifetime, a.helmTry(ctx, t), a.bound)
 }

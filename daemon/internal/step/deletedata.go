@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -13,19 +12,14 @@ import (
 // deleteData deletes the stored data that a release is done with, or that stayed when it was uninstalled.
 type deleteData struct{ onRelease }
 
-func (d *deleteData) Diff(ctx context.Context, plan Plan) (Change, error) {
+func (d *deleteData) Preview(ctx context.Context, plan Plan) (Preview, error) {
 	if slices.ContainsFunc(plan.Steps, func(s events.Step) bool {
 		return d.follows(s, events.StepApply, events.StepRollback, events.StepUninstall)
 	}) {
-		return Change{}, nil // that step's diff names the data
+		return Preview{}, nil // that step's preview names the data
 	}
-	try := helm.Try{Step: d.step, Policy: plan.Policy, Recorded: recorded(plan.Package, d.step.Release), Warn: d.Warn}
-	if plan.Detail == nil {
-		data, err := d.Helm.DataOfUninstall(ctx, try)
-		return Change{Action: "prune", Why: "it was uninstalled, and left stored data", Data: data}, err
-	}
-	detail, err := d.Helm.DiffPrune(ctx, try)
-	return Change{Detail: &detail}, err
+	preview, err := plan.forecast.Uninstall(ctx, d.previewTask(plan))
+	return Preview{Release: &preview}, err
 }
 
 // Prepare minds no other writer, as the step leaves alone a release that has come back.
@@ -45,14 +39,14 @@ func (d *deleteData) follows(other events.Step, kinds ...events.StepKind) bool {
 	return other.Release == d.step.Release && slices.Contains(kinds, other.Kind)
 }
 
-// DataOfUninstall says what a step that uninstalls a release, or that deletes what one has left, would do to stored data.
-func (e *Env) DataOfUninstall(ctx context.Context, p *projector.Package, policy events.Policy, planned events.Step) (helm.DataReport, error) {
-	data, err := e.Helm.DataOfUninstall(ctx, helm.Try{Step: planned, Policy: policy, Recorded: recorded(p, planned.Release), Warn: e.Warn})
-	if err != nil || len(data.Kept)+len(data.Deleted) == 0 {
-		return data, err
+// DataLostByRemoval names the stored data that one step of a package's removal would delete.
+func (e *Env) DataLostByRemoval(ctx context.Context, p *projector.Package, planned events.Step) ([]string, error) {
+	found, err := e.Helm.DataOfUninstall(ctx, e.task(planned, events.Remove, events.Policy{}, p))
+	if err != nil || len(found.Deleted) == 0 {
+		return nil, err
 	}
 	if sharers, err := e.State.Sharers(ctx); err != nil || sharers[planned.Release] != "" {
-		return helm.DataReport{}, err
+		return nil, err
 	}
-	return data, nil
+	return found.Deleted, nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/scope"
@@ -30,7 +30,7 @@ type ExecContext struct {
 	// Scopes are those of a removal's actions, by component.
 	Scopes map[string]*scope.Scope `json:"scopes,omitempty"`
 	// Originals are the objects that a deploy has adopted, as they were.
-	Originals []helm.Original `json:"originals,omitempty"`
+	Originals []change.Original `json:"originals,omitempty"`
 	// Push says how the cluster's registry and git server are reached.
 	Push spec.PushOptions `json:"push,omitzero"`
 	// TempDir is that of a deploy's source.
@@ -133,13 +133,13 @@ func (c *ExecContext) scope(component string) *scope.Scope {
 	return own
 }
 
-func (c *ExecContext) originals() []helm.Original {
+func (c *ExecContext) originals() []change.Original {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.Originals
 }
 
-func (c *ExecContext) addOriginals(originals []helm.Original) error {
+func (c *ExecContext) addOriginals(originals []change.Original) error {
 	return c.update(func() error {
 		c.Originals = append(c.Originals, originals...)
 		return nil

@@ -15,7 +15,7 @@ type healthCheck struct{ local }
 
 func (h *healthCheck) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
 	policy := t.Package.Operation.Policy
-	waiter := health.Waiter{Watches: h.Helm.Watches, Progress: t.Waiting, Diagnoser: h.diagnoser(t), MinReady: time.Duration(policy.MinReady)}
+	waiter := health.Waiter{Watches: h.Watches, Progress: t.Waiting, Diagnoser: h.diagnoser(t), MinReady: time.Duration(policy.MinReady)}
 	waiter.Diagnoser.DeletesPods = false // the workload need not be the package's
 	err := action.CheckHealth(ctx, h.step.Checks, time.Duration(policy.Timeout), waiter)
 	return h.outcome(events.ReasonUnhealthy, err), nil

@@ -19,7 +19,7 @@ type pushImages struct{ pushing }
 // images returns the step's own, which may be those of several components.
 func (p *pushImages) images() []spec.Image {
 	known := map[events.Image]spec.Image{}
-	for _, component := range p.Source.Components {
+	for _, component := range p.Deploy.Source.Components {
 		for _, image := range component.Images {
 			known[image.OnRecord()] = image
 		}
@@ -39,38 +39,38 @@ func (p *pushImages) Check(ctx context.Context, _ Plan) error {
 	} else if servers.Registry.Address == "" {
 		return errors.New("the package has images, and Zarf's state names no registry; run `zarf init` again, or pass --connected")
 	}
-	if err := push.CheckImages(ctx, p.Source.Built.Blobs, p.images()); err != nil {
-		return fmt.Errorf("%s: %w", p.Source.Built.Source, err)
+	if err := push.CheckImages(ctx, p.Deploy.Source.Built.Blobs, p.images()); err != nil {
+		return fmt.Errorf("%s: %w", p.Deploy.Source.Built.Source, err)
 	}
 	return nil
 }
 
-func (p *pushImages) Diff(ctx context.Context, _ Plan) (change Change, _ error) {
+func (p *pushImages) Preview(ctx context.Context, _ Plan) (preview Preview, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	built := p.Source.Built
+	built := p.Deploy.Source.Built
 	err := p.WithRegistry(ctx, built.Push, push.Retry{}, func(registry *push.Registry) error {
 		plan, err := registry.Plan(ctx, built.Blobs, p.images())
 		if err != nil {
 			return err
 		}
 		for _, image := range plan.Images() {
-			change.Pushes = append(change.Pushes, diff.Push{Kind: diff.Image, Name: image.Name, Digest: image.Digest, As: image.As, Bytes: image.Sent})
+			preview.Pushes = append(preview.Pushes, diff.Push{Kind: diff.Image, Name: image.Name, Digest: image.Digest, As: image.As, Bytes: image.Sent})
 		}
 		return nil
 	})
 	if err != nil {
 		p.Warn("it is not known which images would be pushed: " + err.Error())
 		for _, image := range p.step.Images {
-			change.Pushes = append(change.Pushes, diff.Push{Kind: diff.Image, Name: image.Name, Digest: image.Digest, Unknown: true})
+			preview.Pushes = append(preview.Pushes, diff.Push{Kind: diff.Image, Name: image.Name, Digest: image.Digest, Unknown: true})
 		}
 	}
-	return change, nil
+	return preview, nil
 }
 
 func (p *pushImages) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
 	var pushed []events.ImagePushed
-	built := p.Source.Built
+	built := p.Deploy.Source.Built
 	err := p.WithRegistry(ctx, built.Push, p.retry(t.Package.Operation.Policy), func(registry *push.Registry) error {
 		plan, err := registry.Plan(ctx, built.Blobs, p.images())
 		if err != nil {

@@ -6,8 +6,10 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -41,7 +43,7 @@ func (r *onRelease) read(ctx context.Context) (_ engine.Intent, err error) {
 // has been seen healthy. If nobody waited for it, now is the last chance to look.
 func (r *onRelease) wasHealthy(ctx context.Context, p *projector.Package) bool {
 	known := r.snapshot.Found.Deployed.Exists() && slices.Contains(p.SeenHealthy(r.step.Release), r.snapshot.DeployedContent)
-	return known || r.Helm.IsHealthy(ctx, r.step.Release, r.snapshot)
+	return known || r.Helm.IsHealthy(ctx, r.snapshot)
 }
 
 // Resolve goes by what Helm's storage holds.
@@ -53,32 +55,69 @@ func (r *onRelease) Resolve(ctx context.Context, t *engine.Try) (events.StepFini
 // helmTry describes a try that stops when ctx ends.
 func (r *onRelease) helmTry(ctx context.Context, t *engine.Try) helm.Try {
 	op := t.Package.Operation
+	task := r.task(r.step, op.Kind, op.Policy, t.Package)
+	task.Originals = r.Exec.originals()
 	return helm.Try{
-		Operation: op.ID, Step: r.step, Snapshot: r.snapshot, Recorded: recorded(t.Package, r.step.Release),
-		Policy: op.Policy, FieldManager: helm.FieldManager(t.Package.Definition.MadeByInstall()), Sibling: siblingsIn(t.Package),
-		Needed:  func(content string) []int { return t.Package.RevisionsNeeded(r.step.Release, content) },
-		Undoing: r.step.Cleanup || op.Kind == events.Rollback || op.Kind == events.Repair,
-		Pruning: op.Kind == events.Prune, Removing: op.Kind == events.Remove,
-		Originals: r.Exec.originals(), SaveOriginals: r.Exec.addOriginals,
+		Task: task, Operation: op.ID, Snapshot: r.snapshot, Stop: ctx,
+		Needed:    func(content string) []int { return t.Package.RevisionsNeeded(r.step.Release, content) },
 		DigestKey: func() (home.DigestKey, error) { return r.Home.DigestKey(t.Lifetime) },
-		Stop:      ctx, Record: t.Record, Proceed: t.Proceed, Waiting: t.Waiting, Warn: r.Warn, Notice: r.Notice, Diagnoser: r.diagnoser(t),
+		Record:    t.Record, SaveOriginals: r.Exec.addOriginals, Proceed: t.Proceed,
+		Waiting: t.Waiting, Warn: r.Warn, Notice: r.Notice, Diagnoser: r.diagnoser(t),
 	}
 }
 
-// siblingsIn returns a [helm.Try.Sibling] that goes by a package's record.
-func siblingsIn(p *projector.Package) func(events.Release) (onRecord, dropped bool) {
+// previewTask describes the step of an operation that has not started.
+func (r *onRelease) previewTask(plan Plan) change.Task {
+	task := r.task(r.step, plan.Kind, plan.Policy, plan.Package)
+	if plan.Kind == events.Deploy {
+		task.Sibling = siblingsIn(plan.Package, func(chart *events.Chart) bool { return slices.Contains(plan.Dropped, chart.Release) })
+	}
+	return task
+}
+
+// task describes a step on one of a package's releases.
+func (e *Env) task(planned events.Step, kind events.OperationKind, policy events.Policy, p *projector.Package) change.Task {
+	options := spec.OptionsOnRecord(p.Definition)
+	if chart, found := e.chart(planned.Release); found {
+		options = chart.Options
+	}
+	return change.Task{
+		Operation: kind, Step: planned, Policy: policy.For(planned), Options: options,
+		Sensitive: e.Sensitive || p.Definition.HasSensitiveVariables(),
+		Recorded:  recorded(p, planned.Release), Sibling: siblingsIn(p, func(chart *events.Chart) bool { return chart.Dropped }),
+	}
+}
+
+// chart returns a release's chart, with the package's own options laid over its own, if a deploy applies one.
+func (e *Env) chart(release events.Release) (_ spec.Chart, found bool) {
+	source := e.Deploy.Source
+	if source == nil {
+		return spec.Chart{}, false
+	}
+	for _, chart := range source.Selected() {
+		if chart.Release == release {
+			chart.Options.TakeOwnership = chart.Options.TakeOwnership || source.TakeOwnership
+			chart.Options.ResetValues = chart.Options.ResetValues || source.ResetValues
+			return chart, true
+		}
+	}
+	return spec.Chart{}, false
+}
+
+// siblingsIn returns a [change.Task.Sibling] that goes by a package's record.
+func siblingsIn(p *projector.Package, isDropped func(*events.Chart) bool) func(events.Release) (onRecord, dropped bool) {
 	return func(release events.Release) (onRecord, dropped bool) {
 		_, chart := p.Chart(release)
 		if chart == nil {
 			left := len(p.DataKeptOf(release)) > 0
 			return left, left
 		}
-		return true, chart.Dropped
+		return true, isDropped(chart)
 	}
 }
 
-func recorded(p *projector.Package, release events.Release) helm.Recorded {
-	r := helm.Recorded{KeptData: p.DataKeptOf(release)}
+func recorded(p *projector.Package, release events.Release) change.Recorded {
+	r := change.Recorded{KeptData: p.DataKeptOf(release)}
 	if _, chart := p.Chart(release); chart != nil {
 		r.Objects, r.Adopted = chart.Objects, chart.Adopted
 	}

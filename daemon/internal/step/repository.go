@@ -42,16 +42,16 @@ func (p *pushRepository) differing(ctx context.Context, opts spec.PushOptions, p
 	return server.URL(path), refs, err
 }
 
-func (p *pushRepository) Diff(ctx context.Context, _ Plan) (Change, error) {
+func (p *pushRepository) Preview(ctx context.Context, _ Plan) (Preview, error) {
 	name := p.step.Repository.Name
-	url, refs, err := p.differing(ctx, p.Source.Built.Push, p.repository().Path)
+	url, refs, err := p.differing(ctx, p.Deploy.Source.Built.Push, p.repository().Path)
 	if err != nil {
 		p.Warn(fmt.Sprintf("it is not known whether %s would be pushed: %s", name, err))
-		return Change{Pushes: []diff.Push{{Kind: diff.Repository, Name: name, Unknown: true}}}, nil
+		return Preview{Pushes: []diff.Push{{Kind: diff.Repository, Name: name, Unknown: true}}}, nil
 	} else if len(refs) == 0 {
-		return Change{}, nil
+		return Preview{}, nil
 	}
-	return Change{Pushes: []diff.Push{{Kind: diff.Repository, Name: name, As: []string{url}, Refs: refs}}}, nil
+	return Preview{Pushes: []diff.Push{{Kind: diff.Repository, Name: name, As: []string{url}, Refs: refs}}}, nil
 }
 
 func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
@@ -59,9 +59,9 @@ func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFin
 	if err != nil {
 		return p.outcome(events.ReasonPushFailed, err), nil
 	}
-	server, repository, changed := servers.GitServer(p.Source.Built.Push, p.retry(t.Package.Operation.Policy)), p.repository(), false
+	server, repository, changed := servers.GitServer(p.Deploy.Source.Built.Push, p.retry(t.Package.Operation.Policy)), p.repository(), false
 	ahead, err := server.Push(ctx, repository, push.GitUpload{
-		Progress: t.Waiting, Own: p.PushedBefore,
+		Progress: t.Waiting, Own: p.Deploy.PushedBefore,
 		Overwriting: func(branches []events.Move) error {
 			return t.Record(events.MovesAnnounced{StepRef: p.step.StepRef, Moves: events.Moves{Branches: branches}})
 		},

@@ -18,16 +18,16 @@ import (
 // restore puts back the tags and branches that a deploy has overwritten. A try whose owner died is simply made again.
 type restore struct{ pushing }
 
-func (r *restore) Diff(context.Context, Plan) (change Change, _ error) {
+func (r *restore) Preview(context.Context, Plan) (preview Preview, _ error) {
 	// An image's tags are listed together.
 	for _, tag := range slices.CompactFunc(slices.Clone(r.step.Moves.Tags), func(a, b events.Move) bool { return a.Image == b.Image }) {
-		change.Pushes = append(change.Pushes, diff.Push{Kind: diff.Image, Name: tag.Image, Digest: tag.To, Back: true})
+		preview.Pushes = append(preview.Pushes, diff.Push{Kind: diff.Image, Name: tag.Image, Digest: tag.To, Back: true})
 	}
 	for _, branch := range r.step.Moves.Branches {
 		refs := []events.Ref{{Name: branch.Name, Hash: branch.To}}
-		change.Pushes = append(change.Pushes, diff.Push{Kind: diff.Repository, Name: branch.Repository, Refs: refs, Back: true})
+		preview.Pushes = append(preview.Pushes, diff.Push{Kind: diff.Repository, Name: branch.Repository, Refs: refs, Back: true})
 	}
-	return change, nil
+	return preview, nil
 }
 
 func (r *restore) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {

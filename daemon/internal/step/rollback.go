@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/events"
 )
 
@@ -23,22 +22,19 @@ func (e LostRevisionError) Error() string {
 }
 
 func (r *rollback) Check(ctx context.Context, _ Plan) error {
-	held, err := r.Helm.Holds(ctx, r.step.Release, r.step.To)
-	if err == nil && !held {
+	h, err := r.Helm.Records().Read(ctx, r.step.Release)
+	if err == nil && !h.Holds(r.step.To) {
 		return LostRevisionError{r.step.Release, r.step.To.Number}
 	}
 	return err
 }
 
-func (r *rollback) Diff(ctx context.Context, plan Plan) (Change, error) {
+func (r *rollback) Preview(ctx context.Context, plan Plan) (Preview, error) {
 	if r.step.Expect == r.step.To {
-		return Change{}, nil
+		return Preview{}, nil
 	}
-	detail, err := r.Helm.DiffRollback(ctx, helm.Try{
-		Step: r.step, Policy: plan.Policy, Recorded: recorded(plan.Package, r.step.Release), Undoing: true,
-		FieldManager: helm.FieldManager(plan.Package.Definition.MadeByInstall()), Sibling: siblingsIn(plan.Package),
-	}, plan.Detail.Masker)
-	return Change{Detail: &detail}, err
+	preview, err := plan.forecast.Rollback(ctx, r.previewTask(plan))
+	return Preview{Release: &preview}, err
 }
 
 func (r *rollback) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {

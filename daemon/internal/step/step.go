@@ -9,12 +9,13 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/decklog/decklog/daemon/cluster"
-	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
-	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/redact"
@@ -24,50 +25,28 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// Step is one planned step. Check and Diff are asked before its operation
+// Step is one planned step. Check and Preview are asked before its operation
 // starts, and change nothing. The engine calls the other methods.
 type Step interface {
 	// Check returns what would keep the step from running.
 	Check(ctx context.Context, plan Plan) error
-	// Diff says what the step would do to its release, or how it would fail.
-	Diff(ctx context.Context, plan Plan) (Change, error)
+	// Preview says what the step would do, or how it would fail.
+	Preview(ctx context.Context, plan Plan) (Preview, error)
 	engine.Step
 }
 
 // Plan is an operation that has not started.
 type Plan struct {
+	Kind   events.OperationKind
 	Policy events.Policy
 	Steps  []events.Step
-	// Heads holds the newest revision of each release that exists, where those have been read.
-	Heads map[events.Release]helm.Head
 
-	// The rest is for Diff. Package is as it stands, and Dropped lists the releases that the plan would mark so.
+	// The rest is for previews. Package is as it stands, and Dropped lists the releases that a deploy would mark so.
 	Package *projector.Package
 	Dropped []events.Release
-	DryRun  spec.DryRun
-	// Detail, if set, asks for the objects and fields that would change, in place of a dry run.
-	Detail *Detail
-}
+	Options PreviewOptions
 
-// Detail shapes a diff.
-type Detail struct {
-	Masker compare.Masker
-	// RenderTwice finds the fields that differ at each render.
-	RenderTwice bool
-}
-
-// Change is what a step would do to a release. It is zero for a step that has none.
-type Change struct {
-	Action string
-	Why    string
-	// Manifest is what a chart renders, secrets included.
-	Manifest string
-	// Data says what becomes of the stored data that the release is done with.
-	Data helm.DataReport
-	// Detail is set if the plan asks for it.
-	Detail *helm.Diff
-	// Pushes is what the step would send to a registry or a git server.
-	Pushes []diff.Push
+	forecast *helm.Forecast
 }
 
 // Env is what the steps of one package work with. Under a local key it has no
@@ -77,6 +56,7 @@ type Env struct {
 	Home     *home.Home
 	Cluster  *cluster.Cluster
 	Clients  *cluster.Clients
+	Watches  *health.Watches
 	Helm     *helm.Client
 	State    *clusterstate.Store
 	Redactor *redact.Redactor
@@ -91,10 +71,10 @@ type Env struct {
 	// ShowLogs allows containers' logs in notices. They may hold anything.
 	ShowLogs bool
 
-	// Source is the package that a deploy works from.
-	Source *spec.Package
-	// PushedBefore lists the commits that the package's earlier deploys have put on the git server. It may take long.
-	PushedBefore func() ([]events.Branch, error)
+	// Sensitive is set if the package has had sensitive variables, whether or not its definition still says so.
+	Sensitive bool
+	// Deploy is zero for any other operation.
+	Deploy Deploy
 	// Exec belongs to the operation under way.
 	Exec *ExecContext
 
@@ -103,6 +83,18 @@ type Env struct {
 	learnedFor string
 	// zarf is what [Env.Zarf] has found.
 	zarf atomic.Pointer[zarfcluster.Cluster]
+}
+
+// Deploy is what the steps of a deploy have beyond the package's record.
+type Deploy struct {
+	// Source is the deploy's own copy of its package. Its scope is written to as commands run.
+	Source *spec.Package
+	// AirGap, Notes and Approve are as in [helm.Source].
+	AirGap  helm.AirGap
+	Notes   func(events.Release, string)
+	Approve func(events.Release, []*unstructured.Unstructured) error
+	// PushedBefore lists the commits that the package's earlier deploys have put on the git server. It may take long.
+	PushedBefore func() ([]events.Branch, error)
 }
 
 // New returns what checks or carries out one try of a step.
@@ -120,7 +112,7 @@ func (e *Env) New(planned events.Step) Step {
 	case events.StepDeleteData:
 		return &deleteData{onRelease{base: common}}
 	case events.StepSettle:
-		return &settle{onRelease{base: common}}
+		return &endStuck{onRelease{base: common}}
 	case events.StepRepair:
 		return &repair{onRelease{base: common}}
 	case events.StepAction:
@@ -147,12 +139,12 @@ type base struct {
 	step events.Step
 }
 
-func (base) Check(context.Context, Plan) error          { return nil }
-func (base) Diff(context.Context, Plan) (Change, error) { return Change{}, nil }
+func (base) Check(context.Context, Plan) error              { return nil }
+func (base) Preview(context.Context, Plan) (Preview, error) { return Preview{}, nil }
 
 // component returns the step's part of the source.
 func (b base) component() spec.Component {
-	return b.Source.Components[slices.IndexFunc(b.Source.Components, func(c spec.Component) bool { return c.Name == b.step.Component })]
+	return b.Deploy.Source.Components[slices.IndexFunc(b.Deploy.Source.Components, func(c spec.Component) bool { return c.Name == b.step.Component })]
 }
 
 // outcome reports a try that failed for a reason, or succeeded if err is nil.

@@ -126,7 +126,7 @@ func TestCommandNeverRunsAsTheLedgerHasIt(t *testing.T) {
 
 func TestFilesAreWrittenOnlyWithTheLease(t *testing.T) {
 	env, written := newEnv(t), false
-	env.Source = &spec.Package{Components: []spec.Component{{Name: "web", PlaceFiles: func(*scope.Scope) error {
+	env.Deploy.Source = &spec.Package{Components: []spec.Component{{Name: "web", PlaceFiles: func(*scope.Scope) error {
 		written = true
 		return nil
 	}}}}

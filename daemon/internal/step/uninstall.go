@@ -3,11 +3,12 @@ package step
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/change"
+	"github.com/decklog/decklog/daemon/internal/pins"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -15,18 +16,18 @@ import (
 // uninstall deletes a release's objects, unless another package lists the release too.
 type uninstall struct{ onRelease }
 
-func (u *uninstall) Diff(ctx context.Context, plan Plan) (Change, error) {
+func (u *uninstall) Preview(ctx context.Context, plan Plan) (Preview, error) {
 	sharers, err := u.State.Sharers(ctx)
 	if other := sharers[u.step.Release]; err != nil || other != "" {
-		left := helm.Diff{Release: diff.Release{Action: diff.Leave, Release: u.step.Release, Why: sharedWith(other)}}
-		left.Basis.Release, left.Basis.Action = u.step.Release, diff.Leave
-		return Change{Detail: &left}, err
+		return Preview{Release: &helm.Preview{
+			Diff:  diff.Release{Action: diff.Leave, Release: u.step.Release, Why: sharedWith(other)},
+			Basis: pins.Basis{Release: u.step.Release, Action: diff.Leave},
+		}}, err
 	}
-	detail, err := u.Helm.DiffPrune(ctx, helm.Try{
-		Step: u.step, Policy: plan.Policy, Recorded: recorded(plan.Package, u.step.Release), Following: u.following(plan.Package, plan.Steps, sharers), Warn: u.Warn,
-		Undoing: slices.ContainsFunc(plan.Steps, func(s events.Step) bool { return s.Kind == events.StepRollback }),
-	})
-	return Change{Detail: &detail}, err
+	task := u.previewTask(plan)
+	task.Following = u.following(plan.Package, plan.Steps, sharers)
+	preview, err := plan.forecast.Uninstall(ctx, task)
+	return Preview{Release: &preview}, err
 }
 
 func (u *uninstall) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
@@ -49,21 +50,21 @@ func (u *uninstall) Run(ctx context.Context, t *engine.Try) (events.StepFinished
 		}
 	}
 	try := u.helmTry(ctx, t)
-	try.Following = u.following(t.Package, remaining, sharers)
+	try.Task.Following = u.following(t.Package, remaining, sharers)
 	return u.Helm.Uninstall(t.Lifetime, try)
 }
 
 func sharedWith(other string) string { return "package " + other + " lists it too" }
 
 // following returns what is on record of the other releases that some steps will uninstall.
-func (u *uninstall) following(p *projector.Package, steps []events.Step, sharers map[events.Release]string) map[events.Release]helm.Recorded {
+func (u *uninstall) following(p *projector.Package, steps []events.Step, sharers map[events.Release]string) map[events.Release]change.Recorded {
 	later := map[events.Release]bool{}
 	for _, step := range steps {
 		if step.Kind == events.StepUninstall && step.ID != u.step.ID && sharers[step.Release] == "" {
 			later[step.Release] = true
 		}
 	}
-	following := make(map[events.Release]helm.Recorded, len(later))
+	following := make(map[events.Release]change.Recorded, len(later))
 	for _, chart := range p.Charts() {
 		if later[chart.Release] {
 			following[chart.Release] = recorded(p, chart.Release)

@@ -37,7 +37,7 @@ func RescueRelease(ctx context.Context, c session.Caller, at *site.Site, name ev
 	if err != nil {
 		return Rescue{}, err
 	}
-	client := &helm.Client{Clients: clients}
+	client := helm.New(helm.Config{Clients: clients, Redactor: &redact.Redactor{}}).Records()
 	newest, err := client.Newest(ctx, name)
 	if err != nil {
 		return Rescue{}, badinput.Mark(err)

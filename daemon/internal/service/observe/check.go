@@ -115,7 +115,7 @@ func (c *check) run(ctx context.Context, marked marks) (remainder, error) {
 // open returns what one run reads and writes through. A Helm client holds on to what it has read, so none outlasts a run.
 func (c *check) open() (*helm.Client, *clusterstate.Store, home.Writer) {
 	runner, clients := c.shared.runner, c.shared.clients
-	client := &helm.Client{Clients: clients, Key: c.key, Redactor: c.redactor, Closed: func(string) bool { return false }}
+	client := helm.New(helm.Config{Clients: clients, Key: c.key, Redactor: c.redactor})
 	store := &clusterstate.Store{Key: c.key, Target: c.shared.site.Target, Home: runner.Home.Home, Clients: clients, Helm: client}
 	return client, store, home.Writer{Home: store.Home, Actor: runner.Actor, Conceal: c.redactor.Conceal, Appended: runner.Progress.Event}
 }
@@ -125,7 +125,7 @@ func (c *check) load(ctx context.Context, client *helm.Client, p *projector.Pack
 	c.shared.clients.Mapper.Reset() // the package may have brought kinds of its own
 	releases := slices.DeleteFunc(p.Releases(), func(r events.Release) bool { return !c.shared.observed.include(r.Namespace) })
 	c.follow(footprint{releases, c.resources}) // so that no change to a release falls between reading and following it
-	c.deployed, err = drift.Read(ctx, client, c.redactor, p, releases)
+	c.deployed, err = drift.Read(ctx, client, p, releases)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/service/metawatch"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
@@ -27,7 +27,7 @@ func (k watchedKind) object(meta metav1.ObjectMeta) events.Object {
 func objectWatch(kind watchedKind, reach func(context.Context) (*operation.Site, error), packages *tracker) metawatch.Watch {
 	var versions map[events.Object]string // it is nil before the first list
 	return metawatch.Watch{
-		Reach: reach, Resource: kind.resource, Namespace: kind.namespace, LabelSelector: helm.ObjectSelector,
+		Reach: reach, Resource: kind.resource, Namespace: kind.namespace, LabelSelector: manifest.Selector,
 		OnList: func(_ context.Context, _ *operation.Site, listed []metav1.ObjectMeta) error {
 			before := versions
 			versions = make(map[events.Object]string, len(listed))

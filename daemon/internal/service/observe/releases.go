@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/service/metawatch"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
@@ -26,7 +26,7 @@ func (s *Service) releaseWatch(namespace string, changed func(events.Release)) m
 		return s.Runner.Observe(ctx, site, name, slices.Collect(maps.Values(all[name])))
 	}
 	return metawatch.Watch{
-		Reach: s.reach, Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: namespace, LabelSelector: helm.RecordSelector,
+		Reach: s.reach, Resource: corev1.SchemeGroupVersion.WithResource("secrets"), Namespace: namespace, LabelSelector: history.Selector,
 		OnList: func(ctx context.Context, listedAt *operation.Site, secrets []metav1.ObjectMeta) error {
 			site = listedAt
 			all = records{}
@@ -68,7 +68,7 @@ type records map[events.Release]map[int]metav1.ObjectMeta
 
 // update stores or deletes a record and returns its release, or false if the Secret is no record of Helm's.
 func (r records) update(secret metav1.ObjectMeta, deleted bool) (events.Release, bool) {
-	record, ok := helm.ReadRecord(secret)
+	record, ok := history.ReadRecord(secret)
 	switch revisions := r[record.Release]; {
 	case !ok:
 	case deleted:

@@ -67,6 +67,5 @@ func Load(ctx context.Context, release, chart string, opts Options) (*spec.Packa
 		Definition: definition,
 		Provenance: loaded.Provenance,
 		Components: []spec.Component{{Name: release, Selected: true, Charts: []spec.Chart{c}}},
-		Plain:      &opts.Install,
 	}, nil
 }

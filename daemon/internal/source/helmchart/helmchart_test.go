@@ -23,7 +23,6 @@ func TestRelease(t *testing.T) {
 
 	assert.Equal(t, "front", p.Name)
 	assert.Equal(t, "shop", p.Override)
-	assert.Equal(t, &spec.ChartOptions{CreateNamespace: true}, p.Plain)
 	assert.Equal(t, []spec.Component{{Name: "front", Selected: true, Charts: []spec.Chart{{
 		Name: "web", Version: "1.0.0", Release: events.Release{Namespace: "shop", Name: "front"}, NoWait: true,
 		Files: []spec.File{{Name: "Chart.yaml", Data: []byte(definition)}}, Values: spec.Values{"key": password}, Options: spec.ChartOptions{CreateNamespace: true},

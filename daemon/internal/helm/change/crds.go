@@ -1,0 +1,159 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/events"
+)
+
+// CRDs is what becomes of the objects in a chart's crds folders.
+type CRDs struct {
+	// Writes are those that are missing, or are to be updated.
+	Writes []*Write
+	// Warnings name the CRDs of which the cluster keeps another version.
+	Warnings []string
+	// Outdated names those too, by the kinds that they define.
+	Outdated map[schema.GroupKind]events.Object
+	// unowned holds the CRDs that no release owns.
+	unowned object.Set
+}
+
+// PlanCRDs compares the objects of a chart's crds folders with the cluster's. As in Helm 4
+// and Zarf, a CRD that differs is updated only by an install that applies on the server.
+func PlanCRDs(ctx context.Context, cluster Cluster, h *history.History, shipped manifest.Manifest, method history.Method) (CRDs, error) {
+	crds := CRDs{Outdated: map[schema.GroupKind]events.Object{}, unowned: object.Set{}}
+	targets, err := object.ResolveAll(cluster, shipped.Documents(), h.Name.Namespace, func(text string) { crds.Warnings = append(crds.Warnings, text) })
+	if err := cmp.Or(shipped.Err, err); err != nil {
+		return crds, err
+	}
+	upgrades := h.Installation().Upgrades()
+	var toWrite []*object.Target
+	var staying []events.Object
+	for i, err := range object.Each(targets, func(t *object.Target) error { return cluster.Read(ctx, t) }) {
+		t := targets[i]
+		crds.unowned[t.Object] = object.IsCRD(t.Object) && err == nil && (t.Seen == nil || isUnmarked(t.Seen))
+		switch {
+		case upgrades && apierrors.IsForbidden(err): // Helm would not have looked
+		case err != nil:
+			return crds, err
+		case t.Seen == nil:
+			toWrite = append(toWrite, t)
+		case !object.IsCRD(t.Object) || object.SameDefinition(t.Want, t.Seen):
+		case !upgrades && method == history.ServerSide && isUnmarked(t.Seen):
+			toWrite = append(toWrite, t)
+		default:
+			staying = append(staying, t.Object)
+			crds.Outdated[object.DefinedKind(t.Want)] = t.Object
+		}
+	}
+	if len(staying) > 0 {
+		crds.Warnings = append(crds.Warnings, fmt.Sprintf(
+			"release %s: the chart's crds folder has another version of %s, and the cluster's stays; to update it, run `kubectl apply --server-side -f` on that folder",
+			h.Name, object.Enumerate(staying)))
+	}
+	crds.Writes = writesOf(toWrite)
+	return crds, nil
+}
+
+// CheckOutdated refuses the resources of a change that need the chart's version of a CRD which the cluster
+// has in another. A hook may update the CRD, and then it is left to the write to tell.
+func (p *Planner) CheckOutdated(ctx context.Context, c *Change, crds CRDs) error {
+	if len(c.Hooks.Before.Hooks) > 0 {
+		return nil
+	}
+	resources := slices.DeleteFunc(Targets(c.Writes), func(t *object.Target) bool { return crds.Outdated[object.KindOf(t.Object)].Name == "" })
+	return object.JoinErrors(object.Each(resources, func(t *object.Target) error {
+		if _, err := p.cluster.DryRun(ctx, t, p.task.WriteOptions(p.next.IsServerSide())); object.IsUnknownField(err) {
+			return fmt.Errorf("%s: %w; to update %s, run `kubectl apply --server-side -f` on the chart's crds folder", t.Object, err, crds.Outdated[object.KindOf(t.Object)])
+		}
+		return nil
+	}))
+}
+
+// crdInUseError is a CRD that would take resources with it that are to stay.
+type crdInUseError struct {
+	crd       events.Object
+	resources []events.Object
+}
+
+func (e *crdInUseError) Error() string {
+	return fmt.Sprintf("deleting %s would also delete %s; delete those first, or keep it: kubectl annotate %s %s=%s",
+		e.crd, object.Enumerate(e.resources), e.crd.Resource(), manifest.KeepAnnotation, manifest.Keep)
+}
+
+// crdsInUse looks at the CRDs among the leftovers that are to be deleted. It returns those that have
+// a resource which is neither being deleted, nor among those leftovers, nor a dependent of one that is.
+func (p *Planner) crdsInUse(ctx context.Context, leftovers []Leftover) (inUse []*crdInUseError, _ error) {
+	going := object.Set{}
+	var staying []customResource
+	for _, l := range leftovers {
+		if l.Action != Delete {
+			continue
+		}
+		going[l.Object] = true
+		if object.IsCRD(l.Object) && !l.Terminating {
+			resources, err := p.resourcesOf(ctx, l)
+			if err != nil {
+				return nil, fmt.Errorf("look for the resources of %s: %w", l.Object, err)
+			}
+			staying = append(staying, resources...)
+		}
+	}
+	// Each pass follows the owner references one step further.
+	for before := -1; len(staying) != before; {
+		before = len(staying)
+		staying = slices.DeleteFunc(staying, func(r customResource) bool {
+			going[r.Object] = going[r.Object] || r.terminating || slices.ContainsFunc(r.owners, func(o events.Object) bool { return going[o] })
+			return going[r.Object]
+		})
+	}
+	for _, r := range staying {
+		if len(inUse) == 0 || inUse[len(inUse)-1].crd != r.crd {
+			inUse = append(inUse, &crdInUseError{crd: r.crd})
+		}
+		last := inUse[len(inUse)-1]
+		last.resources = append(last.resources, r.Object)
+	}
+	return inUse, nil
+}
+
+// customResource is a resource of a CRD.
+type customResource struct {
+	events.Object
+	crd         events.Object
+	terminating bool
+	// owners has each owner both with and without a namespace, as a reference does not say which it is.
+	owners []events.Object
+}
+
+func (p *Planner) resourcesOf(ctx context.Context, crd Leftover) (resources []customResource, _ error) {
+	kind := object.DefinedKind(crd.Seen)
+	mapping, err := p.cluster.Mapping(kind)
+	if mapping == nil {
+		return nil, err
+	}
+	items, err := p.cluster.ListMetadata(ctx, mapping.Resource, metav1.NamespaceAll)
+	for _, item := range items {
+		r := customResource{
+			Object: events.Object{Group: kind.Group, Kind: kind.Kind, Namespace: item.Namespace, Name: item.Name},
+			crd:    crd.Object, terminating: item.DeletionTimestamp != nil,
+		}
+		for _, ref := range item.OwnerReferences {
+			group := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group
+			r.owners = append(r.owners,
+				events.Object{Group: group, Kind: ref.Kind, Name: ref.Name}, events.Object{Group: group, Kind: ref.Kind, Namespace: item.Namespace, Name: ref.Name})
+		}
+		resources = append(resources, r)
+	}
+	return resources, err
+}

@@ -1,0 +1,179 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/releaseutil"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/helm/change/data"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/events"
+)
+
+// Cluster is all that a change reads of the live objects. [object.Client] describes the methods.
+type Cluster interface {
+	data.Cluster
+	object.Namer
+	object.Resolver
+	object.DryRunner
+	Read(context.Context, *object.Target) error
+	ReadOnce(context.Context, *object.Target) error
+	Holds(context.Context, []health.Subject, health.Judge) bool
+	DropsFields(ctx context.Context, t *object.Target, written *unstructured.Unstructured) bool
+}
+
+// Planner works out the change of one task.
+type Planner struct {
+	cluster Cluster
+	task    Task
+	// history is the release's, without next.
+	history *history.History
+	// next is the revision that the step makes, if any, and remaining the one that the release is left with.
+	next, remaining *history.Revision
+	// adopted holds the objects that were there before the release, by the ledger or by Helm's records.
+	adopted object.Set
+
+	// These are worked out from the revisions at most once, and only if a decision needs them.
+	inventory   func() []events.Object
+	deployed    func() object.Set
+	current     func() object.Set
+	applied     func() map[events.Object]object.Applied
+	firstListed func() map[events.Object]int
+	guard       data.Guard
+}
+
+// NewPlanner returns a planner for a step that makes the revision next, or none if that is nil.
+func NewPlanner(cluster Cluster, task Task, h *history.History, next *history.Revision) *Planner {
+	return newPlanner(cluster, task, h, next, next)
+}
+
+// AfterFailure returns the planner for cleaning up after the new revision has failed. No stored data may go then.
+func (p *Planner) AfterFailure() *Planner {
+	task := p.task
+	task.Policy.DeleteData = false
+	return newPlanner(p.cluster, task, p.history, p.next, p.history.Deployed())
+}
+
+func newPlanner(cluster Cluster, task Task, h *history.History, next, remaining *history.Revision) *Planner {
+	p := &Planner{cluster: cluster, task: task, history: h, next: next, remaining: remaining}
+	p.adopted = object.SetOf(task.Recorded.Adopted, h.AdoptedBeyond(task.Recorded.Adopted))
+	p.inventory = sync.OnceValue(p.findInventory)
+	p.deployed = sync.OnceValue(func() object.Set { return h.Deployed().Listed(cluster) })
+	p.current = sync.OnceValue(func() object.Set { return h.Current().Listed(cluster) })
+	p.applied = sync.OnceValue(p.findApplied)
+	p.firstListed = sync.OnceValue(p.findFirstListed)
+	p.guard = data.Guard{
+		Cluster: cluster, Release: h.Name, Consent: task.AllowsDataLoss(), UninstalledLater: slices.Collect(maps.Keys(task.Following)),
+		Own:    sync.OnceValue(func() object.Set { return object.SetOf(p.inventory()) }),
+		Former: sync.OnceValue(p.findClaimHolders),
+		Remaining: sync.OnceValues(func() (object.Set, []data.Workload) {
+			return remaining.Listed(cluster), p.workloadsOf(remaining)
+		}),
+	}
+	if task.Preview {
+		p.guard.PreviewOf = task.Package.Package
+	}
+	return p
+}
+
+// revisions returns the stored revisions, and then the new one.
+func (p *Planner) revisions() []*history.Revision {
+	if p.next == nil {
+		return p.history.Revisions
+	}
+	return append(slices.Clip(p.history.Revisions), p.next)
+}
+
+// Inventory lists each object that the ledger or any revision has, in the order of deletion.
+func (p *Planner) Inventory() []events.Object { return slices.Clone(p.inventory()) }
+
+func (p *Planner) findInventory() []events.Object {
+	return slices.SortedFunc(maps.Keys(p.objectsOf(p.revisions())), func(a, b events.Object) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(releaseutil.UninstallOrder, a.Kind), slices.Index(releaseutil.UninstallOrder, b.Kind)),
+			cmp.Compare(a.String(), b.String()))
+	})
+}
+
+// objectsOf returns the objects and hooks of some revisions, and those on record in the ledger.
+func (p *Planner) objectsOf(revisions []*history.Revision) object.Set {
+	set := object.SetOf(p.task.Recorded.Objects, p.task.Recorded.KeptData)
+	for _, r := range revisions {
+		maps.Copy(set, object.SetOf(r.WithHooks().Names(p.cluster, r.Namespace)))
+	}
+	return set
+}
+
+// Applied returns an object with every field that the deployed revision and those after it may have given it, or nil if none has it.
+func (p *Planner) Applied(o events.Object) *unstructured.Unstructured { return p.applied()[o].Union() }
+
+func (p *Planner) findApplied() map[events.Object]object.Applied {
+	applied := map[events.Object]object.Applied{}
+	for _, r := range p.history.SinceDeployed() {
+		for _, d := range r.Objects().Documents() {
+			o := object.NameIn(p.cluster, d.Unstructured, r.Namespace)
+			applied[o] = applied[o].Then(d.Unstructured)
+		}
+	}
+	return applied
+}
+
+// wasApplied reports whether the deployed revision, or one after it, has an object.
+func (p *Planner) wasApplied(o events.Object) bool {
+	_, found := p.applied()[o]
+	return found
+}
+
+// findFirstListed returns, for each object, the number of the oldest revision that lists it.
+func (p *Planner) findFirstListed() map[events.Object]int {
+	first := map[events.Object]int{}
+	for _, r := range slices.Backward(p.history.Revisions) {
+		for o := range r.Listed(p.cluster) {
+			first[o] = r.Version
+		}
+	}
+	return first
+}
+
+// findClaimHolders returns the workloads of all revisions that hold claims.
+func (p *Planner) findClaimHolders() (holders []data.Workload) {
+	for _, r := range p.revisions() {
+		if strings.Contains(r.Manifest, "claimName") || strings.Contains(r.Manifest, "volumeClaimTemplates") {
+			holders = append(holders, slices.DeleteFunc(p.workloadsOf(r), func(w data.Workload) bool { return !w.HoldsClaims() })...)
+		}
+	}
+	return holders
+}
+
+// workloadsOf returns the workloads of a revision, which may be nil, less its hooks.
+func (p *Planner) workloadsOf(r *history.Revision) (all []data.Workload) {
+	for _, d := range r.Objects().Mentioning(`"containers"`) {
+		if w, ok := data.AsWorkload(d.Unstructured); ok {
+			w.SetNamespace(object.NameIn(p.cluster, d.Unstructured, r.Namespace).Namespace)
+			all = append(all, w)
+		}
+	}
+	return all
+}
+
+func (p *Planner) isKeptData(o events.Object) bool {
+	return slices.Contains(p.task.Recorded.KeptData, o)
+}
+
+// isOwn reports whether an object's annotations give it to the release.
+func (p *Planner) isOwn(live *unstructured.Unstructured) bool {
+	return manifest.Owner(live.GetAnnotations()) == p.history.Name.String()
+}
+
+func isUnmarked(live *unstructured.Unstructured) bool {
+	return manifest.Owner(live.GetAnnotations()) == ""
+}

@@ -1,0 +1,164 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/helm/change/data"
+	"github.com/decklog/decklog/daemon/internal/helm/hook"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/events"
+)
+
+// TryOptions say what is not yet known of a change that is tried.
+type TryOptions struct {
+	// Local keeps the server from being asked, as it cannot judge a render that is not the final one.
+	Local bool
+	// Foreseen holds the kinds whose CRDs are about to change. The server cannot judge their resources either.
+	Foreseen map[schema.GroupKind]bool
+	// Varying holds the fields of each object that only the deploy will tell.
+	Varying map[events.Object][]compare.Difference
+}
+
+// Try has the server try each write of a change in a dry run. It fills in the fields that would change, and adds
+// the hazards that only trying finds. A step that is carried out does without it, as its writes will tell.
+func (p *Planner) Try(ctx context.Context, c *Change, opts TryOptions) error {
+	writes := slices.Concat(c.CRDs, c.Writes, c.Unserved)
+	hazards, errs := object.Map(writes, func(w *Write) ([]Hazard, error) {
+		// A new CRD of the crds folder can be a megabyte, and is written as it is.
+		ask := !opts.Local && w.Client != nil && !opts.Foreseen[object.KindOf(w.Object)] && (w.Seen != nil || !slices.Contains(c.CRDs, w))
+		if w.Seen == nil {
+			return p.tryCreate(ctx, w, ask, opts)
+		}
+		return p.tryUpdate(ctx, w, ask, opts)
+	})
+	if err := object.JoinErrors(errs); err != nil {
+		return err
+	}
+	losses, err := p.lossesByHooks(ctx, c.Hooks)
+	if err == nil {
+		c.Hazards = slices.Concat(c.Hazards, slices.Concat(hazards...), losses)
+	}
+	return err
+}
+
+func (p *Planner) tryCreate(ctx context.Context, w *Write, ask bool, opts TryOptions) ([]Hazard, error) {
+	w.After = withUnknowns(compare.WithData(w.Want), opts.Varying[w.Object])
+	if !ask {
+		return nil, nil
+	}
+	_, refusal := p.cluster.DryRun(ctx, w.Target, p.task.WriteOptions(p.next.IsServerSide()))
+	return judgeWrite(w.Object, nil, refusal, refusal == nil), unanswered(w, refusal)
+}
+
+func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts TryOptions) (hazards []Hazard, _ error) {
+	how, varying := p.task.WriteOptions(p.next.IsServerSide()), opts.Varying[w.Object]
+	after := w.PredictLocally(how.ServerSide)
+	w.Overwritten = object.Fields{}
+	for _, d := range compare.Leaves(compare.Objects(w.Seen, withUnknowns(after, varying))) {
+		w.Overwritten[d.Path.String()] = d.Before
+	}
+	var refusal error
+	if ask {
+		after, refusal = object.Predict(ctx, p.cluster, w.Target, how)
+	}
+	if object.IsConflict(refusal) {
+		hazards = append(hazards, Hazard{
+			Kind: Conflict, Object: w.Object, Err: fmt.Errorf("apply %s: %w", w.Object, refusal),
+			Text: "others have changed fields that the chart sets; --force-conflicts overwrites them",
+		})
+		how.ForceConflicts = true
+		after, refusal = object.Predict(ctx, p.cluster, w.Target, how)
+	}
+	w.After = withUnknowns(after, varying)
+
+	// Without the server's word, a field that nobody has touched since the chart set it has only been defaulted or mutated.
+	predicted := !ask || refusal != nil
+	applied, owners := w.LastApplied(how.ServerSide), compare.OwnersOf(w.Seen)
+	w.Fields = slices.DeleteFunc(withoutDefaults(compare.Objects(w.Seen, w.After), applied, w.Want), func(d compare.Difference) bool {
+		wanted, _ := d.Path.In(w.Want.Object)
+		return predicted && d.Before != nil && sameAt(d.Path, applied, w.Want) && object.IsAsApplied(owners, d.Path, wanted)
+	})
+	w.Editors = make([]object.Editor, len(w.Fields))
+	for i, d := range w.Fields {
+		// A manager can stay on record for a Secret's data that a chart has since overwritten through stringData.
+		if editor := object.LastEditor(owners, d.Path); editor.Manager != "" && !sameAt(d.Path, applied, w.Seen) {
+			w.Editors[i] = editor
+		}
+	}
+	if w.Action = Update; len(w.Fields) == 0 {
+		w.Action = Leave
+	}
+	return append(hazards, judgeWrite(w.Object, w.Fields, refusal, refusal == nil && !opts.Local)...), unanswered(w, refusal)
+}
+
+// unanswered returns an error if a dry run has failed with no answer from the server.
+func unanswered(w *Write, err error) error {
+	if err == nil || object.IsRefusal(err) {
+		return nil
+	}
+	return fmt.Errorf("try %s: %w", w.Object, err)
+}
+
+// lossesByHooks says what would be lost where a hook takes the place of the object that has its name.
+// That is nothing, unless the user has allowed stored data to be deleted.
+func (p *Planner) lossesByHooks(ctx context.Context, hooks *hook.Plan) (hazards []Hazard, _ error) {
+	for _, due := range hooks.Due() {
+		if due.Name == "" || !p.guard.Consent {
+			continue
+		}
+		live, err := p.cluster.Find(ctx, due.Object)
+		var item data.Item
+		if live.Seen != nil && hooks.Replaces(due, live.Seen) {
+			item, err = p.Weigh(ctx, live.Seen)
+		}
+		if err != nil {
+			return nil, err
+		}
+		loss := Hazard{Kind: DataLoss, Object: due.Object, Text: item.Holds + "; the hook's delete policy replaces it"}
+		if item.Loses() && !slices.Contains(hazards, loss) {
+			hazards = append(hazards, loss)
+		}
+	}
+	return hazards, nil
+}
+
+// withUnknowns marks the fields of an object that only the deploy will tell.
+func withUnknowns(obj *unstructured.Unstructured, varying []compare.Difference) *unstructured.Unstructured {
+	var marked any = obj.Object
+	for _, d := range varying {
+		marked = d.Path.Set(marked, diff.Unknown)
+	}
+	content, _ := marked.(object.Fields)
+	return &unstructured.Unstructured{Object: content}
+}
+
+// withoutDefaults takes the server's defaults out of the parts that are added or removed whole.
+func withoutDefaults(changes []compare.Difference, applied, want *unstructured.Unstructured) []compare.Difference {
+	for i, c := range changes {
+		if shape, ok := c.Path.In(compare.WithData(want).Object); ok && c.Before == nil {
+			changes[i].After = compare.Restrict(c.After, shape)
+		}
+		if shape, ok := c.Path.In(object.FieldsOf(applied)); ok && c.After == nil {
+			changes[i].Before = compare.Restrict(c.Before, shape)
+		}
+	}
+	return changes
+}
+
+// sameAt reports whether two versions of an object, of which the first may be nil, have one value at a path.
+func sameAt(path compare.Path, a, b *unstructured.Unstructured) bool {
+	if a == nil {
+		return false
+	}
+	left, found := path.In(compare.WithData(a).Object)
+	right, _ := path.In(compare.WithData(b).Object)
+	return found && reflect.DeepEqual(left, right)
+}

@@ -1,0 +1,55 @@
+package history
+
+import (
+	"fmt"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/release"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/events"
+)
+
+// TrimWarning says that deploys will shorten a history which another tool kept
+// longer, or returns "". The first of them leaves it whole.
+func (h Head) TrimWarning(name events.Release, policy events.Policy) string {
+	limit := policy.RevisionsKept()
+	if limit == 0 || h.Author != "" || h.Revisions <= limit {
+		return ""
+	}
+	return fmt.Sprintf("release %s has %d revisions. This deploy keeps them all, but later ones keep the newest %d and the last before decklog's first; "+
+		"--history-max 0 keeps all", name, h.Revisions, limit)
+}
+
+// Surplus returns the records that are older than the newest few. It spares the revisions that are
+// deployed, those that an undo or a rollback needs or must not overlook, and the last one from before decklog.
+func (h *History) Surplus(newest int, needed []int) []metav1.ObjectMeta {
+	spared := append([]int{h.beforeDecklog(), h.hotfixAfter(needed)}, needed...)
+	records := h.Records()
+	return slices.DeleteFunc(records[:max(0, len(records)-newest)], func(record metav1.ObjectMeta) bool {
+		version := versionOf(record.Labels)
+		return slices.Contains(spared, version) || h.Numbered(version).Is(release.StatusDeployed)
+	})
+}
+
+// beforeDecklog returns the last revision that worked before decklog wrote one, or 0.
+func (h *History) beforeDecklog() (version int) {
+	for _, r := range h.Revisions {
+		if r.Author() != "" {
+			break
+		}
+		if r.Succeeded() {
+			version = r.Version
+		}
+	}
+	return version
+}
+
+// hotfixAfter returns the last revision that another tool has deployed, if a rollback to one of some others would pass over it, or 0.
+func (h *History) hotfixAfter(targets []int) int {
+	hotfix := h.Newest((*Revision).IsByOthers)
+	if hotfix == nil || !slices.ContainsFunc(targets, func(version int) bool { return version > 0 && version < hotfix.Version }) {
+		return 0
+	}
+	return hotfix.Version
+}

@@ -1,0 +1,65 @@
+// Package report puts changes and revisions into words: for a diff, for a dry run and for the ledger. It masks secrets, and is pure.
+package report
+
+import (
+	"slices"
+
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/daemon/internal/redact"
+	"github.com/decklog/decklog/events"
+)
+
+// Reporter describes the releases of one package.
+type Reporter struct {
+	Namer  object.Namer
+	Masker compare.Masker
+	// Sensitive is set if the package has sensitive variables, or had them.
+	Sensitive bool
+}
+
+// isBlind reports whether any of some revisions can hold sensitive variables that the redactor has not been told of.
+func (r Reporter) isBlind(revisions ...*history.Revision) bool {
+	return r.Sensitive && slices.ContainsFunc(revisions, (*history.Revision).IsBlind)
+}
+
+// Header sums up a revision without its images. One that is not stored has no UID.
+func Header(revision *history.Revision) *events.Content {
+	about := revision.Metadata()
+	return &events.Content{Revision: revision.ID(), Chart: about.Name, Version: about.Version, AppVersion: about.AppVersion}
+}
+
+// Summary sums up a revision, and is nil for none. Of a blind revision's images it names only those that are vouched for.
+func (r Reporter) Summary(revision *history.Revision, vouched ...string) *events.Content {
+	if revision == nil {
+		return nil
+	}
+	content := Header(revision)
+	deployed := slices.DeleteFunc(revision.WithHooks().Mentioning(`"image"`), func(d object.Document) bool {
+		return slices.Contains([]string{"test", "test-success"}, d.GetAnnotations()[release.HookAnnotation])
+	})
+	for _, image := range compare.Images(object.Bodies(deployed)...) {
+		if r.isBlind(revision) && !slices.Contains(vouched, image) {
+			image = redact.Mask
+		}
+		content.Images = append(content.Images, r.Masker.Redactor.Identifier(image))
+	}
+	content.Images = slices.Compact(content.Images)
+	return content
+}
+
+// baseOf returns the revision that a new one is compared with, or nil. An upgrade replaces
+// the deployed one, whatever has failed since. A rollback takes back the newest.
+func baseOf(h *history.History, isRollback bool) *history.Revision {
+	base := h.Current()
+	if isRollback {
+		base = h.Latest()
+	}
+	if base.Is(release.StatusUninstalled) {
+		return nil
+	}
+	return base
+}

@@ -1,0 +1,46 @@
+package object
+
+import (
+	"errors"
+	"net/http"
+	"regexp"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/daemon/cluster"
+)
+
+// IsRetryable reports whether a request was refused for a reason that waiting may cure, as by a webhook that is down.
+func IsRetryable(err error) bool {
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case apierrors.IsConflict(err):
+		return !IsConflict(err)
+	case isStatus && status.ErrStatus.Code == http.StatusInternalServerError && status.ErrStatus.Reason == metav1.StatusReasonUnknown:
+		return false // that is how server-side apply refuses an object that does not fit its schema
+	}
+	return cluster.Transient(err)
+}
+
+// IsAbsent reports whether an error is the API server's own word that an object does not exist.
+// Any other 404, such as that of an API version which is no longer served, is no answer.
+func IsAbsent(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
+		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
+}
+
+// IsConflict reports whether server-side apply was refused because another manager has set a field.
+func IsConflict(err error) bool {
+	return apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
+}
+
+// IsRefusal reports whether an error is an answer of the API server's.
+func IsRefusal(err error) bool { return errors.As(err, new(*apierrors.StatusError)) }
+
+// unknownField matches the server's refusals of a field that a schema lacks, for which it has no reason code.
+var unknownField = regexp.MustCompile(`strict decoding error: unknown field|field not declared in schema`)
+
+// IsUnknownField reports whether a write was refused for a field that its kind's schema lacks.
+func IsUnknownField(err error) bool { return err != nil && unknownField.MatchString(err.Error()) }
