@@ -263,7 +263,7 @@ func (l *Lease) extend(object *coordinationv1.Lease, written time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.object = object
-	l.until = written.Add(leaseDuration-leaseMargin)
+	l.until = written.Add(leaseDuration - leaseMargin)
 	close(l.extended)
 	l.extended = make(chan struct{})
 }
