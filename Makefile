@@ -105,7 +105,7 @@ FUZZ := go $(TEST) -run '^$$' -fuzztime $(or $(FUZZ_TIME),1m) -fuzzminimizetime 
 
 fuzz:
 	$(FUZZ) FuzzDefinition ./daemon/internal/source
-	$(FUZZ) FuzzDecode ./events
+	$(FUZZ) FuzzDecodeAgreesWithTheStandardLibrary ./events
 	$(FUZZ) FuzzTokens ./daemon/scope
 	$(FUZZ) FuzzRead ./daemon/internal/archive
 	$(FUZZ) FuzzFinder ./daemon/internal/redact
