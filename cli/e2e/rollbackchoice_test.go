@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,30 +55,23 @@ func TestRollbackTakesTheSameInputsForOneState(t *testing.T) {
 	assert.Equal(t, "bad", e.value("one"), "a rollback's revision has the inputs of the one that it repeats")
 }
 
+// Each install has a new version and random output. What else makes no new state is a unit table, in package history.
 func TestRollbackTakesTheSameObjectsForOneState(t *testing.T) {
-	t.Parallel()
+	e := newEnv(t).withoutDaemon()
 	labelled := configMap("labelled", "", `labels: {helm.sh/chart: "shop-{{ .Chart.Version }}"}`)
-	for name, c := range map[string]struct{ objects, unused string }{
-		"a new version and an unused value": {labelled, "build=BUILD"},
-		"a new version and random output":   {labelled + randomObject, "build=same"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			e := newEnv(t).withoutDaemon()
-			install := func(build int, word string) {
-				job := e.job()
-				job.ok(job.installFiles(map[string]string{
-					"Chart.yaml":        fmt.Sprintf("{apiVersion: v2, name: shop, version: 1.0.%d}", build),
-					"templates/cm.yaml": configMap("shop", word) + c.objects,
-				}, "--history-max=2", "--set", strings.ReplaceAll(c.unused, "BUILD", strconv.Itoa(build)))...)
-			}
-			install(0, "good")
-			for build := range 11 {
-				install(build+1, "bad")
-			}
-			assert.Contains(t, e.job().ok("rollback", "shop", "--yes").stderr, "returns to generation 1")
-			assert.Equal(t, "good", e.value("shop"))
-		})
+	install := func(build int, word string) {
+		job := e.job()
+		job.ok(job.installFiles(map[string]string{
+			"Chart.yaml":        fmt.Sprintf("{apiVersion: v2, name: shop, version: 1.0.%d}", build),
+			"templates/cm.yaml": configMap("shop", word) + labelled + randomObject,
+		}, "--history-max=2", "--set", "build=same")...)
 	}
+	install(0, "good")
+	for build := range 11 {
+		install(build+1, "bad")
+	}
+	assert.Contains(t, e.job().ok("rollback", "shop", "--yes").stderr, "returns to generation 1")
+	assert.Equal(t, "good", e.value("shop"))
 }
 
 func TestRollbackDoesNotPassOverAHotfixUnasked(t *testing.T) {

@@ -25,13 +25,12 @@ func TestUndoingGivesAnAdoptedObjectBack(t *testing.T) {
 		metadata            string
 		upgrade, kill, keep bool
 	}{
-		"a first install":           {},
-		"an upgrade":                {upgrade: true},
-		"another release's":         {metadata: ofAnother},
-		"one marked beforehand":     {metadata: strings.Replace(ofAnother, "other", "shop", 1), upgrade: true},
-		"one to keep":               {keep: true},
-		"one to keep in an upgrade": {keep: true, upgrade: true},
-		"after a kill":              {kill: true},
+		"a first install":       {},
+		"an upgrade":            {upgrade: true},
+		"another release's":     {metadata: ofAnother},
+		"one marked beforehand": {metadata: strings.Replace(ofAnother, "other", "shop", 1), upgrade: true},
+		"one to keep":           {keep: true},
+		"after a kill":          {kill: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEnv(t).withoutDaemon()

@@ -40,6 +40,7 @@ func TestUnchangedChartGetsNoRevision(t *testing.T) {
 	assert.NotEqual(t, hook, e.jsonpath("job/migrate", "{.metadata.uid}"))
 }
 
+// The differences in what is rendered are rows of a unit table, in package change. These need a cluster.
 func TestAnyDifferenceMakesARevision(t *testing.T) {
 	e := newEnv(t)
 	chart := app("one", "ok").with(normalized + `---
@@ -51,8 +52,6 @@ func TestAnyDifferenceMakesARevision(t *testing.T) {
 		what   string
 		change func()
 	}{
-		{"a value that no template reads", func() { chart.values = "unused: 1" }},
-		{"a hook", func() { chart = chart.with(hookJob("migrate", "ok", "pre-delete", "hook-succeeded")) }},
 		{"what lookup finds", func() { e.apply(configMap("outside", "")) }},
 		{"a capability", func() {
 			e.apply(widgetCRD)
