@@ -107,7 +107,7 @@ fuzz:
 	$(FUZZ) FuzzDefinition ./daemon/internal/source
 	$(FUZZ) FuzzDecodeAgreesWithTheStandardLibrary ./events
 	$(FUZZ) FuzzTokens ./daemon/scope
-	$(FUZZ) FuzzRead ./daemon/internal/archive
+	$(FUZZ) FuzzRead ./daemon/internal/source/archive
 	$(FUZZ) FuzzFinder ./daemon/internal/redact
 
 lint: $(GOLANGCI)

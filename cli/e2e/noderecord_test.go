@@ -17,7 +17,7 @@ import (
 
 var nodeRecord = flag.Duration("node.record", 0, "record for so long what the kubelet says of some pods, as the unit tests' data")
 
-const recordings = "../../daemon/internal/health/testdata"
+const recordings = "../../daemon/internal/kube/health/testdata"
 
 // recordedChange is a line of a recording: a new status of a pod, or a warning about it.
 type recordedChange struct {

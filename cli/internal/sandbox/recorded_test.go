@@ -39,7 +39,7 @@ func TestEveryPlayedStatusIsOneThatARealKubeletReports(t *testing.T) {
 		"crashes": newPod(always, "crash-loop"), "fails": newPod(never, "crash-loop"), "completes": newPod(never, "web"),
 	} {
 		t.Run(recording, func(t *testing.T) {
-			lines, err := os.ReadFile("../../../daemon/internal/health/testdata/" + recording + ".jsonl")
+			lines, err := os.ReadFile("../../../daemon/internal/kube/health/testdata/" + recording + ".jsonl")
 			require.NoError(t, err)
 			var recorded []string
 			for line := range strings.Lines(string(lines)) {
