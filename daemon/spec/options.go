@@ -21,6 +21,10 @@ type ChartOptions struct {
 	// Description is what Helm's record of a success says.
 	Description string
 
+	// Policy gives the chart a timeout, a failure policy or no hooks, in place of what its deploy asks for.
+	// A rollback takes back the whole package, so a chart can neither ask for one nor stay out of it.
+	Policy events.PolicyOverrides
+
 	// FieldManager is the name under which objects are written. The default is "helm".
 	FieldManager string
 	// ReplaceTokens fills in the ###ZARF_...### tokens of the rendered objects.

@@ -41,7 +41,7 @@ func (l *loop) launch(p *projector.Package, try preparedTry) {
 		defer stop(nil)
 		var result tryResult
 		result.err = parallel.Safely(func() (err error) {
-			defer l.enforceTimeout(step, p.Operation.Policy)()
+			defer l.enforceTimeout(step, p.Operation.Policy.For(step))()
 			result, err = l.runTry(ctx, p, try)
 			return err
 		})

@@ -56,11 +56,15 @@ func undo(op *projector.Operation) []projector.StepState {
 }
 
 func undoSteps(policy events.Policy, applied projector.StepState) []events.Step {
+	// A rollback takes back the whole package, whatever a chart says.
+	if policy.OnFailure != events.RollBack {
+		policy = policy.For(applied.Step)
+	}
 	failedByItself := applied.Last.Outcome == events.Failed &&
 		applied.Last.Reason != events.ReasonCancelled && applied.Last.Reason != events.ReasonInterrupted
 	step := func(kind events.StepKind) events.Step {
 		s := releaseStep(kind, applied.Component, applied.Chart, applied.Release)
-		s.Cleanup, s.Expect = true, applied.Last.Revision
+		s.Cleanup, s.Expect, s.Overrides = true, applied.Last.Revision, applied.Overrides
 		if kind != events.StepRollback {
 			s.Retries = policy.Retries
 		}

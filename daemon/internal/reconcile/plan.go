@@ -34,6 +34,9 @@ func Deploy(p *projector.Package, pkg *spec.Package, policy events.Policy) (Plan
 	for _, component := range pkg.Components {
 		for _, chart := range component.Charts {
 			declared = append(declared, chart.Release)
+			if own := chart.Options.Policy.OnFailure; own != "" && own != events.Keep && own != events.Revert {
+				return Plan{}, fmt.Errorf("chart %s: its own failure policy can be %s or %s, and is %s", chart.Name, events.Keep, events.Revert, own)
+			}
 		}
 		if !component.Selected {
 			continue
@@ -101,7 +104,7 @@ func deploySteps(c spec.Component, set events.ActionSet) []events.Step {
 	}
 	for _, chart := range c.Charts {
 		step := releaseStep(events.StepApply, c.Name, chart.Name, chart.Release)
-		step.Version, step.NoWait = chart.Version, chart.NoWait
+		step.Version, step.NoWait, step.Overrides = chart.Version, chart.NoWait, chart.Options.Policy
 		steps = append(steps, step)
 	}
 	steps = append(steps, actionSteps(c.Name, "after", set, set.After, 0)...)
