@@ -25,7 +25,7 @@ linters:
         events:
           files: ["**/events/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd]
+          allow: [$gostd, github.com/go-json-experiment/json]
         ledger:
           files: ["${base-path}/ledger/**"]
           deny:
@@ -42,7 +42,7 @@ linters:
           files: ["${base-path}/daemon/**"]
           deny:
             - {pkg: github.com/decklog/decklog/cli, desc: "the CLI imports the daemon, not the reverse"}
-        # Within the daemon: operation -> step -> clusterstate -> engine -> {home, reconcile}.
+        # Within the daemon: operation -> session -> step -> {helm, clusterstate} -> engine -> {home, reconcile}.
         engine:
           files: ["**/daemon/internal/engine/**", "**/daemon/internal/home/**", "**/daemon/internal/reconcile/**"]
           deny:
@@ -51,6 +51,22 @@ linters:
             - {pkg: github.com/decklog/decklog/daemon/internal/clusterstate, desc: the engine knows no cluster}
             - {pkg: github.com/decklog/decklog/daemon/internal/helm, desc: the engine knows no Helm}
             - {pkg: github.com/decklog/decklog/daemon/internal/step, desc: steps are given to the engine}
+        readers:
+          files: ["**/daemon/query/**", "**/daemon/audit/**", "**/daemon/internal/site/**", "**/daemon/internal/inventory/**"]
+          deny:
+            - {pkg: github.com/decklog/decklog/daemon/operation, desc: what only reads needs no runner}
+            - {pkg: github.com/decklog/decklog/daemon/internal/session, desc: what only reads needs no session}
+            - {pkg: github.com/decklog/decklog/daemon/internal/clusterstate, desc: what only reads knows no Helm}
+            - {pkg: github.com/decklog/decklog/daemon/internal/helm, desc: what only reads knows no Helm}
+        kube:
+          files: ["**/daemon/internal/kube/**"]
+          deny:
+            - {pkg: github.com/decklog/decklog/daemon/internal/helm, desc: objects know no releases}
+        change:
+          files: ["**/daemon/internal/helm/change/**", "**/daemon/internal/helm/report/**", "!$test"]
+          deny:
+            - {pkg: k8s.io/client-go, desc: a change reads the cluster only through its Cluster interface}
+            - {pkg: github.com/decklog/decklog/daemon/cluster, desc: a change reads the cluster only through its Cluster interface}
         helm-actions:
           files: ["!**/daemon/internal/helm/**", "!$test"]
           deny:
@@ -58,7 +74,7 @@ linters:
             - {pkg: helm.sh/helm/v3/pkg/kube, desc: only daemon/internal/helm runs Helm}
             - {pkg: helm.sh/helm/v3/pkg/storage, desc: only daemon/internal/helm runs Helm}
         helm-types:
-          files: ["!**/daemon/internal/helm/**", "!**/daemon/internal/source/**", "!**/daemon/internal/fetch/**", "!$test"]
+          files: ["!**/daemon/internal/helm/**", "!**/daemon/internal/source/**", "!$test"]
           deny:
             - {pkg: helm.sh/helm, desc: Helm's types stay where charts are loaded and run}
         sandbox:

@@ -12,8 +12,8 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
 	"github.com/decklog/decklog/daemon/internal/source"
+	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/source/built"
 	"github.com/decklog/decklog/daemon/internal/source/bundle"
 	"github.com/decklog/decklog/events"

@@ -12,7 +12,7 @@ import (
 )
 
 // Change is what a deploy would do to one release, or to a component that has none.
-type Change = deploy.Change
+type Change = deploy.DryRunEntry
 
 // SavedPlan is the Content that [DiffOptions.Save] was given, under the Name that the history is to have for it.
 // Its method Check returns an error unless this version can read it.

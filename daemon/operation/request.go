@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/daemon/diff"
-	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/internal/removal/onremove"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
 )
 
 // MarkerToken is the built-in token by which a pod shows that it waits for this deploy's data injections.

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
 )
 
 func TestATokenThatNamesNothingIsAnErrorOutsideOfComments(t *testing.T) {

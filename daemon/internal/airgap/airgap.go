@@ -8,10 +8,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfcluster"
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/session"
-	"github.com/decklog/decklog/daemon/internal/zarfcluster"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"

@@ -6,10 +6,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfcluster"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/helm"
-	"github.com/decklog/decklog/daemon/internal/zarfcluster"
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/decklog/decklog/daemon/internal/push"
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfcluster"
 	"github.com/decklog/decklog/daemon/internal/session"
-	"github.com/decklog/decklog/daemon/internal/zarfcluster"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
 	"github.com/decklog/decklog/daemon/internal/badinput"
-	"github.com/decklog/decklog/daemon/internal/push"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/daemon/spec"

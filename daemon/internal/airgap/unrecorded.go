@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
-	"github.com/decklog/decklog/daemon/internal/push"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// Change is what a deploy would do to one release, or to a component that has none.
-type Change struct {
+// DryRunEntry is what a deploy would do to one release, or to a component that has none.
+type DryRunEntry struct {
 	// Action is "install", "upgrade", "leave", "prune" or "push".
 	Action    string
 	Component string
@@ -29,7 +29,7 @@ type Change struct {
 }
 
 // Preview says what the deploy would do to each release, or how a chart would fail. It warns of all else that a diff would.
-func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]Change, error) {
+func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]DryRunEntry, error) {
 	if _, err := d.survey(s); err != nil {
 		return nil, err
 	}
@@ -38,10 +38,10 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]Change, er
 		return nil, err
 	}
 	releases := map[events.Release]*helm.Preview{}
-	var pushes, leftBehind []Change
+	var pushes, leftBehind []DryRunEntry
 	for _, preview := range slices.Concat(deploy, prune) {
 		for _, push := range preview.Pushes {
-			pushes = append(pushes, Change{Action: "push", Component: preview.Step.Component, Push: &push})
+			pushes = append(pushes, DryRunEntry{Action: "push", Component: preview.Step.Component, Push: &push})
 		}
 		release := preview.Release
 		if release == nil {
@@ -56,7 +56,7 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]Change, er
 		case preview.Step.Kind != events.StepDeleteData:
 			releases[preview.Step.Release] = release
 		case len(release.Data.Deleted) > 0:
-			leftBehind = append(leftBehind, Change{
+			leftBehind = append(leftBehind, DryRunEntry{
 				Action: "prune", Release: preview.Step.Release, Why: "it was uninstalled, and left stored data", DeletedData: release.Data.Deleted,
 			})
 		}
@@ -71,10 +71,10 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]Change, er
 }
 
 // declared lists a package's charts in the definition's order, given the previews of those that are selected.
-func declared(pkg *spec.Package, releases map[events.Release]*helm.Preview) (changes []Change) {
+func declared(pkg *spec.Package, releases map[events.Release]*helm.Preview) (changes []DryRunEntry) {
 	for _, component := range pkg.Components {
 		for _, chart := range component.Charts {
-			c := Change{Action: "leave", Component: component.Name, Chart: chart.Name, Release: chart.Release, Why: "its component is not selected"}
+			c := DryRunEntry{Action: "leave", Component: component.Name, Chart: chart.Name, Release: chart.Release, Why: "its component is not selected"}
 			if component.Selected {
 				c.Action, c.Why = string(releases[chart.Release].Diff.Action), ""
 			}
@@ -88,7 +88,7 @@ func declared(pkg *spec.Package, releases map[events.Release]*helm.Preview) (cha
 }
 
 // droppedFrom lists what is on record, and no longer in the package.
-func droppedFrom(p *projector.Package, pkg *spec.Package, prune bool) (changes []Change) {
+func droppedFrom(p *projector.Package, pkg *spec.Package, prune bool) (changes []DryRunEntry) {
 	releases, components := map[events.Release]bool{}, map[string]bool{}
 	for _, component := range pkg.Components {
 		components[component.Name] = true
@@ -102,11 +102,11 @@ func droppedFrom(p *projector.Package, pkg *spec.Package, prune bool) (changes [
 	}
 	for _, component := range p.Components {
 		if len(component.Charts) == 0 && !components[component.Name] {
-			changes = append(changes, Change{Action: action, Component: component.Name, Why: why})
+			changes = append(changes, DryRunEntry{Action: action, Component: component.Name, Why: why})
 		}
 		for _, chart := range component.Charts {
 			if !releases[chart.Release] {
-				changes = append(changes, Change{Action: action, Component: component.Name, Chart: chart.Name, Release: chart.Release, Why: why})
+				changes = append(changes, DryRunEntry{Action: action, Component: component.Name, Chart: chart.Name, Release: chart.Release, Why: why})
 			}
 		}
 	}

@@ -17,7 +17,7 @@ func TestPreviewListsWhatThePackageHasDropped(t *testing.T) {
 	}}}
 	pkg := &spec.Package{Components: []spec.Component{{Name: "new", Charts: []spec.Chart{{Release: kept}}}}}
 	const why = "dropped from the package"
-	assert.Equal(t, []Change{{Action: "prune", Component: "old", Release: dropped, Why: why}, {Action: "prune", Component: "commands", Why: why}},
+	assert.Equal(t, []DryRunEntry{{Action: "prune", Component: "old", Release: dropped, Why: why}, {Action: "prune", Component: "commands", Why: why}},
 		droppedFrom(p, pkg, true))
 	assert.Equal(t, "leave", droppedFrom(p, pkg, false)[0].Action)
 }

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/daemon/diff"
-	"github.com/decklog/decklog/daemon/internal/compare"
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/report"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/events"

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/home"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )

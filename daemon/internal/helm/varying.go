@@ -3,11 +3,11 @@ package helm
 import (
 	"context"
 
-	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/render"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
-	"github.com/decklog/decklog/daemon/internal/pins"
+	"github.com/decklog/decklog/daemon/internal/savedplan/pins"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/events"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
-	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/internal/removal/onremove"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"

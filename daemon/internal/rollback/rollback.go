@@ -12,11 +12,11 @@ import (
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/airgap"
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/parallel"
-	"github.com/decklog/decklog/daemon/internal/push"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/removal"
 	"github.com/decklog/decklog/daemon/internal/session"

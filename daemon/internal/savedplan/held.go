@@ -9,7 +9,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/home"
-	"github.com/decklog/decklog/daemon/internal/pins"
+	"github.com/decklog/decklog/daemon/internal/savedplan/pins"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/events"
 )

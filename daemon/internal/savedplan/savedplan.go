@@ -1,5 +1,5 @@
 // Package savedplan writes the file of `decklog diff --save`, and holds a later deploy to it. It knows which
-// package and cluster a plan is for, and under which key. What a plan pins is left to package plan.
+// package and cluster a plan is for, and under which key. What a plan pins is left to package pins.
 package savedplan
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/home"
-	"github.com/decklog/decklog/daemon/internal/pins"
+	"github.com/decklog/decklog/daemon/internal/savedplan/pins"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"

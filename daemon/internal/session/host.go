@@ -7,13 +7,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfcluster"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
 	"github.com/decklog/decklog/daemon/internal/finalizer"
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/inventory"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/step"
-	"github.com/decklog/decklog/daemon/internal/zarfcluster"
 )
 
 // host is what a package is deployed to: a cluster, or only this machine. [Do] chooses it, together with the

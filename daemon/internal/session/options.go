@@ -1,8 +1,8 @@
 package session
 
 import (
-	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/internal/removal/onremove"
 	"github.com/decklog/decklog/events"
 )
 

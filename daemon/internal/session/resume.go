@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/decklog/decklog/daemon/internal/home"
-	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
+	"github.com/decklog/decklog/daemon/internal/removal/onremove"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/daemon/internal/tempdir"
 	"github.com/decklog/decklog/events"

@@ -10,14 +10,14 @@ import (
 	"sync"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfcluster"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/home"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/internal/site"
-	"github.com/decklog/decklog/daemon/internal/zarfcluster"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )

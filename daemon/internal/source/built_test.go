@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
+	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/source/built"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
+	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/source/compose"
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/source/localfile"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
+	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/source/built"
 	"github.com/decklog/decklog/daemon/internal/source/content"
 	"github.com/decklog/decklog/daemon/internal/source/diag"

@@ -11,8 +11,8 @@ import (
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/action"
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/onremove"
 	"github.com/decklog/decklog/daemon/internal/reference"
+	"github.com/decklog/decklog/daemon/internal/removal/onremove"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )

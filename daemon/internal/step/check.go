@@ -3,25 +3,19 @@ package step
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/events"
 )
 
 // checksAtOnce bounds the memory that rendering large charts takes.
 const checksAtOnce = 4
 
-// Check checks a plan's steps side by side. It returns an error for each, in their order, which is nil if the step can run.
+// Check checks a plan's steps in parallel. It returns an error for each, in their order, which is nil if the step can run.
 func (e *Env) Check(ctx context.Context, plan Plan) []error {
 	faults := make([]error, len(plan.Steps))
-	var checks errgroup.Group
-	checks.SetLimit(checksAtOnce)
-	for i, planned := range plan.Steps {
-		checks.Go(func() error {
-			faults[i] = parallel.Safely(func() error { return e.New(planned).Check(ctx, plan) })
-			return nil
-		})
-	}
-	_ = checks.Wait() // none returns an error
+	_ = parallel.Each(checksAtOnce, plan.Steps, func(i int, planned events.Step) error { // faults has each error
+		faults[i] = parallel.Safely(func() error { return e.New(planned).Check(ctx, plan) })
+		return nil
+	})
 	return faults
 }

@@ -3,7 +3,7 @@ package step
 import (
 	"context"
 
-	"github.com/decklog/decklog/daemon/internal/push"
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/events"
 )

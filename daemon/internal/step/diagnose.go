@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/events"
 )
 

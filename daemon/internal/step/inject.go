@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/pods"
+	"github.com/decklog/decklog/daemon/internal/kube/pods"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/events"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/push"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )

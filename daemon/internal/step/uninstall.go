@@ -8,7 +8,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
-	"github.com/decklog/decklog/daemon/internal/pins"
+	"github.com/decklog/decklog/daemon/internal/savedplan/pins"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )

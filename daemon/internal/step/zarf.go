@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfcluster"
 	"github.com/decklog/decklog/daemon/internal/engine"
-	"github.com/decklog/decklog/daemon/internal/push"
-	"github.com/decklog/decklog/daemon/internal/zarfcluster"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"

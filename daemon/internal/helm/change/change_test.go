@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm/change/data"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"

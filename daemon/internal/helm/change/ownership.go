@@ -42,7 +42,7 @@ func (p *Planner) movesHere(t *object.Target) bool {
 		return false
 	}
 	onRecord, dropped := p.task.Sibling(from)
-	return onRecord && (p.task.IsUndo() || dropped || p.task.Charts.omits(from, t.Object))
+	return onRecord && (p.task.isUndo() || dropped || p.task.Charts.omits(from, t.Object))
 }
 
 // addAdoptions finds the objects of a change that exist although the release did not make them, and saves them as they are.
@@ -53,7 +53,7 @@ func (p *Planner) addAdoptions(ctx context.Context, c *Change) error {
 		if w.Seen == nil {
 			continue
 		}
-		mayTake := p.task.TakesOwnership() || p.movesHere(w.Target) && !p.task.IsUndo()
+		mayTake := p.task.TakesOwnership() || p.movesHere(w.Target) && !p.task.isUndo()
 		taken := mayTake && !p.isOwn(w.Seen)
 		w.Force = taken && !p.task.Options.ShareFields
 		if !taken && had()[w.Object] {
@@ -96,12 +96,12 @@ func contentOf(live *unstructured.Unstructured) json.RawMessage {
 func (p *Planner) wasOnlyAdopted(l Leftover, listed bool) bool {
 	if p.adopted[l.Object] {
 		overdue := object.IsSecret(l.Object) && p.isKeptData(l.Object) // it was dropped, and has only waited for its claims
-		return p.task.IsUndo() || !listed && !overdue
+		return p.task.isUndo() || !listed && !overdue
 	}
-	return p.task.IsUndo() && p.history.Predates(l.Seen.GetCreationTimestamp().Time, p.firstListed()[l.Object])
+	return p.task.isUndo() && p.history.Predates(l.Seen.GetCreationTimestamp().Time, p.firstListed()[l.Object])
 }
 
 // restoresKept reports whether an undo gives back an object that it would not have deleted anyway.
 func (p *Planner) restoresKept(l Leftover) bool {
-	return p.task.IsUndo() && l.Action == Keep && l.Seen != nil && p.task.Original(l.Object) != nil && p.isOwn(l.Seen)
+	return p.task.isUndo() && l.Action == Keep && l.Seen != nil && p.task.Original(l.Object) != nil && p.isOwn(l.Seen)
 }

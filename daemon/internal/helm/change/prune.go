@@ -54,7 +54,7 @@ func (p *Planner) Leftovers(ctx context.Context, namespaces []*corev1.Namespace,
 
 // decide says what becomes of an object that the new revision lacks, if it holds no stored data. o is its name on record.
 func (p *Planner) decide(o events.Object, l Leftover, current object.Set) Leftover {
-	undo := p.task.IsUndo()
+	undo := p.task.isUndo()
 	switch {
 	case l.Action == Forget,
 		current[l.Object],                // it went on record while its kind's scope was unknown, and is there twice
@@ -100,7 +100,7 @@ func (p *Planner) guardLeftovers(ctx context.Context, l *Leftovers) error {
 	inUse, err := p.crdsInUse(ctx, l.Objects)
 	for _, used := range inUse {
 		// A rollback has to go on, so it leaves the CRD and says so, as do the upgrades after it.
-		if !p.task.IsUndo() && p.wasApplied(used.crd) {
+		if !p.task.isUndo() && p.wasApplied(used.crd) {
 			l.Hazards = append(l.Hazards, failure(CRDInUse, events.Object{}, used))
 			continue
 		}

@@ -136,7 +136,7 @@ func (r *Removal) Inspect(ctx context.Context, objects []events.Object) ([]Lefto
 	}
 	for i, l := range leftovers {
 		switch {
-		case l.WasAdopted() && p.task.IsUndo(), p.restoresKept(l):
+		case l.WasAdopted() && p.task.isUndo(), p.restoresKept(l):
 			leftovers[i].Action = GiveBack
 		case l.Hook && data.IsStore(l.Object) && isUnmarked(l.Seen) && started[l.Object]:
 			// Once Helm's records are gone, nothing else would let the release use it again.

@@ -95,7 +95,7 @@ func (p *Planner) Objects(namespaces []*corev1.Namespace) []events.Object {
 // dropsCRD reports whether an upgrade no longer has a CRD that the revisions before it applied.
 func (p *Planner) dropsCRD() bool {
 	current := object.SetOf(p.Objects(nil))
-	return !p.task.IsUndo() && slices.ContainsFunc(p.inventory(), func(o events.Object) bool { return object.IsCRD(o) && !current[o] && p.wasApplied(o) })
+	return !p.task.isUndo() && slices.ContainsFunc(p.inventory(), func(o events.Object) bool { return object.IsCRD(o) && !current[o] && p.wasApplied(o) })
 }
 
 // lossesOf returns a hazard for each item that would be deleted.

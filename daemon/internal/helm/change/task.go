@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -52,8 +52,8 @@ type Original struct {
 	Body   json.RawMessage `json:"body"`
 }
 
-// IsUndo reports whether the step takes back earlier ones.
-func (t Task) IsUndo() bool {
+// isUndo reports whether the step takes back earlier ones.
+func (t Task) isUndo() bool {
 	return t.Step.Cleanup || t.Operation == events.Rollback || t.Operation == events.Repair
 }
 

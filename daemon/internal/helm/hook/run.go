@@ -7,8 +7,8 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 )
 

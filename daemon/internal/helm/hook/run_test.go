@@ -10,8 +10,8 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
 
-	"github.com/decklog/decklog/daemon/internal/health"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 )
 
 func TestWhichUnfinishedRunsMayGo(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/decklog/decklog/daemon/diff"
-	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/change/data"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/events"

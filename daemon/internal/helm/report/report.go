@@ -6,8 +6,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 
-	"github.com/decklog/decklog/daemon/internal/compare"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/events"

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/retry"
 )
@@ -58,7 +58,7 @@ func deleteObject(ctx context.Context, s health.Subject, propagation metav1.Dele
 func isDeleted(ctx context.Context, s health.Subject) bool {
 	live, err := s.Client.Get(ctx, s.Name, metav1.GetOptions{})
 	if err != nil {
-		return IsAbsent(err)
+		return isAbsent(err)
 	}
 	return live.GetUID() != s.UID || live.GetDeletionTimestamp() != nil
 }

@@ -23,9 +23,9 @@ func IsRetryable(err error) bool {
 	return cluster.Transient(err)
 }
 
-// IsAbsent reports whether an error is the API server's own word that an object does not exist.
+// isAbsent reports whether an error is the API server's own word that an object does not exist.
 // Any other 404, such as that of an API version which is no longer served, is no answer.
-func IsAbsent(err error) bool {
+func isAbsent(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
 		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""

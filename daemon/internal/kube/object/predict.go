@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
 )
 
 // DryRunner asks the server what a write would do, as [Client.DryRun] does.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/decklog/decklog/daemon/cluster"
-	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/retry"
 	"github.com/decklog/decklog/events"
 )
@@ -38,7 +38,7 @@ func (c *Client) Find(ctx context.Context, o events.Object) (health.Subject, err
 		switch {
 		case err == nil:
 			s.Seen, s.UID = live, live.GetUID()
-		case IsAbsent(err):
+		case isAbsent(err):
 			return nil
 		case apierrors.IsNotFound(err):
 			c.clients.Mapper.Reset()
@@ -84,7 +84,7 @@ func (c *Client) Owners(ctx context.Context, resource schema.GroupVersionResourc
 		}
 		return err
 	})
-	if IsAbsent(err) {
+	if isAbsent(err) {
 		return nil, nil
 	}
 	return references, err

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/events"
 )
 
@@ -109,7 +109,7 @@ func (c *Client) Read(ctx context.Context, t *Target) error {
 // ReadOnce is [Client.Read] with one request.
 func (c *Client) ReadOnce(ctx context.Context, t *Target) error {
 	live, err := t.Client.Get(ctx, t.Name, metav1.GetOptions{})
-	if err != nil && !IsAbsent(err) {
+	if err != nil && !isAbsent(err) {
 		return fmt.Errorf("look for %s: %w", t.Object, err)
 	}
 	t.Seen, t.Stale = live, false

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/decklog/decklog/daemon/cluster"
-	"github.com/decklog/decklog/daemon/internal/compare"
-	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/retry"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/decklog/decklog/daemon/cluster"
-	"github.com/decklog/decklog/daemon/internal/health"
+	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector/resource"

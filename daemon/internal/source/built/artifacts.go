@@ -12,8 +12,8 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
-	"github.com/decklog/decklog/daemon/internal/push"
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
+	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"

@@ -9,10 +9,10 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
-	"github.com/decklog/decklog/daemon/internal/oci"
+	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/source/fetch"
+	"github.com/decklog/decklog/daemon/internal/source/oci"
 	"github.com/decklog/decklog/daemon/internal/source/signature"
 	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
 	"github.com/decklog/decklog/daemon/internal/tempdir"

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
-	"github.com/decklog/decklog/daemon/internal/oci"
 	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/source/localfile"
+	"github.com/decklog/decklog/daemon/internal/source/oci"
 	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
 	"github.com/decklog/decklog/daemon/internal/tempdir"
 	"github.com/decklog/decklog/events/urlcred"

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/decklog/decklog/daemon/internal/archive"
+	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/source/fetch"
 	"github.com/decklog/decklog/daemon/internal/source/localfile"

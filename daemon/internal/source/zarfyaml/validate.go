@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/spelling"
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
 )
 
 // maxCharts limits a package's charts and manifests together: each is a release.

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
 	"github.com/decklog/decklog/daemon/internal/fence"
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
 )
 
 // Cluster is a cluster that Zarf has set up.

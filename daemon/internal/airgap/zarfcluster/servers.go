@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/decklog/decklog/daemon/internal/pods"
-	"github.com/decklog/decklog/daemon/internal/push"
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/kube/pods"
 	"github.com/decklog/decklog/daemon/spec"
 )
 

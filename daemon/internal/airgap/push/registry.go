@@ -8,9 +8,9 @@ import (
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
-	"github.com/decklog/decklog/daemon/internal/oci"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
 	"github.com/decklog/decklog/daemon/internal/parallel"
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/source/oci"
 	"github.com/decklog/decklog/events"
 )
 

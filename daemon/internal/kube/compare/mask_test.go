@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/spec"
 )

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/decklog/decklog/daemon/internal/compare"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
 )
 
 func object(t *testing.T, kind, rest string) *unstructured.Unstructured {

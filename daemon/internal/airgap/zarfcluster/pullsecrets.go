@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
 )
 
 // The Secrets that Zarf's agent points pods and git clients to.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/decklog/decklog/daemon/internal/pods"
+	"github.com/decklog/decklog/daemon/internal/kube/pods"
 )
 
 var serviceHost = regexp.MustCompile(`^([^.]+)\.([^.]+)\.svc\.cluster\.local:(\d+)$`)

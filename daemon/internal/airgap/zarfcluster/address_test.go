@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/decklog/decklog/daemon/internal/pods"
+	"github.com/decklog/decklog/daemon/internal/kube/pods"
 )
 
 func TestAddresses(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
+	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
 	"github.com/decklog/decklog/daemon/internal/stall"
-	"github.com/decklog/decklog/daemon/internal/zarfstate"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
