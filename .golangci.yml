@@ -52,7 +52,7 @@ linters:
             - {pkg: github.com/decklog/decklog/daemon/internal/helm, desc: the engine knows no Helm}
             - {pkg: github.com/decklog/decklog/daemon/internal/step, desc: steps are given to the engine}
         readers:
-          files: ["**/daemon/query/**", "**/daemon/audit/**", "**/daemon/internal/site/**", "**/daemon/internal/inventory/**"]
+          files: ["**/daemon/query/**", "**/daemon/audit/**", "**/daemon/internal/site/**", "**/daemon/internal/inventory/**", "!$test"]
           deny:
             - {pkg: github.com/decklog/decklog/daemon/operation, desc: what only reads needs no runner}
             - {pkg: github.com/decklog/decklog/daemon/internal/session, desc: what only reads needs no session}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,8 +51,50 @@ func TestARollbackWarnsOfWhatWouldFailIt(t *testing.T) {
 	e.ok("deploy", e.shop(config("one", "2").with(fmt.Sprintf(fixed, true, "2"))))
 	e.edit("one", "edited")
 
-	shown := e.job().ok("rollback", "shop", "--dry-run").stdout
+	shown := e.job().exits(1, "rollback", "shop", "--dry-run").stdout
 	assert.Regexp(t, `ConfigMap \S+/fixed\n! +IMMUTABLE: .* so the rollback would fail`, shown)
 	assert.Regexp(t, `ConfigMap \S+/one\n! +the rollback would fail: others have changed`, shown)
 	e.exits(1, "rollback", "shop", "--yes")
+}
+
+func TestARollbackThatWouldOverwriteAnothersObjectChangesNothing(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "1").with(configMap("db", "chart"))))
+	e.ok("deploy", e.shop(config("one", "2"), config("added", "2")))
+	e.apply(configMap("db", "hand-made"))
+
+	for _, flag := range []string{"--dry-run", "--yes"} {
+		assert.Contains(t, e.job().exits(2, "rollback", "shop", "--force-conflicts", flag).stderr, "/db exists and is not the release's")
+	}
+	assert.Equal(t, []string{"hand-made", "2", "2"}, []string{e.value("db"), e.value("one"), e.value("added")})
+}
+
+func TestAPreviewSeesWhatEarlierChartsWouldDo(t *testing.T) {
+	e := newEnv(t)
+	shared := configMap("shared", "")
+	both := e.shop(config("one", "1").with(shared), config("two", "1").with(shared))
+	assert.Contains(t, e.exits(1, "deploy", both, "--dry-run").stderr, "belongs to release "+e.ns+"/one")
+
+	defining, using := config("one", "1").with(widgetCRD), config("two", "1").with(widget("{}"))
+	e.ok("deploy", e.shop(defining, config("two", "1")))
+	assert.Contains(t, e.exits(1, "deploy", e.shop(config("one", "1"), using), "--dry-run").stderr, "an earlier step deletes the CRD of Widget")
+	assert.Contains(t, e.exits(1, "deploy", e.shop(using), "--prune", "--dry-run").stderr, "would also delete Widget")
+
+	e.ok("deploy", e.shop(defining, using))
+	assert.NotContains(t, e.ok("diff", e.shop(config("two", "1")), "--prune").stdout, "would fail")
+	e.ok("deploy", e.shop(config("two", "1")), "--prune", "--yes")
+}
+
+func TestALookedUpSecretStaysMaskedInLaterCommands(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "1")))
+	e.apply("{apiVersion: v1, kind: Secret, metadata: {name: outside}, stringData: {word: LookedUp12345}}")
+	e.ok("deploy", e.shop(config("one", "x {{ (lookup `v1` `Secret` .Release.Namespace `outside`).data.word | b64dec }}")))
+	require.Equal(t, "x LookedUp12345", e.value("one"))
+
+	shown := e.job().ok("rollback", "shop", "--dry-run").stdout
+	e.edit("one", "edited")
+	shown += e.job().ok("drift", "shop").stdout
+	assert.NotContains(t, shown, "LookedUp12345")
+	assert.Equal(t, 2, strings.Count(shown, "x [redacted]"), shown)
 }

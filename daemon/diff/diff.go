@@ -109,6 +109,8 @@ type Release struct {
 	// Unknown says what the rest does not cover, and why.
 	Unknown  string   `json:"unknown,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Failure is the error with which the step is certain to fail as the cluster stands. A warning tells of it too.
+	Failure string `json:"failure,omitempty"`
 }
 
 // Object is the difference in one object.

@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -94,11 +95,16 @@ func (c *rollbackCommand) preview(req operation.Request, name string) error {
 	if err := perform.CheckHelmEnv(c.app, &req); err != nil {
 		return err
 	}
+	req.Policy.ForceConflicts = c.forceConflicts
 	changes, err := runner.PreviewRollback(ctx, req, c.generation, c.components)
 	if err != nil {
 		return err
 	}
-	return app.Show(c.app, view.NewDiff(changes), func(w io.Writer, d view.Diff) error {
+	err = app.Show(c.app, view.NewDiff(changes), func(w io.Writer, d view.Diff) error {
 		return diffview.PrintRollback(w, d, c.app.InColour())
 	})
+	if err == nil && slices.ContainsFunc(changes.Releases, func(r diff.Release) bool { return r.Failure != "" }) {
+		return app.ErrReported
+	}
+	return err
 }

@@ -51,16 +51,19 @@ func (d *Prepared) compare(s *session.Session, opts step.PreviewOptions) (found 
 
 // preview says what the steps of the deploy would do, and those of the prune that follows it.
 func (d *Prepared) preview(s *session.Session, opts step.PreviewOptions) (deploy, prune []step.Preview, err error) {
-	planned := d.work.Plan
+	planned, forecast := d.work.Plan, s.Helm.NewForecast()
 	deploy, err = d.work.Steps.Preview(s.Ctx, step.Plan{
-		Kind: events.Deploy, Policy: d.opts.Policy, Steps: planned.Start.Steps, Package: d.basis, Dropped: planned.Definition.DroppedReleases, Options: opts,
+		Kind: events.Deploy, Policy: d.opts.Policy, Steps: planned.Start.Steps, Package: d.basis, Dropped: planned.Definition.DroppedReleases,
+		Options: opts, Forecast: forecast,
 	})
 	if err != nil || !d.opts.Prune {
 		return deploy, nil, err
 	}
 	redefined, planned, err := removal.ForeseePrune(s, d.pruneOptions(), d.basis, d.work)
 	if err == nil {
-		prune, err = d.work.Steps.Preview(s.Ctx, step.Plan{Kind: events.Prune, Policy: d.opts.Policy, Steps: planned.Start.Steps, Package: redefined, Options: opts})
+		prune, err = d.work.Steps.Preview(s.Ctx, step.Plan{
+			Kind: events.Prune, Policy: d.opts.Policy, Steps: planned.Start.Steps, Package: redefined, Options: opts, Forecast: forecast,
+		})
 	}
 	return deploy, prune, err
 }

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/decklog/decklog/daemon/diff"
@@ -39,7 +40,9 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]DryRunEntr
 	}
 	releases := map[events.Release]*helm.Preview{}
 	var pushes, leftBehind []DryRunEntry
+	afterCommand := false
 	for _, preview := range slices.Concat(deploy, prune) {
+		afterCommand = afterCommand || preview.Command != "" && preview.Step.Action.Cmd != ""
 		for _, push := range preview.Pushes {
 			pushes = append(pushes, DryRunEntry{Action: "push", Component: preview.Step.Component, Push: &push})
 		}
@@ -50,9 +53,12 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]DryRunEntr
 		for _, caution := range release.Cautions {
 			s.Warn(caution)
 		}
-		switch {
-		case release.Failure != nil:
+		if release.Failure != nil && !afterCommand {
 			return nil, release.Failure
+		} else if release.Failure != nil {
+			s.Warn(fmt.Sprintf("release %s would fail, unless a command before it cures this: %v", preview.Step.Release, release.Failure))
+		}
+		switch {
 		case preview.Step.Kind != events.StepDeleteData:
 			releases[preview.Step.Release] = release
 		case len(release.Data.Deleted) > 0:

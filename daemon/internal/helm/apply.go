@@ -18,14 +18,14 @@ import (
 // Apply installs or upgrades a release from a chart that is bound to its scope. As with every
 // step, an error means that the outcome could not be established, so the step must be resolved later.
 func (c *Client) Apply(ctx context.Context, t Try, source Source) (events.StepFinished, error) {
-	return c.revise(ctx, t, source, func(ctx context.Context, r *run) (*render.Rendered, change.CRDs, error) {
-		req := c.request(ctx, source, r.history)
+	return c.revise(ctx, t, source, func(ctx context.Context, a *attempt) (*render.Rendered, change.CRDs, error) {
+		req := c.request(ctx, source, a.history)
 		req.Sensitive = t.Task.Sensitive
-		rendered, crds, err := r.renderWithCRDs(ctx, req)
+		rendered, crds, err := a.renderWithCRDs(ctx, req)
 		if err != nil {
 			return nil, crds, err
 		}
-		r.warnAll(rendered.Warnings)
+		a.warnAll(rendered.Warnings)
 		if !c.charts.Has(source.Chart.Release) { // else [Client.Check] has looked
 			if err := c.renderer.CheckOmitted(ctx, req, rendered.Revision); err != nil {
 				return nil, crds, err
@@ -41,14 +41,14 @@ func (c *Client) Apply(ctx context.Context, t Try, source Source) (events.StepFi
 }
 
 // renderWithCRDs renders a chart, unless its check's render still holds, and installs what is missing of its crds folders.
-func (r *run) renderWithCRDs(ctx context.Context, req render.Request) (_ *render.Rendered, crds change.CRDs, _ error) {
-	renderer, name := r.client.renderer, r.history.Name
+func (a *attempt) renderWithCRDs(ctx context.Context, req render.Request) (_ *render.Rendered, crds change.CRDs, _ error) {
+	renderer, name := a.client.renderer, a.history.Name
 	if err := renderer.Refresh(ctx); err != nil {
 		return nil, crds, err
 	}
 	// Only a render tells which subcharts are enabled, and it may fail for want of their CRDs.
-	rendered, renderErr := renderer.Render(ctx, req, r.client.checked.get(name))
-	r.client.checked.Delete(name)
+	rendered, renderErr := renderer.Render(ctx, req, a.client.checked.get(name))
+	a.client.checked.Delete(name)
 	var shipped manifest.Manifest
 	switch failure, loaded := errors.AsType[*render.Error](renderErr); {
 	case req.Chart.Options.SkipCRDs:
@@ -57,16 +57,16 @@ func (r *run) renderWithCRDs(ctx context.Context, req render.Request) (_ *render
 	case rendered != nil:
 		shipped = rendered.Revision.ShippedCRDs()
 	}
-	method := r.history.NextMethod(req.Chart.ServerSide)
-	r.objects.AwaitKinds(ctx, shipped.Kinds())
-	crds, err := change.PlanCRDs(ctx, r.objects, r.history, shipped, method)
-	r.warnAll(crds.Warnings)
+	method := a.history.NextMethod(req.Chart.ServerSide)
+	a.objects.AwaitKinds(ctx, shipped.Kinds())
+	crds, err := change.PlanCRDs(ctx, a.objects, a.history, shipped, method)
+	a.warnAll(crds.Warnings)
 	if err != nil || len(crds.Writes) == 0 {
 		return rendered, crds, cmp.Or(err, renderErr)
 	}
 
-	r.serverSide = method == history.ServerSide
-	if err := r.installCRDs(ctx, change.Targets(crds.Writes)); err != nil {
+	a.serverSide = method == history.ServerSide
+	if err := a.installCRDs(ctx, change.Targets(crds.Writes)); err != nil {
 		return nil, crds, err
 	}
 	if err := renderer.Refresh(ctx); err != nil {
@@ -76,22 +76,22 @@ func (r *run) renderWithCRDs(ctx context.Context, req render.Request) (_ *render
 	return rendered, crds, err
 }
 
-func (r *run) installCRDs(ctx context.Context, targets []*object.Target) error {
-	if err := r.announce(object.Names(targets)); err != nil {
+func (a *attempt) installCRDs(ctx context.Context, targets []*object.Target) error {
+	if err := a.announce(object.Names(targets)); err != nil {
 		return err
 	}
-	if err := r.try.Proceed(); err != nil {
+	if err := a.try.Proceed(); err != nil {
 		return err
 	}
-	if err := r.writeAll(ctx, object.Batch{Targets: targets}); err != nil {
+	if err := a.writeAll(ctx, object.Batch{Targets: targets}); err != nil {
 		return fmt.Errorf("%w; --skip-crds leaves out the crds folder", err)
 	}
 	tell := func(verb string, created bool) {
 		if some := slices.DeleteFunc(slices.Clone(targets), func(t *object.Target) bool { return t.Created != created }); len(some) > 0 {
-			r.Notice(fmt.Sprintf("release %s: %s %s from the chart's crds folder", r.history.Name, verb, object.Enumerate(object.Names(some))))
+			a.Notice(fmt.Sprintf("release %s: %s %s from the chart's crds folder", a.history.Name, verb, object.Enumerate(object.Names(some))))
 		}
 	}
 	tell("installed", true)
 	tell("updated", false)
-	return r.awaitReady(ctx, r.objects.AwaitServed(ctx, targets))
+	return a.awaitReady(ctx, a.objects.AwaitServed(ctx, targets))
 }

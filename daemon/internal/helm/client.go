@@ -1,4 +1,4 @@
-// Package helm is the verbs: it checks, previews, installs, upgrades, rolls back, repairs and uninstalls Helm
+// Package helm checks, previews, installs, upgrades, rolls back, repairs and uninstalls Helm
 // releases, in a way that can be stopped, observed and resumed. Each verb reads the release's [history], has [render]
 // make the new revision and [change] decide what becomes of each object, and then has [report] word that or carries it out.
 //

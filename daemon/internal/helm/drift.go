@@ -30,8 +30,10 @@ type Baseline struct {
 	// Skipped says why the release's objects cannot be compared, if nothing else does.
 	Skipped string
 
-	// deployed is the revision whose objects are compared, if any, and newest is the one that Latest names.
-	deployed, newest *history.Revision
+	// deployed has the objects to compare, if any. A daemon holds on to it.
+	deployed *history.Revision
+	// unknownSecrets is [history.Revision.MayHoldUnknownSecrets] of that revision or the newest.
+	unknownSecrets bool
 }
 
 // Baseline reads what Helm has of a chart on record.
@@ -45,7 +47,7 @@ func (c *Client) Baseline(ctx context.Context, recorded events.Chart) (*Baseline
 
 func baselineOf(h *history.History, recorded events.Chart) *Baseline {
 	latest := h.Latest()
-	b := &Baseline{Release: recorded.Release, Latest: latest.ID(), newest: latest}
+	b := &Baseline{Release: recorded.Release, Latest: latest.ID()}
 	if err := h.CheckLatest(); err != nil {
 		b.Skipped = err.Error()
 		return b
@@ -61,6 +63,10 @@ func baselineOf(h *history.History, recorded events.Chart) *Baseline {
 		b.deployed = latest
 	default:
 		b.Skipped = fmt.Sprintf("revision %d of release %s is %s, so its objects may be of two revisions", latest.Version, recorded.Release, latest.Info.Status)
+	}
+	if b.deployed != nil {
+		b.unknownSecrets = b.deployed.MayHoldUnknownSecrets() || latest.MayHoldUnknownSecrets()
+		b.deployed = b.deployed.ObjectsOnly()
 	}
 	return b
 }
@@ -95,7 +101,7 @@ func (c *Client) Drift(ctx context.Context, b *Baseline, opts DriftOptions) (all
 	}
 	reporter := c.reporter(compare.Masker{PathsOnly: opts.PathsOnly}, opts.Definition.HasSensitiveVariables())
 	for _, d := range found {
-		all = append(all, reporter.Drift(d, b.Release, b.deployed, b.newest))
+		all = append(all, reporter.Drift(d, b.Release, b.unknownSecrets))
 	}
 	return all, nil
 }
@@ -117,16 +123,16 @@ func (c *Client) findDrift(ctx context.Context, planner *change.Planner, b *Base
 // Repair gives those of a step's objects that have drifted the content of the deployed
 // revision, and waits until they are ready. It makes no revision and runs no hook.
 func (c *Client) Repair(lifetime context.Context, t Try, recorded events.Chart) (events.StepFinished, error) {
-	r, err := c.begin(lifetime, t)
+	a, err := c.begin(lifetime, t)
 	if err != nil {
 		return events.StepFinished{}, err
 	}
-	ctx, cancel := r.limit()
+	ctx, cancel := a.limit()
 	defer cancel()
-	return r.outcome(causeOf(ctx, r.repair(ctx, baselineOf(r.history, recorded)))), nil
+	return a.outcome(causeOf(ctx, a.repair(ctx, baselineOf(a.history, recorded)))), nil
 }
 
-func (r *run) repair(ctx context.Context, b *Baseline) error {
+func (a *attempt) repair(ctx context.Context, b *Baseline) error {
 	switch {
 	case b.Drift != nil:
 		return errors.New(b.Drift.String())
@@ -134,9 +140,9 @@ func (r *run) repair(ctx context.Context, b *Baseline) error {
 		return errors.New(b.Skipped)
 	}
 	// They are compared again, so a try that follows a crash writes only what is left.
-	r.planner, r.serverSide = change.NewPlanner(r.objects, r.task, r.history, nil), b.deployed != nil && b.deployed.IsServerSide()
-	wanted := object.SetOf(r.task.Step.Repairs)
-	found, err := r.client.findDrift(ctx, r.planner, b, func(o events.Object) bool { return wanted[o] })
+	a.planner, a.serverSide = change.NewPlanner(a.objects, a.task, a.history, nil), b.deployed != nil && b.deployed.IsServerSide()
+	wanted := object.SetOf(a.task.Step.Repairs)
+	found, err := a.client.findDrift(ctx, a.planner, b, func(o events.Object) bool { return wanted[o] })
 	if err != nil {
 		return err
 	}
@@ -147,20 +153,20 @@ func (r *run) repair(ctx context.Context, b *Baseline) error {
 		}
 		targets = append(targets, d.Target)
 	}
-	if err := r.announce(object.Names(targets)); err != nil {
+	if err := a.announce(object.Names(targets)); err != nil {
 		return err
 	}
-	r.noteEarlierTrouble(ctx, targets)
-	surplus, err := r.planner.RetainClaims(ctx, r.serverSide, targets...)
+	a.noteEarlierTrouble(ctx, targets)
+	surplus, err := a.planner.RetainClaims(ctx, a.serverSide, targets...)
 	if err != nil {
 		return err
 	}
-	r.reportData(surplus...)
-	if err := r.recordKeptData(change.WithSurplus(r.task.Recorded.KeptData, surplus)); err != nil {
+	a.reportData(surplus...)
+	if err := a.recordKeptData(change.WithSurplus(a.task.Recorded.KeptData, surplus)); err != nil {
 		return err
 	}
-	if err := r.writeAll(ctx, object.Batch{Targets: targets}); err != nil || r.task.Step.NoWait {
+	if err := a.writeAll(ctx, object.Batch{Targets: targets}); err != nil || a.task.Step.NoWait {
 		return err
 	}
-	return r.awaitReady(ctx, targets)
+	return a.awaitReady(ctx, targets)
 }

@@ -7,10 +7,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/change/data"
@@ -19,14 +15,13 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/render"
 	"github.com/decklog/decklog/daemon/internal/helm/report"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
-	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/internal/savedplan/pins"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
 
-// previewTimeout bounds the preview of one release.
+// previewTimeout bounds the preview of one chart.
 const previewTimeout = time.Minute
 
 // Preview is the change of one step, put into words. Only Basis and Manifest hold secrets.
@@ -46,25 +41,12 @@ type Preview struct {
 type PreviewOptions struct {
 	// PathsOnly leaves out the values of fields.
 	PathsOnly bool
+	// RefusalOnly asks of a rollback only for the failure that would come before any hook, which takes no dry run.
+	RefusalOnly bool
 	// DryRun, if set, asks for the manifest and the notes.
 	DryRun *spec.DryRun
 	// Again, if set, is the scope of a second render. The fields in which that differs are unknown.
 	Again *scope.Scope
-}
-
-// Forecast previews the steps of one operation, in their order, and changes nothing. Each step sees the CRDs and namespaces of those before it.
-type Forecast struct {
-	client *Client
-	// foreseen holds the kinds whose CRDs would be made or changed, and apis what those add to the capabilities.
-	foreseen map[schema.GroupKind]bool
-	apis     []string
-	// namespaces holds those that have been looked for.
-	namespaces map[string]bool
-}
-
-// NewForecast starts the preview of an operation.
-func (c *Client) NewForecast() *Forecast {
-	return &Forecast{client: c, foreseen: map[schema.GroupKind]bool{}, namespaces: map[string]bool{}}
 }
 
 // preview is the preview of one step, as far as it has come.
@@ -76,16 +58,21 @@ type preview struct {
 	change  *change.Change
 }
 
-// run reads a task's release, and has work preview the task.
-func (f *Forecast) run(ctx context.Context, task change.Task, opts PreviewOptions, work func(context.Context, *preview) (Preview, error)) (Preview, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, previewTimeout, errTimeout)
-	defer cancel()
+// onRelease reads a task's release, and has work preview the task.
+func (f *Forecast) onRelease(ctx context.Context, task change.Task, opts PreviewOptions, work func(context.Context, *preview) (Preview, error)) (Preview, error) {
 	task.Preview = true
 	h, err := f.client.records.Read(ctx, task.Step.Release)
 	if err != nil {
 		return Preview{}, f.client.masked(err)
 	}
-	out, err := work(ctx, &preview{task: f.client.complete(task), history: h, opts: opts})
+	p := &preview{task: f.client.complete(task), history: h, opts: opts}
+	out, err := work(ctx, p)
+	if p.change != nil {
+		f.cluster.apply(p.change)
+	}
+	if out.Failure != nil {
+		out.Diff.Failure = out.Failure.Error()
+	}
 	out.Basis.Release, out.Basis.Action = h.Name, out.Diff.Action
 	out.Diff.Release = h.Name
 	return out, f.client.masked(err)
@@ -93,7 +80,9 @@ func (f *Forecast) run(ctx context.Context, task change.Task, opts PreviewOption
 
 // Apply previews an install or an upgrade.
 func (f *Forecast) Apply(ctx context.Context, task change.Task, source Source, opts PreviewOptions) (Preview, error) {
-	return f.run(ctx, task, opts, func(ctx context.Context, p *preview) (Preview, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, previewTimeout, errTimeout)
+	defer cancel()
+	return f.onRelease(ctx, task, opts, func(ctx context.Context, p *preview) (Preview, error) {
 		c := f.client
 		req := c.request(ctx, source, p.history)
 		req.Sensitive, req.ExtraAPIs = task.Sensitive, f.apis
@@ -111,10 +100,9 @@ func (f *Forecast) Apply(ctx context.Context, task change.Task, source Source, o
 		}
 		out.Manifest = report.Manifest(rendered.Revision, c.redactor, opts.DryRun.HideSecrets)
 		c.showNotes(source, rendered.Revision)
-		if failure := cmp.Or(c.masked(err), out.Failure); failure != nil && source.Pending.Commands {
-			out.Cautions = append(out.Cautions, fmt.Sprintf("release %s would fail, unless a command before it cures this: %v", p.history.Name, failure))
-			out.Diff.Action = cmp.Or(out.Diff.Action, f.unrendered(p).Diff.Action)
-			out.Failure, err = nil, nil
+		if err != nil && source.Pending.Commands { // the caller knows that a command may cure a failure
+			out.Diff.Action, out.Failure = f.unrendered(p).Diff.Action, c.masked(err)
+			return out, nil
 		}
 		return out, err
 	})
@@ -158,7 +146,7 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 	}
 	if !p.change.IsEmpty() {
 		local := unknown || req.NoLookups
-		if err := p.planner.Try(ctx, p.change, change.TryOptions{Local: local, Foreseen: f.foreseen, Varying: pinned.fields}); err != nil {
+		if err := p.planner.DryRun(ctx, p.change, change.DryRunOptions{Local: local, Foreseen: f.foreseen, Varying: pinned.fields}); err != nil {
 			return Preview{}, err
 		}
 	}
@@ -180,7 +168,7 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 
 // plan works out the change that makes a revision.
 func (f *Forecast) plan(ctx context.Context, p *preview, rendered *render.Rendered, crds change.CRDs) (err error) {
-	p.planner = change.NewPlanner(f.client.reader(), p.task, p.history, rendered.Revision)
+	p.planner = change.NewPlanner(f.cluster, p.task, p.history, rendered.Revision)
 	if p.change, err = p.planner.Revise(ctx, rendered, crds, f.foreseen); err != nil {
 		return err
 	}
@@ -199,52 +187,24 @@ func (f *Forecast) plan(ctx context.Context, p *preview, rendered *render.Render
 	return c.Leftovers.Failure
 }
 
-// foresee notes the CRDs that some writes would make or change, and reports whether there are any.
-func (f *Forecast) foresee(writes []*change.Write) (found bool) {
-	for _, w := range writes {
-		if object.IsCRD(w.Object) && (w.Seen == nil || !object.SameDefinition(w.Want, w.Seen)) {
-			f.foreseen[object.DefinedKind(w.Want)] = true
-			f.apis = append(f.apis, object.ServedAPIs(w.Want)...)
-			found = true
-		}
-	}
-	return found
-}
-
-// newNamespaces lists those of some namespaces that the step would be the first to create.
-func (f *Forecast) newNamespaces(ctx context.Context, namespaces []*corev1.Namespace) (added []diff.Object, _ error) {
-	for _, namespace := range namespaces {
-		if f.namespaces[namespace.Name] {
-			continue
-		}
-		f.namespaces[namespace.Name] = true
-		switch live, err := f.client.reader().Find(ctx, events.Object{Kind: "Namespace", Name: namespace.Name}); {
-		case apierrors.IsForbidden(err):
-		case err != nil:
-			return nil, err
-		case live.Seen == nil:
-			added = append(added, diff.Object{Action: diff.Add, Object: live.Object})
-		}
-	}
-	return added, nil
-}
-
 // Rollback previews the return of a release to the revision that the task's step names.
-func (f *Forecast) Rollback(ctx context.Context, task change.Task) (Preview, error) {
-	return f.run(ctx, task, PreviewOptions{}, func(ctx context.Context, p *preview) (Preview, error) {
+func (f *Forecast) Rollback(ctx context.Context, task change.Task, opts PreviewOptions) (Preview, error) {
+	return f.onRelease(ctx, task, opts, func(ctx context.Context, p *preview) (Preview, error) {
 		rendered, err := f.client.renderer.Rollback(p.history, task.Step.To, task.Options)
 		if err == nil {
 			err = f.plan(ctx, p, rendered, change.CRDs{})
 		}
 		if err != nil {
 			return Preview{}, err
+		} else if opts.RefusalOnly {
+			return Preview{Failure: f.client.masked(p.change.Refusal())}, nil
 		}
 		// A rollback may be the cure for a webhook that hangs, so dry runs that get no answer do not hold it up.
 		briefly, cancel := context.WithTimeout(ctx, lookTimeout)
 		defer cancel()
-		if err := p.planner.Try(briefly, p.change, change.TryOptions{Foreseen: f.foreseen}); err != nil {
+		if err := p.planner.DryRun(briefly, p.change, change.DryRunOptions{Foreseen: f.foreseen}); err != nil {
 			p.change.Warnings = append(p.change.Warnings, "the server has not tried its objects: "+err.Error())
-			if err := p.planner.Try(ctx, p.change, change.TryOptions{Local: true}); err != nil {
+			if err := p.planner.DryRun(ctx, p.change, change.DryRunOptions{Local: true}); err != nil {
 				return Preview{}, err
 			}
 		}
@@ -254,11 +214,11 @@ func (f *Forecast) Rollback(ctx context.Context, task change.Task) (Preview, err
 
 // Uninstall previews an uninstall, or the deletion of the stored data that one has left.
 func (f *Forecast) Uninstall(ctx context.Context, task change.Task) (Preview, error) {
-	return f.run(ctx, task, PreviewOptions{}, func(ctx context.Context, p *preview) (_ Preview, err error) {
+	return f.onRelease(ctx, task, PreviewOptions{}, func(ctx context.Context, p *preview) (_ Preview, err error) {
 		if f.client.isInstalledAnew(task, p.history) {
 			return Preview{Diff: diff.Release{Action: diff.Leave, Why: installedAnew}}, nil
 		}
-		if p.change, err = change.NewPlanner(f.client.reader(), p.task, p.history, nil).Removal(f.client.records).Change(ctx); err != nil {
+		if p.change, err = change.NewPlanner(f.cluster, p.task, p.history, nil).Removal(f.client.records).Change(ctx); err != nil {
 			return Preview{}, err
 		}
 		return f.describe(p, nil), nil
@@ -276,7 +236,7 @@ func (f *Forecast) describe(p *preview, restored *history.Revision) Preview {
 	others := slices.DeleteFunc(slices.Clone(c.Hazards), func(h change.Hazard) bool { return h.Err != nil || h.Kind == change.DataLoss })
 	out.Cautions = report.Warnings(c, others, p.task, redactor)
 	switch refusal, writing := c.Refusal(), c.WriteFailure(); {
-	case refusal == nil && writing != nil && len(c.Hooks.Before.Hooks) > 0:
+	case refusal == nil && writing != nil && c.HooksMayCure():
 		out.Cautions = append(out.Cautions, redactor.Message(fmt.Sprintf("release %s would fail, unless one of its hooks cures this: %v", p.history.Name, writing)))
 	default:
 		out.Failure = f.client.masked(cmp.Or(refusal, writing))

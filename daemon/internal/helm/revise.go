@@ -20,30 +20,30 @@ import (
 )
 
 // renderFunc works out the revision that a try makes, and what becomes of its chart's crds folders.
-type renderFunc func(context.Context, *run) (*render.Rendered, change.CRDs, error)
+type renderFunc func(context.Context, *attempt) (*render.Rendered, change.CRDs, error)
 
 // revise makes a new revision, unless that would change nothing, and gives it its final status. The source is zero in a rollback.
 func (c *Client) revise(lifetime context.Context, t Try, source Source, render renderFunc) (events.StepFinished, error) {
-	r, err := c.beginUnstuck(lifetime, t)
+	a, err := c.beginUnstuck(lifetime, t)
 	if err != nil {
 		return events.StepFinished{}, err
 	}
-	if err := c.records.Available(r.history); err != nil {
-		return r.outcome(err), nil
+	if err := c.records.Available(a.history); err != nil {
+		return a.outcome(err), nil
 	}
-	ctx, cancel := r.limit()
+	ctx, cancel := a.limit()
 	defer cancel()
 
-	v := &revision{run: r, airGap: source.AirGap, before: r.history.Clone()}
+	v := &reviser{attempt: a, airGap: source.AirGap, before: a.history.Clone()}
 	failure := v.plan(ctx, render)
 	if failure == nil {
 		failure = v.carryOut(ctx)
 	}
 	if failure == nil && v.change.IsEmpty() {
-		c.showNotes(source, r.history.Latest())
+		c.showNotes(source, a.history.Latest())
 		return v.unchanged()
 	}
-	f, err := r.conclude(causeOf(ctx, failure), v.description())
+	f, err := a.conclude(causeOf(ctx, failure), v.description())
 	switch {
 	case err != nil:
 	case f.Outcome == events.Succeeded:
@@ -52,14 +52,14 @@ func (c *Client) revise(lifetime context.Context, t Try, source Source, render r
 	case f.Revision.Exists():
 		v.cleanUp()
 	}
-	f.Kept = r.kept
+	f.Kept = a.kept
 	return f, err
 }
 
-// revision is the making of one new revision.
-type revision struct {
-	run    *run
-	airGap AirGap
+// reviser makes one new revision.
+type reviser struct {
+	attempt *attempt
+	airGap  AirGap
 	// before is the history as the try found it.
 	before *history.History
 	// change is nil until it has been worked out.
@@ -67,7 +67,7 @@ type revision struct {
 	crds   change.CRDs
 }
 
-func (v *revision) description() string {
+func (v *reviser) description() string {
 	if v.change == nil {
 		return ""
 	}
@@ -75,40 +75,40 @@ func (v *revision) description() string {
 }
 
 // plan works out the change, and puts its objects on record. It changes nothing in the cluster but the chart's CRDs.
-func (v *revision) plan(ctx context.Context, render renderFunc) error {
-	r := v.run
-	rendered, crds, err := render(ctx, r)
+func (v *reviser) plan(ctx context.Context, render renderFunc) error {
+	a := v.attempt
+	rendered, crds, err := render(ctx, a)
 	if err != nil {
 		return err
 	}
 	next := rendered.Revision
-	r.objects.AwaitKinds(ctx, next.Objects().Kinds())
-	r.planner, r.serverSide = change.NewPlanner(r.objects, r.task, v.before, next), next.IsServerSide()
+	a.objects.AwaitKinds(ctx, next.Objects().Kinds())
+	a.planner, a.serverSide = change.NewPlanner(a.objects, a.task, v.before, next), next.IsServerSide()
 	v.crds = crds
-	if v.change, err = r.planner.Revise(ctx, rendered, crds, nil); err != nil {
+	if v.change, err = a.planner.Revise(ctx, rendered, crds, nil); err != nil {
 		return err
 	}
-	r.warnAll(v.change.Warnings)
+	a.warnAll(v.change.Warnings)
 	if err := v.change.Refusal(); err != nil {
 		return err
 	}
 	if err := v.recordAdoptions(); err != nil {
 		return err
 	}
-	return r.announce(r.planner.Objects(rendered.Namespaces))
+	return a.announce(a.planner.Objects(rendered.Namespaces))
 }
 
 // recordAdoptions saves the objects that the revision adopts, and records them with those that so far only Helm's records have.
-func (v *revision) recordAdoptions() error {
-	r := v.run
+func (v *reviser) recordAdoptions() error {
+	a := v.attempt
 	if len(v.change.Adopted) > 0 {
-		if err := r.try.SaveOriginals(v.change.Adopted); err != nil {
+		if err := a.try.SaveOriginals(v.change.Adopted); err != nil {
 			return err
 		}
 	}
-	adopted := slices.Concat(v.before.AdoptedBeyond(r.task.Recorded.Adopted), v.change.Next.Revision.Adopted)
+	adopted := slices.Concat(v.before.AdoptedBeyond(a.task.Recorded.Adopted), v.change.Next.Revision.Adopted)
 	for chunk := range slices.Chunk(adopted, objectsPerEvent) {
-		if err := r.try.Record(events.ObjectsAdopted{StepRef: r.task.Step.StepRef, Objects: chunk}); err != nil {
+		if err := a.try.Record(events.ObjectsAdopted{StepRef: a.task.Step.StepRef, Objects: chunk}); err != nil {
 			return err
 		}
 	}
@@ -116,19 +116,19 @@ func (v *revision) recordAdoptions() error {
 }
 
 // carryOut does what Helm's install, upgrade and rollback do, in their order, and leaves the record pending.
-func (v *revision) carryOut(ctx context.Context) error {
-	r, c := v.run, v.change
+func (v *reviser) carryOut(ctx context.Context) error {
+	a, c := v.attempt, v.change
 	targets := change.Targets(c.Writes)
 	if c.IsEmpty() {
-		if err := v.supplyPullSecrets(ctx); err != nil || r.minReady() == 0 {
+		if err := v.supplyPullSecrets(ctx); err != nil || a.minReady() == 0 {
 			return err
 		}
-		return r.awaitReady(ctx, targets) // its pods may be between two crashes
+		return a.awaitReady(ctx, targets) // its pods may be between two crashes
 	}
-	if err := r.planner.CheckOutdated(ctx, c, v.crds); err != nil {
+	if err := a.planner.CheckOutdated(ctx, c, v.crds); err != nil {
 		return err
 	}
-	if err := r.try.Proceed(); err != nil {
+	if err := a.try.Proceed(); err != nil {
 		return err
 	}
 	if err := v.store(ctx); err != nil {
@@ -138,8 +138,8 @@ func (v *revision) carryOut(ctx context.Context) error {
 		return err
 	}
 
-	hooks := hook.NewRunner(c.Hooks, r.objects, r, func() error {
-		return r.objects.Retry(ctx, func() error { return r.client.records.Update(r.lifetime, c.Next.Revision) })
+	hooks := hook.NewRunner(c.Hooks, a.objects, a, func() error {
+		return a.objects.Retry(ctx, func() error { return a.client.records.Update(a.lifetime, c.Next.Revision) })
 	})
 	if err := hooks.AwaitEarlierRuns(ctx); err != nil {
 		return err
@@ -156,8 +156,8 @@ func (v *revision) carryOut(ctx context.Context) error {
 	if err := v.prune(ctx); err != nil {
 		return err
 	}
-	if !r.task.Step.NoWait {
-		if err := r.awaitReady(ctx, targets); err != nil {
+	if !a.task.Step.NoWait {
+		if err := a.awaitReady(ctx, targets); err != nil {
 			return err
 		}
 	}
@@ -165,52 +165,52 @@ func (v *revision) carryOut(ctx context.Context) error {
 }
 
 // store writes the revision's first record, once the namespaces that it needs are there.
-func (v *revision) store(ctx context.Context) error {
-	r, rendered := v.run, v.change.Next
+func (v *reviser) store(ctx context.Context) error {
+	a, rendered := v.attempt, v.change.Next
 	next := rendered.Revision
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
 	var own *corev1.Namespace
 	for _, namespace := range rendered.Namespaces {
-		if namespace.Name == next.Namespace && !r.task.AdoptsNamespace(namespace.Name) {
+		if namespace.Name == next.Namespace && !a.task.AdoptsNamespace(namespace.Name) {
 			own = namespace // storing the revision shows whether that is there
-		} else if err := r.ensureNamespace(ctx, namespace); err != nil {
+		} else if err := a.ensureNamespace(ctx, namespace); err != nil {
 			return err
 		}
 	}
 
-	next.Follow(r.history, r.author())
-	key, err := r.try.DigestKey()
+	next.Label(a.history, a.author())
+	key, err := a.try.DigestKey()
 	if err != nil {
 		return err
 	}
 	create := func() error {
-		return r.objects.Retry(ctx, func() error { return r.client.records.Create(r.lifetime, r.history, next) })
+		return a.objects.Retry(ctx, func() error { return a.client.records.Create(a.lifetime, a.history, next) })
 	}
 	if err = create(); apierrors.IsNotFound(err) && own != nil {
-		if err = r.ensureNamespace(ctx, own); err == nil {
+		if err = a.ensureNamespace(ctx, own); err == nil {
 			err = create()
 		}
 	}
 	if err != nil {
 		return err
 	}
-	changes := r.client.reporter(compare.Masker{}, r.task.Sensitive).Recorded(v.before, rendered, key)
-	return r.try.Record(append(events.ChangesRecorded{StepRef: r.task.Step.StepRef, Changes: changes}.Chunks(), r.statusOf(next))...)
+	changes := a.client.reporter(compare.Masker{}, a.task.Sensitive).Recorded(v.before, rendered, key)
+	return a.try.Record(append(events.ChangesRecorded{StepRef: a.task.Step.StepRef, Changes: changes}.Chunks(), a.statusOf(next))...)
 }
 
 // write gives the revision's objects their content.
-func (v *revision) write(ctx context.Context, targets []*object.Target) error {
-	r, c := v.run, v.change
+func (v *reviser) write(ctx context.Context, targets []*object.Target) error {
+	a, c := v.attempt, v.change
 	ranHooks := len(c.Hooks.Before.Hooks) > 0
 	for _, t := range targets {
 		t.Stale = ranHooks // a hook may have made or deleted any object
 	}
-	r.noteEarlierTrouble(ctx, targets)
+	a.noteEarlierTrouble(ctx, targets)
 	// Claims go only once the operation has succeeded, and a hook may have deleted or scaled a StatefulSet.
 	if ranHooks || slices.ContainsFunc(c.Surplus, data.Item.Loses) {
-		found, err := r.planner.RetainClaims(ctx, r.serverSide, targets...)
+		found, err := a.planner.RetainClaims(ctx, a.serverSide, targets...)
 		if err != nil {
 			return err
 		}
@@ -220,47 +220,52 @@ func (v *revision) write(ctx context.Context, targets []*object.Target) error {
 			}
 		}
 	}
-	r.noteKept(c.Surplus...)
-	return r.writeAll(ctx, object.Batch{
-		Targets: targets, Check: r.planner.CheckOwner, HaltOnFailedCreate: !c.Next.Revision.Is(release.StatusPendingInstall),
+	a.noteKept(c.Surplus...)
+	return a.writeAll(ctx, object.Batch{
+		Targets: targets, Check: a.planner.CheckOwner, HaltOnFailedCreate: !c.Next.Revision.Is(release.StatusPendingInstall),
 	})
 }
 
 // unchanged is the outcome of a try that found its chart unchanged.
-func (v *revision) unchanged() (events.StepFinished, error) {
-	r, c := v.run, v.change
-	last := r.history.Latest()
-	r.noteKept(slices.Concat(c.Surplus, c.Leftovers.KeptData())...)
-	f := r.try.skipped(fmt.Sprintf("unchanged at revision %d", last.Version))
+func (v *reviser) unchanged() (events.StepFinished, error) {
+	a, c := v.attempt, v.change
+	last := a.history.Latest()
+	a.noteKept(slices.Concat(c.Surplus, c.Leftovers.KeptData())...)
+	f := a.try.skipped(fmt.Sprintf("unchanged at revision %d", last.Version))
 	f.Reason = events.ReasonUnchanged
-	f.Connect = last.Objects().ConnectStrings(r.client.redactor)
+	f.Connect = last.Objects().ConnectStrings(a.client.redactor)
 	f.Gone = c.Leftovers.Gone()
-	f.Kept = r.kept
-	return f, r.recordKeptData(c.Leftovers.StillKept(r.task.Recorded.KeptData, c.Surplus))
+	f.Kept = a.kept
+	return f, a.recordKeptData(c.Leftovers.StillKept(a.task.Recorded.KeptData, c.Surplus))
 }
 
 // afterSuccess puts kept data on record, trims Helm's history, and returns the objects that have gone.
-func (v *revision) afterSuccess(ctx context.Context) ([]events.Object, error) {
-	r, l := v.run, v.leftovers(ctx)
+func (v *reviser) afterSuccess(ctx context.Context) ([]events.Object, error) {
+	a := v.attempt
+	// An object of a kind that has only now been defined went on record before its scope was known.
+	if err := a.announce(a.planner.Objects(v.change.Next.Namespaces)); err != nil {
+		return nil, err
+	}
+	l := v.leftovers(ctx)
 	if l.Failure != nil {
 		return l.Gone(), nil //nolint:nilerr // the old records stay, and the next deploy looks again
 	}
-	if !l.NeedOldRecords(r.task.Recorded.KeptData) {
+	if !l.NeedOldRecords(a.task.Recorded.KeptData) {
 		v.trim(ctx)
 	}
-	return l.Gone(), r.recordKeptData(l.StillKept(r.task.Recorded.KeptData, v.change.Surplus))
+	return l.Gone(), a.recordKeptData(l.StillKept(a.task.Recorded.KeptData, v.change.Surplus))
 }
 
 // trim deletes the revisions beyond the limit. A failure is left to the next success.
-func (v *revision) trim(ctx context.Context) {
-	r, h := v.run, v.run.history
-	limit, found := r.task.Policy.RevisionsKept(), r.try.Snapshot
+func (v *reviser) trim(ctx context.Context) {
+	a, h := v.attempt, v.attempt.history
+	limit, found := a.task.Policy.RevisionsKept(), a.try.Snapshot
 	firstOverOthers := found.Writer == "" && len(v.before.Revisions) > limit // see [history.Head.TrimWarning]
-	if limit == 0 || r.task.Step.Cleanup || firstOverOthers {
+	if limit == 0 || a.task.Step.Cleanup || firstOverOthers {
 		return
 	}
-	needed := append(r.try.Needed(h.ContentOf(h.Latest())), found.Found.Deployed.Number)
-	if err := r.client.records.Delete(ctx, h.Surplus(limit, needed)); err != nil {
-		r.Warn("cannot trim the history: " + err.Error())
+	needed := append(a.try.Needed(h.ContentOf(h.Latest())), found.Found.Deployed.Number)
+	if err := a.client.records.Delete(ctx, h.Trimmable(limit, needed)); err != nil {
+		a.Warn("cannot trim the history: " + err.Error())
 	}
 }

@@ -13,14 +13,14 @@ import (
 func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, error) {
 	to, found := t.Task.Step.To, t.Snapshot.Found
 	if found.Latest == to && found.Deployed == to {
-		if r, err := c.begin(ctx, t); err == nil && r.history.Holds(to) {
+		if a, err := c.begin(ctx, t); err == nil && a.history.Holds(to) {
 			f := t.skipped(fmt.Sprintf("already at revision %d", to.Number))
-			f.Connect = r.history.Numbered(to.Number).Objects().ConnectStrings(c.redactor)
+			f.Connect = a.history.Numbered(to.Number).Objects().ConnectStrings(c.redactor)
 			return f, nil
 		}
 	}
-	return c.revise(ctx, t, Source{}, func(_ context.Context, r *run) (*render.Rendered, change.CRDs, error) {
-		rendered, err := c.renderer.Rollback(r.history, to, t.Task.Options)
+	return c.revise(ctx, t, Source{}, func(_ context.Context, a *attempt) (*render.Rendered, change.CRDs, error) {
+		rendered, err := c.renderer.Rollback(a.history, to, t.Task.Options)
 		return rendered, change.CRDs{}, err
 	})
 }

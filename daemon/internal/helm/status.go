@@ -19,17 +19,17 @@ func (c *Client) Resolve(ctx context.Context, t Try) (events.StepFinished, error
 	planned := t.Task.Step
 	undetermined := events.StepFinished{StepRef: planned.StepRef, Outcome: events.Undetermined, Reason: events.ReasonInterrupted, Message: errInterrupted.Error()}
 	if planned.Kind != events.StepApply && planned.Kind != events.StepRollback {
-		r, err := c.beginUnstuck(ctx, t)
+		a, err := c.beginUnstuck(ctx, t)
 		if err == nil && planned.Kind == events.StepUninstall {
-			err = c.records.Fence(ctx, r.history.Latest())
+			err = c.records.Fence(ctx, a.history.Latest())
 		}
 		return undetermined, err
 	}
-	r, err := c.begin(ctx, t)
+	a, err := c.begin(ctx, t)
 	if err != nil {
 		return undetermined, err
 	}
-	f, err := r.outcomeByRecords(errInterrupted, "")
+	f, err := a.outcomeByRecords(errInterrupted, "")
 	if f.Outcome == events.Failed {
 		f.Reason = events.ReasonInterrupted
 		if planned.Kind == events.StepRollback {
@@ -41,72 +41,72 @@ func (c *Client) Resolve(ctx context.Context, t Try) (events.StepFinished, error
 
 // EndStuck ends the revisions that earlier operations left unfinished. Its outcome names the newest one if that turns out to be deployed.
 func (c *Client) EndStuck(ctx context.Context, t Try) (events.StepFinished, error) {
-	r, err := c.beginUnstuck(ctx, t)
+	a, err := c.beginUnstuck(ctx, t)
 	if err == nil {
-		err = c.records.Fence(ctx, r.history.Latest())
+		err = c.records.Fence(ctx, a.history.Latest())
 	}
-	f := r.outcome(nil)
-	if err == nil && r.history.Latest().Is(release.StatusDeployed) {
-		f.Revision = r.history.Latest().ID()
-		f.Connect = r.history.Latest().Objects().ConnectStrings(c.redactor)
+	f := a.outcome(nil)
+	if err == nil && a.history.Latest().Is(release.StatusDeployed) {
+		f.Revision = a.history.Latest().ID()
+		f.Connect = a.history.Latest().Objects().ConnectStrings(c.redactor)
 	}
 	return f, err
 }
 
 // beginUnstuck starts a try, once no revision of its release is stuck.
-func (c *Client) beginUnstuck(ctx context.Context, t Try) (*run, error) {
-	r, err := c.begin(ctx, t)
+func (c *Client) beginUnstuck(ctx context.Context, t Try) (*attempt, error) {
+	a, err := c.begin(ctx, t)
 	if err != nil {
-		return r, err
+		return a, err
 	}
-	for _, revision := range r.history.Revisions {
+	for _, revision := range a.history.Revisions {
 		if c.records.IsStuck(revision) {
-			if err := r.end(revision, errInterrupted, ""); err != nil {
-				return r, err
+			if err := a.end(revision, errInterrupted, ""); err != nil {
+				return a, err
 			}
 		}
 	}
-	return r, nil
+	return a, nil
 }
 
-func (r *run) author() history.Author {
-	return history.Author{Package: r.client.key, Operation: r.try.Operation, Step: r.task.Step.ID}
+func (a *attempt) author() history.Author {
+	return history.Author{Package: a.client.key, Operation: a.try.Operation, Step: a.task.Step.ID}
 }
 
 // conclude gives the try's revision its final status, and returns the outcome. description is for the record of a success.
-func (r *run) conclude(failure error, description string) (events.StepFinished, error) {
+func (a *attempt) conclude(failure error, description string) (events.StepFinished, error) {
 	if failure == nil {
-		if f, err := r.outcomeByRecords(nil, description); err == nil {
+		if f, err := a.outcomeByRecords(nil, description); err == nil {
 			return f, nil
 		}
 	}
 	// A write that failed may have landed, and another writer may be the cause.
-	if err := r.reread(); err != nil {
+	if err := a.reread(); err != nil {
 		return events.StepFinished{}, err
 	}
-	return r.outcomeByRecords(failure, description)
+	return a.outcomeByRecords(failure, description)
 }
 
 // outcomeByRecords gives a try's outcome by the revision that it wrote. failure is errInterrupted if its owner died.
-func (r *run) outcomeByRecords(failure error, description string) (f events.StepFinished, err error) {
-	own := r.history.Newest(func(revision *history.Revision) bool {
-		return revision.Version > r.try.Snapshot.Found.Latest.Number && revision.IsBy(r.author())
+func (a *attempt) outcomeByRecords(failure error, description string) (f events.StepFinished, err error) {
+	own := a.history.Newest(func(revision *history.Revision) bool {
+		return revision.Version > a.try.Snapshot.Found.Latest.Number && revision.IsBy(a.author())
 	})
 	switch {
 	case own == nil:
 	case own.IsUnfinished():
-		err = r.end(own, failure, description)
+		err = a.end(own, failure, description)
 	case errors.Is(failure, errInterrupted):
-		err = r.try.Record(r.statusOf(own)) // the owner may have died before it could
+		err = a.try.Record(a.statusOf(own)) // the owner may have died before it could
 	}
 	switch {
 	case err != nil:
 		return f, err
 	case own.Succeeded():
-		f = r.outcome(nil)
-		f.Connect = own.Objects().ConnectStrings(r.client.redactor)
+		f = a.outcome(nil)
+		f.Connect = own.Objects().ConnectStrings(a.client.redactor)
 	default:
-		f = r.outcome(cmp.Or(failure, errors.New("another writer changed or deleted the new revision")))
+		f = a.outcome(cmp.Or(failure, errors.New("another writer changed or deleted the new revision")))
 	}
 	f.Revision = own.ID()
 	return f, nil
@@ -114,27 +114,27 @@ func (r *run) outcomeByRecords(failure error, description string) (f events.Step
 
 // end gives an unfinished revision its final status. It succeeded if its try had no failure, or
 // if its predecessor has been superseded, which is the last step before that status.
-func (r *run) end(revision *history.Revision, failure error, description string) error {
-	replaced := r.history.Replaced(revision)
+func (a *attempt) end(revision *history.Revision, failure error, description string) error {
+	replaced := a.history.Replaced(revision)
 	switch pending := revision.Info.Status.IsPending(); {
 	case pending && failure == nil:
-		for _, older := range r.history.Revisions {
+		for _, older := range a.history.Revisions {
 			stillDeployed := older.Is(release.StatusDeployed) && older.Version < revision.Version
 			if stillDeployed || older == replaced && !older.Is(release.StatusSuperseded) {
-				if err := r.setStatus(older, release.StatusSuperseded, older.Info.Description); err != nil {
+				if err := a.setStatus(older, release.StatusSuperseded, older.Info.Description); err != nil {
 					return err
 				}
 			}
 		}
-		return r.setStatus(revision, release.StatusDeployed, description)
-	case pending && replaced.Is(release.StatusSuperseded) && revision == r.history.Latest():
-		return r.setStatus(revision, release.StatusDeployed, "Completed by decklog")
+		return a.setStatus(revision, release.StatusDeployed, description)
+	case pending && replaced.Is(release.StatusSuperseded) && revision == a.history.Latest():
+		return a.setStatus(revision, release.StatusDeployed, "Completed by decklog")
 	case pending && errors.Is(failure, errInterrupted):
-		if err := r.client.records.Fence(r.lifetime, replaced); err != nil {
+		if err := a.client.records.Fence(a.lifetime, replaced); err != nil {
 			return err
 		}
 	}
-	return r.setStatus(revision, release.StatusFailed, r.client.redactor.Message(failureDescription(revision.Release, failure)))
+	return a.setStatus(revision, release.StatusFailed, a.client.redactor.Message(failureDescription(revision.Release, failure)))
 }
 
 // failureDescription words a revision's failure as Helm does.
@@ -151,13 +151,13 @@ func failureDescription(rel *release.Release, err error) string {
 	return fmt.Sprintf("%s %q failed: %v", what, rel.Name, err)
 }
 
-func (r *run) setStatus(revision *history.Revision, status release.Status, description string) error {
-	if err := r.client.records.SetStatus(r.lifetime, revision, status, description); err != nil {
+func (a *attempt) setStatus(revision *history.Revision, status release.Status, description string) error {
+	if err := a.client.records.SetStatus(a.lifetime, revision, status, description); err != nil {
 		return err
 	}
-	return r.try.Record(r.statusOf(revision))
+	return a.try.Record(a.statusOf(revision))
 }
 
-func (r *run) statusOf(revision *history.Revision) events.ReleaseStatusChanged {
-	return events.ReleaseStatusChanged{StepRef: r.task.Step.StepRef, Revision: revision.ID(), Status: revision.Info.Status.String(), Repeats: revision.Repeats()}
+func (a *attempt) statusOf(revision *history.Revision) events.ReleaseStatusChanged {
+	return events.ReleaseStatusChanged{StepRef: a.task.Step.StepRef, Revision: revision.ID(), Status: revision.Info.Status.String(), Repeats: revision.Repeats()}
 }

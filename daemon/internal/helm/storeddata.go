@@ -21,44 +21,44 @@ const (
 )
 
 // KeepsData implements [hook.Host]. It names for the outcome an object that stays, and tells the user of any data that will go.
-func (r *run) KeepsData(ctx context.Context, live *unstructured.Unstructured) (bool, error) {
-	item, err := r.planner.Weigh(ctx, live)
+func (a *attempt) KeepsData(ctx context.Context, live *unstructured.Unstructured) (bool, error) {
+	item, err := a.planner.Weigh(ctx, live)
 	if err != nil {
 		return false, err
 	}
-	if !item.Stays || r.task.AllowsDataLoss() || !manifest.IsHook(live.GetAnnotations()) {
-		r.reportData(item)
+	if !item.Stays || a.task.AllowsDataLoss() || !manifest.IsHook(live.GetAnnotations()) {
+		a.reportData(item)
 		return item.Stays, nil
 	}
 	// A removal keeps most such hooks too, and a hook may have two policies that would delete it.
-	if kept := object.Explain(item.Object, item.Holds+"; the hook's delete policy applies only with --delete-data"); !slices.Contains(r.kept, kept) {
-		r.kept = append(r.kept, kept)
+	if kept := object.Explain(item.Object, item.Holds+"; the hook's delete policy applies only with --delete-data"); !slices.Contains(a.kept, kept) {
+		a.kept = append(a.kept, kept)
 	}
 	return true, nil
 }
 
 // noteKept notes for the try's outcome some stored data that it leaves, for good or to a delete-data step.
-func (r *run) noteKept(items ...data.Item) {
+func (a *attempt) noteKept(items ...data.Item) {
 	for _, item := range items {
-		r.kept = append(r.kept, object.Explain(item.Object, item.Why()))
+		a.kept = append(a.kept, object.Explain(item.Object, item.Why()))
 	}
 }
 
 // reportData notes for the try's outcome the stored data that stays, and tells the user at once of what is about to go.
-func (r *run) reportData(items ...data.Item) {
+func (a *attempt) reportData(items ...data.Item) {
 	told := data.ReportOf(items...)
-	r.kept = append(r.kept, told.Kept...)
+	a.kept = append(a.kept, told.Kept...)
 	for _, deleted := range told.Deleted {
-		r.Notice("deleting " + deleted)
+		a.Notice("deleting " + deleted)
 	}
 }
 
 // recordKeptData puts on record all the stored data that the release has left, unless that is what the record says.
-func (r *run) recordKeptData(objects []events.Object) error {
-	if slices.Equal(objects, r.task.Recorded.KeptData) {
+func (a *attempt) recordKeptData(objects []events.Object) error {
+	if slices.Equal(objects, a.task.Recorded.KeptData) {
 		return nil
 	}
-	return r.try.Record(events.DataKept{StepRef: r.task.Step.StepRef, Objects: objects})
+	return a.try.Record(events.DataKept{StepRef: a.task.Step.StepRef, Objects: objects})
 }
 
 // DataOfUninstall says what the uninstall of a release would do to stored data, and changes nothing. It reads less than a preview.
@@ -78,12 +78,12 @@ func (c *Client) DeleteKeptData(ctx context.Context, t Try) (events.StepFinished
 	if len(t.Task.Recorded.KeptData) == 0 {
 		return t.skipped(noDataLeft), nil
 	}
-	r, err := c.begin(ctx, t)
+	a, err := c.begin(ctx, t)
 	if err != nil {
 		return events.StepFinished{}, err
 	}
-	if c.isInstalledAnew(t.Task, r.history) {
-		return t.skipped(installedAnew), r.recordKeptData(nil)
+	if c.isInstalledAnew(t.Task, a.history) {
+		return t.skipped(installedAnew), a.recordKeptData(nil)
 	}
 	return c.Uninstall(ctx, t)
 }
@@ -97,51 +97,51 @@ func (c *Client) isInstalledAnew(task change.Task, h *history.History) bool {
 
 // DeleteUnusedData deletes the stored data that a release's deployed revision is done with.
 func (c *Client) DeleteUnusedData(lifetime context.Context, t Try) (events.StepFinished, error) {
-	r, err := c.begin(lifetime, t)
+	a, err := c.begin(lifetime, t)
 	if err != nil {
 		return events.StepFinished{}, err
 	}
-	deployed := r.history.Deployed()
-	if deployed == nil || deployed != r.history.Latest() {
+	deployed := a.history.Deployed()
+	if deployed == nil || deployed != a.history.Latest() {
 		return t.skipped("another writer has changed the release, so its stored data stays"), nil
 	}
-	ctx, cancel := r.limit()
+	ctx, cancel := a.limit()
 	defer cancel()
-	r.planner, r.serverSide = change.NewPlanner(r.objects, r.task, r.history, deployed), deployed.IsServerSide()
+	a.planner, a.serverSide = change.NewPlanner(a.objects, a.task, a.history, deployed), deployed.IsServerSide()
 
 	deleted := object.Set{}
-	err = r.deleteDroppedData(ctx, deleted)
+	err = a.deleteDroppedData(ctx, deleted)
 	var scaled *change.Change
 	if err == nil {
-		scaled, err = r.planner.Surplus(ctx)
+		scaled, err = a.planner.ScaleDown(ctx)
 	}
 	if err == nil {
-		err = r.deleteSurplusClaims(ctx, scaled, deleted)
+		err = a.deleteSurplusClaims(ctx, scaled, deleted)
 	}
 	switch {
 	case err != nil:
-		return r.outcome(err), nil
-	case len(deleted)+len(scaled.Surplus)+len(r.kept) == 0:
+		return a.outcome(err), nil
+	case len(deleted)+len(scaled.Surplus)+len(a.kept) == 0:
 		return t.skipped(noDataLeft), nil
 	}
-	return r.outcome(nil), r.recordKeptData(slices.DeleteFunc(slices.Clone(t.Task.Recorded.KeptData), func(o events.Object) bool { return deleted[o] }))
+	return a.outcome(nil), a.recordKeptData(slices.DeleteFunc(slices.Clone(t.Task.Recorded.KeptData), func(o events.Object) bool { return deleted[o] }))
 }
 
 // deleteDroppedData deletes the leftovers that hold stored data, and adds them to a set. It names those that stay all the same.
-func (r *run) deleteDroppedData(ctx context.Context, deleted object.Set) error {
-	leftovers := r.planner.Leftovers(ctx, nil, change.CRDs{})
-	r.warnAll(leftovers.Warnings)
+func (a *attempt) deleteDroppedData(ctx context.Context, deleted object.Set) error {
+	leftovers := a.planner.Leftovers(ctx, nil, change.CRDs{})
+	a.warnAll(leftovers.Warnings)
 	if err := leftovers.Err(); err != nil {
 		return err
 	}
-	r.noteKept(leftovers.KeptData()...)
+	a.noteKept(leftovers.KeptData()...)
 	for _, l := range leftovers.Objects {
-		isData := l.Data.Loses() || slices.Contains(r.task.Recorded.KeptData, l.Object)
+		isData := l.Data.Loses() || slices.Contains(a.task.Recorded.KeptData, l.Object)
 		if l.Action != change.Delete || !isData {
 			continue
 		}
-		r.reportData(l.Item())
-		if err := r.delete(ctx, l.Subject); err != nil {
+		a.reportData(l.Item())
+		if err := a.delete(ctx, l.Subject); err != nil {
 			return err
 		}
 		deleted[l.Object] = true
@@ -149,24 +149,24 @@ func (r *run) deleteDroppedData(ctx context.Context, deleted object.Set) error {
 	return nil
 }
 
-// deleteSurplusClaims carries out a [change.Planner.Surplus], and adds the claims that it deletes to a set.
-func (r *run) deleteSurplusClaims(ctx context.Context, scaled *change.Change, deleted object.Set) error {
+// deleteSurplusClaims carries out a [change.Planner.ScaleDown], and adds the claims that it deletes to a set.
+func (a *attempt) deleteSurplusClaims(ctx context.Context, scaled *change.Change, deleted object.Set) error {
 	for _, claim := range scaled.Surplus {
 		if !data.IsStore(claim.Object) {
 			continue
 		}
-		r.reportData(claim)
+		a.reportData(claim)
 		if claim.Stays {
 			continue
 		}
-		live, err := r.objects.Find(ctx, claim.Object)
+		live, err := a.objects.Find(ctx, claim.Object)
 		if live.Seen != nil {
-			err = r.delete(ctx, live)
+			err = a.delete(ctx, live)
 		}
 		if err != nil {
 			return err
 		}
 		deleted[claim.Object] = true
 	}
-	return r.writeAll(ctx, object.Batch{Targets: change.Targets(scaled.Writes), Check: r.planner.CheckOwner})
+	return a.writeAll(ctx, object.Batch{Targets: change.Targets(scaled.Writes), Check: a.planner.CheckOwner})
 }

@@ -71,9 +71,9 @@ func (c *Client) Read(ctx context.Context, name events.Release) (Snapshot, error
 	return s, nil
 }
 
-// run is a try under way. Its methods take the context that limits the try, and write
+// attempt is a try under way. Its methods take the context that limits the try, and write
 // Helm's records under the lifetime of the process, so that a stop cannot keep an outcome from them.
-type run struct {
+type attempt struct {
 	client   *Client
 	try      Try
 	task     change.Task
@@ -93,30 +93,30 @@ type run struct {
 }
 
 // begin starts a try from its snapshot, or else from a fresh reading.
-func (c *Client) begin(lifetime context.Context, t Try) (r *run, err error) {
-	r = &run{
+func (c *Client) begin(lifetime context.Context, t Try) (a *attempt, err error) {
+	a = &attempt{
 		client: c, try: t, task: c.complete(t.Task), lifetime: lifetime, history: t.Snapshot.history,
 		objects: object.NewClient(c.clients, c.watches, t.Waiting), announced: object.SetOf(t.Task.Recorded.Objects),
 	}
-	if r.history == nil {
-		err = r.reread()
+	if a.history == nil {
+		err = a.reread()
 	}
-	return r, err
+	return a, err
 }
 
-func (r *run) reread() error {
-	h, err := r.client.records.Read(r.lifetime, r.task.Step.Release)
+func (a *attempt) reread() error {
+	h, err := a.client.records.Read(a.lifetime, a.task.Step.Release)
 	if err == nil {
-		r.history = h
+		a.history = h
 	}
 	return err
 }
 
 // limit returns the context that the try's requests and waits run under.
-func (r *run) limit() (context.Context, context.CancelFunc) {
-	timeout := time.Duration(r.task.Policy.Timeout)
-	ctx, cancel := context.WithCancelCause(r.lifetime)
-	unhook := context.AfterFunc(r.try.Stop, func() { cancel(context.Cause(r.try.Stop)) })
+func (a *attempt) limit() (context.Context, context.CancelFunc) {
+	timeout := time.Duration(a.task.Policy.Timeout)
+	ctx, cancel := context.WithCancelCause(a.lifetime)
+	unhook := context.AfterFunc(a.try.Stop, func() { cancel(context.Cause(a.try.Stop)) })
 	timer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%w after %s", errTimeout, timeout)) })
 	return ctx, func() {
 		unhook()
@@ -134,10 +134,10 @@ func causeOf(ctx context.Context, err error) error {
 }
 
 // outcome reports a try that has failed with err, less its secrets, or succeeded if that is nil.
-func (r *run) outcome(err error) events.StepFinished {
-	f := events.StepFinished{StepRef: r.task.Step.StepRef, Outcome: events.Succeeded, Kept: r.kept}
+func (a *attempt) outcome(err error) events.StepFinished {
+	f := events.StepFinished{StepRef: a.task.Step.StepRef, Outcome: events.Succeeded, Kept: a.kept}
 	if err != nil {
-		f.Outcome, f.Reason, f.Message = events.Failed, events.ReasonChartFailed, r.client.redactor.Message(err.Error())
+		f.Outcome, f.Reason, f.Message = events.Failed, events.ReasonChartFailed, a.client.redactor.Message(err.Error())
 	}
 	if errors.Is(err, errTimeout) {
 		f.Reason = events.ReasonTimeout
@@ -150,13 +150,13 @@ func (t Try) skipped(why string) events.StepFinished {
 }
 
 // Warn implements [hook.Host].
-func (r *run) Warn(text string) { r.try.Warn(text) }
+func (a *attempt) Warn(text string) { a.try.Warn(text) }
 
 // Notice implements [hook.Host].
-func (r *run) Notice(text string) { r.try.Notice(text) }
+func (a *attempt) Notice(text string) { a.try.Notice(text) }
 
-func (r *run) warnAll(texts []string) {
+func (a *attempt) warnAll(texts []string) {
 	for _, text := range texts {
-		r.Warn(text)
+		a.Warn(text)
 	}
 }

@@ -27,24 +27,24 @@ func (e *unlistedError) Error() string {
 }
 
 // checkListed returns an [unlistedError] if the release's records are corrupt or missing, and it has objects which the inventory therefore lacks.
-func (r *run) checkListed(ctx context.Context) error {
+func (a *attempt) checkListed(ctx context.Context) error {
 	var cause error
-	switch h := r.history; {
+	switch h := a.history; {
 	case len(h.Corrupt) > 0:
 		cause = fmt.Errorf("the record %s/%s is corrupt", h.Corrupt[0].Namespace, h.Corrupt[0].Name)
-	case !h.Exists() && len(r.task.Recorded.Objects) == 0 && r.task.Step.Kind != events.StepDeleteData:
+	case !h.Exists() && len(a.task.Recorded.Objects) == 0 && a.task.Step.Kind != events.StepDeleteData:
 		cause = fmt.Errorf("release %s has none of Helm's records", h.Name)
 	default:
 		return nil
 	}
-	marked, err := r.markedObjects(ctx)
+	marked, err := a.markedObjects(ctx)
 	if err != nil {
 		return fmt.Errorf("%w, and its objects cannot be looked for: %w", cause, err)
 	}
-	listed := object.SetOf(r.planner.Inventory())
+	listed := object.SetOf(a.planner.Inventory())
 	var unlisted []events.Object
 	for _, o := range slices.DeleteFunc(marked, func(o events.Object) bool { return listed[o] }) {
-		l, err := r.planner.Inspect(ctx, o)
+		l, err := a.planner.Inspect(ctx, o)
 		if err != nil {
 			return err
 		}
@@ -55,26 +55,29 @@ func (r *run) checkListed(ctx context.Context) error {
 	if len(unlisted) > 0 {
 		return &unlistedError{cause, unlisted}
 	}
-	if r.history.Exists() {
-		r.Warn(cause.Error() + ", so its delete hooks do not run, and any object of it that you may not list stays")
+	if a.history.Exists() {
+		a.Warn(cause.Error() + ", so its delete hooks do not run, and any object of it that you may not list stays")
 	}
 	return nil
 }
 
 // markedObjects finds the release's objects by Helm's label and annotations, less those that are meant to be kept.
 // The releases of one namespace share a search, since that takes a request for each kind.
-func (r *run) markedObjects(ctx context.Context) (objects []events.Object, _ error) {
-	name, searches := r.history.Name, &r.client.marked
+func (a *attempt) markedObjects(ctx context.Context) (objects []events.Object, _ error) {
+	name, searches := a.history.Name, &a.client.marked
 	searches.LoadOrStore(name.Namespace, sync.OnceValues(func() ([]object.Labelled, error) {
-		return r.objects.FindLabelled(ctx, manifest.Selector, name.Namespace)
+		return a.objects.FindLabelled(ctx, manifest.Selector, name.Namespace)
 	}))
 	search := searches.get(name.Namespace)
 	if search == nil { // another release's search has just failed
-		return r.markedObjects(ctx)
+		return a.markedObjects(ctx)
 	}
 	found, err := search()
 	if err != nil {
-		searches.Delete(name.Namespace) // the next try searches again
+		searches.Delete(name.Namespace)                                                           // the next try searches again
+		if ctx.Err() == nil && (errors.Is(err, context.Canceled) || errors.Is(err, errTimeout)) { // it was another release's search that was stopped
+			return a.markedObjects(ctx)
+		}
 	}
 	for _, l := range found {
 		// A namespace always stays, and Endpoints get a Service's marks from a controller that is not on record.

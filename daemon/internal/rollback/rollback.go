@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/airgap"
@@ -79,6 +80,9 @@ func Preview(s *session.Session, opts Options) (diff.Package, error) {
 	return r.diff(s)
 }
 
+// checkTimeout bounds the look at a rollback's objects before it starts.
+const checkTimeout = 15 * time.Second
+
 // prepared is a rollback that has passed its checks.
 type prepared struct {
 	from *projector.Package
@@ -111,6 +115,9 @@ func prepare(s *session.Session, opts Options, p *projector.Package, good []even
 
 	steps := s.NewSteps(step.Deploy{}, p.Definition, to.Definition)
 	if err := checkCharts(s.Ctx, steps, step.Plan{Policy: opts.Policy, Steps: plan.Start.Steps}, heads, to); err != nil {
+		return nil, err
+	}
+	if err := checkObjects(s.Ctx, steps, step.Plan{Kind: events.Rollback, Policy: opts.Policy, Steps: plan.Start.Steps, Package: p}, to); err != nil {
 		return nil, err
 	}
 	servers := airgap.Servers{Steps: steps, Push: opts.Push, Retry: push.RetryUnder(opts.Policy, s.Warn)}
@@ -158,6 +165,22 @@ func checkCharts(ctx context.Context, steps *step.Env, plan step.Plan, heads map
 	}
 	if len(lost) > 0 {
 		return badinput.Errorf("cannot return to generation %d: Helm no longer has %s; deploy that version again instead", to.Number, strings.Join(lost, ", "))
+	}
+	return nil
+}
+
+// checkObjects refuses a rollback of which a chart is certain to be refused at its turn, so that none is half done.
+// What cannot be looked at now is left to the step, since a rollback may be the cure for that.
+func checkObjects(ctx context.Context, steps *step.Env, plan step.Plan, to reconcile.Target) error {
+	plan.Steps = slices.DeleteFunc(slices.Clone(plan.Steps), func(planned events.Step) bool { return planned.Kind != events.StepRollback })
+	plan.Options.RefusalOnly = true
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	previews, _ := steps.Preview(ctx, plan)
+	for _, preview := range previews {
+		if release := preview.Release; release != nil && release.Failure != nil {
+			return badinput.Errorf("cannot return to generation %d: release %s: %w", to.Number, preview.Step.Release, release.Failure)
+		}
 	}
 	return nil
 }

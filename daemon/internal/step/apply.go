@@ -80,7 +80,7 @@ func (a *apply) Preview(ctx context.Context, plan Plan) (Preview, error) {
 	if mayVary && opts.DryRun == nil {
 		source.Scope, opts.Again = a.supposing(plan, "unknown-a"), a.supposing(plan, "unknown-b")
 	}
-	preview, err := plan.forecast.Apply(ctx, a.previewTask(plan), source, opts)
+	preview, err := plan.Forecast.Apply(ctx, a.previewTask(plan), source, opts)
 	preview.Failure = a.named(preview.Failure)
 
 	// As in Helm, a dry run shows a chart's own secrets. The cluster's are not the user's to print.

@@ -18,7 +18,7 @@ func (d *deleteData) Preview(ctx context.Context, plan Plan) (Preview, error) {
 	}) {
 		return Preview{}, nil // that step's preview names the data
 	}
-	preview, err := plan.forecast.Uninstall(ctx, d.previewTask(plan))
+	preview, err := plan.Forecast.Uninstall(ctx, d.previewTask(plan))
 	return Preview{Release: &preview}, err
 }
 

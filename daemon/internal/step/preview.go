@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/decklog/decklog/daemon/diff"
@@ -15,6 +16,8 @@ type PreviewOptions struct {
 	PathsOnly bool
 	// RenderTwice finds the fields that differ at each render.
 	RenderTwice bool
+	// RefusalOnly is as in [helm.PreviewOptions].
+	RefusalOnly bool
 	// DryRun, if set, asks for each chart's manifest and notes.
 	DryRun *spec.DryRun
 }
@@ -32,7 +35,7 @@ type Preview struct {
 
 // Preview says what each of a plan's steps would do, and changes nothing. A diff, a dry run and a prompt all print its result.
 func (e *Env) Preview(ctx context.Context, plan Plan) (previews []Preview, _ error) {
-	plan.forecast = e.Helm.NewForecast()
+	plan.Forecast = cmp.Or(plan.Forecast, e.Helm.NewForecast())
 	for _, planned := range plan.Steps {
 		preview, err := e.New(planned).Preview(ctx, plan)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/events"
 )
 
@@ -33,7 +34,7 @@ func (r *rollback) Preview(ctx context.Context, plan Plan) (Preview, error) {
 	if r.step.Expect == r.step.To {
 		return Preview{}, nil
 	}
-	preview, err := plan.forecast.Rollback(ctx, r.previewTask(plan))
+	preview, err := plan.Forecast.Rollback(ctx, r.previewTask(plan), helm.PreviewOptions{RefusalOnly: plan.Options.RefusalOnly})
 	return Preview{Release: &preview}, err
 }
 

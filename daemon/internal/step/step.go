@@ -45,8 +45,8 @@ type Plan struct {
 	Package *projector.Package
 	Dropped []events.Release
 	Options PreviewOptions
-
-	forecast *helm.Forecast
+	// Forecast, if set, has previewed the operation that comes before this one.
+	Forecast *helm.Forecast
 }
 
 // Env is what the steps of one package work with. Under a local key it has no

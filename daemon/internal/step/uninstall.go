@@ -26,7 +26,7 @@ func (u *uninstall) Preview(ctx context.Context, plan Plan) (Preview, error) {
 	}
 	task := u.previewTask(plan)
 	task.Following = u.following(plan.Package, plan.Steps, sharers)
-	preview, err := plan.forecast.Uninstall(ctx, task)
+	preview, err := plan.Forecast.Uninstall(ctx, task)
 	return Preview{Release: &preview}, err
 }
 

@@ -25,8 +25,9 @@ type Action int
 const (
 	// Leave is for an object that stays as it is, with nothing to say about it.
 	Leave Action = iota
-	// Create and Update are for the objects that the new revision has.
+	// Create is for an object of the new revision that does not exist.
 	Create
+	// Update is for one that does.
 	Update
 	// Delete is for an object that the release is done with, and so are the rest.
 	Delete
@@ -53,7 +54,7 @@ type Change struct {
 	Unserved []*Write
 	// Adopted holds the objects that exist although the release did not make them, as they are.
 	Adopted []Original
-	// Leftovers are the objects that the release is done with.
+	// Leftovers are the objects that the release is done with. Outside a preview they may be left to [Planner.Leftovers].
 	Leftovers Leftovers
 	// Surplus holds the claims that the revision's StatefulSets have no pods for.
 	Surplus []data.Item
@@ -72,7 +73,7 @@ type Write struct {
 	*object.Target
 	Action Action
 
-	// The rest is filled in by [Planner.Try] and [Planner.Drift]. After is the object as the write would leave it.
+	// The rest is filled in by [Planner.DryRun] and [Planner.Drift]. After is the object as the write would leave it.
 	After *unstructured.Unstructured
 	// Fields are those that differ, and Editors says for each who but a chart has set the live value.
 	Fields  []compare.Difference

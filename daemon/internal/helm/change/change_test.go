@@ -34,12 +34,8 @@ func statefulSet(replicas int, policy string) string {
 		"spec: {replicas: %d, persistentVolumeClaimRetentionPolicy: {%s}, volumeClaimTemplates: [{metadata: {name: v}}], template: {spec: {containers: []}}}", replicas, policy))
 }
 
-func hookOf(kind, name, event, policy string) string {
-	annotations := "helm.sh/hook: " + event
-	if policy != "" {
-		annotations += ", helm.sh/hook-delete-policy: " + policy
-	}
-	return yamlOf(kind, name, "annotations: {"+annotations+"}", "")
+func hookOf(kind, name, event string) string {
+	return yamlOf(kind, name, "annotations: {helm.sh/hook: "+event+"}", "")
 }
 
 func named(kind, name string) events.Object {
@@ -94,17 +90,22 @@ func TestWhatBecomesOfARevisionsObjects(t *testing.T) {
 	takeOwnership := Task{Options: spec.ChartOptions{TakeOwnership: true}}
 	nameOfTwo := []events.Object{named("ConfigMap", "two")}
 	checkRows(t, (*scenario).revise, map[string]row{
-		"an install":                {scenario{next: one + two}, "create one, create two"},
-		"an edit":                   {scenario{stored: []string{one + two}, next: config("one", "2") + two}, "update one"},
-		"one that was deleted":      {scenario{stored: []string{one}, next: one, gone: []string{"one"}}, "create one"},
-		"nobody's":                  {scenario{next: one, live: one}, "update one, adopt one, FOREIGN one!"},
-		"nobody's, taken":           {scenario{next: one, live: one, task: takeOwnership}, "update one, adopt one"},
-		"marked for it beforehand":  {scenario{next: one, edited: one}, "adopt one"},
-		"another chart's":           {scenario{next: two, ofDB: two}, "update two, adopt two, FOREIGN two!"},
-		"another's since":           {scenario{stored: []string{two}, next: two, ofDB: two}, "update two, FOREIGN two!"},
-		"one that another gives up": {scenario{next: two, ofDB: two, task: Task{Charts: charts(nameOfTwo, nil)}}, "update two, adopt two"},
-		"one that both want":        {scenario{next: two, ofDB: two, task: Task{Charts: charts(nameOfTwo, nameOfTwo)}}, "update two, adopt two, FOREIGN two!"},
-		"a kind that is not served": {scenario{next: yamlOf("Gadget", "g", "", "")}, "create g, UNSERVED g!"},
+		"an install":                 {scenario{next: one + two}, "create one, create two"},
+		"an edit":                    {scenario{stored: []string{one + two}, next: config("one", "2") + two}, "update one"},
+		"one that was deleted":       {scenario{stored: []string{one}, next: one, gone: []string{"one"}}, "create one"},
+		"nobody's":                   {scenario{next: one, live: one}, "update one, adopt one, FOREIGN one!"},
+		"nobody's, taken":            {scenario{next: one, live: one, task: takeOwnership}, "update one, adopt one"},
+		"marked for it beforehand":   {scenario{next: one, edited: one}, "adopt one"},
+		"another chart's":            {scenario{next: two, ofDB: two}, "update two, adopt two, FOREIGN two!"},
+		"another's since":            {scenario{stored: []string{two}, next: two, ofDB: two}, "update two, FOREIGN two!"},
+		"one that another gives up":  {scenario{next: two, ofDB: two, task: Task{Charts: charts(nameOfTwo, nil)}}, "update two, adopt two"},
+		"one that both want":         {scenario{next: two, ofDB: two, task: Task{Charts: charts(nameOfTwo, nameOfTwo)}}, "update two, adopt two, FOREIGN two!"},
+		"nobody's, in a rollback":    {scenario{stored: []string{one + two, one}, next: one + two, live: two, task: rollback}, "update two, FOREIGN two!"},
+		"the same, adopted once":     {scenario{stored: []string{one + two, one}, next: one + two, live: two, task: with(rollback, func(t *Task) { t.Recorded = adoptedTwo })}, "update two, adopt two"},
+		"its own, less its marks":    {scenario{stored: []string{two}, next: two, live: two, task: rollback}, "update two"},
+		"a hook whose name is taken": {scenario{next: one, hooks: hookOf("ConfigMap", "two", "post-install"), live: two}, "create one, HOOK two!"},
+		"a hook of an unknown kind":  {scenario{next: one, hooks: hookOf("Gadget", "g", "post-install")}, "create one, HOOK g!"},
+		"a kind that is not served":  {scenario{next: yamlOf("Gadget", "g", "", "")}, "create g, UNSERVED g!"},
 	})
 }
 
@@ -147,7 +148,7 @@ func TestStoredDataGoesOnlyWhenAskedFor(t *testing.T) {
 		return scenario{stored: []string{statefulSet(2, "whenScaled: Delete")}, next: statefulSet(1, "whenScaled: Delete"), live: setClaims, task: task}
 	}
 	hooked := func(task Task) scenario {
-		return scenario{stored: []string{one}, next: config("one", "2"), hooks: hookOf("PersistentVolumeClaim", "data", "pre-upgrade", ""), task: task}
+		return scenario{stored: []string{one}, next: config("one", "2"), hooks: hookOf("PersistentVolumeClaim", "data", "pre-upgrade"), task: task}
 	}
 	checkRows(t, (*scenario).revise, map[string]row{
 		"a claim":                     {scenario{stored: []string{claim}}, "keep data"},
@@ -210,7 +211,7 @@ func TestHazardsOfAWrite(t *testing.T) {
 }
 
 func TestOnlyAChangeWithNothingToDoIsEmpty(t *testing.T) {
-	account := hookOf("ServiceAccount", "account", "pre-install", "")
+	account := hookOf("ServiceAccount", "account", "pre-install")
 	for name, c := range map[string]struct {
 		scenario
 		why string
@@ -244,7 +245,7 @@ func TestOnlyAChangeWithNothingToDoIsEmpty(t *testing.T) {
 
 func TestWhatAnUninstallDeletes(t *testing.T) {
 	prune := Task{Operation: events.Prune}
-	script := hookOf("ConfigMap", "script", "pre-install", "")
+	script := hookOf("ConfigMap", "script", "pre-install")
 	sharer := (&scenario{hooks: script}).revision(t, 1, "", release.StatusDeployed)
 	sharer.Name = "green"
 	surplus := Task{Recorded: Recorded{KeptData: []events.Object{named("PersistentVolumeClaim", "v-db-1")}}}
@@ -257,10 +258,11 @@ func TestWhatAnUninstallDeletes(t *testing.T) {
 		"adopted, in an undo":           {scenario{stored: []string{two}, task: Task{Operation: events.Rollback, Recorded: adoptedTwo}}, "give back two"},
 		"one that a chart takes":        {scenario{stored: []string{two}, task: Task{Operation: events.Prune, Charts: charts(nil, adoptedTwo.Adopted)}}, "keep two"},
 
-		"a hook":                   {scenario{stored: []string{""}, hooks: script}, "delete script"},
-		"a hook that others use":   {scenario{stored: []string{""}, hooks: script, cluster: fakeCluster{others: []*history.Revision{sharer}}}, "keep script"},
-		"a hook with a password":   {scenario{stored: []string{""}, hooks: hookOf("Secret", "password", "pre-install", "")}, "keep password"},
-		"a CRD in use, in a prune": {scenario{stored: []string{widgets}, live: widget, task: prune}, "delete widgets.example.com, LOSS widgets.example.com, IN USE"},
+		"a hook":                     {scenario{stored: []string{""}, hooks: script}, "delete script"},
+		"a hook that others use":     {scenario{stored: []string{""}, hooks: script, cluster: fakeCluster{others: []*history.Revision{sharer}}}, "keep script"},
+		"a hook with a password":     {scenario{stored: []string{""}, hooks: hookOf("Secret", "password", "pre-install")}, "keep password"},
+		"a CRD in use, in a prune":   {scenario{stored: []string{widgets}, live: widget, task: prune}, "delete widgets.example.com, LOSS widgets.example.com, IN USE!"},
+		"a CRD in use, in a removal": {scenario{stored: []string{widgets}, live: widget}, "keep widgets.example.com"},
 
 		"a database":                {scenario{stored: []string{claim + password + database}}, "delete db, delete data, delete password, LOSS data, LOSS password"},
 		"a database, in a prune":    {scenario{stored: []string{claim + password + database}, task: prune}, "delete db, keep data, keep password"},

@@ -25,17 +25,20 @@ func (c *Charts) Add(name events.Release, objects object.Set) {
 }
 
 // Has reports whether a release's chart could be rendered when it was checked.
-func (c *Charts) Has(name events.Release) bool { return c.omits(name, events.Object{}) }
+func (c *Charts) Has(name events.Release) bool { return c.objectsOf(name) != nil }
 
 // omits reports whether a release's chart is known to lack an object.
 func (c *Charts) omits(name events.Release, o events.Object) bool {
+	return c.Has(name) && !c.objectsOf(name)[o]
+}
+
+func (c *Charts) objectsOf(name events.Release) object.Set {
 	if c == nil {
-		return false
+		return nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	objects := c.releases[name]
-	return objects != nil && !objects[o]
+	return c.releases[name]
 }
 
 // wants reports whether any chart has an object.

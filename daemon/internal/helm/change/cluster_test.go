@@ -208,7 +208,7 @@ func (s *scenario) revision(t *testing.T, version int, text string, status relea
 		each.LastRun = release.HookExecution{StartedAt: helmtime.Now(), Phase: release.HookPhaseSucceeded}
 	}
 	r := history.NewRevision(rel, history.Extras{Method: history.ServerSide}, &metav1.ObjectMeta{UID: types.UID(strconv.Itoa(version))}, nil)
-	r.Follow(&history.History{}, history.Author{Package: shop, Operation: "earlier"})
+	r.Label(&history.History{}, history.Author{Package: shop, Operation: "earlier"})
 	return r
 }
 
@@ -252,6 +252,7 @@ func (s *scenario) build(t *testing.T, kind events.StepKind) (*history.History, 
 	s.put(t, s.ofDB, db)
 
 	task := s.task
+	task.Preview = true
 	task.Package, task.Operation = shop, cmp.Or(task.Operation, events.Deploy)
 	task.Step.Kind, task.Step.Release = cmp.Or(task.Step.Kind, kind), web
 	if task.Sibling == nil {
@@ -276,7 +277,7 @@ func (s *scenario) revise(t *testing.T) *Change {
 	planner := NewPlanner(&s.cluster, task, h, next)
 	c, err := planner.Revise(t.Context(), &render.Rendered{Revision: next}, CRDs{}, nil)
 	require.NoError(t, err)
-	require.NoError(t, planner.Try(t.Context(), c, TryOptions{}))
+	require.NoError(t, planner.DryRun(t.Context(), c, DryRunOptions{}))
 	return c
 }
 
@@ -292,7 +293,7 @@ var (
 	actionWords = map[Action]string{Leave: "leave", Create: "create", Update: "update", Delete: "delete", Keep: "keep", GiveBack: "give back", Forget: "forget"}
 	hazardWords = map[HazardKind]string{
 		DataLoss: "LOSS", Busy: "BUSY", Foreign: "FOREIGN", Unserved: "UNSERVED", CRDInUse: "IN USE", TooLarge: "TOO LARGE",
-		Contradiction: "FLAGS", Conflict: "CONFLICT", Immutable: "IMMUTABLE", Refused: "REFUSED",
+		Contradiction: "FLAGS", Conflict: "CONFLICT", Immutable: "IMMUTABLE", BlockedHook: "HOOK", Refused: "REFUSED",
 	}
 )
 

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/decklog/decklog/daemon/internal/helm/change/data"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
@@ -32,12 +33,14 @@ const (
 	// Contradiction is a flag that cannot go with the release.
 	Contradiction
 
-	// The remaining kinds are found by trying a write, so a hook that comes first may cure them.
+	// The remaining kinds are found by a dry run, and a hook that comes first may cure them.
 
 	// Conflict is a field that the chart sets and another manager has changed.
 	Conflict
 	// Immutable is a field that cannot be changed.
 	Immutable
+	// BlockedHook is a hook that cannot be made.
+	BlockedHook
 	// Refused is any other refusal of the server's.
 	Refused
 )
@@ -67,27 +70,41 @@ func (h Hazard) Warning(operation string) string {
 	case Unserved:
 		return fmt.Sprintf("the cluster does not serve %s, so the %s would fail unless something installs that first", h.Text, operation)
 	case Immutable:
-		return fmt.Sprintf("IMMUTABLE: %s cannot be changed, so the %s would fail; delete the object first, or give it another name", h.Text, operation)
+		advice := "delete the object first, or give it another name"
+		if data.IsStore(h.Object) {
+			advice = "leave the field as it is, since a new object would have none of the stored data"
+		}
+		return fmt.Sprintf("IMMUTABLE: %s cannot be changed, so the %s would fail; %s", h.Text, operation, advice)
 	case Refused:
 		return "the server refuses it as the cluster stands: " + h.Text
-	case Foreign, CRDInUse, TooLarge, Contradiction, Conflict:
+	case Foreign, CRDInUse, TooLarge, Contradiction, Conflict, BlockedHook:
 	}
 	return fmt.Sprintf("the %s would fail: %s", operation, h.Text)
 }
 
 // Refusal returns the error with which the change is refused before any hook runs, or nil.
-func (c *Change) Refusal() error {
-	return c.errorOf(func(kind HazardKind) bool { return kind < Conflict })
+func (c *Change) Refusal() error { return refusalOf(c.Hazards) }
+
+func refusalOf(hazards []Hazard) error {
+	return errorOf(hazards, func(kind HazardKind) bool { return kind < Conflict })
 }
 
 // WriteFailure returns the error with which the writes that have been tried would fail, or nil.
 func (c *Change) WriteFailure() error {
-	return c.errorOf(func(kind HazardKind) bool { return kind >= Conflict })
+	return errorOf(c.Hazards, func(kind HazardKind) bool { return kind >= Conflict })
 }
 
-func (c *Change) errorOf(match func(HazardKind) bool) error {
+// HooksMayCure reports whether a hook would run before the [Change.WriteFailure], and so may cure it.
+func (c *Change) HooksMayCure() bool {
+	due := c.Hooks.Due()
+	return len(c.Hooks.Before.Hooks) > 0 && len(due) > 0 && !slices.ContainsFunc(c.Hazards, func(h Hazard) bool {
+		return h.Kind == BlockedHook && h.Object == due[0].Object
+	})
+}
+
+func errorOf(hazards []Hazard, match func(HazardKind) bool) error {
 	var errs []error
-	for _, h := range c.Hazards {
+	for _, h := range hazards {
 		if match(h.Kind) {
 			errs = append(errs, h.Err)
 		}
@@ -107,9 +124,17 @@ var immutablePaths = map[string][]string{
 	"Secret":                {"type"},
 }
 
+// mayOnlyRead reports whether a write was refused because its user lacks the right, and not by a quota or a webhook.
+func mayOnlyRead(refusal error) bool {
+	return apierrors.IsForbidden(refusal) && strings.Contains(refusal.Error(), " cannot ")
+}
+
 // judgeWrite returns the hazards of a write that changes some fields, given the server's refusal of its dry run, which may be nil.
 // accepted is set if the server has tried it and had no objection.
 func judgeWrite(o events.Object, fields []compare.Difference, refusal error, accepted bool) (hazards []Hazard) {
+	if apierrors.IsAlreadyExists(refusal) {
+		return nil // an earlier step would have deleted the object
+	}
 	var err error
 	// The other refusals may be for want of a namespace or an account that would be there by then, or of the right to write.
 	if refusal != nil && !apierrors.IsNotFound(refusal) && !apierrors.IsForbidden(refusal) && !object.IsRetryable(refusal) {
@@ -119,11 +144,10 @@ func judgeWrite(o events.Object, fields []compare.Difference, refusal error, acc
 	if invalid && len(fixed) == 0 {
 		fixed = immutableCauses(refusal)
 	}
-	mayOnlyRead := apierrors.IsForbidden(refusal) && strings.Contains(refusal.Error(), " cannot ")
 	switch {
 	case invalid && len(fixed) > 0:
 		return []Hazard{{Kind: Immutable, Object: o, Text: strings.Join(fixed, " and "), Err: err}}
-	case refusal != nil && !mayOnlyRead && !apierrors.IsNotFound(refusal):
+	case refusal != nil && !mayOnlyRead(refusal) && !apierrors.IsNotFound(refusal):
 		hazards = append(hazards, Hazard{Kind: Refused, Object: o, Text: refusal.Error(), Err: err})
 	}
 	if len(fixed) > 0 && !accepted {

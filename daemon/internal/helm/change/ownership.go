@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
@@ -29,10 +31,19 @@ func (p *Planner) CheckOwner(t *object.Target) error {
 		return fmt.Errorf("%s exists and cannot be imported, as it belongs to release %s; take it out of one of the two, or pass --take-ownership", t.Object, by)
 	case isNew:
 		return fmt.Errorf("%s exists and cannot be imported, as it lacks the release's ownership metadata; pass --take-ownership to adopt it", t.Object)
+	case by == "" && !isHook && p.rollsBackOverOthers(t.Object):
+		return fmt.Errorf("%s exists and is not the release's, so a rollback would overwrite it; move it away, or deploy that version with --take-ownership", t.Object)
 	case by != "" && !own && !isHook:
 		return fmt.Errorf("%s now belongs to release %s; take it out of one of the two", t.Object, by)
 	}
 	return nil
+}
+
+// rollsBackOverOthers reports whether a rollback would bring back an object that the release no longer has, and has never been
+// allowed to adopt. Undoing a failed deploy goes on regardless, as that has only just dropped the object.
+func (p *Planner) rollsBackOverOthers(o events.Object) bool {
+	adoptedOnce := slices.ContainsFunc(p.history.Revisions, func(r *history.Revision) bool { return slices.Contains(r.Adopted, o) })
+	return p.task.Step.Kind == events.StepRollback && !p.task.Step.Cleanup && !p.current()[o] && !p.wasApplied(o) && !p.adopted[o] && !adoptedOnce
 }
 
 // movesHere reports whether an object belongs to another release of the package that is giving it up.

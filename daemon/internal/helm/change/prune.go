@@ -30,7 +30,7 @@ type Leftovers struct {
 }
 
 // Leftovers looks at the objects that the new revision is done with, given the namespaces that it needs and its chart's CRDs.
-// A step looks once more just before it deletes, since hooks and writes may have changed what is safe.
+// A step looks just before it deletes, since hooks and writes may have changed what is safe.
 func (p *Planner) Leftovers(ctx context.Context, namespaces []*corev1.Namespace, crds CRDs) Leftovers {
 	l := Leftovers{current: object.SetOf(p.Objects(namespaces)), unmarked: object.Set{}}
 	objects := slices.DeleteFunc(p.Inventory(), func(o events.Object) bool { return l.current[o] || crds.unowned[o] && !p.deployed()[o] })
@@ -115,7 +115,7 @@ func (p *Planner) guardLeftovers(ctx context.Context, l *Leftovers) error {
 
 // Err returns what keeps the leftovers from being dealt with, or nil.
 func (l Leftovers) Err() error {
-	return cmp.Or(l.Failure, (&Change{Hazards: l.Hazards}).Refusal())
+	return cmp.Or(l.Failure, refusalOf(l.Hazards))
 }
 
 // Gone lists the objects to take off the record.

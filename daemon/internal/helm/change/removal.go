@@ -59,10 +59,6 @@ func (p *Planner) Removal(records Records) *Removal {
 // Change returns all that the uninstall would do, as the cluster stands.
 func (r *Removal) Change(ctx context.Context) (*Change, error) {
 	p := r.planner
-	c, err := r.changeOf(ctx, p.Inventory())
-	if err != nil {
-		return nil, err
-	}
 	following, err := r.Following(ctx)
 	if err != nil {
 		return nil, err
@@ -71,14 +67,24 @@ func (r *Removal) Change(ctx context.Context) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, used := range inUse { // the steps before it may yet delete the resources
-		c.Hazards = append(c.Hazards, Hazard{Kind: CRDInUse, Text: used.Error()})
+	var refusals []Hazard
+	for _, used := range inUse {
+		if p.task.Operation == events.Prune {
+			refusals = append(refusals, failure(CRDInUse, events.Object{}, used))
+		} else {
+			r.spare(used)
+		}
 	}
+	c, err := r.changeOf(ctx, p.Inventory())
+	if err != nil {
+		return nil, err
+	}
+	c.Hazards = append(c.Hazards, refusals...)
 	if latest := p.history.Latest(); latest != nil && !latest.Is(release.StatusUninstalled) {
 		c.Hooks = hook.ForUninstall(p.history, p.cluster, p.task.Policy.NoHooks)
 	}
-	losses, err := p.lossesByHooks(ctx, c.Hooks)
-	c.Hazards = append(c.Hazards, losses...)
+	ofHooks, err := p.hazardsOfHooks(ctx, c.Hooks, nil)
+	c.Hazards = append(c.Hazards, ofHooks...)
 	return c, err
 }
 
@@ -228,9 +234,13 @@ func (r *Removal) CheckCRDs(ctx context.Context, following []Following) error {
 func (r *Removal) SpareCRDs(ctx context.Context, following []Following) error {
 	inUse, err := r.crdsInUse(ctx, following)
 	for _, used := range inUse {
-		r.spared[used.crd] = "it would take with it " + object.Enumerate(used.resources)
+		r.spare(used)
 	}
 	return err
+}
+
+func (r *Removal) spare(used *crdInUseError) {
+	r.spared[used.crd] = "it would take with it " + object.Enumerate(used.resources)
 }
 
 func (r *Removal) crdsInUse(ctx context.Context, following []Following) ([]*crdInUseError, error) {

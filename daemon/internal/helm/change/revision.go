@@ -38,14 +38,20 @@ func (p *Planner) Revise(ctx context.Context, rendered *render.Rendered, crds CR
 		return nil, err
 	}
 
-	// A leftover that cannot be looked at does not hold up the writes, as one of those may be the repair of its API.
-	c.Leftovers = p.Leftovers(ctx, rendered.Namespaces, crds)
+	// A step that is certain to write looks at its leftovers only afterwards, as a write may be the repair of their API.
+	c.Why = p.whyRevised(c)
+	if p.task.Preview || c.IsEmpty() || p.dropsCRD() {
+		c.Leftovers = p.Leftovers(ctx, rendered.Namespaces, crds)
+	}
 	if c.Leftovers.Failure != nil && p.dropsCRD() {
 		return nil, c.Leftovers.Failure
 	}
 	c.Hazards = slices.Concat(c.Hazards, lossesOf(c.Surplus), c.Leftovers.Hazards)
 
-	if c.Why = p.whyChanged(ctx, c); c.IsEmpty() {
+	if c.IsEmpty() {
+		c.Why = p.whyClusterDiffers(ctx, c)
+	}
+	if c.IsEmpty() {
 		return c, nil
 	}
 	if err := p.next.CheckSize(); err != nil {

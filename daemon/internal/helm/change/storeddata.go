@@ -130,9 +130,9 @@ func (p *Planner) predictScaling(ctx context.Context, t *object.Target, serverSi
 	return t.PredictLocally(serverSide)
 }
 
-// Surplus returns the change that deletes the claims which the planner's revision, a deployed one, has no pods for.
+// ScaleDown returns the change that deletes the claims which the planner's revision, a deployed one, has no pods for.
 // Its writes give the StatefulSets that were made to retain those claims the chart's policy again.
-func (p *Planner) Surplus(ctx context.Context) (*Change, error) {
+func (p *Planner) ScaleDown(ctx context.Context) (*Change, error) {
 	sets := slices.DeleteFunc(p.next.Objects().Select(data.IsStatefulSet), func(d object.Document) bool { return !data.DeletesWhenScaled(d.Unstructured) })
 	c := &Change{}
 	err := p.addWrites(ctx, c, sets, nil)

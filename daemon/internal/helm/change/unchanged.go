@@ -18,9 +18,9 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// whyChanged says why the new revision would not only repeat the newest one, or returns "". It is
-// the upgrade's own render, so capabilities and lookups are as the cluster has them. In doubt, it has changed.
-func (p *Planner) whyChanged(ctx context.Context, c *Change) string {
+// whyRevised says why the new revision would not only repeat the newest one, or returns "". It is
+// the upgrade's own render, so capabilities and lookups are as the cluster has them.
+func (p *Planner) whyRevised(c *Change) string {
 	last, description := p.history.Latest(), p.task.Options.Description
 	switch {
 	case p.next.Is(release.StatusPendingRollback):
@@ -40,9 +40,10 @@ func (p *Planner) whyChanged(ctx context.Context, c *Change) string {
 		!maps.Equal(last.UserLabels(), p.next.UserLabels()):
 		return "the labels, the description or the apply method of Helm's record have changed"
 	}
-	return p.whyClusterDiffers(ctx, c)
+	return ""
 }
 
+// whyClusterDiffers says why a revision that repeats the newest one is needed all the same, or returns "". In doubt, it is.
 func (p *Planner) whyClusterDiffers(ctx context.Context, c *Change) string {
 	const differ = "its objects are not as deployed"
 	targets := Targets(c.Writes)

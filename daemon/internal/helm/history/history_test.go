@@ -108,7 +108,7 @@ func TestWhichRecordsMayBeTrimmed(t *testing.T) {
 		"not one that a rollback would":    {history: "own:superseded helm:superseded own:superseded own:deployed", needed: []int{1}},
 	} {
 		got := ""
-		for _, record := range written(c.history).Surplus(2, c.needed) {
+		for _, record := range written(c.history).Trimmable(2, c.needed) {
 			got += string(record.UID)
 		}
 		assert.Equal(t, c.want, got, name)

@@ -59,8 +59,8 @@ func (r *Revision) sign(by Author) {
 	r.Labels = labels
 }
 
-// Follow labels a new revision: who writes it, which earlier one it repeats, and which it replaces.
-func (r *Revision) Follow(h *History, by Author) {
+// Label labels a new revision: who writes it, which earlier one it repeats, and which it replaces.
+func (r *Revision) Label(h *History, by Author) {
 	r.sign(by)
 	r.Labels[labelAdoptions] = "recorded"
 	if content := h.repeatedContent(r); content != "" {

@@ -29,6 +29,9 @@ const (
 	ServerSide Method = "ssa"
 )
 
+// manifestFile stands in errors for the template of a document that names none.
+const manifestFile = "a manifest"
+
 // Revision is one revision of a release. Its JSON is the payload of Helm's record.
 type Revision struct {
 	*release.Release
@@ -75,6 +78,12 @@ func (r *Revision) Clone() *Revision {
 	return &clone
 }
 
+// ObjectsOnly returns a copy that keeps nothing else in memory: no chart, no hook, no value and no other revision.
+func (r *Revision) ObjectsOnly() *Revision {
+	bare := &release.Release{Name: r.Name, Namespace: r.Namespace, Version: r.Version, Info: new(*r.Info), Manifest: r.Manifest}
+	return NewRevision(bare, Extras{Method: r.Method}, r.record, r.parser.Keeping(manifestFile, r.Manifest))
+}
+
 // ID identifies the revision. It is zero for nil, and has no UID until the revision is stored.
 func (r *Revision) ID() (id events.Revision) {
 	if r != nil {
@@ -105,7 +114,7 @@ func (r *Revision) Objects() manifest.Manifest {
 	if r == nil {
 		return manifest.Manifest{}
 	}
-	return r.parser.Parse("a manifest", r.Manifest)
+	return r.parser.Parse(manifestFile, r.Manifest)
 }
 
 // ObjectsOf returns the objects of one of the revision's hooks.

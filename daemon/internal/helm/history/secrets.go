@@ -6,13 +6,15 @@ import (
 	"github.com/decklog/decklog/daemon/internal/redact"
 )
 
-// Places says where in a revision's [Text] the package's sensitive variables stand. It is kept in Helm's record, as nothing
+// Places says where in a revision's [Text] sensitive variables and looked-up secrets stand. It is kept in Helm's record, as nothing
 // else tells them from other text once the deploy is over. It is nil if nobody looked, or another tool has rewritten the record.
 type Places [][2]int
 
-// IsBlind reports whether a revision of a package with sensitive variables can hold some that the redactor has not been told of.
+// MayHoldUnknownSecrets reports whether a revision of a package with sensitive variables can hold some that the redactor has not been told of.
 // The revision may be nil.
-func (r *Revision) IsBlind() bool { return r != nil && r.record != nil && r.Sensitive == nil }
+func (r *Revision) MayHoldUnknownSecrets() bool {
+	return r != nil && r.record != nil && r.Sensitive == nil
+}
 
 // teach tells a redactor the revision's values, the data of its Secrets, and its sensitive variables.
 func (r *Revision) teach(redactor *redact.Redactor) {

@@ -21,9 +21,9 @@ func (h Head) TrimWarning(name events.Release, policy events.Policy) string {
 		"--history-max 0 keeps all", name, h.Revisions, limit)
 }
 
-// Surplus returns the records that are older than the newest few. It spares the revisions that are
+// Trimmable returns the records that are older than the newest few. It spares the revisions that are
 // deployed, those that an undo or a rollback needs or must not overlook, and the last one from before decklog.
-func (h *History) Surplus(newest int, needed []int) []metav1.ObjectMeta {
+func (h *History) Trimmable(newest int, needed []int) []metav1.ObjectMeta {
 	spared := append([]int{h.beforeDecklog(), h.hotfixAfter(needed)}, needed...)
 	records := h.Records()
 	return slices.DeleteFunc(records[:max(0, len(records)-newest)], func(record metav1.ObjectMeta) bool {

@@ -38,7 +38,7 @@ func (c conflict) isOurs() bool {
 	return by == c.release || by == "" && c.started
 }
 
-// resolution is what to do about a [hookConflict].
+// resolution is what to do about a [conflict].
 type resolution int
 
 const (

@@ -4,6 +4,7 @@ package hook
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -63,7 +64,10 @@ func ForUninstall(h *history.History, namer object.Namer, disabled bool) *Plan {
 }
 
 func newPlan(earlier *history.History, r *history.Revision, namer object.Namer, kind events.StepKind, disabled bool) *Plan {
-	started := sync.OnceValue(func() object.Set { return earlier.StartedHooks(namer) })
+	started := func() object.Set { return earlier.StartedHooks(namer) }
+	if kind != events.StepUninstall { // there the history is the one that the hooks' runs are written to
+		started = sync.OnceValue(started)
+	}
 	return &Plan{revision: r, earlier: earlier, namer: namer, kind: kind, disabled: disabled, started: started}
 }
 
@@ -86,10 +90,10 @@ func (r Round) eventOf(hook *release.Hook) release.HookEvent {
 
 // Due is an object that a hook would make.
 type Due struct {
-	// Object has no name if that is generated from Prefix.
+	// Object has no name if that is generated.
 	events.Object
-	Prefix string
-	Event  string
+	Want  *unstructured.Unstructured
+	Event string
 
 	hook *release.Hook
 }
@@ -105,17 +109,25 @@ func (p *Plan) Due() (all []Due) {
 				continue
 			}
 			for _, d := range p.revision.ObjectsOf(hook).Documents() {
-				all = append(all, Due{p.nameOf(d.Unstructured), d.GetGenerateName(), round.eventOf(hook).String(), hook})
+				all = append(all, Due{p.nameOf(d.Unstructured), d.Unstructured, round.eventOf(hook).String(), hook})
 			}
 		}
 	}
 	return all
 }
 
-// Replaces reports whether a hook that is due would delete the live object that has its name, if that holds no stored data.
-func (p *Plan) Replaces(due Due, live *unstructured.Unstructured) bool {
-	resolution, refusal := p.conflictWith(due.hook, live).resolve()
-	return refusal == nil && resolution == replace
+// Replaces reports whether a hook that is due would delete the live object that has its name, if that
+// holds no stored data. The error is the one with which the object would keep the hook from being made.
+func (p *Plan) Replaces(due Due, live *unstructured.Unstructured) (bool, error) {
+	resolution, why := p.conflictWith(due.hook, live).resolve()
+	if why != nil {
+		return false, refuse(due.Object, why)
+	}
+	return resolution == replace, nil
+}
+
+func refuse(o events.Object, why error) error {
+	return fmt.Errorf("%s already exists, and %w; rename the hook, or delete the object if nobody needs it: %s", o, why, object.DeleteCommand(o))
 }
 
 func (p *Plan) nameOf(obj *unstructured.Unstructured) events.Object {

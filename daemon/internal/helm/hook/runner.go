@@ -121,14 +121,11 @@ func (r *Runner) makeRoom(ctx context.Context, hook *release.Hook, t *object.Tar
 	}
 	conflict := r.plan.conflictWith(hook, live.Seen)
 	conflict.awaited = awaited
-	refuse := func(why error) error {
-		return fmt.Errorf("%s already exists, and %w; rename the hook, or delete the object if nobody needs it: %s", live.Object, why, object.DeleteCommand(live.Object))
-	}
 
 	resolution, err := conflict.resolve()
 	switch {
 	case err != nil:
-		return false, refuse(err)
+		return false, refuse(live.Object, err)
 	case resolution == replace:
 		holdsData, err := r.host.KeepsData(ctx, live.Seen)
 		switch {
@@ -137,7 +134,7 @@ func (r *Runner) makeRoom(ctx context.Context, hook *release.Hook, t *object.Tar
 		case !holdsData:
 			return false, r.objects.DeleteAndWait(ctx, live)
 		case RunsToCompletion(live.Kind):
-			return false, refuse(errors.New("stored data would go with it, which only --delete-data allows"))
+			return false, refuse(live.Object, errors.New("stored data would go with it, which only --delete-data allows"))
 		}
 	case resolution == await:
 		if _, err := r.awaitRun(ctx, live, runTerms{policies: conflict.policies, ours: conflict.isOurs()}); err != nil {
@@ -196,7 +193,7 @@ func (r *Runner) fail(ctx context.Context, hook *release.Hook, targets []*object
 // deleteByPolicy deletes hook objects, and waits until they are gone. It leaves those that hold data, and once ctx has ended, all.
 func (r *Runner) deleteByPolicy(ctx context.Context, targets []*object.Target) error {
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // the stop is reported by whatever it cut short
+		return nil // the stop is reported by whatever it cut short
 	}
 	var toDelete []health.Subject
 	for _, t := range slices.Backward(targets) {

@@ -26,7 +26,7 @@ type Parser struct {
 
 type file struct{ name, text string }
 
-// Parse is the function of that name.
+// Parse returns what the package's [Parse] does, and parses only a text that it has not seen.
 func (p *Parser) Parse(name, text string) Manifest {
 	if p == nil {
 		return Parse(name, text)
@@ -42,6 +42,12 @@ func (p *Parser) Parse(name, text string) Manifest {
 	}
 	p.mu.Unlock()
 	return parse()
+}
+
+// Keeping returns a parser that remembers only one of this one's texts.
+func (p *Parser) Keeping(name, text string) *Parser {
+	parsed := p.Parse(name, text)
+	return &Parser{parsed: map[file]func() Manifest{{name, text}: func() Manifest { return parsed }}}
 }
 
 // Parse reads a text of YAML documents. Those that do not name their template are put down to the file of the given name.

@@ -24,16 +24,22 @@ func (m Manifest) Teach(redactor *redact.Redactor) {
 // Teach tells a redactor an object's name and, if it is a Secret, its data.
 func Teach(redactor *redact.Redactor, obj *unstructured.Unstructured) {
 	redactor.AddNames(obj.GetKind(), obj.GetNamespace(), obj.GetName())
+	redactor.AddSecrets(SecretData(obj)...)
+}
+
+// SecretData returns a Secret's values, as they are written and decoded. Any other object has none.
+func SecretData(obj *unstructured.Unstructured) (texts []string) {
 	if obj.GetKind() != "Secret" {
-		return
+		return nil
 	}
 	for _, field := range []string{"stringData", "data"} {
 		for _, value := range object.Child(obj.Object, field) {
 			text := fmt.Sprint(value)
-			redactor.AddSecrets(text)
+			texts = append(texts, text)
 			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-				redactor.AddSecrets(string(decoded))
+				texts = append(texts, string(decoded))
 			}
 		}
 	}
+	return texts
 }

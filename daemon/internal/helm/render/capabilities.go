@@ -64,8 +64,8 @@ func discoveryTag(ctx context.Context, clients *cluster.Clients, known string) (
 	return response.Header.Get("ETag"), nil
 }
 
-// Capabilities returns the cluster's, as they were when first read or last refreshed, with some more APIs.
-func (r *Renderer) Capabilities(ctx context.Context, extraAPIs []string) (*chartutil.Capabilities, error) {
+// currentCapabilities returns the cluster's, as they were when first read or last refreshed, with some more APIs.
+func (r *Renderer) currentCapabilities(ctx context.Context, extraAPIs []string) (*chartutil.Capabilities, error) {
 	c := &r.capabilities
 	c.mu.Lock()
 	defer c.mu.Unlock()

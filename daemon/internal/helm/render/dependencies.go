@@ -5,33 +5,40 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"time"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
 )
+
+// maxAge is how long a render may wait for its turn. Templates can read the clock, as for a certificate that is valid from now.
+const maxAge = 5 * time.Minute
 
 // dependencies are all that a render has read and that can change while one package is deployed.
 type dependencies struct {
+	rendered     time.Time
 	files        []spec.File
 	values       spec.Values
 	records      string
 	capabilities *chartutil.Capabilities
 	noLookups    bool
+	ignoreAgent  bool
 	lookups      *lookups
-	// filled holds each text whose tokens were replaced, with the result.
+	// filled holds each text whose tokens were replaced, with a digest of the result.
 	filled map[string]string
 	// wasReady is the answer of [Request.IsReady], if that was asked.
 	wasReady *bool
-	// outlived is set if the steps that were to come first can change it unseen: a post-renderer may read any file, and a template any host's address.
-	outlived bool
+	// readsUnseen is set if the steps that were to come first can change it unseen: a post-renderer may read any file, and a template any host's address.
+	readsUnseen bool
 }
 
 func dependenciesOf(req Request, capabilities *chartutil.Capabilities) dependencies {
 	return dependencies{
-		files: req.Chart.Files, values: req.Chart.Values, records: req.History.Fingerprint(), capabilities: capabilities,
-		noLookups: req.NoLookups, lookups: &lookups{}, filled: map[string]string{},
-		outlived: req.Ahead && (req.Chart.PostRenderer != nil || req.Chart.Options.EnableDNS),
+		rendered: time.Now(), files: req.Chart.Files, values: req.Chart.Values, records: req.History.Fingerprint(), capabilities: capabilities,
+		noLookups: req.NoLookups, ignoreAgent: req.IgnoreAgent, lookups: &lookups{}, filled: map[string]string{},
+		readsUnseen: req.Ahead && (req.Chart.PostRenderer != nil || req.Chart.Options.EnableDNS),
 	}
 }
 
@@ -39,17 +46,19 @@ func dependenciesOf(req Request, capabilities *chartutil.Capabilities) dependenc
 func (r *Renderer) hasMoved(ctx context.Context, was dependencies, req Request, capabilities *chartutil.Capabilities) bool {
 	sameFile := func(a, b spec.File) bool { return a.Name == b.Name && bytes.Equal(a.Data, b.Data) }
 	switch {
-	case was.outlived && !req.Ahead,
+	case time.Since(was.rendered) > maxAge,
+		was.readsUnseen && !req.Ahead,
 		was.records != req.History.Fingerprint(),
 		was.capabilities.KubeVersion != capabilities.KubeVersion,
 		!slices.Equal(was.capabilities.APIVersions, capabilities.APIVersions),
 		!slices.EqualFunc(was.files, req.Chart.Files, sameFile),
 		!reflect.DeepEqual(was.values, req.Chart.Values),
-		was.noLookups != req.NoLookups:
+		was.noLookups != req.NoLookups,
+		was.ignoreAgent != req.IgnoreAgent:
 		return true
 	}
 	for text, before := range was.filled {
-		if now, err := req.Scope.Tokens(text); err != nil || now != before {
+		if now, err := req.Scope.Tokens(text); err != nil || events.Hash([]byte(now)) != before {
 			return true
 		}
 	}

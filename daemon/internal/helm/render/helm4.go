@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mitchellh/copystructure"
@@ -18,25 +19,53 @@ import (
 // So for the length of a render, calls of those two are renamed to toYaml and toToml, which give the same text.
 
 var (
-	helm4Function = regexp.MustCompile(`^mustTo(Yaml|Toml)$`)
-	undefined     = regexp.MustCompile(`function "mustTo(Yaml|Toml)" not defined`)
+	helm4Function = regexp.MustCompile(`\bmustTo(Yaml|Toml)\b`)
+	// refusedByTpl matches the error of tpl for a text that calls one of them, and captures that text.
+	refusedByTpl = regexp.MustCompile(`cannot parse template ("(?:[^"\\]|\\.)*"): .*function "mustTo(?:Yaml|Toml)" not defined`)
 	// templateAction matches {{ ... }}, and templateWord a string or a name in one.
 	templateAction = regexp.MustCompile(`(?s)\{\{(?:` + quoted + `|.)*?\}\}`)
 	templateWord   = regexp.MustCompile(quoted + `|[.$\w]+`)
 )
 
+// padding follows a new name. It keeps the columns of errors, and tells a renamed call in a chart's output from any other text.
+const padding = "    "
+
+var printedCalls = strings.NewReplacer("toYaml"+padding+" ", "mustToYaml ", "toToml"+padding+" ", "mustToToml ")
+
+// maxRefused bounds the renders that it takes to find the texts for tpl, which may be different each time.
+const maxRefused = 50
+
 const quoted = `"(?:[^"\\\n]|\\.)*"|` + "`[^`]*`"
 
-// callsHelm4Function reports whether a render has failed on one of the two functions in a text that it gave to tpl.
-func callsHelm4Function(err error) bool { return err != nil && undefined.MatchString(err.Error()) }
+// refusedText returns the text that a render gave to tpl, if it has failed because that calls one of the two functions.
+func refusedText(err error) (text string) {
+	if err == nil {
+		return ""
+	}
+	if match := refusedByTpl.FindStringSubmatch(err.Error()); match != nil {
+		text, _ = strconv.Unquote(match[1])
+	}
+	return text
+}
 
-// renames are the texts in which calls have been renamed.
+// renames are the texts in which calls have been renamed. Templates always are. A value, a file or a quoted
+// string may be meant for some other program, so it is only once a render has shown that it goes to tpl.
 type renames struct {
-	// inValues extends the renaming to values and plain files. Those may be templates for tpl or for some other
-	// program, so they are left alone unless the chart does not render otherwise.
-	inValues bool
+	// refused holds the texts on which tpl has failed.
+	refused []string
 	// originals holds each text by what it became.
 	originals map[string]string
+}
+
+// applyIfRefused renames the calls in a value or a file whose lines are all in a text that tpl has refused. A chart may have indented it.
+func (r *renames) applyIfRefused(text string) string {
+	isPartOf := func(refused string) bool {
+		return !slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return !strings.Contains(refused, strings.TrimSpace(line)) })
+	}
+	if !slices.ContainsFunc(r.refused, isPartOf) {
+		return text
+	}
+	return r.apply(text)
 }
 
 func (r *renames) apply(text string) string {
@@ -45,7 +74,11 @@ func (r *renames) apply(text string) string {
 	}
 	renamed := templateAction.ReplaceAllStringFunc(text, func(action string) string {
 		return templateWord.ReplaceAllStringFunc(action, func(word string) string {
-			return helm4Function.ReplaceAllString(word, "to$1    ") // errors keep their columns
+			isTemplate := len(r.refused) > 0 && strings.Contains(word, "{{")
+			if !isTemplate && helm4Function.FindString(word) != word {
+				return word
+			}
+			return helm4Function.ReplaceAllString(word, "to$1"+padding)
 		})
 	})
 	if r.originals == nil {
@@ -56,15 +89,17 @@ func (r *renames) apply(text string) string {
 }
 
 func (r *renames) applyToChart(loaded *chart.Chart) {
-	files := loaded.Templates
-	if r.inValues {
-		files = slices.Concat(files, loaded.Files)
-		replaceStrings(loaded.Values, r.apply)
-	}
-	for _, file := range files {
-		if bytes.Contains(file.Data, []byte("mustTo")) {
-			file.Data = []byte(r.apply(string(file.Data)))
+	edit := func(files []*chart.File, apply func(string) string) {
+		for _, file := range files {
+			if bytes.Contains(file.Data, []byte("mustTo")) {
+				file.Data = []byte(apply(string(file.Data)))
+			}
 		}
+	}
+	edit(loaded.Templates, r.apply)
+	if len(r.refused) > 0 {
+		edit(loaded.Files, r.applyIfRefused)
+		replaceStrings(loaded.Values, r.applyIfRefused)
 	}
 	for _, sub := range loaded.Dependencies() {
 		r.applyToChart(sub)
@@ -74,13 +109,13 @@ func (r *renames) applyToChart(loaded *chart.Chart) {
 // copyOf returns a deep copy of some values for Helm to use.
 func (r *renames) copyOf(values spec.Values) spec.Values {
 	values, _ = copystructure.Must(copystructure.Copy(values)).(spec.Values)
-	if r.inValues {
-		replaceStrings(values, r.apply)
+	if len(r.refused) > 0 {
+		replaceStrings(values, r.applyIfRefused)
 	}
 	return values
 }
 
-// undo gives a rendered release the chart and the values that it was made from, for Helm's record.
+// undo gives a rendered release the chart and the values that it was made from, and the calls that it only prints their names.
 func (r *renames) undo(rel *release.Release) {
 	if len(r.originals) == 0 {
 		return
@@ -91,6 +126,13 @@ func (r *renames) undo(rel *release.Release) {
 	}
 	replaceStrings(rel.Chart.Values, original)
 	replaceStrings(rel.Config, original)
+	if len(r.refused) == 0 {
+		return
+	}
+	rel.Manifest, rel.Info.Notes = printedCalls.Replace(rel.Manifest), printedCalls.Replace(rel.Info.Notes)
+	for _, each := range rel.Hooks {
+		each.Manifest = printedCalls.Replace(each.Manifest)
+	}
 }
 
 // replaceStrings changes the strings in a tree of values in place, and returns the tree.

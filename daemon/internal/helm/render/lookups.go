@@ -26,6 +26,8 @@ type lookups struct {
 	answers map[lookup]string
 	// unsteady is set if a request got no answer, or two different ones.
 	unsteady bool
+	// secrets holds the data of the Secrets that were read.
+	secrets []string
 }
 
 type lookup struct{ url, accept string }
@@ -105,11 +107,18 @@ func (r recorder) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 	}
 	switch read := decoded.(type) {
 	case *unstructured.Unstructured:
-		manifest.Teach(r.redactor, read)
+		r.learn(read)
 	case *unstructured.UnstructuredList:
 		for i := range read.Items {
-			manifest.Teach(r.redactor, &read.Items[i])
+			r.learn(&read.Items[i])
 		}
 	}
 	return resp, nil
+}
+
+func (r recorder) learn(secret *unstructured.Unstructured) {
+	manifest.Teach(r.redactor, secret)
+	r.lookups.mu.Lock()
+	defer r.lookups.mu.Unlock()
+	r.lookups.secrets = append(r.lookups.secrets, manifest.SecretData(secret)...)
 }

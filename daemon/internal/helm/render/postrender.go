@@ -18,6 +18,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
 )
 
 // postRender takes a release through the user's post-renderer, if any, and then does what the chart's options ask for: it replaces
@@ -128,7 +129,11 @@ func (e editor) editManifest(text string) (string, error) {
 
 // editHook gives a hook no package label, as in Zarf.
 func (e editor) editHook(hook *release.Hook) (string, error) {
-	text, objects, err := e.read(hook.Path, hook.Manifest, e.req.IgnoreAgent)
+	file := hook.Path
+	if e.req.IgnoreAgent {
+		file = "a manifest" // stored revisions have that in the rewritten text, and an unchanged chart must match them
+	}
+	text, objects, err := e.read(file, hook.Manifest, e.req.IgnoreAgent)
 	if err != nil || !e.req.IgnoreAgent {
 		return text, err
 	}
@@ -143,7 +148,7 @@ func (e editor) read(file, text string, rewrites bool) (string, manifest.Manifes
 			return "", manifest.Manifest{}, err
 		}
 		if strings.Contains(text, "##") {
-			e.filled[text] = filled
+			e.filled[text] = events.Hash([]byte(filled))
 		}
 		text = filled
 	}
@@ -162,7 +167,7 @@ func (e editor) write(documents []object.Document) (string, error) {
 		if e.req.IgnoreAgent {
 			manifest.IgnoreAgent(d.Unstructured)
 		}
-		text, err := yaml.Marshal(d.Object)
+		text, err := yaml.Marshal(d.Object) // as stored revisions have it; Kubernetes' own YAML package refuses some characters
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", d.Source, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/release"
@@ -74,7 +75,7 @@ type Rendered struct {
 // Render returns the revision that a chart makes. If earlier, which may be nil, is a render of the same chart
 // and nothing that it depended on has moved, the result is a copy of that. A chart that loads and does not render is an [*Error].
 func (r *Renderer) Render(ctx context.Context, req Request, earlier *Rendered) (*Rendered, error) {
-	capabilities, err := r.Capabilities(ctx, req.ExtraAPIs)
+	capabilities, err := r.currentCapabilities(ctx, req.ExtraAPIs)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (r *Renderer) Render(ctx context.Context, req Request, earlier *Rendered) (
 	if next.Is(release.StatusPendingInstall) {
 		next.Info.FirstDeployed = next.Info.LastDeployed
 	}
-	next.Sensitive = locateSensitive(req, next)
+	next.Sensitive = locateSensitive(req, next, rendered.dependencies.lookups.secrets)
 	rendered.Revision = next
 	return &rendered, nil
 }
@@ -165,9 +166,9 @@ func checkMoved(next *history.Revision, from string) error {
 	return object.JoinErrors(errs)
 }
 
-// locateSensitive finds the package's sensitive variables in a revision.
-func locateSensitive(req Request, next *history.Revision) history.Places {
-	secrets := req.Scope.Secrets()
+// locateSensitive finds the package's sensitive variables in a revision, and the data of the Secrets that its templates have looked up.
+func locateSensitive(req Request, next *history.Revision, lookedUp []string) history.Places {
+	secrets := slices.Concat(req.Scope.Secrets(), lookedUp)
 	if !req.Sensitive && len(secrets) == 0 {
 		return nil
 	}

@@ -3,12 +3,14 @@ package render
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -113,6 +115,7 @@ func TestAChartIsRenderedAgainOnlyIfWhatItDependedOnHasMoved(t *testing.T) {
 		"an object that it looked up":       {entry: lookup, move: editSettings, again: true},
 		"an object that it did not":         {move: editSettings},
 		"the cluster's APIs":                {move: func(_ *Request, s *server) { s.group.Store(new("example.com")) }, again: true},
+		"the use of Zarf's agent":           {move: func(req *Request, _ *server) { req.IgnoreAgent = true }, again: true},
 		"the APIs that are foreseen":        {move: func(req *Request, _ *server) { req.ExtraAPIs = []string{"example.com/v1"} }, again: true},
 		"the release's history": {move: func(req *Request, _ *server) {
 			req.History = requestFor("", byHelm(release.StatusDeployed, nil)).History
@@ -174,19 +177,24 @@ func TestWhichValuesOfAnotherToolAreKept(t *testing.T) {
 }
 
 func TestHelm4sFunctionsRenderAndLeaveNoTrace(t *testing.T) {
-	const call = "{{ mustToYaml .Values.map }}"
+	const call, other = "{{ mustToYaml .Values.map }}", "use {{ mustToYaml .Values.foo }}"
 	for name, c := range map[string]struct{ template, want string }{
-		"in a template":                  {"{{ mustToYaml .Values.map | quote }}", "a: true"},
-		"in a pipeline":                  {"{{ .Values.map | mustToToml | trim | quote }}", "a = true"},
-		"in a value for tpl":             {"{{ tpl .Values.text . | quote }}", "a: true"},
-		"in a value for another program": {"{{ print (mustToYaml 1) .Values.text | quote }}", "1" + call},
-		"in a string":                    {`{{ "mustToYaml }}" | quote }}`, "mustToYaml }}"},
-		"outside an action":              {`mustToYaml{{ mustToYaml 1 }}`, "mustToYaml1"},
-		"as the name of a value":         {`{{ .Values.mustToYaml }}`, "a key"},
+		"in a template":                   {"{{ mustToYaml .Values.map | quote }}", "a: true"},
+		"in a pipeline":                   {"{{ .Values.map | mustToToml | trim | quote }}", "a = true"},
+		"in a value for tpl":              {"{{ tpl .Values.text . | quote }}", "a: true"},
+		"in a value for another program":  {"{{ print (mustToYaml 1) .Values.text | quote }}", "1" + call},
+		"in a string for tpl":             {`{{ tpl "{{ mustToYaml .Values.map }}" . | quote }}`, "a: true"},
+		"beside a value that is encoded":  {`{{ print (tpl .Values.text .) (.Values.other | b64enc) | quote }}`, "a: true" + base64.StdEncoding.EncodeToString([]byte(other))},
+		"in a value that is also printed": {`{{ print (tpl .Values.text .) .Values.text | quote }}`, "a: true" + call},
+		"in a value within YAML":          {`{{ tpl (toYaml (dict "k" .Values.text)) . | quote }}`, "k: 'a: true'"},
+		"in a string that is built":       {`{{ tpl (printf "{{ mustToYaml .Values.%s }}" "map") . | quote }}`, "a: true"},
+		"in a string":                     {`{{ "mustToYaml }}" | quote }}`, "mustToYaml }}"},
+		"outside an action":               {`mustToYaml{{ mustToYaml 1 }}`, "mustToYaml1"},
+		"as the name of a value":          {`{{ .Values.mustToYaml }}`, "a key"},
 	} {
 		renderer, _ := newRenderer(t)
 		req := requestFor("a: " + c.template)
-		given := spec.Values{"map": spec.Values{"a": true}, "text": call, "mustToYaml": "a key"}
+		given := spec.Values{"map": spec.Values{"a": true}, "text": call, "other": other, "mustToYaml": "a key"}
 		req.Chart.Values = given
 		rendered, err := renderer.Render(t.Context(), req, nil)
 		require.NoError(t, err, name)
@@ -195,4 +203,50 @@ func TestHelm4sFunctionsRenderAndLeaveNoTrace(t *testing.T) {
 		assert.Equal(t, given, rendered.Revision.Config, name)
 		assert.Equal(t, req.Chart.Files[1].Data, rendered.Revision.Chart.Templates[0].Data, name)
 	}
+}
+
+func TestARenderExpires(t *testing.T) {
+	renderer, _ := newRenderer(t)
+	req := requestFor("random: {{ randAlphaNum 20 | quote }}")
+	first, err := renderer.Render(t.Context(), req, nil)
+	require.NoError(t, err)
+	first.dependencies.rendered = time.Now().Add(-maxAge - time.Second)
+	second, err := renderer.Render(t.Context(), req, first)
+	require.NoError(t, err)
+	assert.NotEqual(t, dataOf(first), dataOf(second))
+}
+
+// A chart is unchanged only if its text is that of its stored revision, whichever version of decklog wrote that.
+func TestRewrittenTextIsAsStoredRevisionsHaveIt(t *testing.T) {
+	renderer, _ := newRenderer(t)
+	req := requestFor(`a: "\x7f"`)
+	req.IgnoreAgent = true
+	req.Chart.Files = append(req.Chart.Files, spec.File{
+		Name: "templates/hook.yaml", Data: []byte("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: h, annotations: {helm.sh/hook: test}}"),
+	})
+	rendered, err := renderer.Render(t.Context(), req, nil)
+	require.NoError(t, err)
+	assert.Equal(t, `---
+# Source: web/templates/a.yaml
+apiVersion: v1
+data:
+  a: "\x7F"
+kind: ConfigMap
+metadata:
+  labels:
+    zarf.dev/agent: ignore
+    zarf.dev/package: shop
+  name: a
+
+---
+# Source: a manifest
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  annotations:
+    helm.sh/hook: test
+  labels:
+    zarf.dev/agent: ignore
+  name: h
+`, history.Text(rendered.Revision.Release))
 }

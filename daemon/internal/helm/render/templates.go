@@ -42,11 +42,15 @@ func (r *Renderer) runTemplates(ctx context.Context, req Request, values spec.Va
 		Capabilities:     capabilities,
 		Log:              func(string, ...any) {},
 	}
-	run, err := r.dryRun(config, req, values, &renames{})
-	if callsHelm4Function(err) {
-		return r.dryRun(config, req, values, &renames{inValues: true})
+	var refused []string
+	for {
+		run, err := r.dryRun(config, req, values, &renames{refused: refused})
+		text := refusedText(err)
+		if text == "" || slices.Contains(refused, text) || len(refused) == maxRefused {
+			return run, err
+		}
+		refused = append(refused, text)
 	}
-	return run, err
 }
 
 func (r *Renderer) dryRun(config *helmaction.Configuration, req Request, values spec.Values, renamed *renames) (run templateRun, err error) {
@@ -128,7 +132,7 @@ func inMemory(h *history.History, renamed *renames) *storage.Storage {
 			r.Info.Status = release.StatusFailed
 		}
 		r.Config = renamed.copyOf(r.Config)
-		if r.Chart != nil && renamed.inValues {
+		if r.Chart != nil && len(renamed.refused) > 0 {
 			r.Chart = &chart.Chart{Metadata: r.Chart.Metadata, Values: renamed.copyOf(r.Chart.Values)}
 		}
 		_ = records.Create(r.Release) // it fails only on a repeated number

@@ -22,13 +22,12 @@ import (
 // restored is the revision that a rollback returns to, or nil.
 func (r Reporter) Diff(c *change.Change, h *history.History, task change.Task, restored *history.Revision) diff.Release {
 	out := diff.Release{Release: h.Name}
-	switch {
-	case c.Next == nil:
+	if c.Next == nil {
 		out.Action = diff.Prune
 		if c.Hooks != nil {
 			out.Before = r.Summary(h.Latest())
 		}
-	default:
+	} else {
 		base, after := baseOf(h, restored != nil), cmp.Or(restored, c.Next.Revision)
 		out.Action, out.After = diff.Install, r.Summary(after)
 		out.After.Provenance = c.Next.Provenance
@@ -36,7 +35,7 @@ func (r Reporter) Diff(c *change.Change, h *history.History, task change.Task, r
 			out.Action, out.Before = diff.Upgrade, r.Summary(base, out.After.Images...)
 			out.Values = r.valueKeys(base, after)
 		}
-		r.Masker.BlindBefore, r.Masker.BlindAfter = base != nil && r.isBlind(base, h.Latest()), r.isBlind(after)
+		r.Masker.BlindBefore, r.Masker.BlindAfter = base != nil && r.mayLeak(base, h.Latest()), r.mayLeak(after)
 		if restored == nil {
 			out.Why = c.Why
 		}
@@ -57,7 +56,7 @@ func (r Reporter) Diff(c *change.Change, h *history.History, task change.Task, r
 	if !c.IsEmpty() {
 		for _, due := range c.Hooks.Due() {
 			described := diff.Hook{Event: due.Event, Object: due.Object, Warnings: hazards.take(due.Object)}
-			described.Object.Name = cmp.Or(due.Name, due.Prefix+"*")
+			described.Object.Name = cmp.Or(due.Name, due.Want.GetGenerateName()+"*")
 			out.Hooks = append(out.Hooks, described)
 		}
 	}

@@ -3,7 +3,6 @@ package report
 import (
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
-	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/events"
 )
 
@@ -19,8 +18,8 @@ type Drift struct {
 	Unrepairable string
 }
 
-// Drift describes an object of a release that has drifted. The revisions are those whose values it may have.
-func (r Reporter) Drift(d *change.Drift, name events.Release, revisions ...*history.Revision) Drift {
+// Drift describes an object of a release that has drifted. unknownSecrets is set if its revisions may hold secrets that the redactor lacks.
+func (r Reporter) Drift(d *change.Drift, name events.Release, unknownSecrets bool) Drift {
 	out := Drift{Drift: events.Drift{Kind: events.DriftDeleted, Release: name, Object: d.Object}}
 	if d.Unrepairable != nil {
 		out.Unrepairable = d.Unrepairable.Error()
@@ -28,7 +27,8 @@ func (r Reporter) Drift(d *change.Drift, name events.Release, revisions ...*hist
 	if d.Action == change.Create {
 		return out
 	}
-	r.Masker.BlindBefore, r.Masker.BlindAfter = r.isBlind(revisions...), r.isBlind(revisions...)
+	r.Masker.BlindBefore = r.Sensitive && unknownSecrets
+	r.Masker.BlindAfter = r.Masker.BlindBefore
 	out.Kind, out.Fields = events.DriftEdited, r.fields(d.Want, d.Seen, d.Write)
 	for i, edited := range out.Fields[:min(len(out.Fields), editsPerDrift)] {
 		out.Edits = append(out.Edits, events.Edit{Path: r.Masker.Path(d.Fields[i].Path), Manager: edited.Manager, Time: edited.Time})

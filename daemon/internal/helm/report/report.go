@@ -21,9 +21,9 @@ type Reporter struct {
 	Sensitive bool
 }
 
-// isBlind reports whether any of some revisions can hold sensitive variables that the redactor has not been told of.
-func (r Reporter) isBlind(revisions ...*history.Revision) bool {
-	return r.Sensitive && slices.ContainsFunc(revisions, (*history.Revision).IsBlind)
+// mayLeak reports whether any of some revisions can hold sensitive variables that the redactor has not been told of.
+func (r Reporter) mayLeak(revisions ...*history.Revision) bool {
+	return r.Sensitive && slices.ContainsFunc(revisions, (*history.Revision).MayHoldUnknownSecrets)
 }
 
 // Header sums up a revision without its images. One that is not stored has no UID.
@@ -32,8 +32,9 @@ func Header(revision *history.Revision) *events.Content {
 	return &events.Content{Revision: revision.ID(), Chart: about.Name, Version: about.Version, AppVersion: about.AppVersion}
 }
 
-// Summary sums up a revision, and is nil for none. Of a blind revision's images it names only those that are vouched for.
-func (r Reporter) Summary(revision *history.Revision, vouched ...string) *events.Content {
+// Summary sums up a revision, and is nil for none. If the revision may hold secrets that the
+// redactor lacks, any image may be one, so it names only the images that are known to be safe.
+func (r Reporter) Summary(revision *history.Revision, safe ...string) *events.Content {
 	if revision == nil {
 		return nil
 	}
@@ -42,7 +43,7 @@ func (r Reporter) Summary(revision *history.Revision, vouched ...string) *events
 		return slices.Contains([]string{"test", "test-success"}, d.GetAnnotations()[release.HookAnnotation])
 	})
 	for _, image := range compare.Images(object.Bodies(deployed)...) {
-		if r.isBlind(revision) && !slices.Contains(vouched, image) {
+		if r.mayLeak(revision) && !slices.Contains(safe, image) {
 			image = redact.Mask
 		}
 		content.Images = append(content.Images, r.Masker.Redactor.Identifier(image))

@@ -63,7 +63,7 @@ func (r Reporter) Revisions(into *diff.Release, from, to *history.Revision) {
 	if to != nil && (into.After == nil || into.After.Images == nil) {
 		into.After = r.Summary(to)
 	}
-	r.Masker.BlindBefore, r.Masker.BlindAfter = r.isBlind(from), r.isBlind(to)
+	r.Masker.BlindBefore, r.Masker.BlindAfter = r.mayLeak(from), r.mayLeak(to)
 	into.Objects, into.Unknown = nil, ""
 	into.Values = r.valueKeys(from, to)
 	for _, pair := range r.changedObjects(from, to) {

@@ -85,7 +85,7 @@ func (c *cache[T]) run(ctx context.Context, dropIfIdle func()) {
 			dropIfIdle()
 		})
 		done = crash != nil || apierrors.IsForbidden(err)
-		return done, nil
+		return done, nil //nolint:nilerr // the cache keeps the error for its readers
 	})
 }
 

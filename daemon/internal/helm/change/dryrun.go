@@ -6,19 +6,21 @@ import (
 	"reflect"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/decklog/decklog/daemon/diff"
-	"github.com/decklog/decklog/daemon/internal/helm/change/data"
 	"github.com/decklog/decklog/daemon/internal/helm/hook"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
 
-// TryOptions say what is not yet known of a change that is tried.
-type TryOptions struct {
+const othersFields = "others have changed fields that the chart sets; --force-conflicts overwrites them"
+
+// DryRunOptions say what is not yet known of a change that is tried.
+type DryRunOptions struct {
 	// Local keeps the server from being asked, as it cannot judge a render that is not the final one.
 	Local bool
 	// Foreseen holds the kinds whose CRDs are about to change. The server cannot judge their resources either.
@@ -27,9 +29,9 @@ type TryOptions struct {
 	Varying map[events.Object][]compare.Difference
 }
 
-// Try has the server try each write of a change in a dry run. It fills in the fields that would change, and adds
+// DryRun has the server try each write of a change in a dry run. It fills in the fields that would change, and adds
 // the hazards that only trying finds. A step that is carried out does without it, as its writes will tell.
-func (p *Planner) Try(ctx context.Context, c *Change, opts TryOptions) error {
+func (p *Planner) DryRun(ctx context.Context, c *Change, opts DryRunOptions) error {
 	writes := slices.Concat(c.CRDs, c.Writes, c.Unserved)
 	hazards, errs := object.Map(writes, func(w *Write) ([]Hazard, error) {
 		// A new CRD of the crds folder can be a megabyte, and is written as it is.
@@ -42,14 +44,14 @@ func (p *Planner) Try(ctx context.Context, c *Change, opts TryOptions) error {
 	if err := object.JoinErrors(errs); err != nil {
 		return err
 	}
-	losses, err := p.lossesByHooks(ctx, c.Hooks)
+	ofHooks, err := p.hazardsOfHooks(ctx, c.Hooks, opts.Foreseen)
 	if err == nil {
-		c.Hazards = slices.Concat(c.Hazards, slices.Concat(hazards...), losses)
+		c.Hazards = slices.Concat(c.Hazards, slices.Concat(hazards...), ofHooks)
 	}
 	return err
 }
 
-func (p *Planner) tryCreate(ctx context.Context, w *Write, ask bool, opts TryOptions) ([]Hazard, error) {
+func (p *Planner) tryCreate(ctx context.Context, w *Write, ask bool, opts DryRunOptions) ([]Hazard, error) {
 	w.After = withUnknowns(compare.WithData(w.Want), opts.Varying[w.Object])
 	if !ask {
 		return nil, nil
@@ -58,7 +60,7 @@ func (p *Planner) tryCreate(ctx context.Context, w *Write, ask bool, opts TryOpt
 	return judgeWrite(w.Object, nil, refusal, refusal == nil), unanswered(w, refusal)
 }
 
-func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts TryOptions) (hazards []Hazard, _ error) {
+func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRunOptions) (hazards []Hazard, _ error) {
 	how, varying := p.task.WriteOptions(p.next.IsServerSide()), opts.Varying[w.Object]
 	after := w.PredictLocally(how.ServerSide)
 	w.Overwritten = object.Fields{}
@@ -72,7 +74,7 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts TryOpt
 	if object.IsConflict(refusal) {
 		hazards = append(hazards, Hazard{
 			Kind: Conflict, Object: w.Object, Err: fmt.Errorf("apply %s: %w", w.Object, refusal),
-			Text: "others have changed fields that the chart sets; --force-conflicts overwrites them",
+			Text: othersFields,
 		})
 		how.ForceConflicts = true
 		after, refusal = object.Predict(ctx, p.cluster, w.Target, how)
@@ -93,6 +95,11 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts TryOpt
 			w.Editors[i] = editor
 		}
 	}
+	// One who may not write gets no word of a conflict from the server.
+	edited := slices.ContainsFunc(w.Editors, func(editor object.Editor) bool { return editor.Manager != "" })
+	if edited && mayOnlyRead(refusal) && how.ServerSide && !how.ForceConflicts && !w.Force {
+		hazards = append(hazards, Hazard{Kind: Conflict, Object: w.Object, Text: othersFields})
+	}
 	if w.Action = Update; len(w.Fields) == 0 {
 		w.Action = Leave
 	}
@@ -107,27 +114,49 @@ func unanswered(w *Write, err error) error {
 	return fmt.Errorf("try %s: %w", w.Object, err)
 }
 
-// lossesByHooks says what would be lost where a hook takes the place of the object that has its name.
-// That is nothing, unless the user has allowed stored data to be deleted.
-func (p *Planner) lossesByHooks(ctx context.Context, hooks *hook.Plan) (hazards []Hazard, _ error) {
+// hazardsOfHooks finds the hooks that could not be made, and what would be lost where one takes the place of the object that has its name.
+func (p *Planner) hazardsOfHooks(ctx context.Context, hooks *hook.Plan, foreseen map[schema.GroupKind]bool) (hazards []Hazard, _ error) {
+	afterCRD := false
 	for _, due := range hooks.Due() {
-		if due.Name == "" || !p.guard.Consent {
-			continue
-		}
-		live, err := p.cluster.Find(ctx, due.Object)
-		var item data.Item
-		if live.Seen != nil && hooks.Replaces(due, live.Seen) {
-			item, err = p.Weigh(ctx, live.Seen)
-		}
+		found, err := p.hazardOfHook(ctx, hooks, due, afterCRD || foreseen[object.KindOf(due.Object)])
 		if err != nil {
 			return nil, err
 		}
-		loss := Hazard{Kind: DataLoss, Object: due.Object, Text: item.Holds + "; the hook's delete policy replaces it"}
-		if item.Loses() && !slices.Contains(hazards, loss) {
-			hazards = append(hazards, loss)
+		repeated := slices.ContainsFunc(hazards, func(h Hazard) bool { return h.Object == found.Object })
+		if found.Text != "" && !repeated {
+			hazards = append(hazards, found)
 		}
+		afterCRD = afterCRD || object.IsCRD(due.Object)
 	}
 	return hazards, nil
+}
+
+// hazardOfHook returns the zero hazard if there is none. mayBeDefined is set if the hook's kind may come to be served.
+func (p *Planner) hazardOfHook(ctx context.Context, hooks *hook.Plan, due hook.Due, mayBeDefined bool) (Hazard, error) {
+	if _, err := p.cluster.Target(due.Want, p.history.Name.Namespace); err != nil && !mayBeDefined {
+		return failure(BlockedHook, due.Object, fmt.Errorf("%s hook %s: %w", due.Event, due.Object, err)), nil
+	} else if err != nil || due.Name == "" {
+		return Hazard{}, nil
+	}
+	live, err := p.cluster.Find(ctx, due.Object)
+	if apierrors.IsForbidden(err) && !p.guard.Consent {
+		return Hazard{}, nil
+	} else if live.Seen == nil {
+		return Hazard{}, err
+	}
+	replaces, refusal := hooks.Replaces(due, live.Seen)
+	if refusal != nil {
+		return failure(BlockedHook, due.Object, refusal), nil
+	}
+	// Nothing is lost unless the user has allowed stored data to be deleted.
+	if !replaces || !p.guard.Consent {
+		return Hazard{}, nil
+	}
+	item, err := p.Weigh(ctx, live.Seen)
+	if !item.Loses() {
+		return Hazard{}, err
+	}
+	return Hazard{Kind: DataLoss, Object: due.Object, Text: item.Holds + "; the hook's delete policy replaces it"}, nil
 }
 
 // withUnknowns marks the fields of an object that only the deploy will tell.
