@@ -108,7 +108,8 @@ func TestDataGoesOnlyOnceTheWholeOperationHasSucceeded(t *testing.T) {
 
 	// A rollback uninstalls first, and then fails over a claim whose class cannot be changed.
 	before = e.claims()
-	e.apply(strings.Replace(claimNamed("old"), "$NS", "other", 1))
+	owned := "labels: {app.kubernetes.io/managed-by: Helm}, annotations: {meta.helm.sh/release-name: db, meta.helm.sh/release-namespace: " + e.ns + "}"
+	e.apply(strings.Replace(claimNamed("old", owned), "$NS", "other", 1))
 	assert.Equal(t, []string{"PersistentVolumeClaim added"}, e.keeping(1, "rollback", "shop", "--to", "1", "--yes", "--delete-data"))
 	assert.Subset(t, e.claims(), before)
 }

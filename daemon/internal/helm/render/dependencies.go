@@ -32,7 +32,12 @@ type dependencies struct {
 	wasReady *bool
 	// readsUnseen is set if the steps that were to come first can change it unseen: a post-renderer may read any file, and a template any host's address.
 	readsUnseen bool
+	// postRendered spares the post-renderer a second run if the templates give the same text again.
+	postRendered postRendered
 }
+
+// postRendered is what a post-renderer made of the text with a digest.
+type postRendered struct{ digest, output string }
 
 func dependenciesOf(req Request, capabilities *chartutil.Capabilities) dependencies {
 	return dependencies{
@@ -42,12 +47,16 @@ func dependenciesOf(req Request, capabilities *chartutil.Capabilities) dependenc
 	}
 }
 
+// hasExpired reports whether something that cannot be checked may have moved.
+func (d dependencies) hasExpired(req Request) bool {
+	return time.Since(d.rendered) > maxAge || d.readsUnseen && !req.Ahead
+}
+
 // hasMoved reports whether a render with some dependencies could come out otherwise for a request. It asks the cluster last.
 func (r *Renderer) hasMoved(ctx context.Context, was dependencies, req Request, capabilities *chartutil.Capabilities) bool {
 	sameFile := func(a, b spec.File) bool { return a.Name == b.Name && bytes.Equal(a.Data, b.Data) }
 	switch {
-	case time.Since(was.rendered) > maxAge,
-		was.readsUnseen && !req.Ahead,
+	case was.hasExpired(req),
 		was.records != req.History.Fingerprint(),
 		was.capabilities.KubeVersion != capabilities.KubeVersion,
 		!slices.Equal(was.capabilities.APIVersions, capabilities.APIVersions),

@@ -28,7 +28,7 @@ func (r *Renderer) postRender(ctx context.Context, req Request, rel *release.Rel
 	if users := req.Chart.PostRenderer; users != nil {
 		before := history.NewRevision(rel, history.Extras{}, nil, nil).WithHooks()
 		before.Teach(r.redactor) // for the program's errors
-		if err := runPostRenderer(ctx, users, rel); err != nil {
+		if err := runPostRenderer(ctx, users, rel, &out.dependencies.postRendered); err != nil {
 			return err
 		}
 		after := history.NewRevision(rel, history.Extras{}, nil, r.parser).WithHooks()
@@ -60,20 +60,27 @@ func (r *Renderer) postRender(ctx context.Context, req Request, rel *release.Rel
 }
 
 // runPostRenderer replaces a revision's objects, and its hooks if it takes those, by what a post-renderer makes of them.
-func runPostRenderer(ctx context.Context, renderer *spec.PostRenderer, rel *release.Release) error {
+// It runs the program only if the text is not the one that it was given last.
+func runPostRenderer(ctx context.Context, renderer *spec.PostRenderer, rel *release.Release, last *postRendered) error {
 	input := rel.Manifest
 	if renderer.Hooks {
 		for _, hook := range rel.Hooks {
 			input += withSource(hook.Path, hook.Manifest+"\n")
 		}
 	}
-	output, err := renderer.Run(ctx, input)
-	if err != nil || !renderer.Hooks {
-		rel.Manifest = output
-		return err
+	if digest := events.Hash([]byte(input)); digest != last.digest {
+		output, err := renderer.Run(ctx, input)
+		if err != nil {
+			return err
+		}
+		*last = postRendered{digest: digest, output: output}
+	}
+	if !renderer.Hooks {
+		rel.Manifest = last.output
+		return nil
 	}
 	files := map[string]string{}
-	for _, text := range manifest.Split(output) {
+	for _, text := range manifest.Split(last.output) {
 		source := manifest.SourceOf(text, "the post-renderer's output")
 		files[source] += "\n---\n" + strings.TrimPrefix(text, manifest.SourceComment+source+"\n")
 	}

@@ -80,7 +80,7 @@ func (r *Renderer) Render(ctx context.Context, req Request, earlier *Rendered) (
 		return nil, err
 	}
 	if earlier == nil || r.hasMoved(ctx, earlier.dependencies, req, capabilities) {
-		if earlier, err = r.render(ctx, req, capabilities); err != nil {
+		if earlier, err = r.render(ctx, req, capabilities, earlier); err != nil {
 			return nil, err
 		}
 	}
@@ -95,8 +95,11 @@ func (r *Renderer) Render(ctx context.Context, req Request, earlier *Rendered) (
 	return &rendered, nil
 }
 
-func (r *Renderer) render(ctx context.Context, req Request, capabilities *chartutil.Capabilities) (*Rendered, error) {
+func (r *Renderer) render(ctx context.Context, req Request, capabilities *chartutil.Capabilities, earlier *Rendered) (*Rendered, error) {
 	out := &Rendered{Provenance: req.Chart.Provenance, dependencies: dependenciesOf(req, capabilities)}
+	if earlier != nil && !earlier.dependencies.hasExpired(req) {
+		out.dependencies.postRendered = earlier.dependencies.postRendered
+	}
 	values := inherit(req, r.key, &out.dependencies)
 	run, err := r.runTemplates(ctx, req, values.merged, capabilities, out.dependencies.lookups)
 	if err != nil && len(values.inherited.Values) > 0 && run.loaded != nil {

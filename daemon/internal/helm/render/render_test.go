@@ -142,6 +142,36 @@ func TestAChartIsRenderedAgainOnlyIfWhatItDependedOnHasMoved(t *testing.T) {
 	}
 }
 
+func TestAPostRendererRunsAgainOnlyIfItCouldAnswerOtherwise(t *testing.T) {
+	for name, c := range map[string]struct {
+		entry string
+		ahead bool
+		runs  int
+	}{
+		"the same text":                  {runs: 1},
+		"another text":                   {entry: "b: {{ .Values.b | quote }}", runs: 2},
+		"the same text after some steps": {ahead: true, runs: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			renderer, _ := newRenderer(t)
+			runs := 0
+			req := requestFor("a: rendered\n  " + c.entry)
+			req.Ahead, req.Chart.PostRenderer = c.ahead, &spec.PostRenderer{Run: func(_ context.Context, text string) (string, error) {
+				runs++
+				return strings.ReplaceAll(text, "rendered", "edited"), nil
+			}}
+			first, err := renderer.Render(t.Context(), req, nil)
+			require.NoError(t, err)
+
+			req.Ahead, req.Chart.Values = false, spec.Values{"b": "new"}
+			second, err := renderer.Render(t.Context(), req, first)
+			require.NoError(t, err)
+			assert.Equal(t, c.runs, runs)
+			assert.Equal(t, "edited", dataOf(second)["a"])
+		})
+	}
+}
+
 func TestWhichValuesOfAnotherToolAreKept(t *testing.T) {
 	theirs, ours := spec.Values{"size": "theirs"}, spec.Values{"word": "ours"}
 	both := spec.Values{"size": "theirs", "word": "ours"}

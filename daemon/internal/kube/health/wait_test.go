@@ -165,6 +165,6 @@ func TestAPanicInReadingALogFailsTheWait(t *testing.T) {
 		waiter.Diagnoser = &Diagnoser{Found: recorded, Cleared: recorded, Log: func(Symptom, string) {}}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		assert.ErrorContains(t, waiter.Wait(ctx, s.subjects(pod), Ready), "a bug in decklog: panic")
+		assert.ErrorContains(t, waiter.Wait(ctx, s.subjects(pod.DeepCopy()), Ready), "a bug in decklog: panic")
 	})
 }
