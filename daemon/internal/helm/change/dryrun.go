@@ -133,9 +133,12 @@ func (p *Planner) hazardsOfHooks(ctx context.Context, hooks *hook.Plan, foreseen
 
 // hazardOfHook returns the zero hazard if there is none. mayBeDefined is set if the hook's kind may come to be served.
 func (p *Planner) hazardOfHook(ctx context.Context, hooks *hook.Plan, due hook.Due, mayBeDefined bool) (Hazard, error) {
-	if _, err := p.cluster.Target(due.Want, p.history.Name.Namespace); err != nil && !mayBeDefined {
+	_, err := p.cluster.Target(due.Want, p.history.Name.Namespace)
+	served := err == nil
+	if !served && !mayBeDefined {
 		return failure(BlockedHook, due.Object, fmt.Errorf("%s hook %s: %w", due.Event, due.Object, err)), nil
-	} else if err != nil || due.Name == "" {
+	}
+	if !served || due.Name == "" {
 		return Hazard{}, nil
 	}
 	live, err := p.cluster.Find(ctx, due.Object)
