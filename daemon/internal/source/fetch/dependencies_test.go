@@ -8,13 +8,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"helm.sh/helm/v3/pkg/chart/loader"
+
+	"github.com/decklog/decklog/daemon/internal/source/sourcetest"
 )
 
 func TestPathWithNothingMissingLoadsAsInHelm(t *testing.T) {
 	for name, path := range map[string]string{
 		"folder": tree{"Chart.yaml": chartYAML("app", "1.0.0", "{name: db}"), "charts/db/Chart.yaml": chartYAML("db", "1.0.0")}.write(t),
 		"broken": tree{"Chart.yaml": chartYAML("app", "1.0.0"), "values.yaml": "a: b: c"}.write(t),
-		"packed": packChart(t, chartYAML("app", "1.0.0", "{name: db}")),
+		"packed": sourcetest.PackChart(t, chartYAML("app", "1.0.0", "{name: db}")),
 		"absent": filepath.Join(t.TempDir(), "absent"),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -16,8 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/registry"
+
+	"github.com/decklog/decklog/daemon/internal/source/sourcetest"
 )
 
 const (
@@ -38,12 +39,7 @@ type tree map[string]string
 
 func (files tree) writeTo(t *testing.T, dir string) string {
 	t.Helper()
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	}
-	return dir
+	return sourcetest.WriteFiles(t, dir, files)
 }
 
 func (files tree) write(t *testing.T) string {
@@ -79,18 +75,9 @@ func chartYAML(name, version string, dependencies ...string) string {
 	return fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %s\ndependencies: [%s]\n", name, version, strings.Join(dependencies, ", "))
 }
 
-func packChart(t *testing.T, definition string) string {
-	t.Helper()
-	c, err := loader.LoadFiles([]*loader.BufferedFile{{Name: "Chart.yaml", Data: []byte(definition)}})
-	require.NoError(t, err)
-	path, err := chartutil.Save(c, t.TempDir())
-	require.NoError(t, err)
-	return path
-}
-
 func packed(t *testing.T, name, version string) string {
 	t.Helper()
-	data, err := os.ReadFile(packChart(t, chartYAML(name, version)))
+	data, err := os.ReadFile(sourcetest.PackChart(t, chartYAML(name, version)))
 	require.NoError(t, err)
 	return string(data)
 }

@@ -4,14 +4,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
+	"github.com/decklog/decklog/daemon/internal/source/sourcetest"
 )
 
 const username, password = "deployer", "hunter2"
@@ -21,12 +17,7 @@ type tree map[string]string
 
 func (files tree) writeTo(t *testing.T, dir string) string {
 	t.Helper()
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	}
-	return dir
+	return sourcetest.WriteFiles(t, dir, files)
 }
 
 func (files tree) write(t *testing.T) string {
@@ -36,15 +27,6 @@ func (files tree) write(t *testing.T) string {
 
 func chartYAML(name string, dependencies ...string) string {
 	return fmt.Sprintf("apiVersion: v2\nname: %s\nversion: 1.0.0\ndependencies: [%s]\n", name, strings.Join(dependencies, ", "))
-}
-
-func packChart(t *testing.T, definition string) string {
-	t.Helper()
-	c, err := loader.LoadFiles([]*loader.BufferedFile{{Name: "Chart.yaml", Data: []byte(definition)}})
-	require.NoError(t, err)
-	path, err := chartutil.Save(c, t.TempDir())
-	require.NoError(t, err)
-	return path
 }
 
 func withLogin(url, secret string) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/decklog/decklog/daemon/internal/source/sourcetest"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
@@ -122,11 +123,11 @@ func TestReleaseRefuses(t *testing.T) {
 		"up to 53":                  {Name: strings.Repeat("a", 54)},
 		"chart ./absent: stat":      {Name: "web", Chart: "./absent"},
 		`has apiVersion "v3"`:       {Name: "web", Chart: tree{"Chart.yaml": strings.Replace(web, "v2", "v3", 1)}.write(t)},
-		`has apiVersion "2"`:        {Name: "web", Chart: packChart(t, strings.Replace(web, "v2", "'2'", 1))},
+		`has apiVersion "2"`:        {Name: "web", Chart: sourcetest.PackChart(t, strings.Replace(web, "v2", "'2'", 1))},
 		"values.yaml: document 2":   {Name: "web", Chart: tree{"Chart.yaml": web, "values.yaml": "a: 1\n---\n" + password}.write(t)},
 		"library chart":             {Name: "web", Chart: tree{"Chart.yaml": web + "type: library"}.write(t)},
 		"values.yaml: not a YAML":   {Name: "web", Chart: tree{"Chart.yaml": web, "values.yaml": "a: *" + password}.write(t)},
-		"without its dependency db": {Name: "web", Chart: packChart(t, chartYAML("web", "{name: db}"))},
+		"without its dependency db": {Name: "web", Chart: sourcetest.PackChart(t, chartYAML("web", "{name: db}"))},
 	} {
 		_, err := Load(t.Context(), given.Name, given.Chart, Options{})
 		require.ErrorContains(t, err, want)
