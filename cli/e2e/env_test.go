@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/kubernetes"
 
@@ -81,11 +82,22 @@ func envIn(t *testing.T, cluster *sandbox.Sandbox, nats, ns string) *env {
 func (e *env) otherMachine() *env {
 	other := *e
 	other.broken, other.delayed = nil, &delayedWrite{}
-	other.dir, other.vars = e.TempDir(), []string{"DECKLOG_NATS_URL=" + e.nats}
+	other.dir, other.vars = e.plainTempDir(), []string{"DECKLOG_NATS_URL=" + e.nats}
 	other.home, other.kubeconfig = filepath.Join(other.dir, "home"), filepath.Join(other.dir, "kubeconfig")
 	other.pointAt(e.cluster)
 	e.Cleanup(other.finish)
 	return &other
+}
+
+// plainTempDir is TempDir without the test's name in the path. Followed by a random number, some names look like
+// a generated token, and decklog would then mask the path in some runs and not in others.
+func (e *env) plainTempDir() string {
+	parent, err := os.MkdirTemp("", "decklog-machine-") //nolint:usetesting // TempDir's name is what this avoids
+	require.NoError(e, err)
+	e.Cleanup(func() { assert.NoError(e, os.RemoveAll(parent)) })
+	dir := filepath.Join(parent, "work")
+	require.NoError(e, os.Mkdir(dir, 0o755))
+	return dir
 }
 
 func (e *env) pointAt(cluster *sandbox.Sandbox) {
