@@ -2,7 +2,7 @@ package engine_test
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,18 +27,20 @@ func (p panicky) Prepare(context.Context, *projector.Package) (engine.Intent, er
 }
 
 func (p panicky) Run(_ context.Context, t *engine.Try) (events.StepFinished, error) {
+	p.trip("run")
 	t.Waiting("a pod")
 	return events.StepFinished{StepRef: p.step.StepRef, Outcome: events.Succeeded}, t.Proceed()
 }
 
-func (panicky) Resolve(context.Context, *engine.Try) (events.StepFinished, error) {
-	return events.StepFinished{}, errors.New("no owner has died")
+func (p panicky) Resolve(context.Context, *engine.Try) (events.StepFinished, error) {
+	p.trip("resolve")
+	return events.StepFinished{StepRef: p.step.StepRef, Outcome: events.Undetermined, Reason: events.ReasonInterrupted}, nil
 }
 
-// runPanicking runs a deploy of one step, with a panic at a place.
-func runPanicking(t *testing.T, place string) (*system, error) {
+// runPanicking runs an operation of one step, with a panic at each of some places.
+func runPanicking(t *testing.T, kind events.OperationKind, places ...string) (*system, error) {
 	trip := func(reached string) {
-		if reached == place {
+		if slices.Contains(places, reached) {
 			panic("oh")
 		}
 	}
@@ -50,7 +52,7 @@ func runPanicking(t *testing.T, place string) (*system, error) {
 		Waiting: func(events.StepRef, string) { trip("waiting") },
 	})
 	require.NoError(t, err)
-	opening, err := owner.Record(home.Always(operationID, plan(events.Deploy, events.Policy{}, "a/apply")))
+	opening, err := owner.Record(home.Always(operationID, plan(kind, events.Policy{}, "a/apply")))
 	require.NoError(t, err)
 	_, err = owner.Run(opening, engine.Effects{
 		Step: func(planned events.Step) engine.Step { return panicky{planned, trip} },
@@ -66,16 +68,27 @@ func runPanicking(t *testing.T, place string) (*system, error) {
 }
 
 func TestPanicInTheProjectionBesideAStepFailsThatStep(t *testing.T) {
-	s, err := runPanicking(t, "project")
+	s, err := runPanicking(t, events.Deploy, "project")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a/apply " + string(events.Failed)}, s.tries())
 	assert.Contains(t, s.state().Message, "PANIC: OH")
 }
 
-func TestPanicInAnotherWorkerLeavesTheOperationForRecovery(t *testing.T) {
-	for _, place := range []string{"prepare", "waiting"} {
-		s, err := runPanicking(t, place)
-		assert.ErrorContains(t, err, "panic: oh", place)
-		assert.True(t, s.state().Open(), place)
+func TestPanicInAStepFailsIt(t *testing.T) {
+	for _, kind := range []events.OperationKind{events.Deploy, events.Rollback, events.Remove} {
+		s, err := runPanicking(t, kind, "run")
+		require.NoError(t, err, kind)
+		assert.Equal(t, []string{"a/apply " + string(events.Failed)}, s.tries(), kind)
+		assert.False(t, s.state().Open(), kind)
+		assert.Contains(t, s.state().Message, "PANIC: OH", kind)
+	}
+}
+
+func TestPanicThatLeavesNoOutcomeLeavesTheOperationForRecovery(t *testing.T) {
+	for _, places := range [][]string{{"prepare"}, {"waiting"}, {"run", "resolve"}} {
+		s, err := runPanicking(t, events.Deploy, places...)
+		assert.ErrorContains(t, err, "panic: oh", places)
+		assert.Empty(t, s.tries(), places)
+		assert.True(t, s.state().Open(), places)
 	}
 }

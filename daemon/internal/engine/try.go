@@ -29,7 +29,9 @@ type tryResult struct {
 	events.StepFinished
 	// superseded says who has moved the package on, if the try found that out.
 	superseded string
-	err        error
+	// panicked is set if a panic has cut the step's work short. How far that got is then still to be found out.
+	panicked error
+	err      error
 }
 
 // launch hands a try to a worker.
@@ -89,9 +91,17 @@ func (l *loop) runTry(ctx context.Context, p *projector.Package, try preparedTry
 	l.Notify(p.Operation, try.event)
 	waits := l.newWaitLog(try.started.StepRef)
 	defer waits.close()
-	f, err := try.runner.Run(ctx, &Try{Package: p, Lifetime: l.ctx, Record: l.append, Proceed: proceed, Waiting: waits.set})
+	var f events.StepFinished
+	var err error
+	panicked := parallel.Safely(func() error {
+		f, err = try.runner.Run(ctx, &Try{Package: p, Lifetime: l.ctx, Record: l.append, Proceed: proceed, Waiting: waits.set})
+		return nil
+	})
 	if refusal != nil {
 		return l.refused(try.started, refusal), nil
+	}
+	if panicked != nil {
+		return tryResult{StepFinished: events.StepFinished{StepRef: try.started.StepRef}, panicked: panicked}, nil
 	}
 	f.Try = try.started.Try
 	if stopped, ok := errors.AsType[stoppedError](context.Cause(ctx)); ok && f.Outcome == events.Failed {
@@ -126,7 +136,33 @@ func (l *loop) resolve(p *projector.Package, step *projector.StepState) tryResul
 	return tryResult{StepFinished: f, err: err}
 }
 
+// resolvePanicked finds out how a try went that a panic has cut short. Unless its work was complete
+// it has failed, since a try that is merely undetermined would run into the same panic without end.
+func (l *loop) resolvePanicked(try tryResult) (result tryResult) {
+	l.running[try.ID].stop(try.panicked)
+	err := parallel.Safely(func() error {
+		p, err := l.state()
+		if err != nil {
+			return err
+		}
+		result = l.resolve(p, p.Operation.Step(try.ID))
+		return result.err
+	})
+	switch message := l.Redact(try.panicked.Error()); {
+	case err != nil:
+		result.err = errors.Join(try.panicked, err)
+	case result.Outcome == events.Succeeded:
+		l.Notice(message)
+	default:
+		result.Outcome, result.Message = events.Failed, message
+	}
+	return result
+}
+
 func (l *loop) recordResult(result tryResult) error {
+	if result.panicked != nil {
+		result = l.resolvePanicked(result)
+	}
 	// A try that was cut off as the owner let go says nothing about the step.
 	if err := errors.Join(result.err, context.Cause(l.ctx)); err != nil {
 		return err
