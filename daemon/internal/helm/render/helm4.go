@@ -16,10 +16,10 @@ import (
 )
 
 // Helm 4 adds the template functions mustToYaml and mustToToml, and Helm 3's engine takes no functions of its user's.
-// So for the length of a render, calls of those two are renamed to toYaml and toToml, which give the same text.
+// So for the length of a render, calls of those two are renamed to includes of the named templates in [standIns].
 
 var (
-	helm4Function = regexp.MustCompile(`\bmustTo(Yaml|Toml)\b`)
+	helm4Function = regexp.MustCompile(`\bmustTo(?:Yaml|Toml)\b`)
 	// refusedByTpl matches the error of tpl for a text that calls one of them, and captures that text.
 	refusedByTpl = regexp.MustCompile(`cannot parse template ("(?:[^"\\]|\\.)*"): .*function "mustTo(?:Yaml|Toml)" not defined`)
 	// templateAction matches {{ ... }}, and templateWord a string or a name in one.
@@ -27,10 +27,16 @@ var (
 	templateWord   = regexp.MustCompile(quoted + `|[.$\w]+`)
 )
 
-// padding follows a new name. It keeps the columns of errors, and tells a renamed call in a chart's output from any other text.
-const padding = "    "
+// standIns do the work of the two functions. Where a value cannot be encoded, toYaml gives no text and toToml gives its error.
+const standIns = `
+{{- define "helm4.mustToYaml" }}{{ toYaml . | required "mustToYaml: the value cannot be encoded" }}{{ end }}
+{{- define "helm4.mustToToml" }}{{ $text := toToml . }}{{ if hasPrefix "toml: " $text }}{{ fail (print "mustToToml: " $text) }}{{ end }}{{ $text }}{{ end }}`
 
-var printedCalls = strings.NewReplacer("toYaml"+padding+" ", "mustToYaml ", "toToml"+padding+" ", "mustToToml ")
+// standInsFile is where a chart has [standIns] while it is rendered.
+const standInsFile = "templates/_helm4-functions.tpl"
+
+// printedCall matches a renamed call that a chart has printed, and perhaps folded, and captures the function's name.
+var printedCall = regexp.MustCompile("include\\s+`helm4\\.(mustTo(?:Yaml|Toml))`")
 
 // maxRefused bounds the renders that it takes to find the texts for tpl, which may be different each time.
 const maxRefused = 50
@@ -78,7 +84,11 @@ func (r *renames) apply(text string) string {
 			if !isTemplate && helm4Function.FindString(word) != word {
 				return word
 			}
-			return helm4Function.ReplaceAllString(word, "to$1"+padding)
+			// A backquote is the one quote that no encoder escapes, but a raw string cannot hold it.
+			if strings.HasPrefix(word, "`") {
+				return helm4Function.ReplaceAllString(word, `include "helm4.$0"`)
+			}
+			return helm4Function.ReplaceAllString(word, "include `helm4.$0`")
 		})
 	})
 	if r.originals == nil {
@@ -88,7 +98,15 @@ func (r *renames) apply(text string) string {
 	return renamed
 }
 
+// applyToChart renames the calls in a chart and its subcharts, and adds the templates that they then need.
 func (r *renames) applyToChart(loaded *chart.Chart) {
+	r.applyToFiles(loaded)
+	if len(r.originals)+len(r.refused) > 0 {
+		loaded.Templates = append(loaded.Templates, &chart.File{Name: standInsFile, Data: []byte(standIns)})
+	}
+}
+
+func (r *renames) applyToFiles(loaded *chart.Chart) {
 	edit := func(files []*chart.File, apply func(string) string) {
 		for _, file := range files {
 			if bytes.Contains(file.Data, []byte("mustTo")) {
@@ -102,7 +120,7 @@ func (r *renames) applyToChart(loaded *chart.Chart) {
 		replaceStrings(loaded.Values, r.applyIfRefused)
 	}
 	for _, sub := range loaded.Dependencies() {
-		r.applyToChart(sub)
+		r.applyToFiles(sub)
 	}
 }
 
@@ -117,9 +135,10 @@ func (r *renames) copyOf(values spec.Values) spec.Values {
 
 // undo gives a rendered release the chart and the values that it was made from, and the calls that it only prints their names.
 func (r *renames) undo(rel *release.Release) {
-	if len(r.originals) == 0 {
+	if len(r.originals)+len(r.refused) == 0 {
 		return
 	}
+	rel.Chart.Templates = slices.DeleteFunc(rel.Chart.Templates, func(file *chart.File) bool { return file.Name == standInsFile })
 	original := func(text string) string { return cmp.Or(r.originals[text], text) }
 	for _, file := range slices.Concat(rel.Chart.Templates, rel.Chart.Files) {
 		file.Data = []byte(original(string(file.Data)))
@@ -129,9 +148,10 @@ func (r *renames) undo(rel *release.Release) {
 	if len(r.refused) == 0 {
 		return
 	}
-	rel.Manifest, rel.Info.Notes = printedCalls.Replace(rel.Manifest), printedCalls.Replace(rel.Info.Notes)
+	rel.Manifest = printedCall.ReplaceAllString(rel.Manifest, "$1")
+	rel.Info.Notes = printedCall.ReplaceAllString(rel.Info.Notes, "$1")
 	for _, each := range rel.Hooks {
-		each.Manifest = printedCalls.Replace(each.Manifest)
+		each.Manifest = printedCall.ReplaceAllString(each.Manifest, "$1")
 	}
 }
 

@@ -218,6 +218,9 @@ func TestHelm4sFunctionsRenderAndLeaveNoTrace(t *testing.T) {
 		"in a value that is also printed": {`{{ print (tpl .Values.text .) .Values.text | quote }}`, "a: true" + call},
 		"in a value within YAML":          {`{{ tpl (toYaml (dict "k" .Values.text)) . | quote }}`, "k: 'a: true'"},
 		"in a string that is built":       {`{{ tpl (printf "{{ mustToYaml .Values.%s }}" "map") . | quote }}`, "a: true"},
+		"in a raw string for tpl":         {"{{ tpl `{{ mustToYaml .Values.map }}` . | quote }}", "a: true"},
+		"of a missing value":              {"{{ mustToYaml .Values.missing | quote }}", "null"},
+		"of an empty string":              {`{{ mustToYaml "" | quote }}`, `""`},
 		"in a string":                     {`{{ "mustToYaml }}" | quote }}`, "mustToYaml }}"},
 		"outside an action":               {`mustToYaml{{ mustToYaml 1 }}`, "mustToYaml1"},
 		"as the name of a value":          {`{{ .Values.mustToYaml }}`, "a key"},
@@ -232,6 +235,21 @@ func TestHelm4sFunctionsRenderAndLeaveNoTrace(t *testing.T) {
 		assert.Equal(t, call, given["text"], name)
 		assert.Equal(t, given, rendered.Revision.Config, name)
 		assert.Equal(t, req.Chart.Files[1].Data, rendered.Revision.Chart.Templates[0].Data, name)
+		assert.Len(t, rendered.Revision.Chart.Templates, 1, name)
+	}
+}
+
+func TestHelm4sFunctionsFailOnAValueThatCannotBeEncoded(t *testing.T) {
+	for template, want := range map[string]string{
+		`{{ mustToYaml (float64 "NaN") }}`:         "mustToYaml: the value cannot be encoded",
+		`{{ .Values.holes | mustToToml | quote }}`: "mustToToml: toml: cannot encode array with nil element",
+		`{{ tpl .Values.text . | quote }}`:         "mustToToml: toml: cannot encode array with nil element",
+	} {
+		renderer, _ := newRenderer(t)
+		req := requestFor("a: " + template)
+		req.Chart.Values = spec.Values{"holes": spec.Values{"list": []any{1, nil}}, "text": "{{ mustToToml .Values.holes }}"}
+		_, err := renderer.Render(t.Context(), req, nil)
+		assert.ErrorContains(t, err, want, template)
 	}
 }
 
