@@ -109,13 +109,7 @@ func TestDiffWarnsOfWhatWouldFailOrLoseData(t *testing.T) {
 	e.exits(2, install(next, "--exit-code")...)
 
 	// One who may only read gets the same, less what only the server knows.
-	e.kubectl("create", "serviceaccount", "reader")
-	for _, namespace := range []string{e.ns, e.state} {
-		e.kubectl("create", "role", "reader", "-n", namespace, "--verb=get,list,watch", "--resource=*.*")
-		e.kubectl("create", "rolebinding", "reader", "-n", namespace, "--role=reader", "--serviceaccount="+e.ns+":reader")
-	}
-	reader := e.otherMachine()
-	require.NoError(t, e.cluster.WriteKubeconfig(reader.kubeconfig, e.kubectl("create", "token", "reader")))
+	reader := e.reader()
 	assert.Regexp(t, `(?s)data.value: edited.*IMMUTABLE: spec.selector cannot.*DATA LOSS`, reader.ok(install(next, "--diff", "--delete-data")...).stdout)
 	e.kubectl("scale", "deployment/idle", "--replicas=0")
 	assert.Equal(t, []string{"Edited web", `  change data.value "one" "edited" kubectl-patch`, "Edited idle", "  change spec.replicas 1 0"}, reader.drift())

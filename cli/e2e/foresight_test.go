@@ -85,6 +85,71 @@ func TestAPreviewSeesWhatEarlierChartsWouldDo(t *testing.T) {
 	e.ok("deploy", e.shop(config("two", "1")), "--prune", "--yes")
 }
 
+func TestAPreviewMarksAChartThatLooksUpWhatAnEarlierOneChanges(t *testing.T) {
+	e := newEnv(t)
+	copyOf := func(name string) component {
+		return component{name: "copy-" + name, objects: configMap("copy-"+name, "{{ dig `data` `value` `` (lookup `v1` `ConfigMap` .Release.Namespace `"+name+"`) }}")}
+	}
+	source := func(value string) string {
+		return e.shop(config("one", value), config("two", "1"), copyOf("one"), copyOf("two"))
+	}
+	e.ok("deploy", source("1"))
+	assert.NotContains(t, e.ok("diff", source("1"), "--exit-code").stdout, "looks up")
+
+	for _, command := range [][]string{{"diff", source("2")}, {"deploy", source("2"), "--dry-run"}} {
+		shown := e.job().ok(command...)
+		assert.Contains(t, shown.stdout+shown.stderr, "it looks up ConfigMap "+e.ns+"/one, which an earlier chart changes", command)
+		assert.Equal(t, 1, strings.Count(shown.stdout+shown.stderr, "looks up"), command)
+	}
+	e.ok("deploy", source("2"))
+	assert.Equal(t, "2", e.value("copy-one"))
+}
+
+func TestAPreviewKnowsOfALaterChartThatMountsADroppedClaim(t *testing.T) {
+	e := newEnv(t).withStorage()
+	const mounting = "---\n{apiVersion: batch/v1, kind: CronJob, metadata: {name: backup}, spec: {schedule: '@yearly', jobTemplate: {spec: {template: {spec: " +
+		"{restartPolicy: Never, containers: [{name: c, image: 'backup:1'}], volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]} } } } } }\n"
+	e.ok("deploy", e.shop(config("one", "1").with(claimNamed("data"))))
+	next := e.shop(config("one", "2"), config("two", "1").with(mounting))
+
+	assert.Contains(t, e.ok("diff", next, "--delete-data").stdout, "unless CronJob "+e.ns+"/backup mounts it by then")
+	e.ok("deploy", next, "--delete-data", "--yes")
+	assert.Len(t, e.claims(), 1)
+}
+
+func TestAReadersDryRunFailsOnTheConflictsThatTheServerFinds(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.createNamespace(e.ns)
+	e.createNamespace(e.state)
+	reader := e.reader()
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: %%s}, %s}"
+	for name, c := range map[string]struct {
+		// before and after have a verb for the object's name. patch is what somebody does in between.
+		before, patch, after string
+		exit                 int
+	}{
+		"edited":      {configMap("%s", "1"), `{"data":{"value":"3"}}`, configMap("%s", "2"), 1},
+		"agreed":      {configMap("%s", "1"), `{"data":{"value":"2"}}`, configMap("%s", "2"), 0},
+		"added-to":    {configMap("%s", "1"), `{"data":{"other":"3"}}`, configMap("%s", "2"), 0},
+		"dropped":     {configMap("%s", "1"), `{"data":{"value":"3"}}`, "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}", 0},
+		"data":        {fmt.Sprintf(secret, "data: {a: MQ==}"), `{"data":{"a":"Mw=="}}`, fmt.Sprintf(secret, "data: {a: Mg==}"), 1},
+		"string-data": {fmt.Sprintf(secret, "stringData: {a: '1'}"), `{"data":{"a":"Mw=="}}`, fmt.Sprintf(secret, "stringData: {a: '2'}"), 0},
+	} {
+		install := func(objects string, flags ...string) []string {
+			return append([]string{"install", name, e.chartOf(component{name: name, objects: fmt.Sprintf(objects, name)}), "-n", e.ns}, flags...)
+		}
+		e.ok(install(c.before)...)
+		kind := "configmap"
+		if strings.Contains(c.before, "Secret") {
+			kind = "secret"
+		}
+		e.kubectl("patch", kind, name, "--type=merge", "-p", c.patch)
+		reader.exits(c.exit, install(c.after, "--dry-run")...)
+		reader.ok(install(c.after, "--dry-run", "--force-conflicts")...)
+		e.exits(c.exit, install(c.after)...)
+	}
+}
+
 func TestALookedUpSecretStaysMaskedInLaterCommands(t *testing.T) {
 	e := newEnv(t)
 	e.ok("deploy", e.shop(config("one", "1")))

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,7 +60,9 @@ func TestPlanStopsAChartThatRendersOtherwiseAtItsTurn(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	kinds := component{name: "kinds", crds: widgetCRD, objects: configMap("kinds", "{{ .Capabilities.APIVersions.Has `$NS.example.com/v1/Widget` }}") + widget("{}")}
 	source := e.shop(kinds, config("last", "{{ len (lookup `v1` `ConfigMap` `$NS` `kinds`) }}"))
-	assert.NotContains(t, e.ok("diff", source, "--save", "plan").stdout, "! ", "it sees the CRD coming")
+	shown := e.ok("diff", source, "--save", "plan").stdout
+	assert.Contains(t, shown, "! unknown: it looks up ConfigMap "+e.ns+"/kinds")
+	assert.Equal(t, 1, strings.Count(shown, "! "), "it sees the CRD coming")
 	assert.Contains(t, e.exits(1, "deploy", source, "--plan", "plan").stdout, "renders ConfigMap last otherwise than for the plan")
 	assert.Equal(t, []string{"configmap/kinds"}, e.objects())
 

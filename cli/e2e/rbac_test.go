@@ -52,3 +52,15 @@ func TestOptionalPermissionsAreOptional(t *testing.T) {
 	e.ok("remove", "shop", "--yes")
 	assert.Equal(t, []string{"serviceaccount/deployer"}, e.objects())
 }
+
+// reader returns a new machine whose user may only read the test's namespaces.
+func (e *env) reader() *env {
+	e.kubectl("create", "serviceaccount", "reader")
+	for _, namespace := range []string{e.ns, e.state} {
+		e.kubectl("create", "role", "reader", "-n", namespace, "--verb=get,list,watch", "--resource=*.*")
+		e.kubectl("create", "rolebinding", "reader", "-n", namespace, "--role=reader", "--serviceaccount="+e.ns+":reader")
+	}
+	reader := e.otherMachine()
+	require.NoError(e, e.cluster.WriteKubeconfig(reader.kubeconfig, e.kubectl("create", "token", "reader")))
+	return reader
+}

@@ -58,14 +58,14 @@ func (c *Client) Check(ctx context.Context, source Source) error {
 	rendered, err := c.renderAhead(ctx, &req, source.Pending, c.checked.get(name))
 	if rendered == nil {
 		c.checked.Delete(name)
-		c.charts.Add(name, nil)
+		c.charts.Add(c.reader(), name, nil)
 		return c.masked(err)
 	}
 	if err := c.renderer.CheckOmitted(ctx, req, rendered.Revision); err != nil {
 		return c.masked(err)
 	}
 	c.checked.Store(name, rendered)
-	c.charts.Add(name, rendered.Revision.Listed(c.reader()))
+	c.charts.Add(c.reader(), name, rendered.Revision)
 	return nil
 }
 

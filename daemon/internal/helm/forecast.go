@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/change/data"
+	"github.com/decklog/decklog/daemon/internal/helm/render"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
@@ -36,7 +37,7 @@ type Forecast struct {
 func (c *Client) NewForecast() *Forecast {
 	future := &futureCluster{
 		Client: c.reader(), objects: map[events.Object]*unstructured.Unstructured{},
-		undefined: map[schema.GroupKind]bool{}, resources: map[schema.GroupKind]schema.GroupResource{},
+		changed: object.Set{}, undefined: map[schema.GroupKind]bool{}, resources: map[schema.GroupKind]schema.GroupResource{},
 	}
 	return &Forecast{client: c, cluster: future, foreseen: map[schema.GroupKind]bool{}, namespaces: map[string]bool{}}
 }
@@ -65,6 +66,7 @@ func (f *Forecast) newNamespaces(ctx context.Context, namespaces []*corev1.Names
 		case err != nil:
 			return nil, err
 		case live.Seen == nil:
+			f.cluster.noteChanged(live.Object)
 			added = append(added, diff.Object{Action: diff.Add, Object: live.Object})
 		}
 	}
@@ -76,17 +78,27 @@ type futureCluster struct {
 	*object.Client
 	// objects holds both. One that is deleted is nil.
 	objects map[events.Object]*unstructured.Unstructured
+	// changed holds those, and the objects that are updated.
+	changed object.Set
 	// undefined holds the kinds whose CRDs are deleted.
 	undefined map[schema.GroupKind]bool
-	// resources holds the resource of each kind in objects.
+	// resources holds the resource of each kind in changed.
 	resources map[schema.GroupKind]schema.GroupResource
 }
 
 // apply supposes that a change has been carried out.
 func (f *futureCluster) apply(c *change.Change) {
+	if c.IsEmpty() {
+		return
+	}
 	for _, w := range c.Writes {
 		if w.Action == change.Create {
 			f.set(w.Object, w.Want)
+		}
+	}
+	for _, w := range slices.Concat(c.CRDs, c.Writes) {
+		if w.Action != change.Leave {
+			f.noteChanged(w.Object)
 		}
 	}
 	for _, l := range c.Leftovers.Objects {
@@ -102,12 +114,31 @@ func (f *futureCluster) apply(c *change.Change) {
 
 func (f *futureCluster) set(o events.Object, future *unstructured.Unstructured) {
 	f.objects[o] = future
+	f.noteChanged(o)
+}
+
+func (f *futureCluster) noteChanged(o events.Object) {
+	f.changed[o] = true
 	if _, known := f.resources[object.KindOf(o)]; known {
 		return
 	}
 	if mapping, _ := f.Mapping(object.KindOf(o)); mapping != nil { // the object has just been looked for
 		f.resources[object.KindOf(o)] = mapping.Resource.GroupResource()
 	}
+}
+
+// changedAmong names the objects that some lookups have found as they are now, and not as they would be.
+func (f *futureCluster) changedAmong(queries []render.Query) (names []string) {
+	if len(queries) == 0 {
+		return nil
+	}
+	for o := range f.changed {
+		if slices.ContainsFunc(queries, func(q render.Query) bool { return q.Covers(f.resources[object.KindOf(o)], o) }) {
+			names = append(names, o.String())
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func (f *futureCluster) Target(want *unstructured.Unstructured, namespace string) (*object.Target, error) {

@@ -158,6 +158,11 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 	} else {
 		out.Basis.Rendered = pinned.objects
 	}
+	if stale := f.cluster.changedAmong(rendered.Lookups()); len(stale) > 0 {
+		why := fmt.Sprintf("it looks up %s, which an earlier chart changes, so it may render differently at its turn", stale[0])
+		out.Diff.Unknown = cmp.Or(out.Diff.Unknown, why)
+		out.Cautions = append(out.Cautions, fmt.Sprintf("release %s: %s", p.history.Name, why))
+	}
 	if p.change.IsEmpty() {
 		return out, nil
 	}

@@ -71,7 +71,7 @@ func rollbackLines(changes diff.Package, verb string) (all diffLines) {
 
 // isQuiet reports whether a release needs no more than to be counted.
 func isQuiet(r diff.Release) bool {
-	return r.Action == diff.Leave && r.Before != nil && len(r.Warnings) == 0
+	return r.Action == diff.Leave && r.Before != nil && len(r.Warnings) == 0 && r.Unknown == ""
 }
 
 func describeGeneration(g diff.Generation) string {

@@ -69,10 +69,7 @@ func with(task Task, edit func(*Task)) Task {
 
 // charts returns what the checks of the releases web and db have rendered.
 func charts(ofWeb, ofDB []events.Object) *Charts {
-	all := &Charts{}
-	all.Add(web, object.SetOf(ofWeb))
-	all.Add(db, object.SetOf(ofDB))
-	return all
+	return &Charts{releases: map[events.Release]checkedChart{web: {objects: object.SetOf(ofWeb)}, db: {objects: object.SetOf(ofDB)}}}
 }
 
 type row struct {

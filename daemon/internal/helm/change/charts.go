@@ -1,8 +1,12 @@
 package change
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 
+	"github.com/decklog/decklog/daemon/internal/helm/change/data"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
@@ -11,17 +15,28 @@ import (
 // that moves between two charts from one that both want. It is safe for concurrent use, and a nil one is empty.
 type Charts struct {
 	mu       sync.Mutex
-	releases map[events.Release]object.Set
+	releases map[events.Release]checkedChart
 }
 
-// Add notes the objects of a release's chart. They are nil if it renders only at its turn.
-func (c *Charts) Add(name events.Release, objects object.Set) {
+type checkedChart struct {
+	objects object.Set
+	// workloads is called only if a claim is at stake.
+	workloads func() []data.Workload
+}
+
+// Add notes what a release's chart has rendered, which is nil if it renders only at its turn.
+func (c *Charts) Add(namer object.Namer, name events.Release, rendered *history.Revision) {
+	var checked checkedChart
+	if rendered != nil {
+		checked.objects = rendered.Listed(namer)
+		checked.workloads = sync.OnceValue(func() []data.Workload { return workloadsOf(namer, rendered) })
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.releases == nil {
-		c.releases = map[events.Release]object.Set{}
+		c.releases = map[events.Release]checkedChart{}
 	}
-	c.releases[name] = objects
+	c.releases[name] = checked
 }
 
 // Has reports whether a release's chart could be rendered when it was checked.
@@ -38,7 +53,7 @@ func (c *Charts) objectsOf(name events.Release) object.Set {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.releases[name]
+	return c.releases[name].objects
 }
 
 // wants reports whether any chart has an object.
@@ -48,10 +63,26 @@ func (c *Charts) wants(o events.Object) bool {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, objects := range c.releases {
-		if objects[o] {
+	for _, checked := range c.releases {
+		if checked.objects[o] {
 			return true
 		}
 	}
 	return false
+}
+
+// workloadsBeside returns the workloads of the charts of all releases but one, sorted by name.
+func (c *Charts) workloadsBeside(own events.Release) (all []data.Workload) {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, checked := range c.releases {
+		if name != own && checked.workloads != nil {
+			all = append(all, checked.workloads()...)
+		}
+	}
+	slices.SortFunc(all, func(a, b data.Workload) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	return all
 }

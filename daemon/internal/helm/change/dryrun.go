@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -96,14 +97,32 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 		}
 	}
 	// One who may not write gets no word of a conflict from the server.
-	edited := slices.ContainsFunc(w.Editors, func(editor object.Editor) bool { return editor.Manager != "" })
-	if edited && mayOnlyRead(refusal) && how.ServerSide && !how.ForceConflicts && !w.Force {
-		hazards = append(hazards, Hazard{Kind: Conflict, Object: w.Object, Text: othersFields})
+	if mayOnlyRead(refusal) && how.ServerSide && !how.ForceConflicts && !w.Force {
+		hazards = append(hazards, foreseeConflict(w, owners)...)
 	}
 	if w.Action = Update; len(w.Fields) == 0 {
 		w.Action = Leave
 	}
 	return append(hazards, judgeWrite(w.Object, w.Fields, refusal, refusal == nil && !opts.Local)...), unanswered(w, refusal)
+}
+
+// foreseeConflict applies the server's rule to a write that it has not tried: one that
+// gives another value to a field which another manager owns is a conflict.
+func foreseeConflict(w *Write, owners compare.Owners) []Hazard {
+	var disputed []string
+	for _, d := range w.Fields {
+		// This also passes over a Secret's stringData, which overwrites its data whoever owns that.
+		_, sent := d.Path.In(w.Want.Object)
+		if manager := object.LastEditor(owners, d.Path).Manager; manager != "" && sent && d.Before != nil {
+			disputed = append(disputed, fmt.Sprintf("%s, which %q has set", d.Path, manager))
+		}
+	}
+	if len(disputed) == 0 {
+		return nil
+	}
+	err := fmt.Errorf("apply %s: conflict on %s; make the chart agree or leave the field out, or pass --force-conflicts to overwrite it",
+		w.Object, strings.Join(disputed, ", and on "))
+	return []Hazard{{Kind: Conflict, Object: w.Object, Text: othersFields, Err: err}}
 }
 
 // unanswered returns an error if a dry run has failed with no answer from the server.

@@ -76,11 +76,12 @@ func newPlanner(cluster Cluster, task Task, h *history.History, next, remaining 
 		Own:    sync.OnceValue(func() object.Set { return object.SetOf(p.inventory()) }),
 		Former: sync.OnceValue(p.findClaimHolders),
 		Remaining: sync.OnceValues(func() (object.Set, []data.Workload) {
-			return remaining.Listed(cluster), p.workloadsOf(remaining)
+			return remaining.Listed(cluster), workloadsOf(cluster, remaining)
 		}),
 	}
 	if task.Preview {
 		p.guard.PreviewOf = task.Package.Package
+		p.guard.Planned = func() []data.Workload { return task.Charts.workloadsBeside(h.Name) }
 	}
 	return p
 }
@@ -148,17 +149,17 @@ func (p *Planner) findFirstListed() map[events.Object]int {
 func (p *Planner) findClaimHolders() (holders []data.Workload) {
 	for _, r := range p.revisions() {
 		if strings.Contains(r.Manifest, "claimName") || strings.Contains(r.Manifest, "volumeClaimTemplates") {
-			holders = append(holders, slices.DeleteFunc(p.workloadsOf(r), func(w data.Workload) bool { return !w.HoldsClaims() })...)
+			holders = append(holders, slices.DeleteFunc(workloadsOf(p.cluster, r), func(w data.Workload) bool { return !w.HoldsClaims() })...)
 		}
 	}
 	return holders
 }
 
 // workloadsOf returns the workloads of a revision, which may be nil, less its hooks.
-func (p *Planner) workloadsOf(r *history.Revision) (all []data.Workload) {
+func workloadsOf(namer object.Namer, r *history.Revision) (all []data.Workload) {
 	for _, d := range r.Objects().Mentioning(`"containers"`) {
 		if w, ok := data.AsWorkload(d.Unstructured); ok {
-			w.SetNamespace(object.NameIn(p.cluster, d.Unstructured, r.Namespace).Namespace)
+			w.SetNamespace(object.NameIn(namer, d.Unstructured, r.Namespace).Namespace)
 			all = append(all, w)
 		}
 	}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
@@ -40,6 +42,33 @@ func (l *lookups) recording(config *rest.Config, redactor *redact.Redactor) *res
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{l, redactor, next} })
 	return config
+}
+
+// Query is what a template has looked up. An empty name or namespace stands for all.
+type Query struct {
+	Resource        schema.GroupResource
+	Namespace, Name string
+}
+
+// Covers reports whether the answer to the query would hold an object of some resource, if that existed.
+func (q Query) Covers(resource schema.GroupResource, o events.Object) bool {
+	return q.Resource == resource && cmp.Or(q.Namespace, o.Namespace) == o.Namespace && cmp.Or(q.Name, o.Name) == o.Name
+}
+
+// resourceURL captures the group, the namespace, the resource and the name. The requests of discovery do not match.
+var resourceURL = regexp.MustCompile(`/(?:api|apis/([^/]+))/v[^/]+(?:/namespaces/([^/]+))?/([^/?]+)(?:/([^/?]+))?(?:\?.*)?$`)
+
+// Lookups returns what the templates have looked up, in no order.
+func (r *Rendered) Lookups() (queries []Query) {
+	if r.dependencies.lookups == nil {
+		return nil
+	}
+	for asked := range r.dependencies.lookups.answers {
+		if part := resourceURL.FindStringSubmatch(asked.url); part != nil {
+			queries = append(queries, Query{Resource: schema.GroupResource{Group: part[1], Resource: part[3]}, Namespace: part[2], Name: part[4]})
+		}
+	}
+	return queries
 }
 
 // stillHold makes the requests again, and reports whether every answer is the same.

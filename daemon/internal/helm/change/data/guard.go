@@ -38,6 +38,8 @@ type Guard struct {
 	UninstalledLater []events.Release
 	// PreviewOf, in a preview, names the package. The workloads of its other releases may have changed by the time of the deletion.
 	PreviewOf string
+	// Planned, in a preview, returns the workloads that the deploy's other charts have rendered.
+	Planned func() []Workload
 }
 
 // Weigh says what deleting each of some live objects would do to stored data.

@@ -39,7 +39,7 @@ const (
 	goesNow
 	// goesLater is for those of a release that the operation has yet to uninstall.
 	goesLater
-	// mayChange is for those of the package's other releases, in a preview.
+	// mayChange is for those of the package's other releases, live or planned, in a preview.
 	mayChange
 )
 
@@ -59,7 +59,7 @@ func judgeMounts(v Verdict, users []claimUser) Verdict {
 	if i := first(staysOn); i >= 0 {
 		v.Holds, v.Stays, v.mounted = fmt.Sprintf("%s, which %s mounts", v.Holds, users[i].name()), true, true
 	} else if i := first(mayChange); i >= 0 {
-		v.Holds = fmt.Sprintf("%s, unless %s still mounts it by then", v.Holds, users[i].name())
+		v.Holds = fmt.Sprintf("%s, unless %s mounts it by then", v.Holds, users[i].name())
 	}
 	v.Lingers = first(goesLater) >= 0
 	return v
@@ -88,6 +88,11 @@ func (g Guard) keepMounted(ctx context.Context, items []Item) error {
 	_, remaining := g.Remaining()
 	for _, own := range remaining {
 		users = append(users, claimUser{own, staysOn})
+	}
+	if g.Planned != nil {
+		for _, planned := range g.Planned() {
+			users = append(users, claimUser{planned, mayChange})
+		}
 	}
 	for namespace, claims := range atStake {
 		live, err := g.listWorkloads(ctx, namespace)

@@ -24,7 +24,7 @@ func TestJudgeMounts(t *testing.T) {
 		"a workload that goes":    {claim: "data", users: []claimUser{{web, goesNow}}},
 		"one that goes later":     {claim: "data", users: []claimUser{{web, goesLater}}, lingers: true},
 		"one that stays":          {claim: "data", users: []claimUser{{web, staysOn}}, holds: ", which Deployment shop/web mounts", stays: true},
-		"one that may change":     {claim: "data", users: []claimUser{{web, mayChange}}, holds: ", unless Deployment shop/web still mounts it by then"},
+		"one that may change":     {claim: "data", users: []claimUser{{web, mayChange}}, holds: ", unless Deployment shop/web mounts it by then"},
 		"a CronJob":               {claim: "data", users: []claimUser{{workloadNamed(t, "CronJob", "dump", mountsData), staysOn}}, holds: ", which CronJob shop/dump mounts", stays: true},
 		"a set's template":        {claim: "data-db-1", users: []claimUser{{set, staysOn}}, holds: ", which StatefulSet shop/db mounts", stays: true},
 		"the set that gave it up": {claim: "data-db-1", scaledDown: set.name(), users: []claimUser{{set, staysOn}, {podOf("db-1"), staysOn}}},
