@@ -2,30 +2,20 @@ package render
 
 import (
 	"bytes"
-	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/mitchellh/copystructure"
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/release"
-
-	"github.com/decklog/decklog/daemon/spec"
 )
 
 // Helm 4 adds the template functions mustToYaml and mustToToml, and Helm 3's engine takes no functions of its user's.
-// So for the length of a render, calls of those two are renamed to includes of the named templates in [standIns].
-
-var (
-	helm4Function = regexp.MustCompile(`\bmustTo(?:Yaml|Toml)\b`)
-	// refusedByTpl matches the error of tpl for a text that calls one of them, and captures that text.
-	refusedByTpl = regexp.MustCompile(`cannot parse template ("(?:[^"\\]|\\.)*"): .*function "mustTo(?:Yaml|Toml)" not defined`)
-	// templateAction matches {{ ... }}, and templateWord a string or a name in one.
-	templateAction = regexp.MustCompile(`(?s)\{\{(?:` + quoted + `|.)*?\}\}`)
-	templateWord   = regexp.MustCompile(quoted + `|[.$\w]+`)
-)
+// So for the length of a render, a chart's templates include the named templates in [standIns] in place of those calls.
+//
+// Values and files are never rewritten, since a template may print or encode them. If tpl refuses a text for
+// such a call, the chart is rendered again, and every tpl then gets its text through a template that rewrites that call.
 
 // standIns do the work of the two functions. Where a value cannot be encoded, toYaml gives no text and toToml gives its error.
 const standIns = `
@@ -35,139 +25,102 @@ const standIns = `
 // standInsFile is where a chart has [standIns] while it is rendered.
 const standInsFile = "templates/_helm4-functions.tpl"
 
-// printedCall matches a renamed call that a chart has printed, and perhaps folded, and captures the function's name.
-var printedCall = regexp.MustCompile("include\\s+`helm4\\.(mustTo(?:Yaml|Toml))`")
+// maxRenders bounds the renders that it takes to find the calls in the texts for tpl, which may be different each time.
+const maxRenders = 50
 
-// maxRefused bounds the renders that it takes to find the texts for tpl, which may be different each time.
-const maxRefused = 50
+const (
+	quoted  = `"(?:[^"\\\n]|\\.)*"|` + "`[^`]*`"
+	comment = `/\*.*?\*/`
+)
 
-const quoted = `"(?:[^"\\\n]|\\.)*"|` + "`[^`]*`"
+var (
+	missingFunction = regexp.MustCompile(`function "mustTo(?:Yaml|Toml)" not defined`)
+	// textOfTpl captures, from an error, the text that tpl could not parse, and each text that led to that call.
+	textOfTpl = regexp.MustCompile(`(?:cannot parse template|tpl function execution for) ("(?:[^"\\]|\\.)*")`)
+	// templateAction matches {{ ... }}, and templateToken a comment, a string, a name, a run of spaces or any other character in one.
+	templateAction = regexp.MustCompile(`(?s)\{\{(?:` + comment + `|` + quoted + `|.)*?\}\}`)
+	templateToken  = regexp.MustCompile(`(?s)` + comment + `|` + quoted + `|[.$\w]+|\s+|.`)
+)
 
-// refusedText returns the text that a render gave to tpl, if it has failed because that calls one of the two functions.
-func refusedText(err error) (text string) {
-	if err == nil {
-		return ""
-	}
-	if match := refusedByTpl.FindStringSubmatch(err.Error()); match != nil {
-		text, _ = strconv.Unquote(match[1])
-	}
-	return text
+// helm4Calls lets a chart call Helm 4's functions.
+type helm4Calls struct {
+	// inTexts holds the actions that have to be rewritten in the texts for tpl.
+	inTexts []string
 }
 
-// renames are the texts in which calls have been renamed. Templates always are. A value, a file or a quoted
-// string may be meant for some other program, so it is only once a render has shown that it goes to tpl.
-type renames struct {
-	// refused holds the texts on which tpl has failed.
-	refused []string
-	// originals holds each text by what it became.
-	originals map[string]string
-}
-
-// applyIfRefused renames the calls in a value or a file whose lines are all in a text that tpl has refused. A chart may have indented it.
-func (r *renames) applyIfRefused(text string) string {
-	isPartOf := func(refused string) bool {
-		return !slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool { return !strings.Contains(refused, strings.TrimSpace(line)) })
+// learnFrom notes the actions that a render has failed on, and reports whether another render would get further.
+func (h *helm4Calls) learnFrom(err error) (learned bool) {
+	if err == nil || !missingFunction.MatchString(err.Error()) {
+		return false
 	}
-	if !slices.ContainsFunc(r.refused, isPartOf) {
-		return text
-	}
-	return r.apply(text)
-}
-
-func (r *renames) apply(text string) string {
-	if !strings.Contains(text, "mustTo") {
-		return text
-	}
-	renamed := templateAction.ReplaceAllStringFunc(text, func(action string) string {
-		return templateWord.ReplaceAllStringFunc(action, func(word string) string {
-			isTemplate := len(r.refused) > 0 && strings.Contains(word, "{{")
-			if !isTemplate && helm4Function.FindString(word) != word {
-				return word
-			}
-			// A backquote is the one quote that no encoder escapes, but a raw string cannot hold it.
-			if strings.HasPrefix(word, "`") {
-				return helm4Function.ReplaceAllString(word, `include "helm4.$0"`)
-			}
-			return helm4Function.ReplaceAllString(word, "include `helm4.$0`")
-		})
-	})
-	if r.originals == nil {
-		r.originals = map[string]string{}
-	}
-	r.originals[renamed] = text
-	return renamed
-}
-
-// applyToChart renames the calls in a chart and its subcharts, and adds the templates that they then need.
-func (r *renames) applyToChart(loaded *chart.Chart) {
-	r.applyToFiles(loaded)
-	if len(r.originals)+len(r.refused) > 0 {
-		loaded.Templates = append(loaded.Templates, &chart.File{Name: standInsFile, Data: []byte(standIns)})
-	}
-}
-
-func (r *renames) applyToFiles(loaded *chart.Chart) {
-	edit := func(files []*chart.File, apply func(string) string) {
-		for _, file := range files {
-			if bytes.Contains(file.Data, []byte("mustTo")) {
-				file.Data = []byte(apply(string(file.Data)))
+	for _, match := range textOfTpl.FindAllStringSubmatch(err.Error(), -1) {
+		text, _ := strconv.Unquote(match[1]) // Helm has quoted it
+		for _, action := range templateAction.FindAllString(text, -1) {
+			known := slices.Contains(h.inTexts, action) || strings.Contains(action, "`helm4.")
+			if !known && rewriteAction(action, true) != action {
+				h.inTexts, learned = append(h.inTexts, action), true
 			}
 		}
 	}
-	edit(loaded.Templates, r.apply)
-	if len(r.refused) > 0 {
-		edit(loaded.Files, r.applyIfRefused)
-		replaceStrings(loaded.Values, r.applyIfRefused)
+	return learned
+}
+
+// rewrite gives a chart and its subcharts templates that Helm 3 can run, and returns a function that gives the chart its own back.
+func (h *helm4Calls) rewrite(loaded *chart.Chart) (restore func()) {
+	own := loaded.Templates
+	if h.rewriteTemplates(loaded) {
+		text := standIns + `{{ define "helm4.text" }}{{ .`
+		for _, action := range h.inTexts {
+			text += fmt.Sprintf(" | replace %q %q", action, rewriteAction(action, true))
+		}
+		loaded.Templates = append(loaded.Templates, &chart.File{Name: standInsFile, Data: []byte(text + " }}{{ end }}")})
+	}
+	return func() { loaded.Templates = own }
+}
+
+func (h *helm4Calls) rewriteTemplates(loaded *chart.Chart) (changed bool) {
+	throughTpl := len(h.inTexts) > 0
+	loaded.Templates = slices.Clone(loaded.Templates)
+	for i, file := range loaded.Templates {
+		if throughTpl || bytes.Contains(file.Data, []byte("mustTo")) {
+			text := templateAction.ReplaceAllStringFunc(string(file.Data), func(action string) string { return rewriteAction(action, throughTpl) })
+			loaded.Templates[i], changed = &chart.File{Name: file.Name, Data: []byte(text)}, true
+		}
 	}
 	for _, sub := range loaded.Dependencies() {
-		r.applyToFiles(sub)
+		changed = h.rewriteTemplates(sub) || changed
 	}
+	return changed
 }
 
-// copyOf returns a deep copy of some values for Helm to use.
-func (r *renames) copyOf(values spec.Values) spec.Values {
-	values, _ = copystructure.Must(copystructure.Copy(values)).(spec.Values)
-	if len(r.refused) > 0 {
-		replaceStrings(values, r.applyIfRefused)
-	}
-	return values
-}
-
-// undo gives a rendered release the chart and the values that it was made from, and the calls that it only prints their names.
-func (r *renames) undo(rel *release.Release) {
-	if len(r.originals)+len(r.refused) == 0 {
-		return
-	}
-	rel.Chart.Templates = slices.DeleteFunc(rel.Chart.Templates, func(file *chart.File) bool { return file.Name == standInsFile })
-	original := func(text string) string { return cmp.Or(r.originals[text], text) }
-	for _, file := range slices.Concat(rel.Chart.Templates, rel.Chart.Files) {
-		file.Data = []byte(original(string(file.Data)))
-	}
-	replaceStrings(rel.Chart.Values, original)
-	replaceStrings(rel.Config, original)
-	if len(r.refused) == 0 {
-		return
-	}
-	rel.Manifest = printedCall.ReplaceAllString(rel.Manifest, "$1")
-	rel.Info.Notes = printedCall.ReplaceAllString(rel.Info.Notes, "$1")
-	for _, each := range rel.Hooks {
-		each.Manifest = printedCall.ReplaceAllString(each.Manifest, "$1")
-	}
-}
-
-// replaceStrings changes the strings in a tree of values in place, and returns the tree.
-func replaceStrings(value any, replace func(string) string) any {
-	switch value := value.(type) {
-	case string:
-		return replace(value)
-	case []any:
-		for i, item := range value {
-			value[i] = replaceStrings(item, replace)
+// rewriteAction replaces the calls of Helm 4's functions in one {{ ... }}.
+// With throughTpl, it also passes the first argument of each tpl through the template "helm4.text".
+func rewriteAction(action string, throughTpl bool) string {
+	var out strings.Builder
+	var previous string
+	// depth counts the open parentheses, and arguments holds the depth of each argument of tpl that has yet to end.
+	var depth int
+	var arguments []int
+	for _, token := range templateToken.FindAllString(action, -1) {
+		isSpace := strings.TrimSpace(token) == ""
+		endsArgument := isSpace || token == "|" || token == ")" || token == "}"
+		if last := len(arguments) - 1; endsArgument && last >= 0 && arguments[last] == depth {
+			out.WriteString(")")
+			arguments = arguments[:last]
 		}
-	case spec.Values:
-		for key, item := range value {
-			value[key] = replaceStrings(item, replace)
+		switch {
+		case token == "mustToYaml", token == "mustToToml":
+			token = "include `helm4." + token + "`"
+		case throughTpl && previous == "tpl" && isSpace:
+			token += "(include `helm4.text` "
+			arguments = append(arguments, depth)
+		case token == "(":
+			depth++
+		case token == ")":
+			depth--
 		}
+		out.WriteString(token)
+		previous = token
 	}
-	return value
+	return out.String()
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mitchellh/copystructure"
 	helmaction "helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -42,33 +43,31 @@ func (r *Renderer) runTemplates(ctx context.Context, req Request, values spec.Va
 		Capabilities:     capabilities,
 		Log:              func(string, ...any) {},
 	}
-	var refused []string
-	for {
-		run, err := r.dryRun(config, req, values, &renames{refused: refused})
-		text := refusedText(err)
-		if text == "" || slices.Contains(refused, text) || len(refused) == maxRefused {
+	var calls helm4Calls
+	for renders := 1; ; renders++ {
+		run, err := r.dryRun(config, req, values, &calls)
+		if renders == maxRenders || !calls.learnFrom(err) {
 			return run, err
 		}
-		refused = append(refused, text)
 	}
 }
 
-func (r *Renderer) dryRun(config *helmaction.Configuration, req Request, values spec.Values, renamed *renames) (run templateRun, err error) {
+func (r *Renderer) dryRun(config *helmaction.Configuration, req Request, values spec.Values, calls *helm4Calls) (run templateRun, err error) {
 	if run.loaded, err = r.load(req.Chart); err != nil {
 		return run, err
 	}
 	// The chart is digested first, since a render drops its disabled subcharts and may replace its defaults.
 	run.digest = digestWithoutVersions(run.loaded)
-	renamed.applyToChart(run.loaded)
-	config.Releases = inMemory(req.History, renamed)
-	values = renamed.copyOf(values) // reusing values changes the new ones, and takes out their nulls
+	restore := calls.rewrite(run.loaded)
+	config.Releases = inMemory(req.History)
+	values = copyOf(values) // reusing values changes the new ones, and takes out their nulls
 	if req.History.Installation().Upgrades() {
 		run.release, err = upgrade(config, req, run.loaded, values)
 	} else {
 		run.release, err = install(config, req, run.loaded, values)
 	}
 	if err == nil {
-		renamed.undo(run.release)
+		restore()
 	}
 	return run, err
 }
@@ -121,7 +120,7 @@ func upgrade(config *helmaction.Configuration, req Request, loaded *chart.Chart,
 
 // inMemory returns copies of the revisions that Helm reads, the deployed and the newest.
 // An unfinished one counts as failed, as it will by the time that a new one is made.
-func inMemory(h *history.History, renamed *renames) *storage.Storage {
+func inMemory(h *history.History) *storage.Storage {
 	records := storage.Init(driver.NewMemory())
 	for _, r := range slices.Compact([]*history.Revision{h.Deployed(), h.Latest()}) {
 		if r == nil {
@@ -131,13 +130,16 @@ func inMemory(h *history.History, renamed *renames) *storage.Storage {
 		if !r.Succeeded() {
 			r.Info.Status = release.StatusFailed
 		}
-		r.Config = renamed.copyOf(r.Config)
-		if r.Chart != nil && len(renamed.refused) > 0 {
-			r.Chart = &chart.Chart{Metadata: r.Chart.Metadata, Values: renamed.copyOf(r.Chart.Values)}
-		}
+		r.Config = copyOf(r.Config)
 		_ = records.Create(r.Release) // it fails only on a repeated number
 	}
 	return records
+}
+
+// copyOf returns a deep copy of some values for Helm to use.
+func copyOf(values spec.Values) spec.Values {
+	values, _ = copystructure.Must(copystructure.Copy(values)).(spec.Values)
+	return values
 }
 
 // load returns a fresh copy of a chart, since Helm's actions change the one that they get.
