@@ -92,7 +92,7 @@ func (e *env) otherMachine() *env {
 // plainTempDir is TempDir without the test's name in the path. Followed by a random number, some names look like
 // a generated token, and decklog would then mask the path in some runs and not in others.
 func (e *env) plainTempDir() string {
-	parent, err := os.MkdirTemp("", "decklog-machine-") //nolint:usetesting // TempDir's name is what this avoids
+	parent, err := os.MkdirTemp("", "decklog-machine-")
 	require.NoError(e, err)
 	e.Cleanup(func() { assert.NoError(e, os.RemoveAll(parent)) })
 	dir := filepath.Join(parent, "work")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -85,11 +86,13 @@ func TestAPreviewSeesWhatEarlierChartsWouldDo(t *testing.T) {
 	e.ok("deploy", e.shop(config("two", "1")), "--prune", "--yes")
 }
 
+// copyOf returns a component whose ConfigMap has the value of another, which it looks up.
+func copyOf(name string) component {
+	return component{name: "copy-" + name, objects: configMap("copy-"+name, "{{ dig `data` `value` `` (lookup `v1` `ConfigMap` .Release.Namespace `"+name+"`) }}")}
+}
+
 func TestAPreviewMarksAChartThatLooksUpWhatAnEarlierOneChanges(t *testing.T) {
 	e := newEnv(t)
-	copyOf := func(name string) component {
-		return component{name: "copy-" + name, objects: configMap("copy-"+name, "{{ dig `data` `value` `` (lookup `v1` `ConfigMap` .Release.Namespace `"+name+"`) }}")}
-	}
 	source := func(value string) string {
 		return e.shop(config("one", value), config("two", "1"), copyOf("one"), copyOf("two"))
 	}
@@ -105,6 +108,22 @@ func TestAPreviewMarksAChartThatLooksUpWhatAnEarlierOneChanges(t *testing.T) {
 	assert.Equal(t, "2", e.value("copy-one"))
 }
 
+func TestAPreviewFollowsLookupsThroughHooksAndOtherCharts(t *testing.T) {
+	e := newEnv(t)
+	source := func(value string) string {
+		return e.shop(config("one", value).with(configMap("hooked", value, hook("pre-install,pre-upgrade", "before-hook-creation"))),
+			copyOf("one"), copyOf("copy-one"), copyOf("hooked"))
+	}
+	assert.Contains(t, e.ok("deploy", e.shop(config("one", "1"), config("two", "{{ (lookup `v1` `ConfigMap` `$NS` `one`).data.value }}")), "--dry-run").stderr,
+		"/two is not tried")
+	e.ok("deploy", source("1"))
+	assert.Contains(t, e.ok("diff", source("2")).stdout, "3 releases not fully known")
+
+	e.edit("copy-one", "2")
+	assert.Contains(t, e.ok("deploy", source("2"), "--dry-run").stderr, "/copy-one would fail as it renders now")
+	e.ok("deploy", source("2"))
+}
+
 func TestAPreviewKnowsOfALaterChartThatMountsADroppedClaim(t *testing.T) {
 	e := newEnv(t).withStorage()
 	const mounting = "---\n{apiVersion: batch/v1, kind: CronJob, metadata: {name: backup}, spec: {schedule: '@yearly', jobTemplate: {spec: {template: {spec: " +
@@ -117,35 +136,46 @@ func TestAPreviewKnowsOfALaterChartThatMountsADroppedClaim(t *testing.T) {
 	assert.Len(t, e.claims(), 1)
 }
 
-func TestAReadersDryRunFailsOnTheConflictsThatTheServerFinds(t *testing.T) {
+func TestADryRunFailsOnTheConflictsThatTheServerFinds(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	e.createNamespace(e.ns)
 	e.createNamespace(e.state)
 	reader := e.reader()
-	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: %%s}, %s}"
+	pods := func(replicas, container string) string {
+		return "spec: {replicas: " + replicas + ", selector: {matchLabels: {a: b} }, template: {metadata: {labels: {a: b} }, spec: {containers: [{name: c, image: 'web:1', " + container + "}]} } }"
+	}
+	const service, limit = "spec: {clusterIP: None, selector: {a: b} }", `{"spec":{"template":{"spec":{"containers":[{"name":"c","resources":{"limits":{"cpu":"1"}}}]}}}}`
 	for name, c := range map[string]struct {
-		// before and after have a verb for the object's name. patch is what somebody does in between.
-		before, patch, after string
-		exit                 int
+		// before and after are the chart's fields, and patch is what somebody does in between.
+		kind, before, patch, after string
+		exit                       int
 	}{
-		"edited":      {configMap("%s", "1"), `{"data":{"value":"3"}}`, configMap("%s", "2"), 1},
-		"agreed":      {configMap("%s", "1"), `{"data":{"value":"2"}}`, configMap("%s", "2"), 0},
-		"added-to":    {configMap("%s", "1"), `{"data":{"other":"3"}}`, configMap("%s", "2"), 0},
-		"dropped":     {configMap("%s", "1"), `{"data":{"value":"3"}}`, "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}", 0},
-		"data":        {fmt.Sprintf(secret, "data: {a: MQ==}"), `{"data":{"a":"Mw=="}}`, fmt.Sprintf(secret, "data: {a: Mg==}"), 1},
-		"string-data": {fmt.Sprintf(secret, "stringData: {a: '1'}"), `{"data":{"a":"Mw=="}}`, fmt.Sprintf(secret, "stringData: {a: '2'}"), 0},
+		"edited":       {"ConfigMap", "data: {a: '1'}", `{"data":{"a":"3"}}`, "data: {a: '2'}", 1},
+		"agreed":       {"ConfigMap", "data: {a: '1'}", `{"data":{"a":"2"}}`, "data: {a: '2'}", 0},
+		"added-to":     {"ConfigMap", "data: {a: '1'}", `{"data":{"b":"3"}}`, "data: {a: '2'}", 0},
+		"dropped":      {"ConfigMap", "data: {a: '1'}", `{"data":{"a":"3"}}`, "data: {b: '2'}", 0},
+		"begun":        {"ConfigMap", "", `{"data":{"b":"3"}}`, "data: {a: '2'}", 0},
+		"data":         {"Secret", "data: {a: MQ==}", `{"data":{"a":"Mw=="}}`, "data: {a: Mg==}", 1},
+		"string-data":  {"Secret", "stringData: {a: '1'}", `{"data":{"a":"Mw=="}}`, "stringData: {a: '2'}", 0},
+		"whole-map":    {"Service", service, `{"spec":{"selector":{"c":"d"}}}`, service, 1},
+		"same-text":    {"Deployment", pods("0", ""), limit, pods("0", "resources: {limits: {cpu: '1'} }"), 0},
+		"another-text": {"Deployment", pods("0", ""), limit, pods("0", "resources: {limits: {cpu: 1000m} }"), 1},
+		"made-null":    {"Deployment", pods("0", ""), `{"spec":{"replicas":2}}`, pods("null", ""), 1},
 	} {
-		install := func(objects string, flags ...string) []string {
-			return append([]string{"install", name, e.chartOf(component{name: name, objects: fmt.Sprintf(objects, name)}), "-n", e.ns}, flags...)
+		install := func(fields string, flags ...string) []string {
+			version := cmp.Or(map[string]string{"Deployment": "apps/v1"}[c.kind], "v1")
+			objects := fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s}, %s }", version, c.kind, name, fields)
+			return append([]string{"install", name, e.chartOf(component{objects: objects}), "-n", e.ns}, flags...)
 		}
 		e.ok(install(c.before)...)
-		kind := "configmap"
-		if strings.Contains(c.before, "Secret") {
-			kind = "secret"
+		patch := []string{"patch", c.kind, name, "-p", c.patch}
+		if strings.Contains(c.patch, "replicas") {
+			patch = append(patch, "--subresource=scale")
 		}
-		e.kubectl("patch", kind, name, "--type=merge", "-p", c.patch)
+		e.kubectl(patch...)
 		reader.exits(c.exit, install(c.after, "--dry-run")...)
 		reader.ok(install(c.after, "--dry-run", "--force-conflicts")...)
+		e.exits(c.exit, install(c.after, "--dry-run")...)
 		e.exits(c.exit, install(c.after)...)
 	}
 }

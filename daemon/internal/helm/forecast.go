@@ -101,6 +101,9 @@ func (f *futureCluster) apply(c *change.Change) {
 			f.noteChanged(w.Object)
 		}
 	}
+	for _, due := range c.Hooks.Due() {
+		f.noteChanged(due.Object)
+	}
 	for _, l := range c.Leftovers.Objects {
 		if l.Action != change.Delete || l.Postponed {
 			continue

@@ -111,6 +111,7 @@ func (f *Forecast) Apply(ctx context.Context, task change.Task, source Source, o
 // unrendered is the preview of a chart that renders only at its turn.
 func (f *Forecast) unrendered(p *preview) (out Preview) {
 	out.Diff = diff.Release{Action: diff.Install, Unknown: "its chart renders only once the steps before it have run"}
+	out.Cautions = []string{fmt.Sprintf("release %s is not tried: %s", p.history.Name, out.Diff.Unknown)}
 	out.Basis.Revision = p.history.Latest().ID()
 	if deployed := p.history.Deployed(); deployed != nil {
 		out.Diff.Action, out.Diff.Before = diff.Upgrade, f.client.reporter(compare.Masker{}, p.task.Sensitive).Summary(deployed)
@@ -159,9 +160,7 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 		out.Basis.Rendered = pinned.objects
 	}
 	if stale := f.cluster.changedAmong(rendered.Lookups()); len(stale) > 0 {
-		why := fmt.Sprintf("it looks up %s, which an earlier chart changes, so it may render differently at its turn", stale[0])
-		out.Diff.Unknown = cmp.Or(out.Diff.Unknown, why)
-		out.Cautions = append(out.Cautions, fmt.Sprintf("release %s: %s", p.history.Name, why))
+		f.doubt(p, &out, fmt.Sprintf("it looks up %s, which an earlier chart changes, so it may render differently at its turn", stale[0]))
 	}
 	if p.change.IsEmpty() {
 		return out, nil
@@ -169,6 +168,19 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 	namespaces, err := f.newNamespaces(ctx, rendered.Namespaces)
 	out.Diff.Objects = append(namespaces, out.Diff.Objects...)
 	return out, err
+}
+
+// doubt marks a preview whose render may not be the one that is applied. A write of that render may then not fail, and any of its objects may change.
+func (f *Forecast) doubt(p *preview, out *Preview, why string) {
+	out.Diff.Unknown = cmp.Or(out.Diff.Unknown, why)
+	out.Cautions = append(out.Cautions, fmt.Sprintf("release %s: %s", p.history.Name, why))
+	if out.Failure != nil && p.change.Refusal() == nil {
+		out.Cautions = append(out.Cautions, fmt.Sprintf("release %s would fail as it renders now: %v", p.history.Name, out.Failure))
+		out.Failure = nil
+	}
+	for _, w := range p.change.Writes {
+		f.cluster.noteChanged(w.Object)
+	}
 }
 
 // plan works out the change that makes a revision.

@@ -72,6 +72,10 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 	if ask {
 		after, refusal = object.Predict(ctx, p.cluster, w.Target, how)
 	}
+	// The server says nothing of conflicts to one who may not write, nor of an object that was too like the live one to be sent.
+	if unjudged := mayOnlyRead(refusal) || after == w.Seen; unjudged && how.ServerSide && !how.ForceConflicts && !w.Force {
+		hazards = foreseeConflicts(w)
+	}
 	if object.IsConflict(refusal) {
 		hazards = append(hazards, Hazard{
 			Kind: Conflict, Object: w.Object, Err: fmt.Errorf("apply %s: %w", w.Object, refusal),
@@ -96,32 +100,23 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 			w.Editors[i] = editor
 		}
 	}
-	// One who may not write gets no word of a conflict from the server.
-	if mayOnlyRead(refusal) && how.ServerSide && !how.ForceConflicts && !w.Force {
-		hazards = append(hazards, foreseeConflict(w, owners)...)
-	}
 	if w.Action = Update; len(w.Fields) == 0 {
 		w.Action = Leave
 	}
 	return append(hazards, judgeWrite(w.Object, w.Fields, refusal, refusal == nil && !opts.Local)...), unanswered(w, refusal)
 }
 
-// foreseeConflict applies the server's rule to a write that it has not tried: one that
-// gives another value to a field which another manager owns is a conflict.
-func foreseeConflict(w *Write, owners compare.Owners) []Hazard {
+// foreseeConflicts returns the hazard of the conflicts that the server would find in a write, if there are any.
+func foreseeConflicts(w *Write) []Hazard {
 	var disputed []string
-	for _, d := range w.Fields {
-		// This also passes over a Secret's stringData, which overwrites its data whoever owns that.
-		_, sent := d.Path.In(w.Want.Object)
-		if manager := object.LastEditor(owners, d.Path).Manager; manager != "" && sent && d.Before != nil {
-			disputed = append(disputed, fmt.Sprintf("%s, which %q has set", d.Path, manager))
-		}
+	for _, conflict := range object.Conflicts(w.Seen, w.Want) {
+		disputed = append(disputed, fmt.Sprintf("with %q: %s", conflict.Manager, conflict.Field))
 	}
 	if len(disputed) == 0 {
 		return nil
 	}
-	err := fmt.Errorf("apply %s: conflict on %s; make the chart agree or leave the field out, or pass --force-conflicts to overwrite it",
-		w.Object, strings.Join(disputed, ", and on "))
+	err := fmt.Errorf("apply %s: conflict %s; make the chart agree or leave the field out, or pass --force-conflicts to overwrite it",
+		w.Object, strings.Join(disputed, ", and "))
 	return []Hazard{{Kind: Conflict, Object: w.Object, Text: othersFields, Err: err}}
 }
 
