@@ -131,6 +131,7 @@ func TestAPreviewKnowsOfALaterChartThatMountsADroppedClaim(t *testing.T) {
 	e.ok("deploy", e.shop(config("one", "1").with(claimNamed("data"))))
 	next := e.shop(config("one", "2"), config("two", "1").with(mounting))
 
+	assert.NotContains(t, e.ok("diff", next).stdout, "unless", "a claim that stays anyway depends on no workload")
 	assert.Contains(t, e.ok("diff", next, "--delete-data").stdout, "unless CronJob "+e.ns+"/backup mounts it by then")
 	e.ok("deploy", next, "--delete-data", "--yes")
 	assert.Len(t, e.claims(), 1)

@@ -89,7 +89,7 @@ func (g Guard) keepMounted(ctx context.Context, items []Item) error {
 	for _, own := range remaining {
 		users = append(users, claimUser{own, staysOn})
 	}
-	if g.Planned != nil {
+	if g.Planned != nil && len(atStake) > 0 {
 		for _, planned := range g.Planned() {
 			users = append(users, claimUser{planned, mayChange})
 		}
