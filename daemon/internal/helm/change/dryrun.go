@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -72,17 +71,18 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 	if ask {
 		after, refusal = object.Predict(ctx, p.cluster, w.Target, how)
 	}
+	var conflict error
 	// The server says nothing of conflicts to one who may not write, nor of an object that was too like the live one to be sent.
 	if unjudged := mayOnlyRead(refusal) || after == w.Seen; unjudged && how.ServerSide && !how.ForceConflicts && !w.Force {
-		hazards = foreseeConflicts(w)
+		conflict = object.CheckConflicts(w.Seen, w.Want)
 	}
 	if object.IsConflict(refusal) {
-		hazards = append(hazards, Hazard{
-			Kind: Conflict, Object: w.Object, Err: fmt.Errorf("apply %s: %w", w.Object, refusal),
-			Text: othersFields,
-		})
+		conflict = refusal
 		how.ForceConflicts = true
 		after, refusal = object.Predict(ctx, p.cluster, w.Target, how)
+	}
+	if conflict != nil {
+		hazards = []Hazard{{Kind: Conflict, Object: w.Object, Text: othersFields, Err: fmt.Errorf("apply %s: %w", w.Object, conflict)}}
 	}
 	w.After = withUnknowns(after, varying)
 
@@ -104,20 +104,6 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 		w.Action = Leave
 	}
 	return append(hazards, judgeWrite(w.Object, w.Fields, refusal, refusal == nil && !opts.Local)...), unanswered(w, refusal)
-}
-
-// foreseeConflicts returns the hazard of the conflicts that the server would find in a write, if there are any.
-func foreseeConflicts(w *Write) []Hazard {
-	var disputed []string
-	for _, conflict := range object.Conflicts(w.Seen, w.Want) {
-		disputed = append(disputed, fmt.Sprintf("with %q: %s", conflict.Manager, conflict.Field))
-	}
-	if len(disputed) == 0 {
-		return nil
-	}
-	err := fmt.Errorf("apply %s: conflict %s; make the chart agree or leave the field out, or pass --force-conflicts to overwrite it",
-		w.Object, strings.Join(disputed, ", and "))
-	return []Hazard{{Kind: Conflict, Object: w.Object, Text: othersFields, Err: err}}
 }
 
 // unanswered returns an error if a dry run has failed with no answer from the server.

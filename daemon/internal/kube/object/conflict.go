@@ -1,7 +1,9 @@
 package object
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,12 +13,14 @@ import (
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 )
 
-// Conflict is a field for which server-side apply would be refused, and the manager that owns it.
-type Conflict struct{ Field, Manager string }
+func withConflictAdvice(err error) error {
+	return fmt.Errorf("%w; make the chart agree or leave the field out, or pass --force-conflicts to overwrite it", err)
+}
 
-// Conflicts applies the server's rule without the server: a field that someone other than a chart owns may be applied only with
+// CheckConflicts applies the server's rule without the server: a field that someone other than a chart owns may be applied only with
 // the value that it has. As there, the values are compared as they are written, before any default or normal form.
-func Conflicts(live, want *unstructured.Unstructured) (found []Conflict) {
+func CheckConflicts(live, want *unstructured.Unstructured) error {
+	var found []string
 	entries := live.GetManagedFields()
 	// A map or a list of which nobody owns a part is one that the server replaces whole.
 	whole := ownedFields(entries).Leaves()
@@ -32,11 +36,14 @@ func Conflicts(live, want *unstructured.Unstructured) (found []Conflict) {
 			}
 			// An item of a list is owned alone only if it has nothing but its key.
 			if sent && path[len(path)-1].Key == nil && !value.Equals(value.NewValueInterface(wanted), value.NewValueInterface(current)) {
-				found = append(found, Conflict{path.String(), entry.Manager})
+				found = append(found, fmt.Sprintf("with %q: %s", entry.Manager, path))
 			}
 		}
 	}
-	return found
+	if len(found) == 0 {
+		return nil
+	}
+	return withConflictAdvice(fmt.Errorf("conflict %s", strings.Join(found, ", and ")))
 }
 
 // fieldAt returns the value at a path. It finds no item of a set, which cannot have another value.

@@ -165,7 +165,7 @@ func (w writer) applyOnServer(ctx context.Context, client dynamic.ResourceInterf
 		w.opts.Warn(fmt.Sprintf("%s keeps the fields that others have changed: %v", t.Object, err))
 		return apply(without(t.Want, disputed), false)
 	}
-	return nil, fmt.Errorf("%w; make the chart agree or leave the field out, or pass --force-conflicts to overwrite it", err)
+	return nil, withConflictAdvice(err)
 }
 
 // notYAML matches the characters that JSON leaves bare, and that YAML refuses or takes for a line break.
