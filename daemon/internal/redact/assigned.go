@@ -69,8 +69,8 @@ func isLetter(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' }
 func isDigit(b byte) bool  { return '0' <= b && b <= '9' }
 
 // isSecretKey leaves out "key" itself, which Kubernetes uses for the keys of labels and of Secrets.
-func (f *finder) isSecretKey(name string) bool {
-	return allCues.in(name)&cueName != 0 && name != "key" && f.IsSecretName(name)
+func isSecretKey(name string) bool {
+	return allCues.in(name)&cueName != 0 && name != "key" && SuggestsSecret(name)
 }
 
 // valueOf returns the value of a name that suggests a secret, or else an empty span.
@@ -82,12 +82,12 @@ func (f *finder) valueOf(line string, name span, startsLine bool) span {
 	switch {
 	case hasSign && key == "name":
 		value := valueAt(line, sign+1)
-		f.open.named = f.isSecretKey(strings.Trim(line[value.from:value.to], `\"'`))
+		f.open.named = isSecretKey(strings.Trim(line[value.from:value.to], `\"'`))
 		return span{}
 	case hasSign && key == "value" && f.open.named:
 		f.open.named = false
 		return f.afterSign(line, name, sign, true)
-	case !f.isSecretKey(key):
+	case !isSecretKey(key):
 		return span{}
 	case hasSign:
 		return f.afterSign(line, name, sign, startsLine)

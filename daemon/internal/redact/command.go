@@ -50,12 +50,12 @@ func (r *Redactor) inField(key, text string) []span {
 	switch {
 	case text == "" || slices.Contains(nameFields, key):
 		return urlCredentials(text)
-	case r.IsSecretName(key) && !isReference(text):
+	case SuggestsSecret(key) && !isReference(text):
 		return []span{{0, len(text)}}
-	case key == "env" && value != "" && r.IsSecretName(name) && !isReference(value):
+	case key == "env" && value != "" && SuggestsSecret(name) && !isReference(value):
 		return []span{{len(name) + 1, len(text)}}
 	}
-	spans := slices.Concat(r.known(text, &r.values.sensitiveForms), r.byForm(text))
+	spans := slices.Concat(r.known(text, sensitive), r.byForm(text))
 	if slices.Contains(tokenFields, key) {
 		spans = append(spans, randomWords(text)...)
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/decklog/decklog/events"
 )
@@ -120,15 +119,8 @@ func (r *Redactor) maskPart(document []byte, found set) []byte {
 }
 
 // secretsIn returns the secrets that stand in a text just as the redactor was told them.
-func (r *Redactor) secretsIn(text string) (secrets []string) {
+func (r *Redactor) secretsIn(text string) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, told := range []set{r.secrets.sensitive, r.values.sensitive} {
-		for secret := range told {
-			if secret != Mask && strings.Contains(text, secret) && forms(secret, minSecret) != nil {
-				secrets = append(secrets, secret)
-			}
-		}
-	}
-	return secrets
+	return slices.DeleteFunc(r.texts.findVerbatim(text), func(found string) bool { return found == Mask })
 }

@@ -1,8 +1,10 @@
 package redact
 
 import (
+	"maps"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,23 +46,27 @@ func TestIndexFindsEveryFormHoweverItIsFolded(t *testing.T) {
 	for range 300 {
 		text := randomText(random, 40) + "."
 		var forms index
+		var members set
 		for range 5 {
 			from := random.IntN(len(text))
-			forms.add(unfold(text[from:min(len(text), from+random.IntN(9))]))
-			forms.add(unfold(randomText(random, 5)))
+			members.add(unfold(text[from:min(len(text), from+random.IntN(9))]), unfold(randomText(random, 5)))
+			forms.add(unfold(text[from:min(len(text), from+random.IntN(9))]), ordinaryValue)
+		}
+		for _, member := range slices.Sorted(maps.Keys(members)) {
+			forms.add(member, secret)
 		}
 		var want, got []span
 		for from := range len(text) {
 			for to := from + 1; to <= len(text); to++ {
-				if !isBlank(text[from]) && !isBlank(text[to-1]) && forms.members[strings.Join(strings.Fields(text[from:to]), " ")] {
+				if !isBlank(text[from]) && !isBlank(text[to-1]) && members[strings.Join(strings.Fields(text[from:to]), " ")] {
 					want = append(want, span{from, to})
 				}
 			}
 		}
-		for at, form := range forms.find(unfold(text)) {
-			got = append(got, span{at, at + len(form)})
+		for s := range forms.find(unfold(text), secret) {
+			got = append(got, s)
 		}
-		require.ElementsMatch(t, want, refold(text, got), "%v in %q", forms.members, text)
+		require.ElementsMatch(t, want, refold(text, got), "%v in %q", members, text)
 		matches += len(want)
 	}
 	require.Positive(t, matches)

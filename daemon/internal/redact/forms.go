@@ -28,10 +28,11 @@ func forms(text string, least int) []string {
 	if len(trimmed) < least || slices.Contains([]string{"true", "false", "null"}, strings.ToLower(trimmed)) {
 		return nil
 	}
-	all := slices.Concat(escaped(text), inBase64(text), []string{url.QueryEscape(text), url.PathEscape(text), template.HTMLEscapeString(text)})
+	quoted := escaped(text)
+	all := slices.Concat(quoted, inBase64(text), slices.Compact([]string{text, template.HTMLEscapeString(text), url.QueryEscape(text), url.PathEscape(text)})[1:])
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if len(line) >= 2*least {
+		if len(line) >= 2*least && line != text {
 			all = append(all, line)
 		}
 	}
@@ -39,15 +40,38 @@ func forms(text string, least int) []string {
 		return all
 	}
 	// An error quotes what a template has quoted already.
-	for _, once := range escaped(text)[1:] {
+	for _, once := range quoted[1:] {
 		all = append(all, escaped(once)...)
 	}
-	return slices.Concat(all, readAsYAML(text, least), readAsYAML(`"`+text+`"`, least), readAsYAML("'"+text+"'", least))
+	if !isPlain(text) {
+		return slices.Concat(all, readAsYAML(text, least), readAsYAML(`"`+text+`"`, least), readAsYAML("'"+text+"'", least))
+	}
+	if !isLetter(text[0]) || strings.Contains(text, " #") {
+		return append(all, readAsYAML(text, least)...)
+	}
+	return all // YAML reads it as it is, or as no string or number
+}
+
+// isPlain reports whether a text stands as it is between any quotes. Most do, and are spared the encoders and the parser.
+func isPlain(text string) bool {
+	for _, b := range []byte(text) {
+		switch b {
+		case '"', '\'', '\\', '<', '>', '&':
+			return false
+		}
+		if b < ' ' || b > '~' {
+			return false
+		}
+	}
+	return !strings.Contains(text, "  ") // where YAML folds a line, it escapes the second space
 }
 
 // escaped returns a text as it is, and then as it stands between the quotes of
 // Go, JSON, YAML and the schema validator.
 func escaped(text string) []string {
+	if isPlain(text) {
+		return []string{text}
+	}
 	inGo := unquoted(strconv.Quote(text))
 	inJSON, _ := json.Marshal(text) // a string always encodes
 	all := []string{
@@ -61,6 +85,7 @@ func escaped(text string) []string {
 }
 
 var (
+	english        = message.NewPrinter(language.English)
 	unescapeHTML   = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 	toSingleQuotes = strings.NewReplacer(`\"`, `"`, `'`, `\'`)
 )
@@ -109,7 +134,7 @@ func numberForms(exact string, float float64, least int) []string {
 		return nil
 	}
 	short := fmt.Sprint(float)
-	inSchemaError := message.NewPrinter(language.English).Sprint(float)
+	inSchemaError := english.Sprint(float)
 	all := append(inBase64(short), exact, decimal(float), short, strconv.FormatFloat(float, 'g', -1, 32), inSchemaError)
 	if mantissa, _, _ := strings.Cut(short, "e"); len(mantissa) > least {
 		all = append(all, mantissa)

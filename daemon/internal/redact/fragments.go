@@ -59,21 +59,23 @@ func visitQuoted(text string, quote byte, visit func(span)) {
 
 // visitWords visits each run of letters and digits that is long enough to be a value.
 func visitWords(text string, visit func(span)) {
-	from, length := 0, 0
-	for at, r := range text {
-		if r < utf8.RuneSelf && inWord[r] || r >= utf8.RuneSelf && unicode.IsLetter(r) {
-			if length++; length == 1 {
-				from = at
+	for at := 0; at < len(text); at++ {
+		from, length := at, 0
+		for ; at < len(text); length++ {
+			if text[at] < utf8.RuneSelf {
+				if !inWord[text[at]] {
+					break
+				}
+				at++
+			} else if r, size := utf8.DecodeRuneInString(text[at:]); unicode.IsLetter(r) {
+				at += size
+			} else {
+				break
 			}
-			continue
 		}
 		if length >= minValue {
 			visit(span{from, at})
 		}
-		length = 0
-	}
-	if length >= minValue {
-		visit(span{from, len(text)})
 	}
 }
 

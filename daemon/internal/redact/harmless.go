@@ -50,5 +50,5 @@ func (f *finder) isSentence(line string, name, value span, startsLine bool) bool
 func (r *Redactor) isObjectName(word string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.names[word] && strings.Contains(word, "-")
+	return r.names.members[word] && strings.Contains(word, "-")
 }

@@ -28,10 +28,9 @@ const (
 // Redactor masks the secrets that it has been told of, and text that looks
 // like a secret. Its zero value is ready, and safe for concurrent use.
 type Redactor struct {
-	mu              sync.Mutex
-	secrets, values catalog
-	names, inNames  set
-	hints           hints
+	mu    sync.Mutex
+	texts catalog
+	names corpus
 }
 
 // AddSecrets masks each secret wherever it occurs: as it is, line by line,
@@ -39,9 +38,9 @@ type Redactor struct {
 func (r *Redactor) AddSecrets(secrets ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, secret := range secrets {
-		r.secrets.add(secret, true)
-		r.addURLPasswords(secret)
+	for _, text := range secrets {
+		r.texts.add(text, secret)
+		r.addURLPasswords(text)
 	}
 }
 
@@ -52,8 +51,8 @@ func (r *Redactor) AddEnv(env []string) {
 	defer r.mu.Unlock()
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
-		if r.hints.of(name).secret() && name != "PWD" && name != "OLDPWD" {
-			r.secrets.add(value, true)
+		if SuggestsSecret(name) && name != "PWD" && name != "OLDPWD" {
+			r.texts.add(value, secret)
 		}
 		r.addURLPasswords(value)
 	}
@@ -63,8 +62,8 @@ func (r *Redactor) AddEnv(env []string) {
 func (r *Redactor) AddValues(values spec.Values) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.visitScalars(values, false, func(text string, sensitive bool) {
-		r.values.add(text, sensitive)
+	visitScalars(values, ordinaryValue, func(text string, in class) {
+		r.texts.add(text, in)
 		r.addURLPasswords(text)
 	})
 }
@@ -74,47 +73,58 @@ func (r *Redactor) AddValues(values spec.Values) {
 func (r *Redactor) AddDefaults(values spec.Values) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.visitScalars(values, false, func(text string, sensitive bool) {
-		if sensitive {
-			r.values.add(text, true)
+	visitScalars(values, ordinaryValue, func(text string, in class) {
+		if in == sensitiveValue {
+			r.texts.add(text, in)
 		}
 	})
 }
 
-// visitScalars visits each string and number in a value, and says whether its key suggests a secret.
-func (r *Redactor) visitScalars(value any, sensitive bool, visit func(text string, sensitive bool)) {
+// visitScalars visits each string and number in a value of some class, with the class that its key gives it.
+func visitScalars(value any, in class, visit func(text string, in class)) {
 	switch value := value.(type) {
 	case nil, bool:
 	case spec.Values:
 		for key, v := range value {
 			// In a container's env, the name stands beside the value.
-			if name, named := value["name"].(string); named && key == "value" {
-				key = name
+			if key == "value" {
+				if name, named := value["name"].(string); named {
+					key = name
+				}
 			}
-			hint := r.hints.of(key)
-			if _, nested := v.(spec.Values); nested {
-				r.visitScalars(v, hint == hintSecretGroup, visit)
-			} else {
-				r.visitScalars(v, hint.secret() || sensitive && hint != hintHarmless, visit)
-			}
+			visitScalars(v, classUnder(key, v, in), visit)
 		}
 	case []any:
 		for _, v := range value {
-			r.visitScalars(v, sensitive, visit)
+			visitScalars(v, in, visit)
 		}
+	case string:
+		visit(value, in)
 	case float64:
-		visit(decimal(value), sensitive)
+		visit(decimal(value), in)
 	default:
-		visit(fmt.Sprint(value), sensitive)
+		visit(fmt.Sprint(value), in)
 	}
+}
+
+// classUnder returns the class of the value under a key, in a map of some class.
+func classUnder(key string, value any, ofMap class) class {
+	_, nested := value.(spec.Values)
+	switch hint := readName(key); {
+	case hint == hintSecretGroup, hint == hintSecret && !nested:
+		return sensitiveValue
+	case hint == noHint && !nested:
+		return ofMap
+	}
+	return ordinaryValue
 }
 
 func (r *Redactor) addURLPasswords(text string) {
 	for _, c := range urlcred.FindUserinfo(text) {
 		_, password, _ := strings.Cut(text[c.From:c.To], ":")
 		decoded, _ := url.PathUnescape(password)
-		r.values.add(password, true)
-		r.values.add(decoded, true)
+		r.texts.add(password, sensitiveValue)
+		r.texts.add(decoded, sensitiveValue)
 	}
 }
 
@@ -123,7 +133,9 @@ func (r *Redactor) addURLPasswords(text string) {
 func (r *Redactor) AddNames(names ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.names.add(names...)
+	for _, name := range names {
+		r.names.add(name)
+	}
 }
 
 // Text returns text with its secrets masked: those that the redactor knows, and those that show by their form.
@@ -135,22 +147,22 @@ func (r *Redactor) Lines() func(string) string {
 	f := finder{Redactor: r}
 	// All are found before any is masked, or one mask could hide the start of
 	// another secret and leave its end in the clear.
-	return func(line string) string { return cover(line, append(r.known(line, &r.values.forms), f.find(line)...)) }
+	return func(line string) string { return cover(line, append(r.known(line, anyText), f.find(line)...)) }
 }
 
 // Secrets is like Text, but of a chart's values it masks only those whose keys suggest a secret.
 func (r *Redactor) Secrets(text string) string {
-	return cover(text, append(r.known(text, &r.values.sensitiveForms), r.byForm(text)...))
+	return cover(text, append(r.known(text, sensitive), r.byForm(text)...))
 }
 
 // Told masks only the secrets that the redactor has been told of, for a user who has asked to see the others.
-func (r *Redactor) Told(text string) string { return cover(text, r.known(text, nil)) }
+func (r *Redactor) Told(text string) string { return cover(text, r.known(text, secret)) }
 
 // Identifier is like Secrets, for a name, a path or an image, which assigns nothing. It leaves short plain words:
 // a Secret may hold the user name postgres, and the image of that name gives nothing away.
 func (r *Redactor) Identifier(text string) string {
 	const longestWord = 10
-	known := slices.DeleteFunc(r.known(text, &r.values.sensitiveForms), func(s span) bool {
+	known := slices.DeleteFunc(r.known(text, sensitive), func(s span) bool {
 		return s.to-s.from <= longestWord && plainWord.MatchString(text[s.from:s.to])
 	})
 	return cover(text, append(known, inAnyPlace(text, allCues.in(text))...))
@@ -159,7 +171,7 @@ func (r *Redactor) Identifier(text string) string {
 // Locate returns the start and the end of one place for each spelling of a secret in a text.
 func (r *Redactor) Locate(text string) [][2]int {
 	places, seen := [][2]int{}, set{}
-	for _, s := range r.known(text, nil) {
+	for _, s := range r.known(text, secret) {
 		if spelling := text[s.from:s.to]; !seen[spelling] {
 			seen[spelling], places = true, append(places, [2]int{s.from, s.to})
 		}
@@ -167,12 +179,8 @@ func (r *Redactor) Locate(text string) [][2]int {
 	return places
 }
 
-// IsSecretName is [SuggestsSecret] with a cache, for callers that ask about every key of a chart.
-func (r *Redactor) IsSecretName(name string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.hints.of(name).secret()
-}
+// IsSecretName is [SuggestsSecret].
+func (r *Redactor) IsSecretName(name string) bool { return SuggestsSecret(name) }
 
 // Message is like Text, and also makes the text one line of bounded length.
 func (r *Redactor) Message(text string) string {
@@ -183,36 +191,21 @@ func (r *Redactor) Message(text string) string {
 	return strings.ToValidUTF8(text[:maxMessage], "") + " ..."
 }
 
-// known finds the secrets that the redactor has been told of and, unless that is nil, some forms of values.
-func (r *Redactor) known(text string, values *index) (spans []span) {
+// known finds the texts of some classes that the redactor has been told of. Those include the secrets.
+func (r *Redactor) known(text string, wanted class) (spans []span) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	flat := unfold(text)
-	for at, form := range r.secrets.forms.find(flat) {
-		spans = append(spans, span{at, at + len(form)})
-	}
-	if values != nil {
-		for at, form := range values.find(flat) {
-			if !r.isName(form) {
-				spans = append(spans, span{at, at + len(form)})
-			}
+	for s, in := range r.texts.find(flat, wanted) {
+		if in&secret != 0 || !r.names.hasPart(flat[s.from:s.to]) {
+			spans = append(spans, s)
 		}
 	}
 	spans = refold(text, spans)
-	if r.secrets.passwords == nil && (values == nil || r.values.passwords == nil) {
+	if !r.texts.hasPasswords(wanted) {
 		return spans
 	}
-	return append(spans, fragments(text, func(piece string) bool {
-		return (r.secrets.hasPiece(piece) || values != nil && r.values.hasPiece(piece)) && !r.isName(piece)
-	})...)
-}
-
-// isName reports whether a text is part of a name. It remembers those that are, which are met again and again.
-func (r *Redactor) isName(text string) bool {
-	if !r.inNames[text] && r.names.hasPart(text) {
-		r.inNames.add(strings.Clone(text))
-	}
-	return r.inNames[text]
+	return append(spans, fragments(text, func(piece string) bool { return r.texts.hasPiece(piece, wanted) && !r.names.hasPart(piece) })...)
 }
 
 // cover puts the mask in place of some spans of a text, which may overlap.

@@ -101,7 +101,7 @@ func (p place) enter(parent Fields, name string) place {
 	if sibling, named := parent["name"].(string); named && name == "value" {
 		name = sibling
 	}
-	p.secret = p.secret || name != "key" && p.IsSecretName(name)
+	p.secret = p.secret || name != "key" && redact.SuggestsSecret(name)
 	return p
 }
 
@@ -119,7 +119,7 @@ func (p place) mask(value any) any {
 		items := make([]any, len(value))
 		for i, item := range value {
 			at := p
-			at.secret = p.secret || p.followsSecretFlag(value, i)
+			at.secret = p.secret || followsSecretFlag(value, i)
 			items[i] = at.mask(item)
 		}
 		return items
@@ -133,14 +133,14 @@ func (p place) mask(value any) any {
 }
 
 // followsSecretFlag reports whether an item of a list is the value of a flag such as --password.
-func (p place) followsSecretFlag(items []any, i int) bool {
+func followsSecretFlag(items []any, i int) bool {
 	if i == 0 {
 		return false
 	}
 	flag, _ := items[i-1].(string)
 	item, _ := items[i].(string)
 	takesValue := strings.HasPrefix(flag, "-") && !strings.ContainsAny(flag, "= ") && !strings.HasPrefix(item, "--")
-	return takesValue && p.IsSecretName(strings.TrimLeft(flag, "-"))
+	return takesValue && redact.SuggestsSecret(strings.TrimLeft(flag, "-"))
 }
 
 func (p place) maskText(text string) string {
