@@ -8,7 +8,7 @@ import (
 )
 
 // Values are a package's or a chart's values. They have no fixed schema.
-// The functions on them never modify an argument, but a result may share maps with one.
+// Only [MergeInto] and [FillIn] modify an argument, but a result may share maps with one.
 type Values = map[string]any
 
 // CloneValues returns a copy of values that shares no mapping or list with them.
@@ -38,7 +38,7 @@ func cloneValue(value any) any {
 // Merge returns base overridden by over: maps are merged, and all else is
 // replaced. A null stays, since to Helm it means that a default is to be dropped.
 func Merge(base, over Values) Values {
-	merged := Values{}
+	merged := make(Values, max(len(base), len(over)))
 	maps.Copy(merged, base)
 	for key, value := range over {
 		old, wasMap := merged[key].(Values)
@@ -48,6 +48,32 @@ func Merge(base, over Values) Values {
 		merged[key] = value
 	}
 	return merged
+}
+
+// MergeInto is [Merge] in place, which spares a copy of base each time that many are merged. base takes over the maps
+// of over, so it may share none with anything else that is still in use.
+func MergeInto(base, over Values) {
+	for key, value := range over {
+		old, wasMap := base[key].(Values)
+		if next, isMap := value.(Values); wasMap && isMap && old != nil {
+			MergeInto(old, next)
+		} else {
+			base[key] = value
+		}
+	}
+}
+
+// FillIn gives base a copy of each value of defaults that it lacks, at any depth. base is as for [MergeInto].
+func FillIn(base, defaults Values) {
+	for key, value := range defaults {
+		old, has := base[key]
+		inner, _ := old.(Values)
+		if next, isMap := value.(Values); inner != nil && isMap {
+			FillIn(inner, next)
+		} else if !has {
+			base[key] = cloneValue(value)
+		}
+	}
 }
 
 // At returns the value at a path such as .web.replicas. The path "." is the top level.

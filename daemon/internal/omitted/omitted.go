@@ -4,6 +4,7 @@
 package omitted
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"maps"
@@ -33,14 +34,18 @@ func (e *Error) Error() string {
 func Check(marked, next, live Tree) error {
 	markedTexts, nextTexts, liveTexts := flatten(marked), flatten(next), flatten(live)
 	for _, path := range slices.Sorted(maps.Keys(markedTexts)) {
-		text := markedTexts[path]
+		text := string(markedTexts[path])
+		was, will := string(liveTexts[path]), string(nextTexts[path])
+		if was == "" || was == blank || was == will {
+			continue
+		}
 		for _, match := range marker.FindAllStringSubmatchIndex(text, -1) {
 			// The place is known by its line up to the marker, since the rest of a text may change for other reasons.
 			lineStart := fill(text[strings.LastIndexByte(text[:match[0]], '\n'):match[0]])
-			unset := lineStart + fill(text[match[0]:match[1]]) + fill(text[match[1]:])[:1]
-			was, isLive := liveTexts[path]
-			isSet := isLive && was != blank && strings.Contains(was, lineStart) && !strings.Contains(was, unset)
-			if will, found := nextTexts[path]; isSet && (!found || strings.Contains(will, unset)) {
+			restOfLine := text[match[1] : match[1]+strings.IndexByte(text[match[1]:], '\n')+1]
+			unset := lineStart + fill(text[match[0]:match[1]]) + fill(restOfLine)[:1]
+			isSet := !strings.Contains(was, unset) && strings.Contains(was, lineStart)
+			if isSet && (will == "" || strings.Contains(will, unset)) {
 				name, _ := hex.DecodeString(text[match[2]:match[3]]) // Marker has encoded it
 				return &Error{Variable: string(name), Path: path}
 			}
@@ -58,7 +63,7 @@ func fill(text string) string {
 }
 
 // texts holds the leaves of a tree by their paths. Each starts and ends with a newline.
-type texts map[string]string
+type texts map[string][]byte
 
 const blank = "\n\n"
 
@@ -92,5 +97,5 @@ func (all texts) add(path string, value any) {
 	default:
 		text = strings.TrimRight(fmt.Sprint(value), "\n")
 	}
-	all[path] = strings.TrimSuffix(all[path], "\n") + "\n" + text + "\n"
+	all[path] = fmt.Appendf(bytes.TrimSuffix(all[path], []byte("\n")), "\n%s\n", text)
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/decklog/decklog/daemon/internal/source/content"
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/source/inputs"
@@ -111,9 +113,10 @@ func (d *draft) readValues(ctx context.Context, store content.Store) (err error)
 
 func (d *draft) readComponents(ctx context.Context, store content.Store, actions oncreate.Runner) error {
 	d.def.MoveComputedReferences(&d.pkg.Scope)
-	reader, selected := d.reader(store), zarfyaml.Names(d.selected)
+	reader := d.reader(store)
+	selected := sets.New(zarfyaml.Names(d.selected)...)
 	for _, c := range d.def.Components {
-		if !slices.Contains(selected, c.Name) {
+		if !selected.Has(c.Name) {
 			d.pkg.Components = append(d.pkg.Components, content.Outline(d.pkg.Name, c))
 			continue
 		}

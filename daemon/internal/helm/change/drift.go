@@ -83,30 +83,33 @@ func (p *Planner) compareLive(ctx context.Context, d *Drift, serverSide, byHelm 
 		return fmt.Errorf("compare %s: %w", d.Object, refusal)
 	}
 	// A dry run has dropped the same fields as the deploy did.
-	var dropped []compare.Difference
+	dropped := map[string]bool{}
 	if object.IsCustom(d.Object) && p.cluster.DropsFields(ctx, d.Target, after) {
 		whole := compare.Predict(after, nil, d.Want)
-		dropped, after = compare.Objects(after, whole), whole
+		for _, f := range compare.Objects(after, whole) {
+			dropped[f.Path.String()] = true
+		}
+		after = whole
 	}
 	owners := compare.OwnersOf(d.Seen)
+	var index compare.Index
+	var accepted []compare.Difference // a repair leaves these as they are
 	for _, f := range withoutDefaults(compare.Objects(d.Seen, after), nil, d.Want) {
-		wanted, set := f.Path.In(d.Want.Object)
+		wanted, set := index.At(d.Want.Object, f.Path)
 		editor := object.LastEditor(owners, f.Path)
 		switch {
 		case !set && f.After != nil: // it is a default
 		case refusal != nil && f.Before != nil && !byHelm && object.IsAsApplied(owners, f.Path, wanted):
 		case f.Path.Under(ignored...), set && isPlaceholder(f.Path, wanted), f.Path.String() == "spec.replicas" && p.isAutoscaled(ctx, d.Object, editor):
-			want, _ := f.Path.Set(d.Want.Object, f.Before).(object.Fields)
-			d.Want = &unstructured.Unstructured{Object: want}
+			accepted = append(accepted, compare.Difference{Path: f.Path, After: f.Before})
 		default:
 			d.Fields = append(d.Fields, compare.Difference{Path: f.Path, Before: f.After, After: f.Before})
 			d.Editors = append(d.Editors, editor)
 		}
 	}
+	d.Want = &unstructured.Unstructured{Object: compare.Patch(d.Want.Object, accepted)}
 	if len(d.Fields) > 0 {
-		unknownToCRD := slices.ContainsFunc(d.Fields, func(f compare.Difference) bool {
-			return slices.ContainsFunc(dropped, func(other compare.Difference) bool { return slices.Equal(f.Path, other.Path) })
-		})
+		unknownToCRD := slices.ContainsFunc(d.Fields, func(f compare.Difference) bool { return dropped[f.Path.String()] })
 		d.Action, d.Unrepairable = Update, p.whyUnrepairable(d.Target, unknownToCRD)
 	}
 	return nil

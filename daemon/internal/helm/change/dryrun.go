@@ -89,14 +89,21 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 	// Without the server's word, a field that nobody has touched since the chart set it has only been defaulted or mutated.
 	predicted := !ask || refusal != nil
 	applied, owners := w.LastApplied(how.ServerSide), compare.OwnersOf(w.Seen)
+	var index compare.Index
+	appliedFields, wantedFields, seenFields := storedFields(applied), storedFields(w.Want), storedFields(w.Seen)
+	sameAsApplied := func(path compare.Path, other object.Fields) bool {
+		left, found := index.At(appliedFields, path)
+		right, _ := index.At(other, path)
+		return found && reflect.DeepEqual(left, right)
+	}
 	w.Fields = slices.DeleteFunc(withoutDefaults(compare.Objects(w.Seen, w.After), applied, w.Want), func(d compare.Difference) bool {
-		wanted, _ := d.Path.In(w.Want.Object)
-		return predicted && d.Before != nil && sameAt(d.Path, applied, w.Want) && object.IsAsApplied(owners, d.Path, wanted)
+		wanted, _ := index.At(w.Want.Object, d.Path)
+		return predicted && d.Before != nil && sameAsApplied(d.Path, wantedFields) && object.IsAsApplied(owners, d.Path, wanted)
 	})
 	w.Editors = make([]object.Editor, len(w.Fields))
 	for i, d := range w.Fields {
 		// A manager can stay on record for a Secret's data that a chart has since overwritten through stringData.
-		if editor := object.LastEditor(owners, d.Path); editor.Manager != "" && !sameAt(d.Path, applied, w.Seen) {
+		if editor := object.LastEditor(owners, d.Path); editor.Manager != "" && !sameAsApplied(d.Path, seenFields) {
 			w.Editors[i] = editor
 		}
 	}
@@ -164,33 +171,32 @@ func (p *Planner) hazardOfHook(ctx context.Context, hooks *hook.Plan, due hook.D
 
 // withUnknowns marks the fields of an object that only the deploy will tell.
 func withUnknowns(obj *unstructured.Unstructured, varying []compare.Difference) *unstructured.Unstructured {
-	var marked any = obj.Object
-	for _, d := range varying {
-		marked = d.Path.Set(marked, diff.Unknown)
+	marks := make([]compare.Difference, len(varying))
+	for i, d := range varying {
+		marks[i] = compare.Difference{Path: d.Path, After: diff.Unknown}
 	}
-	content, _ := marked.(object.Fields)
-	return &unstructured.Unstructured{Object: content}
+	return &unstructured.Unstructured{Object: compare.Patch(obj.Object, marks)}
 }
 
 // withoutDefaults takes the server's defaults out of the parts that are added or removed whole.
 func withoutDefaults(changes []compare.Difference, applied, want *unstructured.Unstructured) []compare.Difference {
+	var index compare.Index
+	wanted := storedFields(want)
 	for i, c := range changes {
-		if shape, ok := c.Path.In(compare.WithData(want).Object); ok && c.Before == nil {
+		if shape, ok := index.At(wanted, c.Path); ok && c.Before == nil {
 			changes[i].After = compare.Restrict(c.After, shape)
 		}
-		if shape, ok := c.Path.In(object.FieldsOf(applied)); ok && c.After == nil {
+		if shape, ok := index.At(object.FieldsOf(applied), c.Path); ok && c.After == nil {
 			changes[i].Before = compare.Restrict(c.Before, shape)
 		}
 	}
 	return changes
 }
 
-// sameAt reports whether two versions of an object, of which the first may be nil, have one value at a path.
-func sameAt(path compare.Path, a, b *unstructured.Unstructured) bool {
-	if a == nil {
-		return false
+// storedFields returns the fields of an object, which may be nil, with a Secret's data where the server stores it.
+func storedFields(obj *unstructured.Unstructured) object.Fields {
+	if obj == nil {
+		return nil
 	}
-	left, found := path.In(compare.WithData(a).Object)
-	right, _ := path.In(compare.WithData(b).Object)
-	return found && reflect.DeepEqual(left, right)
+	return compare.WithData(obj).Object
 }

@@ -22,7 +22,9 @@ type Difference struct {
 // Objects returns the changes between two versions of an object, either of which may be nil. A part
 // that only one has is one change. It leaves out what names the object, and what changes without its author.
 func Objects(before, after *unstructured.Unstructured) []Difference {
-	return changes(nil, content(before), content(after))
+	var c collector
+	c.compare(content(before), content(after))
+	return c.found
 }
 
 func content(obj *unstructured.Unstructured) Fields {
@@ -36,7 +38,7 @@ func content(obj *unstructured.Unstructured) Fields {
 }
 
 func omit(from Fields, names ...string) Fields {
-	rest := Fields{}
+	rest := make(Fields, len(from))
 	maps.Copy(rest, from)
 	for _, name := range names {
 		delete(rest, name)
@@ -44,54 +46,76 @@ func omit(from Fields, names ...string) Fields {
 	return rest
 }
 
-func changes(path Path, before, after any) []Difference {
+// collector gathers differences on a walk through two versions of a value.
+type collector struct {
+	// path leads to where the walk is.
+	path  Path
+	found []Difference
+}
+
+// enter compares two versions of a field or an item in some way.
+func (c *collector) enter(step Element, before, after any, how func(c *collector, before, after any)) {
+	c.path = append(c.path, step)
+	how(c, before, after)
+	c.path = c.path[:len(c.path)-1]
+}
+
+func (c *collector) compare(before, after any) {
 	switch old := before.(type) {
 	case Fields:
 		if now, ok := after.(Fields); ok {
-			return mapChanges(path, old, now, changes)
+			c.compareMaps(old, now, (*collector).compare)
+			return
 		}
 	case []any:
 		if now, ok := after.([]any); ok {
-			return listChanges(path, old, now)
+			c.compareLists(old, now)
+			return
 		}
 	}
-	return wholeChange(path, before, after)
+	c.compareWhole(before, after)
 }
 
-func wholeChange(path Path, before, after any) []Difference {
-	if reflect.DeepEqual(before, after) {
-		return nil
+func (c *collector) compareWhole(before, after any) {
+	if !reflect.DeepEqual(before, after) {
+		c.found = append(c.found, Difference{slices.Clone(c.path), before, after})
 	}
-	return []Difference{{path, before, after}}
 }
 
-func mapChanges(path Path, before, after Fields, inner func(Path, any, any) []Difference) (all []Difference) {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+func (c *collector) compareMaps(before, after Fields, how func(c *collector, before, after any)) {
+	names := slices.AppendSeq(make([]string, 0, max(len(before), len(after))), maps.Keys(before))
+	for name := range after {
+		if _, listed := before[name]; !listed {
+			names = append(names, name)
+		}
+	}
 	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		all = append(all, inner(path.with(Element{Name: name}), before[name], after[name])...)
+	for _, name := range names {
+		c.enter(Element{Name: name}, before[name], after[name], how)
 	}
-	return all
 }
 
-// listChanges matches items by their keys or else, in lists of one length, by their places.
-func listChanges(path Path, before, after []any) (all []Difference) {
+// compareLists matches items by their keys or else, in lists of one length, by their places.
+func (c *collector) compareLists(before, after []any) {
 	key := listKey(before, after)
-	if key == "" {
-		if len(before) != len(after) || !allMaps(before) {
-			return wholeChange(path, before, after)
-		}
+	switch {
+	case key != "":
+		c.compareByKey(before, after, key)
+	case len(before) == len(after) && allMaps(before):
 		for i := range before {
-			all = append(all, changes(path.with(Element{InList: true, Index: i}), before[i], after[i])...)
+			c.enter(Element{InList: true, Index: i}, before[i], after[i], (*collector).compare)
 		}
-		return all
+	default:
+		c.compareWhole(before, after)
 	}
+}
 
+func (c *collector) compareByKey(before, after []any, key string) {
 	old, now := byKey(before, key), byKey(after, key)
 	var oldOrder, newOrder []any
 	for _, item := range before {
 		id := keyOf(item, key)
-		all = append(all, changes(path.with(Element{InList: true, Key: key, Name: id}), item, now[id])...)
+		c.enter(Element{InList: true, Key: key, Name: id}, item, now[id], (*collector).compare)
 		if now[id] != nil {
 			oldOrder = append(oldOrder, id)
 		}
@@ -100,28 +124,30 @@ func listChanges(path Path, before, after []any) (all []Difference) {
 		if id := keyOf(item, key); old[id] != nil {
 			newOrder = append(newOrder, id)
 		} else {
-			all = append(all, Difference{path.with(Element{InList: true, Key: key, Name: id}), nil, item})
+			c.enter(Element{InList: true, Key: key, Name: id}, nil, item, (*collector).compareWhole)
 		}
 	}
-	return append(all, wholeChange(path, oldOrder, newOrder)...)
+	c.compareWhole(oldOrder, newOrder)
 }
 
 // Leaves splits each part that only one version has into its innermost fields.
-func Leaves(all []Difference) (leaves []Difference) {
-	for _, c := range all {
-		var inner []Difference
-		switch whole := either(c).(type) {
+func Leaves(all []Difference) []Difference { return appendLeaves(nil, all) }
+
+func appendLeaves(leaves, all []Difference) []Difference {
+	for _, d := range all {
+		inner := collector{path: slices.Clip(d.Path)}
+		switch whole := either(d).(type) {
 		case Fields:
-			inner = changes(c.Path, orEmpty[Fields](c.Before), orEmpty[Fields](c.After))
+			inner.compare(orEmpty[Fields](d.Before), orEmpty[Fields](d.After))
 		case []any:
 			if listKey(whole) != "" {
-				inner = changes(c.Path, orEmpty[[]any](c.Before), orEmpty[[]any](c.After))
+				inner.compare(orEmpty[[]any](d.Before), orEmpty[[]any](d.After))
 			}
 		}
-		if len(inner) == 0 {
-			leaves = append(leaves, c)
+		if len(inner.found) == 0 {
+			leaves = append(leaves, d)
 		} else {
-			leaves = append(leaves, Leaves(inner)...)
+			leaves = appendLeaves(leaves, inner.found)
 		}
 	}
 	return leaves
@@ -145,13 +171,18 @@ func orEmpty[T Fields | []any](value any) T {
 
 // Values returns the keys in which two sets of a chart's values differ. A list counts as
 // one value, so that no path holds any of its content.
-func Values(before, after Fields) []Difference { return mapChanges(nil, before, after, valueChanges) }
+func Values(before, after Fields) []Difference {
+	var c collector
+	c.compareMaps(before, after, (*collector).compareValues)
+	return c.found
+}
 
-func valueChanges(path Path, before, after any) []Difference {
+func (c *collector) compareValues(before, after any) {
 	old, wasMap := before.(Fields)
 	now, isMap := after.(Fields)
 	if (wasMap || before == nil) && (isMap || after == nil) && len(old)+len(now) > 0 {
-		return mapChanges(path, old, now, valueChanges)
+		c.compareMaps(old, now, (*collector).compareValues)
+	} else {
+		c.compareWhole(before, after)
 	}
-	return wholeChange(path, before, after)
 }

@@ -84,11 +84,7 @@ func TestSettingEachChangeBackGivesTheOldObject(t *testing.T) {
 	before := pod(t, "image: a, args: [x], env: [{name: A, value: a}, {name: B}], ports: [{protocol: TCP}]")
 	after := pod(t, "image: b, tty: true, env: [{name: A}, {name: C}], ports: [{protocol: UDP}]")
 	original := after.DeepCopy()
-	var restored any = after.Object
-	for _, c := range compare.Objects(before, after) {
-		restored = c.Path.Set(restored, c.Before)
-	}
-	assert.Equal(t, before.Object, restored)
+	assert.Equal(t, before.Object, compare.Patch(after.Object, compare.Objects(after, before)))
 	assert.Equal(t, original, after)
 }
 

@@ -28,17 +28,18 @@ type Masker struct {
 func (m Masker) Fields(before, after *unstructured.Unstructured, all []Difference) []diff.Field {
 	obj := cmp.Or(after, before)
 	fields := make([]diff.Field, len(all))
+	var index Index
 	for i, c := range all {
 		fields[i] = diff.Field{Action: diff.ActionOf(c.Before != nil, c.After != nil), Path: m.Redactor.Identifier(c.Path.String())}
 		if m.PathsOnly {
 			continue
 		}
-		parent, _ := c.Path[:len(c.Path)-1].In(obj.Object)
+		parent, _ := index.At(obj.Object, c.Path[:len(c.Path)-1])
 		at := place{Redactor: m.Redactor, hidden: obj.GetKind() == "Secret" && c.Path[0].Name == "data"}
 		at = at.enter(orEmpty[Fields](parent), c.Path.lastName())
 		old, now := at, at
 		old.blind, now.blind = m.BlindBefore, m.BlindAfter
-		if text, ok := c.After.(string); ok && !m.BlindAfter {
+		if text, ok := c.After.(string); ok && m.BlindBefore && !m.BlindAfter {
 			old.vouched = lineSet(text)
 		}
 		fields[i].Before, fields[i].After = encode(old.mask(c.Before)), encode(now.mask(c.After))
@@ -167,8 +168,11 @@ func (p place) maskText(text string) string {
 var identifiers = []string{"name", "image", "helm.sh/chart", "app.kubernetes.io/version"}
 
 func (p place) isQuantity(text string) bool {
+	if !slices.Contains([]string{"cpu", "memory", "storage"}, p.name) {
+		return false
+	}
 	_, err := resource.ParseQuantity(text)
-	return err == nil && slices.Contains([]string{"cpu", "memory", "storage"}, p.name)
+	return err == nil
 }
 
 func lineSet(text string) map[string]bool {

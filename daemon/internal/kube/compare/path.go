@@ -2,10 +2,10 @@ package compare
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Path leads to a field, as in spec.containers[name=web].image.
@@ -18,87 +18,49 @@ type Element struct {
 	Index     int
 }
 
-func (p Path) with(step Element) Path { return append(slices.Clip(p), step) }
-
-var plainName = regexp.MustCompile(`^[\w-]+$`)
-
 func (p Path) String() string {
-	var text strings.Builder
+	text := make([]byte, 0, 128)
 	for _, step := range p {
 		switch {
 		case step.Key != "":
-			fmt.Fprintf(&text, "[%s=%s]", step.Key, step.Name)
+			text = fmt.Appendf(text, "[%s=%s]", step.Key, step.Name)
 		case step.InList:
-			fmt.Fprintf(&text, "[%d]", step.Index)
-		case plainName.MatchString(step.Name):
-			text.WriteString("." + step.Name)
+			text = fmt.Appendf(text, "[%d]", step.Index)
+		case isPlainName(step.Name):
+			text = append(append(text, '.'), step.Name...)
 		default:
-			text.WriteString("[" + strconv.Quote(step.Name) + "]")
+			text = append(strconv.AppendQuote(append(text, '['), step.Name), ']')
 		}
 	}
-	return strings.TrimPrefix(text.String(), ".")
+	return strings.TrimPrefix(string(text), ".")
+}
+
+// isPlainName reports whether a name needs no quotes in a path.
+func isPlainName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
+	})
 }
 
 // Under reports whether the path is one that a pattern spells, or leads through one. A * in a pattern stands for any text.
 func (p Path) Under(patterns ...string) bool {
-	text := p.String()
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := regexp.MatchString(`^`+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, `.*`)+`($|[.\[])`, text)
-		return matched
-	})
+	if len(patterns) == 0 {
+		return false
+	}
+	text := p.String() + "."
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return startsLike(text, pattern+".") || startsLike(text, pattern+"[") })
 }
 
-// In returns the value at the path, and whether there is one, even if that is null.
-func (p Path) In(value any) (_ any, found bool) {
-	for _, step := range p {
-		if step.InList {
-			items := orEmpty[[]any](value)
-			i := step.find(items)
-			if i < 0 {
-				return nil, false
-			}
-			value = items[i]
-		} else if value, found = orEmpty[Fields](value)[step.Name]; !found {
-			return nil, false
+// startsLike reports whether a text starts with what a pattern spells.
+func startsLike(text, pattern string) bool {
+	start, parts, _ := strings.Cut(pattern, "*")
+	text, found := strings.CutPrefix(text, start)
+	for part := range strings.SplitSeq(parts, "*") {
+		if found {
+			_, text, found = strings.Cut(text, part)
 		}
 	}
-	return value, true
-}
-
-// Set returns a copy of parent that has a value at the path or, for nil, none.
-func (p Path) Set(parent, value any) any {
-	if len(p) == 0 {
-		return value
-	}
-	step, rest := p[0], p[1:]
-	if !step.InList {
-		fields := omit(orEmpty[Fields](parent), step.Name)
-		if inner := rest.Set(orEmpty[Fields](parent)[step.Name], value); inner != nil {
-			fields[step.Name] = inner
-		}
-		return fields
-	}
-	items := slices.Clone(orEmpty[[]any](parent))
-	switch i := step.find(items); {
-	case i >= 0 && len(rest) == 0 && value == nil:
-		return slices.Delete(items, i, i+1)
-	case i >= 0:
-		items[i] = rest.Set(items[i], value)
-	case len(rest) == 0 && value != nil:
-		return append(items, value)
-	}
-	return items
-}
-
-// find returns the place of the step's item in a list, or -1.
-func (s Element) find(items []any) int {
-	switch {
-	case s.Key != "":
-		return slices.IndexFunc(items, func(item any) bool { return keyOf(item, s.Key) == s.Name })
-	case s.Index < len(items):
-		return s.Index
-	}
-	return -1
+	return found
 }
 
 // listKeys are the fields by which Kubernetes tells apart the items of its lists.
@@ -107,11 +69,15 @@ var listKeys = []string{"name", "mountPath", "containerPort", "port"}
 // listKey returns the field that tells apart the items of each version of a list, or "".
 func listKey(versions ...[]any) string {
 	for _, key := range listKeys {
-		if !slices.ContainsFunc(versions, func(items []any) bool { return len(byKey(items, key)) < len(items) }) {
+		if !slices.ContainsFunc(versions, func(items []any) bool { return !tellsApart(key, items) }) {
 			return key
 		}
 	}
 	return ""
+}
+
+func tellsApart(key string, items []any) bool {
+	return len(items) == 0 || keyOf(items[0], key) != "" && len(byKey(items, key)) == len(items)
 }
 
 func byKey(items []any, key string) Fields {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
@@ -18,7 +19,13 @@ func Predict(live, applied, want *unstructured.Unstructured) *unstructured.Unstr
 	if applied != nil {
 		before = withData(applied.Object)
 	}
-	return &unstructured.Unstructured{Object: orEmpty[Fields](merge(live.Object, before, normalize(want)))}
+	// Where the live object has each field just as it is written, that is how the server spells it.
+	wanted := withData(want.Object)
+	merged := merge(live.Object, before, wanted)
+	if !reflect.DeepEqual(merged, live.Object) {
+		merged = merge(live.Object, before, normalize(wanted, want.GroupVersionKind()))
+	}
+	return &unstructured.Unstructured{Object: orEmpty[Fields](merged)}
 }
 
 // unset stands for a zero that the server does not store.
@@ -129,9 +136,8 @@ func IsEmpty(value any) bool {
 }
 
 // normalize spells an object of a built-in kind as the server stores it, where 0.5 is 500m.
-func normalize(want *unstructured.Unstructured) any {
-	fields := withData(want.Object)
-	typed, err := scheme.Scheme.New(want.GroupVersionKind())
+func normalize(fields Fields, kind schema.GroupVersionKind) any {
+	typed, err := scheme.Scheme.New(kind)
 	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, typed) != nil {
 		return fields
 	}

@@ -2,7 +2,6 @@ package object
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +20,7 @@ func withConflictAdvice(err error) error {
 // the value that it has. As there, the values are compared as they are written, before any default or normal form.
 func CheckConflicts(live, want *unstructured.Unstructured) error {
 	var found []string
+	var index compare.Index
 	entries := live.GetManagedFields()
 	// A map or a list of which nobody owns a part is one that the server replaces whole.
 	whole := ownedFields(entries).Leaves()
@@ -29,8 +29,8 @@ func CheckConflicts(live, want *unstructured.Unstructured) error {
 			continue
 		}
 		for path := range ownedFields([]metav1.ManagedFieldsEntry{entry}).Intersection(whole).All() {
-			wanted, sent := fieldAt(want.Object, path)
-			current, _ := fieldAt(live.Object, path)
+			wanted, sent := fieldAt(&index, want.Object, path)
+			current, _ := fieldAt(&index, live.Object, path)
 			if inner, isMap := current.(Fields); isMap && len(inner) == 0 {
 				continue // owning an empty map keeps nobody from filling it
 			}
@@ -47,7 +47,7 @@ func CheckConflicts(live, want *unstructured.Unstructured) error {
 }
 
 // fieldAt returns the value at a path. It finds no item of a set, which cannot have another value.
-func fieldAt(parent any, path fieldpath.Path) (field any, found bool) {
+func fieldAt(index *compare.Index, parent any, path fieldpath.Path) (field any, found bool) {
 	if len(path) == 0 {
 		return parent, true
 	}
@@ -57,16 +57,13 @@ func fieldAt(parent any, path fieldpath.Path) (field any, found bool) {
 		field, found = fields[*element.FieldName]
 	case element.Key != nil:
 		items, _ := parent.([]any)
-		at := slices.IndexFunc(items, func(item any) bool {
-			fields, _ := item.(Fields)
-			return compare.HasKey(fields, *element.Key)
-		})
-		if found = at >= 0; found {
-			field = items[at]
+		places := index.WithKey(items, *element.Key)
+		if found = len(places) > 0; found {
+			field = items[places[0]]
 		}
 	}
 	if !found {
 		return nil, false
 	}
-	return fieldAt(field, path[1:])
+	return fieldAt(index, field, path[1:])
 }

@@ -58,8 +58,12 @@ func disputedFields(err error, live *unstructured.Unstructured) *fieldpath.Set {
 	if !ok || status.ErrStatus.Details == nil || live == nil {
 		return disputed
 	}
+	named := map[string]bool{}
+	for _, cause := range status.ErrStatus.Details.Causes {
+		named[cause.Field] = true
+	}
 	for path := range ownedFields(slices.DeleteFunc(live.GetManagedFields(), fromChart)).All() {
-		if slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool { return cause.Field == path.String() }) {
+		if named[path.String()] {
 			disputed.Insert(path.Copy())
 		}
 	}
@@ -122,13 +126,14 @@ func timeOf(entry metav1.ManagedFieldsEntry) time.Time {
 // without returns a copy of an object that lacks some fields. It leaves the keys of a list's items.
 func without(obj *unstructured.Unstructured, set *fieldpath.Set) *unstructured.Unstructured {
 	obj = obj.DeepCopy()
+	var index compare.Index
 	for path := range set.All() {
-		removeField(obj.Object, path)
+		removeField(&index, obj.Object, path)
 	}
 	return obj
 }
 
-func removeField(parent Fields, path fieldpath.Path) {
+func removeField(index *compare.Index, parent Fields, path fieldpath.Path) {
 	if len(path) == 0 || path[0].FieldName == nil {
 		return
 	}
@@ -138,15 +143,15 @@ func removeField(parent Fields, path fieldpath.Path) {
 		return
 	}
 	if rest[0].Key == nil {
-		removeField(Child(parent, name), rest)
+		removeField(index, Child(parent, name), rest)
 		return
 	}
 	key, rest := *rest[0].Key, rest[1:]
 	isKey := len(rest) == 1 && slices.ContainsFunc(key, func(part value.Field) bool { return rest[0].FieldName != nil && part.Name == *rest[0].FieldName })
 	list, _ := parent[name].([]any)
-	for _, element := range list {
-		if item, _ := element.(Fields); !isKey && compare.HasKey(item, key) {
-			removeField(item, rest)
+	for _, i := range index.WithKey(list, key) {
+		if item, _ := list[i].(Fields); !isKey {
+			removeField(index, item, rest)
 		}
 	}
 }

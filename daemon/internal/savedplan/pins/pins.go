@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/home"
@@ -121,7 +122,8 @@ func Varying(a, b *unstructured.Unstructured) []string { return differing(leaves
 func digestOf(key home.DigestKey, obj *unstructured.Unstructured, varying []string) string {
 	leaves := leavesOf(obj)
 	if len(varying) > 0 {
-		maps.DeleteFunc(leaves, func(path string, _ any) bool { return slices.Contains(varying, key.Short("path", path)) })
+		varies := sets.New(varying...)
+		maps.DeleteFunc(leaves, func(path string, _ any) bool { return varies.Has(key.Short("path", path)) })
 	}
 	return key.Short("rendered", leaves)
 }

@@ -38,7 +38,7 @@ type Inventory struct {
 
 // NewInventory returns an empty inventory.
 func NewInventory() *Inventory {
-	return &Inventory{Digest: Digest{sha256.New()}, Gaps: map[events.Release]scope.Values{}}
+	return &Inventory{Digest: Digest{sha256.New()}, Defaults: scope.Values{}, Gaps: map[events.Release]scope.Values{}}
 }
 
 // read is [ReadText] for a file that is part of the package.
@@ -62,7 +62,7 @@ func (inv *Inventory) addDefaults(c zarfyaml.Chart, defaults scope.Values) {
 	for _, m := range c.Values {
 		if value, found := scope.At(defaults, m.TargetPath); found {
 			mapped, _ := scope.With(nil, m.SourcePath, value) // nil for a path that the mapping itself will refuse
-			inv.Defaults = scope.Merge(mapped, inv.Defaults)
+			scope.FillIn(inv.Defaults, mapped)
 		}
 	}
 }

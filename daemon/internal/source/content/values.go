@@ -83,13 +83,15 @@ func (v chartValues) render(s *scope.Scope) (spec.Values, error) {
 }
 
 // mappedValues returns the variables and package values that a chart asks for.
-func mappedValues(c zarfyaml.Chart, s *scope.Scope) (mapped spec.Values, err error) {
+func mappedValues(c zarfyaml.Chart, s *scope.Scope) (spec.Values, error) {
+	mapped := spec.Values{}
 	for _, m := range c.Variables {
 		if variable, set := s.Variables[m.Name]; set {
-			mapped, err = scope.With(mapped, m.Path, variable.Value)
+			one, err := scope.With(nil, m.Path, variable.Value)
 			if err != nil {
 				return nil, m.At("path").Errorf("%w; correct the path", err)
 			}
+			scope.MergeInto(mapped, one)
 		}
 	}
 	for _, m := range c.Values {
@@ -105,7 +107,7 @@ func mappedValues(c zarfyaml.Chart, s *scope.Scope) (mapped spec.Values, err err
 		if err != nil {
 			return nil, m.At("targetPath").Errorf("%w; name a key", err)
 		}
-		mapped = scope.Merge(mapped, one)
+		scope.MergeInto(mapped, scope.CloneValues(one))
 	}
 	return mapped, nil
 }
@@ -113,13 +115,17 @@ func mappedValues(c zarfyaml.Chart, s *scope.Scope) (mapped spec.Values, err err
 // gapsOf returns marked with a marker at the path of each variable that a chart asks for, and that seems to hold a secret.
 // Without the variable, the chart falls back to its own default.
 func gapsOf(c zarfyaml.Chart, given map[string]string, marked spec.Values) spec.Values {
+	gaps := spec.Values{}
 	for _, m := range c.Variables {
 		if _, isGiven := given[m.Name]; !isGiven && redact.SuggestsSecret(m.Name) {
 			one, _ := scope.With(nil, m.Path, omitted.Marker(m.Name, "")) // mappedValues refuses a bad path
-			marked = scope.Merge(marked, one)
+			scope.MergeInto(gaps, one)
 		}
 	}
-	return marked
+	if len(gaps) == 0 {
+		return marked
+	}
+	return scope.Merge(marked, gaps)
 }
 
 // CheckMappings checks the charts' mappings against the initial values. It stops at

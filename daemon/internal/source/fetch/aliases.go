@@ -29,18 +29,14 @@ type aliasCheck struct {
 }
 
 func newAliasCheck() *aliasCheck {
-	return &aliasCheck{budget: loader.NewBudgetedReader(loader.MaxDecompressedChartSize, loader.MaxChartTarEntryCount)}
+	return &aliasCheck{budget: newBudget()}
+}
+
+func newBudget() *loader.BudgetedReader {
+	return loader.NewBudgetedReader(loader.MaxDecompressedChartSize, loader.MaxChartTarEntryCount)
 }
 
 var errTooDeep = fmt.Errorf("its subcharts are nested more than %d levels deep", loader.MaxChartDependencyDepth)
-
-// path checks a chart's folder or .tgz file.
-func (c *aliasCheck) path(name string) error {
-	if packed, isFile := readRegular(name); isFile {
-		return c.archive("", packed, 0)
-	}
-	return c.folder(name, 0)
-}
 
 func (c *aliasCheck) folder(dir string, depth int) error {
 	if depth > loader.MaxChartDependencyDepth {
@@ -71,16 +67,20 @@ func (c *aliasCheck) folder(dir string, depth int) error {
 	return nil
 }
 
-// archive checks a packed chart. Its name, which is empty at the top, is for the error.
+// archive checks a packed subchart. Its name is for the error.
 func (c *aliasCheck) archive(name string, packed []byte, depth int) error {
 	if depth > loader.MaxChartDependencyDepth {
 		return errTooDeep
 	}
 	files, err := loader.LoadArchiveFilesWithBudget(bytes.NewReader(packed), c.budget)
-	// At the top, the loader will fail in the same way, and say more.
-	if err != nil && depth > 0 {
+	if err != nil {
 		return fmt.Errorf("subchart %s: %w", name, err)
 	}
+	return c.files(name, files, depth)
+}
+
+// files checks what a packed chart holds. Its name is empty at the top.
+func (c *aliasCheck) files(name string, files []*loader.BufferedFile, depth int) (err error) {
 	for _, f := range files {
 		switch {
 		case parsedFile.MatchString(f.Name):

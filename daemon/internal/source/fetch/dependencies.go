@@ -33,12 +33,7 @@ type dependencyBuilder struct {
 
 // load reads a chart from disk and, if it is a folder, adds the dependencies that it lacks.
 func (b dependencyBuilder) load(ctx context.Context, dir string) (*chart.Chart, error) {
-	c, err := stall.Await(ctx, func() (*chart.Chart, error) {
-		if err := newAliasCheck().path(dir); err != nil {
-			return nil, err
-		}
-		return loader.Load(dir)
-	})
+	c, err := stall.Await(ctx, func() (*chart.Chart, error) { return loadPath(dir) })
 	if err != nil {
 		return c, err
 	}

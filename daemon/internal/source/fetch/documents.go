@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"path"
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	yamlv2 "go.yaml.in/yaml/v2"
 	"helm.sh/helm/v3/pkg/chart"
@@ -22,50 +25,123 @@ import (
 	"github.com/decklog/decklog/daemon/spec"
 )
 
-// ParseValues merges the documents of a values file in order. Its error quotes no value.
+// ParseValues is [MergeDocuments] with an error that quotes no value.
 func ParseValues(text []byte) (spec.Values, error) {
-	documents, err := SplitDocuments(text)
-	if err != nil {
+	values, err := MergeDocuments(text)
+	if inDocument, ok := errors.AsType[*documentError](err); ok {
+		return nil, fmt.Errorf("document %d: %s", inDocument.number, describeYAMLError(err.Error()))
+	} else if err != nil {
 		return nil, errors.New(describeYAMLError(err.Error()))
+	}
+	return values, nil
+}
+
+// documentError says which of several documents holds no values.
+type documentError struct {
+	error
+	number int
+}
+
+// MergeDocuments reads a values file as Helm 4 does, with its documents merged in order. Its error may quote the text.
+func MergeDocuments(text []byte) (spec.Values, error) {
+	documents, err := decodeDocuments(text)
+	if err != nil {
+		return nil, err
 	}
 	merged := spec.Values{}
 	for i, document := range documents {
-		var next spec.Values
-		err := yaml.Unmarshal(document, &next)
+		content, err := asJSON(document)
+		next, isMap := content.(spec.Values)
+		if content != nil && !isMap {
+			err = errors.New("the document is not a mapping")
+		}
 		switch {
 		case err != nil && len(documents) > 1:
-			return nil, fmt.Errorf("document %d: %s", i+1, describeYAMLError(err.Error()))
+			return nil, &documentError{err, i + 1}
 		case err != nil:
-			return nil, errors.New(describeYAMLError(err.Error()))
+			return nil, err
 		}
-		merged = scope.Merge(merged, next)
+		scope.MergeInto(merged, next)
 	}
 	return merged, nil
 }
 
-// SplitDocuments returns each document of a YAML stream as a text of its own. It leaves
-// that to the parser, as splitting at lines of dashes misreads directives and UTF-16.
-func SplitDocuments(text []byte) (documents [][]byte, err error) {
+// decodeDocuments leaves it to the parser to part a YAML stream, as splitting at lines of dashes misreads directives and UTF-16.
+func decodeDocuments(text []byte) (documents []any, err error) {
 	// Files that were joined keep their byte order marks, which the parser takes for part of a key.
-	text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
-	decoder := yamlv2.NewDecoder(bytes.NewReader(text))
+	decoder := yamlv2.NewDecoder(bytes.NewReader(bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))))
 	for {
 		var content any
-		err := decoder.Decode(&content)
-		switch {
-		case errors.Is(err, io.EOF) && len(documents) == 1:
-			return [][]byte{text}, nil
-		case errors.Is(err, io.EOF):
+		if err := decoder.Decode(&content); errors.Is(err, io.EOF) {
 			return documents, nil
-		case err != nil:
+		} else if err != nil {
 			return nil, err
 		}
-		document, err := yamlv2.Marshal(content)
-		if err != nil {
-			return nil, err
-		}
-		documents = append(documents, document)
+		documents = append(documents, content)
 	}
+}
+
+// asJSON returns decoded YAML as Helm has it, which is after a trip through JSON. Only what that trip may change in more than its type takes it.
+func asJSON(content any) (_ any, err error) {
+	switch content := content.(type) {
+	case nil, bool:
+		return content, nil
+	case int:
+		return float64(content), nil
+	case float64:
+		if !math.IsInf(content, 0) && !math.IsNaN(content) {
+			return content, nil
+		}
+	case string:
+		if utf8.ValidString(content) {
+			return content, nil
+		}
+	case []any:
+		items := make([]any, len(content))
+		for i, item := range content {
+			if items[i], err = asJSON(item); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	case map[any]any:
+		values := make(spec.Values, len(content))
+		for key, value := range content {
+			name, err := asJSONKey(key)
+			if err == nil {
+				values[name], err = asJSON(value)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		return values, nil
+	}
+	return throughJSON[any](content)
+}
+
+func asJSONKey(key any) (string, error) {
+	switch key := key.(type) {
+	case int:
+		return strconv.Itoa(key), nil
+	case string:
+		if utf8.ValidString(key) {
+			return key, nil
+		}
+	}
+	entry, err := throughJSON[spec.Values](map[any]any{key: nil})
+	for name := range entry {
+		return name, nil
+	}
+	return "", err
+}
+
+func throughJSON[T any](content any) (converted T, err error) {
+	text, err := yamlv2.Marshal(content)
+	if err == nil {
+		err = yaml.Unmarshal(text, &converted)
+	}
+	return converted, err
 }
 
 // mergeDefaults makes one document of each values.yaml that has several, in a chart

@@ -1,11 +1,15 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/events"
 )
 
 // Lookup is the chart that a Helm command line names.
@@ -29,10 +33,17 @@ func (c Client) Find(ctx context.Context, l Lookup) (Fetched, error) {
 	if _, err := os.Stat(name); err != nil && !filepath.IsAbs(name) && !strings.HasPrefix(name, ".") {
 		return c.Fetch(ctx, Ref{Name: name, Version: l.Version})
 	}
+	// Asking git takes about as long as loading the chart.
+	var provenance events.Provenance
+	asking := parallel.NewGroup(1)
+	asking.Go(func() error {
+		provenance = provenanceOf(ctx, name)
+		return nil
+	})
 	fetched, err := c.Fetch(ctx, Ref{Path: name, UpdateDependencies: l.UpdateDependencies})
-	if err != nil {
+	if err := cmp.Or(err, asking.Wait()); err != nil {
 		return fetched, fmt.Errorf("chart %s: %w", name, withoutValues(err))
 	}
-	fetched.Provenance = provenanceOf(ctx, name)
+	fetched.Provenance = provenance
 	return fetched, nil
 }

@@ -84,12 +84,42 @@ func (p packedChart) verify(keyring string) error {
 }
 
 func loadPacked(packed []byte) (*chart.Chart, error) {
-	if err := newAliasCheck().archive("", packed, 0); err != nil {
+	budget := newBudget()
+	files, err := loader.LoadArchiveFilesWithBudget(bytes.NewReader(packed), budget)
+	if err != nil {
+		return nil, fmt.Errorf("not a packed chart that loads: %w", err)
+	}
+	if err := checkUnpacked(files, *budget); err != nil {
 		return nil, err
 	}
-	c, err := loader.LoadArchive(bytes.NewReader(packed))
+	c, err := loader.LoadFilesWithBudget(files, budget)
 	if err != nil {
 		return nil, fmt.Errorf("not a packed chart that loads: %w", withoutValues(err))
 	}
 	return c, nil
+}
+
+// loadPath is [loader.Load], after a check of the chart's aliases.
+func loadPath(path string) (*chart.Chart, error) {
+	packed, isFile := readRegular(path)
+	if !isFile {
+		if err := newAliasCheck().folder(path, 0); err != nil {
+			return nil, err
+		}
+		return loader.Load(path)
+	}
+	budget := newBudget()
+	files, err := loader.LoadArchiveFilesWithBudget(bytes.NewReader(packed), budget)
+	if err != nil {
+		return loader.Load(path) // it fails in the same way, and says more
+	}
+	if err := checkUnpacked(files, *budget); err != nil {
+		return nil, err
+	}
+	return loader.LoadFilesWithBudget(files, budget)
+}
+
+// checkUnpacked checks the aliases in a packed chart's files, and unpacks its subcharts within a copy of what is left of a budget.
+func checkUnpacked(files []*loader.BufferedFile, left loader.BudgetedReader) error {
+	return (&aliasCheck{budget: &left}).files("", files, 0)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"strings"
 
@@ -30,7 +29,7 @@ func mergeValues(ctx context.Context, given Values) (spec.Values, error) {
 		if err != nil {
 			return nil, fmt.Errorf("values file %w", err)
 		}
-		merged = scope.Merge(merged, next)
+		scope.MergeInto(merged, next)
 	}
 
 	var readErr error
@@ -74,7 +73,7 @@ func setJSON(argument string, into spec.Values) error {
 	if err := json.Unmarshal([]byte(argument), &object); err != nil {
 		return err
 	}
-	maps.Copy(into, scope.Merge(into, object))
+	scope.MergeInto(into, object)
 	return nil
 }
 

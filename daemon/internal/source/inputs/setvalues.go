@@ -33,7 +33,7 @@ func parseSetValues(arguments []string, warnings *diag.Warnings) (scope.Values, 
 		helmArgument, asHelm := strings.TrimPrefix(argument, "."), scope.Values{}
 		validForHelm := strvals.ParseInto(helmArgument, asHelm) == nil
 		if validForZarf && (!validForHelm || zarfOnlyKey.MatchString(argument) || strayBackslash.MatchString(argument)) {
-			all = scope.Merge(all, asZarf)
+			scope.MergeInto(all, asZarf)
 			continue
 		}
 		if err := strvals.ParseInto(helmArgument, all); err != nil {
@@ -48,7 +48,8 @@ func parseSetValues(arguments []string, warnings *diag.Warnings) (scope.Values, 
 }
 
 // parseSharedValues makes values of texts by their paths. No text is split or unescaped.
-func parseSharedValues(texts map[string]string) (values scope.Values, err error) {
+func parseSharedValues(texts map[string]string) (scope.Values, error) {
+	values := scope.Values{}
 	for _, path := range slices.Sorted(maps.Keys(texts)) {
 		value := Infer(texts[path])
 		if text, quoted := unquote(texts[path]); quoted {
@@ -57,9 +58,11 @@ func parseSharedValues(texts map[string]string) (values scope.Values, err error)
 		if strings.Contains(path, "[") {
 			return nil, fmt.Errorf("%s value %s: a path cannot lead into a list; give the list in a values file", SharedSource, path)
 		}
-		if values, err = scope.With(values, path, value); err != nil {
+		one, err := scope.With(nil, path, value)
+		if err != nil {
 			return nil, fmt.Errorf("%s value: %w; write key.path", SharedSource, err)
 		}
+		scope.MergeInto(values, one)
 	}
 	return values, nil
 }
@@ -82,13 +85,14 @@ func parseZarfPairs(argument string) (values scope.Values, valid bool) {
 		}
 		pairs = lines[0]
 	}
+	values = scope.Values{}
 	for _, pair := range pairs {
 		key, text, found := strings.Cut(pair, "=")
 		one, err := scope.With(nil, key, inferType(text))
 		if !found || err != nil {
 			return nil, false
 		}
-		values = scope.Merge(values, one)
+		scope.MergeInto(values, one)
 	}
 	return values, true
 }

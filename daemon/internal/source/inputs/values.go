@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/decklog/decklog/daemon/internal/source/content"
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/source/localfile"
@@ -123,7 +125,7 @@ func mergeFiles(ctx context.Context, files []zarfyaml.FileRef, decode decodeFunc
 		if err != nil {
 			return nil, nil, err
 		}
-		merged = scope.Merge(merged, values)
+		scope.MergeInto(merged, values)
 		texts = append(texts, text)
 	}
 	return merged, texts, nil
@@ -134,26 +136,30 @@ func mergeFiles(ctx context.Context, files []zarfyaml.FileRef, decode decodeFunc
 func decodePackageValues(ctx context.Context, in content.Text, warnings *diag.Warnings) (scope.Values, error) {
 	yamldoc.WarnOfNoBreakSpace(in.Name, in.Data, warnings)
 	return stall.Await(ctx, func() (values scope.Values, err error) {
-		switch documents, err := yamldoc.Mappings(in.Name, in.Data); {
+		documents, err := yamldoc.Mappings(in.Name, in.Data)
+		switch {
 		case err != nil || len(documents) == 0:
 			return nil, err
 		case len(documents) > 1:
 			return nil, diag.Position{File: in.Name, Line: documents[1].Line}.Errorf("a second document starts here; move it to a values file of its own")
 		}
-		err = yamldoc.CheckData(in.Name, in.Data, func(text []byte) (err error) {
-			values, err = decodeFirstDocument(text)
-			return err
-		})
-		return values, err
+		if values, err = decodeMapping(documents[0]); err == nil {
+			return values, nil
+		}
+		return nil, yamldoc.CheckData(in.Name, in.Data, checkFirstDocument) // which finds the line
 	})
 }
 
-func decodeFirstDocument(text []byte) (scope.Values, error) {
-	roots, err := yamldoc.Roots(text)
-	if err != nil || len(roots) == 0 {
-		return nil, err
-	}
-	value, err := yamldoc.Decode12(roots[0])
+func decodeMapping(root *yaml.Node) (scope.Values, error) {
+	value, err := yamldoc.Decode12(root)
 	values, _ := value.(scope.Values)
 	return values, err
+}
+
+func checkFirstDocument(text []byte) error {
+	roots, err := yamldoc.Roots(text)
+	if err == nil && len(roots) > 0 {
+		_, err = decodeMapping(roots[0])
+	}
+	return err
 }

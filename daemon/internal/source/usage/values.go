@@ -18,10 +18,10 @@ func (p Package) CheckValueKeys(values inputs.Values, warnings *diag.Warnings) e
 		return nil
 	}
 	used := findValueUses(p.Definition.Components, p.allText(p.Definition.AllActions()))
-	known := scope.Merge(p.Content.Defaults, values.Own)
+	known := scope.CloneValues(scope.Merge(p.Content.Defaults, values.Own))
 	for _, path := range used {
 		key, _ := scope.With(nil, path, scope.Values{}) // nil for a path that names no key
-		known = scope.Merge(key, known)
+		scope.FillIn(known, key)
 	}
 	var files [][]byte
 	for _, text := range p.Content.Texts {

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -18,11 +19,39 @@ func Decode12(document *yaml.Node) (any, error) {
 		return nil, err
 	}
 	keepAsText(expanded)
-	var value any
-	if err := expanded.Decode(&value); err != nil {
+	value, err := decode(expanded)
+	if err != nil {
 		return nil, err
 	}
 	_, err = json.Marshal(value)
+	return value, err
+}
+
+// decode returns the value of an expanded node. It gives the library only scalars, since that compares each key of a mapping with every other.
+func decode(n *yaml.Node) (value any, err error) {
+	switch {
+	case n.Kind == yaml.DocumentNode && len(n.Content) == 1:
+		return decode(n.Content[0])
+	case n.Kind == yaml.MappingNode:
+		entries := make(map[string]any, len(n.Content)/2)
+		for pair := range slices.Chunk(n.Content, 2) {
+			if entries[pair[0].Value], err = decode(pair[1]); err != nil {
+				return nil, err
+			}
+		}
+		return entries, nil
+	case n.Kind == yaml.SequenceNode:
+		items := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			if items[i], err = decode(item); err != nil {
+				return nil, err
+			}
+		}
+		return items, nil
+	case n.Kind == yaml.ScalarNode && n.Tag == "!!str":
+		return n.Value, nil
+	}
+	err = n.Decode(&value)
 	return value, err
 }
 
