@@ -141,6 +141,15 @@ func (d Definition) Component(name string) ComponentDefinition {
 	return ComponentDefinition{}
 }
 
+// Ranks returns the place of each component, by its name.
+func (d Definition) Ranks() map[string]int {
+	ranks := make(map[string]int, len(d.Components))
+	for i, c := range d.Components {
+		ranks[c.Name] = i
+	}
+	return ranks
+}
+
 // WithForeign returns the definition with each component's Foreign set to a value.
 func (d Definition) WithForeign(foreign bool) Definition {
 	d.Components = slices.Clone(d.Components)

@@ -60,6 +60,9 @@ type StepRef struct {
 	Chart string `json:"chart,omitempty"`
 }
 
+// Ref returns the step that a payload is about.
+func (r StepRef) Ref() StepRef { return r }
+
 // Step is one unit of an operation's plan.
 type Step struct {
 	StepRef

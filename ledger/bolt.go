@@ -77,6 +77,22 @@ func (b *bucket) Delete(key []byte) error {
 	return (*bolt.Bucket)(b).Delete(key)
 }
 
+func (b *bucket) Bucket(name []byte) *bucket {
+	defer tagBoltPanic()
+	return (*bucket)((*bolt.Bucket)(b).Bucket(name))
+}
+
+func (b *bucket) CreateBucket(name []byte) (*bucket, error) {
+	defer tagBoltPanic()
+	created, err := (*bolt.Bucket)(b).CreateBucket(name)
+	return (*bucket)(created), err
+}
+
+func (b *bucket) DeleteBucket(name []byte) error {
+	defer tagBoltPanic()
+	return (*bolt.Bucket)(b).DeleteBucket(name)
+}
+
 func (b *bucket) Stats() bolt.BucketStats {
 	defer tagBoltPanic()
 	return (*bolt.Bucket)(b).Stats()

@@ -20,6 +20,8 @@ var (
 	keyHead   = []byte("head")
 	// keyProjection is the version that last derived the index, and is absent while that is incomplete.
 	keyProjection = []byte("projection")
+	// keyDocument is the only key in the bucket of a large document.
+	keyDocument = []byte("document")
 )
 
 // statePrefix starts the name of the state's bucket, which ends in the version of its fold. The

@@ -21,17 +21,46 @@ func (v *View) stateIsCurrent() bool {
 // putState stores the changes that bring the state up to the head.
 func (v *View) putState(changes map[string][]byte) error {
 	for _, key := range slices.Sorted(maps.Keys(changes)) {
-		var err error
-		if doc := changes[key]; doc == nil {
-			err = v.state().Delete([]byte(key))
-		} else if !bytes.Equal(doc, v.Get(key)) {
-			err = v.state().Put([]byte(key), doc)
-		}
-		if err != nil {
+		if err := v.state().putDocument([]byte(key), changes[key]); err != nil {
 			return err
 		}
 	}
 	return v.meta().Put(v.stateName, encodeHead(v.Head()))
+}
+
+// largeDocument is the size above which a document has a bucket to itself. bbolt writes a
+// value anew whenever a key on the same page changes, and leaves a nested bucket alone.
+const largeDocument = 16 << 10
+
+// document returns a document of the state, or nil.
+func (b *bucket) document(key []byte) []byte {
+	if own := b.Bucket(key); own != nil {
+		return own.Get(keyDocument)
+	}
+	return b.Get(key)
+}
+
+// putDocument stores a document of the state. Nil deletes it.
+func (b *bucket) putDocument(key, doc []byte) (err error) {
+	switch old := b.document(key); {
+	case bytes.Equal(doc, old):
+		return nil
+	case b.Bucket(key) != nil:
+		err = b.DeleteBucket(key)
+	default:
+		err = b.Delete(key)
+	}
+	if err != nil || doc == nil {
+		return err
+	}
+	if len(doc) <= largeDocument {
+		return b.Put(key, doc)
+	}
+	own, err := b.CreateBucket(key)
+	if err != nil {
+		return err
+	}
+	return own.Put(keyDocument, doc)
 }
 
 // resetState deletes the state, whichever fold made it, and starts an empty one.

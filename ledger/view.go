@@ -60,7 +60,7 @@ func (v *View) Get(key string) []byte {
 	if v.memory != nil {
 		return v.memory.documents[key]
 	}
-	return v.state().Get([]byte(key))
+	return v.state().document([]byte(key))
 }
 
 // Scan yields the projection's documents whose keys have a prefix, in key order.
@@ -93,6 +93,9 @@ func (v *View) storedDocuments(prefix string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		c := v.state().Cursor()
 		for k, doc := c.Seek([]byte(prefix)); k != nil && bytes.HasPrefix(k, []byte(prefix)); k, doc = c.Next() {
+			if doc == nil {
+				doc = v.state().document(k)
+			}
 			if !yield(string(k), doc) {
 				return
 			}

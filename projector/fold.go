@@ -154,7 +154,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Only: s.Only,
 	}
 	for _, step := range s.Steps {
-		op.Steps = append(op.Steps, StepState{Step: step})
+		op.Steps = append(op.Steps, &StepState{Step: step})
 	}
 	if s.Policy.OnFailure == events.RollBack {
 		op.Before = &Snapshot{cloneDefinition(p.Definition), cloneComponents(p.Components)}
@@ -178,8 +178,8 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 func (p *Package) resume() {
 	op := p.Operation
 	op.Resumed, p.Blocked = true, ""
-	for i := range op.Steps {
-		op.Steps[i].Orphaned = op.Steps[i].Running
+	for _, step := range op.Steps {
+		step.Orphaned = step.Running
 	}
 	// A deploy cannot continue without its source and its user, which were the owner's.
 	// Every other kind of operation works from the record alone.
@@ -208,11 +208,12 @@ func (p *Package) adopt(e events.Event, a events.RecordAdopted) {
 	}
 	p.Current, p.Abandoned = e.Time, a.Abandoned
 	old := &Package{Record: p.Record}
+	known := old.ChartsByRelease()
 	p.Record, p.Target, p.Adopted = a.Record, a.Target, a.Fingerprint
 	p.Operation, p.Unprojected, p.Blocked = nil, false, ""
 	for _, chart := range p.Charts() {
-		if _, known := old.Chart(chart.Release); known != nil {
-			chart.Objects, chart.Adopted = known.Objects, slices.Concat(chart.Adopted, without(known.Adopted, chart.Adopted))
+		if was := known[chart.Release]; was != nil {
+			chart.Objects, chart.Adopted = was.Objects, slices.Concat(chart.Adopted, without(was.Adopted, chart.Adopted))
 		}
 	}
 	p.dropOutdatedDrift(old)

@@ -10,8 +10,8 @@ import (
 func (p *Package) finish(e events.Event, f events.OperationFinished) {
 	op := p.Operation
 	op.End, p.Blocked = &f, ""
-	for i := range op.Steps {
-		op.Steps[i].clearRunning()
+	for _, step := range op.Steps {
+		step.clearRunning()
 	}
 	switch succeeded := f.Outcome == events.Succeeded; {
 	case op.Kind == events.Settle && succeeded:

@@ -21,10 +21,7 @@ func (p *Package) ensureComponent(name string) *events.Component {
 }
 
 func (p *Package) sortComponents() {
-	ranks := make(map[string]int, len(p.Definition.Components))
-	for i, c := range p.Definition.Components {
-		ranks[c.Name] = i
-	}
+	ranks := p.Definition.Ranks()
 	slices.SortStableFunc(p.Components, func(a, b events.Component) int { return cmp.Compare(ranks[a.Name], ranks[b.Name]) })
 }
 
@@ -45,11 +42,16 @@ func (p *Package) ensureChart(step events.Step) *events.Chart {
 	}
 
 	component, at := p.ensureComponent(step.Component), 0
-	for _, earlier := range p.Operation.Steps {
-		if earlier.ID == step.ID {
-			break
+	if len(component.Charts) > 0 {
+		earlier := map[events.Release]bool{}
+		for _, other := range p.Operation.Steps[:p.Operation.indexOf(step.ID)] {
+			earlier[other.Release] = true
 		}
-		at = max(at, 1+slices.IndexFunc(component.Charts, func(c events.Chart) bool { return c.Release == earlier.Release }))
+		for i, chart := range component.Charts {
+			if earlier[chart.Release] {
+				at = i + 1
+			}
+		}
 	}
 	component.Charts = slices.Insert(component.Charts, at, entry)
 	return &component.Charts[at]
@@ -63,7 +65,7 @@ func (p *Package) dropChart(release events.Release) {
 
 func (p *Package) dropComponent(name string) {
 	if component := p.Component(name); component != nil && component.Dropped {
-		p.Definition.Components = slices.DeleteFunc(p.Definition.Components,
+		p.Definition.Components = slices.DeleteFunc(slices.Clone(p.Definition.Components),
 			func(c events.ComponentDefinition) bool { return c.Name == name })
 	}
 	p.Components = slices.DeleteFunc(p.Components, func(c events.Component) bool { return c.Name == name })

@@ -15,11 +15,11 @@ type Operation struct {
 	Started time.Time            `json:"started"`
 	Policy  events.Policy        `json:"policy"`
 	// Steps holds the plan, then the steps that were derived from it on the way.
-	Steps    []StepState `json:"steps"`
-	Deploys  []string    `json:"deploys,omitempty"`
-	Removes  []string    `json:"removes,omitempty"`
-	Restores int         `json:"restores,omitempty"`
-	Only     []string    `json:"only,omitempty"`
+	Steps    []*StepState `json:"steps"`
+	Deploys  []string     `json:"deploys,omitempty"`
+	Removes  []string     `json:"removes,omitempty"`
+	Restores int          `json:"restores,omitempty"`
+	Only     []string     `json:"only,omitempty"`
 
 	// Halt is the first thing that went wrong: a step's last failure, a
 	// cancel or, in a deploy, the owner's death.
@@ -103,37 +103,41 @@ func (s *StepState) Exhausted() bool {
 
 // Step returns a step by its id, or nil.
 func (o *Operation) Step(id string) *StepState {
-	if i := slices.IndexFunc(o.Steps, func(s StepState) bool { return s.ID == id }); i >= 0 {
-		return &o.Steps[i]
+	if i := o.indexOf(id); i >= 0 {
+		return o.Steps[i]
 	}
 	return nil
+}
+
+func (o *Operation) indexOf(id string) int {
+	return slices.IndexFunc(o.Steps, func(s *StepState) bool { return s.ID == id })
 }
 
 // stepFor returns the step, and adds it if the plan lacks it.
 func (o *Operation) stepFor(step events.Step) *StepState {
 	if o.Step(step.ID) == nil {
-		o.Steps = append(o.Steps, StepState{Step: step})
+		o.Steps = append(o.Steps, &StepState{Step: step})
 	}
 	return o.Step(step.ID)
 }
 
 // completed reports whether all of a component's planned work is done.
 func (o *Operation) completed(component string) bool {
-	return !slices.ContainsFunc(o.Steps, func(s StepState) bool { return s.Component == component && !s.Cleanup && !s.Done() })
+	return !slices.ContainsFunc(o.Steps, func(s *StepState) bool { return s.Component == component && !s.Cleanup && !s.Done() })
 }
 
 // purged reports whether a release may leave the record. A waived purge is done
 // from the start, so it counts only once the uninstall before it is done too.
 func (o *Operation) purged(release events.Release) bool {
 	has := func(kind events.StepKind, done bool) bool {
-		return slices.ContainsFunc(o.Steps, func(s StepState) bool { return s.Release == release && s.Kind == kind && s.Done() == done })
+		return slices.ContainsFunc(o.Steps, func(s *StepState) bool { return s.Release == release && s.Kind == kind && s.Done() == done })
 	}
 	return has(events.StepPurge, true) && !has(events.StepUninstall, false)
 }
 
 // triedRollback reports whether a step has begun to return a release to a revision, and is not done.
 func (o *Operation) triedRollback() bool {
-	return slices.ContainsFunc(o.Steps, func(s StepState) bool { return s.Kind == events.StepRollback && s.Tries > 0 && !s.Done() })
+	return slices.ContainsFunc(o.Steps, func(s *StepState) bool { return s.Kind == events.StepRollback && s.Tries > 0 && !s.Done() })
 }
 
 func (o *Operation) notePushed(id, name string) {

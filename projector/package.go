@@ -88,6 +88,15 @@ func (p *Package) Chart(release events.Release) (*events.Component, *events.Char
 	return nil, nil
 }
 
+// ChartsByRelease is [Package.Chart] for a caller that looks up many.
+func (p *Package) ChartsByRelease() map[events.Release]*events.Chart {
+	charts := map[events.Release]*events.Chart{}
+	for _, chart := range p.Charts() {
+		charts[chart.Release] = chart
+	}
+	return charts
+}
+
 // Releases lists the releases on record, in order of deployment.
 func (p *Package) Releases() []events.Release {
 	var releases []events.Release

@@ -63,7 +63,14 @@ func (s *store) Scan(prefix string) iter.Seq[[]byte] {
 
 // append returns the package's state after the payloads.
 func (s *store) append(key events.Key, operation string, payloads ...events.Payload) *projector.Package {
-	fold := projector.NewFold(s.Get)
+	s.fold(projector.NewFold(s.Get), key, operation, payloads...)
+	p, err := projector.Load(s, key)
+	require.NoError(s.t, err)
+	return p
+}
+
+// fold stores and returns the documents that the payloads change.
+func (s *store) fold(fold *projector.Fold, key events.Key, operation string, payloads ...events.Payload) map[string][]byte {
 	for _, payload := range payloads {
 		e, err := events.New(key, operation, events.Actor{}, payload)
 		require.NoError(s.t, err)
@@ -75,9 +82,8 @@ func (s *store) append(key events.Key, operation string, payloads ...events.Payl
 	changes, err := fold.Changes()
 	require.NoError(s.t, err)
 	maps.Copy(s.docs, changes)
-	p, err := projector.Load(s, key)
-	require.NoError(s.t, err)
-	return p
+	maps.DeleteFunc(s.docs, func(_ string, doc []byte) bool { return doc == nil })
+	return changes
 }
 
 func (s *store) unfinished() []events.Key {

@@ -15,7 +15,14 @@ type Store interface {
 }
 
 // Load returns a package's state, which is not [Package.Known] if it has no events.
-func Load(s Store, key events.Key) (*Package, error) { return new(Memo).Load(s, key) }
+func Load(s Store, key events.Key) (*Package, error) {
+	p, err := read(s.Get, key)
+	if err != nil {
+		return nil, err
+	}
+	inherit(s, p)
+	return p, nil
+}
 
 // inherit passes packages to a restored ledger as they are read, so that a restore
 // need not rewrite them.
@@ -85,7 +92,7 @@ func List(s Store, f Filter) ([]*Package, error) {
 	all, err := decodeAll[Package](f.scan(s, packages))
 	all = slices.DeleteFunc(all, func(p *Package) bool { return !p.Known() || !f.Matches(p.Key) })
 	for _, p := range all {
-		if err := p.catchUp(s.Get(sinceName(p.Key))); err != nil {
+		if err := p.catchUp(s.Get); err != nil {
 			return nil, err
 		}
 	}

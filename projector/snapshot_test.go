@@ -2,6 +2,7 @@ package projector_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,7 +38,7 @@ func TestALongOperationIsReadWholeBetweenItsSnapshots(t *testing.T) {
 		snapshots[string(s.docs["package/east/shop//zarf"])] = true
 	}
 	assert.Less(t, len(snapshots), len(payloads)/5)
-	assert.Nil(t, s.docs["since/east/shop//zarf"], "an operation ends with a snapshot")
+	assert.Empty(t, slices.Collect(s.Scan("since/")), "an operation ends with a snapshot")
 }
 
 func TestTheDocumentsDoNotDependOnBatches(t *testing.T) {
@@ -54,7 +55,26 @@ func TestTheDocumentsDoNotDependOnBatches(t *testing.T) {
 func TestDamagedEventsSinceASnapshotAreUnreadableState(t *testing.T) {
 	s := newStore(t)
 	s.append(shop, "op", longDeploy(30)[:2]...)
-	s.docs["since/east/shop//zarf"][0]++
+	s.docs["since/east/shop//zarf/00000000"] = []byte("{")
 	_, err := projector.Load(s, shop)
 	assert.ErrorIs(t, err, projector.ErrUnreadable)
+}
+
+func TestAnEventOfALongOperationStoresAndAllocatesWhatItChanges(t *testing.T) {
+	cost := func(charts int) (stored int, allocations float64) {
+		s, memo, payloads := newStore(t), &projector.Memo{}, longDeploy(charts)
+		s.append(shop, "op", payloads[:2]...)
+		waiting := events.StepWaiting{StepRef: payloads[1].(events.StepStarted).StepRef}
+		allocations = testing.AllocsPerRun(10, func() {
+			stored = 0
+			for _, doc := range s.fold(memo.NewFold(s.Get), shop, "op", waiting) {
+				stored += len(doc)
+			}
+		})
+		return stored, allocations
+	}
+	fewStored, fewAllocations := cost(50)
+	manyStored, manyAllocations := cost(500)
+	assert.Equal(t, fewStored, manyStored)
+	assert.InDelta(t, fewAllocations, manyAllocations, 20)
 }

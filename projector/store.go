@@ -1,12 +1,10 @@
 package projector
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -17,12 +15,13 @@ import (
 
 // Version names the fold. Raise it with any change to the fold or to the
 // stored form of the state, and every ledger rebuilds its state.
-const Version = "11"
+const Version = "12"
 
 // The stored state is documents of JSON under these prefixes.
 const (
 	packages   = "package/"
 	since      = "since/"
+	tips       = "tip/"
 	summaries  = "summary/"
 	unfinished = "unfinished/"
 	releases   = "release/"
@@ -40,9 +39,12 @@ func path(k events.Key) string {
 }
 
 func packageName(k events.Key) string { return packages + path(k) }
-func sinceName(k events.Key) string   { return since + path(k) }
+func tipName(k events.Key) string     { return tips + path(k) }
 func releaseName(k events.Key) string { return releases + path(k) }
 func clusterName(id string) string    { return clusters + id }
+
+// sinceName names one of the events since a package's snapshot, counted from 0.
+func sinceName(k events.Key, i int) string { return fmt.Sprintf("%s%s/%08d", since, path(k), i) }
 
 // Cluster is a cluster that some event was about.
 type Cluster struct {
@@ -131,10 +133,7 @@ func (f *Fold) applyToSubject(e events.Event, payload events.Payload) error {
 		}
 		return err
 	}
-	p, err := cached(f.packages, e.Key, func() (*storedPackage, error) {
-		state, err := f.memo.load(f.get, e.Key)
-		return &storedPackage{state: state, since: bytes.Clone(f.get(sinceName(e.Key)))}, err
-	})
+	p, err := cached(f.packages, e.Key, func() (*storedPackage, error) { return f.memo.loadStored(f.get, e.Key) })
 	if err != nil {
 		return err
 	}
@@ -163,17 +162,10 @@ func (f *Fold) Changes() (map[string][]byte, error) {
 		}
 	}
 	for key, stored := range f.packages {
-		p, snapshot := stored.state, f.get(packageName(key))
-		if stored.snapshot != nil {
-			put(packageName(key), stored.snapshot)
-			snapshot = changes[packageName(key)]
+		if err := stored.store(key, changes, f.memo); err != nil {
+			return nil, err
 		}
-		if len(errs) > 0 {
-			break // the memo must not get a package without its document
-		}
-		changes[sinceName(key)] = slices.Clip(stored.since)
-		stored.shared = true
-		f.memo.remember(snapshot, stored.since, p)
+		p := stored.state
 		if p.Known() {
 			put(summaries+path(key), p.Summary())
 		}

@@ -41,7 +41,7 @@ func TestStatusOf(t *testing.T) {
 			Release: events.Release{Namespace: "ns", Name: "web"}, Revision: events.Revision{Number: 2}, Status: events.StatusFailed,
 		}}}},
 	}}
-	p.Operation = &projector.Operation{Steps: []projector.StepState{
+	p.Operation = &projector.Operation{Steps: []*projector.StepState{
 		{Tries: 5, Last: projector.Result{Outcome: events.Succeeded}},
 		{Tries: 3, Last: projector.Result{Outcome: events.Failed}},
 		{},

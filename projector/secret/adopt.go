@@ -18,6 +18,8 @@ type Release struct {
 	Status string
 	// Foreign is set when no decklog has written the newest revision.
 	Foreign bool
+	// Authors lists the operations that wrote its revisions.
+	Authors []string
 	// Shared is set when another package lists the release too.
 	Shared bool
 	// Remains is set when Helm's records have gone and some of the objects have not.
@@ -106,8 +108,10 @@ func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release
 	for i := range next.Components {
 		next.Components[i].Charts = slices.Clone(next.Components[i].Charts)
 	}
+	next.Presume(stored.Outlook, func(release events.Release) projector.Progress { return stored.progress(live[release]) })
+	listed := next.ChartsByRelease()
 	for component, chart := range p.Charts() {
-		if _, listed := next.Chart(chart.Release); listed == nil && live[chart.Release].present() && !live[chart.Release].Shared {
+		if listed[chart.Release] == nil && live[chart.Release].present() && !live[chart.Release].Shared {
 			keepChart(&next, *component, *chart)
 		}
 	}
@@ -146,10 +150,7 @@ func keepChart(next *projector.Package, component events.Component, chart events
 // order sorts the adopted components by their definition, gives each a text,
 // and marks the texts that this ledger's user has not seen.
 func order(next *projector.Package, recorded *events.DefinitionRecorded, old *projector.Package) {
-	texts := recorded.Definition.Components
-	rank := func(name string) int {
-		return slices.IndexFunc(texts, func(c events.ComponentDefinition) bool { return c.Name == name })
-	}
+	texts, ranks := recorded.Definition.Components, recorded.Definition.Ranks()
 	// Zarf's definition omits the components that its run did not select, so
 	// only a ledger can say that one was dropped.
 	recorded.DroppedComponents = nil
@@ -157,7 +158,8 @@ func order(next *projector.Package, recorded *events.DefinitionRecorded, old *pr
 		if component.Dropped {
 			recorded.DroppedComponents = append(recorded.DroppedComponents, component.Name)
 		}
-		if rank(component.Name) < 0 {
+		if _, has := ranks[component.Name]; !has {
+			ranks[component.Name] = len(texts)
 			spec, _ := json.Marshal(map[string]string{"name": component.Name})
 			texts = append(texts, events.ComponentDefinition{Name: component.Name, Spec: spec})
 		}
@@ -166,7 +168,7 @@ func order(next *projector.Package, recorded *events.DefinitionRecorded, old *pr
 		known := old.Definition.Component(text.Name)
 		texts[i].Foreign = known.Foreign || !bytes.Equal(known.Spec, text.Spec) || !sameInputs(known.Removal, text.Removal)
 	}
-	slices.SortStableFunc(next.Components, func(a, b events.Component) int { return rank(a.Name) - rank(b.Name) })
+	slices.SortStableFunc(next.Components, func(a, b events.Component) int { return ranks[a.Name] - ranks[b.Name] })
 	recorded.Definition.Components = texts
 }
 
@@ -184,11 +186,12 @@ func observe(p *projector.Package, live map[events.Release]Release) {
 // keepNotedRevisions leaves on record the revisions that a ledger deployed, where another tool has
 // changed the release since. That change is then a drift here, as it is in that ledger's home.
 func keepNotedRevisions(p *projector.Package, stored *Stored, live map[events.Release]Release) {
+	charts := p.ChartsByRelease()
 	for _, noted := range stored.Package.Charts() {
 		found := live[noted.Release]
 		changed := found.Latest != noted.Revision && (found.Foreign || !found.Latest.Exists())
 		if changed && stored.Operation == "" && noted.Revision.Exists() && noted.Status == events.StatusSucceeded {
-			_, chart := p.Chart(noted.Release)
+			chart := charts[noted.Release]
 			chart.Revision, chart.HelmStatus, chart.Repeats = noted.Revision, "deployed", noted.Repeats
 		}
 	}

@@ -20,6 +20,8 @@ type Stored struct {
 	Package projector.Package
 	// Operation was open when the secret was written.
 	Operation string
+	// Outlook is what that operation may have done since.
+	Outlook projector.Outlook
 	// AdoptedAs is what an event holds to say that it has adopted this secret.
 	AdoptedAs string
 	// contentHash is what earlier versions recorded in its place.
@@ -84,12 +86,14 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 	for i, c := range definition.Components {
 		definition.Components[i].Pushed = n.Pushed[c.Name]
 	}
+	unlist(&record, n.Outlook)
 	return &Stored{
 		Package: projector.Package{
 			Key: key, Definition: definition, Record: toRecord(record, n), Ledger: n.Ledger, Head: n.Head,
 			FirstDeployed: first, Changed: n.Changed,
 		},
 		Operation:   n.Operation,
+		Outlook:     n.Outlook,
 		AdoptedAs:   digest(s.UID, s),
 		contentHash: digest("", s),
 		Predecessor: predecessor,
@@ -109,7 +113,7 @@ func toRecord(z zarfPackage, n note) events.Record {
 			Dropped: extra.Dropped, Failure: extra.Failure,
 		}
 		for _, chart := range c.Charts {
-			release := events.Release{Namespace: chart.Namespace, Name: chart.Release}
+			release := chart.release()
 			extra := n.Charts[release.String()]
 			component.Charts = append(component.Charts, events.Chart{
 				Release: release, Status: cmp.Or(chart.Status, events.StatusSucceeded), Connect: chart.Connect,

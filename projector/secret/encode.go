@@ -18,7 +18,7 @@ import (
 // same state always gives the same bytes. Its definition is to be unsealed.
 func Encode(p *projector.Package) (encoded *corev1.Secret, err error) {
 	for level := everything; level <= essentials; level++ {
-		encoded, err = encode(reduce(p, level))
+		encoded, err = encode(reduce(p, level), projector.Outlook{})
 		if !errors.Is(err, errTooLarge) {
 			break
 		}
@@ -28,16 +28,19 @@ func Encode(p *projector.Package) (encoded *corev1.Secret, err error) {
 
 var errTooLarge = errors.New("split the package")
 
-func encode(p *projector.Package) (*corev1.Secret, error) {
+func encode(p *projector.Package, outlook projector.Outlook) (*corev1.Secret, error) {
 	record, err := toZarf(p)
 	if err != nil {
 		return nil, err
 	}
+	listAhead(&record, p, outlook)
 	data, err := json.Marshal(record)
 	if err != nil {
 		return nil, err
 	}
-	extra, err := json.Marshal(toNote(p, events.Hash(data)))
+	n := toNote(p, events.Hash(data))
+	n.Outlook = outlook
+	extra, err := json.Marshal(n)
 	if err != nil {
 		return nil, err
 	}

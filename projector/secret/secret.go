@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 
 // format is that of the notes which this package writes. It reads each earlier one, since
 // they only lack fields. An earlier decklog, which would drop or ignore those fields, refuses it.
-const format = 3
+const format = 4
 
 // ErrMangled is wrapped by the error for a secret that holds no readable record.
 var ErrMangled = errors.New("the package secret is unreadable")
@@ -74,6 +75,10 @@ type zarfChart struct {
 	Status    events.Status             `json:"status"`
 }
 
+func (c zarfChart) release() events.Release {
+	return events.Release{Namespace: c.Namespace, Name: c.Release}
+}
+
 // note is the JSON under noteKey. Zarf leaves that key alone when it writes,
 // so the note counts only while Data is the digest of what is under dataKey.
 type note struct {
@@ -92,7 +97,9 @@ type note struct {
 	FirstDeployed   time.Time `json:"firstDeployed,omitzero"`
 	Changed         time.Time `json:"changed,omitzero"`
 	// Operation is the one that was open, or abandoned and not settled, when the secret was written.
-	Operation  string                   `json:"operation,omitempty"`
+	Operation string `json:"operation,omitempty"`
+	// Outlook is the open operation's. Zarf's record lists its new charts and components too.
+	Outlook    projector.Outlook        `json:"outlook,omitzero"`
 	Components map[string]componentNote `json:"components,omitempty"`
 	Charts     map[string]chartNote     `json:"charts,omitempty"`
 

@@ -202,7 +202,7 @@ func TestOddNotes(t *testing.T) {
 	s.Data["decklog"] = []byte("{")
 	assert.Equal(t, "zarf", decode(t, s).Writer())
 
-	s.Data["decklog"] = []byte(`{"format":4,"head":"of another type"}`)
+	s.Data["decklog"] = []byte(`{"format":5,"head":"of another type"}`)
 	_, err := secret.Decode(s)
 	require.ErrorContains(t, err, "newer decklog")
 	assert.NotErrorIs(t, err, secret.ErrMangled, "a mangled secret would be overwritten")
@@ -212,7 +212,7 @@ func TestEarlierFormatSaysTheSame(t *testing.T) {
 	current := encode(t, ready("a"))
 	for _, mark := range []string{`"format":1,`, `"format":2,"split":true,`} {
 		old := current.DeepCopy()
-		old.Data["decklog"] = []byte(strings.Replace(string(old.Data["decklog"]), `"format":3,`, mark, 1))
+		old.Data["decklog"] = []byte(strings.Replace(string(old.Data["decklog"]), `"format":4,`, mark, 1))
 		require.NotEqual(t, current, old)
 		assert.Equal(t, decode(t, current).Package, decode(t, old).Package, mark)
 		assert.Equal(t, secret.Fingerprint(current), secret.Fingerprint(old), mark)

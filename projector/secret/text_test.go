@@ -24,8 +24,8 @@ func withOnRemove(cmd string, c events.Concealment) *projector.Package {
 func TestInputsOfARemovalOutlastZarfsRemovalsAndNotItsDeploys(t *testing.T) {
 	p := withOnRemove("curl https://ann:hunter2@sso", events.Concealment{Secrets: []string{"hunter2"}})
 	s := encode(t, p)
-	assert.Contains(t, string(s.Data["decklog"]), `"format":3`, "an earlier decklog would run it without them")
-	assert.Contains(t, string(encode(t, ready("a")).Data["decklog"]), `"format":3`, "an earlier decklog would drop what it has no field for")
+	assert.Contains(t, string(s.Data["decklog"]), `"format":4`, "an earlier decklog would run it without them")
+	assert.Contains(t, string(encode(t, ready("a")).Data["decklog"]), `"format":4`, "an earlier decklog would drop what it has no field for")
 	assert.Equal(t, p.Definition.Components, decode(t, s).Package.Definition.Components)
 
 	s.Data["data"] = append(s.Data["data"], ' ')

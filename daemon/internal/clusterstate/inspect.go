@@ -39,7 +39,7 @@ func (s *Store) Inspect(ctx context.Context, p *projector.Package) (Finding, err
 	case f.Stored != nil:
 		f.State, f.Detail = Foreign, "written by "+f.Stored.Writer()
 		f.Stored.Generations, _ = secret.Generations(current)
-		f.releases, err = s.releases(ctx, p, f.Stored.Package.Releases())
+		f.releases, err = s.releases(ctx, p, f.Stored.Listed())
 	case p.Live() && !readable(current):
 		f.State = Missing
 		f.releases, err = s.releases(ctx, p, nil)
@@ -137,7 +137,7 @@ func (s *Store) releases(ctx context.Context, p *projector.Package, listed []eve
 	}
 	releases := map[events.Release]secret.Release{}
 	for name, head := range heads {
-		releases[name] = secret.Release{Latest: head.Revision, Status: head.Status, Foreign: head.Author == "", Shared: sharers[name] != ""}
+		releases[name] = secret.Release{Latest: head.Revision, Status: head.Status, Foreign: head.Author == "", Authors: head.Authors, Shared: sharers[name] != ""}
 	}
 	for _, chart := range p.Charts() {
 		if _, exists := heads[chart.Release]; !exists {

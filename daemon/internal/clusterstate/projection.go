@@ -14,8 +14,8 @@ import (
 type Projection interface {
 	// Inspect compares a package's state with what is shown, and changes nothing.
 	Inspect(context.Context, *projector.Package) (Finding, error)
-	// Project shows the current state, and returns the last event that this includes.
-	Project(context.Context) (events.Head, error)
+	// Project shows the current state, and returns what it has shown.
+	Project(context.Context) (projector.Shown, error)
 	// SyncResource makes the Package resource match a state.
 	SyncResource(context.Context, *projector.Package) error
 	// HasCRD reports whether there may be a Package resource.
@@ -49,12 +49,9 @@ func (l Local) Inspect(_ context.Context, p *projector.Package) (Finding, error)
 }
 
 // Project implements [Projection].
-func (l Local) Project(ctx context.Context) (events.Head, error) {
+func (l Local) Project(ctx context.Context) (projector.Shown, error) {
 	p, err := l.Home.Package(ctx, l.Key)
-	if err != nil {
-		return events.Head{}, err
-	}
-	return p.Head, nil
+	return projector.Shown{State: p}, err
 }
 
 // SyncResource implements [Projection].

@@ -13,40 +13,47 @@ import (
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/inventory"
-	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/secret"
 )
 
 // Project makes the package secret and the Package resource match the current state,
-// and returns the last event that this shows. Each write is a compare-and-swap.
-func (s *Store) Project(ctx context.Context) (events.Head, error) {
+// and returns what they show. Each write is a compare-and-swap.
+func (s *Store) Project(ctx context.Context) (projector.Shown, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p, err := s.Home.Package(ctx, s.Key)
 	if err != nil {
-		return events.Head{}, err
+		return projector.Shown{}, err
 	}
 	p = s.Home.Unsealed(p)
 	raced := func(err error) bool {
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}
-	err = cluster.Retry(ctx, func() error {
-		return retry.OnError(retry.DefaultRetry, raced, func() error { return s.writeSecret(ctx, p) })
-	})
+	shown := projector.Shown{State: p}
+	var want *corev1.Secret
+	if p.Live() {
+		want, shown.Outlook, err = secret.EncodeAhead(p)
+	}
+	if err == nil {
+		err = cluster.Retry(ctx, func() error {
+			return retry.OnError(retry.DefaultRetry, raced, func() error { return s.writeSecret(ctx, p, want) })
+		})
+	}
 	if err != nil {
 		err = inventory.ExplainForbidden(err, s.Key.StateNamespace)
-		return events.Head{}, fmt.Errorf("write the package secret %s/%s: %w", s.Key.StateNamespace, secret.Name(s.Key), err)
+		return projector.Shown{}, fmt.Errorf("write the package secret %s/%s: %w", s.Key.StateNamespace, secret.Name(s.Key), err)
 	}
 	if err := s.SyncResource(ctx, p); err != nil && !p.Live() {
-		return events.Head{}, err // its finalizer must not be left behind
+		return projector.Shown{}, err // its finalizer must not be left behind
 	} else if err != nil {
 		s.Warn(err.Error())
 	}
-	return p.Head, nil
+	return shown, nil
 }
 
-func (s *Store) writeSecret(ctx context.Context, p *projector.Package) (err error) {
+// writeSecret stores a package's encoded secret with its generations, or deletes the secret if want is nil.
+func (s *Store) writeSecret(ctx context.Context, p *projector.Package, want *corev1.Secret) (err error) {
 	current, written := s.secret, s.secret != nil
 	s.secret = nil // after a failure, the next try reads it again
 	if current == nil {
@@ -62,14 +69,10 @@ func (s *Store) writeSecret(ctx context.Context, p *projector.Package) (err erro
 	}
 
 	secrets := s.Clients.Core.CoreV1().Secrets(s.Key.StateNamespace)
-	if !p.Live() && current == nil {
+	if want == nil && current == nil {
 		return nil
-	} else if !p.Live() {
+	} else if want == nil {
 		return secrets.Delete(ctx, current.Name, *metav1.NewRVDeletionPrecondition(current.ResourceVersion))
-	}
-	want, err := secret.Encode(p)
-	if err != nil {
-		return err
 	}
 	if err := s.addGenerations(ctx, want, current, p, written); err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 	"github.com/decklog/decklog/projector/resource"
 )
 
-// Store is one package's state in a cluster. Only Project, Sharers and Others may be
+// Store is one package's state in a cluster. Only Project, Others and the two that return sharers may be
 // called while steps run.
 type Store struct {
 	Key     events.Key

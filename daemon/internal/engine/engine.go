@@ -17,9 +17,9 @@ import (
 type Effects struct {
 	// Step returns what carries out one try of a planned step.
 	Step func(events.Step) Step
-	// Project writes the package's current state where others look for it, and returns
-	// the last event that this shows. A [SupersededError] says that somebody else has written there.
-	Project func() (events.Head, error)
+	// Project writes the package's current state where others look for it, and returns what
+	// that shows, or zero with an error. A [SupersededError] says that somebody else has written there.
+	Project func() (projector.Shown, error)
 	// Notify is told of the events that people outside may want to hear of. It must not block.
 	Notify func(*projector.Operation, ...events.Event)
 }
@@ -28,7 +28,7 @@ type Effects struct {
 // if the try's owner died, Resolve. An error means that the outcome is not
 // known, and leaves the operation open; a try that failed says so in its result.
 type Step interface {
-	// Prepare looks at what the try will act on, and changes nothing.
+	// Prepare looks at what the try will act on, and changes nothing, p included.
 	Prepare(ctx context.Context, p *projector.Package) (Intent, error)
 	// Run acts, once the intent is on disk. It stops soon after ctx ends.
 	Run(ctx context.Context, t *Try) (events.StepFinished, error)
@@ -46,28 +46,26 @@ type Intent struct {
 	Projection ProjectWhen
 }
 
-// ProjectWhen says when the start of a try is projected.
+// ProjectWhen says when the projection has to show or announce a try.
 type ProjectWhen int
 
 const (
-	// BeforeRun projects it first, and runs the try only if that succeeds.
+	// BeforeRun sees to that first, and runs the try only if that succeeds.
 	BeforeRun ProjectWhen = iota
 	// OnProceed leaves it to the try to call [Try.Proceed], if it has something to change.
 	OnProceed
-	// BesideRun is like OnProceed, but starts the projection at once.
-	BesideRun
 )
 
 // Try is what the engine gives a step for one try.
 type Try struct {
-	// Package is the state from which the try was decided.
+	// Package is the state from which the try was decided. It is shared, and must not be changed.
 	Package *projector.Package
 	// Lifetime ends when the owner must let go. Unlike the context of Run it
 	// outlasts a cancel, so that the step can write down how it ended.
 	Lifetime context.Context
 	// Record appends events to the operation, in one commit.
 	Record func(...events.Payload) error
-	// Proceed returns nil once the try's start has been projected. Its error fails the try.
+	// Proceed returns nil once the projection covers the try, and what that has recorded so far. Its error fails the try.
 	// It is nil in Resolve, and so is Waiting.
 	Proceed func() error
 	// Waiting says what the try is waiting for.

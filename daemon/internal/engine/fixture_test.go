@@ -40,8 +40,10 @@ type system struct {
 
 	mu sync.Mutex
 	// effects lists the steps that have acted, in order.
-	effects   []string
-	projected uint64
+	effects []string
+	// shown is the last of the projections.
+	shown       projector.Shown
+	projections int
 }
 
 func newSystem(t *testing.T) *system {
@@ -88,7 +90,7 @@ func (s *system) run(opening events.Payload, dieAfter int) (*projector.Package, 
 	require.NoError(s, err)
 	p, err := owner.Run(appended, engine.Effects{
 		Step:    func(planned events.Step) engine.Step { return scriptedStep{s, planned} },
-		Project: func() (events.Head, error) { return s.project(ctx) },
+		Project: func() (projector.Shown, error) { return s.project(ctx) },
 		Notify:  func(*projector.Operation, ...events.Event) {},
 	})
 	if err != nil {
@@ -97,15 +99,16 @@ func (s *system) run(opening events.Payload, dieAfter int) (*projector.Package, 
 	return p, nil
 }
 
-func (s *system) project(ctx context.Context) (events.Head, error) {
+func (s *system) project(ctx context.Context) (projector.Shown, error) {
 	p, err := s.home.Package(ctx, key)
 	if err := errors.Join(err, s.projectErr); err != nil {
-		return events.Head{}, err
+		return projector.Shown{}, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.projected = p.Head.Seq
-	return p.Head, nil
+	s.shown = projector.Shown{State: p, Outlook: p.Outlook()}
+	s.projections++
+	return s.shown, nil
 }
 
 func (s *system) state() *projector.Package {
@@ -139,18 +142,19 @@ func (s *system) tries() (all []string) {
 	return all
 }
 
-// act has a step's effect, and checks that its start is on disk and has been projected.
+// act has a step's effect, and checks that its start is on disk and that the projection covers it.
 func (s *system) act(id string) {
 	var started uint64
+	var try events.StepStarted
 	for _, e := range s.events() {
 		if payload, _ := e.Payload(); e.Type == events.TypeStepStarted && payload.(events.StepStarted).ID == id {
-			started = e.Seq
+			started, try = e.Seq, payload.(events.StepStarted)
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	assert.NotZero(s, started, "%s acts before its start is on disk", id)
-	assert.GreaterOrEqual(s, s.projected, started, "%s acts before its start is projected", id)
+	assert.True(s, s.shown.State.Head.Seq >= started || s.shown.Announces(try), "%s acts before the projection covers it", id)
 	s.effects = append(s.effects, id)
 }
 

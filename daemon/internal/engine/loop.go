@@ -26,9 +26,7 @@ type loop struct {
 	// retryAt is the earliest time for the next try of a step that failed.
 	retryAt map[string]time.Time
 
-	projecting sync.Mutex
-	// projected is the last event that the projection shows.
-	projected uint64
+	projection projection
 }
 
 // Run carries an operation to its final event, and returns the package's state
@@ -52,7 +50,10 @@ func (o *Owner) Run(opening []events.Event, effects Effects) (*projector.Package
 		o.stop(err)
 	}
 	l.workers.Wait()
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	return p.Clone(), nil
 }
 
 func (l *loop) run() (*projector.Package, error) {
@@ -154,26 +155,4 @@ func (l *loop) wake() {
 	case l.changed <- struct{}{}:
 	default:
 	}
-}
-
-// projectOpening shows an operation that has just started or resumed. If that fails, the first step will say so.
-func (l *loop) projectOpening(opening []events.Event) {
-	if p, err := l.state(); err == nil && p.Operation.Superseded == "" {
-		_ = l.projectThrough(p.Head.Seq)
-		l.Notify(p.Operation, opening...)
-	}
-}
-
-// projectThrough returns once the projection shows an event. Tries that start together share a write.
-func (l *loop) projectThrough(seq uint64) error {
-	l.projecting.Lock()
-	defer l.projecting.Unlock()
-	if l.projected >= seq {
-		return nil
-	}
-	head, err := l.Project()
-	if err == nil {
-		l.projected = head.Seq
-	}
-	return err
 }

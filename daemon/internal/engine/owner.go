@@ -65,7 +65,7 @@ func Own(ctx context.Context, stop context.CancelCauseFunc, cfg Config) (o *Owne
 // one that starts, resumes or finishes an operation.
 func (o *Owner) Record(decide home.Decision) ([]events.Event, error) {
 	return o.commit(func(v *ledger.View) (string, []events.Payload, error) {
-		p, err := o.Home.Load(v, o.Key)
+		p, err := o.Home.Peek(v, o.Key)
 		if err != nil {
 			return "", nil, err
 		}
@@ -96,11 +96,11 @@ func (o *Owner) commit(decide func(*ledger.View) (string, []events.Payload, erro
 	return appended, err
 }
 
-// state returns the package's state, unless the package has been taken over.
+// state returns the package's state, which is shared, unless the package has been taken over.
 func (o *Owner) state() (p *projector.Package, err error) {
 	err = o.Home.Ledger.View(o.ctx, func(v *ledger.View) (err error) {
 		if err = o.stillOwns(v); err == nil {
-			p, err = o.Home.Load(v, o.Key)
+			p, err = o.Home.Peek(v, o.Key)
 		}
 		return err
 	})

@@ -23,7 +23,7 @@ type panicky struct {
 
 func (p panicky) Prepare(context.Context, *projector.Package) (engine.Intent, error) {
 	p.trip("prepare")
-	return engine.Intent{Projection: engine.BesideRun}, nil
+	return engine.Intent{Projection: engine.OnProceed}, nil
 }
 
 func (p panicky) Run(_ context.Context, t *engine.Try) (events.StepFinished, error) {
@@ -56,18 +56,18 @@ func runPanicking(t *testing.T, kind events.OperationKind, places ...string) (*s
 	require.NoError(t, err)
 	_, err = owner.Run(opening, engine.Effects{
 		Step: func(planned events.Step) engine.Step { return panicky{planned, trip} },
-		Project: func() (events.Head, error) {
+		Project: func() (projector.Shown, error) {
 			if s.state().Operation.Steps[0].Tries > 0 {
 				trip("project")
 			}
-			return opening[0].Head(), nil
+			return projector.Shown{State: s.state()}, nil
 		},
 		Notify: func(*projector.Operation, ...events.Event) {},
 	})
 	return s, err
 }
 
-func TestPanicInTheProjectionBesideAStepFailsThatStep(t *testing.T) {
+func TestPanicInTheProjectionForAStepFailsThatStep(t *testing.T) {
 	s, err := runPanicking(t, events.Deploy, "project")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a/apply " + string(events.Failed)}, s.tries())

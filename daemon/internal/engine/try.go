@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/parallel"
@@ -39,6 +38,7 @@ func (l *loop) launch(p *projector.Package, try preparedTry) {
 	step := try.started.Step
 	ctx, stop := context.WithCancelCause(l.ctx)
 	l.running[step.ID] = runningTry{step, stop}
+	l.workers.Go(func() { l.guarded(func() { l.projectIfSlow(ctx, try) }) })
 	l.workers.Go(func() {
 		defer stop(nil)
 		var result tryResult
@@ -66,26 +66,17 @@ func (l *loop) enforceTimeout(step events.Step, policy events.Policy) (ended fun
 	return func() { timer.Stop() }
 }
 
-// runTry makes a try, which may change nothing before the projection shows its start.
+// runTry makes a try, which may change nothing before the projection covers it.
 func (l *loop) runTry(ctx context.Context, p *projector.Package, try preparedTry) (tryResult, error) {
 	var refusal error
-	project := sync.OnceValue(func() error {
-		return parallel.Safely(func() error { return l.projectThrough(try.event.Seq) })
-	})
 	proceed := func() error {
-		refusal = project()
+		if refusal == nil {
+			refusal = parallel.Safely(func() error { return l.projectAhead(try) })
+		}
 		return refusal
 	}
-	switch try.intent.Projection {
-	case BeforeRun:
-		if err := proceed(); err != nil {
-			return l.refused(try.started, err), nil
-		}
-	case BesideRun:
-		var projecting sync.WaitGroup
-		defer projecting.Wait()
-		projecting.Go(func() { _ = project() })
-	case OnProceed:
+	if try.intent.Projection == BeforeRun && proceed() != nil {
+		return l.refused(try.started, refusal), nil
 	}
 
 	l.Notify(p.Operation, try.event)

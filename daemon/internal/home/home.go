@@ -106,6 +106,11 @@ func (h *Home) Load(v *ledger.View, key events.Key) (*projector.Package, error) 
 	return h.memo.Load(v, key)
 }
 
+// Peek is like Load, and copies nothing. The state is shared, so the caller must not change it.
+func (h *Home) Peek(v *ledger.View, key events.Key) (*projector.Package, error) {
+	return h.memo.Peek(v, key)
+}
+
 // Generations returns the content of some of a package's good generations.
 func (h *Home) Generations(ctx context.Context, key events.Key, wanted ...projector.Generation) ([]events.Generation, error) {
 	if len(wanted) == 0 {

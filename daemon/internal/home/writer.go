@@ -19,7 +19,7 @@ type Writer struct {
 	Appended func(events.Event)
 }
 
-// Decision says what to append, and under which operation, given a package's state.
+// Decision says what to append, and under which operation, given a package's state. It must not change that state.
 type Decision func(*projector.Package) (operation string, payloads []events.Payload)
 
 // Always is a decision that does not depend on the state.
@@ -30,7 +30,7 @@ func Always(operation string, payloads ...events.Payload) Decision {
 // Record appends what decide makes of a package's state, as one atomic step.
 func (w Writer) Record(ctx context.Context, key events.Key, decide Decision) ([]events.Event, error) {
 	return w.Commit(ctx, key, func(v *ledger.View) (string, []events.Payload, error) {
-		p, err := w.Home.Load(v, key)
+		p, err := w.Home.Peek(v, key)
 		if err != nil {
 			return "", nil, err
 		}

@@ -9,7 +9,7 @@ import (
 
 // cleanup lists, in order, the steps that a halted operation owes: what its
 // policy undoes, then the onFailure actions of the component that it was in.
-func cleanup(op *projector.Operation) []projector.StepState {
+func cleanup(op *projector.Operation) []*projector.StepState {
 	if op.Kind != events.Deploy && op.Cancelled {
 		return nil // a cancelled removal starts nothing at all
 	}
@@ -34,7 +34,7 @@ func unfinished(op *projector.Operation, component string) bool {
 }
 
 // undo derives the steps that take back a deploy: its pushes, so that new pods find the earlier images, and then its charts, newest first.
-func undo(op *projector.Operation) []projector.StepState {
+func undo(op *projector.Operation) []*projector.StepState {
 	if beganDeletingData(op) {
 		return nil
 	}
@@ -44,18 +44,18 @@ func undo(op *projector.Operation) []projector.StepState {
 			charts = append(charts, undoSteps(op.Policy, applied)...)
 		}
 	}
-	var steps []projector.StepState
+	var steps []*projector.StepState
 	for _, step := range slices.Concat(undoPushes(op), charts) {
 		if begun := op.Step(step.ID); begun != nil {
-			steps = append(steps, *begun)
+			steps = append(steps, begun)
 		} else {
-			steps = append(steps, projector.StepState{Step: step})
+			steps = append(steps, &projector.StepState{Step: step})
 		}
 	}
 	return steps
 }
 
-func undoSteps(policy events.Policy, applied projector.StepState) []events.Step {
+func undoSteps(policy events.Policy, applied *projector.StepState) []events.Step {
 	// A rollback takes back the whole package, whatever a chart says.
 	if policy.OnFailure != events.RollBack {
 		policy = policy.For(applied.Step)

@@ -44,11 +44,11 @@ func TestKeptDataGetsOneStepAfterAllOthers(t *testing.T) {
 
 func TestNothingIsUndoneOnceDataIsBeingDeleted(t *testing.T) {
 	db := events.Release{Namespace: "shop", Name: "db"}
-	applied := projector.StepState{Step: releaseStep(events.StepApply, "db", "db", db)}
+	applied := &projector.StepState{Step: releaseStep(events.StepApply, "db", "db", db)}
 	applied.Found.Deployed, applied.Last.Revision = events.Revision{Number: 1, UID: "a"}, events.Revision{Number: 2, UID: "b"}
 	op := &projector.Operation{Halt: &projector.Halt{Reason: events.ReasonCancelled}}
 	op.Kind, op.Policy.OnFailure = events.Deploy, events.RollBack
-	op.Steps = []projector.StepState{applied, {Step: releaseStep(events.StepDeleteData, "", "", db)}}
+	op.Steps = []*projector.StepState{applied, {Step: releaseStep(events.StepDeleteData, "", "", db)}}
 	assert.Len(t, undo(op), 1)
 
 	op.Steps[1].Tries = 1

@@ -79,9 +79,9 @@ func failure(op *projector.Operation) *events.OperationFinished {
 }
 
 // backAt says where a failure policy has taken a release, and does not let that pass for a healthy state if nobody saw it so.
-func backAt(op *projector.Operation, back projector.StepState) string {
+func backAt(op *projector.Operation, back *projector.StepState) string {
 	text := fmt.Sprintf("%s is back at revision %d", back.Release, back.To.Number)
-	foundHealthy := func(s projector.StepState) bool {
+	foundHealthy := func(s *projector.StepState) bool {
 		return s.Kind == events.StepApply && s.Release == back.Release && s.Found.Healthy
 	}
 	if back.NoWait && !slices.ContainsFunc(op.Steps, foundHealthy) {

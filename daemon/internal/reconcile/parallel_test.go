@@ -62,12 +62,12 @@ func (w *world) runSideBySide(t *rapid.T, plan reconcile.Plan, waitsFor func(com
 		for _, step := range reconcile.Next(op).Start {
 			w.append(events.StepStarted{Step: step.Step, Try: 1})
 		}
-		running := slices.DeleteFunc(slices.Clone(op.Steps), func(s projector.StepState) bool { return !s.Running })
+		running := slices.DeleteFunc(slices.Clone(op.Steps), func(s *projector.StepState) bool { return !s.Running })
 		limit := max(op.Policy.Parallel, 1)
 		require.LessOrEqual(t, len(running), limit)
 		for i, step := range op.Steps {
-			held := slices.ContainsFunc(op.Steps, func(s projector.StepState) bool { return !s.Done() && waitsFor(step.Component, s.Component) }) ||
-				slices.ContainsFunc(op.Steps[:i], func(s projector.StepState) bool { return !s.Done() && s.Component == step.Component })
+			held := slices.ContainsFunc(op.Steps, func(s *projector.StepState) bool { return !s.Done() && waitsFor(step.Component, s.Component) }) ||
+				slices.ContainsFunc(op.Steps[:i], func(s *projector.StepState) bool { return !s.Done() && s.Component == step.Component })
 			require.False(t, held && step.Tries > 0, "%s has started too early", step.ID)
 			require.True(t, held || step.Tries > 0 || len(running) == limit, "%s could have started", step.ID)
 		}

@@ -123,6 +123,15 @@ func Settle(p *projector.Package, releases []events.Release) Plan {
 	return plan
 }
 
+// ExpectForApplies tells each step that applies a chart the newest revision of its release, which is zero if there is none.
+func (p *Plan) ExpectForApplies(latest func(events.Release) events.Revision) {
+	for i, step := range p.Start.Steps {
+		if step.Kind == events.StepApply {
+			p.Start.Steps[i].Expect = latest(step.Release)
+		}
+	}
+}
+
 // SettleFirst puts a step before all others for each release that an earlier
 // operation left pending.
 func (p *Plan) SettleFirst(stuck []events.Release) {

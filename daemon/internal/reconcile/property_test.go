@@ -1,7 +1,9 @@
 package reconcile_test
 
 import (
+	"encoding/json"
 	"flag"
+	"iter"
 	"maps"
 	"os"
 	"strings"
@@ -130,6 +132,8 @@ func requireFoldsAgree(t *rapid.T, log []events.Event) {
 	get := func(key string) []byte { return stored[key] }
 	inMemory := projector.NewFold(func(string) []byte { return nil })
 	for _, e := range log {
+		shared := must(memo.Peek(documents(stored), e.Key))
+		before := must(json.Marshal(shared))
 		require.NoError(t, memo.NewFold(get).Apply(e)) // a commit that failed must leave no trace
 		folds := []*projector.Fold{projector.NewFold(get), memo.NewFold(get), inMemory}
 		for _, fold := range folds {
@@ -141,5 +145,12 @@ func requireFoldsAgree(t *rapid.T, log []events.Event) {
 				require.Equal(t, string(doc), string(stored[key]), "%s after event %d (%s)", key, e.Seq, e.Type)
 			}
 		}
+		require.Equal(t, string(before), string(must(json.Marshal(shared))), "event %d (%s) has changed the state before it", e.Seq, e.Type)
 	}
 }
+
+// documents is a [projector.Store] that cannot be scanned.
+type documents map[string][]byte
+
+func (d documents) Get(key string) []byte      { return d[key] }
+func (documents) Scan(string) iter.Seq[[]byte] { return nil }

@@ -53,9 +53,9 @@ func TestAnInjectionRunsBesideItsReleasesAndFallsWithThem(t *testing.T) {
 	require.NoError(t, err)
 	op := &projector.Operation{Kind: events.Deploy}
 	for _, step := range plan.Start.Steps {
-		op.Steps = append(op.Steps, projector.StepState{Step: step})
+		op.Steps = append(op.Steps, &projector.StepState{Step: step})
 	}
-	inject, apply, later := &op.Steps[0], &op.Steps[1], &op.Steps[2]
+	inject, apply, later := op.Steps[0], op.Steps[1], op.Steps[2]
 	set := func(step *projector.StepState, outcome events.Outcome) {
 		step.Tries, step.Failures, step.Running, step.Last.Outcome = 1, 1, outcome == "", outcome
 	}

@@ -58,8 +58,8 @@ type byID map[string]*projector.StepState
 
 func index(op *projector.Operation) byID {
 	steps := make(byID, len(op.Steps))
-	for i := range op.Steps {
-		steps[op.Steps[i].ID] = &op.Steps[i]
+	for _, step := range op.Steps {
+		steps[step.ID] = step
 	}
 	return steps
 }
@@ -72,8 +72,8 @@ func (steps byID) forward(op *projector.Operation) []*projector.StepState {
 	}
 	room, begun := max(op.Policy.Parallel, 1), map[string]bool{}
 	var beside, following, opening []*projector.StepState
-	for i := range op.Steps {
-		switch step := &op.Steps[i]; {
+	for _, step := range op.Steps {
+		switch {
 		case step.Running && step.Kind == events.StepInject:
 		case step.Running:
 			room--
@@ -127,10 +127,10 @@ func (steps byID) met(needs []string) bool {
 	})
 }
 
-func first(steps []projector.StepState, match func(*projector.StepState) bool) *projector.StepState {
-	for i := range steps {
-		if match(&steps[i]) {
-			return &steps[i]
+func first(steps []*projector.StepState, match func(*projector.StepState) bool) *projector.StepState {
+	for _, step := range steps {
+		if match(step) {
+			return step
 		}
 	}
 	return nil

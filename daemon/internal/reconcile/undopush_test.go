@@ -11,8 +11,8 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-func ended(id string, kind events.StepKind, component string, outcome events.Outcome) projector.StepState {
-	return projector.StepState{
+func ended(id string, kind events.StepKind, component string, outcome events.Outcome) *projector.StepState {
+	return &projector.StepState{
 		Step:  events.Step{StepRef: events.StepRef{ID: id, Kind: kind, Component: component}},
 		Tries: 1, Failures: 1, Last: projector.Result{Outcome: outcome},
 	}
@@ -28,7 +28,7 @@ func TestAFailurePolicyPutsBackPushesFirst(t *testing.T) {
 			failed.Found.Deployed, failed.Last.Revision = events.Revision{Number: 1}, events.Revision{Number: 2}
 			next := Next(&projector.Operation{
 				Kind: events.Deploy, Policy: events.Policy{OnFailure: policy}, Halt: &projector.Halt{Step: "web"},
-				Steps: []projector.StepState{images, repository, failed},
+				Steps: []*projector.StepState{images, repository, failed},
 			})
 			if policy == events.Keep {
 				assert.NotNil(t, next.Finish)

@@ -77,6 +77,7 @@ func (o *Owned) openingEvents(w Work) []events.Payload {
 		}
 	}
 	plan := w.Plan
+	plan.ExpectForApplies(func(release events.Release) events.Revision { return w.Heads[release].Revision })
 	plan.SettleFirst(stuck)
 	plan.Start.Target = o.Site.Target
 	plan.Start.Origin = o.origin()
@@ -110,7 +111,7 @@ func (o *Owned) complete(steps *step.Env, exec *step.ExecContext, opening []even
 	notify, flush := o.Tracker.Notifier(o.Ctx)
 	p, err := o.owner.Run(opening, engine.Effects{
 		Step:    func(planned events.Step) engine.Step { return steps.New(planned) },
-		Project: func() (events.Head, error) { return o.Tracker.Project(o.Ctx) },
+		Project: func() (projector.Shown, error) { return o.Tracker.Project(o.Ctx) },
 		Notify:  notify,
 	})
 	flush()

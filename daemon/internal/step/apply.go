@@ -121,11 +121,7 @@ func (a *apply) Prepare(ctx context.Context, p *projector.Package) (engine.Inten
 		return intent, err
 	}
 	intent.Found.Healthy = a.wasHealthy(ctx, p)
-	// An unchanged chart needs no projection. A new release is certain to, so that is written while the chart renders.
-	intent.Projection = engine.OnProceed
-	if !intent.Found.Latest.Exists() {
-		intent.Projection = engine.BesideRun
-	}
+	intent.Projection = engine.OnProceed // an unchanged chart needs none
 	a.bound = a.source(a.Exec.scope(a.step.Component), helm.Pending{})
 	a.bound.Chart, a.bindErr = a.bound.Chart.Bound(a.bound.Scope)
 	values, err := json.Marshal(a.bound.Chart.Values)

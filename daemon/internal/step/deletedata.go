@@ -28,7 +28,7 @@ func (d *deleteData) Prepare(ctx context.Context, _ *projector.Package) (engine.
 }
 
 func (d *deleteData) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
-	if slices.ContainsFunc(t.Package.Operation.Steps, func(s projector.StepState) bool { return d.follows(s.Step, events.StepApply, events.StepRollback) }) {
+	if slices.ContainsFunc(t.Package.Operation.Steps, func(s *projector.StepState) bool { return d.follows(s.Step, events.StepApply, events.StepRollback) }) {
 		return d.Helm.DeleteUnusedData(t.Lifetime, d.helmTry(ctx, t))
 	}
 	return d.Helm.DeleteKeptData(t.Lifetime, d.helmTry(ctx, t))

@@ -24,8 +24,9 @@ type Head struct {
 	Author string
 	// Stuck is set if an operation that is over left it unfinished.
 	Stuck bool
-	// Revisions counts the release's records. Only a survey sets it.
+	// Revisions counts the release's records, and Authors has the Author of each. Only a survey sets them.
 	Revisions int
+	Authors   []string
 }
 
 func (s *Store) head(labels map[string]string, id events.Revision, status release.Status) Head {
@@ -73,7 +74,7 @@ func (s *Store) Survey(ctx context.Context, releases []events.Release) (map[even
 		}
 		wanted[r.Namespace][r.Name] = true
 	}
-	heads, counts := map[events.Release]Head{}, map[events.Release]int{}
+	heads, authors := map[events.Release]Head{}, map[events.Release][]string{}
 	for namespace, names := range wanted {
 		var list *metav1.PartialObjectMetadataList
 		err := cluster.Retry(ctx, func() (err error) {
@@ -86,7 +87,7 @@ func (s *Store) Survey(ctx context.Context, releases []events.Release) (map[even
 		}
 		for _, record := range list.Items {
 			name, version := events.Release{Namespace: namespace, Name: record.Labels["name"]}, versionOf(record.Labels)
-			counts[name]++
+			authors[name] = append(authors[name], author(record.Labels, version))
 			if names[name.Name] && version > heads[name].Revision.Number {
 				revision := events.Revision{Number: version, UID: string(record.UID)}
 				heads[name] = s.head(record.Labels, revision, release.Status(record.Labels["status"]))
@@ -94,7 +95,7 @@ func (s *Store) Survey(ctx context.Context, releases []events.Release) (map[even
 		}
 	}
 	for name, head := range heads {
-		head.Revisions = counts[name]
+		head.Revisions, head.Authors = len(authors[name]), authors[name]
 		heads[name] = head
 	}
 	return heads, nil
