@@ -50,7 +50,7 @@ func (o *Output) Tail() string {
 func (o *Output) endLine(piece string) string {
 	line := "[a line too long to keep]"
 	if !o.overlong {
-		line = o.Redact(strings.TrimRight(string(o.partial)+piece, "\r\n"))
+		line = o.Redact(strings.TrimRight(strings.TrimSuffix(string(o.partial)+piece, "\n"), "\r"))
 	}
 	o.partial, o.overlong = o.partial[:0], false
 	return line
@@ -60,16 +60,16 @@ func (o *Output) pass(lines []string) {
 	if len(lines) == 0 {
 		return
 	}
-	var kept []string
-	size := 0
-	for _, line := range slices.Backward(append(o.kept, lines...)) {
+	o.kept = append(o.kept, lines...)
+	from, size := len(o.kept), 0
+	for ; from > 0; from-- {
+		line := o.kept[from-1]
 		line = strings.ToValidUTF8(line[:min(len(line), keptSize-1)], "?")
 		if size += len(line) + 1; size > keptSize {
 			break
 		}
-		kept = append(kept, strings.Clone(line))
+		o.kept[from-1] = line
 	}
-	slices.Reverse(kept)
-	o.kept = kept
+	o.kept = slices.Delete(o.kept, 0, from)
 	o.Show(lines)
 }

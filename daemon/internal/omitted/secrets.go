@@ -6,15 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
 // CheckSecrets returns an error for each secret that earlier deploys were given, and that a deploy needs and is not given.
 func CheckSecrets(earlier []string, now spec.Secrets) error {
 	var errs []error
+	needed, given := scope.PathsOf(now.Needed), sets.New(now.Given...).Insert(now.Reset...)
 	for _, name := range earlier {
-		isNeeded := slices.ContainsFunc(now.Needed, func(needed string) bool { return covers(needed, name) })
-		if !isNeeded || slices.Contains(now.Given, name) || slices.Contains(now.Reset, name) {
+		if !needed.Covers(name) || given.Has(name) {
 			continue
 		}
 		what, flag := "variable "+name, "--set "+name
@@ -26,14 +29,9 @@ func CheckSecrets(earlier []string, now spec.Secrets) error {
 	return errors.Join(errs...)
 }
 
-// covers reports whether a name is the needed one, or a path below that.
-func covers(needed, name string) bool {
-	return strings.HasPrefix(name+".", strings.TrimSuffix(needed, ".")+".")
-}
-
 // GivenAfter names the secrets that are the user's after a deploy.
 func GivenAfter(earlier []string, now spec.Secrets) []string {
-	names := slices.DeleteFunc(slices.Concat(earlier, now.Given), func(name string) bool { return slices.Contains(now.Reset, name) })
+	names := slices.DeleteFunc(slices.Concat(earlier, now.Given), sets.New(now.Reset...).Has)
 	slices.Sort(names)
 	return slices.Compact(names)
 }

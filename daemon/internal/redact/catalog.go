@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"iter"
-	"strings"
-)
+import "strings"
 
 // class says why a text is masked. Each is a bit, as one text may be in several.
 type class uint8
@@ -95,18 +92,16 @@ func (c *catalog) learn(text string, in class) {
 	}
 }
 
-// find yields the places of the forms of some classes in an unfolded text, each with those of the classes that it is in.
-func (c *catalog) find(flat string, wanted class) iter.Seq2[span, class] {
+// find visits the places of the forms of some classes in an unfolded text, each with those of the classes that it is in.
+func (c *catalog) find(flat string, wanted class, visit func(span, class)) {
 	c.prepare(wanted)
-	return c.forms.find(flat, wanted)
+	c.forms.find(flat, wanted, visit)
 }
 
 // findVerbatim returns the sensitive texts that stand in a text just as they were added.
 func (c *catalog) findVerbatim(text string) (found []string) {
 	c.prepare(sensitive)
-	for s := range c.forms.find(text, verbatim) {
-		found = append(found, text[s.from:s.to])
-	}
+	c.forms.find(text, verbatim, func(s span, _ class) { found = append(found, text[s.from:s.to]) })
 	return found
 }
 

@@ -63,9 +63,7 @@ func TestIndexFindsEveryFormHoweverItIsFolded(t *testing.T) {
 				}
 			}
 		}
-		for s := range forms.find(unfold(text), secret) {
-			got = append(got, s)
-		}
+		forms.find(unfold(text), secret, func(s span, _ class) { got = append(got, s) })
 		require.ElementsMatch(t, want, refold(text, got), "%v in %q", members, text)
 		matches += len(want)
 	}

@@ -2,7 +2,6 @@ package redact
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 )
@@ -99,23 +98,21 @@ func commonPrefix(a, b string) (size int) {
 	return size
 }
 
-// find yields each place of a form of some classes, with those of them that it is in. The places may overlap.
-func (x *index) find(text string, wanted class) iter.Seq2[span, class] {
-	return func(yield func(span, class) bool) {
-		for from := 0; from < len(text); from++ {
-			if !x.hasShort {
-				from = len(text) - len(x.starts.skip(text[from:]))
+// find visits each place of a form of some classes, with those of them that it is in. The places may overlap.
+func (x *index) find(text string, wanted class, visit func(span, class)) {
+	for from := 0; from < len(text); from++ {
+		if !x.hasShort {
+			from = len(text) - len(x.starts.skip(text[from:]))
+		}
+		for n, to := &x.root, from; to < len(text); {
+			at, found := n.search(text[to])
+			if !found || !strings.HasPrefix(text[to:], n.children[at].label) {
+				break
 			}
-			for n, to := &x.root, from; to < len(text); {
-				at, found := n.search(text[to])
-				if !found || !strings.HasPrefix(text[to:], n.children[at].label) {
-					break
-				}
-				n = &n.children[at]
-				to += len(n.label)
-				if n.classes&wanted != 0 && !yield(span{from, to}, n.classes&wanted) {
-					return
-				}
+			n = &n.children[at]
+			to += len(n.label)
+			if n.classes&wanted != 0 {
+				visit(span{from, to}, n.classes&wanted)
 			}
 		}
 	}

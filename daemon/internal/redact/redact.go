@@ -196,11 +196,11 @@ func (r *Redactor) known(text string, wanted class) (spans []span) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	flat := unfold(text)
-	for s, in := range r.texts.find(flat, wanted) {
+	r.texts.find(flat, wanted, func(s span, in class) {
 		if in&secret != 0 || !r.names.hasPart(flat[s.from:s.to]) {
 			spans = append(spans, s)
 		}
-	}
+	})
 	spans = refold(text, spans)
 	if !r.texts.hasPasswords(wanted) {
 		return spans

@@ -122,6 +122,23 @@ func TestCuesAreFoundAtAnyPlaceInAnyCase(t *testing.T) {
 	}
 }
 
+func TestUnfoldLeavesOneSpaceBetweenWords(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 7))
+	for range 5000 {
+		text := joinSome(random, []string{"a", "word", "!", "é", "\xa0", "\x00", "a b", "c d", " ", " ", "\t", "\r\n"}, 12)
+		words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n", r) })
+		require.Equal(t, strings.Join(words, " "), unfold(text), "%q", text)
+	}
+}
+
+func TestMaskingAHarmlessLineAllocatesNothing(t *testing.T) {
+	var r Redactor
+	r.AddSecrets("correct-horse-battery")
+	r.AddValues(spec.Values{"domain": "shop.example.com", "password": "hunter2hunter2"})
+	mask := r.Lines()
+	assert.Zero(t, testing.AllocsPerRun(10, func() { mask(`11:11:43 INFO copied table="orders" rows=18234 from https://db.example/shop`) }))
+}
+
 func TestOrdinaryValuesAreWorkedOutOnlyForAMessage(t *testing.T) {
 	var r Redactor
 	r.AddValues(spec.Values{"host": "db.internal", "password": "hunter2"})

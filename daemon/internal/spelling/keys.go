@@ -1,11 +1,13 @@
 package spelling
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Tree is decoded YAML, such as a chart's values.
@@ -16,7 +18,7 @@ type UnknownKey struct {
 	// Parent is the map's path, with a dot after each key.
 	Parent, Name string
 	// siblings are the map's known keys that are not given.
-	siblings []string
+	siblings Choices
 	// isPath is set if the name, split at its dots, leads to a known value.
 	isPath bool
 }
@@ -25,19 +27,17 @@ type UnknownKey struct {
 func UnknownKeys(given, known Tree) []UnknownKey { return unknownKeys(given, known, "") }
 
 func unknownKeys(given, known Tree, parent string) (unknown []UnknownKey) {
-	siblings := slices.DeleteFunc(slices.Sorted(maps.Keys(known)), func(name string) bool {
-		_, isGiven := given[name]
-		return isGiven
-	})
+	siblings := sync.OnceValue(func() Choices { return AmongMissing(slices.Sorted(maps.Keys(known)), given) })
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		value, isKnown := known[name]
 		if !isKnown {
-			unknown = append(unknown, UnknownKey{parent, name, siblings, hasPath(known, name)})
+			unknown = append(unknown, UnknownKey{parent, name, siblings(), hasPath(known, name)})
 			continue
 		}
-		innerGiven, _ := given[name].(Tree)
-		innerKnown, _ := value.(Tree)
-		unknown = append(unknown, unknownKeys(innerGiven, innerKnown, parent+name+".")...)
+		if innerGiven, isMap := given[name].(Tree); isMap {
+			innerKnown, _ := value.(Tree)
+			unknown = append(unknown, unknownKeys(innerGiven, innerKnown, parent+name+".")...)
+		}
 	}
 	return unknown
 }
@@ -51,12 +51,12 @@ func hasPath(tree Tree, path string) bool {
 
 func (k UnknownKey) String() string { return k.Parent + k.Name }
 
-// Hint says what the key was meant to be, or returns "" if it does not look like a mistake. misspelt is [NearMiss] or [Slip].
-func (k UnknownKey) Hint(misspelt func(word string, choices []string) string) string {
+// Hint says what the key was meant to be, or returns "" if it does not look like a mistake. misspelt is [Choices.NearMiss] or [Choices.Slip].
+func (k UnknownKey) Hint(misspelt func(Choices, string) string) string {
 	if k.isPath {
 		return "a dot in a file's key does not start a level, so nest the keys"
 	}
-	if meant := misspelt(k.Name, k.siblings); meant != "" {
+	if meant := misspelt(k.siblings, k.Name); meant != "" {
 		return fmt.Sprintf("did you mean %q?", k.Parent+meant)
 	}
 	return ""
@@ -68,5 +68,8 @@ func (k UnknownKey) IsNamedIn(texts [][]byte) bool {
 	if k.isPath { // after a dot, it is the path
 		pattern = `"%[1]s"|\b%[1]s:`
 	}
-	return slices.ContainsFunc(texts, regexp.MustCompile(fmt.Sprintf(pattern, regexp.QuoteMeta(strings.ToValidUTF8(k.Name, "")))).Match)
+	name := strings.ToValidUTF8(k.Name, "")
+	naming := regexp.MustCompile(fmt.Sprintf(pattern, regexp.QuoteMeta(name)))
+	// The pattern is far slower than a search, and a chart has megabytes of text.
+	return slices.ContainsFunc(texts, func(text []byte) bool { return bytes.Contains(text, []byte(name)) && naming.Match(text) })
 }

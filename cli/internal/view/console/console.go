@@ -17,6 +17,9 @@ func Sanitize(text string) string {
 	for ascii < len(text) && (' ' <= text[ascii] && text[ascii] <= '~' || text[ascii] == '\n') {
 		ascii++
 	}
+	if ascii == len(text) {
+		return text
+	}
 	return text[:ascii] + strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return unicode.ReplacementChar

@@ -3,6 +3,7 @@
 package progress
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -33,6 +34,8 @@ type Printer struct {
 	terminal *terminal
 	table    *stepTable
 	held     heldErrors
+	// output gathers the lines of a command. It is kept, as a command can print gigabytes.
+	output bytes.Buffer
 }
 
 // New returns a Printer that writes to w, for a console and without colour.
@@ -68,12 +71,23 @@ func (p *Printer) Notice(text string) { p.say(noticeLevel(text), text) }
 func (p *Printer) Output(margin string, lines []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.records == nil {
-		p.print(margin+strings.Join(lines, "\n"+margin), 0)
+	if p.records != nil {
+		for _, line := range lines {
+			p.log(slog.LevelInfo, margin+line)
+		}
 		return
 	}
+	margin = console.Sanitize(margin)
+	p.output.Reset()
 	for _, line := range lines {
-		p.log(slog.LevelInfo, margin+line)
+		p.output.WriteString(margin)
+		p.output.WriteString(console.Sanitize(line))
+		p.output.WriteByte('\n')
+	}
+	if p.live() {
+		p.draw(p.output.String())
+	} else {
+		_, _ = p.output.WriteTo(p.w)
 	}
 }
 

@@ -44,7 +44,7 @@ func (r Reporter) Diff(c *change.Change, h *history.History, task change.Task, r
 		out.Action, out.Why, out.After = diff.Leave, "it is unchanged", out.Before
 	}
 
-	hazards := &hazardList{all: slices.Clone(c.Hazards), operation: operationOf(task), redactor: r.Masker.Redactor}
+	hazards := listHazards(c.Hazards, task, r.Masker.Redactor)
 	if !c.IsEmpty() {
 		for _, w := range slices.Concat(c.CRDs, c.Writes, c.Unserved) {
 			if o := r.write(w, task, hazards.take(w.Object)); w.Action != change.Leave || len(o.Warnings) > 0 {
@@ -60,7 +60,7 @@ func (r Reporter) Diff(c *change.Change, h *history.History, task change.Task, r
 			out.Hooks = append(out.Hooks, described)
 		}
 	}
-	out.Warnings = Warnings(c, hazards.all, task, r.Masker.Redactor)
+	out.Warnings = Warnings(c, hazards.rest(), task, r.Masker.Redactor)
 	if c.Leftovers.Unknown != nil {
 		out.Unknown = r.Masker.Redactor.Message("some objects of earlier revisions cannot be looked at: " + c.Leftovers.Unknown.Error())
 	}
@@ -77,8 +77,10 @@ func Warnings(c *change.Change, hazards []change.Hazard, task change.Task, redac
 		}
 		all = append(all, text)
 	}
+	said := map[string]bool{}
 	for _, text := range all {
-		if text = redactor.Message(text); !slices.Contains(texts, text) {
+		if text = redactor.Message(text); !said[text] {
+			said[text] = true
 			texts = append(texts, text)
 		}
 	}
@@ -90,19 +92,32 @@ func operationOf(task change.Task) string { return strings.ToLower(string(task.O
 
 // hazardList hands out the hazards of a change to the objects that they are about.
 type hazardList struct {
-	all       []change.Hazard
+	all []change.Hazard
+	// left holds those that have not been handed out, by their objects.
+	left      map[events.Object][]change.Hazard
 	operation string
 	redactor  *redact.Redactor
 }
 
+func listHazards(all []change.Hazard, task change.Task, redactor *redact.Redactor) *hazardList {
+	left := map[events.Object][]change.Hazard{}
+	for _, h := range all {
+		left[h.Object] = append(left[h.Object], h)
+	}
+	return &hazardList{all: all, left: left, operation: operationOf(task), redactor: redactor}
+}
+
 func (l *hazardList) take(o events.Object) (warnings []string) {
-	l.all = slices.DeleteFunc(l.all, func(h change.Hazard) bool {
-		if h.Object == o {
-			warnings = append(warnings, l.redactor.Message(h.Warning(l.operation)))
-		}
-		return h.Object == o
-	})
+	for _, h := range l.left[o] {
+		warnings = append(warnings, l.redactor.Message(h.Warning(l.operation)))
+	}
+	delete(l.left, o)
 	return warnings
+}
+
+// rest returns, in their order, the hazards that no object has taken.
+func (l *hazardList) rest() []change.Hazard {
+	return slices.DeleteFunc(slices.Clone(l.all), func(h change.Hazard) bool { return l.left[h.Object] == nil })
 }
 
 func (r Reporter) write(w *change.Write, task change.Task, warnings []string) diff.Object {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -100,16 +102,47 @@ func (r Reporter) changedObjects(before, after *history.Revision) []objectPair {
 	return slices.DeleteFunc(pairs, func(pair objectPair) bool { return reflect.DeepEqual(pair.before, pair.after) })
 }
 
-// changedValues compares the values that two revisions were given, as JSON, which stored ones have been through.
+// changedValues compares the values that two revisions were given. Either may be nil.
 func changedValues(before, after *history.Revision) []compare.Difference {
 	var values [2]object.Fields
 	for i, revision := range []*history.Revision{before, after} {
 		if revision != nil {
-			text, _ := json.Marshal(revision.Config)
-			_ = json.Unmarshal(text, &values[i])
+			values[i], _ = asStored(revision.Config).(object.Fields)
 		}
 	}
 	return compare.Values(values[0], values[1])
+}
+
+// asStored returns a value as it comes back from JSON, which those of a stored revision have been through.
+// Only what that trip may change takes it.
+func asStored(value any) (stored any) {
+	switch typed := value.(type) {
+	case nil, bool, float64:
+		return value
+	case string:
+		if utf8.ValidString(typed) {
+			return value
+		}
+	case object.Fields:
+		if typed != nil {
+			fields := make(object.Fields, len(typed))
+			for name, field := range typed {
+				fields[strings.ToValidUTF8(name, "\uFFFD")] = asStored(field)
+			}
+			return fields
+		}
+	case []any:
+		if typed != nil {
+			items := make([]any, len(typed))
+			for i, item := range typed {
+				items[i] = asStored(item)
+			}
+			return items
+		}
+	}
+	text, _ := json.Marshal(value) // the record that holds it has been, or will be, encoded
+	_ = json.Unmarshal(text, &stored)
+	return stored
 }
 
 func (r Reporter) valueKeys(before, after *history.Revision) (keys []diff.Field) {

@@ -19,9 +19,9 @@ func checkValueKeys(c *chart.Chart, given scope.Values) error {
 	var errs []error
 	for _, key := range spelling.UnknownKeys(given, defaultsOf(c)) {
 		// A template may take a nested map whole, and then other keys are meant more often.
-		misspelt := spelling.Slip
+		misspelt := spelling.Choices.Slip
 		if key.Parent == "" {
-			misspelt = spelling.NearMiss
+			misspelt = spelling.Choices.NearMiss
 		}
 		if hint := key.Hint(misspelt); hint != "" && !key.IsNamedIn(textsOf(c)) {
 			errs = append(errs, fmt.Errorf("chart %s has no value %s; %s", c.Name(), key, hint))

@@ -3,8 +3,6 @@ package usage
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/source/inputs"
@@ -27,15 +25,16 @@ func (p Package) CheckValueKeys(values inputs.Values, warnings *diag.Warnings) e
 	for _, text := range p.Content.Texts {
 		files = append(files, text.Data)
 	}
+	taken := scope.PathsOf(used)
 	var errs []error
 	for _, given := range values.Given {
-		misspelt := spelling.NearMiss
+		misspelt := spelling.Choices.NearMiss
 		if given.Shared {
-			misspelt = spelling.Slip
+			misspelt = spelling.Choices.Slip
 		}
 		for _, key := range spelling.UnknownKeys(given.Values, known) {
-			message := fmt.Sprintf("%s %s: nothing that is being deployed uses this value", given.Origin, key)
-			isTaken := slices.ContainsFunc(used, func(path string) bool { return overlap("."+key.String(), path) })
+			message := given.Origin + " " + key.String() + ": nothing that is being deployed uses this value"
+			isTaken := taken.Overlaps("." + key.String())
 			// Below a mapping or a template's path, any key may count. One that no text of the package names hardly does.
 			if hint := key.Hint(misspelt); hint != "" && (!isTaken || !key.IsNamedIn(files)) {
 				errs = append(errs, fmt.Errorf("%s; %s", message, hint))
@@ -45,10 +44,4 @@ func (p Package) CheckValueKeys(values inputs.Values, warnings *diag.Warnings) e
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// overlap reports whether two paths are the same, or one is below the other.
-func overlap(a, b string) bool {
-	a, b = strings.TrimSuffix(a, ".")+".", strings.TrimSuffix(b, ".")+"."
-	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }
