@@ -111,13 +111,14 @@ func (f *finder) inLine(line string, cued uint64) []span {
 // inAnyPlace finds the secrets that show without the words around them, and so even within a name.
 func inAnyPlace(text string, cued uint64) []span {
 	spans := slices.DeleteFunc(matches(text, shapes, cued/cueFirstShape), func(s span) bool { return isReference(text[s.from:s.to]) })
-	return slices.Concat(spans, matches(text, quotations, cued/cueFirstShape>>len(shapes)), urlCredentials(text))
+	spans = append(spans, matches(text, quotations, cued/cueFirstShape>>len(shapes))...)
+	return append(spans, urlCredentials(text)...)
 }
 
 // matches applies those patterns whose bits are set, counting from the lowest.
 func matches(text string, patterns []pattern, cued uint64) (spans []span) {
 	for i := 0; i < len(patterns) && cued>>i != 0; i++ {
-		if cued>>i&1 != 0 {
+		if cued>>i&1 != 0 && strings.Contains(text, patterns[i].mark) {
 			for _, match := range patterns[i].FindAllStringSubmatchIndex(text, -1) {
 				spans = append(spans, span{match[2], match[3]})
 			}
@@ -140,7 +141,7 @@ func literals(command string) (spans []span) {
 
 // urlCredentials finds the credentials in the URLs of a text, but for references and SSH logins.
 func urlCredentials(text string) (spans []span) {
-	for _, c := range slices.Concat(urlcred.FindUserinfo(text), urlcred.FindParameters(text)) {
+	for _, c := range append(urlcred.FindUserinfo(text), urlcred.FindParameters(text)...) {
 		found := text[c.From:c.To]
 		isLogin := strings.HasSuffix(text[:c.From], "ssh://") && !strings.Contains(found, ":")
 		if !isLogin && !isReference(found) {

@@ -6,11 +6,18 @@ import "regexp"
 type pattern struct {
 	// cues lists words of which every match holds one.
 	cues string
+	// mark is a text that every match holds too, for a pattern whose cues are common in logs.
+	mark string
 	*regexp.Regexp
 }
 
 func newPattern(cues, expression string) pattern {
-	return pattern{cues, regexp.MustCompile(expression)}
+	return pattern{cues: cues, Regexp: regexp.MustCompile(expression)}
+}
+
+func (p pattern) marked(mark string) pattern {
+	p.mark = mark
+	return p
 }
 
 // quotations match where a program repeats its input, which no list of known secrets could cover.
@@ -58,15 +65,15 @@ const (
 var logins = []pattern{
 	newPattern("bearer", `(?i)\bbearer +([^\s"']+)`),
 	newPattern("authorization", `(?i)authorization"?: *\[?"?(?:basic|token) +([^\s"']+)`),
-	newPattern("-u --proxy-user", `\s(?:-u|--user|--proxy-user)[ =]*["']?[^\s:"'+-]*:([^\s"']+)`),
-	newPattern("mysql mariadb", `\b(?:mysql|mariadb)[\w-]*`+sameCommand+`-p`+word),
-	newPattern("login sshpass", `\b(?:login|sshpass)`+sameCommand+`-p +`+word),
+	newPattern("-u --proxy-user", `\s(?:-u|--user|--proxy-user)[ =]*["']?[^\s:"'+-]*:([^\s"']+)`).marked(":"),
+	newPattern("mysql mariadb", `\b(?:mysql|mariadb)[\w-]*`+sameCommand+`-p`+word).marked("-p"),
+	newPattern("login sshpass", `\b(?:login|sshpass)`+sameCommand+`-p +`+word).marked("-p "),
 	newPattern("redis-cli", `\bredis-cli`+sameCommand+`-a +`+word),
-	newPattern("password identified", `(?i)\b(?:password|identified by) +'([^']+)'`),
-	newPattern("configure", `\baws +configure +set +\S*(?:secret|token)\S* +`+word),
+	newPattern("password identified", `(?i)\b(?:password|identified by) +'([^']+)'`).marked(" '"),
+	newPattern("configure", `\baws +configure +set +\S*(?:secret|token)\S* +`+word).marked("aws "),
 	newPattern("--password-stdin", `\becho +(?:-n +)?(\S+) *\|[^|;&]*--password-stdin`),
-	newPattern("login unseal", `\b(?:vault|bao) +(?:login|operator +unseal) +(?:-\S+ +)*("[^"]+"|'[^']+'|[^\s;=<>|&-][^\s;=]*=*)(?:[\s;]|$)`),
-	newPattern("alias host", `\bmc +(?:-\S+ +)*(?:alias +set|config +host +add) +(?:-\S+ +)*\S+ +\S+ +\S+ +`+word),
+	newPattern("vault bao", `\b(?:vault|bao) +(?:login|operator +unseal) +(?:-\S+ +)*("[^"]+"|'[^']+'|[^\s;=<>|&-][^\s;=]*=*)(?:[\s;]|$)`),
+	newPattern("alias host", `\bmc +(?:-\S+ +)*(?:alias +set|config +host +add) +(?:-\S+ +)*\S+ +\S+ +\S+ +`+word).marked("mc "),
 }
 
 // literal matches an entry that kubectl puts into a Secret, on a line that newSecret matches.

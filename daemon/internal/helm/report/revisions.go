@@ -37,11 +37,8 @@ func (r Reporter) Recorded(h *history.History, next *render.Rendered, key home.D
 		}
 		return d
 	}
-	describe := func(prefix string, all []compare.Difference) (fields []events.FieldChange) {
-		for _, d := range all {
-			fields = append(fields, events.FieldChange{Path: r.Masker.Path(d.Path), Digests: digests(prefix+d.Path.String(), d.Before, d.After)})
-		}
-		return fields
+	describe := func(prefix string, d compare.Difference) events.FieldChange {
+		return events.FieldChange{Path: r.Masker.Path(d.Path), Digests: digests(prefix+d.Path.String(), d.Before, d.After)}
 	}
 
 	for _, pair := range r.changedObjects(base, next.Revision) {
@@ -49,11 +46,13 @@ func (r Reporter) Recorded(h *history.History, next *render.Rendered, key home.D
 		if pair.before != nil && pair.after != nil {
 			leaves := compare.Leaves(compare.Objects(pair.before, pair.after))
 			changed.Omitted = max(len(leaves)-fieldsPerObject, 0)
-			changed.Fields = describe(pair.String(), leaves[:len(leaves)-changed.Omitted])
+			for _, leaf := range leaves[:len(leaves)-changed.Omitted] {
+				changed.Fields = append(changed.Fields, describe(pair.String(), leaf))
+			}
 		}
 		changes.Objects = append(changes.Objects, changed)
 	}
-	changes.Values = describe(h.Name.String(), changedValues(base, next.Revision))
+	compareValues(base, next.Revision, func(d compare.Difference) { changes.Values = append(changes.Values, describe(h.Name.String(), d)) })
 	return changes
 }
 
@@ -102,15 +101,15 @@ func (r Reporter) changedObjects(before, after *history.Revision) []objectPair {
 	return slices.DeleteFunc(pairs, func(pair objectPair) bool { return reflect.DeepEqual(pair.before, pair.after) })
 }
 
-// changedValues compares the values that two revisions were given. Either may be nil.
-func changedValues(before, after *history.Revision) []compare.Difference {
+// compareValues visits the differences in the values that two revisions were given. Either may be nil.
+func compareValues(before, after *history.Revision, visit func(compare.Difference)) {
 	var values [2]object.Fields
 	for i, revision := range []*history.Revision{before, after} {
 		if revision != nil {
 			values[i], _ = asStored(revision.Config).(object.Fields)
 		}
 	}
-	return compare.Values(values[0], values[1])
+	compare.Values(values[0], values[1], visit)
 }
 
 // asStored returns a value as it comes back from JSON, which those of a stored revision have been through.
@@ -146,8 +145,8 @@ func asStored(value any) (stored any) {
 }
 
 func (r Reporter) valueKeys(before, after *history.Revision) (keys []diff.Field) {
-	for _, d := range changedValues(before, after) {
+	compareValues(before, after, func(d compare.Difference) {
 		keys = append(keys, diff.Field{Action: diff.ActionOf(d.Before != nil, d.After != nil), Path: r.Masker.Path(d.Path)})
-	}
+	})
 	return keys
 }

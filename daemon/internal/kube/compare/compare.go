@@ -22,9 +22,17 @@ type Difference struct {
 // Objects returns the changes between two versions of an object, either of which may be nil. A part
 // that only one has is one change. It leaves out what names the object, and what changes without its author.
 func Objects(before, after *unstructured.Unstructured) []Difference {
-	var c collector
-	c.compare(content(before), content(after))
-	return c.found
+	return collect(nil, content(before), content(after))
+}
+
+// collect returns the differences between two versions of the value at a path.
+func collect(path Path, before, after any) (all []Difference) {
+	w := walker{path: slices.Clip(path), visit: func(d Difference) {
+		d.Path = slices.Clone(d.Path)
+		all = append(all, d)
+	}}
+	w.compare(before, after)
+	return all
 }
 
 func content(obj *unstructured.Unstructured) Fields {
@@ -46,43 +54,43 @@ func omit(from Fields, names ...string) Fields {
 	return rest
 }
 
-// collector gathers differences on a walk through two versions of a value.
-type collector struct {
-	// path leads to where the walk is.
+// walker goes through two versions of a value, and visits their differences.
+type walker struct {
+	// path leads to where the walk is, and changes as that goes on.
 	path  Path
-	found []Difference
+	visit func(Difference)
 }
 
 // enter compares two versions of a field or an item in some way.
-func (c *collector) enter(step Element, before, after any, how func(c *collector, before, after any)) {
-	c.path = append(c.path, step)
-	how(c, before, after)
-	c.path = c.path[:len(c.path)-1]
+func (w *walker) enter(step Element, before, after any, how func(w *walker, before, after any)) {
+	w.path = append(w.path, step)
+	how(w, before, after)
+	w.path = w.path[:len(w.path)-1]
 }
 
-func (c *collector) compare(before, after any) {
+func (w *walker) compare(before, after any) {
 	switch old := before.(type) {
 	case Fields:
 		if now, ok := after.(Fields); ok {
-			c.compareMaps(old, now, (*collector).compare)
+			w.compareMaps(old, now, (*walker).compare)
 			return
 		}
 	case []any:
 		if now, ok := after.([]any); ok {
-			c.compareLists(old, now)
+			w.compareLists(old, now)
 			return
 		}
 	}
-	c.compareWhole(before, after)
+	w.compareWhole(before, after)
 }
 
-func (c *collector) compareWhole(before, after any) {
+func (w *walker) compareWhole(before, after any) {
 	if !reflect.DeepEqual(before, after) {
-		c.found = append(c.found, Difference{slices.Clone(c.path), before, after})
+		w.visit(Difference{w.path, before, after})
 	}
 }
 
-func (c *collector) compareMaps(before, after Fields, how func(c *collector, before, after any)) {
+func (w *walker) compareMaps(before, after Fields, how func(w *walker, before, after any)) {
 	names := slices.AppendSeq(make([]string, 0, max(len(before), len(after))), maps.Keys(before))
 	for name := range after {
 		if _, listed := before[name]; !listed {
@@ -91,31 +99,31 @@ func (c *collector) compareMaps(before, after Fields, how func(c *collector, bef
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		c.enter(Element{Name: name}, before[name], after[name], how)
+		w.enter(Element{Name: name}, before[name], after[name], how)
 	}
 }
 
 // compareLists matches items by their keys or else, in lists of one length, by their places.
-func (c *collector) compareLists(before, after []any) {
+func (w *walker) compareLists(before, after []any) {
 	key := listKey(before, after)
 	switch {
 	case key != "":
-		c.compareByKey(before, after, key)
+		w.compareByKey(before, after, key)
 	case len(before) == len(after) && allMaps(before):
 		for i := range before {
-			c.enter(Element{InList: true, Index: i}, before[i], after[i], (*collector).compare)
+			w.enter(Element{InList: true, Index: i}, before[i], after[i], (*walker).compare)
 		}
 	default:
-		c.compareWhole(before, after)
+		w.compareWhole(before, after)
 	}
 }
 
-func (c *collector) compareByKey(before, after []any, key string) {
+func (w *walker) compareByKey(before, after []any, key string) {
 	old, now := byKey(before, key), byKey(after, key)
 	var oldOrder, newOrder []any
 	for _, item := range before {
 		id := keyOf(item, key)
-		c.enter(Element{InList: true, Key: key, Name: id}, item, now[id], (*collector).compare)
+		w.enter(Element{InList: true, Key: key, Name: id}, item, now[id], (*walker).compare)
 		if now[id] != nil {
 			oldOrder = append(oldOrder, id)
 		}
@@ -124,10 +132,10 @@ func (c *collector) compareByKey(before, after []any, key string) {
 		if id := keyOf(item, key); old[id] != nil {
 			newOrder = append(newOrder, id)
 		} else {
-			c.enter(Element{InList: true, Key: key, Name: id}, nil, item, (*collector).compareWhole)
+			w.enter(Element{InList: true, Key: key, Name: id}, nil, item, (*walker).compareWhole)
 		}
 	}
-	c.compareWhole(oldOrder, newOrder)
+	w.compareWhole(oldOrder, newOrder)
 }
 
 // Leaves splits each part that only one version has into its innermost fields.
@@ -135,19 +143,19 @@ func Leaves(all []Difference) []Difference { return appendLeaves(nil, all) }
 
 func appendLeaves(leaves, all []Difference) []Difference {
 	for _, d := range all {
-		inner := collector{path: slices.Clip(d.Path)}
+		var inner []Difference
 		switch whole := either(d).(type) {
 		case Fields:
-			inner.compare(orEmpty[Fields](d.Before), orEmpty[Fields](d.After))
+			inner = collect(d.Path, orEmpty[Fields](d.Before), orEmpty[Fields](d.After))
 		case []any:
 			if listKey(whole) != "" {
-				inner.compare(orEmpty[[]any](d.Before), orEmpty[[]any](d.After))
+				inner = collect(d.Path, orEmpty[[]any](d.Before), orEmpty[[]any](d.After))
 			}
 		}
-		if len(inner.found) == 0 {
+		if len(inner) == 0 {
 			leaves = append(leaves, d)
 		} else {
-			leaves = appendLeaves(leaves, inner.found)
+			leaves = appendLeaves(leaves, inner)
 		}
 	}
 	return leaves
@@ -169,20 +177,20 @@ func orEmpty[T Fields | []any](value any) T {
 	return typed
 }
 
-// Values returns the keys in which two sets of a chart's values differ. A list counts as
-// one value, so that no path holds any of its content.
-func Values(before, after Fields) []Difference {
-	var c collector
-	c.compareMaps(before, after, (*collector).compareValues)
-	return c.found
+// Values visits the keys in which two sets of a chart's values differ. A list counts as
+// one value, so that no path holds any of its content. A path is good only during its visit, since all of them
+// together can be far larger than the values.
+func Values(before, after Fields, visit func(Difference)) {
+	w := walker{visit: visit}
+	w.compareMaps(before, after, (*walker).compareValues)
 }
 
-func (c *collector) compareValues(before, after any) {
+func (w *walker) compareValues(before, after any) {
 	old, wasMap := before.(Fields)
 	now, isMap := after.(Fields)
 	if (wasMap || before == nil) && (isMap || after == nil) && len(old)+len(now) > 0 {
-		c.compareMaps(old, now, (*collector).compareValues)
+		w.compareMaps(old, now, (*walker).compareValues)
 	} else {
-		c.compareWhole(before, after)
+		w.compareWhole(before, after)
 	}
 }

@@ -58,7 +58,9 @@ func TestLeavesSplitWhatOnlyOneSideHas(t *testing.T) {
 
 func TestPathsOfValuesHoldNoneOfThem(t *testing.T) {
 	before, after := object(t, "X", "users: [{name: ann}], gone: {a: 1}"), object(t, "X", "users: [{name: bob}]")
-	assert.Equal(t, "gone.a[1,null] users[[{name:ann}],[{name:bob}]]", spell(compare.Values(before.Object, after.Object)))
+	var all []string
+	compare.Values(before.Object, after.Object, func(d compare.Difference) { all = append(all, spell([]compare.Difference{d})) })
+	assert.Equal(t, []string{"gone.a[1,null]", "users[[{name:ann}],[{name:bob}]]"}, all)
 }
 
 func TestPredictionKeepsWhatIsNotTheCharts(t *testing.T) {

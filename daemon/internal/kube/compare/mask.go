@@ -56,7 +56,9 @@ func (m Masker) Object(obj *unstructured.Unstructured) (masked Fields, changed b
 // Path spells a path for the ledger, where the keys of a list's items count as values.
 func (m Masker) Path(path Path) string {
 	const longest = 200
-	path = slices.Clone(path)
+	if slices.ContainsFunc(path, func(step Element) bool { return step.Key != "" }) {
+		path = slices.Clone(path)
+	}
 	for i, step := range path {
 		if step.Key != "" {
 			path[i].Name = m.Redactor.Text(step.Name)
