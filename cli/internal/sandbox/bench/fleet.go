@@ -29,9 +29,10 @@ const (
 // fleetBench measures commands on a stream that many short-lived homes have filled.
 type fleetBench struct {
 	*bench
-	ctx context.Context
-	url string
-	js  jetstream.JetStream
+	ctx             context.Context
+	dir, url        string
+	js              jetstream.JetStream
+	eventsPerLedger int
 	// packages has each one's generator, and states its state in the ledger that wrote last.
 	packages []*generator
 	states   map[events.Key]*projector.Package
@@ -39,7 +40,16 @@ type fleetBench struct {
 }
 
 func fleetSuite(ctx context.Context, b *bench) error {
-	url, stop, err := startNATS(filepath.Join(b.dir, "nats"))
+	return b.inFleet(ctx, ledgerCount, b.events/ledgerCount, (*fleetBench).tryQueries)
+}
+
+// inFleet calls work with a server of its own, to which some ledgers have published.
+func (b *bench) inFleet(ctx context.Context, ledgers, eventsPerLedger int, work func(*fleetBench) error) error {
+	dir, err := os.MkdirTemp(b.dir, "fleet-")
+	if err != nil {
+		return err
+	}
+	url, stop, err := startNATS(filepath.Join(dir, "nats"))
 	if err != nil {
 		return err
 	}
@@ -49,7 +59,7 @@ func fleetSuite(ctx context.Context, b *bench) error {
 		return err
 	}
 	defer conn.Close()
-	f := &fleetBench{bench: b, ctx: ctx, url: url, states: map[events.Key]*projector.Package{}}
+	f := &fleetBench{bench: b, ctx: ctx, dir: dir, url: url, eventsPerLedger: eventsPerLedger, states: map[events.Key]*projector.Package{}}
 	if f.js, err = jetstream.New(conn); err != nil {
 		return err
 	}
@@ -60,20 +70,23 @@ func fleetSuite(ctx context.Context, b *bench) error {
 		key := events.Key{Cluster: "east", StateNamespace: "zarf", Package: packageName(i)}
 		f.packages = append(f.packages, newGenerator(key, events.Target{Server: "https://k8s.example", Endpoint: key.Cluster, UID: key.Cluster}, i))
 	}
-	progress(fmt.Sprintf("publishing %d events of %d ledgers", b.events, ledgerCount))
-	for range ledgerCount {
+	progress(fmt.Sprintf("publishing %d events of %d ledgers", ledgers*eventsPerLedger, ledgers))
+	for range ledgers {
 		if err := f.publishLedger(); err != nil {
 			return err
 		}
 	}
+	return work(f)
+}
 
+func (f *fleetBench) tryQueries() error {
 	quick, lean := target{wall: time.Second, heap: 200 * mebibyte}, target{heap: 200 * mebibyte}
-	restored := filepath.Join(b.dir, "restored")
+	restored := filepath.Join(f.dir, "restored")
 	name := packageName(0)
-	if err := b.try(f.command, lean, trial{work: "rebuild --fleet", line: "rebuild --fleet"}); err != nil {
+	if err := f.try(f.command, lean, trial{work: "rebuild --fleet", line: "rebuild --fleet"}); err != nil {
 		return err
 	}
-	err = b.try(f.command, quick,
+	err := f.try(f.command, quick,
 		trial{work: "list --fleet", line: "list --fleet", wantOutput: "Ready"},
 		trial{work: "failed --fleet", line: "failed --fleet", wantOutput: "ErrImagePull"},
 		trial{work: "list --fleet, after one more ledger", line: "list --fleet", wantOutput: "Ready", before: f.publishLedger},
@@ -81,7 +94,7 @@ func fleetSuite(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	return b.try(f.command, lean,
+	return f.try(f.command, lean,
 		trial{work: "status --fleet PACKAGE", line: "status --fleet " + name, wantOutput: name},
 		trial{work: "history --fleet PACKAGE", line: "history --fleet " + name, wantOutput: "recorded what the cluster holds"},
 		trial{work: "history --fleet --type", line: "history --fleet --type RecordAdopted -o jsonl", wantOutput: "predecessor"},
@@ -99,7 +112,7 @@ func (f *fleetBench) publishLedger() error {
 	id, first := fmt.Sprintf("ledger%010d", len(f.ledgers)), len(f.ledgers)*packagesPerLedger
 	f.ledgers = append(f.ledgers, id)
 	var head events.Head
-	for turn := 0; int(head.Seq) < f.events/ledgerCount; turn++ {
+	for turn := 0; int(head.Seq) < f.eventsPerLedger; turn++ {
 		g := f.packages[(first+turn%packagesPerLedger)%packageCount]
 		drafts, err := g.next()
 		if err == nil && turn < packagesPerLedger {
