@@ -97,7 +97,11 @@ func In(a events.Action) []Reference {
 // envReferences lists what a script reads from its environment. A bare name counts, as in printenv NAME.
 func envReferences(script string) (refs []Reference) {
 	script = comment.ReplaceAllString(script, "")
-	assignments := shellAssignment.FindAllStringSubmatchIndex(script, -1)
+	// assigned holds where the first assignment to each name ends.
+	assigned := map[string]int{}
+	for _, at := range slices.Backward(shellAssignment.FindAllStringSubmatchIndex(script, -1)) {
+		assigned[script[at[2]:at[3]]] = at[1]
+	}
 	tested := map[string]bool{}
 	for _, match := range emptinessTest.FindAllStringSubmatch(script, -1) {
 		tested[match[1]] = true
@@ -106,7 +110,7 @@ func envReferences(script string) (refs []Reference) {
 		match := envName.FindStringSubmatch(script[at[0]:at[1]])
 		before, name, after := match[1], match[2], match[3]
 		isWritten := before == "" && after == "="
-		setEarlier := slices.ContainsFunc(assignments, func(a []int) bool { return a[1] <= at[0] && script[a[2]:a[3]] == name })
+		setEarlier := assigned[name] > 0 && assigned[name] <= at[0]
 		if ref, ok := Parse(name); ok && before != "###" && !isWritten && !setEarlier {
 			ref.Env, ref.Bare = name, before == ""
 			ref.Guarded = before == "${" && after != "" || tested[name]
@@ -185,10 +189,19 @@ func Rewrite(a events.Action, change func(string) string) (changed events.Action
 
 // Unset lists the variables and constants that a command expands without a guard, and that an environment lacks. Each comes once.
 func Unset(a events.Action, env []string) (unset []Reference) {
-	env = slices.Concat(env, a.Env)
-	for _, ref := range envReferences(a.Cmd) {
-		isSet := slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, ref.Env+"=") })
-		if ref.Kind != Builtin && !ref.Guarded && !ref.Bare && !isSet && !slices.Contains(unset, ref) {
+	refs := slices.DeleteFunc(envReferences(a.Cmd), func(ref Reference) bool { return ref.Kind == Builtin || ref.Guarded || ref.Bare })
+	if len(refs) == 0 {
+		return nil
+	}
+	passed := map[string]bool{}
+	for _, entry := range slices.Concat(env, a.Env) {
+		if name, _, isSet := strings.Cut(entry, "="); isSet {
+			passed[name] = true
+		}
+	}
+	for _, ref := range refs {
+		if !passed[ref.Env] {
+			passed[ref.Env] = true
 			unset = append(unset, ref)
 		}
 	}

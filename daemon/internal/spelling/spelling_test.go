@@ -1,6 +1,7 @@
 package spelling
 
 import (
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,5 +33,20 @@ func TestHowCloseAWordIs(t *testing.T) {
 		choices := []string{"unrelated", test.choice}
 		assert.Equal(t, test.nearMiss, NearMiss(test.word, choices) == test.choice, "near miss: %s", test.word)
 		assert.Equal(t, test.slip, Slip(test.word, choices) == test.choice, "slip: %s", test.word)
+	}
+}
+
+func TestLettersBoundTheDistanceFromBelow(t *testing.T) {
+	random, letters := rand.New(rand.NewPCG(1, 1)), []rune("abcdeABéÉ_1")
+	word := func() string {
+		runes := make([]rune, random.IntN(7))
+		for i := range runes {
+			runes[i] = letters[random.IntN(len(letters))]
+		}
+		return string(runes)
+	}
+	for range 5000 {
+		a, b := word(), word()
+		assert.LessOrEqual(t, nameOf(a).leastDistance(nameOf(b)), distance(a, b), "%q and %q", a, b)
 	}
 }

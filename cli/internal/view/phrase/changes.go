@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/decklog/decklog/events"
 )
 
@@ -64,7 +66,7 @@ func ChangedImages(before, after *events.Content) (gone, came []string) {
 
 // without returns the texts in all that are not in some.
 func without(all, some []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(text string) bool { return slices.Contains(some, text) })
+	return slices.DeleteFunc(slices.Clone(all), sets.New(some...).Has)
 }
 
 // Images says which images a change stops, starts and keeps.

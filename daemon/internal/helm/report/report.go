@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
@@ -42,8 +43,9 @@ func (r Reporter) Summary(revision *history.Revision, safe ...string) *events.Co
 	deployed := slices.DeleteFunc(revision.WithHooks().Mentioning(`"image"`), func(d object.Document) bool {
 		return slices.Contains([]string{"test", "test-success"}, d.GetAnnotations()[release.HookAnnotation])
 	})
+	isSafe := sets.New(safe...).Has
 	for _, image := range compare.Images(object.Bodies(deployed)...) {
-		if r.mayLeak(revision) && !slices.Contains(safe, image) {
+		if r.mayLeak(revision) && !isSafe(image) {
 			image = redact.Mask
 		}
 		content.Images = append(content.Images, r.Masker.Redactor.Identifier(image))

@@ -55,18 +55,17 @@ func (m Masker) Object(obj *unstructured.Unstructured) (masked Fields, changed b
 
 // Path spells a path for the ledger, where the keys of a list's items count as values.
 func (m Masker) Path(path Path) string {
-	const longest = 200
-	if slices.ContainsFunc(path, func(step Element) bool { return step.Key != "" }) {
-		path = slices.Clone(path)
-	}
-	for i, step := range path {
+	// Each step takes two bytes or more, so those beyond mostSteps are too far past the cut to bear on what stands before it.
+	const longest, mostSteps = 200, 200
+	start := slices.Clone(path[:min(len(path), mostSteps)])
+	for i, step := range start {
 		if step.Key != "" {
-			path[i].Name = m.Redactor.Text(step.Name)
+			start[i].Name = m.Redactor.Text(step.Name)
 		}
 	}
-	text := m.Redactor.Identifier(path.String())
-	if len(text) > longest {
-		return strings.ToValidUTF8(text[:longest], "") + "..."
+	text := m.Redactor.Identifier(start.String())
+	if len(text) > longest || len(start) < len(path) {
+		return strings.ToValidUTF8(text[:min(len(text), longest)], "") + "..."
 	}
 	return text
 }

@@ -89,7 +89,7 @@ func asJSON(content any) (_ any, err error) {
 	case int:
 		return float64(content), nil
 	case float64:
-		if !math.IsInf(content, 0) && !math.IsNaN(content) {
+		if isFinite(content) {
 			return content, nil
 		}
 	case string:
@@ -124,6 +124,10 @@ func asJSONKey(key any) (string, error) {
 	switch key := key.(type) {
 	case int:
 		return strconv.Itoa(key), nil
+	case float64:
+		if isFinite(key) {
+			return strconv.FormatFloat(key, 'g', -1, 32), nil
+		}
 	case string:
 		if utf8.ValidString(key) {
 			return key, nil
@@ -135,6 +139,8 @@ func asJSONKey(key any) (string, error) {
 	}
 	return "", err
 }
+
+func isFinite(number float64) bool { return !math.IsInf(number, 0) && !math.IsNaN(number) }
 
 func throughJSON[T any](content any) (converted T, err error) {
 	text, err := yamlv2.Marshal(content)

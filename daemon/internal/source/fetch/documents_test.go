@@ -2,6 +2,9 @@ package fetch
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,6 +31,24 @@ func TestLaterDocumentKeepsItsTypes(t *testing.T) {
 	got, err := ParseValues([]byte("{}\n---\n" + text))
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
+}
+
+func TestValuesAreReadAsHelmReadsThem(t *testing.T) {
+	scalars := strings.Split(`a|"a"|1|-7|0x1f|010|1.5|1e3|-0.0|9007199254740993|12345678901234567890|.inf|.nan|yes|"no"|~|2020-01-01|`+
+		`!!timestamp 2020-01-01|!!binary aGk=|!!binary /w==|!!str 1|!!float 1|é`, "|")
+	texts := append(slices.Clone(scalars), "[]", "{}", "a: [[], {}]", "? [a]\n: b")
+	for _, key := range scalars {
+		for _, value := range scalars {
+			texts = append(texts, fmt.Sprintf("%s: %s", key, value), fmt.Sprintf("list: [%s, {inner: %s}]", key, value))
+		}
+	}
+	for _, text := range texts {
+		want, wantErr := chartutil.ReadValues([]byte(text))
+		got, err := ParseValues([]byte(text))
+		if assert.Equal(t, wantErr != nil, err != nil, text) && err == nil {
+			assert.Equal(t, want.AsMap(), got, text)
+		}
+	}
 }
 
 func TestDocumentsOfAChartsOwnValuesMerge(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/decklog/decklog/daemon/internal/source/diag"
 	"github.com/decklog/decklog/daemon/internal/spelling"
 )
@@ -14,10 +16,11 @@ const needsKey = "x-needs"
 // is only built for another flavor or architecture.
 func checkNeeds(errs *diag.Errors, d *Definition) {
 	names, byName := Names(d.Components), map[string]Component{}
+	known := sets.New(names...).Insert(d.Declared...)
 	for _, c := range d.Components {
 		byName[c.Name] = c
 		for i, need := range c.Needs {
-			if !slices.Contains(names, need) && !slices.Contains(d.Declared, need) {
+			if !known.Has(need) {
 				errs.Addf(c.AtItem(needsKey, i), "component %q needs %q, which the package does not have; %s", c.Name, need, spelling.Suggest(need, names))
 			}
 		}
@@ -47,10 +50,11 @@ func checkNeeds(errs *diag.Errors, d *Definition) {
 
 // WarnOfOrder warns of each component that needs a later one, for a deploy that takes them in their order.
 func WarnOfOrder(selected []Component, warnings *diag.Warnings) {
-	names := Names(selected)
-	for index, c := range selected {
+	later := sets.New(Names(selected)...)
+	for _, c := range selected {
+		later.Delete(c.Name)
 		for i, need := range c.Needs {
-			if slices.Index(names, need) > index {
+			if later.Has(need) {
 				warnings.Addf(c.AtItem(needsKey, i), "component %q needs %q, and without --parallel is deployed before it; swap the two", c.Name, need)
 			}
 		}
