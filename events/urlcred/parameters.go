@@ -2,6 +2,7 @@ package urlcred
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -20,7 +21,7 @@ var (
 
 // FindParameters finds the values of those parameters of the URLs in a text whose names suggest a credential.
 func FindParameters(text string) []Span {
-	if !strings.Contains(text, "?") {
+	if _, queries, hasQuery := strings.Cut(text, "?"); !hasQuery || !mayNameSecret(queries) {
 		return nil
 	}
 	var found []Span
@@ -30,4 +31,13 @@ func FindParameters(text string) []Span {
 		}
 	}
 	return found
+}
+
+// secretStems lists words of which each name that [parameter] matches holds one.
+var secretStems = []string{"token", "secret", "pass", "credential", "sig", "key", "pwd", "jwt"}
+
+// mayNameSecret spares the patterns most lines of an access log.
+func mayNameSecret(text string) bool {
+	text = strings.ToLower(strings.ToUpper(text)) // by way of capitals, as the pattern takes a long s for an s
+	return slices.ContainsFunc(secretStems, func(stem string) bool { return strings.Contains(text, stem) })
 }

@@ -52,20 +52,38 @@ func HasAnonymousURL(text string) bool {
 func urlsIn(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		// A scheme right after another is a user whose password starts with two slashes.
-		schemes := slices.DeleteFunc(scheme.FindAllStringIndex(text, -1), func(match []int) bool {
-			return strings.HasSuffix(text[:match[0]], "://")
-		})
+		schemes := slices.DeleteFunc(findSchemes(text), func(s Span) bool { return strings.HasSuffix(text[:s.From], "://") })
 		for i, match := range schemes {
-			url := text[match[1]:]
+			url := text[match.To:]
 			if i+1 < len(schemes) {
-				url = text[match[1]:schemes[i+1][0]]
+				url = text[match.To:schemes[i+1].From]
 			}
 			if end := strings.IndexAny(url, " \t\r\n\""); end >= 0 {
 				url = url[:end]
 			}
-			if !yield(match[1], url) {
+			if !yield(match.To, url) {
 				return
 			}
+		}
+	}
+}
+
+// findSchemes finds what [scheme] matches. It works back from each "://", as the pattern would try at every letter of a log.
+func findSchemes(text string) (found []Span) {
+	isLetter := func(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' }
+	for end := 0; ; {
+		size := strings.Index(text[end:], "://")
+		if size < 0 {
+			return found
+		}
+		colon, start := end+size, -1
+		for at := colon - 1; at >= end && (isLetter(text[at]) || strings.IndexByte("0123456789+.-", text[at]) >= 0); at-- {
+			if isLetter(text[at]) {
+				start = at
+			}
+		}
+		if end = colon + len("://"); start >= 0 {
+			found = append(found, Span{start, end})
 		}
 	}
 }

@@ -76,7 +76,10 @@ func isSecretKey(name string) bool {
 // valueOf returns the value of a name that suggests a secret, or else an empty span.
 func (f *finder) valueOf(line string, name span, startsLine bool) span {
 	key, before := line[name.from:name.to], line[:name.from]
-	closed := len(line) - len(strings.TrimLeft(line[name.to:], `\"'`))
+	closed := name.to
+	for closed < len(line) && (line[closed] == '\\' || line[closed] == '"' || line[closed] == '\'') {
+		closed++
+	}
 	sign := skipBlanks(line, closed)
 	hasSign := sign < len(line) && (line[sign] == ':' || line[sign] == '=')
 	switch {
@@ -87,8 +90,8 @@ func (f *finder) valueOf(line string, name span, startsLine bool) span {
 	case hasSign && key == "value" && f.open.named:
 		f.open.named = false
 		return f.afterSign(line, name, sign, true)
-	case !isSecretKey(key):
-		return span{}
+	case !hasSign && !startsLine && !strings.HasSuffix(before, "-") && !strings.HasSuffix(before, "<"), !isSecretKey(key):
+		return span{} // most words stand where no key could
 	case hasSign:
 		return f.afterSign(line, name, sign, startsLine)
 	case isFlag(before):
