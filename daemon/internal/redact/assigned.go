@@ -32,6 +32,8 @@ func (o *openAssignment) blockLine(line string) (body []span, inBlock bool) {
 func (f *finder) assigned(line string) (spans []span) {
 	first := len(line) - len(strings.TrimLeft(line, " \t-#\"'"))
 	at, wasNamed := 0, f.open.named
+	beforeBrackets, _, _ := strings.Cut(line, "[")
+	beforeBrackets, _, _ = strings.Cut(beforeBrackets, "(")
 	if f.open.flag {
 		f.open.flag = false
 		if value := flagValue(line, len(line)-len(strings.TrimPrefix(strings.TrimLeft(line, " \t"), "- "))); value.isSecret(line) {
@@ -40,7 +42,7 @@ func (f *finder) assigned(line string) (spans []span) {
 	}
 	for name := nextName(line, at); name.from < len(line); name = nextName(line, at) {
 		at = name.to
-		if value := f.valueOf(line, name, name.from == first); value.isSecret(line) {
+		if value := f.valueOf(line, name, name.from == first, name.from > len(beforeBrackets)); value.isSecret(line) {
 			spans, at = append(spans, value), value.to
 		}
 	}
@@ -73,8 +75,8 @@ func isSecretKey(name string) bool {
 	return allCues.in(name)&cueName != 0 && name != "key" && SuggestsSecret(name)
 }
 
-// valueOf returns the value of a name that suggests a secret, or else an empty span.
-func (f *finder) valueOf(line string, name span, startsLine bool) span {
+// valueOf returns the value of a name that suggests a secret, or else an empty span. inList is set if a bracket opens before the name.
+func (f *finder) valueOf(line string, name span, startsLine, inList bool) span {
 	key, before := line[name.from:name.to], line[:name.from]
 	closed := name.to
 	for closed < len(line) && (line[closed] == '\\' || line[closed] == '"' || line[closed] == '\'') {
@@ -95,7 +97,7 @@ func (f *finder) valueOf(line string, name span, startsLine bool) span {
 	case hasSign:
 		return f.afterSign(line, name, sign, startsLine)
 	case isFlag(before):
-		return f.afterFlag(line, name, closed)
+		return f.afterFlag(line, name, closed, inList)
 	case strings.HasSuffix(before, "<"):
 		if match := elementText.FindStringSubmatchIndex(line[name.to:]); match != nil {
 			return span{name.to + match[2], name.to + match[3]}
@@ -154,7 +156,7 @@ func isFlag(before string) bool {
 }
 
 // afterFlag returns the next word of a command, or the next item of a list, which may be on the next line.
-func (f *finder) afterFlag(line string, name span, closed int) span {
+func (f *finder) afterFlag(line string, name span, closed int, inList bool) span {
 	at := closed
 	if strings.HasPrefix(line[at:], ",") {
 		at++
@@ -168,7 +170,7 @@ func (f *finder) afterFlag(line string, name span, closed int) span {
 		return span{}
 	}
 	// Outside a list, a comma or a quote ends the mention of a flag, as in: give --password, or log in.
-	if at > name.to && !strings.ContainsAny(line[:name.from], "[(") && !strings.ContainsAny(line[skipBlanks(line, at):][:1], `\"'`) {
+	if at > name.to && !inList && !strings.ContainsAny(line[skipBlanks(line, at):][:1], `\"'`) {
 		return span{}
 	}
 	return flagValue(line, at)
