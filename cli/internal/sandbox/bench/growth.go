@@ -35,7 +35,8 @@ var dimensions = []dimension{
 	{"homes", 100, growHomes},
 }
 
-// growthSuite runs commands at a size and at ten times that in each dimension, and then an action that prints much.
+// growthSuite runs commands at a size and at ten times that in each dimension, and then
+// installs with large values files and an action that prints much.
 func growthSuite(ctx context.Context, b *bench) error {
 	for _, d := range dimensions {
 		small, err := b.grow(ctx, d, d.size)
@@ -49,6 +50,9 @@ func growthSuite(ctx context.Context, b *bench) error {
 		for i, cost := range large {
 			b.table.add(judgeGrowth(fmt.Sprintf("%d %s: %s", 10*d.size, d.name, cost.work), small[i].usage, cost.usage))
 		}
+	}
+	if err := b.compareValues(ctx); err != nil {
+		return err
 	}
 	return b.inWorkspace(ctx, 0, "ready", false, (*workspace).printMuch)
 }
