@@ -1,8 +1,8 @@
 package redact
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -58,7 +58,8 @@ type node struct {
 }
 
 func (n *node) search(first byte) (at int, found bool) {
-	return slices.BinarySearchFunc(n.children, first, func(child node, first byte) int { return cmp.Compare(child.first, first) })
+	at = sort.Search(len(n.children), func(i int) bool { return n.children[i].first >= first })
+	return at, at < len(n.children) && n.children[at].first == first
 }
 
 func (x *index) add(form string, classes class) {

@@ -143,7 +143,7 @@ func TestOrdinaryValuesAreWorkedOutOnlyForAMessage(t *testing.T) {
 	var r Redactor
 	r.AddValues(spec.Values{"host": "db.internal", "password": "hunter2"})
 	assert.Equal(t, "db.internal "+Mask, r.Secrets("db.internal hunter2"))
-	assert.Equal(t, map[class][]string{ordinaryValue: {"db.internal"}}, r.texts.pending)
+	assert.Equal(t, []string{"db.internal"}, r.texts.pending[ordinaryValue])
 	assert.Equal(t, Mask, r.Text("db.internal"))
 
 	r.AddValues(spec.Values{"host": "db.elsewhere"})

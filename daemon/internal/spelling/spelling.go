@@ -107,9 +107,13 @@ func (c Choices) Slip(word string) string { return c.nearestIf(word, isSlip) }
 
 // nearestIf returns the nearest of the choices that are alike.
 func (c Choices) nearestIf(text string, isAlike func(word, choice name) bool) string {
+	choices := c.byDigits[keep(text, unicode.IsDigit)]
+	if len(choices) == 0 {
+		return ""
+	}
 	word := nameOf(envPrefix.ReplaceAllString(text, ""))
 	var alike []name
-	for _, choice := range c.byDigits[keep(word.text, unicode.IsDigit)] {
+	for _, choice := range choices {
 		if isAlike(word, choice) {
 			alike = append(alike, choice)
 		}
