@@ -46,6 +46,9 @@ func (s Snapshot) Created() time.Time { return s.stream.CachedInfo().Created }
 // End returns the position of the last message that the stream had stored.
 func (s Snapshot) End() uint64 { return s.stream.CachedInfo().State.LastSeq }
 
+// Start returns the position of the first message that the stream held or, if it held none, of the next.
+func (s Snapshot) Start() uint64 { return max(s.stream.CachedInfo().State.FirstSeq, 1) }
+
 // Removed counts the messages that the stream had stored and no longer held.
 func (s Snapshot) Removed() uint64 { return removed(s.stream) }
 

@@ -26,7 +26,7 @@ const maxRecordSize = 64 << 20
 // keyOf makes a key of a ledger's id, which anyone who may publish can choose.
 func keyOf(ledger string) string { return events.Hash([]byte(ledger))[:32] }
 
-// record is a value in the bucket.
+// record is a value in the bucket. One that covers no message stands for a ledger that the stream has lost.
 type record struct {
 	Source source
 	// From and Through are the positions of the first and the last message that it covers.
@@ -49,14 +49,15 @@ func (r *record) awaitsAncestors() bool {
 	return r.Ledger.Parent.Ledger != "" && r.Folded != r.Ledger.Last.Head.Seq
 }
 
+// outdoes reports whether the record goes further than another, and is of the same stream at the same time or later.
+func (r *record) outdoes(other *record) bool {
+	return r.Source.Created.Equal(other.Source.Created) && r.Source.Removed >= other.Source.Removed && r.Through > other.Through
+}
+
 // source identifies a stream for as long as it only grows.
 type source struct {
 	Created time.Time
 	Removed uint64
-}
-
-func (s source) same(other source) bool {
-	return s.Created.Equal(other.Created) && s.Removed == other.Removed
 }
 
 // recordStore keeps records in the bucket. Its keys start with the fold's
@@ -101,7 +102,7 @@ func (s *recordStore) put(ctx context.Context, key string, r *record, force bool
 		if err != nil {
 			return err
 		}
-		if !force && stored.Source.same(r.Source) && stored.Through > r.Through {
+		if !force && stored.outdoes(r) {
 			return nil
 		}
 		revision = stored.revision

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -31,10 +32,33 @@ func TestStateFoldsOnlyWhatIsNew(t *testing.T) {
 	assert.EqualValues(t, 7, applied.Load())
 }
 
+func TestStateFoldsAgainOnlyTheLedgersThatHaveLostTheirOldestMessages(t *testing.T) {
+	t.Parallel()
+	_, _, r := mirrortest.SetUp(t)
+	m := mirrortest.Dial(t, mirror.Config{URL: r.URL})
+	projection, applied := mirrortest.Digesting()
+	for range 3 {
+		l := mirrortest.NewLedger(t)
+		mirrortest.Append(t, l, mirrortest.Notes(5)...)
+		require.NoError(t, m.Publisher(l).Sync(t.Context()))
+	}
+	for _, c := range []struct{ kept, folded uint64 }{{15, 15}, {13, 3}, {13, 0}, {10, 0}, {4, 4}, {4, 0}} {
+		require.NoError(t, r.EventStream().Purge(t.Context(), jetstream.WithPurgeKeep(c.kept)))
+		assert.Equal(t, mirrortest.Replayed(t, m), mirrortest.Must(fleet.ReadState(t.Context(), m, projection)))
+		assert.EqualValues(t, c.folded, applied.Swap(0), "of the %d that are kept", c.kept)
+	}
+}
+
 func TestStateIsThatOfTheStreamWhateverHappensToEither(t *testing.T) {
+	for seed := range uint64(4) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkRandomChanges(t, seed) })
+	}
+}
+
+func checkRandomChanges(t *testing.T, seed uint64) {
 	t.Parallel()
 	first, publisher, r := mirrortest.SetUp(t)
-	m, ctx, random := mirrortest.Dial(t, mirror.Config{URL: r.URL}), t.Context(), rand.New(rand.NewPCG(1, 2))
+	m, ctx, random := mirrortest.Dial(t, mirror.Config{URL: r.URL}), t.Context(), rand.New(rand.NewPCG(seed, 2))
 	projection, _ := mirrortest.Digesting()
 	mirrortest.Append(t, first, mirrortest.Notes(2)...)
 	require.NoError(t, publisher.Sync(ctx))
@@ -61,7 +85,11 @@ func TestStateIsThatOfTheStreamWhateverHappensToEither(t *testing.T) {
 		},
 		func(*ledger.Ledger) {
 			stream := r.EventStream()
-			_ = stream.DeleteMsg(ctx, 1+random.Uint64N(stream.CachedInfo().State.LastSeq)) // it may have gone already
+			if state := stream.CachedInfo().State; seed%2 == 0 {
+				require.NoError(t, stream.Purge(ctx, jetstream.WithPurgeSequence(min(state.FirstSeq+2, state.LastSeq))))
+			} else {
+				_ = stream.DeleteMsg(ctx, 1+random.Uint64N(state.LastSeq)) // it may have gone already
+			}
 		},
 		func(*ledger.Ledger) {
 			kv := mirrortest.Must(r.KeyValue(ctx, mirror.Bucket))

@@ -24,7 +24,9 @@ type update struct {
 	records   *recordStore
 	bucketErr error
 
+	// source is the stream as it is, and start the position of its first message.
 	source     source
+	start      uint64
 	checkpoint *record
 	// briefs has each ledger's brief record.
 	briefs map[string]*record
@@ -47,10 +49,11 @@ func (u *update) run(ctx context.Context) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
+	stored := maps.Clone(u.briefs)
 	u.dropOutdated(stream)
 
 	end := stream.End()
-	if end == u.checkpoint.Through {
+	if end == u.checkpoint.Through && u.checkpoint.Source.Removed == u.source.Removed {
 		return newState(u.briefs, u.checkpoint.Invalid), nil
 	}
 	fresh := newFleet()
@@ -59,6 +62,12 @@ func (u *update) run(ctx context.Context) (*State, error) {
 	}
 	if err := u.foldAll(ctx, fresh); err != nil {
 		return nil, err
+	}
+	for id, r := range stored {
+		if u.briefs[id] == nil {
+			u.store(ctx, fullKeys+keyOf(id), &record{Source: u.source})
+			u.store(ctx, briefKeys+keyOf(id), &record{Source: u.source, revision: r.revision})
+		}
 	}
 	next := &record{Source: u.source, Through: end, Invalid: u.checkpoint.Invalid + fresh.invalid, revision: u.checkpoint.revision}
 	next.Ledgers = u.countThrough(end)
@@ -87,17 +96,29 @@ func (u *update) load(ctx context.Context) error {
 	return nil
 }
 
-// dropOutdated starts over unless the records are all there, and are of the stream as it is.
+// dropOutdated starts over unless the records are all there, and it can be told which of them still hold.
 func (u *update) dropOutdated(stream mirror.Snapshot) {
-	u.source = source{stream.Created(), stream.Removed()}
-	outdated := func(r *record) bool { return !r.Source.same(u.source) || r.Through > stream.End() }
-	maps.DeleteFunc(u.briefs, func(_ string, r *record) bool { return outdated(r) })
+	u.source, u.start = source{stream.Created(), stream.Removed()}, stream.Start()
+	foreign := func(r *record) bool { return !r.Source.Created.Equal(u.source.Created) || r.Through > stream.End() }
+	maps.DeleteFunc(u.briefs, func(_ string, r *record) bool { return foreign(r) })
 	if u.checkpoint.Through > stream.End() {
 		u.rebuild = true // or the records that are ahead of the stream would stay
 	}
-	if outdated(u.checkpoint) || u.countThrough(u.checkpoint.Through) != u.checkpoint.Ledgers {
+	untold := u.checkpoint.Source.Removed != u.source.Removed && (!u.lostOnlyOldest() || u.checkpoint.Invalid > 0)
+	if foreign(u.checkpoint) || untold || u.countThrough(u.checkpoint.Through) != u.checkpoint.Ledgers {
 		u.startOver()
 	}
+	maps.DeleteFunc(u.briefs, func(_ string, r *record) bool { return r.Through < u.start })
+}
+
+// lostOnlyOldest reports whether the stream has every message from its first on, as under a limit on its age or its size.
+func (u *update) lostOnlyOldest() bool { return u.source.Removed == u.start-1 }
+
+// holds reports whether the stream still has every message that a record was folded from.
+// Where those of a restored ledger's ancestors are is not known.
+func (u *update) holds(r *record) bool {
+	spared := u.lostOnlyOldest() && r.From >= u.start && r.Ledger.Parent.Ledger == ""
+	return r.Source.Created.Equal(u.source.Created) && (r.Source.Removed == u.source.Removed || spared)
 }
 
 // countThrough counts the ledgers that had begun by a message.
@@ -121,11 +142,11 @@ func messagesAfter(ctx context.Context, stream mirror.Snapshot, position uint64)
 	}
 }
 
-// foldAll folds the ledgers that have new messages, and those whose ancestors may have got what they lacked.
+// foldAll folds the ledgers that have new messages or have lost some, and those whose ancestors may have got what they lacked.
 func (u *update) foldAll(ctx context.Context, fresh *Fleet) error {
 	due := map[string]bool{}
 	for id, r := range u.briefs {
-		if r.awaitsAncestors() {
+		if r.awaitsAncestors() || !u.holds(r) {
 			due[id] = true
 		}
 	}
@@ -138,6 +159,9 @@ func (u *update) foldAll(ctx context.Context, fresh *Fleet) error {
 		full, err := u.fold(ctx, id, fresh)
 		if err != nil {
 			return err
+		} else if full == nil {
+			delete(u.briefs, id)
+			continue
 		}
 		brief := *full
 		brief.revision = cmp.Or(u.briefs[id], &record{}).revision
@@ -154,13 +178,14 @@ func (u *update) foldAll(ctx context.Context, fresh *Fleet) error {
 	return nil
 }
 
-// fold returns a ledger's full record. It goes on from the stored one where the new
-// events just continue that, and otherwise starts from the ledger's first event.
+// fold returns a ledger's full record, or nil if the stream has lost all its messages. It goes on from the stored one
+// where the new events just continue that, and otherwise starts from the ledger's first event.
 func (u *update) fold(ctx context.Context, id string, fresh *Fleet) (*record, error) {
 	known, l := u.briefs[id], fresh.ledgers[id]
-	if known != nil && l != nil && u.records != nil && !known.awaitsAncestors() && l.continues(known.Ledger.Last) {
+	if known != nil && l != nil && u.records != nil && !known.awaitsAncestors() && u.holds(known) && l.continues(known.Ledger.Last) {
 		full, err := u.records.get(ctx, fullKeys+keyOf(id))
-		if err == nil && full.Source.same(u.source) && full.Through == known.Through && full.Folded == known.Folded {
+		if err == nil && u.holds(full) && full.Through == known.Through && full.Folded == known.Folded {
+			full.Source = u.source
 			full.Through = l.lastAt
 			full.Ledger.Last = l.Last.Mark()
 			full.Ledger.Written = l.Last.Time
@@ -172,7 +197,7 @@ func (u *update) fold(ctx context.Context, id string, fresh *Fleet) (*record, er
 		if fresh, err = ReadLineage(ctx, u.mirror, id); err != nil {
 			return nil, err
 		} else if l = fresh.ledgers[id]; l == nil {
-			return nil, fmt.Errorf("NATS at %s: the stream lost ledger %s while it was read", u.mirror.Server(), id)
+			return nil, nil
 		}
 	}
 	full := &record{Source: u.source, From: l.firstAt, Through: l.lastAt, Ledger: l.outline()}
