@@ -3,6 +3,7 @@ package clusterstate
 import (
 	"context"
 	"errors"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,28 +12,48 @@ import (
 	"github.com/decklog/decklog/projector/secret"
 )
 
+func (s *Store) others() inventory.Selection {
+	return inventory.Selection{Namespace: s.Key.StateNamespace, Except: secret.Name(s.Key)}
+}
+
 // Others returns what the secrets of the other packages say, with their generations.
 func (s *Store) Others(ctx context.Context) (all []*secret.Stored, _ error) {
-	unread, err := inventory.Each(ctx, s.Clients, s.Key.StateNamespace, []events.Key{s.Key}, func(stored *secret.Stored, item *corev1.Secret) {
+	unread, err := inventory.Each(ctx, s.Clients, s.others(), func(stored *secret.Stored, item *corev1.Secret) {
 		stored.Generations, _ = secret.Generations(item)
 		all = append(all, stored)
 	})
 	return all, errors.Join(err, unread)
 }
 
-// Sharers returns, for each release that another package lists and is not removing, that package.
+// sharing is an answer of [Store.Sharers], and the resource versions of the secrets that it rests on.
+type sharing struct {
+	sharers  map[events.Release]string
+	versions map[string]string
+}
+
+// Sharers returns, for each release that another package lists and is not removing, that package. The caller must not change
+// the result. A removal asks for each chart, so the secrets are downloaded again only if one of them has changed.
 func (s *Store) Sharers(ctx context.Context) (map[events.Release]string, error) {
-	stored, unread, err := inventory.List(ctx, s.Clients, s.Key.StateNamespace, s.Key)
-	sharers := map[events.Release]string{}
-	for _, other := range stored {
+	if last := s.sharing.Load(); last != nil {
+		if versions, err := inventory.Versions(ctx, s.Clients, s.others()); err != nil || maps.Equal(versions, last.versions) {
+			return last.sharers, err
+		}
+	}
+	now := &sharing{sharers: map[events.Release]string{}, versions: map[string]string{}}
+	unread, err := inventory.Each(ctx, s.Clients, s.others(), func(other *secret.Stored, item *corev1.Secret) {
+		now.versions[item.Name] = item.ResourceVersion
 		charts := other.Package.ChartsByRelease()
 		for _, release := range other.Listed() {
 			if chart := charts[release]; chart == nil || chart.Status != events.StatusRemoving {
-				sharers[release] = other.Package.Key.Slug()
+				now.sharers[release] = other.Package.Key.Slug()
 			}
 		}
+	})
+	if err := errors.Join(err, unread); err != nil {
+		return nil, err
 	}
-	return sharers, errors.Join(err, unread)
+	s.sharing.Store(now)
+	return now.sharers, nil
 }
 
 // SharersOfRemoval is [Store.Sharers] for the step that is to uninstall a release. Before it reports that release as shared, it

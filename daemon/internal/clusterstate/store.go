@@ -5,6 +5,7 @@ package clusterstate
 
 import (
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -26,6 +27,8 @@ type Store struct {
 	Helm    *helm.Client
 	// Warn is told of failures that stop nothing.
 	Warn func(string)
+
+	sharing atomic.Pointer[sharing]
 
 	// mu guards the fields below while steps run.
 	mu sync.Mutex

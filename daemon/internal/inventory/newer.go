@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/home"
@@ -24,12 +23,9 @@ type Secrets struct {
 
 // ReadSecrets makes one try at each namespace. With a name, it reads only those of the packages that have it.
 func ReadSecrets(ctx context.Context, clients *cluster.Clients, namespaces []string, name string) (Secrets, error) {
-	all, selector := Secrets{asked: time.Now()}, secret.Label
-	if name != "" {
-		selector += "=" + name
-	}
+	all := Secrets{asked: time.Now()}
 	for _, namespace := range namespaces {
-		list, err := clients.Core.CoreV1().Secrets(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+		list, err := clients.Core.CoreV1().Secrets(namespace).List(ctx, Selection{Package: name}.options())
 		if err != nil {
 			return Secrets{}, err
 		}
@@ -75,7 +71,7 @@ func (s Secrets) Newer(ctx context.Context, h *home.Home, f projector.Filter) (m
 			if !f.Matches(key) || changing[key] {
 				continue
 			}
-			p, err := h.Load(v, key)
+			p, err := h.Peek(v, key)
 			if err != nil {
 				return err
 			}

@@ -20,7 +20,7 @@ import (
 // StoredKeys lists the packages that a filter selects, of those with a secret in its
 // state namespace, or else in the default one.
 func (s *Site) StoredKeys(ctx context.Context, f projector.Filter) ([]events.Key, error) {
-	stored, _, err := s.list(ctx, cmp.Or(f.StateNamespace, reconcile.DefaultStateNamespace))
+	stored, _, err := s.list(ctx, inventory.Selection{Namespace: cmp.Or(f.StateNamespace, reconcile.DefaultStateNamespace), Package: f.Package})
 	var keys []events.Key
 	for _, one := range stored {
 		key := one.Package.Key
@@ -34,7 +34,7 @@ func (s *Site) StoredKeys(ctx context.Context, f projector.Filter) ([]events.Key
 
 // Marks returns the events that the package secrets in a namespace name.
 func (s *Site) Marks(ctx context.Context, namespace string) ([]events.Mark, error) {
-	stored, unread, err := s.list(ctx, namespace)
+	stored, unread, err := s.list(ctx, inventory.Selection{Namespace: namespace})
 	var marks []events.Mark
 	for _, one := range stored {
 		marks = append(marks, events.Mark{Ledger: one.Package.Ledger, Head: one.Package.Head})
@@ -43,7 +43,7 @@ func (s *Site) Marks(ctx context.Context, namespace string) ([]events.Mark, erro
 }
 
 // list is [inventory.List] for any site.
-func (s *Site) list(ctx context.Context, namespace string) (all []*secret.Stored, unread, err error) {
+func (s *Site) list(ctx context.Context, selected inventory.Selection) (all []*secret.Stored, unread, err error) {
 	if s.IsLocal() {
 		return nil, nil, nil
 	}
@@ -51,7 +51,7 @@ func (s *Site) list(ctx context.Context, namespace string) (all []*secret.Stored
 	if err != nil {
 		return nil, nil, err
 	}
-	return inventory.List(ctx, clients, namespace)
+	return inventory.List(ctx, clients, selected)
 }
 
 // CheckSecrets returns an error if a package secret in a state namespace cannot be read.

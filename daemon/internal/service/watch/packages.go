@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
@@ -57,33 +58,56 @@ type listedPackage struct {
 	deleted bool
 }
 
-// list returns the packages whose Package resource was deleted, those in the ledger and, in the daemon's own
-// namespace, all others too. If only the Package resources cannot be read, it returns the rest with the error.
-func (p packages) list(ctx context.Context) (*operation.Site, []listedPackage, error) {
+// list returns the packages whose Package resource was deleted, those in the ledger and, in the daemon's own namespace, all
+// others too. It reads only those with a slug, unless that is [allPackages]. If only the Package resources cannot be read, it
+// returns the rest with the error.
+func (p packages) list(ctx context.Context, slug string) (*operation.Site, []listedPackage, error) {
 	site, err := p.reach(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	filter := projector.Filter{Cluster: p.in.cluster, StateNamespace: p.in.namespace}
 	var keys []events.Key
-	if p.own != nil {
-		keys, err = p.runner.Keys(ctx, site, filter)
-	} else {
-		keys, err = p.runner.Home.Keys(ctx, filter)
+	for _, name := range namesIn(slug) {
+		named, err := p.keys(ctx, site, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		keys = append(keys, slices.DeleteFunc(named, func(key events.Key) bool { return slug != allPackages && key.Slug() != slug })...)
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	resources, err := listResources(ctx, site, p.in.namespace)
+	resources, err := listResources(ctx, site, p.in.namespace, slug)
 	return site, deletedFirst(p.in, resources, keys), err
 }
 
-func listResources(ctx context.Context, site *operation.Site, namespace string) ([]unstructured.Unstructured, error) {
+// namesIn returns the names that a package with a slug may have, since a name too may hold the mark of an override.
+func namesIn(slug string) []string {
+	names := []string{slug}
+	for i := range slug {
+		if i > 0 && strings.HasPrefix(slug[i:], "-override-") {
+			names = append(names, slug[:i])
+		}
+	}
+	return names
+}
+
+// keys lists the packages that have a name, or all if that is empty.
+func (p packages) keys(ctx context.Context, site *operation.Site, name string) ([]events.Key, error) {
+	filter := projector.Filter{Cluster: p.in.cluster, StateNamespace: p.in.namespace, Package: name}
+	if p.own != nil {
+		return p.runner.Keys(ctx, site, filter)
+	}
+	return p.runner.Home.Keys(ctx, filter)
+}
+
+func listResources(ctx context.Context, site *operation.Site, namespace, slug string) ([]unstructured.Unstructured, error) {
 	clients, err := site.Connect(ctx, cluster.Options{})
 	if err != nil {
 		return nil, err
 	}
-	list, err := clients.Dynamic.Resource(resource.Packages()).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	var options metav1.ListOptions
+	if slug != allPackages {
+		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", slug).String()
+	}
+	list, err := clients.Dynamic.Resource(resource.Packages()).Namespace(namespace).List(ctx, options)
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return nil, nil
 	} else if err != nil {

@@ -116,7 +116,7 @@ func (s *Service) once(ctx context.Context) error {
 	if s.Own != nil && s.Own.Settle {
 		r = r.reclaiming()
 	}
-	site, listed, err := packages.list(ctx)
+	site, listed, err := packages.list(ctx, allPackages)
 	for _, p := range listed {
 		if s.Own != nil || p.deleted {
 			err = errors.Join(err, parallel.Safely(func() error { return r.reconcile(ctx, site, p.Key) }))

@@ -73,3 +73,13 @@ func TestWhichPackagesAreListed(t *testing.T) {
 		assert.Equal(t, c.want, deletedFirst(zarf, []unstructured.Unstructured{c.resource}, c.known), name)
 	}
 }
+
+func TestWhichNamesASlugMayHold(t *testing.T) {
+	for slug, want := range map[string][]string{
+		allPackages:               {""},
+		"shop":                    {"shop"},
+		"a-override-b-override-c": {"a-override-b-override-c", "a", "a-override-b"},
+	} {
+		assert.Equal(t, want, namesIn(slug))
+	}
+}

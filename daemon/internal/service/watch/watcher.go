@@ -101,17 +101,15 @@ func (w *watcher) handle(ctx context.Context, slug string) error {
 		}
 		return w.reconcile(ctx, site, key.(events.Key))
 	}
-	site, listed, err := w.packages.list(ctx)
+	site, listed, err := w.packages.list(ctx, slug)
 	for _, p := range listed {
-		if p.Slug() == slug {
-			err = errors.Join(err, w.reconcile(ctx, site, p.Key))
-		}
+		err = errors.Join(err, w.reconcile(ctx, site, p.Key))
 	}
 	return err
 }
 
 func (w *watcher) queueEach(ctx context.Context) error {
-	site, listed, err := w.packages.list(ctx)
+	site, listed, err := w.packages.list(ctx, allPackages)
 	if site != nil {
 		err = errors.Join(err, site.YieldToCRDDeletion(ctx))
 	}
