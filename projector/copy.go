@@ -28,6 +28,21 @@ func (p *Package) Clone() *Package {
 	return &c
 }
 
+// After returns the state as it will be after some events of the open operation's steps, but for their times and its
+// head. It passes over any other payload. The two states share what is the same, so neither may be changed.
+func (p *Package) After(payloads ...events.Payload) *Package {
+	for _, payload := range payloads {
+		if step, ok := payload.(ofStep); ok && p.Open() {
+			p = p.cloneFor(step.Ref())
+			p.advance(events.Event{Time: p.Changed}, payload)
+		}
+	}
+	return p
+}
+
+// ofStep is a payload that is about one step.
+type ofStep interface{ Ref() events.StepRef }
+
 // cloneFor copies only what an event of one step of the open operation can change, so that such an event
 // costs little however large the package is.
 func (p *Package) cloneFor(step events.StepRef) *Package {

@@ -72,7 +72,7 @@ func (s *storedPackage) unshare(payload events.Payload) {
 		return
 	}
 	p := s.state
-	if step, ofStep := payload.(interface{ Ref() events.StepRef }); ofStep && p.Open() && len(p.Parts) == 0 {
+	if step, ok := payload.(ofStep); ok && p.Open() && len(p.Parts) == 0 {
 		s.state = p.cloneFor(step.Ref())
 	} else {
 		s.state, s.shared = p.Clone(), false

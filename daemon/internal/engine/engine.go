@@ -65,8 +65,10 @@ type Try struct {
 	Lifetime context.Context
 	// Record appends events to the operation, in one commit.
 	Record func(...events.Payload) error
-	// Proceed returns nil once the projection covers the try, and what that has recorded so far. Its error fails the try.
-	// It is nil in Resolve, and so is Waiting.
+	// Note is like Record, but the events wait for the next Record or Proceed, or for the try's outcome. A crash loses them.
+	Note func(...events.Payload)
+	// Proceed returns nil once the projection covers the try, and what that has recorded or noted so far.
+	// Its error fails the try. It is nil in Resolve, and so is Waiting.
 	Proceed func() error
 	// Waiting says what the try is waiting for.
 	Waiting func(what string)

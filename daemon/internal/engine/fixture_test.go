@@ -34,6 +34,8 @@ type system struct {
 	*testing.T
 	home    *home.Home
 	scripts map[string]script
+	// prepares says what some steps do before their start.
+	prepares map[string]func() error
 	// projectErr, if set, is what a projection returns.
 	projectErr error
 	cancel     context.Context
@@ -164,6 +166,9 @@ type scriptedStep struct {
 }
 
 func (s scriptedStep) Prepare(context.Context, *projector.Package) (engine.Intent, error) {
+	if prepare := s.prepares[s.step.ID]; prepare != nil {
+		return engine.Intent{}, prepare()
+	}
 	return engine.Intent{}, nil
 }
 

@@ -18,24 +18,32 @@ type preparedTry struct {
 	event events.Event
 }
 
-// start appends the intents of some steps, and only then lets workers act on them.
-func (l *loop) start(p *projector.Package, steps []*projector.StepState) error {
-	tries, err := l.prepare(p, steps)
+// start appends the intents of some steps, and only then lets workers act on them. It appends
+// the payloads in ending before those, whatever else it does. The state p includes them.
+func (l *loop) start(p *projector.Package, steps []*projector.StepState, ending ...events.Payload) error {
+	var tries []preparedTry
+	ending, err := l.hold(ending, func() (err error) {
+		tries, err = l.prepare(p, steps)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	for _, try := range tries {
 		if try.intent.Superseded != "" {
-			return l.append(events.OperationSuperseded{Message: try.intent.Superseded})
+			return l.append(append(ending, events.OperationSuperseded{Message: try.intent.Superseded})...)
 		}
 	}
 
-	appended, err := l.Record(func(now *projector.Package) (_ string, payloads []events.Payload) {
+	appended, err := l.Record(func(now *projector.Package) (string, []events.Payload) {
 		// A cancel may have come since the decision.
-		next := reconcile.Next(now.Operation).Start
-		tries = slices.DeleteFunc(tries, func(try preparedTry) bool {
-			return !slices.ContainsFunc(next, func(step *projector.StepState) bool { return step.ID == try.started.ID })
-		})
+		if now.Head != p.Head {
+			next := reconcile.Next(now.After(ending...).Operation).Start
+			tries = slices.DeleteFunc(tries, func(try preparedTry) bool {
+				return !slices.ContainsFunc(next, func(step *projector.StepState) bool { return step.ID == try.started.ID })
+			})
+		}
+		payloads := slices.Clone(ending)
 		for _, try := range tries {
 			payloads = append(payloads, try.started)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/parallel"
@@ -26,6 +27,8 @@ type runningTry struct {
 // tryResult is a worker's answer. With an error, the outcome is not known.
 type tryResult struct {
 	events.StepFinished
+	// noted is what the try has noted and not recorded.
+	noted []events.Payload
 	// superseded says who has moved the package on, if the try found that out.
 	superseded string
 	// panicked is set if a panic has cut the step's work short. How far that got is then still to be found out.
@@ -69,7 +72,11 @@ func (l *loop) enforceTimeout(step events.Step, policy events.Policy) (ended fun
 // runTry makes a try, which may change nothing before the projection covers it.
 func (l *loop) runTry(ctx context.Context, p *projector.Package, try preparedTry) (tryResult, error) {
 	var refusal error
+	log := &recorder{append: l.append}
 	proceed := func() error {
+		if err := log.record(); err != nil {
+			return err
+		}
 		if refusal == nil {
 			refusal = parallel.Safely(func() error { return l.projectAhead(try) })
 		}
@@ -85,9 +92,12 @@ func (l *loop) runTry(ctx context.Context, p *projector.Package, try preparedTry
 	var f events.StepFinished
 	var err error
 	panicked := parallel.Safely(func() error {
-		f, err = try.runner.Run(ctx, &Try{Package: p, Lifetime: l.ctx, Record: l.append, Proceed: proceed, Waiting: waits.set})
+		f, err = try.runner.Run(ctx, &Try{Package: p, Lifetime: l.ctx, Record: log.record, Note: log.note, Proceed: proceed, Waiting: waits.set})
 		return nil
 	})
+	if refusal != nil || panicked != nil || err != nil {
+		_ = log.record() // if the ledger fails, so will what follows
+	}
 	if refusal != nil {
 		return l.refused(try.started, refusal), nil
 	}
@@ -101,7 +111,7 @@ func (l *loop) runTry(ctx context.Context, p *projector.Package, try preparedTry
 	if f.Outcome == events.Failed && f.Reason != events.ReasonSuperseded {
 		f.Manual = append(f.Manual, reconcile.NextCommands(p, try.started.Step)...)
 	}
-	return tryResult{StepFinished: f}, err
+	return tryResult{StepFinished: f, noted: log.noted}, err
 }
 
 // refused is the result of a try whose start could not be projected.
@@ -118,13 +128,14 @@ func (l *loop) refused(started events.StepStarted, refusal error) tryResult {
 
 // resolve finds out how a try went whose owner died.
 func (l *loop) resolve(p *projector.Package, step *projector.StepState) tryResult {
-	f, err := l.Step(step.Step).Resolve(l.ctx, &Try{Package: p, Lifetime: l.ctx, Record: l.append})
+	log := &recorder{append: l.append}
+	f, err := l.Step(step.Step).Resolve(l.ctx, &Try{Package: p, Lifetime: l.ctx, Record: log.record, Note: log.note})
 	f.Try = step.Tries
 	f.Manual = reconcile.NextCommands(p, step.Step)
 	if step.Waiting != "" && f.Outcome != events.Succeeded {
 		f.Message += " while waiting for " + step.Waiting
 	}
-	return tryResult{StepFinished: f, err: err}
+	return tryResult{StepFinished: f, noted: log.noted, err: err}
 }
 
 // resolvePanicked finds out how a try went that a panic has cut short. Unless its work was complete
@@ -160,13 +171,16 @@ func (l *loop) recordResult(result tryResult) error {
 	}
 	delete(l.running, result.ID)
 	finished := bounded(result.StepFinished)
+	if recorded, err := l.finishAndStart(append(slices.Clip(result.noted), finished), finished); recorded || err != nil {
+		return err
+	}
 	var op *projector.Operation
 	appended, err := l.Record(func(p *projector.Package) (string, []events.Payload) {
 		op = p.Operation
 		if result.superseded != "" && op.Superseded == "" {
 			return l.id, []events.Payload{finished, events.OperationSuperseded{Message: result.superseded}}
 		}
-		return l.id, append(reconcile.DriftEndedBy(p, finished), finished)
+		return l.id, slices.Concat(result.noted, reconcile.DriftEndedBy(p, finished), []events.Payload{finished})
 	})
 	if err != nil || result.Outcome != events.Failed {
 		return err

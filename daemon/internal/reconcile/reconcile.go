@@ -5,6 +5,7 @@ package reconcile
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -53,15 +54,18 @@ func Stops(op *projector.Operation, step events.Step) bool {
 	return op.Cancelled && (step.Action == nil || step.Action.Wait != nil)
 }
 
-// byID holds an operation's steps.
-type byID map[string]*projector.StepState
+// byID returns an operation's steps by their ids.
+type byID func() map[string]*projector.StepState
 
+// index does its work only when first asked, since most decisions are to wait.
 func index(op *projector.Operation) byID {
-	steps := make(byID, len(op.Steps))
-	for _, step := range op.Steps {
-		steps[step.ID] = step
-	}
-	return steps
+	return sync.OnceValue(func() map[string]*projector.StepState {
+		steps := make(map[string]*projector.StepState, len(op.Steps))
+		for _, step := range op.Steps {
+			steps[step.ID] = step
+		}
+		return steps
+	})
 }
 
 // forward returns the steps of the plan that can start beside those that run.
@@ -70,22 +74,32 @@ func (steps byID) forward(op *projector.Operation) []*projector.StepState {
 	if op.Halt != nil || op.Superseded != "" || op.Inherited {
 		return nil
 	}
-	room, begun := max(op.Policy.Parallel, 1), map[string]bool{}
+	room := max(op.Policy.Parallel, 1)
+	for _, step := range op.Steps {
+		if step.Running && step.Kind != events.StepInject {
+			room--
+		}
+	}
+	begun := map[string]bool{}
 	var beside, following, opening []*projector.StepState
 	for _, step := range op.Steps {
+		var among *[]*projector.StepState
 		switch {
-		case step.Running && step.Kind == events.StepInject:
-		case step.Running:
-			room--
+		case step.Running, step.Cleanup && !step.Done():
 		case step.Done():
-			begun[step.Component] = begun[step.Component] || step.Tries > 0
-		case step.Cleanup, !steps.ready(step):
+			if step.Tries > 0 && room > 0 {
+				begun[step.Component] = true
+			}
 		case step.Kind == events.StepInject:
-			beside = append(beside, step)
+			among = &beside
+		case len(following) >= room:
 		case step.Tries > 0, begun[step.Component]:
-			following = append(following, step)
-		default:
-			opening = append(opening, step)
+			among = &following
+		case len(opening) < room:
+			among = &opening
+		}
+		if among != nil && steps.ready(step) {
+			*among = append(*among, step)
 		}
 	}
 	next := slices.Concat(following, opening)
@@ -122,7 +136,7 @@ func (steps byID) ready(step *projector.StepState) bool {
 // one that is stored with Overlaps may have been done early, so their own needs count too.
 func (steps byID) met(needs []string) bool {
 	return !slices.ContainsFunc(needs, func(id string) bool {
-		need := steps[id]
+		need := steps()[id]
 		return need == nil || !need.Done() || (need.Tries == 0 || need.Overlaps) && !steps.met(need.Needs)
 	})
 }
