@@ -56,8 +56,8 @@ func pushSuite(ctx context.Context, b *bench) error {
 		return err
 	}
 	for _, peer := range tools[1:] {
-		b.table.add(faster("500 MB, beside Zarf", medianUsage(own.first), medianUsage(peer.first).wall, 2))
-		b.table.add(faster("500 MB unchanged, beside Zarf", medianUsage(own.again), medianUsage(peer.again).wall, 3))
+		b.table.add(faster("500 MB, beside Zarf", medianUsage(own.first), medianUsage(peer.first).wall, 2.5))
+		b.table.add(faster("500 MB unchanged, beside Zarf", medianUsage(own.again), medianUsage(peer.again).wall, 4))
 	}
 	return b.comparePushers(ctx, largeImage, 1, decklogPusher())
 }

@@ -5,8 +5,10 @@ package push
 import (
 	"context"
 	"crypto/tls"
+	"io"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/fence"
@@ -20,6 +22,7 @@ const (
 	cancelGrace = 500 * time.Millisecond
 	// requestsAtOnce bounds the small requests that run in parallel.
 	requestsAtOnce = 8
+	uploadPiece    = 256 << 10
 )
 
 // Route says how a server is reached.
@@ -35,24 +38,12 @@ type Route struct {
 
 // client returns a client, and the function that closes its connections.
 func (r Route) client() (*http.Client, func()) {
-	direct := &net.Dialer{Timeout: dialTimeout}
 	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: direct.DialContext, TLSClientConfig: r.TLS, TLSHandshakeTimeout: dialTimeout,
-		MaxIdleConnsPerHost: 2 * requestsAtOnce, WriteBufferSize: 256 << 10,
+		DialContext: r.dial, TLSClientConfig: r.TLS, TLSHandshakeTimeout: dialTimeout, MaxIdleConnsPerHost: 2 * requestsAtOnce,
+		WriteBufferSize: uploadPiece,
 	}
-	if r.Dial != nil {
-		transport.Proxy = nil
-		transport.DialContext = func(ctx context.Context, network, address string) (conn net.Conn, err error) {
-			if address == r.Host {
-				// The transport dials in a goroutine of its own.
-				err = parallel.Safely(func() (err error) {
-					conn, err = r.Dial(ctx)
-					return err
-				})
-				return conn, err
-			}
-			return direct.DialContext(ctx, network, address)
-		}
+	if r.Dial == nil {
+		transport.Proxy = http.ProxyFromEnvironment
 	}
 	fenced := fence.Fence(func(ctx context.Context) error {
 		if err := r.Fence(ctx); err != nil {
@@ -62,6 +53,36 @@ func (r Route) client() (*http.Client, func()) {
 	})
 	return &http.Client{Transport: fenced.Transport(stall.Guard(transport))}, transport.CloseIdleConnections
 }
+
+func (r Route) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	var conn net.Conn
+	// The transport dials in a goroutine of its own.
+	err := parallel.Safely(func() (err error) {
+		if r.Dial != nil && address == r.Host {
+			conn, err = r.Dial(ctx)
+		} else {
+			conn, err = (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return uploadConn{conn}, nil
+}
+
+// uploadConn sends a request's body in large pieces. The transport would
+// send 32 KiB at a time, whatever its own buffer, and each piece passes the fence and wakes the server.
+type uploadConn struct{ net.Conn }
+
+// ReadFrom implements [io.ReaderFrom].
+func (c uploadConn) ReadFrom(body io.Reader) (int64, error) {
+	buffer := uploadBuffers.Get().(*[uploadPiece]byte)
+	defer uploadBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, body, buffer[:])
+}
+
+var uploadBuffers = sync.Pool{New: func() any { return new([uploadPiece]byte) }}
 
 // arrivalContext returns the context in which a push that has failed asks what has arrived.
 func arrivalContext(ctx context.Context) (context.Context, context.CancelFunc) {
