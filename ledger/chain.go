@@ -108,9 +108,12 @@ func (c *Chain) extend(e events.Event, ahead iter.Seq[events.Event]) error {
 		return damagedf("event %d was changed: it does not continue ledger %s", seq, last.Ledger)
 	}
 	if c.length%hashBlock == 0 {
-		c.hashes = append(c.hashes, make([][sha256.Size]byte, hashBlock))
+		// The first block grows as it fills, since a fleet has many short ledgers.
+		c.hashes = append(c.hashes, make([][sha256.Size]byte, 0, min(c.length, hashBlock)))
 	}
-	*c.digest(seq), c.length = sha256.Sum256(e.Bytes()), seq
+	block := &c.hashes[len(c.hashes)-1]
+	*block = append(*block, sha256.Sum256(e.Bytes()))
+	c.length = seq
 	c.lineage[len(c.lineage)-1] = events.Mark{Ledger: e.Ledger, Head: events.Head{Seq: seq, Hash: c.Hash(seq)}}
 	return nil
 }

@@ -26,6 +26,8 @@ type View struct {
 	stateName []byte
 	// memory, if set, stands in for that bucket.
 	memory *memoryState
+	// log is the bucket of the events, once it has been opened. Opening it costs as much as finding an event.
+	log *bucket
 }
 
 var errStale = errors.New("the derived data is missing or outdated")
@@ -149,7 +151,13 @@ func (v *View) readAhead() {
 	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, v.tx.DB().Info().Data, uintptr(v.tx.Size()), syscall.MADV_NORMAL)
 }
 
-func (v *View) meta() *bucket   { return v.bucket(bucketMeta) }
-func (v *View) events() *bucket { return v.bucket(bucketEvents) }
-func (v *View) index() *bucket  { return v.bucket(bucketIndex) }
-func (v *View) state() *bucket  { return v.bucket(v.stateName) }
+func (v *View) meta() *bucket  { return v.bucket(bucketMeta) }
+func (v *View) index() *bucket { return v.bucket(bucketIndex) }
+func (v *View) state() *bucket { return v.bucket(v.stateName) }
+
+func (v *View) events() *bucket {
+	if v.log == nil {
+		v.log = v.bucket(bucketEvents)
+	}
+	return v.log
+}

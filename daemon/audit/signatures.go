@@ -41,7 +41,8 @@ type signature struct {
 // signatureSet gathers the signatures of a log. Without signers, it looks for none and requires none.
 type signatureSet struct {
 	signers *signing.Allowed
-	found   []signature
+	// found goes by ledger.
+	found map[string][]signature
 }
 
 // gather passes a log on, and checks each signature as of the time of the ledger's last other event.
@@ -74,7 +75,10 @@ func (s *signatureSet) add(e events.Event, at time.Time) {
 	if found.fault == nil && (signed.Key != found.signer.Fingerprint || e.Key != events.Key{} || e.Operation != "") {
 		found.fault = errors.New("its event was changed")
 	}
-	s.found = append(s.found, found)
+	if s.found == nil {
+		s.found = map[string][]signature{}
+	}
+	s.found[e.Ledger] = append(s.found[e.Ledger], found)
 }
 
 // cover is what the signatures among some events vouch for.
@@ -89,9 +93,13 @@ type cover struct {
 // cover judges the signatures of some ledgers. The function hash returns that of an event, or "" if it is not at hand.
 func (s *signatureSet) cover(ledgers []string, hash func(events.Mark) string) cover {
 	c := cover{Signatures: Signatures{Signers: []Signer{}}, signed: map[uint64]bool{}, own: map[uint64]bool{}}
-	for _, found := range s.found {
+	var all []signature
+	for _, id := range ledgers {
+		all = append(all, s.found[id]...)
+	}
+	for _, found := range all {
 		switch at, of := found.at.Head.Seq, found.of.Head; {
-		case !slices.Contains(ledgers, found.at.Ledger) || hash(found.at) != found.at.Head.Hash:
+		case hash(found.at) != found.at.Head.Hash:
 		case errors.Is(found.fault, signing.ErrNotAllowed):
 			if !slices.Contains(c.Refused, found.fault.Error()) {
 				c.Refused = append(c.Refused, found.fault.Error())

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,15 @@ func (v Verifier) Fleet(ctx context.Context) ([]Verification, error) {
 }
 
 func (v Verifier) checkFleet(mirrored *fleet.Fleet, secrets []ledger.Witness) (results []Verification, faults error) {
-	heads, unmatched, leaves := v.Heads, slices.Clone(v.Heads), mirrored.Leaves()
+	heads, unmatched := v.Heads, slices.Clone(v.Heads)
+	isLeaf := map[*fleet.Ledger]bool{}
+	for _, l := range mirrored.Leaves() {
+		isLeaf[l] = true
+	}
+	var indexed []indexedWitness
+	for _, w := range secrets {
+		indexed = append(indexed, indexByLedger(w))
+	}
 	adopted := map[string][]events.Mark{}
 	for _, mark := range mirrored.Predecessors() {
 		if mark.Head.Seq > 0 {
@@ -65,14 +74,17 @@ func (v Verifier) checkFleet(mirrored *fleet.Fleet, secrets []ledger.Witness) (r
 		}
 	}
 	for _, l := range mirrored.Ledgers() {
-		witnesses := secrets
-		if marks := adopted[l.ID]; marks != nil {
-			witnesses = append(slices.Clip(secrets), ledger.Witness{Name: "the ledgers that took over", Marks: markSeq(marks, nil), MayLead: true})
-		}
 		signatures := &signatureSet{signers: v.Signers}
 		chain, err := ledger.Check(signatures.gather(mirrored.Chain(l.ID)))
 		if contested := l.Contested(); err == nil && contested != nil {
 			err = fmt.Errorf("%w: %w", ledger.ErrDamaged, contested)
+		}
+		var witnesses []ledger.Witness
+		for _, w := range indexed {
+			witnesses = append(witnesses, w.of(chain))
+		}
+		if marks := adopted[l.ID]; marks != nil {
+			witnesses = append(witnesses, ledger.Witness{Name: "the ledgers that took over", Marks: markSeq(marks, nil), MayLead: true})
 		}
 		// A head that names no ledger belongs to whichever has its hash.
 		belongs := func(m events.Mark) bool {
@@ -83,7 +95,7 @@ func (v Verifier) checkFleet(mirrored *fleet.Fleet, secrets []ledger.Witness) (r
 
 		result, err := v.checkWitnesses(chain, err, witnesses, own)
 		result.Ledger = l.ID
-		if err == nil && slices.Contains(leaves, l) { // the others are part of a leaf's chain
+		if err == nil && isLeaf[l] { // the others are part of a leaf's chain
 			err = signatures.checkChain(chain, &result)
 		}
 		if err != nil {
@@ -95,6 +107,31 @@ func (v Verifier) checkFleet(mirrored *fleet.Fleet, secrets []ledger.Witness) (r
 		faults = errors.Join(faults, replica.Damaged(fmt.Errorf("%w: no ledger in the stream has the noted head %s", ledger.ErrDamaged, m.Head.Hash)))
 	}
 	return results, faults
+}
+
+// indexedWitness is a witness that has been read, so that each of many chains meets only its own marks.
+type indexedWitness struct {
+	ledger.Witness
+	byLedger map[string][]events.Mark
+	err      error
+}
+
+func indexByLedger(w ledger.Witness) indexedWitness {
+	indexed := indexedWitness{Witness: w, byLedger: map[string][]events.Mark{}}
+	for mark, err := range w.Marks {
+		indexed.byLedger[mark.Ledger] = append(indexed.byLedger[mark.Ledger], mark)
+		indexed.err = cmp.Or(indexed.err, err)
+	}
+	return indexed
+}
+
+func (w indexedWitness) of(chain *ledger.Chain) ledger.Witness {
+	var marks []events.Mark
+	for _, id := range chain.Ledgers() {
+		marks = append(marks, w.byLedger[id]...)
+	}
+	w.Marks = markSeq(marks, w.err)
+	return w.Witness
 }
 
 // unmirroredLedgers lists the ledgers that a fleet lacks, and that it or the secrets know of.

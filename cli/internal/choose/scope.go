@@ -198,13 +198,13 @@ func (s *Scope) refreshHome(filter projector.Filter) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for _, key := range keys {
-		found, err := runner.Refresh(ctx, site, key)
-		if err != nil {
-			return "", fmt.Errorf("refresh %s: %w", phrase.Key(key), err)
-		}
+	findings, err := ForEach(ctx, keys, func(key events.Key) (operation.Finding, error) { return runner.Refresh(ctx, site, key) })
+	if err != nil {
+		return "", fmt.Errorf("refresh %w", err)
+	}
+	for i, found := range findings {
 		if found.State == operation.Missing && found.Repair == "" {
-			s.App.Warn(fmt.Sprintf("the secret of %s is missing (%s); `decklog rebuild` restores it", phrase.Key(key), found.Detail))
+			s.App.Warn(fmt.Sprintf("the secret of %s is missing (%s); `decklog rebuild` restores it", phrase.Key(keys[i]), found.Detail))
 		}
 	}
 	s.Refreshed = site

@@ -47,16 +47,13 @@ func (c *Check) findBrokenReleases(ctx context.Context, site *operation.Site, fi
 	if len(keys) == 0 && !isNarrowed(filter) {
 		return checkNoPackages(ctx, site)
 	}
-	for _, key := range keys {
-		failures, err := runner.ReleaseFailures(ctx, site, key)
-		if err != nil {
-			return fmt.Errorf("%s: %w", phrase.Key(key), err)
-		}
+	found, err := choose.ForEach(ctx, keys, func(key events.Key) ([]projector.Failure, error) { return runner.ReleaseFailures(ctx, site, key) })
+	for i, failures := range found {
 		for _, f := range failures {
-			c.broken = append(c.broken, query.Failure{Key: key, Failure: f, Current: true})
+			c.broken = append(c.broken, query.Failure{Key: keys[i], Failure: f, Current: true})
 		}
 	}
-	return nil
+	return err
 }
 
 // checkNoPackages returns an error if a cluster whose default state namespace is empty has packages in another.

@@ -15,13 +15,24 @@ func Comparable(p *projector.Package) bool {
 // DriftNews returns the events that bring the record up to what a comparison has found.
 // A drift on record has cleared only if the comparison covered it.
 func DriftNews(p *projector.Package, found []events.Drift, covered func(events.Drift) bool) (news []events.Payload) {
+	// The subject of a drift is what the event that clears it names.
+	subject := func(d events.Drift) events.DriftCleared {
+		return events.DriftCleared{Release: d.Release, Object: d.Object}
+	}
+	isFound := make(map[events.DriftCleared]bool, len(found))
+	for _, d := range found {
+		isFound[subject(d)] = true
+	}
+	onRecord := map[events.DriftCleared]events.Drift{}
 	for _, known := range p.Drift {
-		if covered(known.Drift) && !slices.ContainsFunc(found, known.SameSubject) {
-			news = append(news, events.DriftCleared{Release: known.Release, Object: known.Object})
+		if isFound[subject(known.Drift)] {
+			onRecord[subject(known.Drift)] = known.Drift
+		} else if covered(known.Drift) {
+			news = append(news, subject(known.Drift))
 		}
 	}
 	for _, d := range found {
-		if known := p.DriftOf(d); known == nil || addsTo(d, known.Drift) {
+		if known, has := onRecord[subject(d)]; !has || addsTo(d, known) {
 			news = append(news, events.DriftFound{Drift: d})
 		}
 	}
@@ -41,12 +52,16 @@ func DriftEndedBy(p *projector.Package, f events.StepFinished) []events.Payload 
 	if step == nil || f.Outcome != events.Succeeded && f.Reason != events.ReasonUnchanged {
 		return nil
 	}
+	repaired := make(map[events.Object]bool, len(step.Repairs))
+	for _, o := range step.Repairs {
+		repaired[o] = true
+	}
 	return DriftNews(p, nil, func(d events.Drift) bool {
 		switch step.Kind {
 		case events.StepApply, events.StepRollback, events.StepUninstall:
 			return d.Release == step.Release
 		case events.StepRepair:
-			return d.Release == step.Release && slices.Contains(step.Repairs, d.Object)
+			return d.Release == step.Release && repaired[d.Object]
 		case events.StepPurge, events.StepDeleteData, events.StepSettle, events.StepAction, events.StepFiles, events.StepHealth,
 			events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
 		}
