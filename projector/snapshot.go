@@ -8,15 +8,13 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// A package is stored as a snapshot, a document for each event since that, and a tip that counts them. Each event of a short
-// operation makes a new snapshot. In a long one that would cost the square of its length, so there the events pile up for
-// a while. When a snapshot is due follows from the events alone, so the documents do not depend on how events were batched.
-const (
-	// shortOperation is the most steps that a short operation has.
-	shortOperation = 8
-	// sinceBytesPerStep lets the events since a snapshot grow to about the snapshot's own size.
-	sinceBytesPerStep = 1 << 10
-)
+// A package is stored as a snapshot, a document for each event since that, and a tip that counts them. A snapshot for each event
+// would cost the square of an operation's length, so the events pile up until they are a share of all that the operation has had.
+// When a snapshot is due follows from the events alone, so the documents do not depend on how events were batched.
+const sinceShare = 4
+
+// In a short operation a snapshot costs about as much as an event, so each event makes one.
+const shortOperationSteps, shortOperationBytes = 8, 32 << 10
 
 // tip says how far a package's documents have come.
 type tip struct {
@@ -25,12 +23,14 @@ type tip struct {
 	// Events counts those since the snapshot, and Size their bytes.
 	Events int `json:"events,omitempty"`
 	Size   int `json:"size,omitempty"`
+	// Operation counts the bytes of the open operation's events.
+	Operation int `json:"operation,omitempty"`
 }
 
 // storedPackage is a package's state, and what is to be stored of it.
 type storedPackage struct {
 	state *Package
-	// shared is set while a [Memo] or the snapshot may hold some of state.
+	// shared is set while a [Memo] may hold some of state.
 	shared bool
 	// snapshot is state or an earlier one, and nil while the stored snapshot stands.
 	snapshot *Package
@@ -52,18 +52,35 @@ func (m *Memo) loadStored(get func(key string) []byte, key events.Key) (*storedP
 }
 
 func (s *storedPackage) apply(e events.Event, payload events.Payload) error {
-	size := s.tip.Size + len(e.Bytes())
-	due := !s.state.Open() || e.Type == events.TypeOperationFinished || size > sinceBytesPerStep*(len(s.state.Operation.Steps)-shortOperation)
-	s.shared = s.shared || !due && s.snapshot == s.state
+	s.tip.Events++
+	s.tip.Size += len(e.Bytes())
+	s.tip.Operation += len(e.Bytes())
+	due := s.snapshotDue(e)
+	if !due && s.snapshot == s.state {
+		s.snapshot = s.state.Clone()
+	}
 	s.unshare(payload)
 	s.last = e
 	if due {
-		s.snapshot, s.tip, s.added = s.state, tip{}, nil
+		s.snapshot, s.added = s.state, s.added[:0]
+		s.tip = tip{Operation: s.tip.Operation}
 	} else {
 		s.added = append(s.added, e.Bytes())
-		s.tip = tip{Events: s.tip.Events + 1, Size: size}
 	}
-	return s.state.join(e, payload)
+	err := s.state.join(e, payload)
+	if !s.state.Open() && len(s.state.Parts) == 0 {
+		s.tip.Operation = 0
+	}
+	return err
+}
+
+// snapshotDue reports whether an event, which the tip counts already, makes a new snapshot.
+func (s *storedPackage) snapshotDue(e events.Event) bool {
+	if !s.state.Open() || e.Type == events.TypeOperationFinished {
+		return true
+	}
+	short := len(s.state.Operation.Steps) <= shortOperationSteps && s.tip.Operation <= shortOperationBytes
+	return short || s.tip.Size > s.tip.Operation/sinceShare
 }
 
 // unshare gives the state its own copy of whatever an event may change.

@@ -73,8 +73,8 @@ func TestAnEventOfALongOperationStoresAndAllocatesWhatItChanges(t *testing.T) {
 		})
 		return stored, allocations
 	}
-	fewStored, fewAllocations := cost(50)
-	manyStored, manyAllocations := cost(500)
-	assert.Equal(t, fewStored, manyStored)
+	fewStored, fewAllocations := cost(200)
+	manyStored, manyAllocations := cost(2000)
+	assert.InDelta(t, fewStored, manyStored, 20)
 	assert.InDelta(t, fewAllocations, manyAllocations, 20)
 }
