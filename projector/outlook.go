@@ -73,7 +73,8 @@ func (p *Package) foreseeable(step *StepState, outlook Outlook) bool {
 	case effectOf(step.Kind, step.Cleanup) != deploysChart:
 		return false
 	case chart != nil:
-		return owner.Name == step.Component
+		// A chart that has failed must not go on showing so while it is deployed again.
+		return owner.Name == step.Component && chart.Status != events.StatusFailed
 	}
 	// Zarf uninstalls every release that is listed, and runs the onRemove actions of every component. So
 	// neither a release that is somebody else's nor a component with such actions is listed before its turn.

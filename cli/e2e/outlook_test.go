@@ -12,7 +12,6 @@ func TestAnotherHomeRemovesWhatAKilledDeployMadeAndNotWhatItOnlyListed(t *testin
 	runner.viaProxy().killAt([]string{"PUT", "sh.helm.release.v1.two.v1", "deployed"},
 		"deploy", runner.shop(config("one", "1"), config("two", "2"), config("three", "3")))
 	runner.deleteHome()
-	assert.Contains(t, other.recorded(), "three Deploying: three=Deploying")
 	other.apply(`{apiVersion: v1, kind: Secret, type: helm.sh/release.v1, metadata: {name: sh.helm.release.v1.three.v1, namespace: $NS,
   labels: {owner: helm, name: three, version: "1", status: deployed}}}`)
 

@@ -11,9 +11,9 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// EncodeAhead is like [Encode], and adds the outlook of the package's open operation if there is room. It returns the outlook that it has added.
-func EncodeAhead(p *projector.Package) (*corev1.Secret, projector.Outlook, error) {
-	if outlook := p.Outlook(); len(outlook.Charts) > 0 {
+// EncodeAhead is like [Encode], and adds an outlook if there is room. It returns the outlook that it has added.
+func EncodeAhead(p *projector.Package, outlook projector.Outlook) (*corev1.Secret, projector.Outlook, error) {
+	if len(outlook.Charts) > 0 {
 		if encoded, err := encode(p, outlook); !errors.Is(err, errTooLarge) {
 			return encoded, outlook, err
 		}

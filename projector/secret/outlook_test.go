@@ -65,7 +65,8 @@ func TestWhatIsListedAheadForZarf(t *testing.T) {
 		}, "a b"},
 		"nothing after a command": {func(s *events.OperationStarted, _ *events.Definition) { s.Steps[0].Kind = events.StepAction }, ""},
 	} {
-		encoded, _, err := secret.EncodeAhead(opened(t, events.Deploy, c.edit))
+		p := opened(t, events.Deploy, c.edit)
+		encoded, _, err := secret.EncodeAhead(p, p.Outlook())
 		require.NoError(t, err)
 		var record struct {
 			DeployedComponents []struct{ InstalledCharts []struct{ ChartName string } }
@@ -112,7 +113,8 @@ func TestAnotherHomeTellsFromHelmHowFarAnOperationGot(t *testing.T) {
 		"all have gone":                         {events.Remove, nil, [3]secret.Release{none, none, none}, "c Failed"},
 		"what is there stays on record":         {events.Remove, nil, [3]secret.Release{theirs, remains, none}, "a Failed, b Failed, c Failed"},
 	} {
-		encoded, _, err := secret.EncodeAhead(opened(t, c.kind, c.edit))
+		p := opened(t, c.kind, c.edit)
+		encoded, _, err := secret.EncodeAhead(p, p.Outlook())
 		require.NoError(t, err)
 		stored, err := secret.Decode(encoded)
 		require.NoError(t, err)

@@ -63,7 +63,7 @@ func (s *Store) SharersOfRemoval(ctx context.Context, release events.Release) (m
 	if err != nil || sharers[release] == "" {
 		return sharers, err
 	}
-	if _, err := s.Project(ctx); err != nil {
+	if _, err := s.ProjectAhead(ctx); err != nil {
 		return nil, err
 	}
 	return s.Sharers(ctx)

@@ -20,6 +20,15 @@ import (
 // Project makes the package secret and the Package resource match the current state,
 // and returns what they show. Each write is a compare-and-swap.
 func (s *Store) Project(ctx context.Context) (projector.Shown, error) {
+	return s.project(ctx, func(*projector.Package) projector.Outlook { return projector.Outlook{} })
+}
+
+// ProjectAhead implements [Projection].
+func (s *Store) ProjectAhead(ctx context.Context) (projector.Shown, error) {
+	return s.project(ctx, (*projector.Package).Outlook)
+}
+
+func (s *Store) project(ctx context.Context, outlookOf func(*projector.Package) projector.Outlook) (projector.Shown, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p, err := s.Home.Package(ctx, s.Key)
@@ -33,7 +42,7 @@ func (s *Store) Project(ctx context.Context) (projector.Shown, error) {
 	shown := projector.Shown{State: p}
 	var want *corev1.Secret
 	if p.Live() {
-		want, shown.Outlook, err = secret.EncodeAhead(p)
+		want, shown.Outlook, err = secret.EncodeAhead(p, outlookOf(p))
 	}
 	if err == nil {
 		err = cluster.Retry(ctx, func() error {

@@ -17,8 +17,8 @@ import (
 	"github.com/decklog/decklog/projector/resource"
 )
 
-// Store is one package's state in a cluster. Only Project, Others and the two that return sharers may be
-// called while steps run.
+// Store is one package's state in a cluster. Only the methods that project, and those about other
+// packages, may be called while steps run.
 type Store struct {
 	Key     events.Key
 	Target  events.Target

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,22 +19,35 @@ func TestChartsShareTheProjectionThatAnnouncesThem(t *testing.T) {
 		many = append(many, fmt.Sprint(i, "/apply"))
 	}
 	for name, c := range map[string]struct {
-		lag         time.Duration
 		steps       []string
 		projections int
 	}{
-		"a few charts":                 {time.Hour, []string{"a/apply", "b/apply", "c/apply"}, 1},
-		"more than one outlook holds":  {time.Hour, many, 2},
-		"an action shows for itself":   {time.Hour, []string{"a/apply", "b/action", "c/apply"}, 3},
-		"an outlook counts only while": {0, []string{"a/apply", "b/apply", "c/apply"}, 4},
+		"a few charts":                {[]string{"a/apply", "b/apply", "c/apply"}, 1},
+		"more than one outlook holds": {many, 2},
+		"an action shows for itself":  {[]string{"a/apply", "b/action", "c/apply"}, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
-			engine.SetMaxLag(t, c.lag)
+			engine.SetMaxLag(t, time.Hour)
 			s := newSystem(t)
 			assert.Equal(t, events.Succeeded, s.complete(plan(events.Deploy, events.Policy{}, c.steps...)).Outcome)
-			assert.Equal(t, c.projections, s.projections)
+			assert.Equal(t, c.projections, s.outlooks)
 		})
 	}
+}
+
+func TestASlowTryTakesBackTheOutlook(t *testing.T) {
+	engine.SetMaxLag(t, time.Millisecond)
+	s, takenBack := newSystem(t), make(chan struct{})
+	s.tookBack = sync.OnceFunc(func() { close(takenBack) })
+	s.scripts["a/apply"] = func(context.Context, *engine.Try) (events.Outcome, error) {
+		<-takenBack
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		assert.Len(t, s.shown.State.Releases(), 1)
+		assert.Empty(t, s.shown.Outlook.Charts)
+		return events.Succeeded, nil
+	}
+	assert.Equal(t, events.Succeeded, s.complete(plan(events.Deploy, events.Policy{}, "a/apply", "b/apply")).Outcome)
 }
 
 func TestWhatATryAdoptsIsProjectedBeforeItGoesOn(t *testing.T) {
