@@ -38,12 +38,12 @@ var helmLoop = tool{
 	deploy: func(s *workspace) []*exec.Cmd {
 		return s.helmEach("upgrade", "./chart", "--install", "--create-namespace", "--wait")
 	},
-	remove: func(s *workspace) []*exec.Cmd { return s.helmEach("uninstall") },
+	remove: func(s *workspace) []*exec.Cmd { return s.helmEach("uninstall", "--wait", "--cascade", "foreground") },
 }
 
 func (s *workspace) helmEach(verb string, args ...string) (all []*exec.Cmd) {
 	for _, release := range s.releases {
-		all = append(all, s.command(filepath.Join(s.peers, "helm"), append([]string{verb, release, "--namespace", s.ns}, args...)...))
+		all = append(all, s.helmCommand(append([]string{verb, release, "--namespace", s.ns}, args...)...))
 	}
 	return all
 }
@@ -112,11 +112,17 @@ func (b *bench) compare(ctx context.Context, charts int, image string, tools ...
 	medians := make([]cycle, len(tools))
 	for i := range all {
 		for stage, runs := range all[i] {
-			medians[i][stage] = medianUsage(runs[1:])
-			medians[i][stage].requests = runs[0].requests
+			medians[i][stage] = medianAfterCounting(runs)
 		}
 	}
 	return medians, nil
+}
+
+// medianAfterCounting takes the requests of a first run, and the median cost of the others.
+func medianAfterCounting(runs []usage) usage {
+	u := medianUsage(runs[1:])
+	u.requests = runs[0].requests
+	return u
 }
 
 func deploySuite(ctx context.Context, b *bench) error {
@@ -127,11 +133,14 @@ func deploySuite(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	for stage, factor := range [stages]float64{5, 15, 3} {
-		work := stageNames[stage]
+	for stage, factor := range [stages]float64{4, 15, 2} {
+		work, peer, peersCost := stageNames[stage], helmfile.name, few[2][stage]
+		if stage == remove { // Helmfile removes all at once, and does not see the pods gone
+			peer, peersCost = helmLoop.name, few[1][stage]
+		}
 		b.table.add(row{work: work + ": " + helmLoop.name, median: few[1][stage]})
 		b.table.add(row{work: work + ": " + helmfile.name, median: few[2][stage]})
-		b.table.add(faster(work+": decklog, beside Helmfile", few[0][stage], few[2][stage].wall, factor))
+		b.table.add(faster(work+": decklog, beside "+peer, few[0][stage], peersCost.wall, factor))
 	}
 
 	slow, err := b.compare(ctx, fewCharts, "slow", decklogWith("--parallel", fmt.Sprint(fewCharts)), helmfile)

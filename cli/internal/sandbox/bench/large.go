@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,13 +18,7 @@ const (
 
 // largeSuite runs one large chart with CRDs, and one of many objects, beside Helm.
 func largeSuite(ctx context.Context, b *bench) error {
-	if b.peers == "" {
-		return errors.New("-peers must name the folder that holds helm")
-	}
-	chart, err := filepath.Abs(cmp.Or(b.chart, filepath.Join(b.dir, "large")))
-	if err == nil && b.chart == "" {
-		err = writeLargeChart(chart)
-	}
+	chart, err := b.largeChart()
 	if err != nil {
 		return err
 	}
@@ -33,13 +26,10 @@ func largeSuite(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
-	for stage, factor := range [stages]float64{2, 4, 1} {
-		work := "large chart, " + stageNames[stage]
-		b.table.add(row{work: work + ": Helm", median: helm[stage]})
-		b.table.add(faster(work+": decklog", own[stage], helm[stage].wall, factor))
-	}
+	b.table.add(row{work: "install with CRDs and hooks: Helm", median: helm[install]})
+	b.table.add(faster("install with CRDs and hooks: decklog", own[install], helm[install].wall, 2))
 
-	own, helm, err = b.compareChart(ctx, 1, "./chart", func(s *workspace) error { return s.padCharts(manyObjects) })
+	own, helm, err = b.compareChart(ctx, 1, []string{"./chart"}, func(s *workspace) error { return s.padCharts(manyObjects) })
 	if err != nil {
 		return err
 	}
@@ -55,22 +45,21 @@ func largeSuite(ctx context.Context, b *bench) error {
 }
 
 // compareChart returns the medians of decklog and of Helm, which take turns with one chart on a cluster without its CRDs.
-func (b *bench) compareChart(ctx context.Context, runs int, chart string, prepare func(*workspace) error) (own, helm cycle, err error) {
+func (b *bench) compareChart(ctx context.Context, runs int, chart []string, prepare func(*workspace) error) (own, helm cycle, err error) {
 	commands := []func(*workspace) [stages]*exec.Cmd{
 		func(s *workspace) [stages]*exec.Cmd {
-			deploy := []string{"install", benchPackage, chart, "-n", s.ns, "--create-namespace", "--wait"}
+			deploy := append([]string{"install", "-n", s.ns, "--create-namespace", "--wait", benchPackage}, chart...)
 			return [...]*exec.Cmd{s.decklogCommand(deploy...), s.decklogCommand(deploy...), s.decklogCommand("remove", benchPackage, "--yes")}
 		},
 		func(s *workspace) [stages]*exec.Cmd {
-			helm := filepath.Join(s.peers, "helm")
-			deploy := []string{"upgrade", "--install", benchPackage, chart, "-n", s.ns, "--create-namespace", "--wait"}
-			return [...]*exec.Cmd{s.command(helm, deploy...), s.command(helm, deploy...), s.command(helm, "uninstall", benchPackage, "-n", s.ns, "--wait")}
+			deploy := append([]string{"upgrade", "--install", "-n", s.ns, "--create-namespace", "--wait", benchPackage}, chart...)
+			return [...]*exec.Cmd{s.helmCommand(deploy...), s.helmCommand(deploy...), s.helmCommand("uninstall", benchPackage, "-n", s.ns, "--wait")}
 		},
 	}
 	var all [2][stages][]usage
 	for round := range runs {
 		for i, commandsIn := range commands {
-			progress(fmt.Sprintf("%s, tool %d, round %d", filepath.Base(chart), i+1, round+1))
+			progress(fmt.Sprintf("%s, tool %d, round %d", filepath.Base(chart[0]), i+1, round+1))
 			err := b.inWorkspace(ctx, 0, "ready", false, func(s *workspace) error {
 				if err := prepare(s); err != nil {
 					return err

@@ -15,6 +15,9 @@ apiVersion: bench.example.test/v1
 kind: Kind{{ mod $i 2 }}
 metadata: {name: rule-{{ $i }}}
 spec:
+  {{- if eq $i 0 }}
+  group1: {field0: {{ $.Values.note | default "none" | quote }} }
+  {{- end }}
   group0:
   {{- range until 10 }}
     field{{ . }}: {{ repeat 8 (sha256sum (print $i .)) | quote }}

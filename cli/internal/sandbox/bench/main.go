@@ -3,7 +3,7 @@
 //
 // Usage:
 //
-//	bench [-only SUITES] [-runs N] [-events N] [-peers DIR] [-chart CHART] DECKLOG
+//	bench [-only SUITES] [-runs N] [-events N] [-peers DIR] [-chart CHART [-values FILE] -field KEY=VALUE] DECKLOG
 //
 // It exits 1 if it cannot measure. A missed target is a result, not an error.
 package main
@@ -30,6 +30,7 @@ type suite struct {
 }
 
 var suites = []suite{
+	{"steady", steadySuite},
 	{"startup", startupSuite},
 	{"deploy", deploySuite},
 	{"large", largeSuite},
@@ -48,8 +49,10 @@ type bench struct {
 	decklog string
 	// peers is the folder of helm and helmfile.
 	peers string
-	// chart is the one that replaces the generated large chart, if any.
-	chart  string
+	// chart is the one that replaces the generated large chart, if any, and values is a file of values for it.
+	chart, values string
+	// field sets a value of the large chart that changes one field. Its %d is a number.
+	field  string
 	runs   int
 	events int
 	// dir is the running suite's own folder, which goes when it ends.
@@ -63,12 +66,14 @@ func main() {
 	only := flag.String("only", "", "run only these `suites`, with commas between them")
 	flag.IntVar(&b.runs, "runs", 3, "how many runs each median is of")
 	flag.IntVar(&b.events, "events", 1_000_000, "how many events the suites ledger and fleet generate")
-	flag.StringVar(&b.peers, "peers", "", "the `folder` that holds helm and helmfile, for the suites deploy and large")
-	flag.StringVar(&b.chart, "chart", "", "the `path` of a chart for the suite large, in place of a generated one")
+	flag.StringVar(&b.peers, "peers", "", "the `folder` that holds helm and helmfile, for the suites steady, deploy and large")
+	flag.StringVar(&b.chart, "chart", "", "the `path` of a chart for the suites steady and large, in place of a generated one")
+	flag.StringVar(&b.values, "values", "", "a `file` of values for that chart")
+	flag.StringVar(&b.field, "field", "note=%d", "the `KEY=VALUE` that changes one field of that chart, with %d for a number")
 	flag.Parse()
 	chosen, err := choose(*only)
 	if err == nil && (flag.NArg() != 1 || b.runs < 1 || b.events < 1) {
-		err = errors.New("usage: bench [-only SUITES] [-runs N] [-events N] [-peers DIR] [-chart CHART] DECKLOG, with each N at least 1")
+		err = errors.New("usage: bench [-only SUITES] [-runs N] [-events N] [-peers DIR] [-chart CHART [-values FILE] -field KEY=VALUE] DECKLOG, with each N at least 1")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
@@ -124,6 +125,10 @@ func (s *workspace) decklogCommand(args ...string) *exec.Cmd {
 	return s.command(s.decklog, slices.Concat(args, []string{"--state-namespace", s.ns})...)
 }
 
+func (s *workspace) helmCommand(args ...string) *exec.Cmd {
+	return s.command(filepath.Join(s.peers, "helm"), args...)
+}
+
 // runAll runs commands one after another, and returns what they cost together.
 func (s *workspace) runAll(commands ...*exec.Cmd) (total usage, err error) {
 	before := s.requests.Load()
@@ -148,6 +153,14 @@ func (s *workspace) awaitPods(want int) error {
 	return s.await(fmt.Sprint(want, " pods"), func() (bool, error) {
 		pods, err := s.client.CoreV1().Pods(s.ns).List(s.ctx, metav1.ListOptions{})
 		return err == nil && len(pods.Items) == want, err
+	})
+}
+
+// awaitWorkloads waits until the namespace's Deployments are ready.
+func (s *workspace) awaitWorkloads() error {
+	return s.await("the Deployments", func() (bool, error) {
+		all, err := s.client.AppsV1().Deployments(s.ns).List(s.ctx, metav1.ListOptions{})
+		return err == nil && !slices.ContainsFunc(all.Items, func(d appsv1.Deployment) bool { return d.Status.AvailableReplicas < *d.Spec.Replicas }), err
 	})
 }
 
