@@ -44,7 +44,7 @@ func Main(args []string) int {
 func newRootCommand(a *app.App) *cobra.Command {
 	// These are about packages that are on record, which install may have made.
 	onRecord := []*cobra.Command{
-		cmd.Remove(a), cmd.Rollback(a), cmd.Cancel(a), cmd.Recover(a), cmd.Rebuild(a),
+		withHeapFloor(cmd.Remove(a)), withHeapFloor(cmd.Rollback(a)), cmd.Cancel(a), cmd.Recover(a), cmd.Rebuild(a),
 		cmd.List(a), cmd.Status(a), cmd.Failed(a), cmd.History(a), cmd.Log(a), cmd.Drift(a),
 	}
 	root := &cobra.Command{
@@ -63,7 +63,7 @@ a daemon finishes the recording and the cleanup.`,
 			return choose.FollowHelmEnv(a, args)
 		},
 	}
-	root.AddCommand(cmd.Deploy(a), cmd.Install(a), cmd.Diff(a), cmd.Ledger(a), cmd.Daemon(a), cmd.Version(a))
+	root.AddCommand(withHeapFloor(cmd.Deploy(a)), withHeapFloor(cmd.Install(a)), withHeapFloor(cmd.Diff(a)), cmd.Ledger(a), cmd.Daemon(a), cmd.Version(a))
 	for _, command := range onRecord {
 		a.Rate.AddFlags(command.Flags())
 		root.AddCommand(command)
