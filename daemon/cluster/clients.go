@@ -66,7 +66,7 @@ func (c *Cluster) Connect(ctx context.Context, opts Options) (*Clients, error) {
 	cache := memory.NewMemCacheClient(core.Discovery())
 	return &Clients{
 		Config: config, Core: core, Dynamic: dyn, Metadata: meta,
-		Discovery: cache, Mapper: restmapper.NewDeferredDiscoveryRESTMapper(cache), Streaming: c.config,
+		Discovery: cache, Mapper: remembering(restmapper.NewDeferredDiscoveryRESTMapper(cache)), Streaming: c.config,
 	}, nil
 }
 

@@ -49,6 +49,13 @@ func stopOf(req *http.Request) context.Context {
 	return context.Background()
 }
 
+type uncompressedKey struct{}
+
+// Uncompressed returns a context whose requests ask for a plain answer. It is for data that is compressed already.
+func Uncompressed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, uncompressedKey{}, true)
+}
+
 // middleware handles a request on its way to next.
 type middleware func(next http.RoundTripper, req *http.Request) (*http.Response, error)
 
@@ -132,7 +139,12 @@ func (g guard) send(next http.RoundTripper, req *http.Request) (*http.Response, 
 	slow := time.AfterFunc(slowAfter, func() { g.Waiting("the API server to answer " + req.Method + " " + req.URL.Path) })
 	defer slow.Stop()
 
-	resp, err := next.RoundTrip(req.WithContext(ctx))
+	req = req.WithContext(ctx)
+	if ctx.Value(uncompressedKey{}) != nil {
+		req.Header = req.Header.Clone()
+		req.Header.Set("Accept-Encoding", "identity")
+	}
+	resp, err := next.RoundTrip(req)
 	if err != nil {
 		defer done()
 		return nil, cmp.Or(context.Cause(ctx), err)

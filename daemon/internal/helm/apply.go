@@ -41,7 +41,7 @@ func (c *Client) Apply(ctx context.Context, t Try, source Source) (events.StepFi
 }
 
 // renderWithCRDs renders a chart, unless its check's render still holds, and installs what is missing of its crds folders.
-func (a *attempt) renderWithCRDs(ctx context.Context, req render.Request) (_ *render.Rendered, crds change.CRDs, _ error) {
+func (a *attempt) renderWithCRDs(ctx context.Context, req render.Request) (_ *render.Rendered, crds change.CRDs, err error) {
 	renderer, name := a.client.renderer, a.history.Name
 	if err := renderer.Refresh(ctx); err != nil {
 		return nil, crds, err
@@ -49,7 +49,7 @@ func (a *attempt) renderWithCRDs(ctx context.Context, req render.Request) (_ *re
 	// Only a render tells which subcharts are enabled, and it may fail for want of their CRDs.
 	rendered, renderErr := renderer.Render(ctx, req, a.client.checked.get(name))
 	a.client.checked.Delete(name)
-	var shipped manifest.Manifest
+	var shipped manifest.Files
 	switch failure, loaded := errors.AsType[*render.Error](renderErr); {
 	case req.Chart.Options.SkipCRDs:
 	case loaded:
@@ -58,8 +58,11 @@ func (a *attempt) renderWithCRDs(ctx context.Context, req render.Request) (_ *re
 		shipped = rendered.Revision.ShippedCRDs()
 	}
 	method := a.history.NextMethod(req.Chart.ServerSide)
-	a.objects.AwaitKinds(ctx, shipped.Kinds())
-	crds, err := change.PlanCRDs(ctx, a.objects, a.history, shipped, method)
+	crds, known := change.RecallCRDs(ctx, a.objects, a.history, shipped)
+	if !known {
+		a.objects.AwaitKinds(ctx, shipped.Objects().Kinds())
+		crds, err = change.PlanCRDs(ctx, a.objects, a.history, shipped, method)
+	}
 	a.warnAll(crds.Warnings)
 	if err != nil || len(crds.Writes) == 0 {
 		return rendered, crds, cmp.Or(err, renderErr)

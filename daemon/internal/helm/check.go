@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"helm.sh/helm/v3/pkg/release"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -50,19 +51,19 @@ type Pending struct {
 // that may need what earlier steps will make only has to parse. The preview or the apply that follows reuses the render.
 func (c *Client) Check(ctx context.Context, source Source) error {
 	name := source.Chart.Release
-	h, err := c.records.Read(ctx, name)
+	h, err := c.records.ReadSince(ctx, name, release.StatusDeployed)
 	if err != nil {
-		return c.masked(err)
+		return c.masked(ctx, err)
 	}
 	req := c.request(ctx, source, h)
 	rendered, err := c.renderAhead(ctx, &req, source.Pending, c.checked.get(name))
 	if rendered == nil {
 		c.checked.Delete(name)
 		c.charts.Add(c.reader(), name, nil)
-		return c.masked(err)
+		return c.masked(ctx, err)
 	}
 	if err := c.renderer.CheckOmitted(ctx, req, rendered.Revision); err != nil {
-		return c.masked(err)
+		return c.masked(ctx, err)
 	}
 	c.checked.Store(name, rendered)
 	c.charts.Add(c.reader(), name, rendered.Revision)

@@ -7,8 +7,11 @@
 package helm
 
 import (
+	"context"
 	"errors"
 	"sync"
+
+	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
@@ -46,8 +49,8 @@ type Client struct {
 	// checked holds, by release, each chart that [Client.Check] has rendered and that has yet to be applied. charts has their objects.
 	checked syncMap[events.Release, *render.Rendered]
 	charts  change.Charts
-	// supplied holds the namespaces that have been given the pull secrets.
-	supplied syncMap[string, bool]
+	// ensured holds the namespaces that have been found or made, and supplied those that have been given the pull secrets.
+	ensured, supplied syncMap[string, bool]
 	// dataless holds the releases in which [Client.DataOfUninstall] has found no stored data, so that their removal need not look again.
 	dataless syncMap[events.Release, bool]
 	// marked holds, by the namespace that was searched, the objects that carry the marks of a release.
@@ -85,12 +88,37 @@ func (c *Client) complete(task change.Task) change.Task {
 	return task
 }
 
+// historyFor reads as much of a release's history as a step needs from its start.
+func (c *Client) historyFor(ctx context.Context, operation events.OperationKind, step events.Step) (*history.History, error) {
+	switch {
+	case step.Kind == events.StepPurge:
+		return c.records.ReadSince(ctx, step.Release, release.StatusUninstalled)
+	case change.MayGoByOutlines(operation, step):
+		return c.records.ReadSince(ctx, step.Release, release.StatusDeployed)
+	}
+	return c.records.Read(ctx, step.Release)
+}
+
+// LearnOldSecrets tells the redactor the secrets of the old revisions that no step has needed. If those cannot
+// be read, it still knows the secrets of all revisions whose objects may be in the cluster.
+func (c *Client) LearnOldSecrets(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	_ = c.records.TeachOutlined(ctx)
+}
+
+// message returns the text of a failure without its secrets.
+func (c *Client) message(ctx context.Context, text string) string {
+	c.LearnOldSecrets(ctx)
+	return c.redactor.Message(text)
+}
+
 // masked returns an error, which may be nil, without its secrets.
-func (c *Client) masked(err error) error {
+func (c *Client) masked(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(c.redactor.Message(err.Error()))
+	return errors.New(c.message(ctx, err.Error()))
 }
 
 // syncMap is a [sync.Map] with types. The zero value stands for a missing one.

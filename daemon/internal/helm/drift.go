@@ -38,7 +38,10 @@ type Baseline struct {
 
 // Baseline reads what Helm has of a chart on record.
 func (c *Client) Baseline(ctx context.Context, recorded events.Chart) (*Baseline, error) {
-	h, err := c.records.Read(ctx, recorded.Release)
+	h, err := c.records.ReadSince(ctx, recorded.Release, release.StatusDeployed)
+	if err == nil && h.Latest().ID() != recorded.Revision {
+		h, err = h.Whole(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +100,10 @@ func (c *Client) Drift(ctx context.Context, b *Baseline, opts DriftOptions) (all
 	planner := change.NewPlanner(c.reader(), c.complete(task), &history.History{Name: b.Release}, nil)
 	found, err := c.findDrift(ctx, planner, b, opts.Only)
 	if err != nil {
-		return nil, c.masked(err)
+		return nil, c.masked(ctx, err)
+	}
+	if len(found) > 0 {
+		c.LearnOldSecrets(ctx)
 	}
 	reporter := c.reporter(compare.Masker{PathsOnly: opts.PathsOnly}, opts.Definition.HasSensitiveVariables())
 	for _, d := range found {

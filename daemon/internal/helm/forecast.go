@@ -158,6 +158,10 @@ func (f *futureCluster) Find(ctx context.Context, o events.Object) (health.Subje
 	return f.Client.Find(ctx, o)
 }
 
+func (f *futureCluster) ListMany(ctx context.Context, objects []events.Object, selector string) object.Listing {
+	return f.Client.ListMany(ctx, slices.DeleteFunc(slices.Clone(objects), func(o events.Object) bool { return f.changed[o] }), selector)
+}
+
 func (f *futureCluster) Read(ctx context.Context, t *object.Target) error {
 	if future, changed := f.objects[t.Object]; changed {
 		t.Seen = future.DeepCopy()

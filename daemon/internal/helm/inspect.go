@@ -7,9 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"helm.sh/helm/v3/pkg/release"
+
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/helm/report"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
@@ -23,11 +26,15 @@ const lookTimeout = 15 * time.Second
 
 // Unhealthy returns the objects of a release's newest revision that are not ready now, or whose pods are in trouble.
 func (c *Client) Unhealthy(ctx context.Context, name events.Release) ([]health.Pending, error) {
-	h, err := c.records.Read(ctx, name)
+	h, err := c.records.ReadSince(ctx, name, release.StatusDeployed)
 	if err != nil || h.Latest() == nil {
 		return nil, err
 	}
-	return c.unhealthy(ctx, h.Latest(), func(object.Document) bool { return false })
+	pending, err := c.unhealthy(ctx, h.Latest(), func(object.Document) bool { return false })
+	if err != nil || len(pending) > 0 {
+		c.LearnOldSecrets(ctx)
+	}
+	return pending, err
 }
 
 func (c *Client) unhealthy(ctx context.Context, r *history.Revision, skip func(object.Document) bool) ([]health.Pending, error) {
@@ -35,9 +42,12 @@ func (c *Client) unhealthy(ctx context.Context, r *history.Revision, skip func(o
 		return nil, err
 	}
 	reader, documents := c.reader(), slices.DeleteFunc(r.Objects().Documents(), skip)
-	found, errs := object.Map(documents, func(d object.Document) (health.Subject, error) {
-		return reader.Find(ctx, object.NameIn(reader, d.Unstructured, r.Namespace))
-	})
+	names := make([]events.Object, len(documents))
+	for i, d := range documents {
+		names[i] = object.NameIn(reader, d.Unstructured, r.Namespace)
+	}
+	listing := reader.ListMany(ctx, names, manifest.Selector)
+	found, errs := object.Map(names, func(o events.Object) (health.Subject, error) { return listing.Find(ctx, reader, o) })
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}

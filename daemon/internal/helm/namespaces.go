@@ -18,6 +18,7 @@ import (
 func (a *attempt) ensureNamespace(ctx context.Context, want *corev1.Namespace) error {
 	clients := a.client.clients
 	err := a.objects.Retry(ctx, func() error { return clients.EnsureNamespace(a.lifetime, want) })
+	a.client.ensured.Store(want.Name, err == nil)
 	if err != nil || !a.task.AdoptsNamespace(want.Name) {
 		return err
 	}

@@ -61,9 +61,9 @@ type preview struct {
 // onRelease reads a task's release, and has work preview the task.
 func (f *Forecast) onRelease(ctx context.Context, task change.Task, opts PreviewOptions, work func(context.Context, *preview) (Preview, error)) (Preview, error) {
 	task.Preview = true
-	h, err := f.client.records.Read(ctx, task.Step.Release)
+	h, err := f.client.historyFor(ctx, task.Operation, task.Step)
 	if err != nil {
-		return Preview{}, f.client.masked(err)
+		return Preview{}, f.client.masked(ctx, err)
 	}
 	p := &preview{task: f.client.complete(task), history: h, opts: opts}
 	out, err := work(ctx, p)
@@ -75,7 +75,7 @@ func (f *Forecast) onRelease(ctx context.Context, task change.Task, opts Preview
 	}
 	out.Basis.Release, out.Basis.Action = h.Name, out.Diff.Action
 	out.Diff.Release = h.Name
-	return out, f.client.masked(err)
+	return out, f.client.masked(ctx, err)
 }
 
 // Apply previews an install or an upgrade.
@@ -101,7 +101,7 @@ func (f *Forecast) Apply(ctx context.Context, task change.Task, source Source, o
 		out.Manifest = report.Manifest(rendered.Revision, c.redactor, opts.DryRun.HideSecrets)
 		c.showNotes(source, rendered.Revision)
 		if err != nil && source.Pending.Commands { // the caller knows that a command may cure a failure
-			out.Diff.Action, out.Failure = f.unrendered(p).Diff.Action, c.masked(err)
+			out.Diff.Action, out.Failure = f.unrendered(p).Diff.Action, c.masked(ctx, err)
 			return out, nil
 		}
 		return out, err
@@ -124,7 +124,11 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 	c := f.client
 	var crds change.CRDs
 	if !p.task.Options.SkipCRDs {
-		if crds, err = change.PlanCRDs(ctx, c.reader(), p.history, rendered.Revision.ShippedCRDs(), rendered.Revision.Method); err != nil {
+		shipped, known := rendered.Revision.ShippedCRDs(), false
+		if crds, known = change.RecallCRDs(ctx, c.reader(), p.history, shipped); !known {
+			crds, err = change.PlanCRDs(ctx, c.reader(), p.history, shipped, rendered.Revision.Method)
+		}
+		if err != nil {
 			return Preview{}, err
 		}
 	}
@@ -152,7 +156,7 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 		}
 	}
 
-	out := f.describe(p, nil)
+	out := f.describe(ctx, p, nil)
 	out.Basis.Values, out.Basis.Known = rendered.Revision.Config, !unknown
 	if unknown {
 		out.Diff.Unknown = "it uses the output of an action, which may change more than the fields that are marked unknown"
@@ -214,7 +218,7 @@ func (f *Forecast) Rollback(ctx context.Context, task change.Task, opts PreviewO
 		if err != nil {
 			return Preview{}, err
 		} else if opts.RefusalOnly {
-			return Preview{Failure: f.client.masked(p.change.Refusal())}, nil
+			return Preview{Failure: f.client.masked(ctx, p.change.Refusal())}, nil
 		}
 		// A rollback may be the cure for a webhook that hangs, so dry runs that get no answer do not hold it up.
 		briefly, cancel := context.WithTimeout(ctx, lookTimeout)
@@ -225,7 +229,7 @@ func (f *Forecast) Rollback(ctx context.Context, task change.Task, opts PreviewO
 				return Preview{}, err
 			}
 		}
-		return f.describe(p, p.history.Numbered(task.Step.To.Number)), nil
+		return f.describe(ctx, p, p.history.Numbered(task.Step.To.Number)), nil
 	})
 }
 
@@ -238,13 +242,16 @@ func (f *Forecast) Uninstall(ctx context.Context, task change.Task) (Preview, er
 		if p.change, err = change.NewPlanner(f.cluster, p.task, p.history, nil).Removal(f.client.records).Change(ctx); err != nil {
 			return Preview{}, err
 		}
-		return f.describe(p, nil), nil
+		return f.describe(ctx, p, nil), nil
 	})
 }
 
 // describe words a change. restored is the revision that a rollback returns to.
-func (f *Forecast) describe(p *preview, restored *history.Revision) Preview {
+func (f *Forecast) describe(ctx context.Context, p *preview, restored *history.Revision) Preview {
 	c, redactor := p.change, f.client.redactor
+	if !c.IsEmpty() { // the live objects' fields are shown
+		f.client.LearnOldSecrets(ctx)
+	}
 	out := Preview{
 		Diff:  f.client.reporter(compare.Masker{PathsOnly: p.opts.PathsOnly}, p.task.Sensitive).Diff(c, p.history, p.task, restored),
 		Basis: pins.Basis{Revision: p.history.Latest().ID(), Live: c.Overwritten()},
@@ -256,7 +263,7 @@ func (f *Forecast) describe(p *preview, restored *history.Revision) Preview {
 	case refusal == nil && writing != nil && c.HooksMayCure():
 		out.Cautions = append(out.Cautions, redactor.Message(fmt.Sprintf("release %s would fail, unless one of its hooks cures this: %v", p.history.Name, writing)))
 	default:
-		out.Failure = f.client.masked(cmp.Or(refusal, writing))
+		out.Failure = f.client.masked(ctx, cmp.Or(refusal, writing))
 	}
 	return out
 }

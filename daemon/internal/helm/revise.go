@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -173,14 +174,24 @@ func (v *reviser) store(ctx context.Context) error {
 	}
 	var own *corev1.Namespace
 	for _, namespace := range rendered.Namespaces {
-		if namespace.Name == next.Namespace && !a.task.AdoptsNamespace(namespace.Name) {
-			own = namespace // storing the revision shows whether that is there
-		} else if err := a.ensureNamespace(ctx, namespace); err != nil {
+		isOwn := namespace.Name == next.Namespace
+		if isOwn {
+			own = namespace
+		}
+		// Storing the revision shows whether its own is there, but the server is slow to say that it is not.
+		if isOwn && !a.task.AdoptsNamespace(namespace.Name) && (a.history.Exists() || a.client.ensured.get(namespace.Name)) {
+			continue
+		}
+		if err := a.ensureNamespace(ctx, namespace); err != nil {
 			return err
 		}
 	}
 
-	next.Label(a.history, a.author())
+	earlier, err := a.history.WithRepeated(ctx, next)
+	if err != nil {
+		return err
+	}
+	next.Label(earlier, a.author())
 	key, err := a.try.DigestKey()
 	if err != nil {
 		return err
@@ -222,7 +233,8 @@ func (v *reviser) write(ctx context.Context, targets []*object.Target) error {
 	}
 	a.noteKept(c.Surplus...)
 	return a.writeAll(ctx, object.Batch{
-		Targets: targets, Check: a.planner.CheckOwner, HaltOnFailedCreate: !c.Next.Revision.Is(release.StatusPendingInstall),
+		Targets: targets, Check: a.planner.CheckOwner, Skip: a.planner.NeedsNoWrite,
+		HaltOnFailedCreate: !c.Next.Revision.Is(release.StatusPendingInstall),
 	})
 }
 
@@ -260,11 +272,11 @@ func (v *reviser) afterSuccess(ctx context.Context) ([]events.Object, error) {
 func (v *reviser) trim(ctx context.Context) {
 	a, h := v.attempt, v.attempt.history
 	limit, found := a.task.Policy.RevisionsKept(), a.try.Snapshot
-	firstOverOthers := found.Writer == "" && len(v.before.Revisions) > limit // see [history.Head.TrimWarning]
+	firstOverOthers := found.Writer == "" && v.before.Len() > limit // see [history.Head.TrimWarning]
 	if limit == 0 || a.task.Step.Cleanup || firstOverOthers {
 		return
 	}
-	needed := append(a.try.Needed(h.ContentOf(h.Latest())), found.Found.Deployed.Number)
+	needed := append(a.try.Needed(cmp.Or(h.Latest().Repeats(), h.Latest().ID().UID)), found.Found.Deployed.Number)
 	if err := a.client.records.Delete(ctx, h.Trimmable(limit, needed)); err != nil {
 		a.Warn("cannot trim the history: " + err.Error())
 	}

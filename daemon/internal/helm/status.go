@@ -126,6 +126,7 @@ func (a *attempt) end(revision *history.Revision, failure error, description str
 				}
 			}
 		}
+		a.history.OutlineEarlier(revision)
 		return a.setStatus(revision, release.StatusDeployed, description)
 	case pending && replaced.Is(release.StatusSuperseded) && revision == a.history.Latest():
 		return a.setStatus(revision, release.StatusDeployed, "Completed by decklog")
@@ -134,7 +135,7 @@ func (a *attempt) end(revision *history.Revision, failure error, description str
 			return err
 		}
 	}
-	return a.setStatus(revision, release.StatusFailed, a.client.redactor.Message(failureDescription(revision.Release, failure)))
+	return a.setStatus(revision, release.StatusFailed, a.client.message(a.lifetime, failureDescription(revision.Release, failure)))
 }
 
 // failureDescription words a revision's failure as Helm does.

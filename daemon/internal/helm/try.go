@@ -55,9 +55,9 @@ type Snapshot struct {
 	history *history.History
 }
 
-// Read takes a snapshot of a release.
-func (c *Client) Read(ctx context.Context, name events.Release) (Snapshot, error) {
-	h, err := c.records.Read(ctx, name)
+// Read takes a snapshot of a step's release.
+func (c *Client) Read(ctx context.Context, operation events.OperationKind, step events.Step) (Snapshot, error) {
+	h, err := c.historyFor(ctx, operation, step)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -137,7 +137,7 @@ func causeOf(ctx context.Context, err error) error {
 func (a *attempt) outcome(err error) events.StepFinished {
 	f := events.StepFinished{StepRef: a.task.Step.StepRef, Outcome: events.Succeeded, Kept: a.kept}
 	if err != nil {
-		f.Outcome, f.Reason, f.Message = events.Failed, events.ReasonChartFailed, a.client.redactor.Message(err.Error())
+		f.Outcome, f.Reason, f.Message = events.Failed, events.ReasonChartFailed, a.client.message(a.lifetime, err.Error())
 	}
 	if errors.Is(err, errTimeout) {
 		f.Reason = events.ReasonTimeout

@@ -74,15 +74,21 @@ func (a *attempt) uninstall(ctx context.Context) error {
 
 	// Custom resources go while the operator that finalizes them is still there.
 	all := func(change.Leftover) bool { return true }
+	gone := object.Set{}
 	for _, other := range append(following, change.Following{Removal: removal, Objects: removal.Unspared(object.IsCustom)}) {
-		if _, err := a.remove(ctx, other.Removal, other.Objects, all); err != nil {
+		found, err := a.remove(ctx, other.Removal, other.Objects, all, all)
+		if err != nil {
 			return err
+		}
+		for _, l := range found {
+			gone[l.Object] = l.Seen == nil || l.Action == change.Delete && !l.Postponed && !l.Data.Lingers
 		}
 	}
 	// Hooks stay for now, since a post-delete hook may need their account. A finished
 	// Job or Pod does not, as its pod would hold the claims that it mounts.
-	unspared := removal.Unspared(func(events.Object) bool { return true })
-	if _, err := a.remove(ctx, removal, unspared, func(l change.Leftover) bool { return !l.Hook || hook.RunsToCompletion(l.Kind) }); err != nil {
+	unspared := removal.Unspared(func(o events.Object) bool { return !gone[o] }) // the last pass sees that all have gone, and stayed so
+	isDue := func(l change.Leftover) bool { return !l.Hook || hook.RunsToCompletion(l.Kind) }
+	if _, err := a.remove(ctx, removal, unspared, isDue, func(l change.Leftover) bool { return object.MayLinger(l.Subject) }); err != nil {
 		return err
 	}
 	if installed {
@@ -90,7 +96,7 @@ func (a *attempt) uninstall(ctx context.Context) error {
 			return err
 		}
 	}
-	leftovers, err := a.remove(ctx, removal, slices.Concat(a.planner.Inventory(), a.generated), all)
+	leftovers, err := a.remove(ctx, removal, slices.Concat(a.planner.Inventory(), a.generated), all, all)
 	if err == nil {
 		err = a.leaveAll(ctx, leftovers)
 	}
@@ -129,8 +135,9 @@ func (a *attempt) runDeleteHooks(ctx context.Context, hooks *hook.Plan, round ho
 	return hook.NewRunner(hooks, a.objects, a, func() error { return nil }).Run(ctx, round)
 }
 
-// remove deletes those of some objects that may go and that match, and waits until they are gone. It returns what it found of them all.
-func (a *attempt) remove(ctx context.Context, removal *change.Removal, objects []events.Object, match func(change.Leftover) bool) ([]change.Leftover, error) {
+// remove deletes those of some objects that may go and that match, and waits
+// until those of them are gone that awaits asks for. It returns what it found of them all.
+func (a *attempt) remove(ctx context.Context, removal *change.Removal, objects []events.Object, match, awaits func(change.Leftover) bool) ([]change.Leftover, error) {
 	leftovers, err := removal.Inspect(ctx, objects)
 	if err != nil {
 		return nil, err
@@ -143,7 +150,7 @@ func (a *attempt) remove(ctx context.Context, removal *change.Removal, objects [
 				a.reportData(l.Item())
 			}
 			deleted = append(deleted, l.Subject)
-			if !l.Data.Lingers || !data.IsStore(l.Object) {
+			if awaits(l) && (!l.Data.Lingers || !data.IsStore(l.Object)) {
 				awaited = append(awaited, l.Subject)
 			}
 		}

@@ -179,9 +179,6 @@ func (r *Redactor) Locate(text string) [][2]int {
 	return places
 }
 
-// IsSecretName is [SuggestsSecret].
-func (r *Redactor) IsSecretName(name string) bool { return SuggestsSecret(name) }
-
 // Message is like Text, and also makes the text one line of bounded length.
 func (r *Redactor) Message(text string) string {
 	text = strings.Join(strings.Fields(r.Text(text)), " ")

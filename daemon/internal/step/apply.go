@@ -29,30 +29,21 @@ func (a *apply) source(in *scope.Scope, pending helm.Pending) helm.Source {
 	return helm.Source{Chart: chart, Scope: in, Pending: pending, AirGap: a.Deploy.AirGap, Notes: a.Deploy.Notes, Approve: a.Deploy.Approve}
 }
 
-// earlier returns the steps that come before this one.
-func (a *apply) earlier(plan Plan) []events.Step {
-	end := slices.IndexFunc(plan.Steps, func(s events.Step) bool { return s.ID == a.step.ID })
-	return slices.DeleteFunc(slices.Clone(plan.Steps[:end]), func(s events.Step) bool { return s.Cleanup })
-}
-
 // pending says what the steps before this one do.
-func (a *apply) pending(plan Plan) (pending helm.Pending) {
-	for _, earlier := range a.earlier(plan) {
-		pending.Steps = true
-		pending.Commands = pending.Commands || earlier.Action != nil && earlier.Action.Cmd != ""
-		pending.Outputs = pending.Outputs || earlier.Action != nil && captures(*earlier.Action)
+func (a *apply) pending(plan Plan) helm.Pending {
+	before := plan.before[a.step.ID]
+	return helm.Pending{
+		Steps:    before.exist,
+		Commands: slices.ContainsFunc(before.actions, func(earlier events.Action) bool { return earlier.Cmd != "" }),
+		Outputs:  slices.ContainsFunc(before.actions, captures),
 	}
-	return pending
 }
 
 // scopeAhead returns the scope as far as it is known before the earlier steps have run.
 func (a *apply) scopeAhead(plan Plan) *scope.Scope {
 	var awaited []string
-	for _, earlier := range a.earlier(plan) {
-		if earlier.Action == nil {
-			continue
-		}
-		for _, v := range earlier.Action.SetVariables {
+	for _, earlier := range plan.before[a.step.ID].actions {
+		for _, v := range earlier.SetVariables {
 			awaited = append(awaited, v.Name)
 		}
 	}
@@ -95,15 +86,12 @@ func (a *apply) supposing(plan Plan, output string) *scope.Scope {
 	supposed := a.Deploy.Source.Scope.For(a.step.Component)
 	supposed.Builtins = maps.Clone(supposed.Builtins)
 	supposed.Builtins[scope.MarkerToken] = output
-	for _, earlier := range a.earlier(plan) {
-		if earlier.Action == nil {
-			continue
-		}
+	for _, earlier := range plan.before[a.step.ID].actions {
 		var plain events.Action
-		for _, v := range earlier.Action.SetVariables {
+		for _, v := range earlier.SetVariables {
 			plain.SetVariables = append(plain.SetVariables, events.SetVariable{Name: v.Name})
 		}
-		for _, v := range earlier.Action.SetValues {
+		for _, v := range earlier.SetValues {
 			plain.SetValues = append(plain.SetValues, events.SetValue{Key: v.Key})
 		}
 		// A word cannot stand for all values at once, so it is then one value more.
@@ -116,7 +104,7 @@ func (a *apply) supposing(plan Plan, output string) *scope.Scope {
 
 // Prepare binds the chart, and digests its values.
 func (a *apply) Prepare(ctx context.Context, p *projector.Package) (engine.Intent, error) {
-	intent, err := a.read(ctx)
+	intent, err := a.read(ctx, p)
 	if err != nil {
 		return intent, err
 	}

@@ -23,8 +23,8 @@ func (d *deleteData) Preview(ctx context.Context, plan Plan) (Preview, error) {
 }
 
 // Prepare minds no other writer, as the step leaves alone a release that has come back.
-func (d *deleteData) Prepare(ctx context.Context, _ *projector.Package) (engine.Intent, error) {
-	return d.read(ctx)
+func (d *deleteData) Prepare(ctx context.Context, p *projector.Package) (engine.Intent, error) {
+	return d.read(ctx, p)
 }
 
 func (d *deleteData) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {

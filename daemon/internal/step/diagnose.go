@@ -15,6 +15,7 @@ func (b base) diagnoser(t *engine.Try) *health.Diagnoser {
 	ref, grace := b.step.StepRef, time.Duration(t.Package.Operation.Policy.Grace)
 	d := &health.Diagnoser{
 		Clients: b.Clients, Grace: grace, DeletesPods: true, Warn: b.Warn,
+		Begin: b.Helm.LearnOldSecrets, // a pod may print the password that its database was set up with
 		Found: func(s health.Symptom) error {
 			return t.Record(events.TroubleFound{StepRef: ref, Trouble: s.Masked(b.Redactor), Fatal: s.Fatal(grace)})
 		},

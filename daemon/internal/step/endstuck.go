@@ -12,8 +12,8 @@ import (
 type endStuck struct{ onRelease }
 
 // Prepare minds no other writer, as the step touches only revisions that decklog's labels claim.
-func (s *endStuck) Prepare(ctx context.Context, _ *projector.Package) (engine.Intent, error) {
-	return s.read(ctx)
+func (s *endStuck) Prepare(ctx context.Context, p *projector.Package) (engine.Intent, error) {
+	return s.read(ctx, p)
 }
 
 func (s *endStuck) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {

@@ -24,7 +24,7 @@ type onRelease struct {
 // revision that another writer has made since the plan. With the user present
 // it does, since a package's own command may well have run Helm.
 func (r *onRelease) Prepare(ctx context.Context, p *projector.Package) (engine.Intent, error) {
-	intent, err := r.read(ctx)
+	intent, err := r.read(ctx, p)
 	if err == nil && r.step.Kind == events.StepRollback && !r.step.Cleanup {
 		intent.Found.Healthy = r.wasHealthy(ctx, p)
 	}
@@ -34,8 +34,8 @@ func (r *onRelease) Prepare(ctx context.Context, p *projector.Package) (engine.I
 	return intent, err
 }
 
-func (r *onRelease) read(ctx context.Context) (_ engine.Intent, err error) {
-	r.snapshot, err = r.Helm.Read(ctx, r.step.Release)
+func (r *onRelease) read(ctx context.Context, p *projector.Package) (_ engine.Intent, err error) {
+	r.snapshot, err = r.Helm.Read(ctx, p.Operation.Kind, r.step)
 	return engine.Intent{Found: r.snapshot.Found}, err
 }
 
@@ -83,7 +83,7 @@ func (e *Env) task(planned events.Step, kind events.OperationKind, policy events
 	}
 	return change.Task{
 		Operation: kind, Step: planned, Policy: policy.For(planned), Options: options,
-		Sensitive: e.Sensitive || p.Definition.HasSensitiveVariables(),
+		Sensitive: e.Sensitive,
 		Recorded:  recorded(p, planned.Release), Sibling: siblingsIn(p, func(chart *events.Chart) bool { return chart.Dropped }),
 	}
 }
@@ -94,14 +94,16 @@ func (e *Env) chart(release events.Release) (_ spec.Chart, found bool) {
 	if source == nil {
 		return spec.Chart{}, false
 	}
-	for _, chart := range source.Selected() {
-		if chart.Release == release {
+	e.indexing.Do(func() {
+		e.charts = map[events.Release]spec.Chart{}
+		for _, chart := range source.Selected() {
 			chart.Options.TakeOwnership = chart.Options.TakeOwnership || source.TakeOwnership
 			chart.Options.ResetValues = chart.Options.ResetValues || source.ResetValues
-			return chart, true
+			e.charts[chart.Release] = chart
 		}
-	}
-	return spec.Chart{}, false
+	})
+	chart, found := e.charts[release]
+	return chart, found
 }
 
 // siblingsIn returns a [change.Task.Sibling] that goes by a package's record.

@@ -35,6 +35,7 @@ type Preview struct {
 
 // Preview says what each of a plan's steps would do, and changes nothing. A diff, a dry run and a prompt all print its result.
 func (e *Env) Preview(ctx context.Context, plan Plan) (previews []Preview, _ error) {
+	plan = plan.indexed()
 	plan.Forecast = cmp.Or(plan.Forecast, e.Helm.NewForecast())
 	for _, planned := range plan.Steps {
 		preview, err := e.New(planned).Preview(ctx, plan)

@@ -47,6 +47,34 @@ type Plan struct {
 	Options PreviewOptions
 	// Forecast, if set, has previewed the operation that comes before this one.
 	Forecast *helm.Forecast
+
+	// before holds what comes before each step, by its ID.
+	before map[string]precursors
+}
+
+// precursors are the steps that come before another, less those that only clean up.
+type precursors struct {
+	exist   bool
+	actions []events.Action
+}
+
+// indexed returns the plan with the precursors of its steps.
+func (p Plan) indexed() Plan {
+	p.before = make(map[string]precursors, len(p.Steps))
+	var sofar precursors
+	for _, planned := range p.Steps {
+		if _, known := p.before[planned.ID]; !known {
+			p.before[planned.ID] = sofar
+		}
+		if planned.Cleanup {
+			continue
+		}
+		sofar.exist = true
+		if planned.Action != nil {
+			sofar.actions = append(sofar.actions, *planned.Action)
+		}
+	}
+	return p
 }
 
 // Env is what the steps of one package work with. Under a local key it has no
@@ -77,6 +105,10 @@ type Env struct {
 	Deploy Deploy
 	// Exec belongs to the operation under way.
 	Exec *ExecContext
+
+	// charts holds the deploy's charts by their releases, once one has been asked for.
+	indexing sync.Once
+	charts   map[events.Release]spec.Chart
 
 	learning sync.Mutex
 	// learnedFor is the operation for which the redactor has been told the releases' secrets.

@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/engine"
@@ -25,7 +26,7 @@ func (u *uninstall) Preview(ctx context.Context, plan Plan) (Preview, error) {
 		}}, err
 	}
 	task := u.previewTask(plan)
-	task.Following = u.following(plan.Package, plan.Steps, sharers)
+	task.Following = sync.OnceValue(func() map[events.Release]change.Recorded { return u.following(plan.Package, plan.Steps, sharers) })
 	preview, err := plan.Forecast.Uninstall(ctx, task)
 	return Preview{Release: &preview}, err
 }
@@ -43,14 +44,17 @@ func (u *uninstall) Run(ctx context.Context, t *engine.Try) (events.StepFinished
 		}, nil
 	}
 
-	var remaining []events.Step
-	for _, step := range t.Package.Operation.Steps {
-		if !step.Done() {
-			remaining = append(remaining, step.Step)
-		}
-	}
 	try := u.helmTry(ctx, t)
-	try.Task.Following = u.following(t.Package, remaining, sharers)
+	p := t.Package
+	try.Task.Following = sync.OnceValue(func() map[events.Release]change.Recorded {
+		var remaining []events.Step
+		for _, step := range p.Operation.Steps {
+			if !step.Done() {
+				remaining = append(remaining, step.Step)
+			}
+		}
+		return u.following(p, remaining, sharers)
+	})
 	return u.Helm.Uninstall(t.Lifetime, try)
 }
 

@@ -104,6 +104,13 @@ func (f *fakeCluster) Read(ctx context.Context, t *object.Target) (err error) {
 	return err
 }
 
+func (f *fakeCluster) ListMany(context.Context, []events.Object, string) object.Listing { return nil }
+
+func (f *fakeCluster) CachedCRD(ctx context.Context, name string, _ schema.GroupKind) *metav1.PartialObjectMetadata {
+	live, _ := f.FindMetadata(ctx, schema.GroupVersionResource{}, object.CRDNamed(name))
+	return live
+}
+
 func (f *fakeCluster) ReadOnce(ctx context.Context, t *object.Target) error { return f.Read(ctx, t) }
 
 func (f *fakeCluster) List(_ context.Context, resource schema.GroupVersionResource, namespace string) (items []unstructured.Unstructured, _ error) {
@@ -123,11 +130,12 @@ func (f *fakeCluster) ListMetadata(ctx context.Context, resource schema.GroupVer
 	return items, err
 }
 
-func (f *fakeCluster) Owners(_ context.Context, _ schema.GroupVersionResource, o events.Object) ([]metav1.OwnerReference, error) {
-	if live := f.objects[o]; live != nil {
-		return live.GetOwnerReferences(), nil
+func (f *fakeCluster) FindMetadata(_ context.Context, _ schema.GroupVersionResource, o events.Object) (*metav1.PartialObjectMetadata, error) {
+	live := f.objects[o]
+	if live == nil {
+		return nil, nil
 	}
-	return nil, nil
+	return meta.AsPartialObjectMetadata(live), nil
 }
 
 func (f *fakeCluster) DryRun(_ context.Context, t *object.Target, opts object.WriteOptions) (*unstructured.Unstructured, error) {

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,14 +66,20 @@ func (l Leftover) losses() (hazards []Hazard) {
 
 // Inspect looks up an object that the release is done with. It goes by the object's marks alone: [Delete] means that it is the release's to delete.
 func (p *Planner) Inspect(ctx context.Context, o events.Object) (Leftover, error) {
+	return p.inspect(ctx, o, nil)
+}
+
+func (p *Planner) inspect(ctx context.Context, o events.Object, listing object.Listing) (Leftover, error) {
 	if object.IsNamespace(o) {
 		return Leftover{Subject: health.Subject{Object: o}, Action: Keep, Why: "namespaces stay"}, nil
 	}
-	live, err := p.cluster.Find(ctx, o)
-	switch {
-	case apierrors.IsForbidden(err) && p.isSurplusClaim(o): // a chart with a StatefulSet needs no rights to claims
-		return Leftover{Subject: live, Action: Keep, Why: "stored data that you may not read"}, nil
-	case live.Seen == nil:
+	live, err := listing.Find(ctx, p.cluster, o)
+	if apierrors.IsForbidden(err) { // a chart with a StatefulSet needs no rights to claims
+		if surplus, _ := p.isSurplusClaim(ctx, o); surplus { // in doubt, the refusal stands
+			return Leftover{Subject: live, Action: Keep, Why: "stored data that you may not read"}, nil
+		}
+	}
+	if live.Seen == nil {
 		return Leftover{Subject: live, Action: Forget}, err
 	}
 
@@ -95,7 +102,8 @@ func (p *Planner) Inspect(ctx context.Context, o events.Object) (Leftover, error
 }
 
 func (p *Planner) inspectEach(ctx context.Context, objects []events.Object) ([]Leftover, []error) {
-	return object.Map(objects, func(o events.Object) (Leftover, error) { return p.Inspect(ctx, o) })
+	listing := p.cluster.ListMany(ctx, slices.DeleteFunc(slices.Clone(objects), func(o events.Object) bool { return !p.current()[o] }), manifest.Selector)
+	return object.Map(objects, func(o events.Object) (Leftover, error) { return p.inspect(ctx, o, listing) })
 }
 
 // isUnmarkedData reports whether an object is on record as kept data, and lacks the release's annotations, as the claims of a StatefulSet do.

@@ -84,7 +84,7 @@ func (p *Planner) addAdoptions(ctx context.Context, c *Change) error {
 
 // formerObjects returns the objects that the release had before the new revision, less those that only failed revisions adopted.
 func (p *Planner) formerObjects() object.Set {
-	had := p.objectsOf(p.history.Revisions)
+	had := p.earlierObjects()
 	for o := range p.adopted {
 		had[o] = p.deployed()[o]
 	}

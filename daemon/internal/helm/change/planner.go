@@ -5,11 +5,12 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"helm.sh/helm/v3/pkg/releaseutil"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/decklog/decklog/daemon/internal/helm/change/data"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
@@ -26,6 +27,8 @@ type Cluster interface {
 	object.Resolver
 	object.DryRunner
 	Read(context.Context, *object.Target) error
+	ListMany(ctx context.Context, objects []events.Object, selector string) object.Listing
+	CachedCRD(ctx context.Context, name string, defines schema.GroupKind) *metav1.PartialObjectMetadata
 	ReadOnce(context.Context, *object.Target) error
 	Holds(context.Context, []health.Subject, health.Judge) bool
 	DropsFields(ctx context.Context, t *object.Target, written *unstructured.Unstructured) bool
@@ -35,7 +38,7 @@ type Cluster interface {
 type Planner struct {
 	cluster Cluster
 	task    Task
-	// history is the release's, without next.
+	// history is the release's, without next. It is whole unless the task [MayGoByOutlines].
 	history *history.History
 	// next is the revision that the step makes, if any, and remaining the one that the release is left with.
 	next, remaining *history.Revision
@@ -48,7 +51,12 @@ type Planner struct {
 	current     func() object.Set
 	applied     func() map[events.Object]object.Applied
 	firstListed func() map[events.Object]int
-	guard       data.Guard
+	holders     struct {
+		sync.Mutex
+		known bool
+		all   []data.Workload
+	}
+	guard data.Guard
 }
 
 // NewPlanner returns a planner for a step that makes the revision next, or none if that is nil.
@@ -72,9 +80,10 @@ func newPlanner(cluster Cluster, task Task, h *history.History, next, remaining 
 	p.applied = sync.OnceValue(p.findApplied)
 	p.firstListed = sync.OnceValue(p.findFirstListed)
 	p.guard = data.Guard{
-		Cluster: cluster, Release: h.Name, Consent: task.AllowsDataLoss(), UninstalledLater: slices.Collect(maps.Keys(task.Following)),
-		Own:    sync.OnceValue(func() object.Set { return object.SetOf(p.inventory()) }),
-		Former: sync.OnceValue(p.findClaimHolders),
+		Cluster: cluster, Release: h.Name, Consent: task.AllowsDataLoss(),
+		UninstalledLater: func() []events.Release { return slices.Collect(maps.Keys(task.following())) },
+		Own:              sync.OnceValue(func() object.Set { return object.SetOf(p.inventory()) }),
+		Former:           p.claimHolders,
 		Remaining: sync.OnceValues(func() (object.Set, []data.Workload) {
 			return remaining.Listed(cluster), workloadsOf(cluster, remaining)
 		}),
@@ -86,31 +95,25 @@ func newPlanner(cluster Cluster, task Task, h *history.History, next, remaining 
 	return p
 }
 
-// revisions returns the stored revisions, and then the new one.
-func (p *Planner) revisions() []*history.Revision {
-	if p.next == nil {
-		return p.history.Revisions
-	}
-	return append(slices.Clip(p.history.Revisions), p.next)
-}
-
 // Inventory lists each object that the ledger or any revision has, in the order of deletion.
 func (p *Planner) Inventory() []events.Object { return slices.Clone(p.inventory()) }
 
 func (p *Planner) findInventory() []events.Object {
-	return slices.SortedFunc(maps.Keys(p.objectsOf(p.revisions())), func(a, b events.Object) int {
+	all := p.earlierObjects()
+	if p.next != nil {
+		maps.Copy(all, object.SetOf(p.Objects(nil)))
+	}
+	return slices.SortedFunc(maps.Keys(all), func(a, b events.Object) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(releaseutil.UninstallOrder, a.Kind), slices.Index(releaseutil.UninstallOrder, b.Kind)),
 			cmp.Compare(a.String(), b.String()))
 	})
 }
 
-// objectsOf returns the objects and hooks of some revisions, and those on record in the ledger.
-func (p *Planner) objectsOf(revisions []*history.Revision) object.Set {
-	set := object.SetOf(p.task.Recorded.Objects, p.task.Recorded.KeptData)
-	for _, r := range revisions {
-		maps.Copy(set, object.SetOf(r.WithHooks().Names(p.cluster, r.Namespace)))
-	}
+// earlierObjects returns the objects and hooks of the stored revisions, and those on record in the ledger.
+func (p *Planner) earlierObjects() object.Set {
+	set := p.history.Objects(p.cluster)
+	maps.Copy(set, object.SetOf(p.task.Recorded.Objects, p.task.Recorded.KeptData))
 	return set
 }
 
@@ -145,14 +148,24 @@ func (p *Planner) findFirstListed() map[events.Object]int {
 	return first
 }
 
-// findClaimHolders returns the workloads of all revisions that hold claims.
-func (p *Planner) findClaimHolders() (holders []data.Workload) {
-	for _, r := range p.revisions() {
-		if strings.Contains(r.Manifest, "claimName") || strings.Contains(r.Manifest, "volumeClaimTemplates") {
-			holders = append(holders, slices.DeleteFunc(workloadsOf(p.cluster, r), func(w data.Workload) bool { return !w.HoldsClaims() })...)
+// claimHolders returns the workloads of all revisions that hold claims.
+func (p *Planner) claimHolders(ctx context.Context) ([]data.Workload, error) {
+	p.holders.Lock()
+	defer p.holders.Unlock()
+	if p.holders.known {
+		return p.holders.all, nil
+	}
+	h, err := p.history.WithClaimHolders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range append(slices.Clip(h.Revisions), p.next) {
+		if r != nil && r.MentionsClaims() {
+			p.holders.all = append(p.holders.all, slices.DeleteFunc(workloadsOf(p.cluster, r), func(w data.Workload) bool { return !w.HoldsClaims() })...)
 		}
 	}
-	return holders
+	p.holders.known = true
+	return p.holders.all, nil
 }
 
 // workloadsOf returns the workloads of a revision, which may be nil, less its hooks.

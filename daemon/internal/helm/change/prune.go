@@ -65,7 +65,7 @@ func (p *Planner) decide(o events.Object, l Leftover, current object.Set) Leftov
 	case l.Action == Keep && p.deployed()[o]:
 	case l.Action == Keep, l.Hook && !p.isDisposableStore(l):
 		l.Action = Leave
-	case object.IsCRD(o) && slices.Contains(p.next.ShippedCRDs().Names(p.cluster, ""), o):
+	case object.IsCRD(o) && slices.Contains(p.next.ShippedCRDs().Objects().Names(p.cluster, ""), o):
 		l.keep(movesToCRDs)
 		l.Annotations = map[string]string{manifest.KeepAnnotation: manifest.Keep} // that protects it from later removals too, whichever tool does them
 	case !undo && p.task.Charts.omits(p.history.Name, o) && p.task.Charts.wants(o):

@@ -48,7 +48,14 @@ func (p *Planner) Removal(records Records) *Removal {
 			r.spared[object.NameIn(p.cluster, d.Unstructured, latest.Namespace)] = keptByPolicy
 		}
 	}
-	for _, o := range latest.ShippedCRDs().Names(p.cluster, "") {
+	// The crds folders can take long to parse, and matter only to an object that the revision does not have.
+	own := object.SetOf(latest.WithHooks().Names(p.cluster, latest.Namespace))
+	if !slices.ContainsFunc(p.inventory(), func(o events.Object) bool {
+		return !r.listed[o] && !object.IsNamespace(o) && (!own[o] || object.IsCRD(o))
+	}) {
+		return r
+	}
+	for _, o := range latest.ShippedCRDs().Objects().Names(p.cluster, "") {
 		if !r.listed[o] {
 			r.spared[o] = keptAsCRD
 		}
@@ -155,7 +162,10 @@ func (r *Removal) Inspect(ctx context.Context, objects []events.Object) ([]Lefto
 // decide says what becomes of an object if it holds no stored data. started holds the hooks that the release has run.
 func (r *Removal) decide(ctx context.Context, l *Leftover, started object.Set) error {
 	p := r.planner
-	if l.Seen != nil && p.isUnmarkedData(*l) && !manifest.IsKept(l.Seen.GetAnnotations()) && p.isSurplusClaim(l.Object) {
+	if l.Seen != nil && p.isUnmarkedData(*l) && !manifest.IsKept(l.Seen.GetAnnotations()) {
+		if surplus, err := p.isSurplusClaim(ctx, l.Object); !surplus {
+			return err
+		}
 		l.Action, l.Why = Delete, ""
 	} else if l.Action != Delete {
 		return nil
@@ -208,7 +218,7 @@ func (r *Removal) Following(ctx context.Context) (all []Following, _ error) {
 	if len(groups) == 0 {
 		return nil, nil
 	}
-	for name, recorded := range p.task.Following {
+	for name, recorded := range p.task.following() {
 		h, err := r.records.Read(ctx, name)
 		if err != nil {
 			return nil, err

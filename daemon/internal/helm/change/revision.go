@@ -54,6 +54,9 @@ func (p *Planner) Revise(ctx context.Context, rendered *render.Rendered, crds CR
 	if c.IsEmpty() {
 		return c, nil
 	}
+	if !p.next.Is(release.StatusPendingRollback) {
+		p.next.CRDs = crds.Compared()
+	}
 	if err := p.next.CheckSize(); err != nil {
 		c.Hazards = append(c.Hazards, failure(TooLarge, events.Object{}, err))
 	}
@@ -81,7 +84,14 @@ func (p *Planner) addWrites(ctx context.Context, c *Change, documents []object.D
 	for _, t := range targets {
 		t.Applied = func() object.Applied { return p.applied()[t.Object] }
 	}
-	if err := object.JoinErrors(object.Each(targets, func(t *object.Target) error { return p.cluster.Read(ctx, t) })); err != nil {
+	listing := p.cluster.ListMany(ctx, slices.DeleteFunc(object.Names(targets), func(o events.Object) bool { return !p.current()[o] }), manifest.Selector)
+	errs := object.Each(targets, func(t *object.Target) error {
+		if listing.Fill(t) {
+			return nil
+		}
+		return p.cluster.Read(ctx, t)
+	})
+	if err := object.JoinErrors(errs); err != nil {
 		return err
 	}
 	c.Writes = writesOf(targets)

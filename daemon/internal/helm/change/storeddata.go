@@ -152,6 +152,10 @@ func WithSurplus(kept []events.Object, surplus []data.Item) []events.Object {
 }
 
 // isSurplusClaim reports whether a claim is on record because a StatefulSet of the release was kept from deleting it.
-func (p *Planner) isSurplusClaim(o events.Object) bool {
-	return p.isKeptData(o) && slices.ContainsFunc(p.guard.Former(), func(set data.Workload) bool { return set.Makes(o) })
+func (p *Planner) isSurplusClaim(ctx context.Context, o events.Object) (bool, error) {
+	if !p.isKeptData(o) {
+		return false, nil
+	}
+	holders, err := p.claimHolders(ctx)
+	return slices.ContainsFunc(holders, func(set data.Workload) bool { return set.Makes(o) }), err
 }

@@ -23,8 +23,8 @@ type Task struct {
 	// Sensitive is set if the package has sensitive variables, or had them.
 	Sensitive bool
 	Recorded  Recorded
-	// Following holds the same for each release that the operation will uninstall later.
-	Following map[events.Release]Recorded
+	// Following, if set, returns the same for each release that the operation will uninstall later.
+	Following func() map[events.Release]Recorded
 	// Sibling reports whether a release is on the package's record, and whether the package has dropped it.
 	Sibling func(events.Release) (onRecord, dropped bool)
 	// Originals are the objects that the operation has adopted so far.
@@ -52,9 +52,23 @@ type Original struct {
 	Body   json.RawMessage `json:"body"`
 }
 
+func (t Task) following() map[events.Release]Recorded {
+	if t.Following == nil {
+		return nil
+	}
+	return t.Following()
+}
+
 // isUndo reports whether the step takes back earlier ones.
 func (t Task) isUndo() bool {
 	return t.Step.Cleanup || t.Operation == events.Rollback || t.Operation == events.Repair
+}
+
+// MayGoByOutlines reports whether a step does without the old revisions that a history has outlines of, until
+// it asks for one. Those that return to an earlier state go by what each revision made and adopted.
+func MayGoByOutlines(operation events.OperationKind, step events.Step) bool {
+	isForward := step.Kind == events.StepApply || step.Kind == events.StepUninstall
+	return isForward && !Task{Operation: operation, Step: step}.isUndo()
 }
 
 // AllowsDataLoss reports whether the user lets stored data go. That does not extend to undoing a failed deploy.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -74,6 +75,18 @@ func (p *Planner) isAsWanted(ctx context.Context, t object.Target) bool {
 	t.Applied = nil // that is what it wants, so there is no field to take away
 	after, err := object.Predict(ctx, p.cluster, &t, p.task.WriteOptions(p.next.IsServerSide()))
 	return err == nil && len(compare.Objects(t.Seen, after)) == 0
+}
+
+// NeedsNoWrite reports whether an upgrade can pass over an object: the chart has it just as the deployed revision
+// does, no failed revision has been at it since, and the cluster has it as that left it. --force writes every object.
+func (p *Planner) NeedsNoWrite(t *object.Target) bool {
+	if p.task.Step.Kind != events.StepApply || p.task.Policy.Force || !p.next.IsServerSide() || !p.history.Latest().Is(release.StatusDeployed) || !p.deployed()[t.Object] {
+		return false
+	}
+	applied := p.Applied(t.Object).DeepCopy()
+	manifest.MarkOwned(applied, p.history.Name)
+	applied.SetNamespace(t.Namespace)
+	return reflect.DeepEqual(applied, t.Want) && t.IsAppliedBy(p.task.FieldManager())
 }
 
 // initialNamespaces are Kubernetes' own, which Zarf never adopts.

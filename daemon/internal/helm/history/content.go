@@ -95,9 +95,12 @@ func sameStoredInputs(a, b *Revision) bool {
 // storesAllInputs reports whether Helm's own part of a record holds all of a revision's inputs. It
 // lacks subcharts and the values of tokens, and only a package's revision is sure to have had no post-renderer.
 func storesAllInputs(rel *Revision) bool {
+	if !strings.Contains(rel.Manifest, manifest.PackageLabel+":") {
+		return false
+	}
 	values, _ := json.Marshal([]spec.Values{rel.Config, rel.Chart.Values})
 	hasTokens := scope.HasToken(values) ||
 		slices.ContainsFunc(slices.Concat(rel.Chart.Templates, rel.Chart.Files), func(f *chart.File) bool { return scope.HasToken(f.Data) })
 	hasSubcharts := len(rel.Chart.Metadata.Dependencies) > 0 || strings.Contains(rel.Manifest, manifest.SourceComment+rel.Chart.Name()+"/charts/")
-	return strings.Contains(rel.Manifest, manifest.PackageLabel+":") && !hasTokens && !hasSubcharts
+	return !hasTokens && !hasSubcharts
 }

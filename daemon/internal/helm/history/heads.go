@@ -7,12 +7,9 @@ import (
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
-	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/events"
 )
 
@@ -76,16 +73,11 @@ func (s *Store) Survey(ctx context.Context, releases []events.Release) (map[even
 	}
 	heads, authors := map[events.Release]Head{}, map[events.Release][]string{}
 	for namespace, names := range wanted {
-		var list *metav1.PartialObjectMetadataList
-		err := cluster.Retry(ctx, func() (err error) {
-			list, err = s.clients.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(namespace).
-				List(ctx, metav1.ListOptions{LabelSelector: selectRecords(names)})
-			return err
-		})
+		records, err := s.listMetadata(ctx, namespace, selectRecords(names))
 		if err != nil {
 			return nil, fmt.Errorf("list the releases in namespace %s: %w", namespace, err)
 		}
-		for _, record := range list.Items {
+		for _, record := range records {
 			name, version := events.Release{Namespace: namespace, Name: record.Labels["name"]}, versionOf(record.Labels)
 			authors[name] = append(authors[name], author(record.Labels, version))
 			if names[name.Name] && version > heads[name].Revision.Number {

@@ -18,15 +18,19 @@ import (
 // History is Helm's records of one release, as they were read at one time or written since.
 type History struct {
 	Name events.Release
-	// Revisions holds the readable records, oldest first.
+	// Revisions holds the readable records, oldest first. After [Store.ReadSince] it may lack old ones, which [History.Whole] reads.
 	Revisions []*Revision
 	// Corrupt holds the metadata of the records that cannot be decoded.
 	Corrupt []metav1.ObjectMeta
+
+	// outlined holds the revisions that have not been read, oldest first, and store is where they can be.
+	outlined []outlined
+	store    *Store
 }
 
 // Clone returns a copy that later writes leave alone.
 func (h *History) Clone() *History {
-	clone := &History{Name: h.Name, Corrupt: h.Corrupt}
+	clone := &History{Name: h.Name, Corrupt: h.Corrupt, outlined: h.outlined, store: h.store}
 	for _, r := range h.Revisions {
 		clone.Revisions = append(clone.Revisions, r.Clone())
 	}
@@ -35,6 +39,9 @@ func (h *History) Clone() *History {
 
 // Exists reports whether the release has any record, readable or not.
 func (h *History) Exists() bool { return len(h.Revisions)+len(h.Corrupt) > 0 }
+
+// Len counts the revisions, read or not.
+func (h *History) Len() int { return len(h.Revisions) + len(h.outlined) }
 
 // Newest returns the newest revision that matches, or nil.
 func (h *History) Newest(match func(*Revision) bool) *Revision {
@@ -87,7 +94,10 @@ func (h *History) Records() []metav1.ObjectMeta {
 	for _, r := range h.Revisions {
 		records = append(records, *r.record)
 	}
-	slices.SortStableFunc(records, func(a, b metav1.ObjectMeta) int { return cmp.Compare(versionOf(a.Labels), versionOf(b.Labels)) })
+	for _, o := range h.outlined {
+		records = append(records, o.record)
+	}
+	slices.SortStableFunc(records, byVersion)
 	return records
 }
 

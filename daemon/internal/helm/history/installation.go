@@ -3,12 +3,13 @@ package history
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/events"
 )
 
 // Installation is how far a release has come since it was last uninstalled.
@@ -108,15 +109,20 @@ func CountEvents(hook *release.Hook, some ...release.HookEvent) (count int) {
 
 // StartedHooks returns the objects of the hooks that a revision on record has started.
 func (h *History) StartedHooks(namer object.Namer) object.Set {
-	started := object.Set{}
-	for i, r := range h.Revisions {
-		// The revision that ran the install hooks may have been trimmed.
-		followsInstall := i == 0 && r.Version > 1
-		for _, hook := range r.Hooks {
-			if !hook.LastRun.StartedAt.IsZero() || followsInstall && runsOnlyAtInstall(hook) {
-				maps.Copy(started, object.SetOf(r.ObjectsOf(hook).Names(namer, r.Namespace)))
-			}
+	var started, installOnly []events.Object
+	oldest := math.MaxInt
+	for _, r := range slices.Backward(h.Revisions) {
+		started = append(started, r.hookObjects(hasStarted)...)
+		oldest, installOnly = r.Version, r.hookObjects(runsOnlyAtInstall)
+	}
+	for _, o := range h.outlined {
+		started = append(started, o.Started...)
+		if version := versionOf(o.record.Labels); version < oldest {
+			oldest, installOnly = version, o.InstallOnly
 		}
 	}
-	return started
+	if oldest > 1 { // the revision that ran the install hooks has been trimmed
+		started = append(started, installOnly...)
+	}
+	return named(object.SetOf(started), namer)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -35,20 +36,45 @@ func TestARecordFitsIfHelmsWould(t *testing.T) {
 	require.NoError(t, quickZipper.Close())
 	require.Greater(t, base64.StdEncoding.EncodedLen(quick.Len()), corev1.MaxSecretSize, "the text must be too much for quick compression")
 
-	data, err := encodePayload(text.String())
+	data, err := stored(&release.Release{Manifest: text.String(), Info: &release.Info{}}, Extras{}).encode()
 	require.NoError(t, err)
 	require.LessOrEqual(t, len(data), corev1.MaxSecretSize)
-	read, err := decodePayload[string](&corev1.Secret{Data: map[string][]byte{payloadKey: data}})
+	read, err := decodePayload[Revision](&corev1.Secret{Data: map[string][]byte{payloadKey: data}})
 	require.NoError(t, err)
-	require.Equal(t, text.String(), read)
+	require.Equal(t, text.String(), read.Manifest)
+}
+
+func noise(size int) string {
+	text := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(text)
+	return base64.StdEncoding.EncodeToString(text)
+}
+
+// Some readers of gzip stop after its first member.
+func TestPayloadIsOneGzipMemberOfTheRevisionsJSON(t *testing.T) {
+	for _, rel := range []*release.Release{
+		{Info: &release.Info{}},
+		{Name: "web", Info: &release.Info{}, Chart: chartWith(noise(200 << 10)), Config: map[string]any{"a": "<é>"}, Manifest: "kind: A"},
+	} {
+		r := stored(rel, Extras{Method: ServerSide})
+		for _, status := range []release.Status{release.StatusPendingInstall, release.StatusDeployed} {
+			r = r.Clone()
+			r.SetStatus(status, "so it is")
+			data, err := r.encode()
+			require.NoError(t, err)
+			unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)))
+			require.NoError(t, err)
+			unzipped.Multistream(false)
+			text, err := io.ReadAll(unzipped)
+			require.NoError(t, err)
+			want, err := json.Marshal(r)
+			require.NoError(t, err)
+			assert.JSONEq(t, string(want), string(text))
+		}
+	}
 }
 
 func TestCheckSizeAgreesWithTheRecord(t *testing.T) {
-	noise := func(size int) string {
-		text := make([]byte, size)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(text)
-		return base64.StdEncoding.EncodeToString(text)
-	}
 	for name, c := range map[string]struct {
 		text string
 		fits bool

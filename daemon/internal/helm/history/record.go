@@ -60,7 +60,7 @@ func newSecret(r *Revision, timeLabel string) (*corev1.Secret, error) {
 	labels["version"] = strconv.Itoa(r.Version)
 	labels["status"] = r.Info.Status.String()
 	labels[timeLabel] = strconv.FormatInt(time.Now().Unix(), 10)
-	data, err := encodePayload(r)
+	data, err := r.encode()
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: recordName(r.Name, r.Version), Labels: labels},
 		Type:       "helm.sh/release.v1", Data: map[string][]byte{payloadKey: data},

@@ -98,5 +98,6 @@ func amend(secret *corev1.Secret, status release.Status, description string) ([]
 	info["status"], _ = json.Marshal(status)
 	info["description"], _ = json.Marshal(description)
 	record["info"], _ = json.Marshal(info)
-	return encodePayload(record)
+	text, _ := json.Marshal(record)
+	return fitting(func(how compression) ([]byte, error) { return gzipStream{}.payload(text, how), nil })
 }

@@ -3,7 +3,6 @@
 package history
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/release"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
@@ -40,7 +40,8 @@ type Revision struct {
 	// record is the metadata of its Secret, and nil until it is stored.
 	record *metav1.ObjectMeta
 	parser *manifest.Parser
-	// output and images are each worked out once, for the revision and its clones.
+	// These are each worked out once, for the revision and its clones. fixed is the start of its payload.
+	fixed  [compressions]func() (gzipStream, error)
 	output func() output
 	images func() []string
 }
@@ -55,12 +56,37 @@ type Extras struct {
 	Inputs string `json:"decklog_inputs,omitempty"`
 	// Adopted lists the objects that the revision took over, for a home that finds it before the package secret has them.
 	Adopted []events.Object `json:"decklog_adopted,omitempty"`
+	// Earlier outlines the revisions before a deployed one.
+	Earlier []Outline `json:"decklog_earlier,omitempty"`
+	// CRDs says how the cluster's CRDs compared with the chart's crds folders.
+	CRDs ComparedCRDs `json:"decklog_crds,omitzero"`
+}
+
+// ComparedCRDs is the result of comparing some files with the cluster's CRDs. It holds for as long as both stay the same. To
+// compare them again would take longer than all the rest of most deploys, as the CRDs of one chart can have megabytes.
+type ComparedCRDs struct {
+	// Files is the digest of the files.
+	Files string        `json:"files"`
+	Live  []ComparedCRD `json:"live"`
+}
+
+// ComparedCRD is one state of a CRD in the cluster, and whether that differs from a chart's.
+type ComparedCRD struct {
+	Name       string    `json:"name"`
+	UID        types.UID `json:"uid"`
+	Generation int64     `json:"generation"`
+	// Defines is the kind, as KIND.GROUP.
+	Defines string `json:"defines"`
+	Differs bool   `json:"differs,omitempty"`
 }
 
 // NewRevision returns a revision whose manifest and hooks have their final text. The record is nil unless it is stored.
 func NewRevision(rel *release.Release, extras Extras, record *metav1.ObjectMeta, parser *manifest.Parser) *Revision {
 	r := &Revision{Release: rel, Extras: extras, record: record, parser: parser}
 	r.output = sync.OnceValue(func() output { return outputOf(r) })
+	for how := range compressions {
+		r.fixed[how] = sync.OnceValues(func() (gzipStream, error) { return compressFixed(rel, how) })
+	}
 	r.images = sync.OnceValue(func() []string { return compare.Images(object.Bodies(r.Objects().Mentioning(`"image"`))...) })
 	return r
 }
@@ -139,20 +165,18 @@ func (r *Revision) Listed(namer object.Namer) object.Set {
 	return object.SetOf(r.Objects().Names(namer, r.Namespace))
 }
 
-// ShippedCRDs returns the objects in the crds folders of the revision's chart. Those of subcharts are not stored.
-func (r *Revision) ShippedCRDs() manifest.Manifest { return ShippedCRDs(r.Chart, r.parser) }
+// ShippedCRDs returns the files in the crds folders of the revision's chart. Those of subcharts are not stored.
+func (r *Revision) ShippedCRDs() manifest.Files { return ShippedCRDs(r.Chart, r.parser) }
 
-// ShippedCRDs returns the objects in the crds folders of a chart, which may be nil, and of its subcharts.
-func ShippedCRDs(loaded *chart.Chart, parser *manifest.Parser) manifest.Manifest {
+// ShippedCRDs returns the files in the crds folders of a chart, which may be nil, and of its subcharts.
+func ShippedCRDs(loaded *chart.Chart, parser *manifest.Parser) (files manifest.Files) {
 	if loaded == nil {
-		return manifest.Manifest{}
+		return nil
 	}
-	files, errs := object.Map(loaded.CRDObjects(), func(crd chart.CRD) (manifest.Manifest, error) {
-		return parser.Parse(crd.Filename, string(crd.File.Data)), nil
-	})
-	all := manifest.Join(files...)
-	all.Err = cmp.Or(all.Err, cmp.Or(errs...))
-	return all
+	for _, crd := range loaded.CRDObjects() {
+		files = append(files, parser.File(crd.Filename, crd.File.Data))
+	}
+	return files
 }
 
 // Metadata returns the metadata of the revision's chart, which is empty if the record has none.

@@ -1,13 +1,11 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"reflect"
-	"slices"
 	"sync"
 
+	"helm.sh/helm/v3/pkg/chart"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -35,67 +33,29 @@ type Store struct {
 
 	mu      sync.Mutex
 	decoded map[types.UID]*Revision
+	// lastCharts holds the chart that was decoded last for each release.
+	lastCharts map[events.Release]*chart.Chart
+	// taught says of each release that has been read whether the redactor knows all its revisions. teaching is held while it learns the rest.
+	taught   map[events.Release]bool
+	teaching sync.Mutex
 }
 
 // NewStore returns a store for a package. closed reports whether an operation is known to have ended.
 func NewStore(clients *cluster.Clients, key events.Key, redactor *redact.Redactor, parser *manifest.Parser, closed func(operation string) bool) *Store {
-	return &Store{clients: clients, key: key, redactor: redactor, parser: parser, closed: closed, decoded: map[types.UID]*Revision{}}
+	return &Store{
+		clients: clients, key: key, redactor: redactor, parser: parser, closed: closed,
+		decoded: map[types.UID]*Revision{}, lastCharts: map[events.Release]*chart.Chart{}, taught: map[events.Release]bool{},
+	}
 }
 
 func (s *Store) secrets(namespace string) typedcorev1.SecretInterface {
 	return s.clients.Core.CoreV1().Secrets(namespace)
 }
 
-// Read reads a release's records. Unlike Helm, it takes no error for an
-// empty history, and does not pass over a record that it cannot decode.
-func (s *Store) Read(ctx context.Context, name events.Release) (*History, error) {
-	var list *corev1.SecretList
-	err := cluster.Retry(ctx, func() (err error) {
-		list, err = s.secrets(name.Namespace).List(ctx, metav1.ListOptions{LabelSelector: Selector + ",name=" + name.Name})
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("read the history of release %s: %w", name, err)
-	}
-	slices.SortStableFunc(list.Items, func(a, b corev1.Secret) int { return cmp.Compare(versionOf(a.Labels), versionOf(b.Labels)) })
-	h := &History{Name: name}
-	for i := range list.Items {
-		if r := s.decode(&list.Items[i], h.Latest()); r != nil {
-			h.Revisions = append(h.Revisions, r.Clone())
-		} else {
-			h.Corrupt = append(h.Corrupt, list.Items[i].ObjectMeta)
-		}
-	}
-	h.Corrupt = slices.DeleteFunc(h.Corrupt, func(record metav1.ObjectMeta) bool { return h.Numbered(versionOf(record.Labels)) != nil })
-	return h, nil
-}
-
-// decode returns a record's revision, which nobody may change, or nil. The previous revision may be nil.
-func (s *Store) decode(secret *corev1.Secret, previous *Revision) *Revision {
-	s.mu.Lock()
-	r := s.decoded[secret.UID]
-	s.mu.Unlock()
-	if r != nil && r.record.ResourceVersion == secret.ResourceVersion {
-		return r
-	}
-	if r = decodeSecret(secret, s.parser); r == nil {
-		return nil
-	}
-	// Most revisions have their predecessor's chart, which is the bulk of a record.
-	if previous != nil && reflect.DeepEqual(r.Chart, previous.Chart) {
-		r.Chart = previous.Chart
-	}
-	r.teach(s.redactor)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.decoded[secret.UID] = r
-	return r
-}
-
 // EachInUse calls fn with each revision in a namespace, or in all, whose hooks may be in use. It remembers none of them.
 func (s *Store) EachInUse(ctx context.Context, namespace string, fn func(events.Release, *Revision)) error {
 	records := pager.New(func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		return s.secrets(namespace).List(ctx, opts)
+		return s.secrets(namespace).List(cluster.Uncompressed(ctx), opts)
 	})
 	records.PageSize, records.PageBufferSize = recordsPerPage, 1
 	inUse := metav1.ListOptions{LabelSelector: Selector + ",status notin (superseded,uninstalling,uninstalled)"}

@@ -38,7 +38,7 @@ func TestARecordIsDecodedOnceWhileItStaysTheSame(t *testing.T) {
 	assert.ErrorContains(t, first.CheckLatest(), "shop/v2 is corrupt")
 	first.Latest().SetStatus(release.StatusFailed, "only in this copy")
 	second := read()
-	assert.Same(t, first.Latest().Chart, second.Latest().Chart)
+	assert.Same(t, first.Latest().record, second.Latest().record)
 	assert.True(t, second.Latest().Is(release.StatusDeployed))
 	assert.Equal(t, first.Fingerprint(), second.Fingerprint())
 
@@ -46,6 +46,6 @@ func TestARecordIsDecodedOnceWhileItStaysTheSame(t *testing.T) {
 	_, err = core.CoreV1().Secrets("shop").Update(t.Context(), secret, metav1.UpdateOptions{})
 	require.NoError(t, err)
 	third := read()
-	assert.NotSame(t, first.Latest().Chart, third.Latest().Chart)
+	assert.NotSame(t, first.Latest().record, third.Latest().record)
 	assert.NotEqual(t, first.Fingerprint(), third.Fingerprint())
 }

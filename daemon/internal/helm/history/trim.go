@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -32,14 +33,32 @@ func (h *History) Trimmable(newest int, needed []int) []metav1.ObjectMeta {
 	})
 }
 
+// writers says of each revision, oldest first, who wrote it and whether it worked.
+func (h *History) writers() (all []writer) {
+	for _, o := range h.outlined {
+		version := versionOf(o.record.Labels)
+		all = append(all, writer{version, author(o.record.Labels, version) != "", o.Status == release.StatusSuperseded})
+	}
+	for _, r := range h.Revisions {
+		all = append(all, writer{r.Version, r.Author() != "", r.Succeeded()})
+	}
+	slices.SortStableFunc(all, func(a, b writer) int { return cmp.Compare(a.version, b.version) })
+	return all
+}
+
+type writer struct {
+	version              int
+	isDecklog, succeeded bool
+}
+
 // beforeDecklog returns the last revision that worked before decklog wrote one, or 0.
 func (h *History) beforeDecklog() (version int) {
-	for _, r := range h.Revisions {
-		if r.Author() != "" {
+	for _, w := range h.writers() {
+		if w.isDecklog {
 			break
 		}
-		if r.Succeeded() {
-			version = r.Version
+		if w.succeeded {
+			version = w.version
 		}
 	}
 	return version
@@ -47,9 +66,14 @@ func (h *History) beforeDecklog() (version int) {
 
 // hotfixAfter returns the last revision that another tool has deployed, if a rollback to one of some others would pass over it, or 0.
 func (h *History) hotfixAfter(targets []int) int {
-	hotfix := h.Newest((*Revision).IsByOthers)
-	if hotfix == nil || !slices.ContainsFunc(targets, func(version int) bool { return version > 0 && version < hotfix.Version }) {
+	var hotfix int
+	for _, w := range h.writers() {
+		if w.succeeded && !w.isDecklog {
+			hotfix = w.version
+		}
+	}
+	if !slices.ContainsFunc(targets, func(version int) bool { return version > 0 && version < hotfix }) {
 		return 0
 	}
-	return hotfix.Version
+	return hotfix
 }

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/internal/retry"
 	"github.com/decklog/decklog/events"
 )
@@ -54,7 +56,7 @@ func (s *Store) reserve(ctx context.Context, name events.Release, r *Revision) (
 	}
 	secret.Labels[labelUnstarted] = "true"
 	secrets := s.secrets(name.Namespace)
-	created, err := secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: recordManager})
+	created, err := secrets.Create(cluster.Uncompressed(ctx), secret, metav1.CreateOptions{FieldManager: recordManager})
 	if !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
@@ -87,6 +89,9 @@ func (s *Store) Update(ctx context.Context, r *Revision) error {
 func (s *Store) SetStatus(ctx context.Context, r *Revision, status release.Status, description string) error {
 	r.SetStatus(status, description)
 	delete(r.Labels, labelUnstarted)
+	if status == release.StatusSuperseded {
+		r.Earlier = nil // its successor carries them on
+	}
 	if err := cluster.Retry(ctx, func() error { return s.Update(ctx, r) }); err != nil {
 		return fmt.Errorf("mark revision %d of release %s/%s %s: %w", r.Version, r.record.Namespace, r.Name, status, err)
 	}
@@ -115,9 +120,10 @@ func (s *Store) replace(ctx context.Context, seen *metav1.ObjectMeta, r *Revisio
 	secret.ResourceVersion = seen.ResourceVersion
 	secrets := s.secrets(seen.Namespace)
 	return retry.Policy{Retryable: apierrors.IsConflict, First: 10 * time.Millisecond, Attempts: 5}.Do(ctx, func() error {
-		stored, err := secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: recordManager})
+		stored, err := secrets.Update(cluster.Uncompressed(ctx), secret, metav1.UpdateOptions{FieldManager: recordManager})
 		if err == nil {
 			r.record = new(stored.ObjectMeta)
+			s.rewritten(r)
 		}
 		if !apierrors.IsConflict(err) {
 			return err
@@ -146,13 +152,21 @@ func currentRecord(ctx context.Context, secrets typedcorev1.SecretInterface, nam
 	return &list.Items[0], nil
 }
 
-// Delete deletes records in their order. The oldest should come first, so that the newest tells what is going on until the end.
+// Delete deletes some records, which are given oldest first. The last goes after the others, so that the newest tells what is going on until the end.
 func (s *Store) Delete(ctx context.Context, records []metav1.ObjectMeta) error {
-	for _, record := range records {
+	if len(records) == 0 {
+		return nil
+	}
+	remove := func(record metav1.ObjectMeta) error {
 		err := s.secrets(record.Namespace).Delete(ctx, record.Name, *metav1.NewPreconditionDeleteOptions(string(record.UID)))
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("delete the record %s/%s: %w", record.Namespace, record.Name, err)
 		}
+		return nil
 	}
-	return nil
+	last := len(records) - 1
+	if err := cmp.Or(object.Each(records[:last], remove)...); err != nil {
+		return err
+	}
+	return remove(records[last])
 }

@@ -29,8 +29,12 @@ func (r *Runner) AwaitEarlierRuns(ctx context.Context) error {
 	if p.disabled || !isDeploy && !startsRun {
 		return nil
 	}
+	h, err := p.earlier.WithOpenHooks(ctx)
+	if err != nil {
+		return err
+	}
 	isLast, seen := true, map[string]bool{}
-	for _, earlier := range slices.Backward(p.earlier.Revisions) {
+	for _, earlier := range slices.Backward(h.Revisions) {
 		started := runsStartedBy(earlier.Release)
 		for _, hook := range started {
 			if !seen[hook.Manifest] && hook.LastRun.Phase != release.HookPhaseSucceeded {

@@ -8,15 +8,9 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
-	"github.com/decklog/decklog/events"
 )
-
-// Finder looks objects up, as [object.Client.Find] does.
-type Finder interface {
-	Find(context.Context, events.Object) (health.Subject, error)
-}
 
 // Lost is an object that a hook of an install or an upgrade made to last, such as an account, and that has gone.
 type Lost struct {
@@ -25,7 +19,7 @@ type Lost struct {
 }
 
 // FindLost looks for the lasting objects of those of an upgrade's hooks that an earlier revision has run.
-func (p *Plan) FindLost(ctx context.Context, finder Finder) (lost []Lost, _ error) {
+func (p *Plan) FindLost(ctx context.Context, finder object.Finder) (lost []Lost, _ error) {
 	if !p.revision.Is(release.StatusPendingUpgrade) {
 		return nil, nil
 	}
@@ -62,7 +56,11 @@ func (r *Runner) RestoreLost(ctx context.Context) error {
 		if p.Before.includes(l.hook) || p.After.includes(l.hook) {
 			continue
 		}
-		targets, err := r.resolve(p.asLastMade(l.document))
+		h, err := p.earlier.Whole(ctx)
+		if err != nil {
+			return err
+		}
+		targets, err := r.resolve(p.asLastMade(h, l.document))
 		if err == nil {
 			err = r.write(ctx, targets)
 		}
@@ -76,9 +74,9 @@ func (r *Runner) RestoreLost(ctx context.Context) error {
 
 // asLastMade returns a hook's object as the revision that made it had it, with any password that it
 // generated. If that revision is no longer on record, it returns the object as it is rendered now.
-func (p *Plan) asLastMade(rendered object.Document) object.Document {
+func (p *Plan) asLastMade(h *history.History, rendered object.Document) object.Document {
 	name := p.nameOf(rendered.Unstructured)
-	for _, earlier := range slices.Backward(p.earlier.Revisions) {
+	for _, earlier := range slices.Backward(h.Revisions) {
 		for _, hook := range earlier.Hooks {
 			if hook.LastRun.StartedAt.IsZero() {
 				continue

@@ -50,7 +50,7 @@ func (m Manifest) where(match func(entry) bool) (documents []object.Document) {
 	for _, e := range m.entries {
 		if match(e) {
 			obj := &unstructured.Unstructured{}
-			_ = utiljson.Unmarshal(e.json, &obj.Object) // parsing has decoded it once
+			_ = utiljson.Unmarshal(e.json, &obj.Object) // parsing has found it to be an object
 			documents = append(documents, object.Document{Unstructured: obj, Source: e.source})
 		}
 	}

@@ -1,12 +1,15 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -18,54 +21,84 @@ import (
 // SourceComment starts the line by which Helm names a document's template.
 const SourceComment = "# Source: "
 
-// Parser parses each text once, however often it is asked. It is safe for concurrent use, and a nil one remembers nothing.
+// Parser parses each text once, however often it is asked, and so each document that the texts
+// share. It is safe for concurrent use, and a nil one remembers nothing.
 type Parser struct {
+	texts     memo[file, Manifest]
+	documents memo[string, decoded]
+}
+
+// memo works out one value for each key.
+type memo[K comparable, V any] struct {
 	mu     sync.Mutex
-	parsed map[file]func() Manifest
+	values map[K]func() V
+}
+
+func (m *memo[K, V]) get(key K, compute func() V) V {
+	m.mu.Lock()
+	value := m.values[key]
+	if value == nil {
+		if m.values == nil {
+			m.values = map[K]func() V{}
+		}
+		value = sync.OnceValue(compute)
+		m.values[key] = value
+	}
+	m.mu.Unlock()
+	return value()
+}
+
+// decoded is the objects of one document.
+type decoded struct {
+	entries []entry
+	err     error
 }
 
 type file struct{ name, text string }
 
-// Parse returns what the package's [Parse] does, and parses only a text that it has not seen.
+// Parse returns what the package's [Parse] does, and parses only the documents that it has not seen.
 func (p *Parser) Parse(name, text string) Manifest {
 	if p == nil {
 		return Parse(name, text)
 	}
-	p.mu.Lock()
-	parse := p.parsed[file{name, text}]
-	if parse == nil {
-		if p.parsed == nil {
-			p.parsed = map[file]func() Manifest{}
-		}
-		parse = sync.OnceValue(func() Manifest { return Parse(name, text) })
-		p.parsed[file{name, text}] = parse
-	}
-	p.mu.Unlock()
-	return parse()
+	return p.texts.get(file{name, text}, func() Manifest {
+		return parse(name, text, func(document string) decoded {
+			return p.documents.get(document, func() decoded { return decodeDocument(document) })
+		})
+	})
 }
 
 // Keeping returns a parser that remembers only one of this one's texts.
 func (p *Parser) Keeping(name, text string) *Parser {
-	parsed := p.Parse(name, text)
-	return &Parser{parsed: map[file]func() Manifest{{name, text}: func() Manifest { return parsed }}}
+	parsed, keeping := p.Parse(name, text), &Parser{}
+	keeping.texts.get(file{name, text}, func() Manifest { return parsed })
+	return keeping
 }
 
 // Parse reads a text of YAML documents. Those that do not name their template are put down to the file of the given name.
-func Parse(name, text string) (m Manifest) {
+func Parse(name, text string) Manifest { return parse(name, text, decodeDocument) }
+
+func parse(name, text string, decode func(document string) decoded) (m Manifest) {
+	documents := Split(text)
+	all, panics := object.Map(documents, func(document string) (decoded, error) { return decode(document), nil })
 	var errs []error
-	for _, document := range Split(text) {
-		source := SourceOf(document, name)
-		entries, err := decode(document + "\n") // splitting trims the newline that a closing block scalar ends with
-		if err != nil {
+	for i, d := range all {
+		source := SourceOf(documents[i], name)
+		if err := cmp.Or(d.err, panics[i]); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", source, err))
 		}
-		for _, e := range entries {
+		for _, e := range d.entries {
 			e.source = source
 			m.entries = append(m.entries, e)
 		}
 	}
 	m.Err = errors.Join(errs...)
 	return m
+}
+
+func decodeDocument(document string) decoded {
+	entries, err := decode(document + "\n") // splitting trims the newline that a closing block scalar ends with
+	return decoded{entries, err}
 }
 
 // Split returns the text of each of a manifest's YAML documents. It cuts where Helm
@@ -99,8 +132,7 @@ func decode(text string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	obj := &unstructured.Unstructured{}
-	err = utiljson.Unmarshal(encoded, &obj.Object)
+	obj, err := headOf(encoded)
 	_, hasItems := obj.Object["items"]
 	switch {
 	case err != nil:
@@ -123,6 +155,21 @@ func decode(text string) ([]entry, error) {
 		}
 	}
 	return []entry{newEntry(obj, encoded)}, err
+}
+
+// headOf decodes the fields that name an object. The others are there as nulls.
+func headOf(encoded []byte) (*unstructured.Unstructured, error) {
+	var fields map[string]jsontext.Value
+	head := &unstructured.Unstructured{Object: object.Fields{}}
+	err := jsonv2.Unmarshal(encoded, &fields)
+	for name, text := range fields {
+		var value any
+		if name == "apiVersion" || name == "kind" || name == "metadata" {
+			err = cmp.Or(err, utiljson.Unmarshal(text, &value))
+		}
+		head.Object[name] = value
+	}
+	return head, err
 }
 
 // decodeList returns a list's objects, each marked as a hook if the list is one.

@@ -26,8 +26,8 @@ type Error struct {
 func (e *Error) Error() string { return e.err.Error() }
 func (e *Error) Unwrap() error { return e.err }
 
-// ShippedCRDs returns the objects in the chart's crds folders, for want of which it may have failed.
-func (e *Error) ShippedCRDs() manifest.Manifest { return history.ShippedCRDs(e.chart, e.parser) }
+// ShippedCRDs returns the files in the chart's crds folders, for want of which it may have failed.
+func (e *Error) ShippedCRDs() manifest.Files { return history.ShippedCRDs(e.chart, e.parser) }
 
 // ShipsCRDs reports whether the chart has a crds folder.
 func (e *Error) ShipsCRDs() bool { return len(e.chart.CRDObjects()) > 0 }

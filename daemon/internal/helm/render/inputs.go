@@ -1,10 +1,13 @@
 package render
 
 import (
-	"encoding/json"
+	"crypto/sha256"
+	"encoding/hex"
 	"slices"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	json "github.com/go-json-experiment/json/v1"
 	"go.yaml.in/yaml/v2"
 	"helm.sh/helm/v3/pkg/chart"
 
@@ -53,8 +56,10 @@ func digestOfChart(loaded *chart.Chart) string {
 	slices.Sort(parts)
 	own := *loaded
 	own.Lock = nil
-	text, _ := json.Marshal(&own) // as in Helm's record
-	return events.Hash(append(text, strings.Join(parts, "")...))
+	digest := sha256.New()
+	_ = jsonv2.MarshalWrite(digest, &own, json.DefaultOptionsV1()) // as in Helm's record
+	digest.Write([]byte(strings.Join(parts, "")))
+	return hex.EncodeToString(digest.Sum(nil))
 }
 
 // editsBetween counts, for each line of each object, how many more of it there are afterwards. It leaves out the lines

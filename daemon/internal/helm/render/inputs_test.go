@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/events"
 )
 
 func chartWith(template string, subcharts ...*chart.Chart) *chart.Chart {
@@ -27,6 +29,15 @@ func TestDigestOfAChartCoversItsSubchartsAndNotItsLock(t *testing.T) {
 	updated.Lock = &chart.Lock{Generated: time.Now()}
 	assert.Equal(t, first, digestOfChart(updated))
 	assert.NotEqual(t, first, digestOfChart(chartWith("", chartWith("db"), chartWith("edited"))))
+}
+
+// Stored revisions have such digests, and are compared with new ones.
+func TestDigestOfAChartIsThatOfItsJSON(t *testing.T) {
+	c := chartWith("a")
+	c.Values = map[string]any{"z": "<é>\u2028\ufffd\b\x7f", "a": []any{1e21, 0.1, nil, map[string]any(nil)}}
+	text, err := json.Marshal(c)
+	require.NoError(t, err)
+	assert.Equal(t, events.Hash(text), digestOfChart(c))
 }
 
 func TestEditsAreWhatAPostRendererChanged(t *testing.T) {

@@ -143,7 +143,7 @@ func (r *Renderer) Rollback(h *history.History, to events.Revision, opts spec.Ch
 	}
 	target, latest := h.Numbered(to.Number).Clone(), h.Latest()
 	extras := history.Extras{
-		Method: cmp.Or(target.Method, history.ClientSide), Sensitive: target.Sensitive, Inputs: target.Inputs,
+		Method: cmp.Or(target.Method, history.ClientSide), Sensitive: target.Sensitive, Inputs: target.Inputs, CRDs: latest.CRDs,
 		Inherited: h.InheritedBy(target, r.key, opts.LabelObjects),
 	}
 	next := target.Release

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mitchellh/copystructure"
 	helmaction "helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -23,6 +22,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
@@ -60,7 +60,7 @@ func (r *Renderer) dryRun(config *helmaction.Configuration, req Request, values 
 	run.digest = digestWithoutVersions(run.loaded)
 	restore := calls.rewrite(run.loaded)
 	config.Releases = inMemory(req.History)
-	values = copyOf(values) // reusing values changes the new ones, and takes out their nulls
+	values = scope.CloneValues(values) // reusing values changes the new ones, and takes out their nulls
 	if req.History.Installation().Upgrades() {
 		run.release, err = upgrade(config, req, run.loaded, values)
 	} else {
@@ -130,16 +130,10 @@ func inMemory(h *history.History) *storage.Storage {
 		if !r.Succeeded() {
 			r.Info.Status = release.StatusFailed
 		}
-		r.Config = copyOf(r.Config)
+		r.Config = scope.CloneValues(r.Config)
 		_ = records.Create(r.Release) // it fails only on a repeated number
 	}
 	return records
-}
-
-// copyOf returns a deep copy of some values for Helm to use.
-func copyOf(values spec.Values) spec.Values {
-	values, _ = copystructure.Must(copystructure.Copy(values)).(spec.Values)
-	return values
 }
 
 // load returns a fresh copy of a chart, since Helm's actions change the one that they get.

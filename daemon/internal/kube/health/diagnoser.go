@@ -28,6 +28,8 @@ type Diagnoser struct {
 	Clients *cluster.Clients
 	// Grace is as in [events.Policy].
 	Grace time.Duration
+	// Begin, if set, is called when a wait finds that it is not over at once, before it says anything.
+	Begin func(context.Context)
 	// Found and Cleared record a symptom. Their errors end the wait.
 	Found, Cleared func(Symptom) error
 	// Log, if set, gets the last lines of the log of a container that crashes, and what a failing probe has printed.

@@ -13,12 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/events"
 )
 
 const (
 	// diagnosisDelay is how long a wait runs before it looks at pods and Events, so that a short one watches none.
 	diagnosisDelay = 300 * time.Millisecond
 	getsAtOnce     = 8
+	// ManyOfAKind is how many objects of one kind and namespace it takes for a list to cost less than a request for each.
+	ManyOfAKind = 10
 )
 
 // Waiter waits for objects.
@@ -47,6 +50,9 @@ func (w Waiter) Wait(ctx context.Context, subjects []Subject, judge Judge) (err 
 	}
 	if err := run.getAll(ctx); err != nil {
 		return err
+	}
+	if d := w.Diagnoser; d != nil && d.Begin != nil && !run.holdsAsSeen() {
+		d.Begin(ctx)
 	}
 
 	for reported := ""; ; {
@@ -106,9 +112,19 @@ func (w *waiting) holdsAsSeen() bool {
 // getAll reads the subjects for which that may spare a watch. A workload's controller takes longer than a request.
 // It fails only by a panic.
 func (w *waiting) getAll(ctx context.Context) error {
-	gets := parallel.NewGroup(getsAtOnce)
+	byKind := map[events.Object][]*tracked{}
 	for _, t := range w.tracked {
 		if t.Seen == nil || t.missing != "" && !hasPods(t.Object) {
+			kind := events.Object{Group: t.Group, Kind: t.Kind, Namespace: t.Namespace}
+			byKind[kind] = append(byKind[kind], t)
+		}
+	}
+	gets := parallel.NewGroup(getsAtOnce)
+	for kind, unread := range byKind {
+		for _, t := range unread {
+			if len(unread) >= ManyOfAKind && t.Seen != nil && !t.alone && !isBulky(kind) {
+				continue // the watch's list reads them all
+			}
 			gets.Go(func() error {
 				t.get(ctx)
 				return nil

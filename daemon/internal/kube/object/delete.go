@@ -43,6 +43,11 @@ func (c *Client) DeleteByKind(ctx context.Context, subjects []health.Subject) er
 	return nil
 }
 
+// MayLinger reports whether an object, as it was seen, can still be there once the server has taken its deletion.
+func MayLinger(s health.Subject) bool {
+	return isWorkload(s) || s.Kind == "Pod" || IsCRD(s.Object) || IsCustom(s.Object) || len(s.Seen.GetFinalizers()) > 0
+}
+
 func isWorkload(s health.Subject) bool { return s.Group == "apps" || s.Group == "batch" }
 
 func deleteObject(ctx context.Context, s health.Subject, propagation metav1.DeletionPropagation) error {

@@ -75,19 +75,16 @@ func (c *Client) ListMetadata(ctx context.Context, resource schema.GroupVersionR
 	return items, err
 }
 
-// Owners returns the owner references of an object, and none if it does not exist.
-func (c *Client) Owners(ctx context.Context, resource schema.GroupVersionResource, o events.Object) (references []metav1.OwnerReference, _ error) {
-	err := cluster.Retry(ctx, func() error {
-		live, err := c.clients.Metadata.Resource(resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
-		if err == nil {
-			references = live.OwnerReferences
-		}
+// FindMetadata returns the metadata of an object, and nil if it does not exist.
+func (c *Client) FindMetadata(ctx context.Context, resource schema.GroupVersionResource, o events.Object) (live *metav1.PartialObjectMetadata, _ error) {
+	err := cluster.Retry(ctx, func() (err error) {
+		live, err = c.clients.Metadata.Resource(resource).Namespace(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
 		return err
 	})
 	if isAbsent(err) {
 		return nil, nil
 	}
-	return references, err
+	return live, err
 }
 
 // Labelled is an object that [Client.FindLabelled] has found.
@@ -132,4 +129,17 @@ func (c *Client) FindLabelled(ctx context.Context, selector, namespace string) (
 		return found, nil
 	})
 	return slices.Concat(found...), cmp.Or(errs...)
+}
+
+// CachedCRD returns the metadata of a CRD whose kind is served, or nil. It is the server's cached copy, which like discovery
+// may be a moment behind, since reading a large CRD from storage costs the server ten times as much.
+func (c *Client) CachedCRD(ctx context.Context, name string, defines schema.GroupKind) *metav1.PartialObjectMetadata {
+	if _, err := c.clients.Mapper.RESTMapping(defines); err != nil {
+		return nil
+	}
+	live, err := c.clients.Metadata.Resource(crdResource).Get(ctx, name, metav1.GetOptions{ResourceVersion: "0"})
+	if err != nil {
+		return nil
+	}
+	return live
 }

@@ -115,7 +115,7 @@ func inputsFrom(pkg *spec.Package, actions []events.Action) (inputs events.Remov
 	}
 	var secrets redact.Redactor
 	for name, v := range pkg.Scope.Variables {
-		looksSecret := secrets.IsSecretName(name) || secrets.Secrets(v.Value) != v.Value
+		looksSecret := redact.SuggestsSecret(name) || secrets.Secrets(v.Value) != v.Value
 		if withheld[name] || v.Sensitive || looksSecret && !named[name] {
 			withheld[name] = true
 		} else {

@@ -20,7 +20,7 @@ type Cluster interface {
 	Find(context.Context, events.Object) (health.Subject, error)
 	List(ctx context.Context, resource schema.GroupVersionResource, namespace string) ([]unstructured.Unstructured, error)
 	ListMetadata(ctx context.Context, resource schema.GroupVersionResource, namespace string) ([]metav1.PartialObjectMetadata, error)
-	Owners(context.Context, schema.GroupVersionResource, events.Object) ([]metav1.OwnerReference, error)
+	FindMetadata(context.Context, schema.GroupVersionResource, events.Object) (*metav1.PartialObjectMetadata, error)
 }
 
 // Guard weighs the objects that one release is done with. Its functions are called only if there is data at stake.
@@ -31,11 +31,11 @@ type Guard struct {
 	Consent bool
 	// Own returns the objects that the release has or had, and Former the workloads of all its revisions that hold claims.
 	Own    func() object.Set
-	Former func() []Workload
+	Former func(context.Context) ([]Workload, error)
 	// Remaining returns the objects and the workloads that the release is left with.
 	Remaining func() (object.Set, []Workload)
 	// UninstalledLater lists the other releases that the operation has yet to uninstall.
-	UninstalledLater []events.Release
+	UninstalledLater func() []events.Release
 	// PreviewOf, in a preview, names the package. The workloads of its other releases may have changed by the time of the deletion.
 	PreviewOf string
 	// Planned, in a preview, returns the workloads that the deploy's other charts have rendered.
@@ -64,8 +64,12 @@ func (g Guard) Weigh(ctx context.Context, objects ...*unstructured.Unstructured)
 // Suspects returns those of some objects that have to be read to tell whether they hold stored data or belong with it.
 func (g Guard) Suspects(ctx context.Context, objects []events.Object, kept object.Set) ([]events.Object, error) {
 	around, err := findStores(ctx, g.Cluster, objects)
+	var former []Workload
+	if err == nil && slices.ContainsFunc(objects, object.IsSecret) {
+		former, err = g.Former(ctx)
+	}
 	return slices.DeleteFunc(slices.Clone(objects), func(o events.Object) bool {
-		withData := object.IsSecret(o) && (kept[o] || len(readersOf(o, g.Former())) > 0)
+		withData := object.IsSecret(o) && (kept[o] || len(readersOf(o, former)) > 0)
 		return !withData && !around.mayGoWith(o)
 	}), err
 }

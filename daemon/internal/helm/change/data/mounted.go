@@ -151,7 +151,7 @@ func (g Guard) fateOf(ctx context.Context, live Workload) (fate, error) {
 		return goesNow, nil
 	case g.PreviewOf != "" && root.GetLabels()[manifest.PackageLabel] == g.PreviewOf:
 		return mayChange, nil
-	case slices.ContainsFunc(g.UninstalledLater, func(later events.Release) bool { return by == later.String() }):
+	case slices.ContainsFunc(g.UninstalledLater(), func(later events.Release) bool { return by == later.String() }):
 		return goesLater, nil
 	}
 	return staysOn, nil

@@ -26,10 +26,14 @@ type Weighed struct {
 
 // WeighSecrets says of each of some live Secrets whether it belongs with stored data, given the other objects that are weighed for deletion.
 func (g Guard) WeighSecrets(ctx context.Context, secrets []*unstructured.Unstructured, others []Weighed) ([]Verdict, error) {
+	former, err := g.Former(ctx)
+	if err != nil {
+		return nil, err
+	}
 	verdicts := make([]Verdict, len(secrets))
 	var used []events.Object
 	for _, live := range secrets {
-		if name := object.NameOf(live); len(readersOf(name, g.Former()))+len(keptWith(live)) > 0 {
+		if name := object.NameOf(live); len(readersOf(name, former))+len(keptWith(live)) > 0 {
 			used = append(used, name)
 		}
 	}
@@ -37,7 +41,7 @@ func (g Guard) WeighSecrets(ctx context.Context, secrets []*unstructured.Unstruc
 	if err != nil || len(used) == 0 {
 		return verdicts, err
 	}
-	use := secretUse{former: g.Former(), own: g.Own()}
+	use := secretUse{former: former, own: g.Own()}
 	_, use.remaining = g.Remaining()
 	for i, live := range secrets {
 		verdicts[i] = judgeSecret(use.claimsOf(live, around), others)

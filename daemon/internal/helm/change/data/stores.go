@@ -138,12 +138,15 @@ func (s *storeSearch) referencesOf(ctx context.Context, o events.Object, resourc
 	if known, ok := s.references[o]; ok {
 		return known, nil
 	}
-	references, err := s.cluster.Owners(ctx, resource, o)
+	live, err := s.cluster.FindMetadata(ctx, resource, o)
 	if apierrors.IsForbidden(err) {
 		s.found.partial = true
 	} else if err != nil {
 		return nil, err
 	}
-	s.references[o] = references
-	return references, nil
+	s.references[o] = nil
+	if live != nil {
+		s.references[o] = live.OwnerReferences
+	}
+	return s.references[o], nil
 }
