@@ -22,6 +22,14 @@ const (
 
 // announce puts objects on record before they are made.
 func (a *attempt) announce(objects []events.Object) error {
+	if payloads := a.announcement(objects); len(payloads) > 0 {
+		return a.try.Record(payloads...)
+	}
+	return nil
+}
+
+// announcement returns the events that put those of some objects on record which are not, and counts them as being so.
+func (a *attempt) announcement(objects []events.Object) (payloads []events.Payload) {
 	var fresh []events.Object
 	for _, o := range objects {
 		if !a.announced[o] {
@@ -30,11 +38,9 @@ func (a *attempt) announce(objects []events.Object) error {
 		}
 	}
 	for chunk := range slices.Chunk(fresh, objectsPerEvent) {
-		if err := a.try.Record(events.ObjectsAnnounced{StepRef: a.task.Step.StepRef, Objects: chunk}); err != nil {
-			return err
-		}
+		payloads = append(payloads, events.ObjectsAnnounced{StepRef: a.task.Step.StepRef, Objects: chunk})
 	}
-	return nil
+	return payloads
 }
 
 // Announce implements [hook.Host].

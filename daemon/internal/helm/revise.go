@@ -96,7 +96,8 @@ func (v *reviser) plan(ctx context.Context, render renderFunc) error {
 	if err := v.recordAdoptions(); err != nil {
 		return err
 	}
-	return a.announce(a.planner.Objects(rendered.Namespaces))
+	a.try.Note(a.announcement(a.planner.Objects(rendered.Namespaces))...) // no write comes before Proceed
+	return nil
 }
 
 // recordAdoptions saves the objects that the revision adopts, and records them with those that so far only Helm's records have.

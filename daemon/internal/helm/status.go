@@ -156,6 +156,10 @@ func (a *attempt) setStatus(revision *history.Revision, status release.Status, d
 	if err := a.client.records.SetStatus(a.lifetime, revision, status, description); err != nil {
 		return err
 	}
+	if status == release.StatusDeployed || status == release.StatusUninstalled { // the try's outcome follows
+		a.try.Note(a.statusOf(revision))
+		return nil
+	}
 	return a.try.Record(a.statusOf(revision))
 }
 

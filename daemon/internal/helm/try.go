@@ -28,6 +28,8 @@ type Try struct {
 
 	// Record appends events. If it fails, so does the try.
 	Record func(...events.Payload) error
+	// Note is like Record, but the events wait for the next Record or Proceed, or for the try's outcome.
+	Note func(...events.Payload)
 	// SaveOriginals keeps the objects that the try adopts as they were, for the steps that may undo this one.
 	SaveOriginals func([]change.Original) error
 	// Needed returns the revisions that a later rollback may need, once the release has some content.

@@ -61,7 +61,7 @@ func (r *onRelease) helmTry(ctx context.Context, t *engine.Try) helm.Try {
 		Task: task, Operation: op.ID, Snapshot: r.snapshot, Stop: ctx,
 		Needed:    func(content string) []int { return t.Package.RevisionsNeeded(r.step.Release, content) },
 		DigestKey: func() (home.DigestKey, error) { return r.Home.DigestKey(t.Lifetime) },
-		Record:    t.Record, SaveOriginals: r.Exec.addOriginals, Proceed: t.Proceed,
+		Record:    t.Record, Note: t.Note, SaveOriginals: r.Exec.addOriginals, Proceed: t.Proceed,
 		Waiting: t.Waiting, Warn: r.Warn, Notice: r.Notice, Diagnoser: r.diagnoser(t),
 	}
 }
