@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -106,42 +105,46 @@ func compareValues(before, after *history.Revision, visit func(compare.Differenc
 	var values [2]object.Fields
 	for i, revision := range []*history.Revision{before, after} {
 		if revision != nil {
-			values[i], _ = asStored(revision.Config).(object.Fields)
+			values[i] = asStored(revision.Config)
 		}
 	}
 	compare.Values(values[0], values[1], visit)
 }
 
-// asStored returns a value as it comes back from JSON, which those of a stored revision have been through.
-// Only what that trip may change takes it.
-func asStored(value any) (stored any) {
-	switch typed := value.(type) {
-	case nil, bool, float64:
-		return value
-	case string:
-		if utf8.ValidString(typed) {
-			return value
-		}
-	case object.Fields:
-		if typed != nil {
-			fields := make(object.Fields, len(typed))
-			for name, field := range typed {
-				fields[strings.ToValidUTF8(name, "\uFFFD")] = asStored(field)
-			}
-			return fields
-		}
-	case []any:
-		if typed != nil {
-			items := make([]any, len(typed))
-			for i, item := range typed {
-				items[i] = asStored(item)
-			}
-			return items
+// asStored returns values as they come back from JSON, which those of a stored revision have been through.
+// Only the top-level ones that this may change take the trip.
+func asStored(values object.Fields) object.Fields {
+	stored, changing := make(object.Fields, len(values)), object.Fields{}
+	for name, value := range values {
+		if utf8.ValidString(name) && survivesJSON(value) {
+			stored[name] = value
+		} else {
+			changing[name] = value
 		}
 	}
-	text, _ := json.Marshal(value) // the record that holds it has been, or will be, encoded
+	text, _ := json.Marshal(changing) // the record that holds them is JSON
 	_ = json.Unmarshal(text, &stored)
 	return stored
+}
+
+// survivesJSON reports whether a value is sure to come back from JSON as it is.
+func survivesJSON(value any) bool {
+	switch value := value.(type) {
+	case nil, bool, float64:
+		return true
+	case string:
+		return utf8.ValidString(value)
+	case []any:
+		return value != nil && !slices.ContainsFunc(value, func(item any) bool { return !survivesJSON(item) })
+	case object.Fields:
+		for name, field := range value {
+			if !utf8.ValidString(name) || !survivesJSON(field) {
+				return false
+			}
+		}
+		return value != nil
+	}
+	return false
 }
 
 func (r Reporter) valueKeys(before, after *history.Revision) (keys []diff.Field) {
