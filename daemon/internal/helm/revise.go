@@ -234,7 +234,7 @@ func (v *reviser) write(ctx context.Context, targets []*object.Target) error {
 	}
 	a.noteKept(c.Surplus...)
 	return a.writeAll(ctx, object.Batch{
-		Targets: targets, Check: a.planner.CheckOwner, Skip: a.planner.NeedsNoWrite,
+		Targets: targets, Check: a.planner.CheckOwner, IsDone: a.planner.NeedsNoWrite,
 		HaltOnFailedCreate: !c.Next.Revision.Is(release.StatusPendingInstall),
 	})
 }

@@ -13,10 +13,8 @@ import (
 	"github.com/decklog/decklog/daemon/spec"
 )
 
-func chartWith(template string, subcharts ...*chart.Chart) *chart.Chart {
-	c := &chart.Chart{Metadata: &chart.Metadata{Name: "web"}, Templates: []*chart.File{{Name: "a.yaml", Data: []byte(template)}}}
-	c.SetDependencies(subcharts...)
-	return c
+func chartWith(template string) *chart.Chart {
+	return &chart.Chart{Metadata: &chart.Metadata{Name: "web"}, Templates: []*chart.File{{Name: "a.yaml", Data: []byte(template)}}}
 }
 
 func TestWhichRevisionsAreOneState(t *testing.T) {

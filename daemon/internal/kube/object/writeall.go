@@ -18,8 +18,8 @@ type Batch struct {
 	Targets []*Target
 	// Check, if set, is asked before each write, and refuses an object that is not the writer's to change.
 	Check func(*Target) error
-	// Skip, if set, is asked after that, and passes over an object that needs no write.
-	Skip func(*Target) bool
+	// IsDone, if set, is asked after that, and passes over an object that needs no write.
+	IsDone func(*Target) bool
 	// HaltOnFailedCreate keeps an upgrade from rolling out what may need an object that cannot be made.
 	HaltOnFailedCreate bool
 	// InOrderFor is how long a refused object holds up the kinds that come after it.
@@ -116,7 +116,7 @@ func (q *writeQueue) writeOne(ctx context.Context, t *Target) error {
 			return err
 		}
 	}
-	if q.batch.Skip != nil && q.batch.Skip(t) {
+	if q.batch.IsDone != nil && q.batch.IsDone(t) {
 		return nil
 	}
 	askedBefore := t.Created
