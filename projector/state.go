@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/decklog/decklog/events"
 )
@@ -52,12 +53,17 @@ func (s *State) equal(other *State) bool {
 // SeenHealthy lists the contents with which a release was seen to be ready: by the
 // wait of a good generation, or by a later step just before it replaced them.
 func (p *Package) SeenHealthy(release events.Release) []string {
-	var contents []string
 	if _, chart := p.Chart(release); chart != nil {
-		contents = slices.Clone(chart.Healthy)
+		return p.seenHealthy(release, chart.Healthy)
 	}
+	return p.seenHealthy(release, nil)
+}
+
+// seenHealthy adds to the contents that steps have found ready those that a generation has waited for.
+func (p *Package) seenHealthy(release events.Release, found []string) []string {
+	contents, name := slices.Clone(found), release.String()
 	for _, g := range p.Good {
-		if r, has := g.State.Releases[release.String()]; has && !r.Unwaited {
+		if r, has := g.State.Releases[name]; has && !r.Unwaited {
 			contents = append(contents, r.Content)
 		}
 	}
@@ -78,13 +84,16 @@ func (p *Package) noteHealthy(chart *events.Chart) {
 // fallbacks returns the generations that a rollback without a number chooses between, newest first: the
 // last that was seen healthy, and the last such one that differs from it. If none was seen healthy, all count.
 func (p *Package) fallbacks() []Generation {
-	healthy := map[string][]string{}
-	for _, release := range p.Releases() {
-		healthy[release.String()] = p.SeenHealthy(release)
-	}
+	seenHealthy := sync.OnceValue(func() map[string][]string {
+		contents := map[string][]string{}
+		for _, chart := range p.Charts() {
+			contents[chart.Release.String()] = p.seenHealthy(chart.Release, chart.Healthy)
+		}
+		return contents
+	})
 	candidates := slices.DeleteFunc(slices.Clone(p.Good), func(g Generation) bool {
 		for name, r := range g.State.Releases {
-			if r.Unwaited && !slices.Contains(healthy[name], r.Content) {
+			if r.Unwaited && !slices.Contains(seenHealthy()[name], r.Content) {
 				return true
 			}
 		}
