@@ -28,6 +28,9 @@ const (
 )
 
 func idleSuite(ctx context.Context, b *bench) error {
+	if err := b.compareFollowing(ctx); err != nil {
+		return err
+	}
 	progress("idle daemon")
 	return b.inWorkspace(ctx, fewCharts, "ready", true, func(s *workspace) error {
 		if err := s.padCharts(idleObjects / fewCharts); err != nil {
