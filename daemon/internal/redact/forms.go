@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v2"
 	"golang.org/x/text/language"
@@ -53,17 +54,11 @@ func forms(text string, least int) []string {
 }
 
 // isPlain reports whether a text stands as it is between any quotes. Most do, and are spared the encoders and the parser.
-func isPlain(text string) bool {
-	for _, b := range []byte(text) {
-		switch b {
-		case '"', '\'', '\\', '<', '>', '&':
-			return false
-		}
-		if b < ' ' || b > '~' {
-			return false
-		}
-	}
-	return !strings.Contains(text, "  ") // where YAML folds a line, it escapes the second space
+func isPlain(text string) bool { return isSimple(text) && !strings.ContainsAny(text, `"'\<>&`) }
+
+// isSimple reports whether a text is printable ASCII without two spaces in a row. Where YAML folds a line, it escapes the second of those.
+func isSimple(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) && !strings.Contains(text, "  ")
 }
 
 // escaped returns a text as it is, and then as it stands between the quotes of
@@ -78,8 +73,11 @@ func escaped(text string) []string {
 		text, inGo, unquoted(string(inJSON)), unescapeHTML.Replace(unquoted(string(inJSON))),
 		strings.ReplaceAll(text, "'", "''"), toSingleQuotes.Replace(inGo),
 	}
-	if inYAML, _ := yaml.Marshal(text); strings.HasPrefix(string(inYAML), `"`) {
-		all = append(all, unquoted(strings.TrimSpace(string(inYAML))))
+	// YAML's encoder is slow. It would escape a simple text as Go does, and put one that is not UTF-8 in base64.
+	if !isSimple(text) && utf8.ValidString(text) {
+		if inYAML, _ := yaml.Marshal(text); strings.HasPrefix(string(inYAML), `"`) {
+			all = append(all, unquoted(strings.TrimSpace(string(inYAML))))
+		}
 	}
 	return slices.Compact(all)
 }

@@ -87,6 +87,21 @@ func TestNoEncoderOrParserChangesAPlainText(t *testing.T) {
 	assert.Greater(t, plain, 1000)
 }
 
+func TestEscapedHasWhatYAMLQuotes(t *testing.T) {
+	t.Parallel()
+	parts := strings.Split("a|17|no|.5| | |#|: |\"|'|\\|&|\t|\n|\x00|é|\xff|2001-12-14|"+strings.Repeat("long ", 20), "|")
+	random, quoted := rand.New(rand.NewPCG(1, 8)), 0
+	for range 5000 {
+		text := joinSome(random, parts, 5)
+		if inYAML, _ := yaml.Marshal(text); inYAML[0] == '"' {
+			quoted++
+			want := unfold(unquoted(strings.TrimSpace(string(inYAML))))
+			require.True(t, slices.ContainsFunc(escaped(text), func(got string) bool { return unfold(got) == want }), "%q as %q", text, want)
+		}
+	}
+	assert.Greater(t, quoted, 500)
+}
+
 func TestCorpusAnswersAlikeBeforeAndAfterItIndexes(t *testing.T) {
 	t.Parallel()
 	random, letters := rand.New(rand.NewPCG(1, 5)), []string{"a", "b", "c", "é"}
