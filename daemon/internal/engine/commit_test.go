@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -19,7 +20,9 @@ func TestOnlyTheEndOfATryOnAReleaseWaitsForTheNextStart(t *testing.T) {
 	for first, onDisk := range map[string]int{"a/apply": 0, "a/action": 1} {
 		s := newSystem(t)
 		s.prepares = map[string]func() error{"b/apply": func() error {
-			assert.Len(t, s.tries(), onDisk, first)
+			if ended := len(s.tries()); ended != onDisk {
+				return fmt.Errorf("after %s, %d ends are on disk", first, ended)
+			}
 			return nil
 		}}
 		assert.Equal(t, events.Succeeded, s.complete(plan(events.Deploy, events.Policy{}, first, "b/apply")).Outcome)
