@@ -23,6 +23,9 @@ import (
 // ended. Only a process that left the group can hold the pipe open for so long.
 const drainDelay = time.Second
 
+// pipeSize is what a pipe holds, so that one read empties it.
+const pipeSize = 64 << 10
+
 // Setting is where commands run.
 type Setting struct {
 	Dir string
@@ -100,7 +103,7 @@ func pipeTo(output io.Writer, copies parallel.Group) (pipe *os.File, closePipe f
 	}
 	copies.Go(func() error {
 		defer r.Close()
-		_, _ = io.Copy(output, r)
+		_, _ = io.CopyBuffer(output, struct{ io.Reader }{r}, make([]byte, pipeSize)) // a file would bring a smaller buffer
 		return nil
 	})
 	return w, func() {

@@ -59,7 +59,12 @@ func visitQuoted(text string, quote byte, visit func(span)) {
 
 // visitWords visits each run of letters and digits that is long enough to be a value.
 func visitWords(text string, visit func(span)) {
-	for at := 0; at < len(text); at++ {
+	for at := 0; at+minValue <= len(text); at++ {
+		// Any such run that starts within the next few bytes holds the last of them.
+		if last := at + minValue - 1; text[last] < utf8.RuneSelf && !inWord[text[last]] {
+			at = last
+			continue
+		}
 		from, length := at, 0
 		for ; at < len(text); length++ {
 			if text[at] < utf8.RuneSelf {
