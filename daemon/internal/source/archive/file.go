@@ -17,8 +17,10 @@ import (
 
 // A compressed file can only be read from its start, so its small blobs, such as
 // manifests, are copied to disk: up to a share of its size, or a minimum.
+// Manifests are read in any order, so the tiny blobs have as much room again, which layers cannot take.
 const (
 	maxCopiedBlob = 1 << 20
+	maxTinyBlob   = 32 << 10
 	copiedShare   = 20
 	minCopied     = 8 << 20
 )
@@ -105,7 +107,11 @@ func (f *File) scan(ctx context.Context, dir string, v visitor) error {
 
 // place decides from where an entry at an offset of the tar stream will be read again.
 func (f *File) place(e entry, offset int64) extent {
-	room := max(f.parts.size()/copiedShare, minCopied) - f.copied
+	room := max(f.parts.size()/copiedShare, minCopied)
+	if e.Size <= maxTinyBlob {
+		room *= 2
+	}
+	room -= f.copied
 	if f.copies == nil || e.isDir() || !strings.Contains(e.path, "blobs/") || e.Size > min(room, maxCopiedBlob) {
 		return extent{offset: offset, size: e.Size}
 	}

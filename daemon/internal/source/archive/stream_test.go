@@ -135,3 +135,21 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestSmallLayersLeaveRoomForTheManifests(t *testing.T) {
+	var members []member
+	for i := range minCopied/maxCopiedBlob + 1 {
+		members = append(members, file(fmt.Sprint("images/blobs/", i), strings.Repeat(fmt.Sprint(i), maxCopiedBlob)))
+	}
+	const manifest = `{"layers":[]}`
+	members = append(members, file("images/blobs/manifest", manifest))
+	encoder, err := zstd.NewWriter(nil)
+	require.NoError(t, err)
+	p, err := Open(t.Context(), save(t, encoder.EncodeAll(pack(t, withChecksums("", members...)...), nil)), Options{Dir: t.TempDir()})
+	require.NoError(t, err)
+	defer p.Close()
+
+	position, found := p.Blobs.Locate(content.NewDescriptorFromBytes("", []byte(manifest)))
+	assert.True(t, found)
+	assert.Zero(t, position, "it can be read without the stream before it")
+}
