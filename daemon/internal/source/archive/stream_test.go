@@ -143,9 +143,7 @@ func TestSmallLayersLeaveRoomForTheManifests(t *testing.T) {
 	}
 	const manifest = `{"layers":[]}`
 	members = append(members, file("images/blobs/manifest", manifest))
-	encoder, err := zstd.NewWriter(nil)
-	require.NoError(t, err)
-	p, err := Open(t.Context(), save(t, encoder.EncodeAll(pack(t, withChecksums("", members...)...), nil)), Options{Dir: t.TempDir()})
+	p, err := Open(t.Context(), save(t, compress(t, pack(t, withChecksums("", members...)...))), Options{Dir: t.TempDir()})
 	require.NoError(t, err)
 	defer p.Close()
 
