@@ -43,9 +43,6 @@ func (c *Client) Apply(ctx context.Context, t Try, source Source) (events.StepFi
 // renderWithCRDs renders a chart, unless its check's render still holds, and installs what is missing of its crds folders.
 func (a *attempt) renderWithCRDs(ctx context.Context, req render.Request) (_ *render.Rendered, crds change.CRDs, err error) {
 	renderer, name := a.client.renderer, a.history.Name
-	if err := renderer.Refresh(ctx); err != nil {
-		return nil, crds, err
-	}
 	// Only a render tells which subcharts are enabled, and it may fail for want of their CRDs.
 	rendered, renderErr := renderer.Render(ctx, req, a.client.checked.get(name))
 	a.client.checked.Delete(name)

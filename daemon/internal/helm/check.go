@@ -49,11 +49,13 @@ type Pending struct {
 
 // Check renders a chart against the cluster, changes nothing, and returns what would keep it from being applied. A chart
 // that may need what earlier steps will make only has to parse. The preview or the apply that follows reuses the render.
-func (c *Client) Check(ctx context.Context, source Source) error {
+func (c *Client) Check(ctx context.Context, source Source, ahead Histories) (err error) {
 	name := source.Chart.Release
-	h, err := c.records.ReadSince(ctx, name, release.StatusDeployed)
-	if err != nil {
-		return c.masked(ctx, err)
+	h := ahead[name]
+	if h == nil {
+		if h, err = c.records.ReadSince(ctx, name, release.StatusDeployed); err != nil {
+			return c.masked(ctx, err)
+		}
 	}
 	req := c.request(ctx, source, h)
 	rendered, err := c.renderAhead(ctx, &req, source.Pending, c.checked.get(name))

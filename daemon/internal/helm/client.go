@@ -88,6 +88,20 @@ func (c *Client) complete(task change.Task) change.Task {
 	return task
 }
 
+// Histories holds some releases as they were before an operation, for its checks. It may be nil.
+type Histories map[events.Release]*history.History
+
+// ReadAhead reads those releases of some steps that take fewer requests together.
+func (c *Client) ReadAhead(ctx context.Context, operation events.OperationKind, steps []events.Step) Histories {
+	var names []events.Release
+	for _, step := range steps {
+		if change.MayGoByOutlines(operation, step) {
+			names = append(names, step.Release)
+		}
+	}
+	return c.records.ReadMany(ctx, names)
+}
+
 // historyFor reads as much of a release's history as a step needs from its start.
 func (c *Client) historyFor(ctx context.Context, operation events.OperationKind, step events.Step) (*history.History, error) {
 	switch {

@@ -62,8 +62,11 @@ func (a *attempt) recordKeptData(objects []events.Object) error {
 }
 
 // DataOfUninstall says what the uninstall of a release would do to stored data, and changes nothing. It reads less than a preview.
-func (c *Client) DataOfUninstall(ctx context.Context, task change.Task) (data.Report, error) {
-	h, err := c.historyFor(ctx, task.Operation, task.Step)
+func (c *Client) DataOfUninstall(ctx context.Context, task change.Task, ahead Histories) (_ data.Report, err error) {
+	h := ahead[task.Step.Release]
+	if h == nil {
+		h, err = c.historyFor(ctx, task.Operation, task.Step)
+	}
 	if err != nil || c.isInstalledAnew(task, h) {
 		return data.Report{}, err
 	}

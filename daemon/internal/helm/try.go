@@ -12,6 +12,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/events"
 )
 
@@ -59,8 +60,13 @@ type Snapshot struct {
 
 // Read takes a snapshot of a step's release.
 func (c *Client) Read(ctx context.Context, operation events.OperationKind, step events.Step) (Snapshot, error) {
+	// An earlier step may have changed the cluster's APIs, which a chart's render depends on.
+	refreshing := parallel.NewGroup(1)
+	if step.Kind == events.StepApply {
+		refreshing.Go(func() error { return c.renderer.Refresh(ctx) })
+	}
 	h, err := c.historyFor(ctx, operation, step)
-	if err != nil {
+	if err := cmp.Or(err, refreshing.Wait()); err != nil {
 		return Snapshot{}, err
 	}
 	s := Snapshot{Found: events.Found{Latest: h.Latest().ID(), Deployed: h.Deployed().ID()}, history: h}

@@ -74,9 +74,9 @@ func announceDataLoss(s *session.Session, p *projector.Package, work session.Wor
 	deleting := slices.DeleteFunc(work.Plan.Unwaived(), func(planned events.Step) bool {
 		return planned.Kind != events.StepUninstall && planned.Kind != events.StepDeleteData
 	})
-	lost := make([][]string, len(deleting))
+	lost, ahead := make([][]string, len(deleting)), s.Helm.ReadAhead(s.Ctx, events.Remove, deleting)
 	err := parallel.Each(releasesAtOnce, deleting, func(i int, planned events.Step) (err error) {
-		lost[i], err = work.Steps.DataLostByRemoval(s.Ctx, p, planned)
+		lost[i], err = work.Steps.DataLostByRemoval(s.Ctx, p, planned, ahead)
 		if err != nil { // a release that cannot be looked at must not hold up the removal of the others
 			lost[i] = []string{fmt.Sprintf("any that release %s has (%s)", planned.Release, s.Redactor.Message(err.Error()))}
 		}

@@ -60,7 +60,7 @@ func (a *apply) named(err error) error {
 
 // Check renders the chart, as far as that is possible before the earlier steps have run.
 func (a *apply) Check(ctx context.Context, plan Plan) error {
-	return a.named(a.Helm.Check(ctx, a.source(a.scopeAhead(plan), a.pending(plan))))
+	return a.named(a.Helm.Check(ctx, a.source(a.scopeAhead(plan), a.pending(plan)), plan.ahead))
 }
 
 func (a *apply) Preview(ctx context.Context, plan Plan) (Preview, error) {

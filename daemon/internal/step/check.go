@@ -13,6 +13,9 @@ const checksAtOnce = 4
 // Check checks a plan's steps in parallel. It returns an error for each, in their order, which is nil if the step can run.
 func (e *Env) Check(ctx context.Context, plan Plan) []error {
 	plan = plan.indexed()
+	if e.Helm != nil && e.Deploy.Source != nil {
+		plan.ahead = e.Helm.ReadAhead(ctx, events.Deploy, plan.Steps)
+	}
 	faults := make([]error, len(plan.Steps))
 	_ = parallel.Each(checksAtOnce, plan.Steps, func(i int, planned events.Step) error { // faults has each error
 		faults[i] = parallel.Safely(func() error { return e.New(planned).Check(ctx, plan) })

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -40,8 +41,8 @@ func (d *deleteData) follows(other events.Step, kinds ...events.StepKind) bool {
 }
 
 // DataLostByRemoval names the stored data that one step of a package's removal would delete.
-func (e *Env) DataLostByRemoval(ctx context.Context, p *projector.Package, planned events.Step) ([]string, error) {
-	found, err := e.Helm.DataOfUninstall(ctx, e.task(planned, events.Remove, events.Policy{}, p))
+func (e *Env) DataLostByRemoval(ctx context.Context, p *projector.Package, planned events.Step, ahead helm.Histories) ([]string, error) {
+	found, err := e.Helm.DataOfUninstall(ctx, e.task(planned, events.Remove, events.Policy{}, p), ahead)
 	if err != nil || len(found.Deleted) == 0 {
 		return nil, err
 	}

@@ -50,6 +50,8 @@ type Plan struct {
 
 	// before holds what comes before each step, by its ID.
 	before map[string]precursors
+	// ahead holds the releases that have been read for the checks.
+	ahead helm.Histories
 }
 
 // precursors are the steps that come before another, less those that only clean up.

@@ -30,7 +30,7 @@ var dimensions = []dimension{
 	{"levels of nesting", 100, lifecycleOf(nestedValues)},
 	{"variables", 500, lifecycleOf(manyVariables)},
 	{"components", 25, lifecycleOf(manyComponents)},
-	{"images", 15, growImages},
+	{"images", 30, growImages},
 	{"packages", 15, growPackages},
 	{"homes", 100, growHomes},
 }

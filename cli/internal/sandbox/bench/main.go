@@ -66,7 +66,7 @@ func main() {
 	only := flag.String("only", "", "run only these `suites`, with commas between them")
 	flag.IntVar(&b.runs, "runs", 3, "how many runs each median is of")
 	flag.IntVar(&b.events, "events", 1_000_000, "how many events the suites ledger and fleet generate")
-	flag.StringVar(&b.peers, "peers", "", "the `folder` that holds helm and helmfile, for the suites steady, deploy and large")
+	flag.StringVar(&b.peers, "peers", "", "the `folder` that holds helm and helmfile, for the suites steady, deploy, large and growth")
 	flag.StringVar(&b.chart, "chart", "", "the `path` of a chart for the suites steady and large, in place of a generated one")
 	flag.StringVar(&b.values, "values", "", "a `file` of values for that chart")
 	flag.StringVar(&b.field, "field", "note=%d", "the `KEY=VALUE` that changes one field of that chart, with %d for a number")

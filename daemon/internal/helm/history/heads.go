@@ -95,9 +95,8 @@ func (s *Store) Survey(ctx context.Context, releases []events.Release) (map[even
 
 // selectRecords returns a selector that covers the records of some releases, and no others unless they are many.
 func selectRecords(names map[string]bool) string {
-	const most = 20
 	named, err := k8slabels.NewRequirement("name", selection.In, slices.Collect(maps.Keys(names)))
-	if err != nil || len(names) > most {
+	if err != nil || len(names) > namedReleases {
 		return Selector
 	}
 	return Selector + "," + named.String()

@@ -16,12 +16,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/events"
 )
 
-// namedVersions is the most revisions that a request asks for by number. For more, it asks for all.
-const namedVersions = 50
+// These are the most revisions and releases that a request asks for by name.
+const (
+	namedVersions = 50
+	namedReleases = 20
+)
 
 // Read reads all of a release's records. Unlike Helm, it takes no error for an
 // empty history, and does not pass over a record that it cannot decode.
@@ -47,6 +51,58 @@ func (s *Store) ReadSince(ctx context.Context, name events.Release, status relea
 	if err != nil {
 		return nil, fmt.Errorf("read the history of release %s: %w", name, err)
 	}
+	return s.readListed(ctx, name, status, records)
+}
+
+// ReadMany is [Store.ReadSince] the deployed revision for those of some releases that share a namespace,
+// with two requests for several of them. It leaves out the others, and any that it fails to read.
+func (s *Store) ReadMany(ctx context.Context, names []events.Release) map[events.Release]*History {
+	byNamespace := map[string][]events.Release{}
+	for _, name := range names {
+		byNamespace[name.Namespace] = append(byNamespace[name.Namespace], name)
+	}
+	var batches [][]events.Release
+	for _, together := range byNamespace {
+		if len(together) > 1 {
+			batches = slices.AppendSeq(batches, slices.Chunk(together, namedReleases))
+		}
+	}
+	read, _ := object.Map(batches, func(batch []events.Release) ([]*History, error) { return s.readBatch(ctx, batch) })
+	all := map[events.Release]*History{}
+	for _, h := range slices.Concat(read...) {
+		all[h.Name] = h
+	}
+	return all
+}
+
+func (s *Store) readBatch(ctx context.Context, names []events.Release) (all []*History, _ error) {
+	namespace, wanted := names[0].Namespace, map[string]bool{}
+	for _, name := range names {
+		wanted[name.Name] = true
+	}
+	records, err := s.listMetadata(ctx, namespace, selectRecords(wanted))
+	if err != nil {
+		return nil, err
+	}
+	if len(records) > 0 { // the deployed revisions are nearly always all that there is to download
+		deployed, err := s.secrets(namespace).List(cluster.Uncompressed(ctx), metav1.ListOptions{LabelSelector: selectRecords(wanted) + ",status=deployed"})
+		if err != nil {
+			return nil, err
+		}
+		object.Each(deployed.Items, func(secret corev1.Secret) error {
+			s.decode(events.Release{Namespace: namespace, Name: secret.Labels["name"]}, &secret)
+			return nil
+		})
+	}
+	all, _ = object.Map(names, func(name events.Release) (*History, error) {
+		own := slices.DeleteFunc(slices.Clone(records), func(record metav1.ObjectMeta) bool { return record.Labels["name"] != name.Name })
+		return s.readListed(ctx, name, release.StatusDeployed, own)
+	})
+	return slices.DeleteFunc(all, func(h *History) bool { return h == nil }), nil
+}
+
+// readListed is [Store.ReadSince], given the metadata of the release's records.
+func (s *Store) readListed(ctx context.Context, name events.Release, status release.Status, records []metav1.ObjectMeta) (*History, error) {
 	slices.SortStableFunc(records, byVersion)
 	since := 0
 	for i, record := range records {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
@@ -56,12 +57,18 @@ func (r *Renderer) dryRun(config *helmaction.Configuration, req Request, values 
 	if run.loaded, err = r.load(req.Chart); err != nil {
 		return run, err
 	}
+	upgrades := req.History.Installation().Upgrades()
+	if !upgrades && !req.Chart.Options.SkipCRDs { // an install needs them parsed next, and templates keep only one core busy
+		crds, parsing := history.ShippedCRDs(run.loaded, r.parser), parallel.NewGroup(1)
+		parsing.Go(func() error { return crds.Objects().Err })
+		defer parsing.Wait() //nolint:errcheck // whoever needs the CRDs gets the error from the parser
+	}
 	// The chart is digested first, since a render drops its disabled subcharts and may replace its defaults.
 	run.digest = digestWithoutVersions(run.loaded)
 	restore := calls.rewrite(run.loaded)
 	config.Releases = inMemory(req.History)
 	values = scope.CloneValues(values) // reusing values changes the new ones, and takes out their nulls
-	if req.History.Installation().Upgrades() {
+	if upgrades {
 		run.release, err = upgrade(config, req, run.loaded, values)
 	} else {
 		run.release, err = install(config, req, run.loaded, values)
