@@ -84,7 +84,7 @@ func (c *Client) request(ctx context.Context, source Source, h *history.History)
 	isReady := func() bool {
 		ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 		defer cancel()
-		unhealthy, err := c.unhealthy(ctx, h.Latest(), func(object.Document) bool { return false })
+		unhealthy, err := c.unhealthy(ctx, h.Latest(), func(object.Document) bool { return false }, object.Listing{})
 		return err != nil || len(unhealthy) == 0 // in doubt, its values stay
 	}
 	return render.Request{Chart: source.Chart, Scope: source.Scope, History: h, IsReady: isReady, IgnoreAgent: source.AirGap.IgnoreAgent, Ahead: source.Pending.Steps}

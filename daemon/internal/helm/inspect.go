@@ -30,14 +30,15 @@ func (c *Client) Unhealthy(ctx context.Context, name events.Release) ([]health.P
 	if err != nil || h.Latest() == nil {
 		return nil, err
 	}
-	pending, err := c.unhealthy(ctx, h.Latest(), func(object.Document) bool { return false })
+	pending, err := c.unhealthy(ctx, h.Latest(), func(object.Document) bool { return false }, object.Listing{})
 	if err != nil || len(pending) > 0 {
 		c.LearnOldSecrets(ctx)
 	}
 	return pending, err
 }
 
-func (c *Client) unhealthy(ctx context.Context, r *history.Revision, skip func(object.Document) bool) ([]health.Pending, error) {
+// unhealthy looks at a revision's objects but those that it is to skip, and adds them to seen.
+func (c *Client) unhealthy(ctx context.Context, r *history.Revision, skip func(object.Document) bool, seen object.Listing) ([]health.Pending, error) {
 	if err := r.Objects().Err; err != nil {
 		return nil, err
 	}
@@ -56,6 +57,7 @@ func (c *Client) unhealthy(ctx context.Context, r *history.Revision, skip func(o
 	for i, s := range found {
 		if s.Seen != nil {
 			subjects = append(subjects, s)
+			seen[s.Object] = s
 		} else if !health.Expires(documents[i].Unstructured) {
 			absent = append(absent, health.Pending{Object: s.Object, Missing: "not found"})
 		}
@@ -64,16 +66,17 @@ func (c *Client) unhealthy(ctx context.Context, r *history.Revision, skip func(o
 	return slices.Concat(unhealthy, absent), err
 }
 
-// IsHealthy reports whether a release's newest revision is deployed, and its objects are ready now.
-func (c *Client) IsHealthy(ctx context.Context, s Snapshot) bool {
-	return s.Found.Deployed.Exists() && s.Found.Deployed == s.Found.Latest && c.condition(ctx, s.history.Latest()) == reconcile.Ready
+// IsHealthy reports whether a release's newest revision is deployed, and its objects are ready now. The snapshot keeps those that it reads.
+func (c *Client) IsHealthy(ctx context.Context, s *Snapshot) bool {
+	s.seen, s.seenAt = object.Listing{}, time.Now()
+	return s.Found.Deployed.Exists() && s.Found.Deployed == s.Found.Latest && c.condition(ctx, s.history.Latest(), s.seen) == reconcile.Ready
 }
 
-// condition takes one look at the objects of a revision. An error counts as not ready.
-func (c *Client) condition(ctx context.Context, r *history.Revision) reconcile.Condition {
+// condition takes one look at the objects of a revision, and adds them to seen. An error counts as not ready.
+func (c *Client) condition(ctx context.Context, r *history.Revision, seen object.Listing) reconcile.Condition {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	switch pending, err := c.unhealthy(ctx, r, isInert); {
+	switch pending, err := c.unhealthy(ctx, r, isInert, seen); {
 	case err == nil && len(pending) == 0:
 		return reconcile.Ready
 	case slices.ContainsFunc(pending, health.Pending.Troubled):
@@ -94,7 +97,7 @@ func (c *Client) History(ctx context.Context, name events.Release) (reconcile.Hi
 	if err != nil || h.Latest() == nil {
 		return reconcile.History{}, err
 	}
-	found := reconcile.History{Deployed: h.Latest() == h.Deployed(), Condition: c.condition(ctx, h.Latest())}
+	found := reconcile.History{Deployed: h.Latest() == h.Deployed(), Condition: c.condition(ctx, h.Latest(), object.Listing{})}
 	for _, r := range h.Revisions {
 		inert := r.Objects().Err == nil && len(slices.DeleteFunc(r.Objects().Documents(), isInert)) == 0
 		found.Revisions = append(found.Revisions, reconcile.StoredRevision{Revision: r.ID(), Content: h.ContentOf(r), Inert: inert, ByOthers: r.IsByOthers()})

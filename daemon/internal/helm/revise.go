@@ -85,6 +85,7 @@ func (v *reviser) plan(ctx context.Context, render renderFunc) error {
 	next := rendered.Revision
 	a.objects.AwaitKinds(ctx, next.Objects().Kinds())
 	a.planner, a.serverSide = change.NewPlanner(a.objects, a.task, v.before, next), next.IsServerSide()
+	a.planner.Known = a.try.Snapshot.freshObjects()
 	v.crds = crds
 	if v.change, err = a.planner.Revise(ctx, rendered, crds, nil); err != nil {
 		return err

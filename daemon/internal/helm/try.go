@@ -56,6 +56,20 @@ type Snapshot struct {
 	DeployedContent string
 	// history spares the try a second reading, and is nil if the snapshot is only on record.
 	history *history.History
+	// seen holds the objects that [Client.IsHealthy] began to read at seenAt.
+	seen   object.Listing
+	seenAt time.Time
+}
+
+// freshFor is how long an object that has been read stands in for another reading. It is about as long as a chart's own reading takes.
+const freshFor = 250 * time.Millisecond
+
+// freshObjects returns the objects that need not be read again.
+func (s Snapshot) freshObjects() object.Listing {
+	if time.Since(s.seenAt) > freshFor {
+		return nil
+	}
+	return s.seen
 }
 
 // Read takes a snapshot of a step's release.

@@ -43,7 +43,7 @@ func (r *onRelease) read(ctx context.Context, p *projector.Package) (_ engine.In
 // has been seen healthy. If nobody waited for it, now is the last chance to look.
 func (r *onRelease) wasHealthy(ctx context.Context, p *projector.Package) bool {
 	known := r.snapshot.Found.Deployed.Exists() && slices.Contains(p.SeenHealthy(r.step.Release), r.snapshot.DeployedContent)
-	return known || r.Helm.IsHealthy(ctx, r.snapshot)
+	return known || r.Helm.IsHealthy(ctx, &r.snapshot)
 }
 
 // Resolve goes by what Helm's storage holds.

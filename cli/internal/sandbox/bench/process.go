@@ -47,10 +47,10 @@ func run(cmd *exec.Cmd) (u usage, stdout string, err error) {
 		case <-ticker.C:
 			u.sample(cmd.Process.Pid)
 		case err := <-ended:
+			u.wall, u.cpu = time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 			if err != nil {
 				return u, "", fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 			}
-			u.wall, u.cpu = time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
 			return u, out.String(), nil
 		}
 	}

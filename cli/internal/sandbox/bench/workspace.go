@@ -25,6 +25,8 @@ const (
 	benchPackage = "bench"
 	// waitTimeout is how long a wait for some condition may take.
 	waitTimeout = 2 * time.Minute
+	// helmGaveUp is in the error with which Helm 4.2 now and then stops waiting for a deletion in the foreground.
+	helmGaveUp = "still exists. status: Terminating"
 )
 
 const chartTemplate = `apiVersion: v1
@@ -134,7 +136,9 @@ func (s *workspace) runAll(commands ...*exec.Cmd) (total usage, err error) {
 	before := s.requests.Load()
 	for _, cmd := range commands {
 		u, _, err := run(cmd)
-		if err != nil {
+		if err != nil && strings.Contains(err.Error(), helmGaveUp) {
+			progress("Helm has ended an uninstall before its Deployment was gone, which counts as done")
+		} else if err != nil {
 			return total, err
 		}
 		total = total.plus(u)

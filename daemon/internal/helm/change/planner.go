@@ -36,6 +36,9 @@ type Cluster interface {
 
 // Planner works out the change of one task.
 type Planner struct {
+	// Known may hold objects that have only just been read, which [Planner.Revise] then takes for the revision's.
+	Known object.Listing
+
 	cluster Cluster
 	task    Task
 	// history is the release's, without next. It is whole unless the task [MayGoByOutlines].

@@ -84,8 +84,9 @@ func (p *Planner) addWrites(ctx context.Context, c *Change, documents []object.D
 	for _, t := range targets {
 		t.Applied = func() object.Applied { return p.applied()[t.Object] }
 	}
-	listing := p.cluster.ListMany(ctx, slices.DeleteFunc(object.Names(targets), func(o events.Object) bool { return !p.current()[o] }), manifest.Selector)
-	errs := object.Each(targets, func(t *object.Target) error {
+	unread := slices.DeleteFunc(slices.Clone(targets), p.Known.Fill)
+	listing := p.cluster.ListMany(ctx, slices.DeleteFunc(object.Names(unread), func(o events.Object) bool { return !p.current()[o] }), manifest.Selector)
+	errs := object.Each(unread, func(t *object.Target) error {
 		if listing.Fill(t) {
 			return nil
 		}
