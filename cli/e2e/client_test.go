@@ -30,6 +30,7 @@ func (e *env) resource(object string) (dynamic.ResourceInterface, string) {
 		"job":            {resource: "jobs.batch", namespace: e.ns},
 		"namespace":      {resource: "namespaces"},
 		"package":        {resource: "packages.decklog.dev", version: "v1alpha1", namespace: e.state},
+		"pdb":            {resource: "poddisruptionbudgets.policy", namespace: e.ns},
 		"pod":            {resource: "pods", namespace: e.ns},
 		"pv":             {resource: "persistentvolumes"},
 		"pvc":            {resource: "persistentvolumeclaims", namespace: e.ns},

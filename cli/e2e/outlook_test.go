@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"maps"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,4 +35,17 @@ func TestAnotherHomeContinuesAKilledRemoval(t *testing.T) {
 	assert.Equal(t, []string{"one Succeeded: one=Succeeded", "two Failed: two=Failed"}, other.recorded())
 	other.ok("remove", "shop", "--yes")
 	other.expectNothingLeft()
+}
+
+func TestReleaseThatAKilledDeployOnlyListedIsNotShared(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	other := e.otherMachine()
+	other.write("chart/Chart.yaml", "{apiVersion: v2, name: three, version: 1.0.0}")
+	e.viaProxy().killAt([]string{"PUT", "sh.helm.release.v1.two.v1", "deployed"}, "deploy", e.shop(config("one", "1"), config("two", "2"), config("three", "3")))
+	for _, name := range []string{"one", "three"} {
+		other.ok("install", name, filepath.Join(other.dir, "chart"), "-n", e.ns)
+		other.ok("remove", name, "-n", e.ns, "--yes")
+	}
+	assert.Equal(t, []string{"one", "two"}, slices.Sorted(maps.Keys(e.releases())), "the deploy has made one, and never came to three")
+	e.ok("recover")
 }

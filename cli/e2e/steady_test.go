@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,7 @@ func (e *env) requestsOf(args ...string) (with func(words ...string) []string) {
 		return false
 	}))
 	other.ok(args...)
+	other.ok("ledger", "flush") // a diff starts no daemon, and the proxy is gone when the ledger is verified
 	return func(words ...string) []string {
 		mu.Lock()
 		defer mu.Unlock()
@@ -150,4 +152,62 @@ func TestCRDsAreComparedAgainOnlyIfOneSideHasChanged(t *testing.T) {
 	e.kubectl("delete", "crd", e.widgets())
 	e.ok("deploy", e.shop(newer))
 	assert.Equal(t, `["wi"]`, e.jsonpath("crd/"+e.widgets(), "{.spec.names.shortNames}"))
+}
+
+func TestPasswordOfAnOldRevisionIsMaskedWhereAllGoesWell(t *testing.T) {
+	e := newEnv(t)
+	chart := func(password, onDeploy string) string {
+		c := config("one", "1").withOnRemove(`{after: [{cmd: "cat ` + e.write("said", "swordfish barracuda") + `"}]}`)
+		c.values, c.onDeploy = "word: "+password, onDeploy
+		return e.shop(c)
+	}
+	for _, password := range []string{"swordfish", "barracuda", "stingray"} {
+		e.ok("deploy", chart(password, ""))
+	}
+
+	warned := e.otherMachine()
+	warned.viaProxy().intercept.Store(new(func(w http.ResponseWriter, _ *http.Request, text string) bool {
+		if hasAll(text, []string{"GET", "/configmaps/one"}) {
+			w.Header().Add("Warning", `299 - "it still has swordfish"`)
+		}
+		return false
+	}))
+	assert.Contains(t, warned.ok("deploy", chart("stingray", "")).stderr, "it still has [redacted]")
+
+	trimming := chart("mackerel", `{after: [{cmd: "cat `+e.write("said", "swordfish barracuda")+`"}]}`)
+	assert.Contains(t, e.otherMachine().ok("deploy", trimming, "--history-max", "1").stderr, "[redacted] [redacted]")
+
+	for _, password := range []string{"swordfish", "barracuda", "stingray"} {
+		e.ok("deploy", chart(password, ""))
+	}
+	assert.Contains(t, e.ok("remove", "shop", "--yes").stderr, "[redacted] [redacted]", "once the records are gone")
+}
+
+func TestOldPasswordThatNotesLookUpIsMasked(t *testing.T) {
+	e := newEnv(t)
+	e.write("chart/Chart.yaml", "{apiVersion: v2, name: one, version: 1.0.0}")
+	e.write("chart/templates/NOTES.txt", `Log in with {{ dig "data" "value" "" (lookup "v1" "ConfigMap" "$NS" "outside") }}.`)
+	install := func(password string) result {
+		return e.ok("install", "one", filepath.Join(e.dir, "chart"), "-n", e.ns, "--create-namespace", "--set", "password="+password)
+	}
+	install("swordfish")
+	e.apply(configMap("outside", "swordfish"))
+	install("barracuda")
+	r := install("stingray")
+	assert.Contains(t, r.stdout+r.stderr, "Log in with [redacted].")
+}
+
+func TestUpgradeUndoesWhatNoComparisonOfFieldsShows(t *testing.T) {
+	e := newEnv(t)
+	const budget = "---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {maxUnavailable: 1, selector: {} } }\n"
+	chart := func(value string) string {
+		return e.shop(config("one", value).with(configMap("same", "same") + budget))
+	}
+	e.ok("deploy", chart("1"))
+	e.kubectl("patch", "pdb/all", "--type", "json", "-p", `[{"op": "remove", "path": "/spec/selector"}]`)
+	// So a failed upgrade leaves it, whose record somebody has deleted.
+	e.kubectl("patch", "configmap/same", "--field-manager", "zarf", "-p", `{"data": {"added": "by a chart"}}`)
+	e.ok("deploy", chart("2"))
+	assert.Equal(t, "{}", e.jsonpath("pdb/all", "{.spec.selector}"))
+	assert.Equal(t, `{"value":"same"}`, e.jsonpath("configmap/same", "{.data}"))
 }

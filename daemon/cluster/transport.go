@@ -139,12 +139,12 @@ func (g guard) send(next http.RoundTripper, req *http.Request) (*http.Response, 
 	slow := time.AfterFunc(slowAfter, func() { g.Waiting("the API server to answer " + req.Method + " " + req.URL.Path) })
 	defer slow.Stop()
 
-	req = req.WithContext(ctx)
+	sent := req.WithContext(ctx)
 	if ctx.Value(uncompressedKey{}) != nil {
-		req.Header = req.Header.Clone()
-		req.Header.Set("Accept-Encoding", "identity")
+		sent.Header = req.Header.Clone()
+		sent.Header.Set("Accept-Encoding", "identity")
 	}
-	resp, err := next.RoundTrip(req)
+	resp, err := next.RoundTrip(sent)
 	if err != nil {
 		defer done()
 		return nil, cmp.Or(context.Cause(ctx), err)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/decklog/decklog/daemon/internal/inventory"
 	"github.com/decklog/decklog/events"
@@ -25,26 +27,54 @@ func (s *Store) Others(ctx context.Context) (all []*secret.Stored, _ error) {
 	return all, errors.Join(err, unread)
 }
 
-// sharing is an answer of [Store.Sharers], and the resource versions of the secrets that it rests on.
+// sharing is what the other packages' secrets list, and the resource versions of those secrets.
 type sharing struct {
-	sharers  map[events.Release]string
+	sharers map[events.Release]string
+	// ahead holds the releases that only an outlook lists, with the secrets that have them there.
+	ahead    map[events.Release][]*secret.Stored
 	versions map[string]string
 }
 
-// Sharers returns, for each release that another package lists and is not removing, that package. The caller must not change
-// the result. A removal asks for each chart, so the secrets are downloaded again only if one of them has changed.
+// Sharers returns, for each release that another package has and is not removing, that package. The caller must not change the result.
 func (s *Store) Sharers(ctx context.Context) (map[events.Release]string, error) {
-	if last := s.sharing.Load(); last != nil {
-		if versions, err := inventory.Versions(ctx, s.Clients, s.others()); err != nil || maps.Equal(versions, last.versions) {
-			return last.sharers, err
+	listed, err := s.readSharing(ctx)
+	if err != nil {
+		return nil, err
+	} else if len(listed.ahead) == 0 {
+		return listed.sharers, nil
+	}
+	// A release in an outlook is that package's only if its operation has come to it.
+	heads, err := s.Helm.Survey(ctx, slices.Collect(maps.Keys(listed.ahead)))
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
+	}
+	sharers := maps.Clone(listed.sharers)
+	for release, others := range listed.ahead {
+		for _, other := range others {
+			if err != nil || slices.Contains(heads[release].Authors, other.Operation) {
+				sharers[release] = other.Package.Key.Slug()
+			}
 		}
 	}
-	now := &sharing{sharers: map[events.Release]string{}, versions: map[string]string{}}
+	return sharers, nil
+}
+
+// readSharing downloads the secrets again only if one of them has changed, since a removal asks for each chart.
+func (s *Store) readSharing(ctx context.Context) (*sharing, error) {
+	if last := s.sharing.Load(); last != nil {
+		if versions, err := inventory.Versions(ctx, s.Clients, s.others()); err != nil || maps.Equal(versions, last.versions) {
+			return last, err
+		}
+	}
+	now := &sharing{sharers: map[events.Release]string{}, ahead: map[events.Release][]*secret.Stored{}, versions: map[string]string{}}
 	unread, err := inventory.Each(ctx, s.Clients, s.others(), func(other *secret.Stored, item *corev1.Secret) {
 		now.versions[item.Name] = item.ResourceVersion
 		charts := other.Package.ChartsByRelease()
 		for _, release := range other.Listed() {
-			if chart := charts[release]; chart == nil || chart.Status != events.StatusRemoving {
+			switch chart := charts[release]; {
+			case chart == nil:
+				now.ahead[release] = append(now.ahead[release], other)
+			case chart.Status != events.StatusRemoving:
 				now.sharers[release] = other.Package.Key.Slug()
 			}
 		}
@@ -53,7 +83,7 @@ func (s *Store) Sharers(ctx context.Context) (map[events.Release]string, error) 
 		return nil, err
 	}
 	s.sharing.Store(now)
-	return now.sharers, nil
+	return now, nil
 }
 
 // SharersOfRemoval is [Store.Sharers] for the step that is to uninstall a release. Before it reports that release as shared, it

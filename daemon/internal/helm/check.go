@@ -115,9 +115,13 @@ func (p Pending) ignoreCurable(err error, dependent bool) error {
 	return err
 }
 
-// showNotes passes on a chart's NOTES.txt, with its secrets masked.
-func (c *Client) showNotes(source Source, revision *history.Revision) {
-	if source.Notes != nil && revision.Info.Notes != "" {
-		source.Notes(source.Chart.Release, c.redactor.Secrets(revision.Info.Notes))
+// showNotes passes on the NOTES.txt of a chart's revision, with its secrets masked.
+func (c *Client) showNotes(ctx context.Context, source Source, rendered *render.Rendered, revision *history.Revision) {
+	if source.Notes == nil || revision.Info.Notes == "" {
+		return
 	}
+	if rendered.QuotesCluster() {
+		c.LearnOldSecrets(ctx)
+	}
+	source.Notes(source.Chart.Release, c.redactor.Secrets(revision.Info.Notes))
 }

@@ -98,8 +98,11 @@ func (f *Forecast) Apply(ctx context.Context, task change.Task, source Source, o
 		if p.change != nil {
 			rendered = p.change.Next
 		}
+		if rendered.QuotesCluster() {
+			c.LearnOldSecrets(ctx)
+		}
 		out.Manifest = report.Manifest(rendered.Revision, c.redactor, opts.DryRun.HideSecrets)
-		c.showNotes(source, rendered.Revision)
+		c.showNotes(ctx, source, rendered, rendered.Revision)
 		if err != nil && source.Pending.Commands { // the caller knows that a command may cure a failure
 			out.Diff.Action, out.Failure = f.unrendered(p).Diff.Action, c.masked(ctx, err)
 			return out, nil

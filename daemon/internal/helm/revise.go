@@ -41,7 +41,7 @@ func (c *Client) revise(lifetime context.Context, t Try, source Source, render r
 		failure = v.carryOut(ctx)
 	}
 	if failure == nil && v.change.IsEmpty() {
-		c.showNotes(source, a.history.Latest())
+		c.showNotes(lifetime, source, v.change.Next, a.history.Latest())
 		return v.unchanged()
 	}
 	f, err := a.conclude(causeOf(ctx, failure), v.description())
@@ -49,7 +49,7 @@ func (c *Client) revise(lifetime context.Context, t Try, source Source, render r
 	case err != nil:
 	case f.Outcome == events.Succeeded:
 		f.Gone, err = v.afterSuccess(ctx)
-		c.showNotes(source, v.change.Next.Revision)
+		c.showNotes(lifetime, source, v.change.Next, v.change.Next.Revision)
 	case f.Revision.Exists():
 		v.cleanUp()
 	}
@@ -156,6 +156,7 @@ func (v *reviser) carryOut(ctx context.Context) error {
 	if err := v.write(ctx, targets); err != nil {
 		return err
 	}
+	c.Next.Revision.Receipts = a.planner.Receipts(targets)
 	if err := v.prune(ctx); err != nil {
 		return err
 	}
@@ -279,7 +280,12 @@ func (v *reviser) trim(ctx context.Context) {
 		return
 	}
 	needed := append(a.try.Needed(cmp.Or(h.Latest().Repeats(), h.Latest().ID().UID)), found.Found.Deployed.Number)
-	if err := a.client.records.Delete(ctx, h.Trimmable(limit, needed)); err != nil {
+	old := h.Trimmable(limit, needed)
+	err := a.client.records.Retain(ctx, h.Name, old)
+	if err == nil {
+		err = a.client.records.Delete(ctx, old)
+	}
+	if err != nil {
 		a.Warn("cannot trim the history: " + err.Error())
 	}
 }

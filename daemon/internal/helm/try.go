@@ -24,6 +24,8 @@ type Try struct {
 	// Operation is the ID of the step's operation.
 	Operation string
 	Snapshot  Snapshot
+	// IsLast is set if the session ends with the step.
+	IsLast bool
 	// Stop ends the work early. How it ended is still written down.
 	Stop context.Context
 
@@ -120,6 +122,7 @@ func (c *Client) begin(lifetime context.Context, t Try) (a *attempt, err error) 
 		client: c, try: t, task: c.complete(t.Task), lifetime: lifetime, history: t.Snapshot.history,
 		objects: object.NewClient(c.clients, c.watches, t.Waiting), announced: object.SetOf(t.Task.Recorded.Objects),
 	}
+	a.objects.BeforeQuoting = func() { c.LearnOldSecrets(t.Stop) }
 	if a.history == nil {
 		err = a.reread()
 	}

@@ -195,5 +195,10 @@ func (c *Client) Purge(ctx context.Context, t Try) (events.StepFinished, error) 
 	if latest := a.history.Latest(); len(a.history.Corrupt) > 0 || latest != nil && !latest.Is(release.StatusUninstalled) {
 		return t.skipped("the release is still installed, so Helm's records stay"), nil
 	}
+	if !t.IsLast { // a later step may have to mask their secrets
+		if err := c.records.Retain(ctx, a.history.Name, a.history.Records()); err != nil {
+			return a.outcome(err), nil
+		}
+	}
 	return a.outcome(c.records.Delete(ctx, a.history.Records())), nil
 }

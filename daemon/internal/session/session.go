@@ -119,7 +119,12 @@ func (s *Session) sayWaiting(what string) {
 }
 
 // HandleWarningHeader passes on the API server's warnings.
-func (s *Session) HandleWarningHeader(_ int, _, text string) { s.Warn(text) }
+func (s *Session) HandleWarningHeader(_ int, _, text string) {
+	if _, said := s.warned.LoadOrStore(text, true); !said {
+		s.Helm.LearnOldSecrets(s.Ctx) // an admission policy may quote the live object
+		s.Caller.Notice("warning: " + s.Redactor.Message(text))
+	}
+}
 
 // Warn masks a warning, and shows it once.
 func (s *Session) Warn(text string) {

@@ -43,6 +43,7 @@ func (e *Env) learnReleases(ctx context.Context, p *projector.Package) error {
 			return err
 		}
 	}
+	e.Helm.LearnOldSecrets(ctx) // of the records that earlier steps have deleted
 	e.LearnState(ctx, p)
 	e.learnedFor = p.Operation.ID
 	return nil

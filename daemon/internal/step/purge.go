@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"slices"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/events"
@@ -19,5 +20,7 @@ func (s *purge) Prepare(ctx context.Context, p *projector.Package) (engine.Inten
 }
 
 func (s *purge) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
-	return s.Helm.Purge(t.Lifetime, s.helmTry(ctx, t))
+	try, op := s.helmTry(ctx, t), t.Package.Operation
+	try.IsLast = op.Kind == events.Remove && !slices.ContainsFunc(op.Steps, func(other *projector.StepState) bool { return other.ID != s.step.ID && !other.Done() })
+	return s.Helm.Purge(t.Lifetime, try)
 }

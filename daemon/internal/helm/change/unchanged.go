@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -77,16 +76,32 @@ func (p *Planner) isAsWanted(ctx context.Context, t object.Target) bool {
 	return err == nil && len(compare.Objects(t.Seen, after)) == 0
 }
 
-// NeedsNoWrite reports whether an upgrade can pass over an object: the chart has it just as the deployed revision
-// does, no failed revision has been at it since, and the cluster has it as that left it. --force writes every object.
+// NeedsNoWrite reports whether an upgrade can pass over an object, because the deployed revision
+// has applied just the same to it, and nobody has written to it since. --force writes every object.
 func (p *Planner) NeedsNoWrite(t *object.Target) bool {
-	if p.task.Step.Kind != events.StepApply || p.task.Policy.Force || !p.next.IsServerSide() || !p.history.Latest().Is(release.StatusDeployed) || !p.deployed()[t.Object] {
+	if p.task.Step.Kind != events.StepApply || p.task.Policy.Force || !p.next.IsServerSide() || p.history.Deployed() == nil {
 		return false
 	}
-	applied := p.Applied(t.Object).DeepCopy()
-	manifest.MarkOwned(applied, p.history.Name)
-	applied.SetNamespace(t.Namespace)
-	return reflect.DeepEqual(applied, t.Want) && t.IsAppliedBy(p.task.FieldManager())
+	receipts := p.history.Deployed().Receipts
+	if len(receipts) == 0 {
+		return false
+	}
+	_, found := slices.BinarySearch(receipts, t.Receipt(p.task.FieldManager()))
+	return found
+}
+
+// Receipts returns those that the new revision keeps for [Planner.NeedsNoWrite], once its targets have been written.
+func (p *Planner) Receipts(targets []*object.Target) (receipts []string) {
+	if !p.next.IsServerSide() || p.task.WriteOptions(true).YieldConflicts { // then not all that is wanted may have been applied
+		return nil
+	}
+	for _, t := range targets {
+		if t.Seen != nil {
+			receipts = append(receipts, t.Receipt(p.task.FieldManager()))
+		}
+	}
+	slices.Sort(receipts)
+	return receipts
 }
 
 // initialNamespaces are Kubernetes' own, which Zarf never adopts.

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -150,44 +151,83 @@ func (s *Store) useOutlines(h *History, status release.Status, older []metav1.Ob
 // TeachOutlined tells the redactor the secrets of the revisions that [Store.ReadSince] has left out. It comes
 // before any text from the cluster is shown or recorded, since a pod or a server may still know an old password.
 func (s *Store) TeachOutlined(ctx context.Context) error {
-	s.teaching.Lock()
-	defer s.teaching.Unlock()
+	select {
+	case s.teaching <- struct{}{}:
+		defer func() { <-s.teaching }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	s.mu.Lock()
+	retained := s.retained
+	s.retained = nil
 	names := slices.DeleteFunc(slices.Collect(maps.Keys(s.taught)), func(name events.Release) bool { return s.taught[name] })
 	s.mu.Unlock()
-	return parallel.Each(runtime.NumCPU(), names, func(_ int, name events.Release) error {
+	taught := parallel.Each(runtime.NumCPU(), retained, func(_ int, secret corev1.Secret) error {
+		if r := decodeSecret(&secret, s.parser); r != nil {
+			r.teach(s.redactor)
+		}
+		return nil
+	})
+	return errors.Join(taught, parallel.Each(runtime.NumCPU(), names, func(_ int, name events.Release) error {
 		_, err := s.Read(ctx, name)
 		return err
-	})
+	}))
+}
+
+// Retain comes before some of a release's records are deleted. It downloads those that have not been read, for [Store.TeachOutlined].
+func (s *Store) Retain(ctx context.Context, name events.Release, records []metav1.ObjectMeta) error {
+	unread := slices.DeleteFunc(slices.Clone(records), func(record metav1.ObjectMeta) bool { return s.remembered(record) != nil })
+	s.mu.Lock()
+	taught := s.taught[name]
+	s.mu.Unlock()
+	if taught {
+		return nil
+	}
+	secrets, err := s.download(ctx, name, unread)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retained = append(s.retained, secrets...)
+	return err
 }
 
 // readInto adds some records to a history, and downloads only those that it has not decoded.
 // It reports whether they were all still as they had been listed.
 func (s *Store) readInto(ctx context.Context, h *History, records []metav1.ObjectMeta) (asListed bool, _ error) {
-	var secrets []corev1.Secret
-	var versions []string
-	wanted := map[types.UID]string{}
+	var unread []metav1.ObjectMeta
+	listedAt := map[types.UID]string{}
 	for _, record := range records {
 		if r := s.remembered(record); r != nil {
 			h.Revisions = append(h.Revisions, r.Clone())
 			continue
 		}
-		wanted[record.UID] = record.ResourceVersion
+		unread = append(unread, record)
+		listedAt[record.UID] = record.ResourceVersion
+	}
+	secrets, err := s.download(ctx, h.Name, unread)
+	if err != nil {
+		return false, err
+	}
+	moved := slices.ContainsFunc(secrets, func(secret corev1.Secret) bool { return listedAt[secret.UID] != secret.ResourceVersion })
+	return !moved && len(secrets) == len(unread), s.addDecoded(h, secrets)
+}
+
+// download returns those of some records of a release that still exist.
+func (s *Store) download(ctx context.Context, name events.Release, records []metav1.ObjectMeta) ([]corev1.Secret, error) {
+	if len(records) == 0 {
+		return nil, nil
+	}
+	var versions []string
+	wanted := map[types.UID]bool{}
+	for _, record := range records {
+		wanted[record.UID] = true
 		versions = append(versions, record.Labels["version"])
 	}
-	if len(wanted) > 0 {
-		var some string
-		if len(versions) <= namedVersions && !slices.Contains(versions, "") {
-			some = ",version in (" + strings.Join(versions, ",") + ")"
-		}
-		listed, err := s.list(ctx, h.Name, some)
-		if err != nil {
-			return false, err
-		}
-		secrets = slices.DeleteFunc(listed, func(secret corev1.Secret) bool { return wanted[secret.UID] == "" })
+	var some string
+	if len(versions) <= namedVersions && !slices.Contains(versions, "") {
+		some = ",version in (" + strings.Join(versions, ",") + ")"
 	}
-	moved := slices.ContainsFunc(secrets, func(secret corev1.Secret) bool { return wanted[secret.UID] != secret.ResourceVersion })
-	return !moved && len(secrets) == len(wanted), s.addDecoded(h, secrets)
+	listed, err := s.list(ctx, name, some)
+	return slices.DeleteFunc(listed, func(secret corev1.Secret) bool { return !wanted[secret.UID] }), err
 }
 
 // addDecoded adds some records to a history, as revisions or as corrupt ones.

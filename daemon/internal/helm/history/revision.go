@@ -58,6 +58,8 @@ type Extras struct {
 	Adopted []events.Object `json:"decklog_adopted,omitempty"`
 	// Earlier outlines the revisions before a deployed one.
 	Earlier []Outline `json:"decklog_earlier,omitempty"`
+	// Receipts holds, sorted, the [object.Target.Receipt] of each object as the revision has applied it.
+	Receipts []string `json:"decklog_receipts,omitempty"`
 	// CRDs says how the cluster's CRDs compared with the chart's crds folders.
 	CRDs ComparedCRDs `json:"decklog_crds,omitzero"`
 }

@@ -35,9 +35,12 @@ type Store struct {
 	decoded map[types.UID]*Revision
 	// lastCharts holds the chart that was decoded last for each release.
 	lastCharts map[events.Release]*chart.Chart
-	// taught says of each release that has been read whether the redactor knows all its revisions. teaching is held while it learns the rest.
-	taught   map[events.Release]bool
-	teaching sync.Mutex
+	// taught says of each release that has been read whether the redactor knows all its revisions.
+	taught map[events.Release]bool
+	// retained holds the deleted records that it does not know.
+	retained []corev1.Secret
+	// teaching holds a token while it learns the rest.
+	teaching chan struct{}
 }
 
 // NewStore returns a store for a package. closed reports whether an operation is known to have ended.
@@ -45,6 +48,7 @@ func NewStore(clients *cluster.Clients, key events.Key, redactor *redact.Redacto
 	return &Store{
 		clients: clients, key: key, redactor: redactor, parser: parser, closed: closed,
 		decoded: map[types.UID]*Revision{}, lastCharts: map[events.Release]*chart.Chart{}, taught: map[events.Release]bool{},
+		teaching: make(chan struct{}, 1),
 	}
 }
 

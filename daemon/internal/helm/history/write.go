@@ -90,7 +90,7 @@ func (s *Store) SetStatus(ctx context.Context, r *Revision, status release.Statu
 	r.SetStatus(status, description)
 	delete(r.Labels, labelUnstarted)
 	if status == release.StatusSuperseded {
-		r.Earlier = nil // its successor carries them on
+		r.Earlier, r.Receipts = nil, nil // only those of the deployed revision are read
 	}
 	if err := cluster.Retry(ctx, func() error { return s.Update(ctx, r) }); err != nil {
 		return fmt.Errorf("mark revision %d of release %s/%s %s: %w", r.Version, r.record.Namespace, r.Name, status, err)

@@ -71,6 +71,11 @@ func (r *Rendered) Lookups() (queries []Query) {
 	return queries
 }
 
+// QuotesCluster reports whether the templates have looked up anything but Secrets, whose data the redactor is told of.
+func (r *Rendered) QuotesCluster() bool {
+	return slices.ContainsFunc(r.Lookups(), func(q Query) bool { return q.Resource != schema.GroupResource{Resource: "secrets"} })
+}
+
 // stillHold makes the requests again, and reports whether every answer is the same.
 func (l *lookups) stillHold(ctx context.Context, config *rest.Config, redactor *redact.Redactor) bool {
 	if len(l.answers) == 0 || l.unsteady {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -28,6 +29,9 @@ const (
 
 // Client works on the objects of one cluster.
 type Client struct {
+	// BeforeQuoting, if set, is called before a wait repeats the error of a webhook, which may quote an object.
+	BeforeQuoting func()
+
 	clients *cluster.Clients
 	watches *health.Watches
 	waiting func(what string)
@@ -38,7 +42,7 @@ func NewClient(clients *cluster.Clients, watches *health.Watches, waiting func(w
 	if waiting == nil {
 		waiting = func(string) {}
 	}
-	return &Client{clients, watches, waiting}
+	return &Client{clients: clients, watches: watches, waiting: waiting}
 }
 
 // Namer gives objects their full names, for which it has to know which kinds have a namespace.
@@ -104,5 +108,8 @@ func (c *Client) Retry(ctx context.Context, send func() error) error {
 }
 
 func (c *Client) sayRefused(refusal error) {
+	if c.BeforeQuoting != nil && apierrors.IsInternalError(refusal) {
+		c.BeforeQuoting()
+	}
 	c.waiting("the API server to stop refusing: " + refusal.Error())
 }

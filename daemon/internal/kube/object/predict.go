@@ -19,7 +19,9 @@ type DryRunner interface {
 // nothing can have changed. If the server refuses, it returns [Target.PredictLocally] with the error.
 func Predict(ctx context.Context, server DryRunner, t *Target, opts WriteOptions) (*unstructured.Unstructured, error) {
 	local := t.PredictLocally(opts.ServerSide)
-	if t.isCertainToStay(local) {
+	// Where someone else has written, the server may replace whole a map that has more entries than the chart's.
+	edited := slices.ContainsFunc(t.Seen.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !fromChart(entry) && entry.Subresource == "" })
+	if !edited && len(compare.Objects(t.Seen, local)) == 0 {
 		return t.Seen, nil
 	}
 	written, err := server.DryRun(ctx, t, opts)
@@ -32,23 +34,6 @@ func Predict(ctx context.Context, server DryRunner, t *Target, opts WriteOptions
 		written = compare.Predict(written, t.LastApplied(true), &unstructured.Unstructured{Object: kept})
 	}
 	return written, nil
-}
-
-// isCertainToStay reports whether a write would leave an object that exists as it is, given the local prediction.
-func (t *Target) isCertainToStay(local *unstructured.Unstructured) bool {
-	// Where someone else has written, the server may replace whole a map that has more entries than the chart's.
-	edited := slices.ContainsFunc(t.Seen.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !fromChart(entry) && entry.Subresource == "" })
-	return !edited && len(compare.Objects(t.Seen, local)) == 0
-}
-
-// IsAppliedBy reports whether one manager alone has applied the object for its chart, and it still has all that the target wants.
-func (t *Target) IsAppliedBy(manager string) bool {
-	if t.Seen == nil {
-		return false
-	}
-	charts := slices.DeleteFunc(t.Seen.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return !fromChart(entry) })
-	isApplier := len(charts) == 1 && charts[0].Manager == manager && charts[0].Operation == metav1.ManagedFieldsOperationApply
-	return isApplier && t.isCertainToStay(compare.Predict(t.Seen, nil, t.Want))
 }
 
 // PredictLocally is [Predict] without the server, and so knows neither defaults nor webhooks.
