@@ -16,12 +16,16 @@ import (
 // These tests are of a release with a history, from a new home each time. They pin
 // the requests that are spared, and that what only an old revision knows is still found.
 
-// requestsOf runs decklog from a new home, and returns the method and the URL of each of its requests that has some words.
-func (e *env) requestsOf(args ...string) (with func(words ...string) []string) {
+// requestsOf is [env.requestsHere] from a new home.
+func (e *env) requestsOf(args ...string) func(words ...string) []string {
+	return e.otherMachine().requestsHere(args...)
+}
+
+// requestsHere runs decklog, and returns the method and the URL of each of its requests that has some words.
+func (e *env) requestsHere(args ...string) (with func(words ...string) []string) {
 	var mu sync.Mutex
 	var all []string
-	other := e.otherMachine()
-	other.viaProxy().intercept.Store(new(func(_ http.ResponseWriter, r *http.Request, _ string) bool {
+	e.viaProxy().intercept.Store(new(func(_ http.ResponseWriter, r *http.Request, _ string) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		line := r.Method + " " + r.URL.Path + " " + r.URL.Query().Get("labelSelector")
@@ -31,8 +35,7 @@ func (e *env) requestsOf(args ...string) (with func(words ...string) []string) {
 		all = append(all, line)
 		return false
 	}))
-	other.ok(args...)
-	other.ok("ledger", "flush") // a diff starts no daemon, and the proxy is gone when the ledger is verified
+	e.ok(args...)
 	return func(words ...string) []string {
 		mu.Lock()
 		defer mu.Unlock()
@@ -51,7 +54,8 @@ func TestOnlyTheDeployedRevisionIsDownloaded(t *testing.T) {
 		return []string{fmt.Sprintf("GET /api/v1/namespaces/%s/secrets owner=helm,name=one,version in (%d) whole", e.ns, version)}
 	}
 	assert.Equal(t, of(4), downloads("deploy", e.shop(config("one", "4"))), "unchanged")
-	assert.Equal(t, of(4), downloads("diff", e.shop(config("one", "4"))), "a diff of nothing")
+	assert.Equal(t, of(4), e.requestsHere("diff", e.shop(config("one", "4")))("GET", "owner=helm", "whole"), "a diff of nothing")
+	e.pointAt(e.cluster)
 	assert.Equal(t, of(4), downloads("deploy", e.shop(config("one", "5"))), "an upgrade")
 	assert.Equal(t, slices.Concat(of(5), of(3)), downloads("deploy", e.shop(config("one", "3"))), "a return to an old state")
 	assert.Equal(t, e.uid("secret/sh.helm.release.v1.one.v3"), e.jsonpath("secret/sh.helm.release.v1.one.v6", `{.metadata.labels.decklog\.dev/repeats}`))
