@@ -13,7 +13,7 @@ const checksAtOnce = 4
 // Check checks a plan's steps in parallel. It returns an error for each, in their order, which is nil if the step can run.
 func (e *Env) Check(ctx context.Context, plan Plan) []error {
 	plan = plan.indexed()
-	if e.Helm != nil && e.Deploy.Source != nil {
+	if e.Deploy.Source != nil {
 		plan.ahead = e.Helm.ReadAhead(ctx, events.Deploy, plan.Steps)
 	}
 	faults := make([]error, len(plan.Steps))

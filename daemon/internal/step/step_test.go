@@ -13,6 +13,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/internal/step"
@@ -34,7 +35,7 @@ func newEnv(t *testing.T) *step.Env {
 	h, err := home.Open(t.Context(), "home")
 	require.NoError(t, err)
 	env := &step.Env{
-		Key: shop, Home: h, Cluster: c, Redactor: &redact.Redactor{},
+		Key: shop, Home: h, Cluster: c, Redactor: &redact.Redactor{}, Helm: helm.New(helm.Config{}),
 		AwaitLease: func(context.Context) error { return nil }, Notice: func(string) {}, Output: func(string, []string) {},
 	}
 	env.Exec, err = step.SaveExecContext(env.Home, shop, &spec.Package{}, spec.Removal{}, spec.PushOptions{})
