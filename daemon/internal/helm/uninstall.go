@@ -10,6 +10,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/change/data"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/hook"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
@@ -72,10 +73,13 @@ func (a *attempt) uninstall(ctx context.Context) error {
 		return err
 	}
 
-	// Custom resources go while the operator that finalizes them is still there.
+	// The webhooks go first, as a dead one would refuse the rest. Custom resources go while the operator that finalizes them is still there.
 	all := func(change.Leftover) bool { return true }
+	own := func(match func(events.Object) bool) []change.Following {
+		return []change.Following{{Removal: removal, Objects: removal.Unspared(match)}}
+	}
 	gone := object.Set{}
-	for _, other := range append(following, change.Following{Removal: removal, Objects: removal.Unspared(object.IsCustom)}) {
+	for _, other := range slices.Concat(own(manifest.IsWebhook), following, own(object.IsCustom)) {
 		found, err := a.remove(ctx, other.Removal, other.Objects, all, all)
 		if err != nil {
 			return err
@@ -154,7 +158,7 @@ func (a *attempt) remove(ctx context.Context, removal *change.Removal, objects [
 				awaited = append(awaited, l.Subject)
 			}
 		}
-		if err := a.objects.DeleteByKind(ctx, deleted); err != nil {
+		if err := a.deleteByKind(ctx, deleted); err != nil {
 			return nil, err
 		}
 		if err := a.objects.AwaitGone(ctx, awaited); err != nil {
@@ -162,6 +166,16 @@ func (a *attempt) remove(ctx context.Context, removal *change.Removal, objects [
 		}
 	}
 	return leftovers, nil
+}
+
+// deleteByKind deletes objects in their order. If the release has webhooks, it waits out
+// the moment for which the server goes on calling those that have been deleted.
+func (a *attempt) deleteByKind(ctx context.Context, subjects []health.Subject) error {
+	send := func() error { return a.objects.DeleteByKind(ctx, subjects) }
+	if slices.ContainsFunc(a.planner.Inventory(), manifest.IsWebhook) {
+		return a.objects.Retry(ctx, send)
+	}
+	return send()
 }
 
 // leaveAll readies the objects that stay to outlive the release, and notes for the outcome why each does.

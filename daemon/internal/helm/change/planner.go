@@ -1,13 +1,11 @@
 package change
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync"
 
-	"helm.sh/helm/v3/pkg/releaseutil"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -106,11 +104,7 @@ func (p *Planner) findInventory() []events.Object {
 	if p.next != nil {
 		maps.Copy(all, object.SetOf(p.Objects(nil)))
 	}
-	return slices.SortedFunc(maps.Keys(all), func(a, b events.Object) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(releaseutil.UninstallOrder, a.Kind), slices.Index(releaseutil.UninstallOrder, b.Kind)),
-			cmp.Compare(a.String(), b.String()))
-	})
+	return slices.SortedFunc(maps.Keys(all), manifest.CompareForDeletion)
 }
 
 // earlierObjects returns the objects and hooks of the stored revisions, and those on record in the ledger.
