@@ -18,6 +18,8 @@ type Policy struct {
 	First, Longest time.Duration
 	// Exact keeps each pause at its nominal length, as for pauses that a user has chosen.
 	Exact bool
+	// AtLeast, if set, returns the pause that an error asks for, which counts if it is the longer one.
+	AtLeast func(error) time.Duration
 	// Attempts, if set, limits the number of attempts.
 	Attempts int
 	// Limit, if set, is how long after the first attempt another may start. No attempt is interrupted.
@@ -42,6 +44,9 @@ func (p Policy) Do(ctx context.Context, attempt func() error) error {
 			return err
 		}
 		pause := nextPause()
+		if p.AtLeast != nil {
+			pause = max(pause, p.AtLeast(err))
+		}
 		if p.Notify != nil {
 			p.Notify(err, pause)
 		}

@@ -26,6 +26,13 @@ func OnSlow(ctx context.Context, notice func(string)) context.Context {
 	return context.WithValue(ctx, noticeKey{}, notice)
 }
 
+// Notify tells the user the reason for a wait, if the context comes from [OnSlow].
+func Notify(ctx context.Context, reason string) {
+	if notice, ok := ctx.Value(noticeKey{}).(func(string)); ok {
+		notice(reason)
+	}
+}
+
 // Watch times one wait. It is safe for concurrent use.
 type Watch struct {
 	ctx          context.Context
@@ -40,8 +47,8 @@ func Start(ctx context.Context, what string, limit time.Duration) (context.Conte
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	w.expiry = time.AfterFunc(limit, func() { w.cancel(fmt.Errorf("%w for %s while waiting for %s", ErrStalled, limit, what)) })
 	w.slow = time.AfterFunc(slowAfter, func() {
-		if notice, ok := ctx.Value(noticeKey{}).(func(string)); ok && w.ctx.Err() == nil {
-			notice("waiting for " + what)
+		if w.ctx.Err() == nil {
+			Notify(ctx, "waiting for "+what)
 		}
 	})
 	return w.ctx, w
