@@ -9,12 +9,13 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestAnotherHomeRemovesWhatAKilledDeployMadeAndNotWhatItOnlyListed(t *testing.T) {
+func TestAnotherHomeRemovesWhatAKilledDeployMadeAndNotWhatLayAhead(t *testing.T) {
 	runner := newEnv(t).hurried().withoutDaemon()
 	other := runner.otherMachine()
 	runner.viaProxy().killAt([]string{"PUT", "sh.helm.release.v1.two.v1", "deployed"},
 		"deploy", runner.shop(config("one", "1"), config("two", "2"), config("three", "3")))
 	runner.deleteHome()
+	assert.Equal(t, []string{"one Succeeded: one=Succeeded", "two Deploying: two=Deploying"}, other.recorded(), "what Zarf would uninstall")
 	other.apply(`{apiVersion: v1, kind: Secret, type: helm.sh/release.v1, metadata: {name: sh.helm.release.v1.three.v1, namespace: $NS,
   labels: {owner: helm, name: three, version: "1", status: deployed}}}`)
 
@@ -30,6 +31,7 @@ func TestAnotherHomeContinuesAKilledRemoval(t *testing.T) {
 	runner.ok("deploy", runner.shop(config("one", "1"), config("two", "2"), config("three", "3")))
 	proxy.killAt([]string{"DELETE", "configmaps/two"}, "remove", "shop", "--yes")
 	runner.deleteHome()
+	assert.Equal(t, []string{"one Succeeded: one=Succeeded", "two Removing: two=Removing"}, other.recorded(), "what Zarf would uninstall")
 
 	other.ok("recover", "shop")
 	assert.Equal(t, []string{"one Succeeded: one=Succeeded", "two Failed: two=Failed"}, other.recorded())
@@ -37,7 +39,7 @@ func TestAnotherHomeContinuesAKilledRemoval(t *testing.T) {
 	other.expectNothingLeft()
 }
 
-func TestReleaseThatAKilledDeployOnlyListedIsNotShared(t *testing.T) {
+func TestReleaseThatAKilledDeployNeverCameToIsNotShared(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	other := e.otherMachine()
 	other.write("chart/Chart.yaml", "{apiVersion: v2, name: three, version: 1.0.0}")

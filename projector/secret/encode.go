@@ -18,7 +18,7 @@ import (
 // same state always gives the same bytes. Its definition is to be unsealed.
 func Encode(p *projector.Package) (encoded *corev1.Secret, err error) {
 	for level := everything; level <= essentials; level++ {
-		encoded, err = encode(reduce(p, level), projector.Outlook{})
+		encoded, err = encode(reduce(p, level), projector.Outlook{}, nil)
 		if !errors.Is(err, errTooLarge) {
 			break
 		}
@@ -26,18 +26,34 @@ func Encode(p *projector.Package) (encoded *corev1.Secret, err error) {
 	return encoded, err
 }
 
+// EncodeOver is like [Encode], for a secret that is to replace another, which may be nil. If there is room it keeps
+// the other's unknown fields, and then adds the open operation's outlook too. It returns the outlook that it has added.
+func EncodeOver(p *projector.Package, replaced *corev1.Secret) (*corev1.Secret, projector.Outlook, error) {
+	var previous []byte
+	if replaced != nil {
+		previous = replaced.Data[dataKey]
+	}
+	for _, outlook := range []projector.Outlook{p.Outlook(), {}} {
+		if encoded, err := encode(p, outlook, previous); !errors.Is(err, errTooLarge) {
+			return encoded, outlook, err
+		}
+	}
+	encoded, err := Encode(p)
+	return encoded, projector.Outlook{}, err
+}
+
 var errTooLarge = errors.New("split the package")
 
-func encode(p *projector.Package, outlook projector.Outlook) (*corev1.Secret, error) {
+func encode(p *projector.Package, outlook projector.Outlook, previous []byte) (*corev1.Secret, error) {
 	record, err := toZarf(p)
 	if err != nil {
 		return nil, err
 	}
-	listAhead(&record, p, outlook)
 	data, err := json.Marshal(record)
 	if err != nil {
 		return nil, err
 	}
+	data = keepUnknown(data, previous, p)
 	n := toNote(p, events.Hash(data))
 	n.Outlook = outlook
 	extra, err := json.Marshal(n)

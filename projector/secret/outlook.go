@@ -1,28 +1,13 @@
 package secret
 
 import (
-	"cmp"
-	"errors"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
 
-// EncodeAhead is like [Encode], and adds an outlook if there is room. It returns the outlook that it has added.
-func EncodeAhead(p *projector.Package, outlook projector.Outlook) (*corev1.Secret, projector.Outlook, error) {
-	if len(outlook.Charts) > 0 {
-		if encoded, err := encode(p, outlook); !errors.Is(err, errTooLarge) {
-			return encoded, outlook, err
-		}
-	}
-	encoded, err := Encode(p)
-	return encoded, projector.Outlook{}, err
-}
-
-// Listed returns the releases on record, and those that the open operation may have made since.
+// Listed returns the releases on record, and those that an earlier version has listed before their turn.
 func (s *Stored) Listed() []events.Release {
 	releases := s.Package.Releases()
 	for _, upcoming := range s.Outlook.Charts {
@@ -33,28 +18,7 @@ func (s *Stored) Listed() []events.Release {
 	return releases
 }
 
-// listAhead adds the new releases of an outlook to Zarf's record, so that Zarf too can remove those that get made.
-func listAhead(record *zarfPackage, p *projector.Package, outlook projector.Outlook) {
-	onRecord := len(record.Components)
-	for _, upcoming := range outlook.Charts {
-		if !upcoming.NewChart {
-			continue
-		}
-		i := slices.IndexFunc(record.Components, func(c zarfComponent) bool { return c.Name == upcoming.Component })
-		if i < 0 {
-			i = len(record.Components)
-			record.Components = append(record.Components, zarfComponent{Name: upcoming.Component, Status: events.StatusDeploying, Generation: p.Generation})
-		}
-		listed := zarfChart{Namespace: upcoming.Release.Namespace, Release: upcoming.Release.Name, Status: events.StatusDeploying}
-		record.Components[i].Charts = append(record.Components[i].Charts, listed)
-	}
-	if len(record.Components) > onRecord {
-		ranks := p.Definition.Ranks()
-		slices.SortStableFunc(record.Components, func(a, b zarfComponent) int { return cmp.Compare(ranks[a.Name], ranks[b.Name]) })
-	}
-}
-
-// unlist is the reverse of [listAhead].
+// unlist takes out of Zarf's record the releases and components that an earlier version has listed before their turn.
 func unlist(record *zarfPackage, outlook projector.Outlook) {
 	for _, upcoming := range outlook.Charts {
 		i := slices.IndexFunc(record.Components, func(c zarfComponent) bool { return c.Name == upcoming.Component })

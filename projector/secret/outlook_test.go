@@ -2,87 +2,85 @@ package secret_test
 
 import (
 	"encoding/json"
-	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/secret"
 )
 
-func releaseOf(component string) events.Release {
-	return events.Release{Namespace: "ns", Name: component}
-}
-
-// opened returns a package at the start of an operation on the components a, b and c, which have a chart each.
-// They are on record if the operation is a removal. It calls edit with the plan and the definition.
-func opened(t *testing.T, kind events.OperationKind, edit func(*events.OperationStarted, *events.Definition)) *projector.Package {
-	p := &projector.Package{Key: events.Key{StateNamespace: "zarf", Package: "shop"}}
-	start := events.OperationStarted{Kind: kind, Generation: 1}
+// opened returns a package at the start of an operation on the components a, b and c, which have a chart each. Some are on record.
+func opened(t *testing.T, kind events.OperationKind, onRecord ...string) *projector.Package {
+	p := ready(onRecord...)
+	p.Definition = ready("a", "b", "c").Definition
+	start := events.OperationStarted{Kind: kind, Generation: 3}
 	for _, name := range []string{"a", "b", "c"} {
-		p.Definition.Components = append(p.Definition.Components, events.ComponentDefinition{Name: name, Spec: fmt.Appendf(nil, `{"name":%q}`, name)})
-		add := func(kind events.StepKind, expect events.Revision) {
-			ref := events.StepRef{ID: name + "/" + string(kind), Kind: kind, Component: name, Release: releaseOf(name)}
-			start.Steps = append(start.Steps, events.Step{StepRef: ref, Version: "2", Expect: expect})
-		}
+		ref := events.StepRef{ID: name, Kind: events.StepApply, Component: name, Release: release(name)}
 		if kind == events.Deploy {
 			start.Deploys = append(start.Deploys, name)
-			add(events.StepApply, events.Revision{})
-			continue
+		} else {
+			start.Removes, ref.Kind = append(start.Removes, name), events.StepUninstall
 		}
-		start.Removes = append(start.Removes, name)
-		add(events.StepUninstall, events.Revision{Number: 1})
-		add(events.StepPurge, events.Revision{Number: 1})
-		chart := events.Chart{Release: releaseOf(name), Status: events.StatusSucceeded}
-		p.Components = append(p.Components, events.Component{Name: name, Status: events.StatusSucceeded, Charts: []events.Chart{chart}})
-	}
-	if edit != nil {
-		edit(&start, &p.Definition)
+		start.Steps = append(start.Steps, events.Step{StepRef: ref, Version: "2"})
 	}
 	e, err := events.New(p.Key, "op", events.Actor{}, start)
 	require.NoError(t, err)
-	e.Ledger = "lost"
+	e.Ledger = p.Ledger
 	require.NoError(t, p.Apply(e))
 	return p
 }
 
-func TestWhatIsListedAheadForZarf(t *testing.T) {
+func TestZarfsRecordHasNothingThatLiesAhead(t *testing.T) {
 	for name, c := range map[string]struct {
-		edit func(*events.OperationStarted, *events.Definition)
-		want string
+		kind              events.OperationKind
+		onRecord, outlook []string
 	}{
-		"new releases": {nil, "a b c"},
-		"not a release that exists, until its turn": {
-			func(s *events.OperationStarted, _ *events.Definition) { s.Steps[1].Expect.Number = 4 }, "a",
-		},
-		"not a component with onRemove actions": {func(_ *events.OperationStarted, d *events.Definition) {
-			d.Components[2].Spec = []byte(`{"name":"c","actions":{"onRemove":{"before":[{"cmd":"true"}]}}}`)
-		}, "a b"},
-		"nothing after a command": {func(s *events.OperationStarted, _ *events.Definition) { s.Steps[0].Kind = events.StepAction }, ""},
+		"an install":               {events.Deploy, nil, nil},
+		"a redeploy":               {events.Deploy, []string{"a", "b", "c"}, []string{"a", "b", "c"}},
+		"a new chart among others": {events.Deploy, []string{"a", "c"}, []string{"a"}},
+		"a removal":                {events.Remove, []string{"a", "b", "c"}, nil},
 	} {
-		p := opened(t, events.Deploy, c.edit)
-		encoded, _, err := secret.EncodeAhead(p, p.Outlook())
+		encoded, outlook, err := secret.EncodeOver(opened(t, c.kind, c.onRecord...), nil)
 		require.NoError(t, err)
 		var record struct {
 			DeployedComponents []struct{ InstalledCharts []struct{ ChartName string } }
 		}
 		require.NoError(t, json.Unmarshal(encoded.Data["data"], &record))
-		var listed []string
+		var listed, upcoming []string
 		for _, component := range record.DeployedComponents {
 			listed = append(listed, component.InstalledCharts[0].ChartName)
 		}
-		assert.Equal(t, c.want, strings.Join(listed, " "), name)
-
-		stored, err := secret.Decode(encoded)
-		require.NoError(t, err)
-		assert.Empty(t, stored.Package.Components, "%s: none of it is on record", name)
-		assert.Len(t, stored.Listed(), len(listed), name)
+		for _, chart := range outlook.Charts {
+			upcoming = append(upcoming, chart.Release.Name)
+		}
+		assert.Equal(t, c.onRecord, listed, name)
+		assert.Equal(t, c.outlook, upcoming, name)
+		assert.Equal(t, outlook, decode(t, encoded).Outlook, name)
 	}
+}
+
+// earlierOutlook returns a secret that an earlier version wrote at the start of an operation on a, b and c.
+func earlierOutlook(t *testing.T, operation string) *corev1.Secret {
+	text, err := os.ReadFile("testdata/outlooks.json")
+	require.NoError(t, err)
+	var secrets map[string]struct{ Data, Decklog json.RawMessage }
+	require.NoError(t, json.Unmarshal(text, &secrets))
+	s := holding("shop", string(secrets[operation].Data))
+	s.Data["decklog"] = secrets[operation].Decklog
+	return s
+}
+
+func TestWhatAnEarlierVersionListedAheadIsNotOnRecord(t *testing.T) {
+	stored := decode(t, earlierOutlook(t, "install"))
+	assert.Empty(t, stored.Package.Components)
+	assert.Equal(t, []events.Release{release("a"), release("b"), release("c")}, stored.Listed())
 }
 
 func TestAnotherHomeTellsFromHelmHowFarAnOperationGot(t *testing.T) {
@@ -95,30 +93,28 @@ func TestAnotherHomeTellsFromHelmHowFarAnOperationGot(t *testing.T) {
 		uninstalling = secret.Release{Latest: first, Status: "uninstalling"}
 		remains      = secret.Release{Remains: true}
 	)
-	parallel := func(s *events.OperationStarted, _ *events.Definition) { s.Policy.Parallel = 3 }
+	redeploy, _, err := secret.EncodeOver(opened(t, events.Deploy, "a", "b", "c"), nil)
+	require.NoError(t, err)
+	install, parallel, removal := earlierOutlook(t, "install"), earlierOutlook(t, "parallel install"), earlierOutlook(t, "removal")
 	for name, c := range map[string]struct {
-		kind events.OperationKind
-		edit func(*events.OperationStarted, *events.Definition)
+		left *corev1.Secret
 		live [3]secret.Release
 		want string
 	}{
-		"nothing was made":                      {events.Deploy, nil, [3]secret.Release{none, none, none}, ""},
-		"two were made":                         {events.Deploy, nil, [3]secret.Release{own, own, none}, "a Succeeded, b Failed"},
-		"somebody else has made the next":       {events.Deploy, nil, [3]secret.Release{own, theirs, theirs}, "a Failed"},
-		"somebody else has upgraded one":        {events.Deploy, nil, [3]secret.Release{own, upgraded, none}, "a Succeeded, b Failed"},
-		"side by side, none is known as done":   {events.Deploy, parallel, [3]secret.Release{own, theirs, own}, "a Failed, c Failed"},
-		"the first uninstall may be on its way": {events.Remove, nil, [3]secret.Release{theirs, theirs, theirs}, "a Failed, b Succeeded, c Succeeded"},
-		"so may the next":                       {events.Remove, nil, [3]secret.Release{none, theirs, theirs}, "b Failed, c Succeeded"},
-		"one is being uninstalled":              {events.Remove, nil, [3]secret.Release{none, uninstalling, theirs}, "b Failed, c Succeeded"},
-		"all have gone":                         {events.Remove, nil, [3]secret.Release{none, none, none}, "c Failed"},
-		"what is there stays on record":         {events.Remove, nil, [3]secret.Release{theirs, remains, none}, "a Failed, b Failed, c Failed"},
+		"a redeploy has reached the second":     {redeploy, [3]secret.Release{own, own, theirs}, "a Succeeded, b Failed, c Succeeded"},
+		"nothing was made":                      {install, [3]secret.Release{none, none, none}, ""},
+		"two were made":                         {install, [3]secret.Release{own, own, none}, "a Succeeded, b Failed"},
+		"somebody else has made the next":       {install, [3]secret.Release{own, theirs, theirs}, "a Failed"},
+		"somebody else has upgraded one":        {install, [3]secret.Release{own, upgraded, none}, "a Succeeded, b Failed"},
+		"side by side, none is known as done":   {parallel, [3]secret.Release{own, theirs, own}, "a Failed, c Failed"},
+		"the first uninstall may be on its way": {removal, [3]secret.Release{theirs, theirs, theirs}, "a Failed, b Succeeded, c Succeeded"},
+		"so may the next":                       {removal, [3]secret.Release{none, theirs, theirs}, "b Failed, c Succeeded"},
+		"one is being uninstalled":              {removal, [3]secret.Release{none, uninstalling, theirs}, "b Failed, c Succeeded"},
+		"all have gone":                         {removal, [3]secret.Release{none, none, none}, "c Failed"},
+		"what is there stays on record":         {removal, [3]secret.Release{theirs, remains, none}, "a Failed, b Failed, c Failed"},
 	} {
-		p := opened(t, c.kind, c.edit)
-		encoded, _, err := secret.EncodeAhead(p, p.Outlook())
-		require.NoError(t, err)
-		stored, err := secret.Decode(encoded)
-		require.NoError(t, err)
-		live := map[events.Release]secret.Release{releaseOf("a"): c.live[0], releaseOf("b"): c.live[1], releaseOf("c"): c.live[2]}
+		stored := decode(t, c.left)
+		live := map[events.Release]secret.Release{release("a"): c.live[0], release("b"): c.live[1], release("c"): c.live[2]}
 		adopted := secret.Adopt(&projector.Package{}, stored, live, events.Target{}, time.Time{})[1].(events.RecordAdopted)
 		var got []string
 		for _, component := range adopted.Record.Components {

@@ -98,7 +98,7 @@ type note struct {
 	Changed         time.Time `json:"changed,omitzero"`
 	// Operation is the one that was open, or abandoned and not settled, when the secret was written.
 	Operation string `json:"operation,omitempty"`
-	// Outlook is the open operation's. Zarf's record lists its new charts and components too.
+	// Outlook is the open operation's.
 	Outlook    projector.Outlook        `json:"outlook,omitzero"`
 	Components map[string]componentNote `json:"components,omitempty"`
 	Charts     map[string]chartNote     `json:"charts,omitempty"`

@@ -66,7 +66,7 @@ func matches(p *projector.Package, current *corev1.Secret) bool {
 }
 
 func encodes(p *projector.Package, current *corev1.Secret) bool {
-	want, err := secret.Encode(p)
+	want, _, err := secret.EncodeOver(p, current)
 	return err == nil && secret.Fingerprint(current) == secret.Fingerprint(want) && labels.SelectorFromSet(want.Labels).Matches(labels.Set(current.Labels))
 }
 

@@ -30,12 +30,13 @@ func (s *Store) Others(ctx context.Context) (all []*secret.Stored, _ error) {
 // sharing is what the other packages' secrets list, and the resource versions of those secrets.
 type sharing struct {
 	sharers map[events.Release]string
-	// ahead holds the releases that only an outlook lists, with the secrets that have them there.
+	// ahead holds the releases that an earlier version has listed before their turn, with the secrets that have them so.
 	ahead    map[events.Release][]*secret.Stored
 	versions map[string]string
 }
 
 // Sharers returns, for each release that another package has and is not removing, that package. The caller must not change the result.
+// An uninstall asks once its own secret shows the release as being removed. So of two removals at once, at least one finds itself the last.
 func (s *Store) Sharers(ctx context.Context) (map[events.Release]string, error) {
 	listed, err := s.readSharing(ctx)
 	if err != nil {
@@ -43,7 +44,7 @@ func (s *Store) Sharers(ctx context.Context) (map[events.Release]string, error) 
 	} else if len(listed.ahead) == 0 {
 		return listed.sharers, nil
 	}
-	// A release in an outlook is that package's only if its operation has come to it.
+	// Such a release is that package's only if its operation has come to it.
 	heads, err := s.Helm.Survey(ctx, slices.Collect(maps.Keys(listed.ahead)))
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
@@ -84,17 +85,4 @@ func (s *Store) readSharing(ctx context.Context) (*sharing, error) {
 	}
 	s.sharing.Store(now)
 	return now, nil
-}
-
-// SharersOfRemoval is [Store.Sharers] for the step that is to uninstall a release. Before it reports that release as shared, it
-// shows it as being removed and looks again. So of two removals that run at once, at least one finds itself the last.
-func (s *Store) SharersOfRemoval(ctx context.Context, release events.Release) (map[events.Release]string, error) {
-	sharers, err := s.Sharers(ctx)
-	if err != nil || sharers[release] == "" {
-		return sharers, err
-	}
-	if _, err := s.ProjectAhead(ctx); err != nil {
-		return nil, err
-	}
-	return s.Sharers(ctx)
 }

@@ -14,10 +14,8 @@ import (
 type Projection interface {
 	// Inspect compares a package's state with what is shown, and changes nothing.
 	Inspect(context.Context, *projector.Package) (Finding, error)
-	// Project shows the current state, and returns what it has shown.
+	// Project shows the current state with the outlook of its open operation, and returns what it has shown.
 	Project(context.Context) (projector.Shown, error)
-	// ProjectAhead is like Project, and adds the outlook of the open operation if it can.
-	ProjectAhead(context.Context) (projector.Shown, error)
 	// SyncResource makes the Package resource match a state.
 	SyncResource(context.Context, *projector.Package) error
 	// HasCRD reports whether there may be a Package resource.
@@ -55,9 +53,6 @@ func (l Local) Project(ctx context.Context) (projector.Shown, error) {
 	p, err := l.Home.Package(ctx, l.Key)
 	return projector.Shown{State: p}, err
 }
-
-// ProjectAhead implements [Projection].
-func (l Local) ProjectAhead(ctx context.Context) (projector.Shown, error) { return l.Project(ctx) }
 
 // SyncResource implements [Projection].
 func (Local) SyncResource(context.Context, *projector.Package) error { return nil }

@@ -20,15 +20,6 @@ import (
 // Project makes the package secret and the Package resource match the current state,
 // and returns what they show. Each write is a compare-and-swap.
 func (s *Store) Project(ctx context.Context) (projector.Shown, error) {
-	return s.project(ctx, func(*projector.Package) projector.Outlook { return projector.Outlook{} })
-}
-
-// ProjectAhead implements [Projection].
-func (s *Store) ProjectAhead(ctx context.Context) (projector.Shown, error) {
-	return s.project(ctx, (*projector.Package).Outlook)
-}
-
-func (s *Store) project(ctx context.Context, outlookOf func(*projector.Package) projector.Outlook) (projector.Shown, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p, err := s.Home.Package(ctx, s.Key)
@@ -40,15 +31,12 @@ func (s *Store) project(ctx context.Context, outlookOf func(*projector.Package) 
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}
 	shown := projector.Shown{State: p}
-	var want *corev1.Secret
-	if p.Live() {
-		want, shown.Outlook, err = secret.EncodeAhead(p, outlookOf(p))
-	}
-	if err == nil {
-		err = cluster.Retry(ctx, func() error {
-			return retry.OnError(retry.DefaultRetry, raced, func() error { return s.writeSecret(ctx, p, want) })
+	err = cluster.Retry(ctx, func() error {
+		return retry.OnError(retry.DefaultRetry, raced, func() (err error) {
+			shown.Outlook, err = s.writeSecret(ctx, p)
+			return err
 		})
-	}
+	})
 	if err != nil {
 		err = inventory.ExplainForbidden(err, s.Key.StateNamespace)
 		return projector.Shown{}, fmt.Errorf("write the package secret %s/%s: %w", s.Key.StateNamespace, secret.Name(s.Key), err)
@@ -61,40 +49,45 @@ func (s *Store) project(ctx context.Context, outlookOf func(*projector.Package) 
 	return shown, nil
 }
 
-// writeSecret stores a package's encoded secret with its generations, or deletes the secret if want is nil.
-func (s *Store) writeSecret(ctx context.Context, p *projector.Package, want *corev1.Secret) (err error) {
+// writeSecret stores a package's secret with its generations, or deletes it if the package is gone. It returns the outlook that the secret has.
+func (s *Store) writeSecret(ctx context.Context, p *projector.Package) (none projector.Outlook, err error) {
 	current, written := s.secret, s.secret != nil
 	s.secret = nil // after a failure, the next try reads it again
 	if current == nil {
 		current, err = s.readSecret(ctx)
 		if err != nil {
-			return err
+			return none, err
 		}
 		if stored, err := s.foreign(ctx, p, current); err != nil {
-			return err
+			return none, err
 		} else if stored != nil {
-			return engine.SupersededError{Writer: stored.Writer()}
+			return none, engine.SupersededError{Writer: stored.Writer()}
 		}
 	}
 
 	secrets := s.Clients.Core.CoreV1().Secrets(s.Key.StateNamespace)
-	if want == nil && current == nil {
-		return nil
-	} else if want == nil {
-		return secrets.Delete(ctx, current.Name, *metav1.NewRVDeletionPrecondition(current.ResourceVersion))
+	if !p.Live() && current == nil {
+		return none, nil
+	} else if !p.Live() {
+		return none, secrets.Delete(ctx, current.Name, *metav1.NewRVDeletionPrecondition(current.ResourceVersion))
+	}
+	want, outlook, err := secret.EncodeOver(p, current)
+	if err != nil {
+		return none, err
 	}
 	if err := s.addGenerations(ctx, want, current, p, written); err != nil {
-		return err
+		return none, err
 	}
 	if current == nil {
 		current, err = secrets.Create(ctx, want, metav1.CreateOptions{})
 	} else {
 		current, err = secrets.Update(ctx, overwrite(current, want), metav1.UpdateOptions{})
 	}
-	if err == nil {
-		s.secret = current
+	if err != nil {
+		return none, err
 	}
-	return err
+	s.secret = current
+	return outlook, nil
 }
 
 // overwrite keeps the labels, annotations and keys that others have added.

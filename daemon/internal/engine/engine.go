@@ -20,8 +20,6 @@ type Effects struct {
 	// Project writes the package's current state where others look for it, and returns what
 	// that shows, or zero with an error. A [SupersededError] says that somebody else has written there.
 	Project func() (projector.Shown, error)
-	// ProjectAhead is like Project, and may add the operation's outlook.
-	ProjectAhead func() (projector.Shown, error)
 	// Notify is told of the events that people outside may want to hear of. It must not block.
 	Notify func(*projector.Operation, ...events.Event)
 }

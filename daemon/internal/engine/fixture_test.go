@@ -43,16 +43,15 @@ type system struct {
 	mu sync.Mutex
 	// effects lists the steps that have acted, in order.
 	effects []string
-	// shown is the last projection. Outlooks counts those that were to have one, and tookBack hears of the others.
-	shown    projector.Shown
-	outlooks int
-	tookBack func()
+	// shown is the last of the projections.
+	shown       projector.Shown
+	projections int
 }
 
 func newSystem(t *testing.T) *system {
 	h, err := home.Open(t.Context(), t.TempDir())
 	require.NoError(t, err)
-	return &system{T: t, home: h, scripts: map[string]script{}, tookBack: func() {}}
+	return &system{T: t, home: h, scripts: map[string]script{}}
 }
 
 // plan returns an operation of steps written as "component/kind", each after the one before it in its component.
@@ -92,10 +91,9 @@ func (s *system) run(opening events.Payload, dieAfter int) (*projector.Package, 
 	appended, err := owner.Record(home.Always(operationID, opening))
 	require.NoError(s, err)
 	p, err := owner.Run(appended, engine.Effects{
-		Step:         func(planned events.Step) engine.Step { return scriptedStep{s, planned} },
-		Project:      func() (projector.Shown, error) { return s.project(ctx, false) },
-		ProjectAhead: func() (projector.Shown, error) { return s.project(ctx, true) },
-		Notify:       func(*projector.Operation, ...events.Event) {},
+		Step:    func(planned events.Step) engine.Step { return scriptedStep{s, planned} },
+		Project: func() (projector.Shown, error) { return s.project(ctx) },
+		Notify:  func(*projector.Operation, ...events.Event) {},
 	})
 	if err != nil {
 		return nil, owner.LeaveOpen(err)
@@ -103,20 +101,15 @@ func (s *system) run(opening events.Payload, dieAfter int) (*projector.Package, 
 	return p, nil
 }
 
-func (s *system) project(ctx context.Context, ahead bool) (projector.Shown, error) {
+func (s *system) project(ctx context.Context) (projector.Shown, error) {
 	p, err := s.home.Package(ctx, key)
 	if err := errors.Join(err, s.projectErr); err != nil {
 		return projector.Shown{}, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.shown = projector.Shown{State: p}
-	if ahead {
-		s.shown.Outlook = p.Outlook()
-		s.outlooks++
-	} else {
-		s.tookBack()
-	}
+	s.shown = projector.Shown{State: p, Outlook: p.Outlook()}
+	s.projections++
 	return s.shown, nil
 }
 

@@ -55,9 +55,8 @@ func runPanicking(t *testing.T, kind events.OperationKind, places ...string) (*s
 	opening, err := owner.Record(home.Always(operationID, plan(kind, events.Policy{}, "a/apply")))
 	require.NoError(t, err)
 	_, err = owner.Run(opening, engine.Effects{
-		Step:    func(planned events.Step) engine.Step { return panicky{planned, trip} },
-		Project: func() (projector.Shown, error) { return projector.Shown{}, nil },
-		ProjectAhead: func() (projector.Shown, error) {
+		Step: func(planned events.Step) engine.Step { return panicky{planned, trip} },
+		Project: func() (projector.Shown, error) {
 			if s.state().Operation.Steps[0].Tries > 0 {
 				trip("project")
 			}

@@ -31,7 +31,7 @@ func (p *projection) includes(e events.Event) bool {
 // projectOpening shows an operation that has just started or resumed. If that fails, the first step will say so.
 func (l *loop) projectOpening(opening []events.Event) {
 	if p, err := l.state(); err == nil && p.Operation.Superseded == "" {
-		_ = l.writeAhead() // no try runs yet
+		_ = l.project() // no try runs yet
 		l.Notify(p.Operation, opening...)
 	}
 }
@@ -47,11 +47,10 @@ func (l *loop) projectAhead(try preparedTry) error {
 			return err
 		}
 	}
-	return l.writeAhead()
+	return l.project()
 }
 
-// projectIfSlow shows a try that still runs after [maxLag], and takes back the outlook. An owner most
-// often dies in a long wait, and then leaves no release listed that it has not come to. The context ends with the try.
+// projectIfSlow shows a try that still runs after [maxLag]. The context ends with the try.
 func (l *loop) projectIfSlow(ctx context.Context, try preparedTry) {
 	select {
 	case <-time.After(maxLag):
@@ -61,14 +60,14 @@ func (l *loop) projectIfSlow(ctx context.Context, try preparedTry) {
 	p := &l.projection
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.includes(try.event) || len(p.shown.Outlook.Charts) > 0 {
-		p.shown, _ = l.Project() // the next try writes in any case, and meets the same error
+	if !p.includes(try.event) {
+		_ = l.project() // the next try writes in any case, and meets the same error
 	}
 }
 
-func (l *loop) writeAhead() (err error) {
+func (l *loop) project() (err error) {
 	p := &l.projection
-	p.shown, err = l.ProjectAhead()
+	p.shown, err = l.Project()
 	p.outlookEnds = time.Now().Add(maxLag)
 	return err
 }

@@ -3,51 +3,64 @@ package engine_test
 import (
 	"context"
 	"fmt"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
+	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/events"
 )
 
-func TestChartsShareTheProjectionThatAnnouncesThem(t *testing.T) {
+// putOnRecord gives the package the charts that some steps deploy.
+func (s *system) putOnRecord(steps ...string) {
+	record := events.Record{Phase: events.PhaseReady}
+	for _, step := range plan(events.Deploy, events.Policy{}, steps...).Steps {
+		record.Components = append(record.Components, events.Component{Name: step.Component, Charts: []events.Chart{{Release: step.Release}}})
+	}
+	s.appendAsAnother(home.Always("", events.RecordAdopted{Record: record}))
+}
+
+func TestOnlyChartsOnRecordShareAProjection(t *testing.T) {
 	var many []string
 	for i := range 40 {
 		many = append(many, fmt.Sprint(i, "/apply"))
 	}
+	few := []string{"a/apply", "b/apply", "c/apply"}
 	for name, c := range map[string]struct {
-		steps       []string
-		projections int
+		onRecord, steps []string
+		projections     int
 	}{
-		"a few charts":                {[]string{"a/apply", "b/apply", "c/apply"}, 1},
-		"more than one outlook holds": {many, 2},
-		"an action shows for itself":  {[]string{"a/apply", "b/action", "c/apply"}, 3},
+		"a redeploy":                  {few, few, 1},
+		"more than one outlook holds": {many, many, 2},
+		"an action shows for itself":  {few, []string{"a/apply", "b/action", "c/apply"}, 3},
+		"each new chart does":         {nil, few, 4},
+		"a new chart among others":    {[]string{"a/apply", "c/apply"}, few, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			engine.SetMaxLag(t, time.Hour)
 			s := newSystem(t)
+			s.putOnRecord(c.onRecord...)
 			assert.Equal(t, events.Succeeded, s.complete(plan(events.Deploy, events.Policy{}, c.steps...)).Outcome)
-			assert.Equal(t, c.projections, s.outlooks)
+			assert.Equal(t, c.projections, s.projections)
 		})
 	}
 }
 
-func TestASlowTryTakesBackTheOutlook(t *testing.T) {
-	engine.SetMaxLag(t, time.Millisecond)
-	s, takenBack := newSystem(t), make(chan struct{})
-	s.tookBack = sync.OnceFunc(func() { close(takenBack) })
+func TestASlowTryIsProjectedThoughTheOutlookHasIt(t *testing.T) {
+	s, start := newSystem(t), plan(events.Deploy, events.Policy{}, "a/apply")
+	s.putOnRecord("a/apply")
+	engine.SetMaxLag(t, 50*time.Millisecond)
 	s.scripts["a/apply"] = func(context.Context, *engine.Try) (events.Outcome, error) {
-		<-takenBack
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		assert.Len(t, s.shown.State.Releases(), 1)
-		assert.Empty(t, s.shown.Outlook.Charts)
+		assert.Eventually(t, func() bool {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			return s.shown.State.Operation.Steps[0].Running
+		}, time.Minute, time.Millisecond)
 		return events.Succeeded, nil
 	}
-	assert.Equal(t, events.Succeeded, s.complete(plan(events.Deploy, events.Policy{}, "a/apply", "b/apply")).Outcome)
+	s.complete(start)
 }
 
 func TestWhatATryAdoptsIsProjectedBeforeItGoesOn(t *testing.T) {

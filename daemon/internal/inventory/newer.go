@@ -106,6 +106,6 @@ func BuildsOn(v *ledger.View, p *projector.Package, current *corev1.Secret, stor
 // lostItsNote reports whether a secret that passes for Zarf's is only this
 // ledger's own, with decklog's key mangled.
 func lostItsNote(p *projector.Package, current *corev1.Secret) bool {
-	want, err := secret.Encode(p)
+	want, _, err := secret.EncodeOver(p, current)
 	return err == nil && p.Live() && p.Adopted == "" && secret.SameRecord(current, want)
 }

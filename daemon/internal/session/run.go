@@ -110,10 +110,9 @@ func (o *Owned) complete(steps *step.Env, exec *step.ExecContext, opening []even
 	o.recordCancel(o.lease.CancelRequest()) // it may have come before the operation's start
 	notify, flush := o.Tracker.Notifier(o.Ctx)
 	p, err := o.owner.Run(opening, engine.Effects{
-		Step:         func(planned events.Step) engine.Step { return steps.New(planned) },
-		Project:      func() (projector.Shown, error) { return o.Tracker.Project(o.Ctx) },
-		ProjectAhead: func() (projector.Shown, error) { return o.Tracker.ProjectAhead(o.Ctx) },
-		Notify:       notify,
+		Step:    func(planned events.Step) engine.Step { return steps.New(planned) },
+		Project: func() (projector.Shown, error) { return o.Tracker.Project(o.Ctx) },
+		Notify:  notify,
 	})
 	flush()
 	if err != nil {

@@ -33,7 +33,7 @@ func (u *uninstall) Preview(ctx context.Context, plan Plan) (Preview, error) {
 
 func (u *uninstall) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
 	release := u.step.Release
-	sharers, err := u.State.SharersOfRemoval(t.Lifetime, release)
+	sharers, err := u.State.Sharers(t.Lifetime)
 	if err != nil { // nothing has been touched, so the outcome is known
 		return u.outcome(events.ReasonChartFailed, fmt.Errorf("cannot tell whether another package lists release %s: %w", release, err)), nil
 	}

@@ -47,14 +47,18 @@ func (c *checker) checkSecretOf(p *projector.Package) {
 	last, _ := latest(c.Writes, subject, anyWrite)
 	whole := *p
 	whole.Definition = c.unsealed(p.Definition)
-	switch want, err := secret.Encode(&whole); {
+	var current *corev1.Secret
+	if i >= 0 {
+		current = &c.Secrets[i]
+	}
+	switch want, _, err := secret.EncodeOver(&whole, current); {
 	case p.Unprojected:
 		c.report(ProjectionsDisposable, "the end of operation %s has not reached %s", p.Operation.ID, subject)
 	case !c.own(last):
 	case i < 0 && p.Live() && last.Verb == "delete":
 		c.report(ProjectionsDisposable, "%s was deleted while its package is %s", subject, p.Phase)
 	case i < 0:
-	case !p.Live() || err != nil || secret.Fingerprint(want) != secret.Fingerprint(&c.Secrets[i]):
+	case !p.Live() || err != nil || secret.Fingerprint(want) != secret.Fingerprint(current):
 		c.report(ProjectionsDisposable, "%s is not what the events fold to", subject)
 	}
 }

@@ -54,7 +54,7 @@ func listed(writes []sandbox.Write, release events.Release) bool {
 	for _, w := range slices.Backward(writes) {
 		if stored := sentRecord(w); stored != nil && !seen[w.Subject] {
 			seen[w.Subject] = true
-			if slices.Contains(stored.Listed(), release) {
+			if slices.Contains(stored.Package.Releases(), release) {
 				return true
 			}
 		}
