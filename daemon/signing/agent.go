@@ -1,14 +1,15 @@
 package signing
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"time"
 
+	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/decklog/decklog/daemon/internal/stall"
@@ -54,14 +55,40 @@ func (s *Signer) askAgent(ctx context.Context, socket string, message []byte) ([
 	defer conn.Close()
 	// The agent's client takes no context.
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	signers, err := agent.NewClient(conn).Signers()
+	client := agent.NewClient(conn)
+	held, err := client.List()
 	if err != nil {
 		return nil, fmt.Errorf("the SSH agent does not list its keys: %w", err)
 	}
-	for _, signer := range signers {
-		if bytes.Equal(signer.PublicKey().Marshal(), s.public.Marshal()) {
-			return sign(message, signer)
+	for _, entry := range held {
+		if key, err := ssh.ParsePublicKey(entry.Blob); err == nil && sameKey(plainKey(key), plainKey(s.public)) {
+			return sign(message, agentSigner{agent: client, held: key, public: s.public})
 		}
 	}
 	return nil, fmt.Errorf("the SSH agent lacks the key %s; add it with ssh-add", s.Fingerprint())
+}
+
+// agentSigner signs as a key or a certificate, with an entry of the agent's that has the same private half.
+type agentSigner struct {
+	agent        agent.ExtendedAgent
+	held, public ssh.PublicKey
+}
+
+func (s agentSigner) PublicKey() ssh.PublicKey { return s.public }
+
+// Sign has an RSA key use SHA-512. By default it would use SHA-1, which OpenSSH refuses.
+func (s agentSigner) Sign(_ io.Reader, data []byte) (*ssh.Signature, error) {
+	if plainKey(s.held).Type() != ssh.KeyAlgoRSA {
+		return s.agent.Sign(s.held, data)
+	}
+	signature, err := s.agent.SignWithFlags(s.held, data, agent.SignatureFlagRsaSha512)
+	if err == nil && signature.Format == ssh.KeyAlgoRSA {
+		return nil, errors.New("the SSH agent signs only with SHA-1, which OpenSSH refuses")
+	}
+	return signature, err
+}
+
+// SignWithAlgorithm is called for a plain RSA key alone, and asks for what Sign does.
+func (s agentSigner) SignWithAlgorithm(random io.Reader, data []byte, _ string) (*ssh.Signature, error) {
+	return s.Sign(random, data)
 }

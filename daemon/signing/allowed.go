@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,87 +13,40 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// ErrNotAllowed is wrapped for a sound signature whose signer is not among the allowed ones.
+// ErrNotAllowed is wrapped for a sound signature that does not count, such as one whose signer is not among the allowed ones.
 var ErrNotAllowed = errors.New("not allowed")
 
 // Allowed is a file of allowed signers, as ssh-keygen(1) describes it.
-type Allowed struct{ signers []allowedSigner }
+type Allowed struct {
+	// Revoked, if set, lists keys that are not allowed whatever the file says.
+	Revoked *Revoked
+	// Skipped says what is wrong with each line that is not valid. As to ssh-keygen, such a line allows nobody.
+	Skipped []error
 
-// allowedSigner is one line of that file.
-type allowedSigner struct {
-	principals, namespaces string
-	key                    ssh.PublicKey
-	// authority is set if the key signs the certificates of those who are allowed.
-	authority bool
-	// after and before are zero where there is no limit.
-	after, before time.Time
+	signers []allowedSigner
 }
 
-// ReadAllowed reads a file of allowed signers, which must have at least one.
+// ReadAllowed reads a file of allowed signers, which must have at least one valid line.
 func ReadAllowed(path string) (*Allowed, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
 	allowed := &Allowed{}
-	for i, line := range strings.Split(string(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		}
-		signer, err := parseSigner(line)
-		if err != nil {
-			return nil, fmt.Errorf("%s, line %d: %w", path, i+1, err)
-		}
-		allowed.signers = append(allowed.signers, signer)
-	}
-	if len(allowed.signers) == 0 {
-		return nil, fmt.Errorf("%s lists no signer", path)
-	}
-	return allowed, nil
-}
-
-var principalsField = regexp.MustCompile(`^(?:"[^"]*"|\S+)`)
-
-func parseSigner(line string) (allowedSigner, error) {
-	principals := principalsField.FindString(line)
-	key, _, options, _, err := ssh.ParseAuthorizedKey([]byte(line[len(principals):]))
-	if err != nil {
-		return allowedSigner{}, errors.New("a line has a name, any options and then a public key, as in: ci@example.com ssh-ed25519 AAAA")
-	}
-	s := allowedSigner{principals: strings.Trim(principals, `"`), namespaces: "*", key: key}
-	for _, option := range options {
-		name, value, _ := strings.Cut(option, "=")
-		switch value = strings.Trim(value, `"`); strings.ToLower(name) {
-		case "cert-authority":
-			s.authority = true
-		case "namespaces":
-			s.namespaces = value
-		case "valid-after":
-			s.after, err = parseTime(value)
-		case "valid-before":
-			s.before, err = parseTime(value)
-		default:
-			err = fmt.Errorf("the option %q is none of cert-authority, namespaces, valid-after and valid-before", name)
-		}
-		if err != nil {
-			return s, err
+	for number, line := range entries(text) {
+		if signer, err := parseSigner(line); err != nil {
+			allowed.Skipped = append(allowed.Skipped, fmt.Errorf("%s, line %d: %w", path, number, err))
+		} else {
+			allowed.signers = append(allowed.signers, signer)
 		}
 	}
-	return s, nil
-}
-
-func parseTime(text string) (time.Time, error) {
-	zone := time.Local
-	digits, universal := strings.CutSuffix(strings.ToUpper(text), "Z")
-	if universal {
-		zone = time.UTC
+	switch {
+	case len(allowed.signers) > 0:
+		return allowed, nil
+	case len(allowed.Skipped) > 0:
+		return nil, allowed.Skipped[0]
 	}
-	for _, layout := range []string{"20060102", "200601021504", "20060102150405"} {
-		if parsed, err := time.ParseInLocation(layout, digits, zone); err == nil {
-			return parsed, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is no time; write YYYYMMDD or YYYYMMDDHHMM[SS], and then Z for UTC", text)
+	return nil, fmt.Errorf("%s lists no signer", path)
 }
 
 // Identity is who has made a signature.
@@ -105,6 +57,7 @@ type Identity struct {
 }
 
 // Verify checks a signature of a message, and whether its signer was allowed at a time.
+// It accepts what ssh-keygen -Y verify would accept for some principal.
 func (a *Allowed) Verify(message, armored []byte, at time.Time) (Identity, error) {
 	signature, err := sshsig.Unarmor(armored)
 	if err == nil {
@@ -113,47 +66,50 @@ func (a *Allowed) Verify(message, armored []byte, at time.Time) (Identity, error
 	if err != nil {
 		return Identity{}, err
 	}
-	who, refusal := Identity{Fingerprint: fingerprint(signature.PublicKey)}, "the file does not list it"
+	who := Identity{Fingerprint: fingerprint(signature.PublicKey)}
+	if who.Principals, err = a.judge(signature, at.Truncate(time.Second)); err != nil {
+		return who, fmt.Errorf("the key %s is %w: %w", who.Fingerprint, ErrNotAllowed, err)
+	}
+	return who, nil
+}
+
+// judge returns the names under which a sound signature counts, or why it does not.
+func (a *Allowed) judge(signature *sshsig.Signature, at time.Time) (principals string, refusal error) {
+	if signature.Signature.Format == ssh.KeyAlgoRSA {
+		return "", errors.New("it has signed with SHA-1, which OpenSSH refuses")
+	}
+	if a.Revoked != nil && a.Revoked.has(signature.PublicKey) {
+		return "", errors.New("it is revoked")
+	}
+	refusal = errors.New("the file does not list it")
 	for _, s := range a.signers {
 		switch principals := s.principalsOf(signature.PublicKey, at); {
 		case principals == "":
-		case !matches(s.namespaces, Namespace):
-			refusal = "its namespaces leave out " + Namespace
-		case at.Before(s.after), !s.before.IsZero() && at.Truncate(time.Second).After(s.before):
-			refusal = "it is not valid at the time of the events"
+		case !s.namespaces.matches(Namespace):
+			refusal = errors.New("its namespaces leave out " + Namespace)
+		case at.Before(s.after), !s.before.IsZero() && at.After(s.before):
+			refusal = errors.New("it is not valid at the time of the events")
 		default:
-			who.Principals = principals
-			return who, nil
+			return principals, nil
 		}
 	}
-	return who, fmt.Errorf("the key %s is %w: %s", who.Fingerprint, ErrNotAllowed, refusal)
+	return "", refusal
 }
 
-// principalsOf returns the names under which the line has a key, or "" if it is not about that key.
+// principalsOf returns the names under which the line has a key, or "" if there is none.
 func (s allowedSigner) principalsOf(key ssh.PublicKey, at time.Time) string {
-	certificate, _ := key.(*ssh.Certificate)
-	switch {
-	case !s.authority && bytes.Equal(s.key.Marshal(), key.Marshal()):
-		return s.principals
-	case !s.authority, certificate == nil, certificate.CertType != ssh.UserCert, !bytes.Equal(s.key.Marshal(), certificate.SignatureKey.Marshal()):
+	if !s.authority {
+		if sameKey(s.key, key) && s.principals.matchesAny() {
+			return string(s.principals)
+		}
+		return ""
+	}
+	certificate, ok := key.(*ssh.Certificate)
+	if !ok || certificate.CertType != ssh.UserCert || !sameKey(plainKey(s.key), certificate.SignatureKey) {
 		return ""
 	}
 	checker := ssh.CertChecker{Clock: func() time.Time { return at }, SupportedCriticalOptions: slices.Collect(maps.Keys(certificate.CriticalOptions))}
 	return strings.Join(slices.DeleteFunc(slices.Clone(certificate.ValidPrincipals), func(name string) bool {
-		return !matches(s.principals, name) || checker.CheckCert(name, certificate) != nil
+		return !s.principals.matches(name) || checker.CheckCert(name, certificate) != nil
 	}), ",")
-}
-
-// matches reports whether a name fits a list of patterns, as ssh_config(5) describes those.
-func matches(patterns, name string) (matched bool) {
-	for pattern := range strings.SplitSeq(patterns, ",") {
-		pattern, negated := strings.CutPrefix(pattern, "!")
-		expression := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
-		if fits, _ := regexp.MatchString("^"+expression+"$", name); fits && negated {
-			return false
-		} else if fits {
-			matched = true
-		}
-	}
-	return matched
 }

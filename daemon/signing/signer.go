@@ -8,13 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"sync/atomic"
 
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Namespace keeps decklog's signatures apart from those that the same key makes for other uses.
@@ -64,13 +61,6 @@ func LoadSignerContext(ctx context.Context, path string) (*Signer, error) {
 // Fingerprint identifies the key, as ssh-keygen -l does.
 func (s *Signer) Fingerprint() string { return fingerprint(s.public) }
 
-func fingerprint(key ssh.PublicKey) string {
-	if certificate, ok := key.(*ssh.Certificate); ok {
-		key = certificate.Key
-	}
-	return ssh.FingerprintSHA256(key)
-}
-
 // Sign returns a detached signature, as ssh-keygen -Y sign writes it. It waits for an agent until ctx ends, or for a minute.
 func (s *Signer) Sign(ctx context.Context, message []byte) ([]byte, error) {
 	if s.private != nil {
@@ -85,13 +75,4 @@ func sign(message []byte, signer ssh.Signer) ([]byte, error) {
 		return nil, fmt.Errorf("the key does not sign: %w", err)
 	}
 	return sshsig.Armor(signature), nil
-}
-
-func readText(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	return text, err
 }

@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hiddeco/sshsig"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/decklog/decklog/daemon/signing"
 )
@@ -87,6 +89,43 @@ func TestOpenSSHAcceptsEachKindOfKey(t *testing.T) {
 	}
 }
 
+func TestOpenSSHAcceptsACertificateOfEachKindOfKey(t *testing.T) {
+	authority := newKey(t)
+	for _, args := range [][]string{{"-t", "ed25519"}, {"-t", "ecdsa"}, {"-t", "rsa", "-b", "2048"}} {
+		key := newKey(t, args...)
+		startAgent(t, key) // it has only the key
+		keygen(t, "-s", authority, "-I", "id", "-n", "ci@example.com", key+".pub")
+		signatures := [][]byte{signedBy(t, key+"-cert.pub")}
+		startAgent(t, key)
+		for _, signature := range append(signatures, signedBy(t, key+"-cert.pub")) {
+			theirs, ours := verdicts(t, "ci@example.com cert-authority "+textOf(t, authority+".pub"), signature)
+			assert.True(t, theirs && ours, "%s: OpenSSH %t, decklog %t", args, theirs, ours)
+		}
+	}
+}
+
+func TestASignatureWithSHA1DoesNotCountAndIsNoDamage(t *testing.T) {
+	key, authority := newKey(t, "-t", "rsa", "-b", "2048"), newKey(t)
+	keygen(t, "-s", authority, "-I", "id", "-n", "ci@example.com", key+".pub")
+	private, err := ssh.ParsePrivateKey([]byte(textOf(t, key)))
+	require.NoError(t, err)
+	certificate, _, _, _, err := ssh.ParseAuthorizedKey([]byte(textOf(t, key+"-cert.pub")))
+	require.NoError(t, err)
+	signer, err := ssh.NewCertSigner(certificate.(*ssh.Certificate), private)
+	require.NoError(t, err)
+	signature, err := sshsig.Sign(bytes.NewReader(message), signer, sshsig.HashSHA512, signing.Namespace)
+	require.NoError(t, err)
+
+	line := "ci@example.com cert-authority " + textOf(t, authority+".pub")
+	theirs, _ := verdicts(t, line, sshsig.Armor(signature))
+	assert.False(t, theirs)
+	allowed, err := signing.ReadAllowed(saved(t, line))
+	require.NoError(t, err)
+	_, err = allowed.Verify(message, sshsig.Armor(signature), time.Now())
+	require.ErrorIs(t, err, signing.ErrNotAllowed)
+	assert.ErrorContains(t, err, "SHA-1")
+}
+
 func TestAllowedSignersMeanWhatTheyMeanToOpenSSH(t *testing.T) {
 	key, authority := newKey(t), newKey(t)
 	keygen(t, "-s", authority, "-I", "id", "-n", "ci@example.com", "-V", "-1h:+1h", key+".pub")
@@ -117,6 +156,12 @@ func TestAllowedSignersMeanWhatTheyMeanToOpenSSH(t *testing.T) {
 		{`ci@example.com valid-after="20990101120000" KEY`, plain, false},
 		{"ci@example.com no-such-option KEY", plain, false},
 		{"KEY", plain, false},
+		{"ci@example.com no-such-option KEY\nci@example.com KEY", plain, true},
+		{`ci@example.com namespaces="git",namespaces="decklog" KEY`, plain, false},
+		{`ci@example.com namespaces=decklog KEY`, plain, false},
+		{`ci@example.com valid-after="20200101UTC" KEY`, plain, true},
+		{"!ci@example.com KEY", plain, false},
+		{"ci@example.com,!*@example.com KEY", plain, false},
 		{"*@example.com cert-authority AUTHORITY", certified, true},
 		{"*@example.org cert-authority AUTHORITY", certified, false},
 		{"*@example.com cert-authority AUTHORITY", signedBy(t, expired+"-cert.pub"), false},

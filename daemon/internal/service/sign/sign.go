@@ -11,10 +11,14 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// delay lets the events of one change share a signature.
-const delay = time.Second
+const (
+	// delay lets the events of one change share a signature.
+	delay = time.Second
+	// After each failure the delay doubles, up to maxDelay.
+	maxDelay = 30 * time.Second
+)
 
-// Service signs shortly after each append that it is told of.
+// Service signs shortly after each append that it is told of, and tries again until that succeeds.
 type Service struct {
 	signHead func(context.Context) error
 	log      *slog.Logger
@@ -29,9 +33,12 @@ func New(signHead func(context.Context) error, log *slog.Logger) *Service {
 
 // Appended asks for an event to be signed, unless it is a signature itself. It never blocks.
 func (s *Service) Appended(e events.Event) {
-	if e.Type == events.TypeHeadSigned {
-		return
+	if e.Type != events.TypeHeadSigned {
+		s.ask()
 	}
+}
+
+func (s *Service) ask() {
 	select {
 	case s.unsigned <- struct{}{}:
 	default:
@@ -53,15 +60,28 @@ func (s *Service) Start(ctx context.Context) (stop func()) {
 }
 
 func (s *Service) run(ctx context.Context) {
+	pause, failing := delay, false
 	for ctx.Err() == nil || len(s.unsigned) > 0 {
 		select {
 		case <-s.unsigned:
 		case <-ctx.Done():
 			continue
 		}
-		_ = retry.Pause(ctx, delay) // a stop only cuts the delay short
-		if err := parallel.Safely(func() error { return s.signHead(ctx) }); err != nil {
+		_ = retry.Pause(ctx, pause) // a stop only cuts the pause short
+		switch err := parallel.Safely(func() error { return s.signHead(ctx) }); {
+		case err == nil:
+			if failing {
+				s.log.Info("signing works again")
+			}
+			pause, failing = delay, false
+		case ctx.Err() != nil:
 			s.log.Warn("cannot sign", "error", err)
+		default:
+			if !failing {
+				s.log.Warn("cannot sign, and will try again", "error", err)
+			}
+			pause, failing = min(2*pause, maxDelay), true
+			s.ask()
 		}
 	}
 }
