@@ -17,8 +17,11 @@ import (
 
 // transact runs fn in one transaction: a writable one if mode is exclusive.
 func (l *Ledger) transact(ctx context.Context, mode filelock.Mode, fn func(*View) error) error {
+	if l.absent != nil {
+		return l.absent
+	}
 	lock, err := l.lock(ctx, mode)
-	if mode == filelock.Shared && forbidsWriting(err) {
+	if mode == filelock.Shared && isUnwritable(err) {
 		return l.transactLocked(ctx, mode, fn) // a read-only folder may lack the side file
 	} else if err != nil {
 		return err

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/filelock"
 )
@@ -70,14 +72,20 @@ type Ledger struct {
 	projection Projection
 	appends    appendQueue
 	memory     atomic.Pointer[memoryState]
+	// absent is set if there is no file, and says why none could be created.
+	absent error
 }
 
-// Open returns the ledger in dir, and creates an empty one if there is none.
+// Open returns the ledger in dir, and creates an empty one if there is none. Where
+// that is not allowed, the ledger reads as empty, has no id, and is not [Ledger.Writable].
 // Derived data that is missing or outdated is derived again on first use.
 func Open(ctx context.Context, dir string, projection Projection) (*Ledger, error) {
 	l := &Ledger{path: File(dir), projection: projection}
 	if _, err := os.Stat(l.path); errors.Is(err, fs.ErrNotExist) {
-		if err := l.create(ctx); err != nil {
+		if err := l.create(ctx); isUnwritable(err) {
+			l.absent = fmt.Errorf("cannot write to %s: %w", dir, err)
+			return l, nil
+		} else if err != nil {
 			return nil, fmt.Errorf("create the ledger in %s: %w", dir, err)
 		}
 	}
@@ -96,6 +104,17 @@ func (l *Ledger) ID() string { return l.id }
 
 // Path returns the path of the file.
 func (l *Ledger) Path() string { return l.path }
+
+// Writable returns nil if this process may append, and otherwise why not.
+func (l *Ledger) Writable() error {
+	if l.absent != nil {
+		return l.absent
+	}
+	if err := unix.Access(l.path, unix.W_OK); err != nil {
+		return fmt.Errorf("cannot write to %s: %w", l.path, err)
+	}
+	return nil
+}
 
 // Last returns the mark of the newest event. Its head is zero if there is none.
 func (l *Ledger) Last(ctx context.Context) (events.Mark, error) {

@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"slices"
-	"syscall"
 
 	"github.com/decklog/decklog/events"
 )
@@ -77,10 +75,6 @@ func (v *View) resetState() error {
 type memoryState struct {
 	head      events.Head
 	documents map[string][]byte
-}
-
-func forbidsWriting(err error) bool {
-	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
 
 // useMemoryState has a view answer from a state that is folded in memory, once for each head.

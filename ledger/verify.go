@@ -19,6 +19,9 @@ var ErrDerived = errors.New("the events are intact")
 // [ErrDamaged] names the first event that was changed, dropped or moved.
 func (l *Ledger) Verify(ctx context.Context) (*Chain, error) {
 	chain := &Chain{}
+	if l.absent != nil {
+		return chain, nil
+	}
 	err := l.audit(ctx, chain, l.newDerivation())
 	if errors.Is(err, errStale) {
 		err = nil // its next user derives it

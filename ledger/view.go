@@ -21,6 +21,7 @@ import (
 // valid only inside the function that it was passed to. Writers wait
 // meanwhile, so that function must not block.
 type View struct {
+	// tx is nil if the ledger has no file.
 	tx *bolt.Tx
 	// stateName names the bucket of the state.
 	stateName []byte
@@ -36,12 +37,15 @@ var errStale = errors.New("the derived data is missing or outdated")
 // It first stores any derived data that is stale. If the file may not be
 // written, fn sees a state that is derived in memory.
 func (l *Ledger) View(ctx context.Context, fn func(*View) error) error {
+	if l.absent != nil {
+		return fn(&View{memory: &memoryState{}})
+	}
 	err := l.transact(ctx, filelock.Shared, unlessStale(fn))
 	if !errors.Is(err, errStale) {
 		return err
 	}
 	err = l.update(ctx, func(*View) error { return errUnchanged })
-	if err != nil && !forbidsWriting(err) {
+	if err != nil && !isUnwritable(err) {
 		return err
 	}
 	return l.transact(ctx, filelock.Shared, func(v *View) error {
@@ -55,7 +59,12 @@ func (l *Ledger) View(ctx context.Context, fn func(*View) error) error {
 }
 
 // Head returns the position of the newest event.
-func (v *View) Head() events.Head { return decodeHead(v.meta().Get(keyHead)) }
+func (v *View) Head() events.Head {
+	if v.memory != nil {
+		return v.memory.head
+	}
+	return decodeHead(v.meta().Get(keyHead))
+}
 
 // Get returns a document of the projection, or nil.
 func (v *View) Get(key string) []byte {
@@ -137,11 +146,13 @@ func (v *View) Events(q Query) iter.Seq2[events.Event, error] {
 }
 
 func (v *View) holds(head events.Head) bool {
-	return events.Hash(v.events().Get(seqKey(nil, head.Seq))) == head.Hash
+	return v.tx != nil && events.Hash(v.events().Get(seqKey(nil, head.Seq))) == head.Hash
 }
 
 // indexed reports whether the index is complete.
-func (v *View) indexed() bool { return v.index() != nil && v.meta().Get(keyProjection) != nil }
+func (v *View) indexed() bool {
+	return v.tx != nil && v.index() != nil && v.meta().Get(keyProjection) != nil
+}
 
 // readAhead is for a transaction that goes through much of the file. bbolt tells
 // the kernel to expect no such thing, and each page that is not cached would

@@ -47,10 +47,14 @@ func TestStoppedProcessThatHoldsTheLedgerIsPointedOut(t *testing.T) {
 	assert.Contains(t, list.exits(0).stdout, "shop")
 }
 
-func TestReadOnlyHomeAnswersQueriesAndRefusesChanges(t *testing.T) {
+func TestReadOnlyHomeServesWhatOnlyReadsAndRefusesChanges(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "0")))
 	e.ok("deploy", e.shop(config("one", "1")))
+	e.ok("ledger", "flush")
 	next := e.shop(config("one", "2"))
+	empty := filepath.Join(e.dir, "empty")
+	require.NoError(t, os.Mkdir(empty, 0o700))
 	before := e.secret()
 
 	// File modes do not apply to root, so root runs decklog as another user who owns the files.
@@ -79,8 +83,19 @@ func TestReadOnlyHomeAnswersQueriesAndRefusesChanges(t *testing.T) {
 
 	assert.Contains(t, run("list").exits(0).stdout, "Ready")
 	assert.Contains(t, run("history").exits(0).stdout, "started a deploy")
-	for _, args := range [][]string{{"deploy", next}, {"remove", "shop", "--yes"}} {
-		assert.Regexp(t, "cannot write to .*permission denied.*--home", run(args...).exits(2).stderr)
+	assert.Contains(t, run("diff", "shop", "--from", "1", "--full").exits(0).stdout, "ConfigMap")
+	assert.Contains(t, run("ledger", "verify", "--strict").exits(0).stdout, "the embedded server")
+	for _, home := range []string{e.home, empty, filepath.Join(empty, "absent")} {
+		assert.Contains(t, run("diff", next, "--exit-code", "--home", home).exits(1).stdout, "ConfigMap")
+		for _, args := range [][]string{
+			{"deploy", next, "--dry-run"}, {"rollback", "shop", "--dry-run"}, {"drift", "--exit-code"}, {"failed", "--exit-code"},
+			{"history", "--all-clusters", "--tail", "1"},
+		} {
+			run(append(args, "--home", home)...).exits(0)
+		}
+		for _, args := range [][]string{{"deploy", next}, {"remove", "shop", "--yes"}, {"drift", "--repair", "--yes"}, {"daemon"}, {"ledger", "flush"}} {
+			assert.Regexp(t, "cannot write to .*permission denied.*--home", run(append(args, "--home", home)...).exits(2).stderr)
+		}
 	}
 	assert.Equal(t, before, e.secret())
 }

@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/decklog/decklog/daemon"
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
@@ -25,29 +23,51 @@ func (a *App) OpenHome() (*operation.Home, error) {
 	return a.Home, err
 }
 
+// OpenWritableHome is like [App.OpenHome], and refuses a home that this process may not change.
+func (a *App) OpenWritableHome() (*operation.Home, error) {
+	home, err := a.OpenHome()
+	if err != nil {
+		return nil, err
+	}
+	return home, home.Writable()
+}
+
 // Runner returns the runner of a command that appends events, and the context for
 // its calls. The first signal cancels its operation, and the second ends the context.
 func (a *App) Runner() (context.Context, *operation.Runner, error) {
-	signer, err := a.Signer()
-	if err != nil {
-		return nil, nil, err
-	}
+	return a.RunnerFor(true)
+}
+
+// Reader returns the runner of a command that appends nothing. It needs neither a signing key nor a writable home.
+func (a *App) Reader() (*operation.Runner, error) {
 	home, err := a.OpenHome()
 	if err != nil {
+		return nil, err
+	}
+	return &operation.Runner{
+		Home: home, Actor: operation.CurrentActor(), CIRun: ciRun(os.Getenv),
+		Progress: signedProgress{a.Progress, &a.signatureDue}, Waiting: a.Progress.Waiting, Trace: a.Access.Trace,
+		Cancel: a.Context(), LockTimeout: a.lockTimeout,
+	}, nil
+}
+
+// RunnerFor is [App.Runner] or [App.Reader], for a command whose flags say whether it appends events.
+func (a *App) RunnerFor(appends bool) (context.Context, *operation.Runner, error) {
+	runner, err := a.Reader()
+	if err != nil || !appends {
+		return a.ProcessContext(), runner, err
+	}
+	if runner.Signer, err = a.Signer(); err != nil {
 		return nil, nil, err
 	}
-	if err := unix.Access(home.Ledger.Path(), unix.W_OK); err != nil {
-		return nil, nil, Usagef("cannot write to %s: %w; make it writable, or choose another home with --home or DECKLOG_HOME", home.Ledger.Path(), err)
+	if err := a.Home.Writable(); err != nil {
+		return nil, nil, err
 	}
 	if err := a.SaveAccess(); err != nil {
 		return nil, nil, err
 	}
 	a.Publish()
-	return a.ProcessContext(), &operation.Runner{
-		Home: home, Actor: operation.CurrentActor(), CIRun: ciRun(os.Getenv), Signer: signer,
-		Progress: signedProgress{a.Progress, &a.signatureDue}, Waiting: a.Progress.Waiting, Trace: a.Access.Trace,
-		Cancel: a.Context(), LockTimeout: a.lockTimeout,
-	}, nil
+	return a.ProcessContext(), runner, nil
 }
 
 // SaveAccess keeps what the --kube-* flags say in the open home, where recovery

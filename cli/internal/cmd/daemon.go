@@ -87,7 +87,7 @@ func (c *daemonCommand) run(cmd *cobra.Command, _ []string) (err error) {
 	if cfg.Signer, err = c.app.Signer(); err != nil {
 		return err
 	}
-	cfg.Home, err = c.app.OpenHome()
+	cfg.Home, err = c.app.OpenWritableHome()
 	if err != nil {
 		return err
 	}

@@ -104,7 +104,7 @@ func (c *diffCommand) compareGenerations(args []string) error {
 		return err
 	}
 	if c.full && !p.Key.Local() {
-		_, runner, err := c.app.Runner()
+		runner, err := c.app.Reader()
 		if err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func (c *driftCommand) run(_ *cobra.Command, args []string) error {
 	if err := c.app.RequireConsent("repair"); c.repair && err != nil {
 		return err
 	}
-	ctx, runner, err := c.app.Runner()
+	ctx, runner, err := c.app.RunnerFor(c.repair)
 	if err != nil {
 		return app.AsUsageError(err)
 	}

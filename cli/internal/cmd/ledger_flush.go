@@ -38,7 +38,7 @@ func (c *flushCommand) run(*cobra.Command, []string) error {
 	if c.timeout <= 0 {
 		return app.Usagef("--timeout must be more than zero, such as 30s")
 	}
-	home, err := c.app.OpenHome()
+	home, err := c.app.OpenWritableHome()
 	if err != nil {
 		return err
 	}

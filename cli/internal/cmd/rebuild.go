@@ -62,7 +62,7 @@ func (c *rebuildCommand) run(_ *cobra.Command, args []string) error {
 	if c.fleet {
 		return c.rebuildFleet(args)
 	}
-	ctx, runner, err := c.app.Runner()
+	ctx, runner, err := c.app.RunnerFor(!c.check)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (c *rollbackCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func (c *rollbackCommand) preview(req operation.Request, name string) error {
-	_, runner, err := c.app.Runner()
+	runner, err := c.app.Reader()
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func (c *statusCommand) run(_ *cobra.Command, args []string) error {
 
 // health asks the cluster how a package's objects are now. One who may only read its secret still gets the rest.
 func (c *statusCommand) health(p *projector.Package) *view.Health {
-	_, runner, err := c.app.Runner()
+	runner, err := c.app.Reader()
 	if err != nil {
 		return view.NewHealth(nil, err)
 	}

@@ -36,7 +36,7 @@ func deployBundle(a *app.App, f *flagset.Deploy, req operation.Request, path str
 	if err := b.Check(a.Context()); err != nil {
 		return operation.Refuse(err)
 	}
-	ctx, run, err := newBundleRun(a, b, req)
+	ctx, run, err := newBundleRun(a, b, req, !f.Apply.Diff.On && !f.Apply.DryRun.On)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func RemoveBundle(a *app.App, f *flagset.Operation, path string, packages []stri
 		return app.Usagef("%w\nTo remove one package, give its name", err)
 	}
 	defer b.Close()
-	ctx, run, err := newBundleRun(a, b, req)
+	ctx, run, err := newBundleRun(a, b, req, true)
 	if err != nil {
 		return err
 	}
@@ -94,8 +94,8 @@ func RemoveBundle(a *app.App, f *flagset.Operation, path string, packages []stri
 }
 
 // newBundleRun reaches the cluster. It also returns the context for the run's calls.
-func newBundleRun(a *app.App, b *load.Bundle, req operation.Request) (context.Context, bundle.Run, error) {
-	ctx, runner, err := a.Runner()
+func newBundleRun(a *app.App, b *load.Bundle, req operation.Request, appends bool) (context.Context, bundle.Run, error) {
+	ctx, runner, err := a.RunnerFor(appends)
 	if err != nil {
 		return nil, bundle.Run{}, err
 	}

@@ -51,7 +51,7 @@ func Deploy(a *app.App, f *flagset.Deploy, path string) error {
 
 // Apply deploys a loaded package, or shows a diff or a dry run of that.
 func Apply(a *app.App, f *flagset.Apply, req operation.Request, pkg *spec.Package) error {
-	ctx, runner, err := a.Runner()
+	ctx, runner, err := a.RunnerFor(!f.Diff.On && !f.DryRun.On)
 	if err != nil {
 		return err
 	}

@@ -63,6 +63,12 @@ func (h *Home) digestKey(ctx context.Context) ([]byte, error) {
 		return []byte(key), nil
 	}
 	path := filepath.Join(h.Dir, digestKeyFile)
+	if key, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	if err := h.Writable(); err != nil {
+		return nil, fmt.Errorf("%w, or set %s", err, DigestKeyVariable)
+	}
 	lock, err := filelock.Acquire(ctx, filepath.Join(runDir(h.Dir), "digest"+lockExt), filelock.Exclusive)
 	if err != nil {
 		return nil, err

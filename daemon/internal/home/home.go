@@ -3,6 +3,7 @@
 package home
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,6 +20,8 @@ type Home struct {
 	Dir    string
 	Ledger *ledger.Ledger
 	memo   projector.Memo
+	// incomplete says why the home's folders could not be made.
+	incomplete error
 }
 
 // create makes the folders of a home if need be, and returns its absolute path.
@@ -36,19 +39,26 @@ func create(dir string) (string, error) {
 // NATSDir returns the folder of the embedded NATS server of the home in dir.
 func NATSDir(dir string) string { return filepath.Join(dir, "nats") }
 
-// Open opens the home in dir, and creates it if need be.
+// Open opens the home in dir, and creates it if need be. One that may not be written can still be read, even if it has no ledger.
 func Open(ctx context.Context, dir string) (*Home, error) {
-	dir, err := create(dir)
+	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return nil, err
+		return nil, badinput.Mark(err)
 	}
 	h := &Home{Dir: dir}
-	opened, err := ledger.Open(ctx, dir, h.projection())
-	if err != nil {
-		return nil, err
+	_, h.incomplete = create(dir)
+	if h.Ledger, err = ledger.Open(ctx, dir, h.projection()); err != nil {
+		return nil, cmp.Or(h.incomplete, err)
 	}
-	h.Ledger = opened
 	return h, nil
+}
+
+// Writable returns nil if this process may change the home, and otherwise why not.
+func (h *Home) Writable() error {
+	if err := h.Ledger.Writable(); err != nil {
+		return badinput.Errorf("%w; make it writable, or choose another home with --home or DECKLOG_HOME", err)
+	}
+	return h.incomplete
 }
 
 var _ ledger.StagedFold = (*projector.Fold)(nil)

@@ -108,14 +108,16 @@ func withoutValues(p diff.Package) diff.Package {
 // digestKeys returns the keys that a plan's digests may have, the best first. A plan usually passes from one
 // CI runner to another, which share no home. Unless they are given a key, a secret of the cluster's serves as one.
 func digestKeys(s *session.Session) ([]home.DigestKey, error) {
-	own, err := s.Caller.Home.DigestKey(s.Ctx)
+	shared, err := s.SharedSecret()
 	if err != nil {
 		return nil, err
 	}
-	shared, err := s.SharedSecret()
+	own, err := s.Caller.Home.DigestKey(s.Ctx)
 	switch {
-	case err != nil, shared == "":
+	case shared == "":
 		return []home.DigestKey{own}, err
+	case err != nil: // a read-only home may have no key
+		return []home.DigestKey{home.DigestKey(shared)}, nil //nolint:nilerr // the cluster's serves
 	case os.Getenv(home.DigestKeyVariable) != "":
 		return []home.DigestKey{own, home.DigestKey(shared)}, nil
 	}

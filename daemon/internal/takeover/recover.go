@@ -17,6 +17,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -53,6 +54,9 @@ func Recover(ctx context.Context, c session.Caller, key events.Key, access *clus
 		result.Package, err = c.Home.Package(ctx, key)
 		return errors.Join(err, c.Home.DeleteOperationFiles(key))
 	})
+	if ledger.IsDiskFull(err) {
+		err = markTemporary(err)
+	}
 	return result, err
 }
 
@@ -68,9 +72,13 @@ func failRecovery(ctx context.Context, c session.Caller, key events.Key, cause e
 		err = errors.Join(fmt.Errorf("%w: %s", engine.ErrLeftOpen, message), recordErr)
 	}
 	if temporary(cause) {
-		return engine.WithText(errors.Join(err, ErrTemporary), err.Error())
+		return markTemporary(err)
 	}
 	return err
+}
+
+func markTemporary(err error) error {
+	return engine.WithText(errors.Join(err, ErrTemporary), err.Error())
 }
 
 // temporary reports whether an error came of an outage, or of another machine's turn.

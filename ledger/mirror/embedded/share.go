@@ -2,10 +2,14 @@ package embedded
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/decklog/decklog/ledger/filelock"
 	"github.com/decklog/decklog/ledger/mirror/internal/wait"
@@ -28,13 +32,16 @@ type Handle struct {
 	// server is nil if another process runs it. The lock is then clientLock, and otherwise hostLock.
 	server *Server
 	lock   *filelock.Lock
+	// copied is set if dir is a temporary copy of a store.
+	copied bool
 }
 
 // Host runs a server on the store in dir. It waits, for a minute at most, for
 // any other process that does so.
 func Host(ctx context.Context, dir string) (*Handle, error) { return acquire(ctx, dir, tryHost) }
 
-// Join is like [Host], but uses another process's server while there is one.
+// Join is like [Host], but uses another process's server while there is one. Of a
+// store that may not be written it otherwise serves a copy, so what is published there is lost.
 func Join(ctx context.Context, dir string) (*Handle, error) { return acquire(ctx, dir, tryJoin) }
 
 func acquire(ctx context.Context, dir string, try func(dir string) (*Handle, error)) (h *Handle, err error) {
@@ -74,7 +81,7 @@ func tryJoin(dir string) (*Handle, error) {
 	}
 	if !filelock.Held(filepath.Join(dir, hostLock)) {
 		clients.Release()
-		return tryHost(dir)
+		return tryHostOrCopy(dir)
 	}
 	url, err := os.ReadFile(URLFile(dir))
 	if err != nil {
@@ -82,6 +89,25 @@ func tryJoin(dir string) (*Handle, error) {
 		return nil, err
 	}
 	return &Handle{dir: dir, url: strings.TrimSpace(string(url)), lock: clients}, nil
+}
+
+func tryHostOrCopy(dir string) (*Handle, error) {
+	if unix.Access(dir, unix.W_OK) == nil {
+		return tryHost(dir)
+	}
+	copied, err := os.MkdirTemp("", "decklog-nats-")
+	if err == nil {
+		err = os.CopyFS(copied, os.DirFS(dir))
+	}
+	var h *Handle
+	if err == nil {
+		h, err = tryHost(copied)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("copy the read-only store %s: %w", dir, errors.Join(err, os.RemoveAll(copied)))
+	}
+	h.copied = true
+	return h, nil
 }
 
 // URL returns the server's address, with its token.
@@ -112,4 +138,7 @@ func (h *Handle) Release() {
 		h.server.Stop()
 	}
 	h.lock.Release()
+	if h.copied {
+		_ = os.RemoveAll(h.dir)
+	}
 }
