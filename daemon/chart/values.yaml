@@ -42,6 +42,12 @@ metrics:
 nats:
   # The team's server. Without one, the mirror is on the volume.
   url: ""
+  # The JetStream domain of the stream, if the server is a leaf node.
+  domain: ""
+  # The size of the stream, such as 1Gi, if it has to be created. Some accounts require one.
+  maxBytes: ""
+  # For a server that wants the TLS handshake first.
+  tlsFirst: false
   # A Secret, and those of its keys that you use.
   secret: ""
   tokenKey: ""
@@ -62,6 +68,9 @@ persistence:
   size: 1Gi
   # Left empty, it is the cluster's default.
   storageClass: ""
+
+# The group that may write to the volume and read the Secrets. It is left out on OpenShift, which assigns one, and if it is null.
+fsGroup: 65532
 
 resources:
   requests: {cpu: 10m, memory: 96Mi}

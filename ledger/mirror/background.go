@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/decklog/decklog/ledger"
@@ -17,6 +18,7 @@ const reopenInterval = 10 * time.Second
 // PublishInBackground runs a ledger's [Publisher] in a goroutine, so that its caller never
 // waits for NATS. If config has no URL, it hosts the embedded server of the store in dir.
 // Calling finish sends what is left until its context ends, and returns an error if some still is.
+// A context from [WithNotice] then hears of the stream's risks.
 func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.Logger) (finish func(context.Context) error) {
 	// An attempt to connect outlasts running, since finish needs the connection.
 	running, stop := context.WithCancel(context.Background())
@@ -63,6 +65,7 @@ func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.
 		if err != nil {
 			return err
 		}
+		m.warning = sync.Once{} // so far only the log has been told
 		return m.Publisher(l).syncUntilDone(ctx, incremental)
 	}
 }

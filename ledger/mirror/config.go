@@ -8,12 +8,17 @@ import (
 	"strings"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
-// maxReplicas is JetStream's limit.
-const maxReplicas = 5
+const (
+	// maxReplicas is JetStream's limit.
+	maxReplicas = 5
+	// leastMaxBytes holds the largest event.
+	leastMaxBytes = 1 << 20
+)
 
 var errInvalidURL = errors.New("the NATS URL is not valid; it looks like nats://user:password@host:4222, " +
 	"with any punctuation in the password percent-encoded")
@@ -26,8 +31,14 @@ type Config struct {
 	// Credentials, CA, Cert and Key are files: a user's JWT and seed, the
 	// authorities to trust, and a client certificate with its key.
 	Credentials, CA, Cert, Key string
-	// Replicas is for a stream that has to be created. Zero means one.
+	// TLSFirst starts the TLS handshake at once, for a server that says nothing before it.
+	TLSFirst bool
+	// Domain is the JetStream domain of the stream, if that is not the server's own, as behind a leaf node.
+	Domain string
+	// Replicas and MaxBytes are for a stream that has to be created. Zero means one replica, and no limit.
+	// At its limit the stream refuses new events, and keeps the old ones.
 	Replicas int
+	MaxBytes int64
 
 	// embedded is set if URL is that of a home's own server, whose address may change.
 	embedded bool
@@ -40,6 +51,12 @@ func (c Config) Check() error {
 	}
 	if c.Replicas < 0 || c.Replicas > maxReplicas {
 		return fmt.Errorf("a NATS stream has 1 to %d replicas, not %d", maxReplicas, c.Replicas)
+	}
+	if c.MaxBytes != 0 && c.MaxBytes < leastMaxBytes {
+		return fmt.Errorf("a NATS stream needs room for 1Mi at least, not %d bytes", c.MaxBytes)
+	}
+	if strings.ContainsAny(c.Domain, ".*> \t\r\n") {
+		return fmt.Errorf("%q is no JetStream domain, which is one word without dots or wildcards", c.Domain)
 	}
 	if (c.Cert == "") != (c.Key == "") {
 		return errors.New("a NATS client certificate and its key go together")
@@ -63,7 +80,18 @@ func (c Config) Server() string {
 		return "the embedded server"
 	}
 	hosts, _ := hostsOf(c.URL)
+	if c.Domain != "" {
+		return hosts + " (domain " + c.Domain + ")"
+	}
 	return hosts
+}
+
+// apiPrefix starts the subjects of JetStream's API.
+func (c Config) apiPrefix() string {
+	if c.Domain == "" {
+		return jetstream.DefaultAPIPrefix
+	}
+	return "$JS." + c.Domain + ".API."
 }
 
 func (c Config) options() []nats.Option {
@@ -72,6 +100,9 @@ func (c Config) options() []nats.Option {
 		nats.ReconnectWait(wait.Interval), nats.NoCallbacksAfterClientClose(),
 		// Buffered messages could reach the stream after a gap, out of order.
 		nats.ReconnectBufSize(-1),
+	}
+	if c.TLSFirst {
+		options = append(options, nats.TLSHandshakeFirst())
 	}
 	if c.Token != "" {
 		options = append(options, nats.Token(c.Token))

@@ -100,6 +100,8 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	t.Parallel()
 	for want, config := range map[string]mirror.Config{
 		"1 to 5 replicas":      {Replicas: 7},
+		"1Mi at least":         {MaxBytes: 1000},
+		"no JetStream domain":  {Domain: "a.b"},
 		"go together":          {Cert: saved(t, nil)},
 		"NATS CA file":         {CA: "absent.pem"},
 		"give the file's path": {Credentials: "-----BEGIN NATS USER JWT-----\nhunter2"},

@@ -15,6 +15,8 @@ const Bucket = "DECKLOG"
 const (
 	bucketStream  = "KV_" + Bucket
 	bucketSubject = "$KV." + Bucket + "."
+	// bucketShare is how many times smaller than the stream's the bucket's limit is. Some accounts require one.
+	bucketShare = 4
 )
 
 // The errors of [KeyValue.Update] that a caller can act on.
@@ -38,7 +40,7 @@ type Entry struct {
 	Revision uint64
 }
 
-// OpenBucket creates the bucket if need be, with as many replicas as the stream. Its caller closes it.
+// OpenBucket creates the bucket if need be, with as many replicas as the stream and a share of its limit. Its caller closes it.
 func (m *Mirror) OpenBucket(ctx context.Context) (*KeyValue, error) {
 	own, err := connectWithin(ctx, m.config)
 	if err != nil {
@@ -57,6 +59,7 @@ func (m *Mirror) OpenBucket(ctx context.Context) (*KeyValue, error) {
 			Bucket:      Bucket,
 			Description: "the state of decklog's ledgers, derived from the stream " + Stream,
 			Replicas:    stream.CachedInfo().Config.Replicas,
+			MaxBytes:    stream.CachedInfo().Config.MaxBytes / bucketShare, // the -1 of no limit gives 0, which is none too
 		})
 	})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,7 +31,11 @@ const (
 	embeddedDuplicates = time.Second
 )
 
-var errOffline = errors.New("not connected")
+var (
+	errOffline = errors.New("not connected")
+	// errMaxBytesRequired is matched by its code, for which the client has no name.
+	errMaxBytesRequired = &jetstream.APIError{ErrorCode: 10113}
+)
 
 // Mirror is a connection to a NATS system.
 type Mirror struct {
@@ -62,9 +67,10 @@ func Connect(config Config) (*Mirror, error) {
 	if err != nil {
 		return nil, m.explain(err)
 	}
-	m.js, err = jetstream.New(m.conn, jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
+	m.js, err = jetstream.NewWithAPIPrefix(m.conn, config.apiPrefix(),
+		jetstream.WithDefaultTimeout(requestTimeout), jetstream.WithPublishAsyncTimeout(requestTimeout))
 	if err == nil {
-		m.leader, err = m.conn.JetStream()
+		m.leader, err = m.conn.JetStream(nats.APIPrefix(config.apiPrefix()))
 	}
 	if err != nil {
 		m.conn.Close()
@@ -97,18 +103,27 @@ func (m *Mirror) stream(ctx context.Context) (jetstream.Stream, error) {
 		return nil, errors.Join(err, m.conn.ForceReconnect())
 	}
 	if !m.conn.IsConnected() {
-		if err := m.conn.LastError(); err != nil {
-			return nil, fmt.Errorf("%w: %w", errOffline, err)
-		} else if refusal := m.refusal.Load(); refusal != nil {
-			return nil, fmt.Errorf("%w: %w", errOffline, *refusal)
-		}
-		return nil, errOffline
+		return nil, m.whyOffline()
 	}
 	stream, err := request(ctx, m, func(ctx context.Context) (jetstream.Stream, error) { return m.js.Stream(ctx, Stream) })
 	if errors.Is(err, nats.ErrNoResponders) {
-		err = fmt.Errorf("%w; check that JetStream is on for this account", err)
+		err = fmt.Errorf("%w; check that JetStream is on for this account, and that --nats-domain names its domain if it is behind a leaf node", err)
 	}
 	return stream, err
+}
+
+func (m *Mirror) whyOffline() error {
+	cause := m.conn.LastError()
+	if refusal := m.refusal.Load(); cause == nil && refusal != nil {
+		cause = *refusal
+	}
+	switch socket, _ := errors.AsType[*net.OpError](cause); {
+	case cause == nil:
+		return errOffline
+	case socket != nil && socket.Op == "read" && socket.Timeout() && !m.config.TLSFirst:
+		return fmt.Errorf("%w: %w; if the server wants the TLS handshake first, pass --nats-tls-first", errOffline, cause)
+	}
+	return fmt.Errorf("%w: %w", errOffline, cause)
 }
 
 // ensureStream leaves an existing stream's configuration to its operator.
@@ -123,11 +138,18 @@ func (m *Mirror) ensureStream(ctx context.Context) (jetstream.Stream, error) {
 		Subjects:    []string{allSubjects},
 		Storage:     jetstream.FileStorage,
 		Replicas:    m.config.Replicas,
+		MaxBytes:    m.config.MaxBytes,
+		// By default, a full stream would drop its oldest events.
+		Discard: jetstream.DiscardNew,
 	}
 	if m.config.embedded {
 		config.Duplicates = embeddedDuplicates
 	}
-	return request(ctx, m, func(ctx context.Context) (jetstream.Stream, error) { return m.js.CreateStream(ctx, config) })
+	stream, err = request(ctx, m, func(ctx context.Context) (jetstream.Stream, error) { return m.js.CreateStream(ctx, config) })
+	if errors.Is(err, errMaxBytesRequired) {
+		err = fmt.Errorf("%w: its account requires max_bytes; give it a size, as with --nats-max-bytes 1Gi", errUnsuitable)
+	}
+	return stream, err
 }
 
 // WithNotice returns a context under which a mirror calls notice with the reason for a

@@ -254,6 +254,10 @@ func (r *round) advance(ctx context.Context, b batch) error {
 			if ack.Stream != Stream {
 				return fmt.Errorf("%w: they went to the stream %s; give it the subjects %s", errUnsuitable, ack.Stream, allSubjects)
 			}
+			// Events go to every domain's stream with their subjects, and only the first answer is heard.
+			if domain := r.mirror.config.Domain; domain != "" && ack.Domain != domain {
+				return fmt.Errorf("%w: a stream of that name in the domain %q answers for it; give that one other subjects", errUnsuitable, ack.Domain)
+			}
 			r.deduplicated = r.deduplicated || ack.Duplicate
 			if ack.Sequence > at {
 				at, newest = ack.Sequence, sent.Msg().Data

@@ -107,7 +107,7 @@ func (a *App) EnsureDaemon() {
 	program, err := os.Executable()
 	if err == nil {
 		cmd := exec.Command(program, "daemon", "--until-idle", "--home", a.Home.Dir, "--state-namespace", a.StateNamespace)
-		cmd.Env = slices.Concat(os.Environ(), natsEnvironment(a.NATS), []string{signingEnvironment()})
+		cmd.Env = slices.Concat(os.Environ(), natsEnvironment(a.Flags), []string{signingEnvironment()})
 		if c, err := cluster.Locate(a.Access); err == nil {
 			cmd.Args = append(cmd.Args, "--kubeconfig", c.Target.Kubeconfig, "--context", c.Target.Context)
 		}

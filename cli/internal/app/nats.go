@@ -6,10 +6,13 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/ledger/mirror"
@@ -18,68 +21,82 @@ import (
 // publishGrace is the most that NATS may add to a command's time.
 const publishGrace = 2 * time.Second
 
-const (
-	urlVariable      = "DECKLOG_NATS_URL"
-	replicasVariable = "DECKLOG_NATS_REPLICAS"
-	// The token has no flag, which would show it to everyone on the machine.
-	tokenVariable = "DECKLOG_NATS_TOKEN"
+// The token has no flag, which would show it to everyone on the machine.
+const tokenVariable = "DECKLOG_NATS_TOKEN"
+
+const urlFlag = "nats"
+
+// natsFlags names the flags that say how to reach NATS, the URL's first, and natsFileFlags those that name files.
+var (
+	natsFileFlags = []string{"nats-creds", "nats-ca", "nats-cert", "nats-key"}
+	natsFlags     = append([]string{urlFlag, "nats-tls-first", "nats-domain", "nats-replicas", "nats-max-bytes"}, natsFileFlags...)
 )
 
-// natsFile is a setting that names a file.
-type natsFile struct {
-	flag, variable, usage string
-	path                  *string
-}
-
-func natsFiles(c *mirror.Config) []natsFile {
-	return []natsFile{
-		{"nats-creds", "DECKLOG_NATS_CREDS", "NATS credentials `file`", &c.Credentials},
-		{"nats-ca", "DECKLOG_NATS_CA", "`file` of the authorities to trust for NATS", &c.CA},
-		{"nats-cert", "DECKLOG_NATS_CERT", "`file` of a client certificate for NATS", &c.Cert},
-		{"nats-key", "DECKLOG_NATS_KEY", "`file` of that certificate's key", &c.Key},
+// natsVariable returns the variable that stands in for one of those flags.
+func natsVariable(flag string) string {
+	if flag == urlFlag {
+		return "DECKLOG_NATS_URL"
 	}
+	return "DECKLOG_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 func addNATSFlags(flags *pflag.FlagSet, c *mirror.Config) {
-	flags.StringVar(&c.URL, "nats", "", "mirror events to this NATS `URL` (default $"+urlVariable+")")
-	for _, f := range natsFiles(c) {
-		flags.StringVar(f.path, f.flag, "", f.usage+" (default $"+f.variable+")")
+	flags.StringVar(&c.URL, urlFlag, "", "mirror events to this NATS `URL`")
+	flags.StringVar(&c.Credentials, "nats-creds", "", "NATS credentials `file`")
+	flags.StringVar(&c.CA, "nats-ca", "", "`file` of the authorities to trust for NATS")
+	flags.StringVar(&c.Cert, "nats-cert", "", "`file` of a client certificate for NATS")
+	flags.StringVar(&c.Key, "nats-key", "", "`file` of that certificate's key")
+	flags.BoolVar(&c.TLSFirst, "nats-tls-first", false, "start with the TLS handshake, for a NATS server with handshake_first")
+	flags.StringVar(&c.Domain, "nats-domain", "", "the JetStream `domain` of the stream, if it is behind a leaf node")
+	flags.IntVar(&c.Replicas, "nats-replicas", 0, "replicas of the stream, if it has to be created with more than one")
+	flags.Var((*byteSize)(&c.MaxBytes), "nats-max-bytes", "the `size` at which the stream refuses more events, if it has to be created")
+	for _, name := range natsFlags {
+		flags.Lookup(name).Usage += " (default $" + natsVariable(name) + ")"
 	}
-	flags.IntVar(&c.Replicas, "nats-replicas", 0, "replicas of the stream, if it has to be created (default $"+replicasVariable+" or 1)")
+}
+
+// byteSize is a flag's value, written as in Kubernetes.
+type byteSize int64
+
+func (s *byteSize) Type() string   { return "size" }
+func (s *byteSize) String() string { return strconv.FormatInt(int64(*s), 10) }
+
+func (s *byteSize) Set(text string) error {
+	size, err := resource.ParseQuantity(text)
+	if err != nil {
+		return errors.New(valueAdvice[s.Type()])
+	}
+	*s = byteSize(size.Value())
+	return nil
 }
 
 // completeNATS fills in what the environment gives, and refuses bad values.
-func completeNATS(flags *pflag.FlagSet, c *mirror.Config) (err error) {
-	if !flags.Changed("nats") {
-		c.URL = os.Getenv(urlVariable)
-	}
-	if c.URL == "" {
-		return nil
+func completeNATS(flags *pflag.FlagSet, c *mirror.Config) error {
+	for _, name := range natsFlags {
+		flag := flags.Lookup(name)
+		if text := os.Getenv(natsVariable(name)); text != "" && !flag.Changed && flag.Value.Set(text) != nil {
+			return Usagef("%s is %q; %s", natsVariable(name), text, valueAdvice[flag.Value.Type()])
+		}
+		if c.URL == "" {
+			return nil
+		}
 	}
 	c.Token = os.Getenv(tokenVariable)
-	for _, f := range natsFiles(c) {
-		if !flags.Changed(f.flag) {
-			*f.path = os.Getenv(f.variable)
-		}
-	}
-	if text := os.Getenv(replicasVariable); text != "" && !flags.Changed("nats-replicas") {
-		c.Replicas, err = strconv.Atoi(text)
-		if err != nil {
-			return Usagef("%s is %q; use a number", replicasVariable, text)
-		}
-	}
 	return operation.Refuse(c.Check())
 }
 
-// natsEnvironment returns the variables that pass a config to a daemon, which runs in another folder. The
+// valueAdvice goes by the type of a flag. Any text will do for the others.
+var valueAdvice = map[string]string{"int": "use a number", "bool": "use 1 or 0", "size": "use a size such as 500Mi or 2Gi"}
+
+// natsEnvironment returns the variables that pass the settings to a daemon, which runs in another folder. The
 // URL may hold a password, which an argument would show to everyone.
-func natsEnvironment(c mirror.Config) []string {
-	env := []string{urlVariable + "=" + c.URL, replicasVariable + "=" + strconv.Itoa(c.Replicas)}
-	for _, f := range natsFiles(&c) {
-		if *f.path != "" {
-			*f.path, _ = filepath.Abs(*f.path)
+func natsEnvironment(flags *pflag.FlagSet) (env []string) {
+	for _, name := range natsFlags {
+		value := flags.Lookup(name).Value.String()
+		if value != "" && slices.Contains(natsFileFlags, name) {
+			value, _ = filepath.Abs(value)
 		}
-		env = append(env, f.variable+"="+*f.path)
+		env = append(env, natsVariable(name)+"="+value)
 	}
 	return env
 }
@@ -99,7 +116,7 @@ func (a *App) finishPublishing() {
 	}
 	ctx, cancel := context.WithTimeout(a.ProcessContext(), publishGrace)
 	defer cancel()
-	err := a.finishMirror(ctx)
+	err := a.finishMirror(mirror.WithNotice(ctx, a.Progress.Notice))
 	if errors.Is(err, mirror.ErrDiverged) {
 		a.Warn("nothing more is mirrored: " + err.Error())
 	} else if err != nil {

@@ -21,11 +21,12 @@ spec:
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      # The user is the image's, unless the cluster assigns one. OpenShift assigns a group for the volumes too, and refuses any other.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
+        {{- if and .Values.fsGroup (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}
+        fsGroup: {{ int64 .Values.fsGroup }}
+        {{- end }}
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:
@@ -45,8 +46,10 @@ spec:
             {{- end }}
           env:
             - {name: DECKLOG_HOME, value: /var/lib/decklog/home}
-            {{- with $nats.url }}
-            - {name: DECKLOG_NATS_URL, value: {{ quote . }}}
+            {{- range $name, $value := dict "URL" $nats.url "DOMAIN" $nats.domain "MAX_BYTES" $nats.maxBytes "TLS_FIRST" $nats.tlsFirst }}
+            {{- if $value }}
+            - {name: DECKLOG_NATS_{{ $name }}, value: {{ quote $value }}}
+            {{- end }}
             {{- end }}
             {{- with $nats.tokenKey }}
             - {name: DECKLOG_NATS_TOKEN, valueFrom: {secretKeyRef: {name: {{ quote $nats.secret }}, key: {{ quote . }}}}}
