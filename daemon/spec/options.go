@@ -38,6 +38,8 @@ type ChartOptions struct {
 	ShareFields bool
 	// DropNullDefaults takes the nulls out of the chart's own values.
 	DropNullDefaults bool
+	// KeepLastLines adds no newline to a block scalar that ends a template, and takes no spaces from it.
+	KeepLastLines bool
 	// CompleteValues says that the values given are all that the source has: none carry over from its last deploy.
 	CompleteValues bool
 }
@@ -52,6 +54,7 @@ func ZarfOptions() ChartOptions {
 		ManageNamespaces: true,
 		ShareFields:      true,
 		DropNullDefaults: true,
+		KeepLastLines:    true,
 		CompleteValues:   true,
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/scope"
@@ -60,10 +59,25 @@ func SameInputs(a, b *Revision) bool {
 	return same && slices.Equal(a.images(), b.images())
 }
 
-// SameContent reports whether two revisions are of one chart, with the same values and the same output.
+// SameContent reports whether two revisions are of one chart, with the same values and the same output in any order.
+// Helm 3 puts some kinds in another order than Helm 4.
 func SameContent(a, b *Revision) bool {
-	return sameChart(a, b) && SameValues(a.Config, b.Config) && a.Manifest == b.Manifest &&
-		slices.EqualFunc(a.Hooks, b.Hooks, func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
+	if !sameChart(a, b) || !SameValues(a.Config, b.Config) || !slices.Equal(sortedHooks(a), sortedHooks(b)) {
+		return false
+	}
+	return a.Manifest == b.Manifest || len(a.Manifest) == len(b.Manifest) && slices.Equal(sortedDocuments(a), sortedDocuments(b))
+}
+
+func sortedDocuments(r *Revision) []string {
+	return slices.Sorted(slices.Values(manifest.Split(r.Manifest)))
+}
+
+func sortedHooks(r *Revision) (texts []string) {
+	for _, hook := range r.Hooks {
+		texts = append(texts, hook.Manifest)
+	}
+	slices.Sort(texts)
+	return texts
 }
 
 // SameValues compares them as JSON, which is what stored ones have been through.

@@ -3,12 +3,12 @@ package render
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
-	helmengine "helm.sh/helm/v3/pkg/engine"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
@@ -44,7 +44,7 @@ func parses(loaded *chart.Chart) bool {
 	for i, template := range templatesOf(loaded) {
 		partials.Templates = append(partials.Templates, &chart.File{Name: fmt.Sprintf("templates/_%d", i), Data: template.Data})
 	}
-	_, err := helmengine.Render(partials, chartutil.Values{})
+	_, err := engine{}.render(partials, func() (chartutil.Values, error) { return chartutil.Values{}, nil })
 	return err == nil
 }
 
@@ -58,15 +58,15 @@ func templatesOf(c *chart.Chart) []*chart.File {
 }
 
 func readsCluster(loaded *chart.Chart, req Request, capabilities *chartutil.Capabilities) bool {
-	source, upgrades := req.Chart, req.History.Installation().Upgrades()
-	options := chartutil.ReleaseOptions{Name: source.Release.Name, Namespace: source.Release.Namespace, Revision: 1, IsInstall: !upgrades, IsUpgrade: upgrades}
-	values, err := chartutil.ToRenderValuesWithSchemaValidation(loaded, source.Values, options, capabilities, source.SkipSchema)
-	if err != nil {
-		return false
-	}
 	probe := &clusterProbe{Capabilities: capabilities}
-	values["Capabilities"] = probe
-	_, _ = helmengine.RenderWithClientProvider(loaded, values, probe) // only the probe's answer matters
+	values := func() (chartutil.Values, error) {
+		top, err := topValues(req, loaded, req.Chart.Values, capabilities)
+		if err == nil {
+			top["Capabilities"] = probe
+		}
+		return top, err
+	}
+	_, _ = engine{cluster: &rest.Config{Transport: probe}}.render(loaded, values) // only the probe's answer matters
 	return probe.asked
 }
 
@@ -82,8 +82,8 @@ func (p *clusterProbe) APIVersions() chartutil.VersionSet {
 	return p.Capabilities.APIVersions
 }
 
-// GetClientFor implements [engine.ClientProvider], for the lookup function.
-func (p *clusterProbe) GetClientFor(string, string) (dynamic.NamespaceableResourceInterface, bool, error) {
+// RoundTrip gets the requests of the lookup function.
+func (p *clusterProbe) RoundTrip(*http.Request) (*http.Response, error) {
 	p.asked = true
-	return nil, false, errors.ErrUnsupported
+	return nil, errors.ErrUnsupported
 }

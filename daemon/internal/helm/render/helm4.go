@@ -1,126 +1,88 @@
 package render
 
 import (
-	"bytes"
 	"fmt"
-	"regexp"
-	"slices"
+	"math"
+	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
-	"helm.sh/helm/v3/pkg/chart"
+	"github.com/BurntSushi/toml"
+	"sigs.k8s.io/yaml"
 )
 
-// Helm 4 adds the template functions mustToYaml and mustToToml, and Helm 3's engine takes no functions of its user's.
-// So for the length of a render, a chart's templates include the named templates in [standIns] in place of those calls.
-//
-// Values and files are never rewritten, since a template may print or encode them. If tpl refuses a text for
-// such a call, the chart is rendered again, and every tpl then gets its text through a template that rewrites that call.
+// helm4Functions are the template functions that Helm 4.3 has and Helm 3 lacks.
+var helm4Functions = functionTable{
+	"mustToYaml":     mustToYAML,
+	"mustToToml":     mustToTOML,
+	"mustToDuration": toDuration,
 
-// standIns do the work of the two functions. Where a value cannot be encoded, toYaml gives no text and toToml gives its error.
-const standIns = `
-{{- define "helm4.mustToYaml" }}{{ toYaml . | required "mustToYaml: the value cannot be encoded" }}{{ end }}
-{{- define "helm4.mustToToml" }}{{ $text := toToml . }}{{ if hasPrefix "toml: " $text }}{{ fail (print "mustToToml: " $text) }}{{ end }}{{ $text }}{{ end }}`
-
-// standInsFile is where a chart has [standIns] while it is rendered.
-const standInsFile = "templates/_helm4-functions.tpl"
-
-// maxRenders bounds the renders that it takes to find the calls in the texts for tpl, which may be different each time.
-const maxRenders = 50
-
-const (
-	quoted  = `"(?:[^"\\\n]|\\.)*"|` + "`[^`]*`"
-	comment = `/\*.*?\*/`
-)
-
-var (
-	missingFunction = regexp.MustCompile(`function "mustTo(?:Yaml|Toml)" not defined`)
-	// textOfTpl captures, from an error, the text that tpl could not parse, and each text that led to that call.
-	textOfTpl = regexp.MustCompile(`(?:cannot parse template|tpl function execution for) ("(?:[^"\\]|\\.)*")`)
-	// templateAction matches {{ ... }}, and templateToken a comment, a string, a name, a run of spaces or any other character in one.
-	templateAction = regexp.MustCompile(`(?s)\{\{(?:` + comment + `|` + quoted + `|.)*?\}\}`)
-	templateToken  = regexp.MustCompile(`(?s)` + comment + `|` + quoted + `|[.$\w]+|\s+|.`)
-)
-
-// helm4Calls lets a chart call Helm 4's functions.
-type helm4Calls struct {
-	// inTexts holds the actions that have to be rewritten in the texts for tpl.
-	inTexts []string
+	"durationNanoseconds":  durationIn(time.Duration.Nanoseconds),
+	"durationMicroseconds": durationIn(time.Duration.Microseconds),
+	"durationMilliseconds": durationIn(time.Duration.Milliseconds),
+	"durationSeconds":      durationIn(time.Duration.Seconds),
+	"durationMinutes":      durationIn(time.Duration.Minutes),
+	"durationHours":        durationIn(time.Duration.Hours),
+	"durationDays":         durationIn(days),
+	"durationWeeks":        durationIn(func(d time.Duration) float64 { return days(d) / 7 }),
+	"durationRoundTo":      durationToMultiple(time.Duration.Round),
+	"durationTruncateTo":   durationToMultiple(time.Duration.Truncate),
 }
 
-// learnFrom notes the actions that a render has failed on, and reports whether another render would get further.
-func (h *helm4Calls) learnFrom(err error) (learned bool) {
-	if err == nil || !missingFunction.MatchString(err.Error()) {
-		return false
+func mustToYAML(value any) (string, error) {
+	text, err := yaml.Marshal(value)
+	if err != nil {
+		return "", fmt.Errorf("mustToYaml: the value cannot be encoded: %w", err)
 	}
-	for _, match := range textOfTpl.FindAllStringSubmatch(err.Error(), -1) {
-		text, _ := strconv.Unquote(match[1]) // Helm has quoted it
-		for _, action := range templateAction.FindAllString(text, -1) {
-			known := slices.Contains(h.inTexts, action) || strings.Contains(action, "`helm4.")
-			if !known && rewriteAction(action, true) != action {
-				h.inTexts, learned = append(h.inTexts, action), true
-			}
-		}
-	}
-	return learned
+	return strings.TrimSuffix(string(text), "\n"), nil
 }
 
-// rewrite gives a chart and its subcharts templates that Helm 3 can run, and returns a function that gives the chart its own back.
-func (h *helm4Calls) rewrite(loaded *chart.Chart) (restore func()) {
-	own := loaded.Templates
-	if h.rewriteTemplates(loaded) {
-		text := standIns + `{{ define "helm4.text" }}{{ .`
-		for _, action := range h.inTexts {
-			text += fmt.Sprintf(" | replace %q %q", action, rewriteAction(action, true))
-		}
-		loaded.Templates = append(loaded.Templates, &chart.File{Name: standInsFile, Data: []byte(text + " }}{{ end }}")})
+func mustToTOML(value any) (string, error) {
+	text, err := toml.Marshal(value)
+	if err != nil {
+		return "", fmt.Errorf("mustToToml: %w", err)
 	}
-	return func() { loaded.Templates = own }
+	return string(text), nil
 }
 
-func (h *helm4Calls) rewriteTemplates(loaded *chart.Chart) (changed bool) {
-	throughTpl := len(h.inTexts) > 0
-	loaded.Templates = slices.Clone(loaded.Templates)
-	for i, file := range loaded.Templates {
-		if throughTpl || bytes.Contains(file.Data, []byte("mustTo")) {
-			text := templateAction.ReplaceAllStringFunc(string(file.Data), func(action string) string { return rewriteAction(action, throughTpl) })
-			loaded.Templates[i], changed = &chart.File{Name: file.Name, Data: []byte(text)}, true
+// toDuration takes a duration, its text such as 1h30m, or a number of seconds, which may be a text too. With an error it returns 0.
+func toDuration(value any) (time.Duration, error) {
+	if d, ok := value.(time.Duration); ok {
+		return d, nil
+	}
+	if text, ok := value.(string); ok {
+		text = strings.TrimSpace(text)
+		if d, err := time.ParseDuration(text); err == nil {
+			return d, nil
+		}
+		if seconds, err := strconv.ParseFloat(text, 64); err == nil {
+			value = seconds
 		}
 	}
-	for _, sub := range loaded.Dependencies() {
-		changed = h.rewriteTemplates(sub) || changed
+	if number := reflect.ValueOf(value); number.CanInt() || number.CanUint() || number.CanFloat() {
+		nanoseconds := number.Convert(reflect.TypeFor[float64]()).Float() * float64(time.Second)
+		if math.Abs(nanoseconds) < math.MaxInt64 {
+			return time.Duration(nanoseconds), nil
+		}
 	}
-	return changed
+	return 0, fmt.Errorf("mustToDuration: the %T is no duration such as 1h30m, nor a number of seconds within 292 years", value)
 }
 
-// rewriteAction replaces the calls of Helm 4's functions in one {{ ... }}.
-// With throughTpl, it also passes the first argument of each tpl through the template "helm4.text".
-func rewriteAction(action string, throughTpl bool) string {
-	var out strings.Builder
-	var previous string
-	// depth counts the open parentheses, and arguments holds the depth of each argument of tpl that has yet to end.
-	var depth int
-	var arguments []int
-	for _, token := range templateToken.FindAllString(action, -1) {
-		isSpace := strings.TrimSpace(token) == ""
-		endsArgument := isSpace || token == "|" || token == ")" || token == "}"
-		if last := len(arguments) - 1; endsArgument && last >= 0 && arguments[last] == depth {
-			out.WriteString(")")
-			arguments = arguments[:last]
-		}
-		switch {
-		case token == "mustToYaml", token == "mustToToml":
-			token = "include `helm4." + token + "`"
-		case throughTpl && previous == "tpl" && isSpace:
-			token += "(include `helm4.text` "
-			arguments = append(arguments, depth)
-		case token == "(":
-			depth++
-		case token == ")":
-			depth--
-		}
-		out.WriteString(token)
-		previous = token
+// durationOrZero is how all functions but mustToDuration read their arguments.
+func durationOrZero(value any) time.Duration {
+	d, _ := toDuration(value)
+	return d
+}
+
+func days(d time.Duration) float64 { return d.Hours() / 24 }
+
+func durationIn[N int64 | float64](unit func(time.Duration) N) func(any) N {
+	return func(value any) N { return unit(durationOrZero(value)) }
+}
+
+func durationToMultiple(adjust func(d, multiple time.Duration) time.Duration) func(value, multiple any) time.Duration {
+	return func(value, multiple any) time.Duration {
+		return adjust(durationOrZero(value), durationOrZero(multiple))
 	}
-	return out.String()
 }

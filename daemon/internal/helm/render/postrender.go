@@ -9,7 +9,6 @@ import (
 
 	"go.yaml.in/yaml/v2"
 	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/releaseutil"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -84,13 +83,7 @@ func runPostRenderer(ctx context.Context, renderer *spec.PostRenderer, rel *rele
 		source := manifest.SourceOf(text, "the post-renderer's output")
 		files[source] += "\n---\n" + strings.TrimPrefix(text, manifest.SourceComment+source+"\n")
 	}
-	hooks, objects, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
-	var sorted strings.Builder
-	for _, o := range objects {
-		sorted.WriteString(withSource(o.Name, o.Content+"\n"))
-	}
-	rel.Hooks, rel.Manifest = hooks, sorted.String()
-	return err
+	return setOutput(rel, files)
 }
 
 // withSource returns a YAML document as Helm's manifests have it.

@@ -1,4 +1,4 @@
-// Package render turns a chart into a revision: its values, objects, hooks and notes. A dry run of Helm's install or upgrade
+// Package render turns a chart into a revision: its values, objects, hooks and notes. Helm's engine
 // runs the templates. It notes what each render depended on, so that a chart is rendered again only if one of those has moved.
 package render
 
@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/release"
@@ -56,6 +57,8 @@ type Request struct {
 	ExtraAPIs []string
 	// Ahead is set if other steps will run before the chart is applied.
 	Ahead bool
+	// ClockAhead is added to the time that the templates see, to find out what depends on it.
+	ClockAhead time.Duration
 }
 
 // Rendered is a revision that is ready to be stored and applied.

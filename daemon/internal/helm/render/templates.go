@@ -2,32 +2,27 @@ package render
 
 import (
 	"context"
-	"io"
+	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
-	helmaction "helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
-	kubefake "helm.sh/helm/v3/pkg/kube/fake"
 	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage"
+	"helm.sh/helm/v3/pkg/releaseutil"
 	"helm.sh/helm/v3/pkg/storage/driver"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
-// templateRun is a dry run of Helm's install or upgrade.
+// templateRun is what running a chart's templates has come to.
 type templateRun struct {
 	// loaded is the chart, and nil if it did not load. Even after a failure, it lacks the subcharts that are disabled.
 	loaded *chart.Chart
@@ -36,114 +31,123 @@ type templateRun struct {
 	release *release.Release
 }
 
-// runTemplates has Helm work out a revision's values, objects, hooks and notes.
-func (r *Renderer) runTemplates(ctx context.Context, req Request, values spec.Values, capabilities *chartutil.Capabilities, asked *lookups) (templateRun, error) {
-	config := &helmaction.Configuration{
-		RESTClientGetter: getter{asked.recording(r.clients.Stoppable(ctx), r.redactor), r.clients},
-		KubeClient:       &kubefake.PrintingKubeClient{Out: io.Discard},
-		Capabilities:     capabilities,
-		Log:              func(string, ...any) {},
-	}
-	var calls helm4Calls
-	for renders := 1; ; renders++ {
-		run, err := r.dryRun(config, req, values, &calls)
-		if renders == maxRenders || !calls.learnFrom(err) {
-			return run, err
-		}
-	}
-}
-
-func (r *Renderer) dryRun(config *helmaction.Configuration, req Request, values spec.Values, calls *helm4Calls) (run templateRun, err error) {
+// runTemplates works out a revision's values, objects, hooks and notes.
+func (r *Renderer) runTemplates(ctx context.Context, req Request, values spec.Values, capabilities *chartutil.Capabilities, asked *lookups) (run templateRun, err error) {
 	if run.loaded, err = r.load(req.Chart); err != nil {
 		return run, err
 	}
-	upgrades := req.History.Installation().Upgrades()
-	if !upgrades && !req.Chart.Options.SkipCRDs { // an install needs them parsed next, and templates keep only one core busy
+	opts := req.Chart.Options
+	if !req.History.Installation().Upgrades() && !opts.SkipCRDs { // an install needs them parsed next, and templates keep only one core busy
 		crds, parsing := history.ShippedCRDs(run.loaded, r.parser), parallel.NewGroup(1)
 		parsing.Go(func() error { return crds.Objects().Err })
 		defer parsing.Wait() //nolint:errcheck // whoever needs the CRDs gets the error from the parser
 	}
 	// The chart is digested first, since a render drops its disabled subcharts and may replace its defaults.
 	run.digest = digestWithoutVersions(run.loaded)
-	restore := calls.rewrite(run.loaded)
-	config.Releases = inMemory(req.History)
-	values = scope.CloneValues(values) // reusing values changes the new ones, and takes out their nulls
-	if upgrades {
-		run.release, err = upgrade(config, req, run.loaded, values)
-	} else {
-		run.release, err = install(config, req, run.loaded, values)
+	next := newRelease(req, run.loaded, values)
+	if err := checkRelease(next, req.Chart.Labels, capabilities); err != nil {
+		return run, err
 	}
-	if err == nil {
-		restore()
+	if err := chartutil.ProcessDependenciesWithMerge(run.loaded, next.Config); err != nil {
+		return run, err
 	}
-	return run, err
-}
-
-func dryRunOption(req Request) string {
-	if req.NoLookups {
-		return "client"
+	e := engine{enableDNS: opts.EnableDNS, clockAhead: req.ClockAhead}
+	if !req.NoLookups {
+		e.cluster = asked.recording(r.clients.Stoppable(ctx), r.redactor)
 	}
-	return "server"
-}
-
-func install(config *helmaction.Configuration, req Request, loaded *chart.Chart, values spec.Values) (*release.Release, error) {
-	source, opts := req.Chart, req.Chart.Options
-	install := helmaction.NewInstall(config)
-	install.ReleaseName = source.Release.Name
-	install.Namespace = source.Release.Namespace
-	install.DryRunOption = dryRunOption(req)
-	install.SkipSchemaValidation = source.SkipSchema
-	install.EnableDNS = opts.EnableDNS
-	install.SubNotes = opts.SubchartNotes
-	install.Labels = maps.Clone(source.Labels)
-	next, err := install.Run(loaded, values)
+	files, err := e.render(run.loaded, func() (chartutil.Values, error) { return topValues(req, run.loaded, next.Config, capabilities) })
 	if err != nil {
-		return nil, err
+		return run, err
 	}
-	next.Version = req.History.Latest().ID().Number + 1
-	next.SetStatus(release.StatusPendingInstall, "Initial install underway")
-	return next, nil
+	next.Info.Notes = takeNotes(files, run.loaded, opts.SubchartNotes)
+	if opts.KeepLastLines {
+		for name, output := range files {
+			files[name] = manifest.KeepLastLines(output)
+		}
+	}
+	run.release = next
+	return run, setOutput(next, files)
 }
 
-func upgrade(config *helmaction.Configuration, req Request, loaded *chart.Chart, values spec.Values) (*release.Release, error) {
-	source, opts := req.Chart, req.Chart.Options
-	upgrade := helmaction.NewUpgrade(config)
-	upgrade.Namespace = source.Release.Namespace
-	upgrade.DryRunOption = dryRunOption(req)
-	upgrade.SkipSchemaValidation = source.SkipSchema
-	upgrade.EnableDNS = opts.EnableDNS
-	upgrade.SubNotes = opts.SubchartNotes
-	upgrade.Labels = source.Labels
-	upgrade.ResetValues = opts.ResetValues || opts.CompleteValues
-	upgrade.ReuseValues = opts.ReuseValues
-	upgrade.ResetThenReuseValues = opts.ResetThenReuseValues
-	next, err := upgrade.Run(source.Release.Name, loaded, values)
-	if err != nil {
-		return nil, err
+// newRelease returns the next revision as it is before its templates have run.
+func newRelease(req Request, loaded *chart.Chart, values spec.Values) *release.Release {
+	h, source := req.History, req.Chart
+	next := &release.Release{
+		Name: source.Release.Name, Namespace: source.Release.Namespace, Version: h.Latest().ID().Number + 1,
+		Chart: loaded, Info: &release.Info{},
 	}
+	if !h.Installation().Upgrades() {
+		next.Config = scope.CloneValues(values)
+		next.Labels = maps.Clone(source.Labels)
+		next.SetStatus(release.StatusPendingInstall, "Initial install underway")
+		return next
+	}
+	next.Config = scope.CloneValues(reuse(h.Current(), values, source.Options, loaded))
+	next.Labels = map[string]string{}
+	maps.Copy(next.Labels, h.Latest().Labels)
+	maps.Copy(next.Labels, source.Labels)
+	maps.DeleteFunc(next.Labels, func(_, value string) bool { return value == "null" })
+	next.Info.FirstDeployed = h.Current().Info.FirstDeployed
 	next.SetStatus(release.StatusPendingUpgrade, "Preparing upgrade")
-	return next, nil
+	return next
 }
 
-// inMemory returns copies of the revisions that Helm reads, the deployed and the newest.
-// An unfinished one counts as failed, as it will by the time that a new one is made.
-func inMemory(h *history.History) *storage.Storage {
-	records := storage.Init(driver.NewMemory())
-	for _, r := range slices.Compact([]*history.Revision{h.Deployed(), h.Latest()}) {
-		if r == nil {
+// checkRelease refuses what Helm would, whatever the templates render.
+func checkRelease(next *release.Release, givenLabels map[string]string, capabilities *chartutil.Capabilities) error {
+	if err := chartutil.ValidateReleaseName(next.Name); err != nil {
+		return fmt.Errorf("release name %q: %w", next.Name, err)
+	}
+	if driver.ContainsSystemLabels(givenLabels) {
+		return fmt.Errorf("--labels: %s are reserved for Helm", strings.Join(driver.GetSystemLabels(), ", "))
+	}
+	wanted, actual := next.Chart.Metadata.KubeVersion, capabilities.KubeVersion.String()
+	if wanted != "" && !chartutil.IsCompatibleRange(wanted, actual) {
+		return fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted, actual)
+	}
+	return nil
+}
+
+// topValues returns what a chart's templates see as their dot, once the values have passed its schema.
+func topValues(req Request, loaded *chart.Chart, values spec.Values, capabilities *chartutil.Capabilities) (chartutil.Values, error) {
+	upgrades := req.History.Installation().Upgrades()
+	options := chartutil.ReleaseOptions{
+		Name: req.Chart.Release.Name, Namespace: req.Chart.Release.Namespace, Revision: 1, IsInstall: !upgrades, IsUpgrade: upgrades,
+	}
+	if upgrades {
+		options.Revision = req.History.Latest().Version + 1
+	}
+	return chartutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, req.Chart.SkipSchema)
+}
+
+const notesFile = "NOTES.txt"
+
+// takeNotes takes all notes out of the templates' output. It returns the chart's own, and those of its subcharts if they are asked for.
+func takeNotes(files map[string]string, loaded *chart.Chart, ofSubcharts bool) string {
+	var notes []string
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if !strings.HasSuffix(name, notesFile) {
 			continue
 		}
-		r = r.Clone()
-		if !r.Succeeded() {
-			r.Info.Status = release.StatusFailed
+		if wanted := ofSubcharts || name == path.Join(loaded.Name(), chartutil.TemplatesDir, notesFile); wanted && files[name] != "" {
+			notes = append(notes, files[name])
 		}
-		r.Config = scope.CloneValues(r.Config)
-		_ = records.Create(r.Release) // it fails only on a repeated number
+		delete(files, name)
 	}
-	return records
+	return strings.Join(notes, "\n")
 }
 
-// load returns a fresh copy of a chart, since Helm's actions change the one that they get.
+// setOutput gives a release the hooks and the objects of some files, each in the order of installation.
+func setOutput(rel *release.Release, files map[string]string) error {
+	hooks, objects, err := releaseutil.SortManifests(files, nil, manifest.InstallOrder)
+	var text strings.Builder
+	for _, o := range objects {
+		text.WriteString(withSource(o.Name, o.Content+"\n"))
+	}
+	rel.Hooks, rel.Manifest = hooks, text.String()
+	return err
+}
+
+// load returns a fresh copy of a chart, since a render changes the one that it gets.
 func (r *Renderer) load(source spec.Chart) (*chart.Chart, error) {
 	r.redactor.AddValues(source.Values)
 	r.redactor.AddNames(source.Name, source.Release.Namespace, source.Release.Name)
@@ -184,22 +188,4 @@ func dropNulls(values spec.Values, except map[string]bool) {
 			dropNulls(inner, nil)
 		}
 	}
-}
-
-// getter hands Helm a config of its own, and the discovery that all actions share.
-type getter struct {
-	config *rest.Config
-	shared *cluster.Clients
-}
-
-func (g getter) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(g.config), nil }
-
-func (g getter) ToRESTMapper() (meta.RESTMapper, error) { return g.shared.Mapper, nil }
-
-func (g getter) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
-	return g.shared.Discovery, nil
-}
-
-func (g getter) ToRawKubeConfigLoader() clientcmd.ClientConfig {
-	return clientcmd.NewDefaultClientConfig(*clientcmdapi.NewConfig(), nil)
 }

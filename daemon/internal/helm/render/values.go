@@ -37,7 +37,7 @@ func inherit(req Request, key events.Key, deps *dependencies) values {
 	case len(given) > 0 && !hasWorked(req, deps): // its values may be why it failed
 		return values{merged: given, forgotten: keysOf(inherited.Values)}
 	case len(given) == 0 && !opts.CompleteValues:
-		return values{merged: given, inherited: inherited} // Helm then reuses all of the last revision's
+		return values{merged: given, inherited: inherited} // all of the last revision's are then reused
 	}
 	return values{merged: scope.Merge(inherited.Values, given), inherited: inherited}
 }
