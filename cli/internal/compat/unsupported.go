@@ -17,6 +17,8 @@ type UnsupportedFlags map[string]string
 // HelmFlags are the flags of Helm's that install lacks.
 var HelmFlags = UnsupportedFlags{
 	"--generate-name -g --name-template": "name the release",
+	"--replace":                          "leave it out, as the name of an uninstalled release is free",
+	"--recreate-pods":                    "give the pod template an annotation that changes, or run kubectl rollout restart",
 }
 
 // Explain adds the advice to the error of an unknown flag.

@@ -28,6 +28,9 @@ func (r Reader) readChart(ctx context.Context, component string, c zarfyaml.Char
 	if err != nil {
 		return err
 	}
+	for _, warning := range fetch.Warnings(loaded.Chart) {
+		r.Warnings.Addf(c.At("name"), "%s", warning)
+	}
 	r.Inventory.addChart(loaded.Chart)
 	r.Inventory.addDefaults(c, loaded.Values)
 	entry.Provenance = loaded.Provenance
@@ -127,7 +130,7 @@ func (cc ChartClient) loadLocal(ctx context.Context, path string, at diag.Positi
 	} else if !info.IsDir() && !info.Mode().IsRegular() {
 		return fetch.Fetched{}, at.Errorf("%s is not a chart; name the chart's folder or .tgz file", path)
 	}
-	loaded, err := cc.fetch(ctx, fetch.Ref{Path: path})
+	loaded, err := cc.fetch(ctx, fetch.Ref{Path: path, RebuildDependencies: true})
 	if err != nil {
 		return loaded, explainLoadError(path, at, loaded.Chart, err)
 	}

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,59 +19,91 @@ import (
 	"github.com/decklog/decklog/events/urlcred"
 )
 
-// dependencyBuilder does the work of helm dependency build on a copy of a chart in memory.
+// dependencyBuilder gives a copy of a chart in memory the subcharts that its Chart.yaml asks for, in place of those that are out of date.
 type dependencyBuilder struct {
 	client Client
-	// update makes it do the work of helm dependency update instead.
-	update bool
+	// update and rebuild are as in [Ref]. They hold for the top chart only.
+	update, rebuild bool
 	// root, if set, is the folder that file:// dependencies have to be in.
 	root string
+	// nested is set for a chart that is unpacked in another's charts folder. As in Helm, it may lack a dependency.
+	nested bool
 	// parents are the charts that depend on this one, by which a cycle is detected.
 	parents []os.FileInfo
 }
 
-// load reads a chart from disk and, if it is a folder, adds the dependencies that it lacks.
+// load reads a chart from disk and, if it is a folder, builds its dependencies.
 func (b dependencyBuilder) load(ctx context.Context, dir string) (*chart.Chart, error) {
 	c, err := stall.Await(ctx, func() (*chart.Chart, error) { return loadPath(dir) })
 	if err != nil {
 		return c, err
 	}
 	info, err := os.Stat(dir)
-	if err != nil {
-		return nil, err
-	}
-	missing := missingDependencies(c)
-	if len(missing) == 0 || !info.IsDir() {
-		return c, nil
+	if err != nil || !info.IsDir() {
+		return c, err
 	}
 	if slices.ContainsFunc(b.parents, func(parent os.FileInfo) bool { return os.SameFile(parent, info) }) {
 		return nil, fmt.Errorf("chart %s depends on itself", c.Name())
 	}
 	b.parents = append(slices.Clip(b.parents), info)
+	return b.build(ctx, dir, c)
+}
 
-	if b.update {
-		c, err = withoutDownloads(c)
-		if err != nil {
-			return nil, err
-		}
-		missing, b.update = missingDependencies(c), false
+// forSubchart returns the builder for a subchart's own dependencies.
+func (b dependencyBuilder) forSubchart(nested bool) dependencyBuilder {
+	return dependencyBuilder{client: b.client, root: b.root, parents: b.parents, nested: nested}
+}
+
+// build returns the chart of a folder with the subcharts that it should have. That is c itself if it has them.
+func (b dependencyBuilder) build(ctx context.Context, dir string, c *chart.Chart) (*chart.Chart, error) {
+	held := subchartsOf(c)
+	plan, err := b.plan(dir, c, held)
+	if err != nil {
+		return nil, err
 	}
-	files := filesUnder("", c)
-	added, size := map[string]bool{}, unpackedSize(c)
-	for _, d := range missing {
-		sub, err := b.dependency(ctx, dir, d, c.Lock)
+	var kept []subchart
+	var added []*chart.Chart
+	for _, sub := range plan.keep {
+		built := sub.Chart
+		if !sub.isArchive() {
+			if built, err = b.forSubchart(true).build(ctx, filepath.Join(dir, sub.entry), sub.Chart); err != nil {
+				return nil, err
+			}
+		}
+		if built == sub.Chart {
+			kept = append(kept, sub)
+		} else {
+			added = append(added, built)
+		}
+	}
+	if len(kept) == len(held) && len(plan.fetch) == 0 {
+		return c, nil
+	}
+
+	size := unpackedSize(c)
+	for _, wanted := range plan.fetch {
+		sub, err := b.forSubchart(false).dependency(ctx, dir, wanted.Dependency, wanted.lock)
 		if err != nil {
-			return nil, fmt.Errorf("dependency %s of %s: %w", d.Name, c.Name(), withoutValues(err))
+			return nil, fmt.Errorf("dependency %s of %s: %w", wanted.describe(), c.Name(), withoutValues(err))
 		}
 		// Aliases may ask for one chart several times.
-		if folder := subchartFolder(sub); !added[folder] {
-			added[folder] = true
-			files, size = append(files, filesUnder(folder, sub)...), size+unpackedSize(sub)
+		isSame := func(other *chart.Chart) bool { return subchartFolder(other) == subchartFolder(sub) }
+		if !slices.ContainsFunc(added, isSame) {
+			added = append(added, sub)
+			size += unpackedSize(sub)
 		}
 		// Each was loaded within a budget of its own.
 		if size > loader.MaxDecompressedChartSize {
 			return nil, fmt.Errorf("with its dependencies, chart %s is over the limit of %d bytes", c.Name(), loader.MaxDecompressedChartSize)
 		}
+	}
+	files := slices.DeleteFunc(filesUnder("", c), func(f *loader.BufferedFile) bool {
+		holds := func(s subchart) bool { return strings.HasPrefix(f.Name+"/", s.entry+"/") }
+		isLock := f.Name == "Chart.lock" || f.Name == "requirements.lock"
+		return isLock && plan.unlocked || slices.ContainsFunc(held, holds) && !slices.ContainsFunc(kept, holds)
+	})
+	for _, sub := range added {
+		files = append(files, filesUnder(subchartFolder(sub), sub)...)
 	}
 	return loader.LoadFiles(files)
 }
@@ -88,20 +119,6 @@ func unpackedSize(c *chart.Chart) (size int64) {
 		size += unpackedSize(sub)
 	}
 	return size
-}
-
-// withoutDownloads returns a chart without what helm dependency update replaces:
-// its lock file, and its packed subcharts but for those that have no repository.
-func withoutDownloads(c *chart.Chart) (*chart.Chart, error) {
-	return loader.LoadFiles(slices.DeleteFunc(filesUnder("", c), func(f *loader.BufferedFile) bool {
-		if path.Dir(f.Name) != "charts" || path.Ext(f.Name) != ".tgz" {
-			return f.Name == "Chart.lock" || f.Name == "requirements.lock"
-		}
-		sub, err := loader.LoadArchive(bytes.NewReader(f.Data))
-		return err == nil && !slices.ContainsFunc(c.Metadata.Dependencies, func(d *chart.Dependency) bool {
-			return d.Name == sub.Name() && d.Repository == ""
-		})
-	}))
 }
 
 func (b dependencyBuilder) dependency(ctx context.Context, dir string, d *chart.Dependency, lock *chart.Lock) (*chart.Chart, error) {
@@ -120,10 +137,7 @@ func (b dependencyBuilder) dependency(ctx context.Context, dir string, d *chart.
 }
 
 func (b dependencyBuilder) get(ctx context.Context, dir string, d *chart.Dependency, version string) (*chart.Chart, error) {
-	if folder, ok := strings.CutPrefix(d.Repository, "file://"); ok {
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(dir, folder)
-		}
+	if folder, ok := sourceFolder(dir, d); ok {
 		if b.root != "" && !within(b.root, folder) {
 			return nil, fmt.Errorf("%s is outside the git repository", d.Repository)
 		}
@@ -134,6 +148,15 @@ func (b dependencyBuilder) get(ctx context.Context, dir string, d *chart.Depende
 		return nil, err
 	}
 	return fetched.Chart, nil
+}
+
+// sourceFolder returns the folder of a file:// dependency of the chart in dir.
+func sourceFolder(dir string, d *chart.Dependency) (_ string, ok bool) {
+	folder, ok := strings.CutPrefix(d.Repository, "file://")
+	if !filepath.IsAbs(folder) {
+		folder = filepath.Join(dir, folder)
+	}
+	return folder, ok
 }
 
 func (b dependencyBuilder) download(ctx context.Context, d *chart.Dependency, version string) (*Fetched, error) {
@@ -162,7 +185,7 @@ func lockedVersion(d *chart.Dependency, lock *chart.Lock) (string, error) {
 			return locked.Version, nil
 		}
 	}
-	return "", errors.New("the lock file is out of step with Chart.yaml; run helm dependency update")
+	return "", errors.New("the lock file is out of step with Chart.yaml; run helm dependency update, or give install --dependency-update")
 }
 
 func satisfies(version, wanted string) bool {

@@ -33,9 +33,12 @@ type Ref struct {
 	Version string
 	// GitPath is the chart's folder in a git repository.
 	GitPath string
-	// UpdateDependencies makes a folder at Path that lacks a dependency get the
-	// newest of all that Chart.yaml allows, whatever its lock file says.
+	// UpdateDependencies makes a folder at Path that lacks a dependency, or has one that is out of date, get
+	// the newest of all that Chart.yaml allows, whatever its lock file says. A file:// dependency is always read anew.
 	UpdateDependencies bool
+	// RebuildDependencies makes a folder at Path go without the archives that helm dependency build
+	// would delete or pack again: those that Chart.yaml does not list, and those of file:// dependencies.
+	RebuildDependencies bool
 }
 
 // Fetched is a chart and, if it was downloaded, what identifies it at its source.
@@ -44,7 +47,7 @@ type Fetched struct {
 	Provenance events.Provenance
 }
 
-// Fetch loads a chart, adding any dependencies that a folder lacks. Its Raw holds
+// Fetch loads a chart, and gives a folder the dependencies that it asks for. Its Raw holds
 // every file, so that loader.LoadFiles rebuilds it. If the loader refuses a Path,
 // the results are those of loader.Load.
 func (c Client) Fetch(ctx context.Context, ref Ref) (Fetched, error) {
@@ -64,7 +67,8 @@ func (c Client) load(ctx context.Context, ref Ref) (fetched Fetched, err error) 
 		fetched.Chart, err = stall.Await(ctx, func() (*chart.Chart, error) { return fromSignedFile(ref.Path, c.Keyring) })
 		return fetched, err
 	case ref.Path != "":
-		fetched.Chart, err = dependencyBuilder{client: c, update: ref.UpdateDependencies}.load(ctx, ref.Path)
+		builder := dependencyBuilder{client: c, update: ref.UpdateDependencies, rebuild: ref.RebuildDependencies}
+		fetched.Chart, err = builder.load(ctx, ref.Path)
 		return fetched, err
 	}
 	downloaded, err := c.download(ctx, ref)

@@ -30,6 +30,11 @@ func Load(ctx context.Context, release, chart string, opts Options) (*spec.Packa
 	if err := fetch.CheckInstallable(loaded.Chart); err != nil {
 		return nil, err
 	}
+	if opts.Warn != nil {
+		for _, warning := range fetch.Warnings(loaded.Chart) {
+			opts.Warn(warning)
+		}
+	}
 	if !opts.SkipSchema {
 		if err := checkValueKeys(loaded.Chart, merged); err != nil {
 			return nil, err

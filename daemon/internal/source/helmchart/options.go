@@ -25,8 +25,8 @@ type Options struct {
 	Version string
 	// Devel lets the latest version be a pre-release. Version overrides it.
 	Devel bool
-	// DependencyUpdate makes a folder that lacks a dependency get the newest of all
-	// that Chart.yaml allows. Otherwise it gets those that it lacks, as its lock file has them.
+	// DependencyUpdate makes a folder that lacks a dependency, or has one that is out of date, get the newest
+	// of all that Chart.yaml allows. Otherwise it gets only those, as its lock file has them.
 	DependencyUpdate bool
 	// Download fetches the chart, and not the values.
 	Download fetch.Client
@@ -45,6 +45,8 @@ type Options struct {
 	// Tool is the program and version that the release is recorded as deployed by.
 	// The default is "decklog".
 	Tool string
+	// Warn is called with each warning about a chart that has loaded. It may be nil.
+	Warn func(string)
 }
 
 // Values override a chart's default values. As in Helm, each field takes
