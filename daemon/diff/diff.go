@@ -106,6 +106,8 @@ type Release struct {
 	// Values are the keys of the values that differ.
 	Values []Field `json:"values,omitempty"`
 	Hooks  []Hook  `json:"hooks,omitempty"`
+	// ChangedHooks are the hooks that the chart renders otherwise than before, whether they would run or not. Why names their events.
+	ChangedHooks []Object `json:"changedHooks,omitempty"`
 	// Unknown says what the rest does not cover, and why.
 	Unknown  string   `json:"unknown,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`

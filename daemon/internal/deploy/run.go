@@ -88,7 +88,7 @@ func (d *Prepared) apply(s *session.Owned) (session.Result, error) {
 
 func (d *Prepared) checkAsOwner(s *session.Session) (err error) {
 	if d.opts.Plan != nil {
-		now, err := d.compare(s, step.PreviewOptions{PathsOnly: true})
+		now, err := d.compare(s, step.PreviewOptions{PathsOnly: true, RenderTwice: true})
 		if err != nil {
 			return badinput.Mark(err)
 		}

@@ -56,6 +56,8 @@ type preview struct {
 	opts    PreviewOptions
 	planner *change.Planner
 	change  *change.Change
+	// varying is [pinnedRender.fields].
+	varying map[events.Object][]compare.Difference
 }
 
 // onRelease reads a task's release, and has work preview the task.
@@ -159,8 +161,10 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 		}
 	}
 
+	p.varying = pinned.fields
 	out := f.describe(ctx, p, nil)
 	out.Basis.Values, out.Basis.Known = rendered.Revision.Config, !unknown
+	out.Basis.Created = pinned.created(p.change)
 	if unknown {
 		out.Diff.Unknown = "it uses the output of an action, which may change more than the fields that are marked unknown"
 	} else {
@@ -255,8 +259,10 @@ func (f *Forecast) describe(ctx context.Context, p *preview, restored *history.R
 	if !c.IsEmpty() { // the live objects' fields are shown
 		f.client.LearnOldSecrets(ctx)
 	}
+	reporter := f.client.reporter(compare.Masker{PathsOnly: p.opts.PathsOnly}, p.task.Sensitive)
+	reporter.Varying = p.varying
 	out := Preview{
-		Diff:  f.client.reporter(compare.Masker{PathsOnly: p.opts.PathsOnly}, p.task.Sensitive).Diff(c, p.history, p.task, restored),
+		Diff:  reporter.Diff(c, p.history, p.task, restored),
 		Basis: pins.Basis{Revision: p.history.Latest().ID(), Live: c.Overwritten()},
 		Data:  c.Data(),
 	}

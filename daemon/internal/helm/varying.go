@@ -2,7 +2,10 @@ package helm
 
 import (
 	"context"
+	"slices"
+	"time"
 
+	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/render"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
@@ -11,6 +14,9 @@ import (
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/events"
 )
+
+// laterBy is how far the clock is ahead in a second render, so that the day, the hour, the minute and the second all differ.
+const laterBy = 25*time.Hour + time.Minute + time.Second
 
 // pinnedRender is a render as a saved plan holds a deploy to it.
 type pinnedRender struct {
@@ -31,10 +37,17 @@ func (f *Forecast) findVarying(ctx context.Context, req render.Request, next *hi
 		return pinned, nil
 	}
 	req.Scope = again
-	other, err := f.client.renderAhead(ctx, &req, pending, nil)
+	var other *render.Rendered
 	var second []object.Document
-	if other != nil {
-		second = other.Revision.WithHooks().Documents()
+	var err error
+	// A chart may fail, or have other objects, at the later time: for a certificate that expires by then, say.
+	for _, req.ClockAhead = range []time.Duration{laterBy, 0} {
+		if other, err = f.client.renderAhead(ctx, new(req), pending, nil); other == nil {
+			continue
+		}
+		if second = other.Revision.WithHooks().Documents(); len(second) == len(first) {
+			break
+		}
 	}
 	if other == nil || len(second) != len(first) {
 		pinned.varies = true
@@ -48,4 +61,16 @@ func (f *Forecast) findVarying(ctx context.Context, req render.Request, next *hi
 		pinned.varies = pinned.varies || len(pinned.objects[i].Varying) > 0
 	}
 	return pinned, nil
+}
+
+// created lists the objects that a change creates, but for those that have another name at each render.
+func (p pinnedRender) created(c *change.Change) []events.Object {
+	created := []events.Object{}
+	for _, w := range slices.Concat(c.CRDs, c.Writes, c.Unserved) {
+		isRenamed := func(r pins.Rendered) bool { return r.NameVaries() && r.GetKind() == w.Kind && r.GetName() == w.Name }
+		if w.Action == change.Create && !slices.ContainsFunc(p.objects, isRenamed) {
+			created = append(created, w.Object)
+		}
+	}
+	return created
 }

@@ -91,18 +91,23 @@ func Encode(s *session.Session, d Deploy) ([]byte, error) {
 
 func withoutValues(p diff.Package) diff.Package {
 	p.Releases = slices.Clone(p.Releases)
-	for i := range p.Releases {
-		objects := slices.Clone(p.Releases[i].Objects)
-		for j := range objects {
-			fields := make([]diff.Field, len(objects[j].Fields))
-			for k, field := range objects[j].Fields {
-				fields[k] = diff.Field{Action: field.Action, Path: field.Path}
-			}
-			objects[j].Fields = fields
-		}
-		p.Releases[i].Objects = objects
+	for i, r := range p.Releases {
+		p.Releases[i].Objects = pathsOnly(r.Objects)
+		p.Releases[i].ChangedHooks = pathsOnly(r.ChangedHooks)
 	}
 	return p
+}
+
+func pathsOnly(objects []diff.Object) []diff.Object {
+	objects = slices.Clone(objects)
+	for i := range objects {
+		fields := make([]diff.Field, len(objects[i].Fields))
+		for j, field := range objects[i].Fields {
+			fields[j] = diff.Field{Action: field.Action, Path: field.Path}
+		}
+		objects[i].Fields = fields
+	}
+	return objects
 }
 
 // digestKeys returns the keys that a plan's digests may have, the best first. A plan usually passes from one

@@ -90,7 +90,7 @@ func releaseTitle(r diff.Release) string {
 
 func releaseLines(r diff.Release) (all diffLines) {
 	all.add('#', "%s", phrase.Join(string(r.Action)+" "+releaseTitle(r), phrase.Versions(r.Before, r.After)))
-	if len(r.Objects)+len(r.Values) == 0 && r.Unknown == "" && r.Why != "" {
+	if len(r.Objects)+len(r.Values)+len(r.ChangedHooks) == 0 && r.Unknown == "" && r.Why != "" {
 		all.add(' ', "no object changes; %s", r.Why)
 	}
 	all.warn("", r.Warnings)
@@ -104,7 +104,7 @@ func releaseLines(r diff.Release) (all diffLines) {
 	for _, value := range r.Values {
 		all.field(value)
 	}
-	for _, o := range r.Objects {
+	for _, o := range slices.Concat(r.Objects, r.ChangedHooks) {
 		if o.Action == diff.Keep {
 			all.add(' ', "%s", phrase.Join(o.Object.String()+" stays", o.Why))
 		} else {
@@ -173,8 +173,9 @@ func totals(d view.Diff) string {
 	if !d.Changed {
 		return "No changes."
 	}
-	changed, unknown, warnings := 0, 0, 0
+	var changed, hooks, unknown, warnings int
 	for _, r := range d.Releases {
+		hooks += len(r.ChangedHooks)
 		warnings += len(warningsOf(r))
 		if r.Action != diff.Leave {
 			changed++
@@ -186,6 +187,9 @@ func totals(d view.Diff) string {
 	objects := countObjects(d.Releases...)
 	text := fmt.Sprintf("Changes in %d of %s: %s added, %d changed, %d deleted",
 		changed, phrase.Count(len(d.Releases), "release"), phrase.Count(objects[diff.Add], "object"), objects[diff.Change], objects[diff.Delete])
+	if hooks > 0 {
+		text += fmt.Sprintf("; %s changed", phrase.Count(hooks, "hook"))
+	}
 	if len(d.Pushes) > 0 {
 		text += fmt.Sprintf("; %d to push", len(d.Pushes))
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"sigs.k8s.io/yaml"
 
 	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
@@ -60,7 +59,7 @@ const fieldIndent = "    "
 
 // field shows a field's values, and of a long one only the lines around those that differ.
 func (all *diffLines) field(f diff.Field) {
-	before, after := valueLines(f.Before), valueLines(f.After)
+	before, after := distinctLines(f.Before, f.After)
 	switch {
 	case before == nil && after == nil:
 		all.add(signOf(f.Action), "%s%s", fieldIndent, f.Path)
@@ -104,19 +103,6 @@ func (all *diffLines) lineDiff(before, after []string) {
 			all.add(' ', "%s  ...", fieldIndent)
 		}
 	}
-}
-
-// valueLines spells a value as YAML, but a text of several lines as it is.
-func valueLines(raw json.RawMessage) []string {
-	if raw == nil {
-		return nil
-	}
-	var text string
-	if json.Unmarshal(raw, &text) != nil || text == "" || json.Valid([]byte(text)) && !strings.Contains(text, "\n") {
-		encoded, _ := yaml.JSONToYAML(raw) // it is JSON
-		text = string(encoded)
-	}
-	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 }
 
 var signColours = map[rune]console.Colour{'+': console.Green, '-': console.Red, '~': console.Yellow, '!': console.Magenta, '#': console.Bold}

@@ -20,10 +20,7 @@ func public(d view.Diff) view.Diff {
 	d.Releases = mapped(d.Releases, func(r diff.Release) diff.Release {
 		r.Unknown, _, _ = strings.Cut(r.Unknown, ": ") // a cause follows the colon
 		r.Warnings, r.Values = mapped(r.Warnings, publicWarning), mapped(r.Values, publicField)
-		r.Objects = mapped(r.Objects, func(o diff.Object) diff.Object {
-			o.Warnings, o.Fields = mapped(o.Warnings, publicWarning), mapped(o.Fields, publicField)
-			return o
-		})
+		r.Objects, r.ChangedHooks = mapped(r.Objects, publicObject), mapped(r.ChangedHooks, publicObject)
 		r.Hooks = mapped(r.Hooks, func(h diff.Hook) diff.Hook {
 			h.Warnings = mapped(h.Warnings, publicWarning)
 			return h
@@ -31,6 +28,11 @@ func public(d view.Diff) view.Diff {
 		return r
 	})
 	return d
+}
+
+func publicObject(o diff.Object) diff.Object {
+	o.Warnings, o.Fields = mapped(o.Warnings, publicWarning), mapped(o.Fields, publicField)
+	return o
 }
 
 // withheld stands for text that is left out.

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/helm/hook"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
@@ -52,7 +51,7 @@ func (p *Planner) DryRun(ctx context.Context, c *Change, opts DryRunOptions) err
 }
 
 func (p *Planner) tryCreate(ctx context.Context, w *Write, ask bool, opts DryRunOptions) ([]Hazard, error) {
-	w.After = withUnknowns(compare.WithData(w.Want), opts.Varying[w.Object])
+	w.After = compare.WithUnknowns(compare.WithData(w.Want), opts.Varying[w.Object])
 	if !ask {
 		return nil, nil
 	}
@@ -64,7 +63,7 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 	how, varying := p.task.WriteOptions(p.next.IsServerSide()), opts.Varying[w.Object]
 	after := w.PredictLocally(how.ServerSide)
 	w.Overwritten = object.Fields{}
-	for _, d := range compare.Leaves(compare.Objects(w.Seen, withUnknowns(after, varying))) {
+	for _, d := range compare.Leaves(compare.Objects(w.Seen, compare.WithUnknowns(after, varying))) {
 		w.Overwritten[d.Path.String()] = d.Before
 	}
 	var refusal error
@@ -84,7 +83,7 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 	if conflict != nil {
 		hazards = []Hazard{{Kind: Conflict, Object: w.Object, Text: othersFields, Err: fmt.Errorf("apply %s: %w", w.Object, conflict)}}
 	}
-	w.After = withUnknowns(after, varying)
+	w.After = compare.WithUnknowns(after, varying)
 
 	// Without the server's word, a field that nobody has touched since the chart set it has only been defaulted or mutated.
 	predicted := !ask || refusal != nil
@@ -167,15 +166,6 @@ func (p *Planner) hazardOfHook(ctx context.Context, hooks *hook.Plan, due hook.D
 		return Hazard{}, err
 	}
 	return Hazard{Kind: DataLoss, Object: due.Object, Text: item.Holds + "; the hook's delete policy replaces it"}, nil
-}
-
-// withUnknowns marks the fields of an object that only the deploy will tell.
-func withUnknowns(obj *unstructured.Unstructured, varying []compare.Difference) *unstructured.Unstructured {
-	marks := make([]compare.Difference, len(varying))
-	for i, d := range varying {
-		marks[i] = compare.Difference{Path: d.Path, After: diff.Unknown}
-	}
-	return &unstructured.Unstructured{Object: compare.Patch(obj.Object, marks)}
 }
 
 // withoutDefaults takes the server's defaults out of the parts that are added or removed whole.

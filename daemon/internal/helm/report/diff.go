@@ -39,6 +39,9 @@ func (r Reporter) Diff(c *change.Change, h *history.History, task change.Task, r
 		if restored == nil {
 			out.Why = c.Why
 		}
+		if restored == nil && base != nil && !c.IsEmpty() {
+			out.ChangedHooks = r.changedHooks(base, after)
+		}
 	}
 	if c.IsEmpty() {
 		out.Action, out.Why, out.After = diff.Leave, "it is unchanged", out.Before

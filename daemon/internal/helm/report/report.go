@@ -20,6 +20,8 @@ type Reporter struct {
 	Masker compare.Masker
 	// Sensitive is set if the package has sensitive variables, or had them.
 	Sensitive bool
+	// Varying holds the fields of each object that only the deploy will tell.
+	Varying map[events.Object][]compare.Difference
 }
 
 // mayLeak reports whether any of some revisions can hold sensitive variables that the redactor has not been told of.

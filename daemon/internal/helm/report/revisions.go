@@ -66,6 +66,9 @@ func (r Reporter) Revisions(into *diff.Release, from, to *history.Revision) {
 	r.Masker.BlindBefore, r.Masker.BlindAfter = r.mayLeak(from), r.mayLeak(to)
 	into.Objects, into.Unknown = nil, ""
 	into.Values = r.valueKeys(from, to)
+	if from != nil && to != nil {
+		into.ChangedHooks = r.changedHooks(from, to)
+	}
 	for _, pair := range r.changedObjects(from, to) {
 		o := diff.Object{Action: diff.ActionOf(pair.before != nil, pair.after != nil), Object: pair.Object}
 		if o.Action == diff.Change || o.Action == diff.Add && !object.IsCRD(o.Object) {

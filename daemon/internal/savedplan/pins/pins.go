@@ -31,6 +31,8 @@ type Basis struct {
 	Known    bool
 	// Live holds what the deploy would overwrite or delete of each object that exists.
 	Live map[events.Object]compare.Fields
+	// Created lists the objects that the deploy would create. It is nil if that is not known.
+	Created []events.Object
 }
 
 // Rendered is an object as a chart renders it.
@@ -39,6 +41,11 @@ type Rendered struct {
 	// Varying lists the fields that differ at each render, such as a generated password.
 	Varying []string
 }
+
+// NameVaries reports whether the object has another name at each render.
+func (r Rendered) NameVaries() bool { return slices.Contains(r.Varying, namePath) }
+
+const namePath = "metadata.name"
 
 // Pins are the keyed digests of all that a diff rests on.
 type Pins struct {
@@ -62,6 +69,8 @@ type releasePins struct {
 	Known    bool              `json:"known"`
 	Rendered []renderedPin     `json:"rendered,omitempty"`
 	Live     map[string]string `json:"live,omitempty"`
+	// Created holds the digests of the names in [Basis.Created].
+	Created []string `json:"created,omitzero"`
 }
 
 type renderedPin struct {
@@ -102,14 +111,35 @@ func Pin(key home.DigestKey, pkg *spec.Package, flags []string, bases []Basis) P
 		for object, fields := range b.Live {
 			release.Live[object.String()] = key.Short(object.String(), fields)
 		}
+		if b.Created != nil {
+			release.Created = make([]string, len(b.Created))
+			for i, object := range b.Created {
+				release.Created[i] = digestOfName(key, object)
+			}
+		}
 		pins.Releases = append(pins.Releases, release)
 	}
 	return pins
 }
 
+func digestOfName(key home.DigestKey, object events.Object) string {
+	return key.Short("object", object.String())
+}
+
+// deleted names those of some objects to be created that existed for the plan.
+func (r releasePins) deleted(key home.DigestKey, created []events.Object) (names []string) {
+	planned := sets.New(r.Created...)
+	for _, object := range created {
+		if r.Created != nil && !planned.Has(digestOfName(key, object)) {
+			names = append(names, object.String())
+		}
+	}
+	return names
+}
+
 // leavesOf returns all of an object's innermost fields by their paths.
 func leavesOf(obj *unstructured.Unstructured) compare.Fields {
-	leaves := compare.Fields{"apiVersion": obj.GetAPIVersion(), "kind": obj.GetKind(), "metadata.name": obj.GetName(), "metadata.namespace": obj.GetNamespace()}
+	leaves := compare.Fields{"apiVersion": obj.GetAPIVersion(), "kind": obj.GetKind(), namePath: obj.GetName(), "metadata.namespace": obj.GetNamespace()}
 	for _, leaf := range compare.Leaves(compare.Objects(nil, obj)) {
 		leaves[leaf.Path.String()] = leaf.After
 	}
@@ -162,12 +192,15 @@ func (p Pins) Moved(key home.DigestKey, pkg *spec.Package, flags []string, bases
 	for _, b := range bases {
 		was, is := p.release(b.Release), now.release(b.Release)
 		rendersOtherwise := p.CheckRender(key, b.Release, b.objects())
-		switch objects := differing(was.Live, is.Live); {
+		deleted, objects := was.deleted(key, b.Created), differing(was.Live, is.Live)
+		switch {
 		case was.Revision != is.Revision:
 			moved = append(moved, fmt.Sprintf("release %s: it was %s, and is %s", b.Release, at(was.Revision, is.Revision), at(is.Revision, was.Revision)))
 		case !sameInputs:
 		case rendersOtherwise != nil:
 			moved = append(moved, rendersOtherwise.Error())
+		case len(deleted) > 0:
+			moved = append(moved, "the objects in the cluster: "+firstFew(deleted)+" (deleted)")
 		case len(objects) > 0:
 			moved = append(moved, "the objects in the cluster: "+firstFew(objects))
 		case was.Action != is.Action:
