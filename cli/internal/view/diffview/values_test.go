@@ -25,7 +25,7 @@ func TestADifferenceInWhiteSpaceShows(t *testing.T) {
 		{`"a\nb\n"`, `"a\nb"`, `~ v:|a|- "b\n"|+ "b"`},
 		{`"a\r\nb\n"`, `"a\nc\n"`, `~ v:|- "a\r"|- b|+ "a"|+ c`},
 		{`"a\n"`, `"a\nb\n"`, `~ v:|a|+ b`},
-		{`"a\na\n"`, `"a \na\n"`, `~ v:|+ "a "|"a"|- "a"`},
+		{`"a\na\n"`, `"a \na\n"`, `~ v:|- "a"|+ "a "|"a"`},
 		{`"{\n}"`, `"{\n  {\n}"`, `~ v:|{|+ {|}`},
 		{`"1"`, `"1\n"`, `- v: "1"|+ v: "1\n"`},
 		{`["a"]`, `["a "]`, `- v:|- - a|+ v:|+ - 'a '`},
