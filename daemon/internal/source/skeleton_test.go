@@ -199,7 +199,7 @@ func TestBadSkeletonImports(t *testing.T) {
 	url := registry.serve(t, (*httptest.Server).Start)
 	for entry, want := range map[string]string{
 		"url: 'URL:built'":               "it is not published for the architecture skeleton; publish its source folder",
-		"url: 'URL:2.0.0'":               "not found; check the url",
+		"url: 'URL:2.0.0'":               "page not found; check the url",
 		"url: 'URL'":                     "the URL needs a host, a name and a tag or digest",
 		"url: 'URL:1.0.0', name: wev":    `has no component "wev" for import.name; did you mean "web"?`,
 		"url: 'URL:1.0.0', name: ../a":   `the component name "../a" is not valid`,

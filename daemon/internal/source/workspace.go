@@ -51,11 +51,11 @@ func (w *workspace) end(ctx context.Context, err error) error {
 	return nil
 }
 
-// outcome replaces the result of a load that was cancelled.
+// outcome replaces the result of a load that was cancelled, or that ran out of room.
 func (w *workspace) outcome(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() == nil:
-		return err
+		return w.temp.Explain(err)
 	case w.ranActions:
 		return fmt.Errorf("cancelled by %w, and nothing was deployed", context.Cause(ctx))
 	}

@@ -45,12 +45,12 @@ func (p *pushImages) Check(ctx context.Context, _ Plan) error {
 	return nil
 }
 
-func (p *pushImages) Preview(ctx context.Context, _ Plan) (preview Preview, _ error) {
+func (p *pushImages) Preview(ctx context.Context, deploy Plan) (preview Preview, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	built := p.Deploy.Source.Built
 	err := p.WithRegistry(ctx, built.Push, push.Retry{}, func(registry *push.Registry) error {
-		plan, err := registry.Plan(ctx, built.Blobs, p.images())
+		plan, err := registry.Plan(ctx, built.Blobs, p.images(), deploy.Policy.Force)
 		if err != nil {
 			return err
 		}
@@ -71,8 +71,9 @@ func (p *pushImages) Preview(ctx context.Context, _ Plan) (preview Preview, _ er
 func (p *pushImages) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
 	var pushed []events.ImagePushed
 	built := p.Deploy.Source.Built
-	err := p.WithRegistry(ctx, built.Push, p.retry(t.Package.Operation.Policy), func(registry *push.Registry) error {
-		plan, err := registry.Plan(ctx, built.Blobs, p.images())
+	policy := t.Package.Operation.Policy
+	err := p.WithRegistry(ctx, built.Push, p.retry(policy), func(registry *push.Registry) error {
+		plan, err := registry.Plan(ctx, built.Blobs, p.images(), policy.Force)
 		if err != nil {
 			return err
 		}

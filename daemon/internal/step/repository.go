@@ -29,29 +29,44 @@ func (p *pushRepository) Check(ctx context.Context, _ Plan) error {
 	return err
 }
 
-// differing returns the repository's URL, and those of its refs that the server does not have as they are.
-func (p *pushRepository) differing(ctx context.Context, opts spec.PushOptions, path string) (string, []events.Ref, error) {
+// look does some work on the git server that changes nothing, briefly and only once.
+func (p *pushRepository) look(ctx context.Context, opts spec.PushOptions, work func(context.Context, push.GitServer) error) (push.GitServer, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
 	servers, err := p.Servers(ctx)
 	if err != nil {
-		return "", nil, err
+		return push.GitServer{}, err
 	}
 	server := servers.GitServer(opts, push.Retry{})
-	refs, err := server.Differing(ctx, path, p.step.Repository.Refs)
-	return server.URL(path), refs, err
+	return server, work(ctx, server)
 }
 
 func (p *pushRepository) Preview(ctx context.Context, _ Plan) (Preview, error) {
-	name := p.step.Repository.Name
-	url, refs, err := p.differing(ctx, p.Deploy.Source.Built.Push, p.repository().Path)
+	repository := p.repository()
+	var found push.Comparison
+	server, err := p.look(ctx, p.Deploy.Source.Built.Push, func(ctx context.Context, server push.GitServer) (err error) {
+		found, err = server.Compare(ctx, repository, p.Deploy.PushedBefore)
+		return err
+	})
 	if err != nil {
-		p.Warn(fmt.Sprintf("it is not known whether %s would be pushed: %s", name, err))
-		return Preview{Pushes: []diff.Push{{Kind: diff.Repository, Name: name, Unknown: true}}}, nil
-	} else if len(refs) == 0 {
+		p.Warn(fmt.Sprintf("it is not known whether %s would be pushed: %s", repository.Name, err))
+		return Preview{Pushes: []diff.Push{{Kind: diff.Repository, Name: repository.Name, Unknown: true}}}, nil
+	}
+	url := server.URL(repository.Path)
+	p.warnOfAhead(url, found.Ahead)
+	if found.Obstacle != nil {
+		p.Warn(fmt.Sprintf("the push to %s would fail: %s", url, found.Obstacle))
+	}
+	if len(found.Differing) == 0 {
 		return Preview{}, nil
 	}
-	return Preview{Pushes: []diff.Push{{Kind: diff.Repository, Name: name, As: []string{url}, Refs: refs}}}, nil
+	return Preview{Pushes: []diff.Push{{Kind: diff.Repository, Name: repository.Name, As: []string{url}, Refs: found.Differing}}}, nil
+}
+
+func (p *pushRepository) warnOfAhead(url string, branches []string) {
+	if len(branches) > 0 {
+		p.Warn(fmt.Sprintf("%s stays ahead of the package in %s, at a commit that this package has not pushed", url, strings.Join(branches, ", ")))
+	}
 }
 
 func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
@@ -70,9 +85,7 @@ func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFin
 			return t.Record(events.RepositoryPushed{StepRef: p.step.StepRef, Repository: events.Repository{Name: repository.Name, Refs: refs}, As: server.URL(repository.Path)})
 		},
 	})
-	if len(ahead) > 0 {
-		p.Warn(fmt.Sprintf("%s stays ahead of the package in %s, at a commit that this package has not pushed", server.URL(repository.Path), strings.Join(ahead, ", ")))
-	}
+	p.warnOfAhead(server.URL(repository.Path), ahead)
 	if err == nil && !changed {
 		return p.unchanged("the git server has " + repository.Name), nil
 	}
@@ -86,14 +99,19 @@ func (p *pushRepository) Resolve(ctx context.Context, t *engine.Try) (events.Ste
 	if !saved {
 		return p.local.Resolve(ctx, t)
 	}
-	url, differing, err := p.differing(ctx, p.Exec.Push, path)
+	var differing []events.Ref
+	server, err := p.look(ctx, p.Exec.Push, func(ctx context.Context, server push.GitServer) (err error) {
+		differing, err = server.Differing(ctx, path, found.Refs)
+		return err
+	})
 	if err != nil {
 		return p.interrupted("", err), nil
 	}
+	url := server.URL(path)
 	var lacking string
 	if len(differing) > 0 {
 		lacking = fmt.Sprintf("%s lacks %d of the %d refs", url, len(differing), len(found.Refs))
-	} else if servers, _ := p.Servers(ctx); servers.GitServer(p.Exec.Push, push.Retry{}).Gitea {
+	} else if server.Grant {
 		lacking = "the pull user may not have been given " + url
 	}
 	found.Refs = slices.DeleteFunc(slices.Clone(found.Refs), func(ref events.Ref) bool { return slices.Contains(differing, ref) })

@@ -16,20 +16,28 @@ import (
 
 // Resolve returns some branches as the server has them, in their order. One that it lacks has no hash.
 func (g GitServer) Resolve(ctx context.Context, branches []events.Branch) ([]events.Branch, error) {
-	repositories := map[string]map[string]string{}
+	repositories := map[string]map[string]plumbing.Hash{}
 	resolved := make([]events.Branch, len(branches))
 	for i, branch := range branches {
-		if repositories[branch.Repository] == nil {
+		if _, asked := repositories[branch.Repository]; !asked {
 			refs, err := g.refs(ctx, branch.Repository)
 			if err != nil {
 				return nil, err
 			}
 			repositories[branch.Repository] = refs
 		}
-		branch.Hash = repositories[branch.Repository][branch.Name]
+		branch.Hash = commitOf(repositories[branch.Repository], branch.Name)
 		resolved[i] = branch
 	}
 	return resolved, nil
+}
+
+// commitOf returns "" for a ref that is not among some.
+func commitOf(refs map[string]plumbing.Hash, name string) string {
+	if hash, exists := refs[name]; exists {
+		return hash.String()
+	}
+	return ""
 }
 
 // Move points branches at commits that the server has. It makes every move that it can, and may be repeated.
@@ -46,17 +54,12 @@ func (r gitRemote) moveBranch(ctx context.Context, move events.Move) error {
 	if err != nil {
 		return err
 	}
-	current := ""
-	if hash, exists := theirs.References[move.Name]; exists {
-		current = hash.String()
-	}
-	if due, err := isDue(move, current); err != nil {
+	if due, err := isDue(move, commitOf(theirs.References, move.Name)); err != nil {
 		return fmt.Errorf("%s: %w", move.Name, err)
 	} else if !due {
 		return nil
 	}
-	request := packp.NewReferenceUpdateRequestFromCapabilities(theirs.Capabilities)
-	request.Commands = []*packp.Command{{Name: plumbing.ReferenceName(move.Name), Old: theirs.References[move.Name], New: plumbing.NewHash(move.To)}}
+	request := newRequest(theirs, &packp.Command{Name: plumbing.ReferenceName(move.Name), Old: theirs.References[move.Name], New: plumbing.NewHash(move.To)})
 	var body bytes.Buffer
 	if err := request.Encode(&body); err != nil {
 		return err
@@ -65,5 +68,5 @@ func (r gitRemote) moveBranch(ctx context.Context, move events.Move) error {
 	if _, err := packfile.NewEncoder(&body, memory.NewStorage(), false).Encode(nil, 0); err != nil {
 		return err
 	}
-	return r.post(ctx, &body, int64(body.Len()))
+	return r.post(ctx, request, &body, int64(body.Len()))
 }

@@ -1,6 +1,8 @@
 package push
 
 import (
+	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -8,6 +10,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/revlist"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/decklog/decklog/events"
@@ -52,4 +56,31 @@ func (c clone) leadsTo(older, newer plumbing.Hash) (bool, error) {
 		return false, err
 	}
 	return from.IsAncestor(to)
+}
+
+func (c clone) isShallow() bool {
+	boundary, _ := c.Shallow() // one that cannot be read is not known to be shallow
+	return len(boundary) > 0
+}
+
+// objectsFor lists the objects that some commands need, and that the server's refs do not have.
+func (c clone) objectsFor(commands []*packp.Command, theirs map[string]plumbing.Hash) ([]plumbing.Hash, error) {
+	var wanted []plumbing.Hash
+	for _, command := range commands {
+		wanted = append(wanted, command.New)
+	}
+	objects, err := revlist.Objects(c, wanted, slices.Collect(maps.Values(theirs)))
+	return objects, c.explain(err)
+}
+
+// explain says why the clone lacks an object, and returns any other error as it is.
+func (c clone) explain(err error) error {
+	switch {
+	case !errors.Is(err, plumbing.ErrObjectNotFound):
+		return err
+	case c.isShallow():
+		return errors.New("the package holds a shallow clone of the repository, and a push needs the history that it lacks; " +
+			"build the package from a repository that has all of it (git fetch --unshallow)")
+	}
+	return errors.New("the package's copy of the repository lacks some of its objects; build the package again")
 }

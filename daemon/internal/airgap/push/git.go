@@ -1,11 +1,13 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/refusal"
 	"github.com/decklog/decklog/daemon/internal/stall"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -24,8 +27,8 @@ type GitServer struct {
 	zarfstate.Server
 	Route Route
 	Retry Retry
-	// Gitea is set if the pull user has to be given each repository.
-	Gitea bool
+	// Grant is set if the server may be Gitea, where the pull user has to be given each repository.
+	Grant bool
 }
 
 // URL returns where a repository is, by its path.
@@ -38,16 +41,16 @@ type gitRemote struct {
 	transport.Transport
 	client   *http.Client
 	endpoint *transport.Endpoint
-	auth     *githttp.BasicAuth
 }
 
 // with tries some work on a repository until it succeeds, or may no more.
 func (g GitServer) with(ctx context.Context, path string, work func(gitRemote) error) error {
-	client, closeClient := g.Route.client()
-	defer closeClient()
+	next, closeTransport := g.Route.transport()
+	defer closeTransport()
 	endpoint, err := transport.NewEndpoint(g.URL(path))
 	if err == nil {
-		remote := gitRemote{githttp.NewClient(client), client, endpoint, &githttp.BasicAuth{Username: g.PushUsername, Password: g.PushPassword}}
+		client := &http.Client{Transport: loginTransport{refusal.AsErrors(next), g.Server}}
+		remote := gitRemote{githttp.NewClient(client), client, endpoint}
 		err = g.Retry.do(ctx, func() error { return gitCause(work(remote)) })
 	}
 	if err != nil {
@@ -56,21 +59,43 @@ func (g GitServer) with(ctx context.Context, path string, work func(gitRemote) e
 	return nil
 }
 
-// call sends a request as the push user. The caller closes the answer.
-func (r gitRemote) call(ctx context.Context, method, url, contentType string, body io.Reader, size int64) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, method, url, body)
+// loginTransport sends the push user's password to the server, and to no other that it redirects to.
+type loginTransport struct {
+	next   http.RoundTripper
+	server zarfstate.Server
+}
+
+func (t loginTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if own, err := url.Parse(t.server.Address); err == nil && mayLogIn(own, req.URL) {
+		req = req.Clone(req.Context())
+		req.SetBasicAuth(t.server.PushUsername, t.server.PushPassword)
+	}
+	return t.next.RoundTrip(req)
+}
+
+// mayLogIn reports whether a URL is at a server's own address, or at the usual port for HTTPS of its host.
+func mayLogIn(own, target *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	same := target.Scheme == own.Scheme && port(target) == port(own)
+	upgraded := own.Scheme == "http" && target.Scheme == "https" && port(target) == "443"
+	return strings.EqualFold(target.Hostname(), own.Hostname()) && (same || upgraded)
+}
+
+// call sends a request that go-git has no function for. The caller closes the answer.
+func (r gitRemote) call(ctx context.Context, method, target, contentType string, body io.Reader, size int64) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, target, body)
 	if err != nil {
 		return nil, err
 	}
 	req.ContentLength = size
 	req.Header.Set("Content-Type", contentType)
-	r.auth.SetAuth(req)
 	resp, err := r.client.Do(req)
 	if err != nil {
 		return nil, err
 	} else if resp.StatusCode >= http.StatusMultipleChoices {
-		_ = resp.Body.Close()
-		return nil, refusal{status: resp.StatusCode}
+		return nil, refusal.Read(resp)
 	}
 	return resp.Body, nil
 }
@@ -81,35 +106,36 @@ func (g GitServer) Differing(ctx context.Context, path string, refs []events.Ref
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(refs), func(ref events.Ref) bool { return theirs[ref.Name] == ref.Hash }), nil
+	return slices.DeleteFunc(slices.Clone(refs), func(ref events.Ref) bool { return commitOf(theirs, ref.Name) == ref.Hash }), nil
+}
+
+func (g GitServer) refs(ctx context.Context, path string) (theirs map[string]plumbing.Hash, err error) {
+	err = g.with(ctx, path, func(remote gitRemote) (err error) {
+		theirs, err = remote.refs(ctx)
+		return err
+	})
+	return theirs, err
 }
 
 // refs returns the hashes of a repository's refs, by their names. One that does not exist has none.
-func (g GitServer) refs(ctx context.Context, path string) (map[string]string, error) {
-	hashes := map[string]string{}
-	return hashes, g.with(ctx, path, func(remote gitRemote) error {
-		session, err := remote.NewUploadPackSession(remote.endpoint, remote.auth)
-		if err != nil {
-			return err
-		}
-		defer session.Close()
-		theirs, err := session.AdvertisedReferencesContext(ctx)
-		if errors.Is(err, transport.ErrRepositoryNotFound) || errors.Is(err, transport.ErrEmptyRemoteRepository) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for name, hash := range theirs.References {
-			hashes[name] = hash.String()
-		}
-		return nil
-	})
+func (r gitRemote) refs(ctx context.Context) (map[string]plumbing.Hash, error) {
+	session, err := r.NewUploadPackSession(r.endpoint, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	theirs, err := session.AdvertisedReferencesContext(ctx)
+	if refusal.HasStatus(err, http.StatusNotFound) || errors.Is(err, transport.ErrEmptyRemoteRepository) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return theirs.References, nil
 }
 
 // GitUpload says how a push is carried out, and whom to tell of it.
 type GitUpload struct {
-	// Own lists the commits from which a branch may go back to an earlier one. It is called only if a branch is ahead on the server.
-	Own      func() ([]events.Branch, error)
+	Own      OwnBranches
 	Progress func(string)
 	// Overwriting is called with the server's branches that are to move, if any are, before they do.
 	Overwriting func([]events.Move) error
@@ -125,15 +151,15 @@ func (g GitServer) Push(ctx context.Context, repo spec.Repository, u GitUpload) 
 	err = g.with(ctx, repo.Path, func(remote gitRemote) error {
 		// Walking and packing a large history do not notice the end of ctx.
 		update, err := stall.Await(ctx, func() (gitUpdate, error) { return remote.prepare(ctx, repo, u.Own) })
-		if ahead = update.ahead; err != nil || len(update.refs) == 0 {
+		if ahead = update.Ahead; err != nil || len(update.Differing) == 0 {
 			return err
 		}
-		if len(update.moves) > 0 {
-			if err := u.Overwriting(update.moves); err != nil {
+		if moves := update.moves(repo.Path); len(moves) > 0 {
+			if err := u.Overwriting(moves); err != nil {
 				return permanent{err}
 			}
 		}
-		sent = append(without(sent, update.refs), update.refs...)
+		sent = append(without(sent, update.Differing), update.Differing...)
 		return remote.send(ctx, update, u.Progress)
 	})
 	if err != nil && len(sent) > 0 {
@@ -142,8 +168,8 @@ func (g GitServer) Push(ctx context.Context, repo spec.Repository, u GitUpload) 
 	if len(sent) > 0 {
 		err = errors.Join(err, u.Pushed(sent))
 	}
-	if err == nil && g.Gitea {
-		err = g.with(ctx, repo.Path, func(remote gitRemote) error { return g.grant(ctx, remote, repo.Path) })
+	if err == nil && g.Grant {
+		err = g.grant(ctx, repo.Path)
 	}
 	return ahead, err
 }
@@ -168,32 +194,10 @@ func without(refs, some []events.Ref) []events.Ref {
 	return slices.DeleteFunc(refs, func(ref events.Ref) bool { return drop[ref] })
 }
 
-// grant lets Gitea's pull user read a repository.
-func (g GitServer) grant(ctx context.Context, remote gitRemote, path string) error {
-	const permission = `{"permission":"read"}`
-	url := fmt.Sprintf("%s/api/v1/repos/%s/%s/collaborators/%s", strings.TrimSuffix(g.Address, "/"), g.PushUsername, strings.TrimSuffix(path, ".git"), g.PullUsername)
-	answer, err := remote.call(ctx, http.MethodPut, url, "application/json", strings.NewReader(permission), int64(len(permission)))
-	if err != nil {
-		return fmt.Errorf("let %s read it: %w", g.PullUsername, err)
-	}
-	return answer.Close()
-}
-
-// gitCause takes the cause out of go-git's errors, which do not unwrap.
+// gitCause takes the cause out of go-git's error for a failed request, which does not unwrap.
 func gitCause(err error) error {
 	if unexpected, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
-		err = unexpected.Err
-	}
-	if answer, ok := errors.AsType[*githttp.Err](err); ok {
-		return refusal{status: answer.StatusCode()}
-	}
-	switch {
-	case errors.Is(err, transport.ErrAuthenticationRequired):
-		return refusal{status: http.StatusUnauthorized}
-	case errors.Is(err, transport.ErrAuthorizationFailed):
-		return refusal{status: http.StatusForbidden}
-	case errors.Is(err, transport.ErrRepositoryNotFound):
-		return refusal{http.StatusNotFound, "it has to create a repository at its first push"}
+		return unexpected.Err
 	}
 	return err
 }

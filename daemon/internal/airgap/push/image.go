@@ -8,6 +8,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/decklog/decklog/daemon/internal/distribution"
 	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/spec"
 )
@@ -15,16 +16,15 @@ import (
 // parts is all that an image consists of, each part once.
 type parts struct {
 	// manifests has those of an index before it, so the image's own is the last.
-	manifests []manifest
+	manifests []distribution.Manifest
 	blobs     []ocispec.Descriptor
 	size      int64
 	seen      map[digest.Digest]bool
 }
 
-type manifest struct {
-	ocispec.Descriptor
-	text []byte
-}
+// root returns the image's own manifest or index, and children the manifests that it lists.
+func (p *parts) root() distribution.Manifest       { return p.manifests[len(p.manifests)-1] }
+func (p *parts) children() []distribution.Manifest { return p.manifests[:len(p.manifests)-1] }
 
 // CheckImages returns an error unless a package has every part of some images.
 func CheckImages(ctx context.Context, blobs spec.Blobs, images []spec.Image) error {
@@ -76,7 +76,7 @@ func (p *parts) addManifest(ctx context.Context, blobs spec.Blobs, root ocispec.
 			p.blobs = append(p.blobs, blob)
 		}
 	}
-	p.manifests = append(p.manifests, manifest{root, text})
+	p.manifests = append(p.manifests, distribution.Manifest{MediaType: root.MediaType, Digest: root.Digest, Text: text})
 	return nil
 }
 

@@ -15,15 +15,17 @@ import (
 type Plan struct {
 	registry *Registry
 	source   spec.Blobs
-	images   []plannedImage
+	images   []*plannedImage
 	// blobs are in the order in which their source has them.
 	blobs []*plannedBlob
 }
 
 type plannedImage struct {
 	target
-	manifests []manifest
-	record    events.ImagePushed
+	parts
+	record events.ImagePushed
+	// listed is set if the registry has its manifests, under all its names. It may still have lost a blob.
+	listed bool
 }
 
 // plannedBlob is a blob that some repositories lack.
@@ -32,20 +34,43 @@ type plannedBlob struct {
 	// from is a repository that has it, if any does.
 	from string
 	to   []string
-	// image is the first that needs it.
-	image int
+	// image is the first that lacks it.
+	image *plannedImage
 }
 
-// Plan finds out what the registry lacks. It changes nothing.
-func (r *Registry) Plan(ctx context.Context, source spec.Blobs, images []spec.Image) (*Plan, error) {
+// link is a blob in a repository.
+type link struct {
+	repository string
+	blob       digest.Digest
+}
+
+// Plan finds out what the registry lacks. It changes nothing. With readBack, a blob
+// counts as there only if the registry can serve it, and not on the registry's word.
+func (r *Registry) Plan(ctx context.Context, source spec.Blobs, images []spec.Image, readBack bool) (*Plan, error) {
+	all, err := r.describe(ctx, source, images)
+	if err != nil {
+		return nil, err
+	}
+	err = each(ctx, len(all), func(ctx context.Context, i int) (err error) {
+		all[i].listed, err = r.lists(ctx, all[i])
+		return err
+	})
+	if err != nil {
+		return nil, r.named(err)
+	}
+	present, err := r.presentBlobs(ctx, all, readBack)
+	if err != nil {
+		return nil, r.named(err)
+	}
+	p := &Plan{registry: r, source: source}
+	p.addMissing(all, present)
+	return p, nil
+}
+
+func (r *Registry) describe(ctx context.Context, source spec.Blobs, images []spec.Image) ([]*plannedImage, error) {
 	named := make([]events.Image, len(images))
 	for i, image := range images {
 		named[i] = image.OnRecord()
-	}
-	p := &Plan{registry: r, source: source}
-	held, err := r.Holds(ctx, named)
-	if err != nil || !slices.Contains(held, false) {
-		return p, err
 	}
 	targets, err := targetsOf(r.Address, named)
 	if err != nil {
@@ -55,65 +80,103 @@ func (r *Registry) Plan(ctx context.Context, source spec.Blobs, images []spec.Im
 	if err != nil {
 		return nil, err
 	}
-
-	blobs := map[digest.Digest]*plannedBlob{}
+	all := make([]*plannedImage, len(images))
 	for i, t := range targets {
-		for _, blob := range contents[i].blobs {
-			if blobs[blob.Digest] == nil {
-				blobs[blob.Digest] = &plannedBlob{Descriptor: blob}
-			}
-			switch b := blobs[blob.Digest]; {
-			case held[i]:
-				b.from = t.repository
-			case b.to == nil:
-				b.to = []string{t.repository}
-				b.image = len(p.images)
-				p.blobs = append(p.blobs, b)
-			case !slices.Contains(b.to, t.repository):
-				b.to = append(b.to, t.repository)
-			}
-		}
-		if !held[i] {
-			p.images = append(p.images, plannedImage{t, contents[i].manifests, events.ImagePushed{Image: named[i], As: t.names(r.Address), Size: contents[i].size}})
-		}
+		all[i] = &plannedImage{target: t, parts: contents[i], record: events.ImagePushed{Image: named[i], As: t.names(r.Address), Size: contents[i].size}}
 	}
-	return p, r.named(p.dropPresentBlobs(ctx))
+	return all, nil
 }
 
-func (p *Plan) dropPresentBlobs(ctx context.Context) error {
-	if err := each(ctx, len(p.blobs), func(ctx context.Context, i int) error { return p.lookFor(ctx, p.blobs[i]) }); err != nil {
-		return err
+// lists reports whether the registry has an image under all its names, and the manifests of an index too, which a garbage collection may have taken.
+// Like a blob, one that may not be looked at counts as missing, since the write will tell whether the user lacks the right.
+func (r *Registry) lists(ctx context.Context, image *plannedImage) (bool, error) {
+	held, err := r.holds(ctx, image.target, image.record.Digest)
+	for _, child := range image.children() {
+		if !held {
+			break
+		}
+		var found string
+		found, err = r.resolve(ctx, image.repository, child.Digest.String())
+		held = found != ""
 	}
-	p.blobs = slices.DeleteFunc(p.blobs, func(b *plannedBlob) bool { return len(b.to) == 0 })
+	if isDenied(err) {
+		return false, nil
+	}
+	return held, err
+}
+
+// presentBlobs asks once for each blob in each repository that needs it.
+func (r *Registry) presentBlobs(ctx context.Context, images []*plannedImage, readBack bool) (map[link]bool, error) {
+	var links []link
+	blobs := map[link]ocispec.Descriptor{}
+	for _, image := range images {
+		for _, blob := range image.blobs {
+			if l := (link{image.repository, blob.Digest}); blobs[l].Digest == "" {
+				blobs[l] = blob
+				links = append(links, l)
+			}
+		}
+	}
+	found := make([]bool, len(links))
+	err := each(ctx, len(links), func(ctx context.Context, i int) (err error) {
+		found[i], err = r.hasBlob(ctx, links[i].repository, blobs[links[i]], readBack)
+		return err
+	})
+	present := map[link]bool{}
+	for i, l := range links {
+		present[l] = found[i]
+	}
+	return present, err
+}
+
+func (r *Registry) hasBlob(ctx context.Context, repository string, blob ocispec.Descriptor, readBack bool) (has bool, err error) {
+	repo := r.client.Repository(repository)
+	err = r.Retry.do(ctx, func() (err error) {
+		if has, err = repo.HasBlob(ctx, blob); has && readBack {
+			has, err = repo.ServesBlob(ctx, blob)
+		}
+		return err
+	})
+	if isDenied(err) {
+		return false, nil
+	}
+	return has, err
+}
+
+// addMissing adds the images that are not whole in the registry, and the blobs that they lack.
+func (p *Plan) addMissing(images []*plannedImage, present map[link]bool) {
+	blobs := map[digest.Digest]*plannedBlob{}
+	for _, image := range images {
+		whole := image.listed
+		for _, blob := range image.blobs {
+			b := blobs[blob.Digest]
+			if b == nil {
+				b = &plannedBlob{Descriptor: blob}
+				blobs[blob.Digest] = b
+			}
+			if present[link{image.repository, blob.Digest}] {
+				b.from = image.repository
+				continue
+			}
+			whole = false
+			if b.image == nil {
+				b.image = image
+				p.blobs = append(p.blobs, b)
+			}
+			if !slices.Contains(b.to, image.repository) {
+				b.to = append(b.to, image.repository)
+			}
+		}
+		if !whole {
+			p.images = append(p.images, image)
+		}
+	}
 	slices.SortStableFunc(p.blobs, func(a, b *plannedBlob) int { return spec.CompareBlobs(p.source, a.Descriptor, b.Descriptor) })
 	for _, b := range p.blobs {
 		if b.from == "" {
-			p.images[b.image].record.Sent += b.Size
+			b.image.record.Sent += b.Size
 		}
 	}
-	return nil
-}
-
-// lookFor leaves in a blob's repositories only those that lack it.
-func (p *Plan) lookFor(ctx context.Context, b *plannedBlob) error {
-	var lacking []string
-	for _, name := range b.to {
-		var exists bool
-		err := p.registry.Retry.do(ctx, func() (err error) {
-			exists, err = p.registry.repository(name).Blobs().Exists(ctx, b.Descriptor)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if exists {
-			b.from = name
-		} else {
-			lacking = append(lacking, name)
-		}
-	}
-	b.to = lacking
-	return nil
 }
 
 // Images lists the images that are to be pushed, as they will be recorded.

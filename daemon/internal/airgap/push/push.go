@@ -36,8 +36,8 @@ type Route struct {
 	Fence fence.Fence
 }
 
-// client returns a client, and the function that closes its connections.
-func (r Route) client() (*http.Client, func()) {
+// transport returns a transport, and the function that closes its connections.
+func (r Route) transport() (http.RoundTripper, func()) {
 	transport := &http.Transport{
 		DialContext: r.dial, TLSClientConfig: r.TLS, TLSHandshakeTimeout: dialTimeout, MaxIdleConnsPerHost: 2 * requestsAtOnce,
 		WriteBufferSize: uploadPiece,
@@ -51,7 +51,7 @@ func (r Route) client() (*http.Client, func()) {
 		}
 		return nil
 	})
-	return &http.Client{Transport: fenced.Transport(stall.Guard(transport))}, transport.CloseIdleConnections
+	return fenced.Transport(stall.Guard(transport)), transport.CloseIdleConnections
 }
 
 func (r Route) dial(ctx context.Context, network, address string) (net.Conn, error) {

@@ -2,65 +2,45 @@ package push
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 
-	"oras.land/oras-go/v2/registry"
-	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/distribution"
 	"github.com/decklog/decklog/daemon/internal/parallel"
-	"github.com/decklog/decklog/daemon/internal/source/oci"
 	"github.com/decklog/decklog/events"
-)
-
-// Scheme says whether a registry speaks TLS.
-type Scheme int
-
-// The schemes.
-const (
-	HTTPS Scheme = iota
-	// HTTPSOrHTTP falls back to HTTP if the registry has no HTTPS.
-	HTTPSOrHTTP
-	HTTP
 )
 
 // RegistryOptions say how a registry is reached.
 type RegistryOptions struct {
 	zarfstate.Server
 	Route  Route
-	Scheme Scheme
+	Scheme distribution.Scheme
 	Retry  Retry
 }
 
 // Registry is a registry that has accepted its push user.
 type Registry struct {
 	RegistryOptions
-	client    *auth.Client
-	plainHTTP bool
+	client *distribution.Client
 	// Close closes its connections.
 	Close func()
 }
 
 // OpenRegistry contacts a registry.
 func OpenRegistry(ctx context.Context, opts RegistryOptions) (*Registry, error) {
-	client, closeClient := opts.Route.client()
-	r := &Registry{RegistryOptions: opts, Close: closeClient, client: &auth.Client{
-		Client: client, Cache: auth.NewCache(),
-		Credential: auth.StaticCredential(opts.Route.Host, auth.Credential{Username: opts.PushUsername, Password: opts.PushPassword}),
-	}}
-	ping := func(plainHTTP bool) error {
-		r.plainHTTP = plainHTTP
-		root := remote.Registry{RepositoryOptions: remote.RepositoryOptions{Client: r.client, Reference: registry.Reference{Registry: opts.Route.Host}, PlainHTTP: plainHTTP}}
-		return root.Ping(ctx)
-	}
+	transport, closeTransport := opts.Route.transport()
+	login := auth.StaticCredential(opts.Route.Host, auth.Credential{Username: opts.PushUsername, Password: opts.PushPassword})
+	r := &Registry{RegistryOptions: opts, Close: closeTransport, client: distribution.NewClient(opts.Route.Host, transport, login)}
 	err := opts.Retry.do(ctx, func() error {
-		err := ping(opts.Scheme == HTTP)
-		if opts.Scheme == HTTPSOrHTTP && oci.LacksHTTPS(err) {
-			return ping(true)
-		}
-		return err
+		return r.client.Negotiate(opts.Scheme, func() error { return r.client.Ping(ctx) })
 	})
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		err = fmt.Errorf("%w; give --plain-http", err)
+	}
 	if err != nil {
 		r.Close()
 		return nil, r.named(err)
@@ -68,18 +48,12 @@ func OpenRegistry(ctx context.Context, opts RegistryOptions) (*Registry, error) 
 	return r, nil
 }
 
+// named names the registry in an error, unless the package is at fault.
 func (r *Registry) named(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.As(err, new(sourceError)) {
+		return err
 	}
 	return fmt.Errorf("registry %s: %w", r.Address, err)
-}
-
-func (r *Registry) repository(name string) *remote.Repository {
-	repo := &remote.Repository{Client: r.client, Reference: registry.Reference{Registry: r.Route.Host, Repository: name}, PlainHTTP: r.plainHTTP}
-	// Otherwise a manifest with a subject would be listed under a tag that the package lacks.
-	_ = repo.SetReferrersCapability(true) // it fails only when it is set twice
-	return repo
 }
 
 // Holds reports for each image whether the registry has it under all its names. For one

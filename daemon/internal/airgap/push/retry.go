@@ -9,13 +9,14 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"oras.land/oras-go/v2/registry/remote/errcode"
 
+	"github.com/decklog/decklog/daemon/internal/distribution"
+	"github.com/decklog/decklog/daemon/internal/refusal"
 	"github.com/decklog/decklog/daemon/internal/retry"
+	"github.com/decklog/decklog/daemon/internal/tempdir"
 	"github.com/decklog/decklog/events"
 )
 
@@ -24,7 +25,7 @@ const maxRetryDelay = 30 * time.Second
 // Retry says how a request is repeated after a failure that waiting may cure. The zero value repeats none.
 type Retry struct {
 	Times int
-	// Delay is the first pause. Each further one is twice as long.
+	// Delay is the first pause. Each further one is twice as long. A server may ask for a longer one.
 	Delay time.Duration
 	// Notice is told of each failure that is followed by another try.
 	Notice func(string)
@@ -37,7 +38,8 @@ func RetryUnder(policy events.Policy, notice func(string)) Retry {
 
 func (r Retry) do(ctx context.Context, try func() error) error {
 	policy := retry.Policy{
-		Retryable: isRetryable, Attempts: r.Times + 1, First: max(r.Delay, time.Millisecond), Longest: maxRetryDelay, Exact: true,
+		Retryable: isRetryable, AtLeast: refusal.Pause,
+		Attempts: r.Times + 1, First: max(r.Delay, time.Millisecond), Longest: maxRetryDelay, Exact: true,
 		Notify: func(err error, pause time.Duration) {
 			r.Notice(fmt.Sprintf("%s; trying again in %s", readable(err), pause))
 		},
@@ -50,7 +52,7 @@ func (r Retry) do(ctx context.Context, try func() error) error {
 	case r.Times > 0 && isRetryable(err):
 		return fmt.Errorf("%w (tried %d times)", readable(err), policy.Attempts)
 	default:
-		return readable(err)
+		return withAdvice(readable(err))
 	}
 }
 
@@ -59,41 +61,21 @@ type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }
 
-// refusal is an HTTP status that is no success.
-type refusal struct {
-	status int
-	detail string
-}
-
-func (r refusal) Error() string {
-	text := strings.TrimSuffix(fmt.Sprintf("the server answered %d %s: %s", r.status, http.StatusText(r.status), r.detail), ": ")
-	if r.status == http.StatusUnauthorized || r.status == http.StatusForbidden {
-		return text + "; it does not accept the push user of Zarf's state, which `zarf tools update-creds` can correct"
-	}
-	return text
-}
-
 // isRetryable reports whether a later try of a request may succeed.
 func isRetryable(err error) bool {
-	// A registry that has restarted no longer knows an upload.
-	if cause, ok := errors.AsType[errcode.Error](err); ok && strings.HasPrefix(cause.Code, "BLOB_UPLOAD_") {
-		return true
+	if refused := refusal.As(err); refused != nil {
+		// A registry that has restarted no longer knows an upload.
+		return refused.Temporary() || refusal.HasCode(err, "BLOB_UPLOAD_UNKNOWN", "BLOB_UPLOAD_INVALID")
 	}
-	if r, ok := errors.AsType[refusal](readable(err)); ok {
-		return r.status >= http.StatusInternalServerError || r.status == http.StatusTooManyRequests || r.status == http.StatusRequestTimeout
-	}
-	return !errors.As(err, new(permanent)) && !errors.As(err, new(*tls.CertificateVerificationError)) &&
-		!errors.Is(err, http.ErrSchemeMismatch) && !apierrors.IsForbidden(err)
+	lasting := errors.As(err, new(permanent)) || errors.As(err, new(sourceError)) || errors.As(err, new(distribution.ProtocolError))
+	wrongRoute := errors.As(err, new(*tls.CertificateVerificationError)) || errors.Is(err, http.ErrSchemeMismatch) || apierrors.IsForbidden(err)
+	return !lasting && !wrongRoute && !tempdir.IsFull(err)
 }
 
-// readable leaves out a request's URL and its local port, and adds what to do.
+// readable leaves out a request's URL and its local port.
 func readable(err error) error {
-	if answer, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
-		r := refusal{status: answer.StatusCode}
-		if len(answer.Errors) > 0 {
-			r.detail = answer.Errors[0].Message
-		}
-		return r
+	if source, ok := errors.AsType[sourceError](err); ok {
+		return source
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
@@ -101,13 +83,21 @@ func readable(err error) error {
 	if socket, ok := errors.AsType[*net.OpError](err); ok {
 		return &net.OpError{Op: socket.Op, Net: socket.Net, Addr: socket.Addr, Err: socket.Err}
 	}
-	switch {
-	case err == io.EOF, err == io.ErrClosedPipe: //nolint:errorlint // one that is wrapped has been explained
+	if err == io.EOF || err == io.ErrClosedPipe { //nolint:errorlint // one that is wrapped has been explained
 		return fmt.Errorf("the connection was dropped (%w)", err)
-	case errors.Is(err, http.ErrSchemeMismatch):
-		return fmt.Errorf("%w; give --plain-http", err)
+	}
+	return err
+}
+
+// withAdvice adds what to do about an error of one of the cluster's servers.
+func withAdvice(err error) error {
+	switch refused := refusal.As(err); {
+	case refused != nil && refused.BadLogin:
+		return fmt.Errorf("%w; it does not accept the push user of Zarf's state, which `zarf tools update-creds` can correct", err)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return fmt.Errorf("%w; trust its certificate with SSL_CERT_FILE, or give --insecure-skip-tls-verify", err)
+	case tempdir.IsFull(err):
+		return fmt.Errorf("%w; %s", err, tempdir.FullAdvice)
 	}
 	return err
 }

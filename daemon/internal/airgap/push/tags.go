@@ -4,34 +4,55 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
-	"oras.land/oras-go/v2/errdef"
-
+	"github.com/decklog/decklog/daemon/internal/distribution"
+	"github.com/decklog/decklog/daemon/internal/refusal"
 	"github.com/decklog/decklog/events"
 )
 
 // resolve returns the digest that a tag or a digest stands for in a repository, or "" if it is not there.
 func (r *Registry) resolve(ctx context.Context, repository, reference string) (digest string, err error) {
 	err = r.Retry.do(ctx, func() error {
-		found, err := r.repository(repository).Resolve(ctx, reference)
-		digest = found.Digest.String()
-		if errors.Is(err, errdef.ErrNotFound) {
-			return nil
-		}
+		found, err := r.client.Repository(repository).Resolve(ctx, reference)
+		digest = found.String()
 		return err
 	})
 	return digest, err
 }
 
-// movesAt returns the moves that give an image all the tags of its target.
-func (r *Registry) movesAt(ctx context.Context, t target, image events.Image) (moves []events.Move, err error) {
+// putManifest stores a manifest under a reference. A registry with immutable tags refuses even to repeat a write, as after a lost answer.
+func (r *Registry) putManifest(ctx context.Context, repository, reference string, m distribution.Manifest) error {
+	repo := r.client.Repository(repository)
+	return r.Retry.do(ctx, func() error {
+		err := repo.PutManifest(ctx, reference, m)
+		if refusal.As(err) != nil && refusal.Pause(err) == 0 && !lacksBlobs(err) {
+			if stored, _ := repo.Resolve(ctx, reference); stored == m.Digest {
+				return nil
+			}
+		}
+		return err
+	})
+}
+
+// lacksBlobs reports whether a registry has refused a manifest for want of a blob.
+func lacksBlobs(err error) bool { return refusal.HasCode(err, "MANIFEST_BLOB_UNKNOWN", "BLOB_UNKNOWN") }
+
+// isDenied reports whether a look has been refused for want of a right. Some registries answer so for a repository or a tag that does not exist yet.
+func isDenied(err error) bool {
+	return refusal.HasStatus(err, http.StatusUnauthorized, http.StatusForbidden)
+}
+
+// movesAt returns the moves that give an image all the tags of its target. If the user
+// is seen to have the right to read the repository, a tag that is denied does not exist.
+func (r *Registry) movesAt(ctx context.Context, t target, image events.Image, mayRead func() bool) (moves []events.Move, err error) {
 	for _, tag := range t.references {
 		if tag == image.Digest {
 			continue
 		}
 		current, err := r.resolve(ctx, t.repository, tag)
-		if err != nil {
+		if absent := isDenied(err) && mayRead(); err != nil && !absent {
 			return nil, err
 		}
 		if current != image.Digest {
@@ -50,7 +71,7 @@ func (r *Registry) MovesTo(ctx context.Context, images []events.Image) (moves []
 	needed, stored := make([][]events.Move, len(images)), make([]string, len(images))
 	err = each(ctx, len(images), func(ctx context.Context, i int) (err error) {
 		if stored[i], err = r.resolve(ctx, targets[i].repository, images[i].Digest); err == nil {
-			needed[i], err = r.movesAt(ctx, targets[i], images[i])
+			needed[i], err = r.movesAt(ctx, targets[i], images[i], func() bool { return stored[i] != "" })
 		}
 		return err
 	})
@@ -99,16 +120,17 @@ func (r *Registry) moveTag(ctx context.Context, move events.Move) error {
 	if due, err := isDue(move, current); !due {
 		return err
 	}
-	repo := r.repository(move.Repository)
-	return r.Retry.do(ctx, func() error {
-		manifest, err := repo.Resolve(ctx, move.To)
-		if errors.Is(err, errdef.ErrNotFound) {
-			return permanent{fmt.Errorf("its earlier image %s is gone", move.To)}
-		} else if err != nil {
-			return err
-		}
-		return repo.Tag(ctx, manifest, move.Name)
+	var manifest distribution.Manifest
+	err = r.Retry.do(ctx, func() (err error) {
+		manifest, err = r.client.Repository(move.Repository).Manifest(ctx, move.To)
+		return err
 	})
+	if distribution.IsNotFound(err) {
+		return fmt.Errorf("its earlier image %s is gone", move.To)
+	} else if err != nil {
+		return err
+	}
+	return r.putManifest(ctx, move.Repository, move.Name, manifest)
 }
 
 // isDue reports whether a move is still to be made, given where its name stands. One that somebody else has moved is theirs.

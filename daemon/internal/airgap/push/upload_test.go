@@ -14,6 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"oras.land/oras-go/v2/content"
+
+	"github.com/decklog/decklog/daemon/internal/distribution"
+	"github.com/decklog/decklog/daemon/internal/refusal"
 )
 
 func TestAWrongBlobIsNeverSentWhole(t *testing.T) {
@@ -27,11 +30,14 @@ func TestAWrongBlobIsNeverSentWhole(t *testing.T) {
 
 func TestOnlyRetryableErrorsAreRetriedAndEverLessOften(t *testing.T) {
 	for failure, want := range map[error]time.Duration{
-		refusal{status: http.StatusBadGateway}:      (10 + 20 + 30) * time.Second,
-		refusal{status: http.StatusTooManyRequests}: (10 + 20 + 30) * time.Second,
-		io.ErrUnexpectedEOF:                         (10 + 20 + 30) * time.Second,
-		refusal{status: http.StatusUnauthorized}:    0,
-		permanent{errDamaged}:                       0,
+		&refusal.Error{Status: http.StatusBadGateway}:                                    (10 + 20 + 30) * time.Second,
+		&refusal.Error{Status: http.StatusTooManyRequests}:                               (10 + 20 + 30) * time.Second,
+		io.ErrUnexpectedEOF:                                                              (10 + 20 + 30) * time.Second,
+		&refusal.Error{Status: http.StatusUnauthorized}:                                  0,
+		&refusal.Error{Status: http.StatusTooManyRequests, RetryAfter: 25 * time.Second}: (25 + 25 + 30) * time.Second,
+		&refusal.Error{Status: http.StatusTooManyRequests, RetryAfter: time.Hour}:        0,
+		sourceError{io.ErrUnexpectedEOF}:                                                 0,
+		permanent{errDamaged}:                                                            0,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
@@ -62,7 +68,7 @@ func TestAPanicInAnyGoroutineOfAPushIsAnError(t *testing.T) {
 		},
 		"a dial": func(ctx context.Context) error {
 			route := Route{Host: "127.0.0.1:5000", Dial: func(context.Context) (net.Conn, error) { panic("broken") }}
-			_, err := OpenRegistry(ctx, RegistryOptions{Route: route, Scheme: HTTP})
+			_, err := OpenRegistry(ctx, RegistryOptions{Route: route, Scheme: distribution.HTTP})
 			return err
 		},
 	} {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/airgap/push"
 	"github.com/decklog/decklog/daemon/internal/airgap/zarfstate"
+	"github.com/decklog/decklog/daemon/internal/distribution"
 	"github.com/decklog/decklog/daemon/internal/kube/pods"
 	"github.com/decklog/decklog/daemon/spec"
 )
@@ -24,12 +25,14 @@ const forwardedHost = "127.0.0.1:5000"
 func (c *Cluster) OpenRegistry(ctx context.Context, given spec.PushOptions, retry push.Retry) (*push.Registry, error) {
 	host := hostOf(c.Registry.Address)
 	opts := push.RegistryOptions{Server: c.Registry.Server, Retry: retry, Route: push.Route{Host: host.Host}}
-	if given.PlainHTTP || isLocal(host.Hostname()) {
-		opts.Scheme = push.HTTPSOrHTTP
+	if given.PlainHTTP {
+		opts.Scheme = distribution.HTTPOrHTTPS
+	} else if isLocal(host.Hostname()) {
+		opts.Scheme = distribution.HTTPSOrHTTP
 	}
 	switch service, named := serviceAt(host.Host); {
 	case c.Registry.Internal():
-		opts.Scheme = push.HTTP
+		opts.Scheme = distribution.HTTP
 		opts.Route = c.routeTo(forwardedHost, pods.ServicePort{Namespace: c.namespace, Name: zarfstate.RegistryService, Port: zarfstate.RegistryPort})
 	case named:
 		opts.Route = c.routeTo(host.Host, service)
@@ -46,7 +49,7 @@ func (c *Cluster) OpenRegistry(ctx context.Context, given spec.PushOptions, retr
 	opts.Route.TLS = &tls.Config{InsecureSkipVerify: given.InsecureSkipTLSVerify}
 	clientTLS, err := c.clientTLS(ctx)
 	if err == nil && clientTLS != nil {
-		opts.Scheme = push.HTTPS
+		opts.Scheme = distribution.HTTPS
 		err = useCertificate(opts.Route.TLS, clientTLS)
 	}
 	if err != nil {
@@ -68,12 +71,12 @@ func useCertificate(config *tls.Config, secret *corev1.Secret) error {
 	return nil
 }
 
-// GitServer returns the cluster's git server. As in Zarf, one that has a Service's address is taken for Gitea.
+// GitServer returns the cluster's git server. As in Zarf, one that has a Service's address may be Gitea.
 func (c *Cluster) GitServer(given spec.PushOptions, retry push.Retry) push.GitServer {
 	server := push.GitServer{Server: c.Git, Retry: retry}
 	if address, err := url.Parse(c.Git.Address); err == nil {
 		if service, named := serviceAt(address.Host); named {
-			server.Route, server.Gitea = c.routeTo(address.Host, service), true
+			server.Route, server.Grant = c.routeTo(address.Host, service), true
 		}
 	}
 	server.Route.Fence = c.fence

@@ -8,29 +8,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
-	"oras.land/oras-go/v2"
-	"oras.land/oras-go/v2/content"
-	"oras.land/oras-go/v2/registry/remote"
-	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote/credentials"
-	"oras.land/oras-go/v2/registry/remote/retry"
 
+	"github.com/decklog/decklog/daemon/internal/distribution"
+	"github.com/decklog/decklog/daemon/internal/refusal"
 	"github.com/decklog/decklog/daemon/internal/source/archive"
 	"github.com/decklog/decklog/daemon/internal/stall"
 )
 
-const (
-	handshakeTimeout = 2 * time.Minute
-	maxManifest      = 4 << 20
-)
+const handshakeTimeout = 2 * time.Minute
 
 // Options say how to reach a registry. Credentials come from Docker's
 // configuration, where zarf tools registry login keeps them too.
@@ -45,7 +38,7 @@ type Options struct {
 
 // Package is a published package. It is safe for concurrent use.
 type Package struct {
-	repo      *remote.Repository
+	repo      distribution.Repository
 	transport *http.Transport
 	blobDir   string
 	manifest  archive.Manifest
@@ -53,10 +46,10 @@ type Package struct {
 
 // Open reads the list of files of the package at an oci:// URL. The caller calls Close.
 func Open(ctx context.Context, url, architecture string, opts Options) (*Package, error) {
-	repo, err := remote.NewRepository(strings.TrimPrefix(url, "oci://"))
-	if err != nil || repo.Reference.Reference == "" {
+	ref, err := registry.ParseReference(strings.TrimPrefix(url, "oci://"))
+	if err != nil || ref.Reference == "" {
 		// The error would quote any credentials.
-		return nil, errors.New("the URL needs a host, a name and a tag or digest, and may have no credentials")
+		return nil, errors.New("the URL needs a host, a name and a tag or digest, and may have no credentials; write oci://HOST/NAME:TAG")
 	}
 	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
 	if err != nil {
@@ -68,16 +61,17 @@ func Open(ctx context.Context, url, architecture string, opts Options) (*Package
 		TLSHandshakeTimeout: handshakeTimeout,
 		MaxIdleConnsPerHost: 16,
 	}
-	repo.Client = &auth.Client{
-		Client: &http.Client{Transport: retry.NewTransport(stall.Guard(transport))}, Cache: auth.NewCache(), Credential: credentialsIn(store),
+	client := distribution.NewClient(ref.Registry, refusal.Retrying(stall.Guard(transport)), credentialsIn(store))
+	scheme := distribution.HTTPS
+	if opts.PlainHTTP {
+		scheme = distribution.HTTPSOrHTTP
 	}
 
-	p := &Package{repo: repo, transport: transport, blobDir: opts.BlobDir}
-	p.manifest, err = p.fetchManifest(ctx, architecture)
-	if opts.PlainHTTP && LacksHTTPS(err) {
-		repo.PlainHTTP = true
-		p.manifest, err = p.fetchManifest(ctx, architecture)
-	}
+	p := &Package{repo: client.Repository(ref.Repository), transport: transport, blobDir: opts.BlobDir}
+	err = client.Negotiate(scheme, func() (err error) {
+		p.manifest, err = p.fetchManifest(ctx, ref.Reference, architecture)
+		return err
+	})
 	if err != nil {
 		p.Close()
 		return nil, err
@@ -88,52 +82,42 @@ func Open(ctx context.Context, url, architecture string, opts Options) (*Package
 // Close closes the connections to the registry.
 func (p *Package) Close() { p.transport.CloseIdleConnections() }
 
-// LacksHTTPS reports whether a request failed in a way that plain HTTP may not.
-func LacksHTTPS(err error) bool {
-	opErr, ok := errors.AsType[*net.OpError](err)
-	return ok && opErr.Op == "dial" || errors.Is(err, http.ErrSchemeMismatch)
-}
-
 // fetchManifest returns the manifest that the reference names or, if it names
 // an index, the index's manifest for an architecture.
-func (p *Package) fetchManifest(ctx context.Context, architecture string) (archive.Manifest, error) {
-	root, text, err := oras.FetchBytes(ctx, p.repo, p.repo.Reference.Reference, oras.FetchBytesOptions{MaxBytes: maxManifest})
-	if err == nil && root.MediaType == ocispec.MediaTypeImageIndex {
-		text, err = p.fetchFromIndex(ctx, text, architecture)
+func (p *Package) fetchManifest(ctx context.Context, reference, architecture string) (archive.Manifest, error) {
+	found, err := p.repo.Manifest(ctx, reference)
+	if err == nil && found.MediaType == ocispec.MediaTypeImageIndex {
+		found, err = p.fetchFromIndex(ctx, found.Text, architecture)
 	}
 	if err != nil {
 		return archive.Manifest{}, err
 	}
 	var manifest ocispec.Manifest
-	if err := json.Unmarshal(text, &manifest); err != nil {
+	if err := json.Unmarshal(found.Text, &manifest); err != nil {
 		return archive.Manifest{}, fmt.Errorf("read the manifest: %w", err)
 	}
-	return archive.Manifest{Digest: digest.FromBytes(text), Layers: manifest.Layers}, nil
+	return archive.Manifest{Digest: found.Digest, Layers: manifest.Layers}, nil
 }
 
-func (p *Package) fetchFromIndex(ctx context.Context, text []byte, architecture string) ([]byte, error) {
+func (p *Package) fetchFromIndex(ctx context.Context, text []byte, architecture string) (none distribution.Manifest, _ error) {
 	var index ocispec.Index
 	if err := json.Unmarshal(text, &index); err != nil {
-		return nil, fmt.Errorf("read the index: %w", err)
+		return none, fmt.Errorf("read the index: %w", err)
+	}
+	if archive.IsHCLBundle(index) {
+		return none, archive.ErrHCLBundle
 	}
 	i := slices.IndexFunc(index.Manifests, func(m ocispec.Descriptor) bool {
 		return m.Platform != nil && m.Platform.Architecture == architecture
 	})
 	if i < 0 {
-		return nil, fmt.Errorf("%w %s", ErrNoArchitecture, architecture)
+		return none, fmt.Errorf("%w %s", ErrNoArchitecture, architecture)
 	}
-	if err := checkDescriptor(index.Manifests[i], maxManifest); err != nil {
-		return nil, fmt.Errorf("the manifest: %w", err)
+	if err := index.Manifests[i].Digest.Validate(); err != nil {
+		return none, fmt.Errorf("the manifest: %w", err)
 	}
-	return content.FetchAll(ctx, p.repo, index.Manifests[i])
+	return p.repo.Manifest(ctx, index.Manifests[i].Digest.String())
 }
 
 // ErrNoArchitecture is wrapped by the error for a package that has only other architectures.
 var ErrNoArchitecture = errors.New("it is not published for the architecture")
-
-func checkDescriptor(d ocispec.Descriptor, limit int64) error {
-	if d.Size > limit {
-		return fmt.Errorf("it is over the limit of %d MiB", limit>>20)
-	}
-	return d.Digest.Validate()
-}

@@ -11,7 +11,9 @@ import (
 	"github.com/google/renameio/v2"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
+	"oras.land/oras-go/v2/errdef"
 
+	"github.com/decklog/decklog/daemon/internal/distribution"
 	"github.com/decklog/decklog/daemon/internal/source/archive"
 )
 
@@ -28,7 +30,14 @@ func (p *Package) Has(name string) bool {
 
 // Fetch implements [spec.Blobs]. An image's manifests are blobs here too, like every file of a package.
 func (p *Package) Fetch(ctx context.Context, blob ocispec.Descriptor) (io.ReadCloser, error) {
-	return p.repo.Blobs().Fetch(ctx, blob)
+	if err := blob.Digest.Validate(); err != nil {
+		return nil, err
+	}
+	body, err := p.repo.OpenBlob(ctx, blob)
+	if distribution.IsNotFound(err) {
+		return nil, fmt.Errorf("the blob %s is %w in the registry; publish the package again", blob.Digest, errdef.ErrNotFound)
+	}
+	return body, err
 }
 
 // Verified implements [spec.Blobs].
@@ -44,7 +53,10 @@ func (p *Package) Pull(ctx context.Context, name string) (string, error) {
 	if !found {
 		return "", fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
-	if err := checkDescriptor(layer, maxFile); err != nil {
+	if layer.Size > maxFile {
+		return "", fmt.Errorf("%s: it is over the limit of %d MiB", name, maxFile>>20)
+	}
+	if err := layer.Digest.Validate(); err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
 	path := filepath.Join(p.blobDir, layer.Digest.Algorithm().String(), layer.Digest.Encoded())
