@@ -96,5 +96,8 @@ func draftOpened(ctx context.Context, w *workspace, opened *built.Package, m Mem
 	if err != nil {
 		return nil, err
 	}
+	if err := zarfyaml.CheckRequirements(def.Build.VersionRequirements); err != nil && !opts.SkipVersionCheck {
+		return nil, def.At("build").Errorf("%w", err)
+	}
 	return newDraft(def, m, opts, &w.warnings)
 }

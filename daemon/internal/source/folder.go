@@ -26,7 +26,7 @@ func loadFolder(ctx context.Context, w *workspace, file string, opts Options) (*
 
 	tokens := inputs.Assign(opts.CreateSet, opts.Shared.CreateSet)
 	skeletons := &compose.Skeletons{
-		PlainHTTP: opts.PlainHTTP, InsecureSkipTLSVerify: opts.InsecureSkipTLSVerify,
+		PlainHTTP: opts.PlainHTTP, InsecureSkipTLSVerify: opts.InsecureSkipTLSVerify, SkipVersionCheck: opts.SkipVersionCheck,
 		CacheDir: opts.CacheDir, Concurrency: opts.OCIConcurrency, Temp: w.temp,
 	}
 	defer skeletons.Close()

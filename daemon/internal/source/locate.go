@@ -2,6 +2,7 @@ package source
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +33,8 @@ func locate(path string) (string, error) {
 	switch {
 	case err != nil:
 		return "", at.Errorf("%w; give a folder that holds a zarf.yaml, the file itself, or a package's archive", localfile.WithoutPath(err))
+	case isHCLSource(path):
+		return "", at.Errorf("%w", archive.ErrHCLBundle)
 	case info.IsDir():
 		return compose.Locate(path)
 	case splitArchive.MatchString(path):
@@ -41,6 +44,15 @@ func locate(path string) (string, error) {
 	default:
 		return path, nil
 	}
+}
+
+// isHCLSource reports whether a path is the definition of a bundle in UDS CLI's HCL format, or a folder that has no other.
+func isHCLSource(path string) bool {
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(path, name))
+		return err == nil
+	}
+	return strings.HasSuffix(path, ".uds.hcl") || has("bundle.uds.hcl") && !has("zarf.yaml") && !has("zarf.gen.yaml") && !has(zarfyaml.BundleFile)
 }
 
 func isArchive(path string) bool {

@@ -112,7 +112,7 @@ func (m Member) open(ctx context.Context, temp *tempdir.Lazy) (*built.Package, e
 	if err != nil {
 		return nil, err
 	}
-	return built.OpenLayers(ctx, m.Source, m.Blobs, m.Manifest, dir)
+	return built.OpenMember(ctx, m.Source, m.Blobs, m.Manifest, dir)
 }
 
 // rename makes a definition the member's, as UDS CLI records it.

@@ -41,6 +41,8 @@ type Options struct {
 	Signature signature.Policy
 	// SkipValuesSchema turns off the check of the package values against their schema.
 	SkipValuesSchema bool
+	// SkipVersionCheck accepts a built package, or an oci:// import, that says it needs a newer Zarf than decklog follows.
+	SkipVersionCheck bool
 	// DisableValues makes package values an error, as Zarf's feature values=false does.
 	DisableValues bool
 

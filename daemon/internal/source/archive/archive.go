@@ -31,6 +31,8 @@ type Package struct {
 	// Blobs holds the content of the images.
 	Blobs spec.Blobs
 
+	// links are as in [unpacker].
+	links map[string][]link
 	// layers is set if components are still to be fetched.
 	layers *layers
 	file   *File
@@ -64,8 +66,25 @@ func Open(ctx context.Context, path string, opts Options) (*Package, error) {
 		file.Close()
 		return nil, err
 	}
-	p.Dir, p.Blobs, p.file = u.root.Name(), file, file
+	p.Dir = u.root.Name()
+	p.Blobs, p.file = file, file
+	p.links = u.links
 	return p, nil
+}
+
+// Fetch completes the folders of some components. It may be called once.
+func (p *Package) Fetch(ctx context.Context, components []string) error {
+	if p.layers != nil {
+		if err := p.layers.fetchComponents(ctx, p.Dir, components); err != nil {
+			return err
+		}
+	}
+	for _, name := range components {
+		if err := makeLinks(filepath.Join(p.Dir, "components", name), p.links[name]); err != nil {
+			return fmt.Errorf("component %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // Close closes the package's file, if it has one.

@@ -111,7 +111,8 @@ func TestRefusesDamage(t *testing.T) {
 		"inner duplicate": {inWeb(file("web/x", ""), file("web/x", "")), `"components/web.tar": entry "web/x": it is in the archive twice`},
 		"inner parent":    {inWeb(file("web/../../zarf.yaml", "")), "it would escape"},
 		"inner neighbour": {inWeb(file("db/x", "")), `"db/x": it would escape`},
-		"inner link":      {inWeb(member{name: "web/x", kind: tar.TypeSymlink}), `"web/x": it is a link`},
+		"inner hard link": {inWeb(member{name: "web/x", kind: tar.TypeLink}), `"web/x": it is a link`},
+		"linked folder":   {inWeb(symbolic("web", ".")), `"web": it is a link`},
 		"inner size":      {inWeb(member{name: "web/x", declaredSize: 1 << 40}), "larger than the tar file"},
 		"inner garbage":   {withChecksums("", file("components/web.tar", "garbage")), `"components/web.tar": cannot be read as a tar file`},
 

@@ -59,15 +59,19 @@ func localPath(name string) (string, error) {
 
 func (e entry) isDir() bool { return e.Typeflag == tar.TypeDir }
 
+func (e entry) isSymlink() bool { return e.Typeflag == tar.TypeSymlink }
+
 // checkType returns an error unless the entry is a file or a folder.
 func (e entry) checkType() error {
 	switch e.Typeflag {
 	case tar.TypeReg, tar.TypeDir:
 		return nil
-	case tar.TypeSymlink, tar.TypeLink:
-		return errors.New("it is a link; a package may hold only files and folders")
+	case tar.TypeSymlink:
+		return errors.New("it is a link, which only a component's own files may be")
+	case tar.TypeLink:
+		return errors.New("it is a link of the hard kind; replace it by a copy, or by a symbolic link")
 	default:
-		return errors.New("it is a special file; a package may hold only files and folders")
+		return errors.New("it is a special file; a package may hold only files, folders and symbolic links")
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"archive/zip"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,20 +23,31 @@ func Extract(ctx context.Context, file, member, target string) error {
 	defer root.Close()
 
 	u, member := unpacker{root: root}, path.Clean(member)
+	var links []link
 	err = walkAny(ctx, file, func(e entry) error {
 		rest, inside := strings.CutPrefix(e.path+"/", member+"/")
 		if !inside {
 			return nil
+		}
+		if e.isSymlink() {
+			if rest == "" {
+				return fmt.Errorf("it is a link to %.200q; name what it stands for", e.Linkname)
+			}
+			links = append(links, link{path.Clean(rest), e.Linkname})
+			return u.count()
 		}
 		if err := errors.Join(u.checkEntry(e), u.addSize(e)); err != nil {
 			return err
 		}
 		return withoutPath(u.write(path.Join(filepath.Base(target), rest), e))
 	})
-	if err == nil && u.entries == 0 {
-		err = errors.New("the archive has no such entry")
+	switch {
+	case err != nil:
+		return err
+	case u.entries == 0:
+		return errors.New("the archive has no such entry")
 	}
-	return err
+	return makeLinks(target, links)
 }
 
 // walkAny visits the entries of a zip file, or of a tar file that may be compressed.
@@ -71,7 +84,15 @@ func walkZip(ctx context.Context, files []*zip.File, visit func(entry) error) er
 		if err != nil {
 			return err
 		}
-		err = visit(entry{contextReader{ctx, content}, header, name})
+		e := entry{contextReader{ctx, content}, header, name}
+		if e.isSymlink() { // a zip file has the target as the content
+			var target []byte
+			target, err = io.ReadAll(io.LimitReader(e, maxNameLength))
+			e.Linkname = string(target)
+		}
+		if err == nil {
+			err = visit(e)
+		}
 		if err := errors.Join(err, content.Close()); err != nil {
 			return err
 		}

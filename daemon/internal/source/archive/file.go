@@ -89,7 +89,7 @@ func (f *File) scan(ctx context.Context, dir string, v visitor) error {
 			return err
 		}
 		if err := buffers.hash(hash, content); err != nil {
-			return fmt.Errorf("%w; %s", withoutPath(err), damagedAdvice)
+			return damaged(err)
 		}
 		sum := digest.NewDigest(digest.SHA256, hash)
 		f.blobs[sum] = at
@@ -100,7 +100,7 @@ func (f *File) scan(ctx context.Context, dir string, v visitor) error {
 	}
 	// The compressed stream's own checksum comes last, and nothing else covers an unsigned zarf.yaml.
 	if _, err := io.CopyN(io.Discard, counted, maxText); err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("its end cannot be read: %w; %s", err, damagedAdvice)
+		return fmt.Errorf("its end cannot be read: %w", damaged(err))
 	}
 	return nil
 }

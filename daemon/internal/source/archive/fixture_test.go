@@ -21,6 +21,7 @@ const sample = "testdata/zarf-package-storefront-amd64-1.4.0.tar.zst"
 type member struct {
 	name, text string
 	kind       byte
+	target     string
 	mode       int64
 	// declaredSize, if set, is the size in the entry's header, after which the archive is truncated.
 	declaredSize int64
@@ -28,12 +29,16 @@ type member struct {
 
 func file(name, text string) member { return member{name: name, text: text} }
 
+func symbolic(name, target string) member {
+	return member{name: name, kind: tar.TypeSymlink, target: target}
+}
+
 func pack(t testing.TB, members ...member) []byte {
 	t.Helper()
 	var packed bytes.Buffer
 	w := tar.NewWriter(&packed)
 	for _, m := range members {
-		header := tar.Header{Name: m.name, Typeflag: m.kind, Mode: m.mode, Size: max(m.declaredSize, int64(len(m.text)))}
+		header := tar.Header{Name: m.name, Typeflag: m.kind, Linkname: m.target, Mode: m.mode, Size: max(m.declaredSize, int64(len(m.text)))}
 		require.NoError(t, w.WriteHeader(&header))
 		if m.declaredSize > 0 {
 			return packed.Bytes()

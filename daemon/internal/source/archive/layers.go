@@ -25,12 +25,14 @@ type layers struct {
 
 // OpenLayers verifies a published package, given its manifest, and unpacks its definition to a new folder.
 // It fetches only the small files, since the manifest has the digests of the others.
-func OpenLayers(ctx context.Context, blobs spec.Blobs, manifest Manifest, dir string) (*Package, error) {
+// A package in a bundle may lack components, which only [Package.Fetch] then refuses.
+func OpenLayers(ctx context.Context, blobs spec.Blobs, manifest Manifest, dir string, inBundle bool) (*Package, error) {
 	u, err := newUnpacker(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer u.root.Close()
+	u.partial = inBundle
 	for _, layer := range manifest.Layers {
 		title := layer.Annotations[ocispec.AnnotationTitle]
 		name, err := localPath(title)
@@ -54,24 +56,31 @@ func OpenLayers(ctx context.Context, blobs spec.Blobs, manifest Manifest, dir st
 	if err != nil {
 		return nil, err
 	}
-	p.Dir, p.Digest, p.Blobs, p.layers = dir, manifest.Digest.String(), blobs, l
+	p.Dir = dir
+	p.Digest = manifest.Digest.String()
+	p.Blobs = blobs
+	p.layers = l
+	p.links = u.links
 	return p, nil
 }
 
-// Fetch unpacks the files of some components, unless that has been done for all. It may be called once.
-func (p *Package) Fetch(ctx context.Context, components []string) (err error) {
-	if p.layers == nil {
-		return nil
-	}
-	if p.layers.root, err = os.OpenRoot(p.Dir); err != nil {
+// fetchComponents unpacks the files of some components into the package's folder.
+func (l *layers) fetchComponents(ctx context.Context, dir string, components []string) (err error) {
+	if l.root, err = os.OpenRoot(dir); err != nil {
 		return err
 	}
-	defer p.layers.root.Close()
+	defer l.root.Close()
 	var names []string
-	for _, name := range components {
-		names = append(names, "components/"+name+".tar")
+	for _, component := range components {
+		name := "components/" + component + ".tar"
+		// A bundle leaves a file out of the package's manifest, or only out of its own blobs.
+		_, stored := l.blobs.Locate(l.files[name])
+		if l.omitted[name] || l.partial && l.has(name) && !stored {
+			return fmt.Errorf("the bundle was built without the component %s; add it to the package's optionalComponents, and build the bundle again", component)
+		}
+		names = append(names, name)
 	}
-	return p.layers.fetch(ctx, names)
+	return l.fetch(ctx, names)
 }
 
 // fetch unpacks those of some files that the package has.
@@ -101,7 +110,7 @@ func (l *layers) fetchOne(ctx context.Context, name string) error {
 		return err
 	}
 	if err := verified.Verify(); err != nil {
-		return fmt.Errorf("%w; %s", err, damagedAdvice)
+		return damaged(err)
 	}
 	return nil
 }

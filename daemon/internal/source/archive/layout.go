@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -74,7 +75,7 @@ type layout struct {
 }
 
 func (l *layout) visit(e entry) (err error) {
-	if err = l.limits.checkEntry(e); err == nil && e.path == ocispec.ImageIndexFile {
+	if err = l.limits.checkEntry(e); err == nil && strings.TrimPrefix(e.path, hclLayout) == ocispec.ImageIndexFile {
 		l.index, err = readText(e)
 	}
 	return err
@@ -89,7 +90,11 @@ func (l *layout) hashed(name string, content ocispec.Descriptor) error {
 
 func (l *layout) manifest(ctx context.Context, file *File) (Manifest, error) {
 	var index ocispec.Index
-	if json.Unmarshal(l.index, &index) != nil || len(index.Manifests) != 1 {
+	err := json.Unmarshal(l.index, &index)
+	if IsHCLBundle(index) {
+		return Manifest{}, ErrHCLBundle
+	}
+	if err != nil || len(index.Manifests) != 1 {
 		return Manifest{}, fmt.Errorf("entry %q: it is missing, or does not name one manifest; this is not a whole bundle as uds create makes it", ocispec.ImageIndexFile)
 	}
 	return ReadManifest(ctx, file, index.Manifests[0])

@@ -124,7 +124,9 @@ func (p *parts) ReadAt(buffer []byte, offset int64) (read int, err error) {
 	for i, file := range p.files {
 		if at := offset + int64(read); at < p.ends[i] && read < len(buffer) {
 			n, err := file.ReadAt(buffer[read:min(int64(len(buffer)), p.ends[i]-offset)], at-p.start(i))
-			if read += n; err != nil {
+			if read += n; errors.Is(err, io.EOF) {
+				return read, fmt.Errorf("%s has been cut short since it was opened; leave it alone until the deploy ends", file.Name())
+			} else if err != nil {
 				return read, withoutPath(err)
 			}
 		}

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,13 +38,17 @@ var (
 		checksumsFile: false, bundleFile: false, legacyFile: false,
 	}
 	// gitData matches what a push needs of a repository's folder, which also has a work tree.
-	gitData = regexp.MustCompile(`^repos/[^/]+/\.git/(objects/|refs/|packed-refs$)`)
+	gitData = regexp.MustCompile(`^repos/[^/]+/\.git/(objects/|refs/|packed-refs$|shallow$)`)
 )
 
 // contents is what is known of a package's files, by their paths.
 type contents struct {
 	files map[string]ocispec.Descriptor
 	texts map[string][]byte
+	// partial is set for a package in a bundle, which may lack the components that the bundle has not chosen, and their images.
+	partial bool
+	// omitted holds the files that such a package lists and lacks.
+	omitted map[string]bool
 }
 
 // unpacker writes the files that a deploy needs to a folder.
@@ -52,6 +57,8 @@ type unpacker struct {
 	root    *os.Root
 	size    int64
 	entries int
+	// links holds the symbolic links of each component. Only those of the components that are deployed are made, and judged.
+	links map[string][]link
 }
 
 // newUnpacker makes its folder. The caller closes its root.
@@ -60,7 +67,8 @@ func newUnpacker(dir string) (*unpacker, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
-	return &unpacker{contents: contents{files: map[string]ocispec.Descriptor{}, texts: map[string][]byte{}}, root: root}, err
+	found := contents{files: map[string]ocispec.Descriptor{}, texts: map[string][]byte{}, omitted: map[string]bool{}}
+	return &unpacker{contents: found, root: root, links: map[string][]link{}}, err
 }
 
 // visit checks an entry, and stores it if a deploy needs it.
@@ -79,13 +87,15 @@ func (u *unpacker) hashed(path string, content ocispec.Descriptor) error {
 	return nil
 }
 
-// checkEntry counts an entry against the limit on entries, and checks its type.
-func (u *unpacker) checkEntry(e entry) error {
+// checkEntry counts a file or a folder against the limit on entries, and refuses anything else.
+func (u *unpacker) checkEntry(e entry) error { return cmp.Or(u.count(), e.checkType()) }
+
+func (u *unpacker) count() error {
 	u.entries++
 	if u.entries > maxEntries {
 		return fmt.Errorf("the package is over the limit of %d entries", maxEntries)
 	}
-	return e.checkType()
+	return nil
 }
 
 // addSize adds an entry to the unpacked size, and fails over the limit.
@@ -106,7 +116,7 @@ func (u *unpacker) store(e entry) (err error) {
 		e.Reader = bytes.NewReader(u.texts[e.path])
 		return withoutPath(u.write(e.path, e))
 	}
-	if strings.HasPrefix(e.path, "images/") || strings.HasPrefix(e.path, "blobs/") {
+	if strings.HasPrefix(e.path, "images/") || strings.HasPrefix(strings.TrimPrefix(e.path, hclLayout), "blobs/") {
 		return nil
 	}
 	if err := u.addSize(e); err != nil {
@@ -142,6 +152,10 @@ func (u *unpacker) storeComponent(name string, component entry) error {
 		if kind, _, _ := strings.Cut(rest, "/"); kind == "repos" && !gitData.MatchString(rest) {
 			return nil
 		}
+		if e.isSymlink() && rest != "" {
+			u.links[name] = append(u.links[name], link{rest, e.Linkname})
+			return u.count()
+		}
 		if err := u.checkEntry(e); err != nil {
 			return err
 		}
@@ -163,5 +177,5 @@ func (u *unpacker) write(name string, e entry) error {
 		return err
 	}
 	_, err = io.Copy(file, e)
-	return errors.Join(err, file.Close())
+	return cmp.Or(err, file.Close())
 }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 )
@@ -16,11 +18,24 @@ const damagedAdvice = "the package is damaged or was edited, so fetch or build i
 // ErrLayout is returned by [Open] for a file that is for [OpenLayout].
 var ErrLayout = errors.New("it holds an OCI layout")
 
-var signatureFiles = []string{bundleFile, legacyFile}
+var (
+	signatureFiles = []string{bundleFile, legacyFile}
+	// ofAComponent matches the files that only the deploy of some component needs, and misses if they are not there.
+	ofAComponent = regexp.MustCompile(`^(components/[^/]+\.tar$|images/)`)
+)
+
+// damaged blames the package for an error in reading it, unless the fault is the machine's: a disk that is full, or cannot be read.
+func damaged(err error) error {
+	if errors.As(err, new(syscall.Errno)) {
+		return withoutPath(err)
+	}
+	return fmt.Errorf("%w; %s", err, damagedAdvice)
+}
 
 // verify checks the files against checksums.txt, and that against zarf.yaml.
 func (c contents) verify() (*Package, error) {
-	if c.has(ocispec.ImageLayoutFile) && !c.has(definitionFile) {
+	isLayout := c.has(ocispec.ImageLayoutFile) || c.has(hclLayout+ocispec.ImageLayoutFile)
+	if isLayout && !c.has(definitionFile) {
 		return nil, ErrLayout
 	}
 	for _, name := range []string{definitionFile, checksumsFile} {
@@ -58,7 +73,7 @@ func (c contents) verify() (*Package, error) {
 	return p, nil
 }
 
-// verifyListed returns the files that checksums.txt lists, if all are there and match.
+// verifyListed returns the files that checksums.txt lists, if all are there and match. It notes those that may be omitted, and are.
 func (c contents) verifyListed() (map[string]bool, error) {
 	listed := map[string]bool{}
 	number := 0
@@ -71,6 +86,8 @@ func (c contents) verifyListed() (map[string]bool, error) {
 		switch {
 		case len(sum) != 2*sha256.Size || name == "":
 			return nil, fmt.Errorf("entry %q: line %d is not a SHA-256, a space and a path", checksumsFile, number)
+		case !c.has(name) && c.partial && ofAComponent.MatchString(name):
+			c.omitted[name] = true
 		case !c.has(name):
 			return nil, fmt.Errorf("entry %.200q: it is listed in %s but missing; %s", name, checksumsFile, damagedAdvice)
 		case !c.matches(name, sum):

@@ -63,9 +63,13 @@ func Open(ctx context.Context, path string, opts Options, temp *tempdir.Lazy) (*
 	return &Package{Name: name, Close: files.Close, files: files}, nil
 }
 
-// OpenLayers verifies the checksums of a package whose files are blobs, and unpacks its definition into dir.
-func OpenLayers(ctx context.Context, name string, blobs spec.Blobs, manifest archive.Manifest, dir string) (*Package, error) {
-	files, err := archive.OpenLayers(ctx, blobs, manifest, filepath.Join(dir, "package"))
+// OpenMember verifies the checksums of a package in a bundle, and unpacks its definition into dir.
+func OpenMember(ctx context.Context, name string, blobs spec.Blobs, manifest archive.Manifest, dir string) (*Package, error) {
+	return openLayers(ctx, name, blobs, manifest, dir, true)
+}
+
+func openLayers(ctx context.Context, name string, blobs spec.Blobs, manifest archive.Manifest, dir string, inBundle bool) (*Package, error) {
+	files, err := archive.OpenLayers(ctx, blobs, manifest, filepath.Join(dir, "package"), inBundle)
 	if err != nil {
 		return nil, blobError(name, err)
 	}
@@ -82,7 +86,7 @@ func openPublished(ctx context.Context, url, dir string, opts Options) (*Package
 		published.Close()
 		return nil, fmt.Errorf("%s: %w", name, ErrBundle)
 	}
-	p, err := OpenLayers(ctx, name, published, published.Manifest(), dir)
+	p, err := openLayers(ctx, name, published, published.Manifest(), dir, false)
 	if err != nil {
 		published.Close()
 		return nil, err
@@ -139,7 +143,7 @@ func verify(name string, signed signature.Signed, policy signature.Policy, warni
 
 // blobError hides the URLs in the error of reading a blob, since a registry may redirect to one that is signed in its query.
 func blobError(name string, err error) error {
-	return fmt.Errorf("%s: %s", name, urlcred.RedactAll(err.Error()))
+	return renamedError{name + ": " + urlcred.RedactAll(err.Error()), err}
 }
 
 func isRegistryURL(path string) bool { return strings.HasPrefix(path, "oci://") }

@@ -26,6 +26,8 @@ const (
 // Skeletons gets the packages that zarf package publish has put in registries unbuilt, to be imported. The caller calls Close.
 type Skeletons struct {
 	PlainHTTP, InsecureSkipTLSVerify bool
+	// SkipVersionCheck accepts a skeleton that needs a newer Zarf.
+	SkipVersionCheck bool
 	// CacheDir, if set, keeps their files from one load to the next.
 	CacheDir string
 	// Concurrency limits the downloads at one time. Zero means the default.
@@ -97,7 +99,13 @@ func (all *Skeletons) open(ctx context.Context, url string, at diag.Position) (*
 	}
 	s := &skeleton{files: files}
 	all.opened[url] = s
-	return s, s.readDefinition(ctx, url, at)
+	if err := s.readDefinition(ctx, url, at); err != nil {
+		return nil, err
+	}
+	if err := zarfyaml.CheckRequirements(s.definition.Build.VersionRequirements); err != nil && !all.SkipVersionCheck {
+		return nil, pullError(at, url, err)
+	}
+	return s, nil
 }
 
 func (s *skeleton) readDefinition(ctx context.Context, url string, at diag.Position) error {

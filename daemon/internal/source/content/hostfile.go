@@ -18,6 +18,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/source/fetch"
 	"github.com/decklog/decklog/daemon/internal/source/localfile"
 	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
+	"github.com/decklog/decklog/daemon/internal/symlink"
 	"github.com/decklog/decklog/daemon/scope"
 )
 
@@ -107,8 +108,11 @@ func keepCopy(store Store, source string, at diag.Position) (string, error) {
 // checkHostFile reads all of a file or folder into the digest, and checks its shasum.
 func checkHostFile(digest Digest, source string, f zarfyaml.HostFile) error {
 	hash := sha256.New()
-	err := walkFiles(source, func(_ string, file *os.File, _ fs.FileInfo) error {
-		_, err := io.Copy(hash, file)
+	err := walkEntries(source, func(e hostEntry) error {
+		_, err := io.WriteString(hash, e.link)
+		if e.file != nil {
+			_, err = io.Copy(hash, e.file)
+		}
 		return err
 	})
 	if err != nil {
@@ -140,13 +144,27 @@ func copyFiles(from, to string) error {
 			return err
 		}
 	}
-	return walkFiles(from, func(name string, file *os.File, info fs.FileInfo) error {
-		return replaceFile(to+name, file, 0o600|info.Mode()&0o100)
+	return walkEntries(from, func(e hostEntry) error {
+		if e.link != "" {
+			return replaceLink(to+e.name, e.link)
+		}
+		return replaceFile(to+e.name, e.file, 0o600|e.info.Mode()&0o100)
 	})
 }
 
-// walkFiles opens a file, or each file under a folder, and calls visit with its path below the root.
-func walkFiles(root string, visit func(name string, file *os.File, info fs.FileInfo) error) error {
+// hostEntry is an open file, or a symbolic link.
+type hostEntry struct {
+	// name is its path below the root, with a leading slash. That of the root is empty.
+	name string
+	file *os.File
+	info fs.FileInfo
+	// link is the target, if it is a link.
+	link string
+}
+
+// walkEntries visits a file, or each file under a folder. A link that stays inside the folder
+// is visited as a link. Any other would break in a copy, so it counts as the file that it leads to.
+func walkEntries(root string, visit func(hostEntry) error) error {
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return err
@@ -154,6 +172,12 @@ func walkFiles(root string, visit func(name string, file *os.File, info fs.FileI
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
+		}
+		name := strings.TrimPrefix(path, root)
+		if entry.Type() == fs.ModeSymlink {
+			if target, ok := symlink.Inside(root, "."+name); ok {
+				return visit(hostEntry{name: name, link: target})
+			}
 		}
 		info, err := os.Stat(path)
 		if err != nil {
@@ -166,6 +190,16 @@ func walkFiles(root string, visit func(name string, file *os.File, info fs.FileI
 			return err
 		}
 		defer file.Close()
-		return visit(strings.TrimPrefix(path, root), file, info)
+		return visit(hostEntry{name: name, file: file, info: info})
+	})
+}
+
+// walkFiles is [walkEntries] without the links, whose content it visits under its own name.
+func walkFiles(root string, visit func(name string, file *os.File, info fs.FileInfo) error) error {
+	return walkEntries(root, func(e hostEntry) error {
+		if e.link != "" {
+			return nil
+		}
+		return visit(e.name, e.file, e.info)
 	})
 }

@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/google/renameio/v2"
 
 	"github.com/decklog/decklog/daemon/internal/source/localfile"
 	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
+	"github.com/decklog/decklog/daemon/internal/symlink"
 	"github.com/decklog/decklog/daemon/scope"
 )
 
@@ -28,17 +30,23 @@ func (p placement) place(s *scope.Scope) error {
 	if err != nil {
 		return err
 	}
-	err = walkFiles(p.from, func(name string, file *os.File, info fs.FileInfo) error {
-		content, err := p.content(s, file, info.Size())
+	err = walkEntries(p.from, func(e hostEntry) error {
+		if err := removeLinksAbove(target, e.name); err != nil {
+			return err
+		}
+		if e.link != "" {
+			return replaceLink(target+e.name, e.link)
+		}
+		content, err := p.content(s, e.file, e.info.Size())
 		if err != nil {
 			return err
 		}
 		// Files are private, since tokens may have put secrets in them. Those in a folder stay executable.
 		mode := fs.FileMode(0o600)
-		if p.Executable || name != "" && info.Mode()&0o100 != 0 {
+		if p.Executable || e.name != "" && e.info.Mode()&0o100 != 0 {
 			mode = 0o700
 		}
-		return replaceFile(target+name, content, mode)
+		return replaceFile(target+e.name, content, mode)
 	})
 	for _, link := range p.Symlinks {
 		if err == nil {
@@ -46,6 +54,18 @@ func (p placement) place(s *scope.Scope) error {
 		}
 	}
 	return err
+}
+
+// removeLinksAbove removes a link that an earlier version has put where an entry now has a folder. The entry would be written through it.
+func removeLinksAbove(folder, name string) error {
+	above := "."
+	for part := range strings.SplitSeq(strings.Trim(filepath.Dir(name), "/"), "/") {
+		above = filepath.Join(above, part)
+		if _, ok := symlink.Inside(folder, above); ok {
+			return os.Remove(filepath.Join(folder, above))
+		}
+	}
+	return nil
 }
 
 // content replaces tokens and runs templates in text, and leaves anything else as it is.
