@@ -26,7 +26,7 @@ type Built struct {
 
 // PushOptions say how the cluster's registry and git server are reached.
 type PushOptions struct {
-	// PlainHTTP allows HTTP to a registry that does not speak HTTPS.
+	// PlainHTTP reaches an external registry over HTTP, unless it speaks only HTTPS.
 	PlainHTTP             bool `json:"plainHTTP,omitempty"`
 	InsecureSkipTLSVerify bool `json:"insecureSkipTLSVerify,omitempty"`
 	// Concurrency is how many blobs are uploaded at once. Zero means the default.

@@ -52,7 +52,7 @@ the package's first deploy found them.`,
 	cmd.Flags().StringSliceVar(&c.components, "components", nil, "return only these components, as comma-separated `globs`")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "say which generation it would return to and what would change, and change nothing")
 	cmd.Flags().BoolVar(&c.forceConflicts, "force-conflicts", false, flagset.ForceConflictsUsage)
-	cmd.Flags().BoolVar(&c.push.PlainHTTP, "plain-http", false, "in an air gap, allow HTTP to a registry that does not speak HTTPS")
+	cmd.Flags().BoolVar(&c.push.PlainHTTP, "plain-http", false, "in an air gap, reach the registry over HTTP")
 	cmd.Flags().BoolVar(&c.push.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "in an air gap, do not verify the certificates of the registry and the git server")
 	return cmd
 }

@@ -29,11 +29,12 @@ func (f *source) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Shasum, "shasum", "", "the SHA-256 that the archive must have")
 	f.signature.addFlags(flags)
 	flags.BoolVar(&o.SkipValuesSchema, "skip-values-schema-validation", false, "do not check the package values against their schema")
+	flags.BoolVar(&o.SkipVersionCheck, "skip-version-check", false, "accept a package that needs a newer Zarf than decklog follows")
 	flags.StringToStringVar(&f.features, "features", nil, "turn Zarf's features on or off, as `name=bool`; values=false refuses package values")
 	flags.StringVar(&o.TempDir, "tmpdir", "", "`folder` for unpacked and downloaded files (default $TMPDIR)")
 	flags.StringVar(&o.CacheDir, "cache", "", "`folder` that keeps charts from repositories and oci:// imports (default none)")
 	flags.IntVar(&o.OCIConcurrency, "oci-concurrency", 6, "push up to `N` blobs, or pull as many files of oci:// imports, at once")
-	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "allow HTTP to a registry that does not speak HTTPS")
+	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "push over HTTP, and pull over it from a registry that does not speak HTTPS")
 	flags.BoolVar(&o.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "accept any certificate from a registry, a git server or a chart repository")
 }
 

@@ -54,7 +54,7 @@ type Options struct {
 	CacheDir string
 	// OCIConcurrency is how many files of oci:// imports are pulled, or blobs pushed, at once. The default is 6.
 	OCIConcurrency int
-	// PlainHTTP allows HTTP to a registry that does not speak HTTPS.
+	// PlainHTTP allows a pull over HTTP from a registry that does not speak HTTPS, and has a push use HTTP.
 	PlainHTTP bool
 	// InsecureSkipTLSVerify accepts any certificate from a registry, a git server or a chart repository.
 	InsecureSkipTLSVerify bool

@@ -23,6 +23,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/fence"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/stall"
+	"github.com/decklog/decklog/daemon/internal/symlink"
 )
 
 // container is a running container.
@@ -82,6 +83,10 @@ func packFiles(w *tar.Writer, source string) error {
 			return w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: 0o755})
 		case path == source:
 			name = entry.Name()
+		case entry.Type() == fs.ModeSymlink:
+			if target, ok := symlink.Inside(source, name); ok {
+				return w.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target, Mode: 0o777})
+			}
 		}
 		return packFile(w, path, name)
 	})

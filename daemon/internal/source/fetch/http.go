@@ -14,6 +14,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/repo"
 
+	"github.com/decklog/decklog/daemon/internal/refusal"
 	"github.com/decklog/decklog/daemon/internal/stall"
 	"github.com/decklog/decklog/events/urlcred"
 )
@@ -83,7 +84,7 @@ func get(ctx context.Context, address string, from *repo.Entry, to io.Writer, li
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Client{Transport: stall.Guard(transport), CheckRedirect: redirectPolicy(from.PassCredentialsAll)}).Do(request)
+	response, err := (&http.Client{Transport: refusal.Retrying(stall.Guard(transport)), CheckRedirect: redirectPolicy(from.PassCredentialsAll)}).Do(request)
 	if err != nil {
 		return withoutURL(err)
 	}

@@ -15,6 +15,7 @@ import (
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/registry"
 
+	"github.com/decklog/decklog/daemon/internal/refusal"
 	"github.com/decklog/decklog/daemon/internal/stall"
 	"github.com/decklog/decklog/events/urlcred"
 )
@@ -40,7 +41,7 @@ func (c Client) fromRegistry(ctx context.Context, address, version string) (*Fet
 	defer watch.Stop()
 	password, _ := user.Password()
 	secure := []registry.ClientOption{
-		registry.ClientOptHTTPClient(&http.Client{Transport: boundedTransport{ctx, watch.Transport(transport)}, CheckRedirect: redirectPolicy(c.PassCredentials)}),
+		registry.ClientOptHTTPClient(&http.Client{Transport: boundedTransport{ctx, refusal.Retrying(watch.Transport(transport))}, CheckRedirect: redirectPolicy(c.PassCredentials)}),
 		registry.ClientOptCredentialsFile(cmp.Or(c.RegistryConfig, cli.New().RegistryConfig)),
 		registry.ClientOptBasicAuthForHost(u.Host, user.Username(), password),
 		registry.ClientOptEnableCache(true),
