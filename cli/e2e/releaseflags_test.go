@@ -43,7 +43,7 @@ func TestFlagsThatShapeTheRender(t *testing.T) {
 	assert.Equal(t, "1 new false", e.value("shop"))
 	assert.NotContains(t, e.ok(e.installFiles(files, "--enable-dns", "--labels=tier=null", "--hide-notes")...).stdout, "Visit")
 	e.ok(e.installFiles(files, "--reset-then-reuse-values", "--set=a=null")...)
-	assert.Equal(t, "new new true", e.value("shop"), "the null takes away the old value")
+	assert.Equal(t, " new true", e.value("shop"), "the null takes away the old value, and the default as in an install")
 
 	history, err := e.helmStorage().History("shop")
 	require.NoError(t, err)

@@ -46,6 +46,7 @@ func (p *Planner) Leftovers(ctx context.Context, namespaces []*corev1.Namespace,
 			l.Objects = append(l.Objects, p.decide(o, found[i], l.current))
 		}
 	}
+	l.Objects = aggregatedRolesFirst(l.Objects)
 	if l.Failure == nil {
 		l.Failure = p.guardLeftovers(ctx, &l)
 	}

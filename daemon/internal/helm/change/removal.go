@@ -156,7 +156,7 @@ func (r *Removal) Inspect(ctx context.Context, objects []events.Object) ([]Lefto
 			leftovers[i].Annotations = map[string]string{manifest.HookOfAnnotation: p.history.Name.String()}
 		}
 	}
-	return leftovers, nil
+	return aggregatedRolesFirst(leftovers), nil
 }
 
 // decide says what becomes of an object if it holds no stored data. started holds the hooks that the release has run.

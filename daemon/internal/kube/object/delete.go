@@ -33,14 +33,23 @@ func (c *Client) Delete(ctx context.Context, s health.Subject) error {
 	return deleteObject(ctx, s, metav1.DeletePropagationBackground)
 }
 
-// DeleteByKind deletes objects in their order, but as in Helm those of one kind in parallel.
+// DeleteByKind deletes objects in their order, but as in Helm those of one kind in parallel. Aggregated roles count as a kind of their own.
 func (c *Client) DeleteByKind(ctx context.Context, subjects []health.Subject) error {
-	for ofKind := range runsOf(subjects, func(s health.Subject) schema.GroupKind { return KindOf(s.Object) }) {
+	type batch struct {
+		kind       schema.GroupKind
+		aggregated bool
+	}
+	for ofKind := range runsOf(subjects, func(s health.Subject) batch { return batch{KindOf(s.Object), IsAggregatedRole(s)} }) {
 		if err := cmp.Or(Each(ofKind, func(s health.Subject) error { return c.Delete(ctx, s) })...); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// IsAggregatedRole reports whether an object, as it was seen, is a ClusterRole whose rules are gathered from others.
+func IsAggregatedRole(s health.Subject) bool {
+	return s.Kind == "ClusterRole" && s.Seen != nil && s.Seen.Object["aggregationRule"] != nil
 }
 
 // MayLinger reports whether an object, as it was seen, can still be there once the server has taken its deletion.
