@@ -105,6 +105,9 @@ func (l *Ledger) ID() string { return l.id }
 // Path returns the path of the file.
 func (l *Ledger) Path() string { return l.path }
 
+// Exists reports whether the ledger has a file. It lacks one only where none may be created.
+func (l *Ledger) Exists() bool { return l.absent == nil }
+
 // Writable returns nil if this process may append, and otherwise why not.
 func (l *Ledger) Writable() error {
 	if l.absent != nil {

@@ -6,11 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/decklog/decklog/events"
 )
 
 func TestReleaseBuildHasNoCrashPoints(t *testing.T) {
@@ -32,6 +35,21 @@ func TestFullDiskStopsADeployBeforeAnyUnrecordedChange(t *testing.T) {
 	e.ok("recover")
 }
 
+func TestAutomaticDaemonOutlastsAFullDisk(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	deploy := e.start("deploy", e.shop(app("one", "gated"))).awaitSaying("waiting for Deployment")
+	daemon := e.start("daemon", "--until-idle").awaitSaying("msg=serving")
+	limitFiles := func(size string) {
+		e.spawn("prlimit", "--fsize="+size+":", "--pid", strconv.Itoa(daemon.cmd.Process.Pid)).exits(0)
+	}
+	limitFiles("0")
+	deploy.kill()
+	daemon.awaitSaying("recovery is blocked, and will be tried again")
+	limitFiles("unlimited")
+	daemon.exits(0)
+	e.expect(events.PhaseFailed, events.ReasonInterrupted)
+}
+
 func TestStoppedProcessThatHoldsTheLedgerIsPointedOut(t *testing.T) {
 	e := newEnv(t)
 	stopped := make(chan struct{})
@@ -51,7 +69,7 @@ func TestReadOnlyHomeServesWhatOnlyReadsAndRefusesChanges(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	e.ok("deploy", e.shop(config("one", "0")))
 	e.ok("deploy", e.shop(config("one", "1")))
-	e.ok("ledger", "flush")
+	e.ok("ledger", "flush", "--nats=")
 	next := e.shop(config("one", "2"))
 	empty := filepath.Join(e.dir, "empty")
 	require.NoError(t, os.Mkdir(empty, 0o700))
@@ -84,11 +102,13 @@ func TestReadOnlyHomeServesWhatOnlyReadsAndRefusesChanges(t *testing.T) {
 	assert.Contains(t, run("list").exits(0).stdout, "Ready")
 	assert.Contains(t, run("history").exits(0).stdout, "started a deploy")
 	assert.Contains(t, run("diff", "shop", "--from", "1", "--full").exits(0).stdout, "ConfigMap")
-	assert.Contains(t, run("ledger", "verify", "--strict").exits(0).stdout, "the embedded server")
+	assert.Contains(t, run("ledger", "verify", "--strict", "--nats=").exits(0).stdout, "the embedded server")
+	run("failed", "--exit-code").exits(0)
+	assert.Contains(t, run("list", "--refresh", "--home", empty).exits(0).stdout, "Ready")
 	for _, home := range []string{e.home, empty, filepath.Join(empty, "absent")} {
 		assert.Contains(t, run("diff", next, "--exit-code", "--home", home).exits(1).stdout, "ConfigMap")
 		for _, args := range [][]string{
-			{"deploy", next, "--dry-run"}, {"rollback", "shop", "--dry-run"}, {"drift", "--exit-code"}, {"failed", "--exit-code"},
+			{"deploy", next, "--dry-run"}, {"rollback", "shop", "--dry-run"}, {"drift", "--exit-code"},
 			{"history", "--all-clusters", "--tail", "1"},
 		} {
 			run(append(args, "--home", home)...).exits(0)

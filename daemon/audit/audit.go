@@ -50,7 +50,7 @@ func Head(ctx context.Context, h *site.Home) (events.Mark, error) {
 // the last. Deploys may run meanwhile. It replaces a file only if that is an
 // earlier backup of the same ledger.
 func Backup(ctx context.Context, h *site.Home, file string) (events.Mark, error) {
-	if h.Ledger.ID() == "" {
+	if !h.Ledger.Exists() {
 		return Head(ctx, h) // a read-only home may have no ledger
 	}
 	last, err := h.Ledger.Backup(ctx, file)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -53,6 +54,8 @@ type App struct {
 	finishMirror func(context.Context) error
 	// unlockAccess is set once [App.SaveAccess] has run.
 	unlockAccess func()
+	// temporaryHome is a folder to delete at the end, if [App.Refresher] has made one.
+	temporaryHome string
 }
 
 // New returns an App that writes results to stdout, and progress to stderr.
@@ -107,6 +110,9 @@ func (a *App) Finish(cmd *cobra.Command, err error) int {
 	}
 	a.finishPublishing()
 	a.releaseAccess()
+	if a.temporaryHome != "" {
+		_ = os.RemoveAll(a.temporaryHome)
+	}
 	if err != nil && a.Flags == nil {
 		err = Usagef("%w\nSee `%s --help`", err, cmd.CommandPath())
 	}

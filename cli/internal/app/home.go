@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"slices"
@@ -68,6 +69,26 @@ func (a *App) RunnerFor(appends bool) (context.Context, *operation.Runner, error
 	}
 	a.Publish()
 	return a.ProcessContext(), runner, nil
+}
+
+// Refresher returns the runner that records what a cluster shows, for a query. A read-only
+// home without a ledger is replaced by a temporary one, whose events are neither signed nor published.
+func (a *App) Refresher() (*operation.Runner, error) {
+	home, err := a.OpenHome()
+	if err != nil {
+		return nil, err
+	}
+	if home.Ledger.Exists() {
+		_, runner, err := a.Runner()
+		return runner, err
+	}
+	if a.temporaryHome, err = os.MkdirTemp("", "decklog-home-"); err != nil {
+		return nil, errors.Join(home.Writable(), err)
+	}
+	if a.Home, err = operation.OpenHome(a.Context(), a.temporaryHome); err != nil {
+		return nil, err
+	}
+	return a.Reader()
 }
 
 // SaveAccess keeps what the --kube-* flags say in the open home, where recovery

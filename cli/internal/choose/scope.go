@@ -185,7 +185,7 @@ func (s *Scope) currentCluster() (string, error) {
 
 // refreshHome records what others wrote in the cluster, and returns the cluster's id.
 func (s *Scope) refreshHome(filter projector.Filter) (string, error) {
-	_, runner, err := s.App.Runner()
+	runner, err := s.App.Refresher()
 	if err != nil {
 		return "", err
 	}
