@@ -20,6 +20,7 @@ func TestDurationFunctions(t *testing.T) {
 		`.Values.seconds | durationMilliseconds`:      "1500 int64",
 		`durationMicroseconds " 0.5 "`:                "500000 int64",
 		`durationNanoseconds -2`:                      "-2000000000 int64",
+		`durationMilliseconds 9000000001`:             "9000000001000 int64",
 		`durationMinutes 90`:                          "1.5 float64",
 		`durationHours (mustToDuration "90m")`:        "1.5 float64",
 		`durationDays "36h"`:                          "1.5 float64",

@@ -61,9 +61,12 @@ func toDuration(value any) (time.Duration, error) {
 		}
 	}
 	if number := reflect.ValueOf(value); number.CanInt() || number.CanUint() || number.CanFloat() {
-		nanoseconds := number.Convert(reflect.TypeFor[float64]()).Float() * float64(time.Second)
-		if math.Abs(nanoseconds) < math.MaxInt64 {
-			return time.Duration(nanoseconds), nil
+		seconds := number.Convert(reflect.TypeFor[float64]()).Float()
+		switch fits := math.Abs(seconds) < time.Duration(math.MaxInt64).Seconds(); {
+		case fits && number.CanFloat():
+			return time.Duration(seconds * float64(time.Second)), nil
+		case fits:
+			return time.Duration(seconds) * time.Second, nil
 		}
 	}
 	return 0, fmt.Errorf("mustToDuration: the %T is no duration such as 1h30m, nor a number of seconds within 292 years", value)
