@@ -46,6 +46,15 @@
     chart/Chart.yaml: "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0, repository: 'file://../sub'}]}"
     sub/Chart.yaml: "{apiVersion: v2, name: sub, version: 1.0.0}"
 
+- name: old-subchart
+  about: Chart.yaml asks for a version of a subchart that charts/ does not hold.
+  noHandover: true
+  script: |
+    install
+  files:
+    chart/Chart.yaml: "{apiVersion: v2, name: app, version: 1.0.0, dependencies: [{name: sub, version: 2.0.0}]}"
+    chart/charts/sub/Chart.yaml: "{apiVersion: v2, name: sub, version: 1.0.0}"
+
 - name: template-fails
   about: A template fails in an install and in an upgrade, and no revision is made.
   script: |

@@ -9,6 +9,15 @@
     values.yaml: "{extra: {old: yes}, image: 'web:1'}"
     v2/values.yaml: "{extra: {new: yes}, image: 'web:2', color: red}"
 
+- name: deploy-block-scalar
+  about: One template ends in a block scalar without a newline, and another in one with spaces.
+  quick: [zarf]
+  script: |
+    deploy
+  files:
+    chart/templates/bare.yaml: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: bare}\ndata:\n  text: |\n    last"
+    chart/templates/spaces.yaml: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: spaces}\ndata:\n  text: |\n    last  \n"
+
 - name: deploy-unchanged
   about: The same package is deployed twice.
   script: |
