@@ -19,7 +19,7 @@ var ErrDerived = errors.New("the events are intact")
 // [ErrDamaged] names the first event that was changed, dropped or moved.
 func (l *Ledger) Verify(ctx context.Context) (*Chain, error) {
 	chain := &Chain{}
-	if l.absent != nil {
+	if !l.Exists() {
 		return chain, nil
 	}
 	err := l.audit(ctx, chain, l.newDerivation())
