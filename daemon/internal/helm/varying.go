@@ -65,10 +65,11 @@ func (f *Forecast) findVarying(ctx context.Context, req render.Request, next *hi
 
 // created lists the objects that a change creates, but for those that have another name at each render.
 func (p pinnedRender) created(c *change.Change) []events.Object {
+	renamed := slices.DeleteFunc(slices.Clone(p.objects), func(r pins.Rendered) bool { return !r.NameVaries() })
 	created := []events.Object{}
 	for _, w := range slices.Concat(c.CRDs, c.Writes, c.Unserved) {
-		isRenamed := func(r pins.Rendered) bool { return r.NameVaries() && r.GetKind() == w.Kind && r.GetName() == w.Name }
-		if w.Action == change.Create && !slices.ContainsFunc(p.objects, isRenamed) {
+		isWritten := func(r pins.Rendered) bool { return r.GetKind() == w.Kind && r.GetName() == w.Name }
+		if w.Action == change.Create && !slices.ContainsFunc(renamed, isWritten) {
 			created = append(created, w.Object)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/diff"
@@ -47,8 +48,8 @@ func TestAChangedHookIsShownAndItsCommandIsNotPublished(t *testing.T) {
 	}
 	d := view.Diff{Changed: true, Package: diff.Package{Releases: []diff.Release{{Action: diff.Upgrade, Why: "it has changed", ChangedHooks: []diff.Object{hook}}}}}
 	var terminal, comment strings.Builder
-	assert.NoError(t, Print(&terminal, d, false))
-	assert.NoError(t, PrintMarkdown(&comment, d))
+	require.NoError(t, Print(&terminal, d, false))
+	require.NoError(t, PrintMarkdown(&comment, d))
 	assert.Contains(t, terminal.String(), "drop-table")
 	assert.Contains(t, terminal.String(), "1 hook changed")
 	assert.NotContains(t, terminal.String(), "no object changes")

@@ -38,11 +38,13 @@ func newValuesRelease(t *testing.T, renderer *Renderer, defaults, subchartDefaul
 		require.NoError(t, err)
 		return text
 	}
-	files := append(requestFor("values: {{ toJson .Values | quote }}").Chart.Files[1:],
-		spec.File{Name: "Chart.yaml", Data: []byte("{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: sub, alias: db, version: 1.0.0}]}")},
-		spec.File{Name: "values.yaml", Data: encode(defaults)},
-		spec.File{Name: "charts/sub/Chart.yaml", Data: []byte("{apiVersion: v2, name: sub, version: 1.0.0}")},
-		spec.File{Name: "charts/sub/values.yaml", Data: encode(subchartDefaults)})
+	files := []spec.File{
+		{Name: "Chart.yaml", Data: []byte("{apiVersion: v2, name: web, version: 1.0.0, dependencies: [{name: sub, alias: db, version: 1.0.0}]}")},
+		{Name: "values.yaml", Data: encode(defaults)},
+		{Name: "templates/a.yaml", Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {values: {{ toJson .Values | quote }} } }")},
+		{Name: "charts/sub/Chart.yaml", Data: []byte("{apiVersion: v2, name: sub, version: 1.0.0}")},
+		{Name: "charts/sub/values.yaml", Data: encode(subchartDefaults)},
+	}
 	return &valuesRelease{t: t, renderer: renderer, files: files, history: history.History{Name: web}}
 }
 
