@@ -36,7 +36,7 @@ UNIT_JOBS = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /cli/e2e -e /cli/conformance)
 SHIPPED_PACKAGES = $(shell go list -deps ./cli/decklog | grep ^$(MODULE) | paste -sd, -)
 
-.PHONY: build install dist image test unit e2e e2e-node coverage conformance conformance-quick crash vulncheck fuzz lint demo bench sandbox control-plane clean
+.PHONY: build install dist image test unit e2e e2e-node coverage conformance conformance-quick crash upgrades vulncheck fuzz lint demo bench sandbox control-plane clean
 
 build:
 	go build $(BUILD) -ldflags "$(STAMP)" -o .build/decklog ./cli/decklog
@@ -89,6 +89,9 @@ coverage:
 # Run from its own folder, a test shows what it prints even if it passes.
 crash: control-plane $(REGISTRY)
 	go -C cli/e2e $(TEST) -count=1 -timeout 3h -parallel 4 -run 'CrashEverywhere|OutlastsAServer|ThatWakes' -crash.sample 0 $(CRASH_FLAGS)
+
+upgrades: control-plane
+	go -C cli/e2e $(TEST) -count=1 -timeout 1h -parallel 4 -run GeneratedUpgrades -upgrade.cases 3040 $(UPGRADE_FLAGS)
 
 conformance: build control-plane $(HELM3) $(HELM4)
 	go -C cli/conformance $(TEST) -count=1 -timeout 1h -parallel 6 $(CONFORMANCE_FLAGS) \

@@ -68,7 +68,7 @@ func TestDriftIsFoundAndRepairedFromAnyHome(t *testing.T) {
 			e.ok("install", "shop", chart, "-n", e.ns, "--create-namespace", "--server-side="+serverSide, "--wait")
 			e.kubectl("autoscale", "deployment/auto", "--min=2", "--max=2")
 			e.kubectl("scale", "deployment/auto", "deployment/web", "--replicas=2")
-			e.kubectl("set", "env", "deployment/web", "THEIRS=1")
+			e.kubectl("set", "env", "deployment/web", "THEIRS=1", "--field-manager=an-operator")
 			e.kubectl("delete", "configmap/free")
 			e.edit("partly", "theirs")
 			e.ok("drift", "--exit-code")

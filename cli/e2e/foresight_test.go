@@ -137,7 +137,7 @@ func TestAPreviewKnowsOfALaterChartThatMountsADroppedClaim(t *testing.T) {
 	assert.Len(t, e.claims(), 1)
 }
 
-func TestADryRunFailsOnTheConflictsThatTheServerFinds(t *testing.T) {
+func TestADryRunFailsOnTheConflictsThatADeployMeets(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	e.createNamespace(e.ns)
 	e.createNamespace(e.state)
@@ -157,11 +157,11 @@ func TestADryRunFailsOnTheConflictsThatTheServerFinds(t *testing.T) {
 		"dropped":      {"ConfigMap", "data: {a: '1'}", `{"data":{"a":"3"}}`, "data: {b: '2'}", 0},
 		"begun":        {"ConfigMap", "", `{"data":{"b":"3"}}`, "data: {a: '2'}", 0},
 		"data":         {"Secret", "data: {a: MQ==}", `{"data":{"a":"Mw=="}}`, "data: {a: Mg==}", 1},
-		"string-data":  {"Secret", "stringData: {a: '1'}", `{"data":{"a":"Mw=="}}`, "stringData: {a: '2'}", 0},
+		"string-data":  {"Secret", "stringData: {a: '1'}", `{"data":{"a":"Mw=="}}`, "stringData: {a: '2'}", 1},
 		"whole-map":    {"Service", service, `{"spec":{"selector":{"c":"d"}}}`, service, 1},
 		"same-text":    {"Deployment", pods("0", ""), limit, pods("0", "resources: {limits: {cpu: '1'} }"), 0},
-		"another-text": {"Deployment", pods("0", ""), limit, pods("0", "resources: {limits: {cpu: 1000m} }"), 1},
-		"made-null":    {"Deployment", pods("0", ""), `{"spec":{"replicas":2}}`, pods("null", ""), 1},
+		"another-text": {"Deployment", pods("0", ""), limit, pods("0", "resources: {limits: {cpu: 1000m} }"), 0},
+		"made-null":    {"Deployment", pods("0", ""), `{"spec":{"replicas":2}}`, pods("null", ""), 0},
 	} {
 		install := func(fields string, flags ...string) []string {
 			version := cmp.Or(map[string]string{"Deployment": "apps/v1"}[c.kind], "v1")

@@ -20,6 +20,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
+	"helm.sh/helm/v3/pkg/kube"
 
 	"github.com/decklog/decklog/cli/internal/sandbox"
 	"github.com/decklog/decklog/ledger/mirror/embedded"
@@ -44,6 +45,7 @@ func TestMain(m *testing.M) {
 	// Under nohup, the programs that the tests start would ignore SIGHUP too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	debug.SetGCPercent(400) // the tests share their cores with all that they start
+	kube.ManagedFieldsManager = "helm" // as in the real program
 	flag.Parse()
 	if err := runTests(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)

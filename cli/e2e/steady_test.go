@@ -158,6 +158,31 @@ func TestCRDsAreComparedAgainOnlyIfOneSideHasChanged(t *testing.T) {
 	assert.Equal(t, `["wi"]`, e.jsonpath("crd/"+e.widgets(), "{.spec.names.shortNames}"))
 }
 
+func TestTextIsWithheldWhileOldPasswordsCannotBeRead(t *testing.T) {
+	e := newEnv(t)
+	withPassword := func(password, image string) string {
+		chart := app("one", image)
+		chart.values = "word: " + password
+		return e.shop(chart)
+	}
+	for _, password := range []string{"swordfish", "barracuda", "stingray"} {
+		e.ok("deploy", withPassword(password, "ok"))
+	}
+	other := e.otherMachine()
+	other.viaProxy().intercept.Store(new(func(w http.ResponseWriter, r *http.Request, text string) bool {
+		isLog, isOldest := strings.Contains(text, "/log?"), strings.Contains(r.URL.Query().Get("labelSelector"), "version in (1")
+		if isLog {
+			_, _ = io.WriteString(w, "no login with swordfish\n")
+		} else if isOldest {
+			http.Error(w, "not that one", http.StatusForbidden)
+		}
+		return isLog || isOldest
+	}))
+	r := other.try("deploy", withPassword("mackerel", "crash-loop"), "--grace=1ms", "--on-failure=keep")
+	assert.Contains(t, r.stdout+r.stderr, "| (the text is withheld: cannot read the old revisions")
+	assert.NotContains(t, r.stdout+r.stderr+other.export(), "swordfish")
+}
+
 func TestPasswordOfAnOldRevisionIsMaskedWhereAllGoesWell(t *testing.T) {
 	e := newEnv(t)
 	chart := func(password, onDeploy string) string {
@@ -199,6 +224,10 @@ func TestOldPasswordThatNotesLookUpIsMasked(t *testing.T) {
 	install("barracuda")
 	r := install("stingray")
 	assert.Contains(t, r.stdout+r.stderr, "Log in with [redacted].")
+
+	e.write("chart/templates/NOTES.txt", "The motto is {{ .Values.motto }}.")
+	r = e.ok("install", "one", filepath.Join(e.dir, "chart"), "-n", e.ns, "--set", "password=stingray,motto=swordfish")
+	assert.Contains(t, r.stdout+r.stderr, "The motto is [redacted].")
 }
 
 func TestUpgradeUndoesWhatNoComparisonOfFieldsShows(t *testing.T) {

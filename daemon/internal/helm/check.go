@@ -120,8 +120,10 @@ func (c *Client) showNotes(ctx context.Context, source Source, rendered *render.
 	if source.Notes == nil || revision.Info.Notes == "" {
 		return
 	}
-	if rendered.QuotesCluster() {
-		c.LearnOldSecrets(ctx)
+	notes := revision.Info.Notes
+	// A value under a harmless key may once have been a password.
+	if quotesValues := c.redactor.Text(notes) != c.redactor.Secrets(notes); quotesValues || rendered.QuotesCluster() {
+		notes = c.Quote(ctx, notes)
 	}
-	source.Notes(source.Chart.Release, c.redactor.Secrets(revision.Info.Notes))
+	source.Notes(source.Chart.Release, c.redactor.Secrets(notes))
 }

@@ -8,8 +8,8 @@ package helm
 
 import (
 	"context"
-	"errors"
 	"sync"
+	"sync/atomic"
 
 	"helm.sh/helm/v3/pkg/release"
 
@@ -55,6 +55,8 @@ type Client struct {
 	dataless syncMap[events.Release, bool]
 	// marked holds, by the namespace that was searched, the objects that carry the marks of a release.
 	marked syncMap[string, func() ([]object.Labelled, error)]
+	// unlearned is why the last [Client.LearnOldSecrets] has failed, if it has.
+	unlearned atomic.Pointer[error]
 }
 
 // New returns a client.
@@ -111,28 +113,6 @@ func (c *Client) historyFor(ctx context.Context, operation events.OperationKind,
 		return c.records.ReadSince(ctx, step.Release, release.StatusDeployed)
 	}
 	return c.records.Read(ctx, step.Release)
-}
-
-// LearnOldSecrets tells the redactor the secrets of the old revisions that no step has needed. If those cannot
-// be read, it still knows the secrets of all revisions whose objects may be in the cluster.
-func (c *Client) LearnOldSecrets(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
-	defer cancel()
-	_ = c.records.TeachOutlined(ctx)
-}
-
-// message returns the text of a failure without its secrets.
-func (c *Client) message(ctx context.Context, text string) string {
-	c.LearnOldSecrets(ctx)
-	return c.redactor.Message(text)
-}
-
-// masked returns an error, which may be nil, without its secrets.
-func (c *Client) masked(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(c.message(ctx, err.Error()))
 }
 
 // syncMap is a [sync.Map] with types. The zero value stands for a missing one.

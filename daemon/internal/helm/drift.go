@@ -103,7 +103,9 @@ func (c *Client) Drift(ctx context.Context, b *Baseline, opts DriftOptions) (all
 		return nil, c.masked(ctx, err)
 	}
 	if len(found) > 0 {
-		c.LearnOldSecrets(ctx)
+		if err := c.LearnOldSecrets(ctx); err != nil {
+			return nil, err
+		}
 	}
 	reporter := c.reporter(compare.Masker{PathsOnly: opts.PathsOnly}, opts.Definition.HasSensitiveVariables())
 	for _, d := range found {

@@ -32,7 +32,7 @@ func (c *Client) Unhealthy(ctx context.Context, name events.Release) ([]health.P
 	}
 	pending, err := c.unhealthy(ctx, h.Latest(), func(object.Document) bool { return false }, object.Listing{})
 	if err != nil || len(pending) > 0 {
-		c.LearnOldSecrets(ctx)
+		err = cmp.Or(c.LearnOldSecrets(ctx), err)
 	}
 	return pending, err
 }

@@ -100,8 +100,8 @@ func (f *Forecast) Apply(ctx context.Context, task change.Task, source Source, o
 		if p.change != nil {
 			rendered = p.change.Next
 		}
-		if rendered.QuotesCluster() {
-			c.LearnOldSecrets(ctx)
+		if err := c.LearnOldSecrets(ctx); err != nil {
+			return out, err
 		}
 		out.Manifest = report.Manifest(rendered.Revision, c.redactor, opts.DryRun.HideSecrets)
 		c.showNotes(ctx, source, rendered, rendered.Revision)
@@ -162,7 +162,10 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 	}
 
 	p.varying = pinned.fields
-	out := f.describe(ctx, p, nil)
+	out, err := f.describe(ctx, p, nil)
+	if err != nil {
+		return Preview{}, err
+	}
 	out.Basis.Values, out.Basis.Known = rendered.Revision.Config, !unknown
 	out.Basis.Created = pinned.created(p.change)
 	if unknown {
@@ -236,7 +239,7 @@ func (f *Forecast) Rollback(ctx context.Context, task change.Task, opts PreviewO
 				return Preview{}, err
 			}
 		}
-		return f.describe(ctx, p, p.history.Numbered(task.Step.To.Number)), nil
+		return f.describe(ctx, p, p.history.Numbered(task.Step.To.Number))
 	})
 }
 
@@ -249,15 +252,17 @@ func (f *Forecast) Uninstall(ctx context.Context, task change.Task) (Preview, er
 		if p.change, err = change.NewPlanner(f.cluster, p.task, p.history, nil).Removal(f.client.records).Change(ctx); err != nil {
 			return Preview{}, err
 		}
-		return f.describe(ctx, p, nil), nil
+		return f.describe(ctx, p, nil)
 	})
 }
 
 // describe words a change. restored is the revision that a rollback returns to.
-func (f *Forecast) describe(ctx context.Context, p *preview, restored *history.Revision) Preview {
+func (f *Forecast) describe(ctx context.Context, p *preview, restored *history.Revision) (Preview, error) {
 	c, redactor := p.change, f.client.redactor
 	if !c.IsEmpty() { // the live objects' fields are shown
-		f.client.LearnOldSecrets(ctx)
+		if err := f.client.LearnOldSecrets(ctx); err != nil {
+			return Preview{}, err
+		}
 	}
 	reporter := f.client.reporter(compare.Masker{PathsOnly: p.opts.PathsOnly}, p.task.Sensitive)
 	reporter.Varying = p.varying
@@ -274,5 +279,5 @@ func (f *Forecast) describe(ctx context.Context, p *preview, restored *history.R
 	default:
 		out.Failure = f.client.masked(ctx, cmp.Or(refusal, writing))
 	}
-	return out
+	return out, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
@@ -85,11 +86,11 @@ func (a *attempt) restore(ctx context.Context, s health.Subject, applied *unstru
 	object.AddAnnotations(before.Object, nil)
 	applied = applied.DeepCopy()
 	manifest.MarkOwned(applied, a.history.Name)
-	patch, patchType, err := object.ThreeWayPatch(applied, before, s.Seen)
-	if err != nil {
+	patch, err := merge.ThreeWay(merge.Clean(applied), before, s.Seen)
+	if err != nil || patch.Body == nil {
 		return err
 	}
-	return a.objects.Patch(ctx, s, patchType, patch, a.task.FieldManager())
+	return a.objects.Patch(ctx, s, patch.Type, patch.Body, a.task.FieldManager())
 }
 
 // cleanUp deletes the objects that a failed upgrade made, under --cleanup-on-fail. It keeps stored data, what

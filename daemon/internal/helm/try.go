@@ -120,9 +120,10 @@ type attempt struct {
 func (c *Client) begin(lifetime context.Context, t Try) (a *attempt, err error) {
 	a = &attempt{
 		client: c, try: t, task: c.complete(t.Task), lifetime: lifetime, history: t.Snapshot.history,
-		objects: object.NewClient(c.clients, c.watches, t.Waiting), announced: object.SetOf(t.Task.Recorded.Objects),
+		announced: object.SetOf(t.Task.Recorded.Objects),
 	}
-	a.objects.BeforeQuoting = func() { c.LearnOldSecrets(t.Stop) }
+	a.objects = object.NewClient(c.clients, c.watches, func(what string) { t.Waiting(c.Vetted(what)) })
+	a.objects.BeforeQuoting = func() { _ = c.LearnOldSecrets(t.Stop) } // what it then says is vetted
 	if a.history == nil {
 		err = a.reread()
 	}

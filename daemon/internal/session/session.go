@@ -121,8 +121,7 @@ func (s *Session) sayWaiting(what string) {
 // HandleWarningHeader passes on the API server's warnings.
 func (s *Session) HandleWarningHeader(_ int, _, text string) {
 	if _, said := s.warned.LoadOrStore(text, true); !said {
-		s.Helm.LearnOldSecrets(s.Ctx) // an admission policy may quote the live object
-		s.Caller.Notice("warning: " + s.Redactor.Message(text))
+		s.Caller.Notice("warning: " + s.Redactor.Message(s.Helm.Quote(s.Ctx, text))) // an admission policy may quote the live object
 	}
 }
 

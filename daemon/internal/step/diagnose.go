@@ -1,6 +1,7 @@
 package step
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -13,20 +14,25 @@ import (
 // diagnoser returns what looks into the objects that a try waits for, and records their trouble.
 func (b base) diagnoser(t *engine.Try) *health.Diagnoser {
 	ref, grace := b.step.StepRef, time.Duration(t.Package.Operation.Policy.Grace)
+	masked := func(s health.Symptom) events.Trouble {
+		s.Message = b.Helm.Vetted(s.Message)
+		return s.Masked(b.Redactor)
+	}
 	d := &health.Diagnoser{
 		Clients: b.Clients, Grace: grace, DeletesPods: true, Warn: b.Warn,
-		Begin: b.Helm.LearnOldSecrets, // a pod may print the password that its database was set up with
+		// A pod may print the password that its database was set up with.
+		Begin: func(ctx context.Context) { _ = b.Helm.LearnOldSecrets(ctx) }, // what it then finds is vetted
 		Found: func(s health.Symptom) error {
-			return t.Record(events.TroubleFound{StepRef: ref, Trouble: s.Masked(b.Redactor), Fatal: s.Fatal(grace)})
+			return t.Record(events.TroubleFound{StepRef: ref, Trouble: masked(s), Fatal: s.Fatal(grace)})
 		},
 		Cleared: func(s health.Symptom) error {
-			return t.Record(events.TroubleCleared{StepRef: ref, Trouble: s.Masked(b.Redactor)})
+			return t.Record(events.TroubleCleared{StepRef: ref, Trouble: masked(s)})
 		},
 	}
 	if b.ShowLogs {
 		d.Log = func(s health.Symptom, log string) {
 			b.Notice(fmt.Sprintf("    the %s of container %s in pod %s ends:\n    | %s",
-				s.OutputName(), s.Container, s.Pod, strings.ReplaceAll(b.Redactor.Text(log), "\n", "\n    | ")))
+				s.OutputName(), s.Container, s.Pod, strings.ReplaceAll(b.Redactor.Text(b.Helm.Vetted(log)), "\n", "\n    | ")))
 		}
 	}
 	return d

@@ -43,7 +43,9 @@ func (e *Env) learnReleases(ctx context.Context, p *projector.Package) error {
 			return err
 		}
 	}
-	e.Helm.LearnOldSecrets(ctx) // of the records that earlier steps have deleted
+	if err := e.Helm.LearnOldSecrets(ctx); err != nil { // of the records that earlier steps have deleted
+		return err
+	}
 	e.LearnState(ctx, p)
 	e.learnedFor = p.Operation.ID
 	return nil

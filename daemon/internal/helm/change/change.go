@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/hook"
 	"github.com/decklog/decklog/daemon/internal/helm/render"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
@@ -77,7 +78,7 @@ type Write struct {
 	After *unstructured.Unstructured
 	// Fields are those that differ, and Editors says for each who but a chart has set the live value.
 	Fields  []compare.Difference
-	Editors []object.Editor
+	Editors []merge.Editor
 	// Overwritten holds the live values that would be lost, by their paths.
 	Overwritten object.Fields
 }

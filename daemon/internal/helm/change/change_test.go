@@ -12,7 +12,6 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -188,7 +188,7 @@ func TestHazardsOfAWrite(t *testing.T) {
 		return apierrors.NewInvalid(schema.GroupKind{}, "web", field.ErrorList{field.Invalid(field.NewPath("data"), "", why)})
 	}
 	forbidden := func(why string) error { return apierrors.NewForbidden(schema.GroupResource{}, "web", errors.New(why)) }
-	conflict := apierrors.NewApplyConflict([]metav1.StatusCause{{Type: metav1.CauseTypeFieldManagerConflict}}, "conflict")
+	conflict := merge.Conflicts{{Editor: merge.Editor{Manager: "kubectl-edit"}}}
 	noise := make([]byte, 900<<10)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	large := func(_, next *history.Revision) { next.Chart.Files = []*chart.File{{Name: "blob", Data: noise}} }

@@ -144,7 +144,7 @@ func (f *fakeCluster) DryRun(_ context.Context, t *object.Target, opts object.Wr
 	} else if t.Seen == nil {
 		return t.Want, nil
 	}
-	return t.PredictLocally(opts.ServerSide), nil
+	return t.Plan(opts.ServerSide).Predicted, nil
 }
 
 func (f *fakeCluster) Holds(context.Context, []health.Subject, health.Judge) bool { return !f.notReady }
@@ -301,7 +301,7 @@ var (
 	actionWords = map[Action]string{Leave: "leave", Create: "create", Update: "update", Delete: "delete", Keep: "keep", GiveBack: "give back", Forget: "forget"}
 	hazardWords = map[HazardKind]string{
 		DataLoss: "LOSS", Busy: "BUSY", Foreign: "FOREIGN", Unserved: "UNSERVED", CRDInUse: "IN USE", TooLarge: "TOO LARGE",
-		Contradiction: "FLAGS", Conflict: "CONFLICT", Immutable: "IMMUTABLE", BlockedHook: "HOOK", Refused: "REFUSED",
+		Contradiction: "FLAGS", Conflict: "CONFLICT", Immutable: "IMMUTABLE", BlockedHook: "HOOK", Refused: "REFUSED", Kept: "KEPT",
 	}
 )
 

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,12 +16,10 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
-
-// ignoreDriftAnnotation is "true" for a whole object, or lists paths with commas between them.
-const ignoreDriftAnnotation = "decklog.dev/ignore-drift"
 
 // Drift is an object of a deployed revision, with the write that would repair it. Its action is [Leave]
 // if it is as deployed, and [Create] if it is gone. Its fields go from the deployed value to the live one.
@@ -45,8 +41,7 @@ func (p *Planner) Drift(ctx context.Context, deployed *history.Revision, byHelm 
 			known[o] = &Drift{}
 			all = append(all, known[o])
 		}
-		// Through stringData, a repair would not take a Secret's fields back from whoever has edited them.
-		known[o].Target = &object.Target{Subject: health.Subject{Object: o}, Want: compare.WithData(d.Unstructured)}
+		known[o].Target = &object.Target{Subject: health.Subject{Object: o}, Want: merge.Clean(d.Unstructured)}
 	}
 	return all, object.JoinErrors(object.Each(all, func(d *Drift) error { return p.compareLive(ctx, d, deployed.IsServerSide(), byHelm) }))
 }
@@ -56,19 +51,23 @@ func (p *Planner) nameIn(o events.Object, r *history.Revision) events.Object {
 	return p.cluster.Name(o)
 }
 
-// compareLive reads an object, and fills in how it has drifted.
+// compareLive reads an object, and fills in how it has drifted. That is what a forced write of the deployed content would
+// change, with what people have added. So whatever a deploy leaves to others is no drift.
 func (p *Planner) compareLive(ctx context.Context, d *Drift, serverSide, byHelm bool) error {
-	ignored := ignoredPaths(d.Want)
 	if err := p.readAsDeployed(ctx, d.Target); err != nil {
 		return err
 	}
 	if d.Seen == nil || d.Seen.GetDeletionTimestamp() != nil {
-		if !slices.Contains(ignored, "*") && !health.Expires(d.Want) {
+		if !merge.Ignores(d.Want) && !health.Expires(d.Want) {
 			d.Action, d.Unrepairable = Create, p.whyUnrepairable(d.Target, false)
 		}
 		return nil
 	}
-	ignored = append(ignored, ignoredPaths(d.Seen)...)
+	d.Force = true
+	d.Restore = true
+	d.Applied = func() merge.Applied { return merge.Applied{d.Want} }
+	d.Scaling = func() merge.Scaling { return p.scalingOf(ctx, d.Object) }
+	d.KeepsKey = func(string) bool { return true } // only the chart's templates would tell
 
 	// A policy that is there to keep stored data is no drift.
 	if data.RetainsWhenScaled(d.Seen) {
@@ -77,42 +76,50 @@ func (p *Planner) compareLive(ctx context.Context, d *Drift, serverSide, byHelm 
 		}
 	}
 
-	d.Force = true
-	after, refusal := object.Predict(ctx, p.cluster, d.Target, p.task.WriteOptions(serverSide))
+	how, plan := p.task.WriteOptions(serverSide), d.Plan(serverSide)
+	after, refusal := object.Predict(ctx, p.cluster, d.Target, plan, how)
+	if apierrors.IsInvalid(refusal) && plan.NeedsPatch {
+		// What cannot be removed was there from the start, as in an object that has been adopted.
+		d.Restore = false
+		plan = d.Plan(serverSide)
+		after, refusal = object.Predict(ctx, p.cluster, d.Target, plan, how)
+	}
 	if refusal != nil && !object.IsRefusal(refusal) {
 		return fmt.Errorf("compare %s: %w", d.Object, refusal)
 	}
 	// A dry run has dropped the same fields as the deploy did.
 	dropped := map[string]bool{}
 	if object.IsCustom(d.Object) && p.cluster.DropsFields(ctx, d.Target, after) {
-		whole := compare.Predict(after, nil, d.Want)
+		whole := compare.Predict(after, nil, plan.Want)
 		for _, f := range compare.Objects(after, whole) {
 			dropped[f.Path.String()] = true
 		}
 		after = whole
 	}
-	owners := compare.OwnersOf(d.Seen)
-	var index compare.Index
-	var accepted []compare.Difference // a repair leaves these as they are
-	for _, f := range withoutDefaults(compare.Objects(d.Seen, after), nil, d.Want) {
-		wanted, set := index.At(d.Want.Object, f.Path)
-		editor := object.LastEditor(owners, f.Path)
-		switch {
-		case !set && f.After != nil: // it is a default
-		case refusal != nil && f.Before != nil && !byHelm && object.IsAsApplied(owners, f.Path, wanted):
-		case f.Path.Under(ignored...), set && isPlaceholder(f.Path, wanted), f.Path.String() == "spec.replicas" && p.isAutoscaled(ctx, d.Object, editor):
-			accepted = append(accepted, compare.Difference{Path: f.Path, After: f.Before})
-		default:
-			d.Fields = append(d.Fields, compare.Difference{Path: f.Path, Before: f.After, After: f.Before})
-			d.Editors = append(d.Editors, editor)
-		}
-	}
-	d.Want = &unstructured.Unstructured{Object: compare.Patch(d.Want.Object, accepted)}
+	d.findEdits(plan, after, refusal != nil && !byHelm)
 	if len(d.Fields) > 0 {
 		unknownToCRD := slices.ContainsFunc(d.Fields, func(f compare.Difference) bool { return dropped[f.Path.String()] })
 		d.Action, d.Unrepairable = Update, p.whyUnrepairable(d.Target, unknownToCRD)
 	}
 	return nil
+}
+
+// findEdits fills in the fields that a repair would change, given the object as that would leave it.
+// byOwners is set if that is only a prediction, so that the fields' owners have to tell an edit from the work of a webhook.
+func (d *Drift) findEdits(plan *merge.Plan, repaired *unstructured.Unstructured, byOwners bool) {
+	editors := merge.EditorsOf(d.Seen)
+	var index compare.Index
+	for _, f := range withoutDefaults(compare.Objects(d.Seen, repaired), nil, plan.Want) {
+		wanted, isSet := index.At(plan.Want.Object, f.Path)
+		editor := editors.Last(f.Path)
+		switch {
+		case !isSet && f.After != nil && !editor.IsPerson(): // it is a default
+		case byOwners && f.Before != nil && editors.IsUntouched(f.Path, wanted):
+		default:
+			d.Fields = append(d.Fields, compare.Difference{Path: f.Path, Before: f.After, After: f.Before})
+			d.Editors = append(d.Editors, editor)
+		}
+	}
 }
 
 // readAsDeployed reads a target's object in the version that it was deployed in. If the cluster serves its kind in none, it is gone.
@@ -135,36 +142,6 @@ func (p *Planner) readAsDeployed(ctx context.Context, t *object.Target) error {
 	live, err := p.cluster.Find(ctx, t.Object) // discovery is out of date
 	t.Seen, t.Client = live.Seen, cmp.Or(live.Client, t.Client)
 	return err
-}
-
-func ignoredPaths(obj *unstructured.Unstructured) (patterns []string) {
-	for pattern := range strings.SplitSeq(obj.GetAnnotations()[ignoreDriftAnnotation], ",") {
-		switch pattern = strings.TrimSpace(pattern); pattern {
-		case "", "false":
-		case "true":
-			patterns = append(patterns, "*")
-		default:
-			patterns = append(patterns, pattern)
-		}
-	}
-	return patterns
-}
-
-// isPlaceholder reports whether a chart leaves a field for a controller to fill, as with the rules of an aggregated role.
-func isPlaceholder(path compare.Path, wanted any) bool {
-	return compare.IsEmpty(wanted) || wanted == "" && path.Under("*.caBundle")
-}
-
-// isAutoscaled reports whether an autoscaler decides an object's replicas. One who may not see autoscalers goes by who has set them.
-func (p *Planner) isAutoscaled(ctx context.Context, o events.Object, setBy object.Editor) bool {
-	autoscalers, err := p.cluster.List(ctx, autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers"), o.Namespace)
-	if err != nil {
-		return setBy.Manager == "kube-controller-manager"
-	}
-	return slices.ContainsFunc(autoscalers, func(a unstructured.Unstructured) bool {
-		scaled := object.Child(a.Object, "spec", "scaleTargetRef")
-		return scaled["kind"] == o.Kind && scaled["name"] == o.Name
-	})
 }
 
 func (p *Planner) whyUnrepairable(t *object.Target, unknownToCRD bool) error {

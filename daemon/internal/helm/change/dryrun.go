@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -12,11 +13,10 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/helm/hook"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
-
-const othersFields = "others have changed fields that the chart sets; --force-conflicts overwrites them"
 
 // DryRunOptions say what is not yet known of a change that is tried.
 type DryRunOptions struct {
@@ -51,7 +51,7 @@ func (p *Planner) DryRun(ctx context.Context, c *Change, opts DryRunOptions) err
 }
 
 func (p *Planner) tryCreate(ctx context.Context, w *Write, ask bool, opts DryRunOptions) ([]Hazard, error) {
-	w.After = compare.WithUnknowns(compare.WithData(w.Want), opts.Varying[w.Object])
+	w.After = compare.WithUnknowns(merge.Clean(w.Want), opts.Varying[w.Object])
 	if !ask {
 		return nil, nil
 	}
@@ -61,55 +61,60 @@ func (p *Planner) tryCreate(ctx context.Context, w *Write, ask bool, opts DryRun
 
 func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRunOptions) (hazards []Hazard, _ error) {
 	how, varying := p.task.WriteOptions(p.next.IsServerSide()), opts.Varying[w.Object]
-	after := w.PredictLocally(how.ServerSide)
+	plan := w.Plan(how.ServerSide)
+	after := plan.Predicted
 	w.Overwritten = object.Fields{}
 	for _, d := range compare.Leaves(compare.Objects(w.Seen, compare.WithUnknowns(after, varying))) {
 		w.Overwritten[d.Path.String()] = d.Before
 	}
 	var refusal error
 	if ask {
-		after, refusal = object.Predict(ctx, p.cluster, w.Target, how)
+		after, refusal = object.Predict(ctx, p.cluster, w.Target, plan, how)
 	}
-	var conflict error
-	// The server says nothing of conflicts to one who may not write, nor of an object that was too like the live one to be sent.
-	if unjudged := mayOnlyRead(refusal) || after == w.Seen; unjudged && how.ServerSide && !how.ForceConflicts && !w.Force {
-		conflict = object.CheckConflicts(w.Seen, w.Want)
+	var conflicts merge.Conflicts
+	// The server says nothing of conflicts to one who may not write.
+	if mayOnlyRead(refusal) && how.ServerSide && !how.ForceConflicts && !w.Force {
+		conflicts = plan.Conflicts(after)
 	}
-	if object.IsConflict(refusal) {
-		conflict = refusal
+	if errors.As(refusal, &conflicts) {
 		how.ForceConflicts = true
-		after, refusal = object.Predict(ctx, p.cluster, w.Target, how)
+		after, refusal = object.Predict(ctx, p.cluster, w.Target, plan, how)
 	}
-	if conflict != nil {
-		hazards = []Hazard{{Kind: Conflict, Object: w.Object, Text: othersFields, Err: fmt.Errorf("apply %s: %w", w.Object, conflict)}}
+	if len(conflicts) > 0 {
+		hazards = []Hazard{{Kind: Conflict, Object: w.Object, Text: conflicts.Error(), Err: fmt.Errorf("apply %s: %w", w.Object, conflicts)}}
+	}
+	for _, note := range plan.Notes {
+		hazards = append(hazards, Hazard{Kind: Kept, Object: w.Object, Text: note})
 	}
 	w.After = compare.WithUnknowns(after, varying)
-
-	// Without the server's word, a field that nobody has touched since the chart set it has only been defaulted or mutated.
-	predicted := !ask || refusal != nil
-	applied, owners := w.LastApplied(how.ServerSide), compare.OwnersOf(w.Seen)
-	var index compare.Index
-	appliedFields, wantedFields, seenFields := storedFields(applied), storedFields(w.Want), storedFields(w.Seen)
-	sameAsApplied := func(path compare.Path, other object.Fields) bool {
-		left, found := index.At(appliedFields, path)
-		right, _ := index.At(other, path)
-		return found && reflect.DeepEqual(left, right)
-	}
-	w.Fields = slices.DeleteFunc(withoutDefaults(compare.Objects(w.Seen, w.After), applied, w.Want), func(d compare.Difference) bool {
-		wanted, _ := index.At(w.Want.Object, d.Path)
-		return predicted && d.Before != nil && sameAsApplied(d.Path, wantedFields) && object.IsAsApplied(owners, d.Path, wanted)
-	})
-	w.Editors = make([]object.Editor, len(w.Fields))
-	for i, d := range w.Fields {
-		// A manager can stay on record for a Secret's data that a chart has since overwritten through stringData.
-		if editor := object.LastEditor(owners, d.Path); editor.Manager != "" && !sameAsApplied(d.Path, seenFields) {
-			w.Editors[i] = editor
-		}
-	}
+	w.findFields(plan, !ask || refusal != nil)
 	if w.Action = Update; len(w.Fields) == 0 {
 		w.Action = Leave
 	}
 	return append(hazards, judgeWrite(w.Object, w.Fields, refusal, refusal == nil && !opts.Local)...), unanswered(w, refusal)
+}
+
+// findFields fills in the fields that a write changes. predicted is set if the server has not said what it would do.
+func (w *Write) findFields(plan *merge.Plan, predicted bool) {
+	editors := merge.EditorsOf(w.Seen)
+	var index compare.Index
+	isAsApplied := func(path compare.Path, obj *unstructured.Unstructured) bool {
+		applied, found := index.At(object.FieldsOf(plan.Droppable), path)
+		value, _ := index.At(obj.Object, path)
+		return found && reflect.DeepEqual(applied, value)
+	}
+	// Without the server's word, a field that nobody has touched since the chart set it has only been defaulted or mutated.
+	w.Fields = slices.DeleteFunc(withoutDefaults(compare.Objects(w.Seen, w.After), plan.Droppable, plan.Want), func(d compare.Difference) bool {
+		wanted, _ := index.At(plan.Want.Object, d.Path)
+		return predicted && d.Before != nil && isAsApplied(d.Path, plan.Want) && editors.IsUntouched(d.Path, wanted)
+	})
+	w.Editors = make([]merge.Editor, len(w.Fields))
+	for i, d := range w.Fields {
+		// A manager that shares a field with the chart has not edited it.
+		if editor := editors.Last(d.Path); editor.Manager != "" && !isAsApplied(d.Path, w.Seen) {
+			w.Editors[i] = editor
+		}
+	}
 }
 
 // unanswered returns an error if a dry run has failed with no answer from the server.
@@ -171,9 +176,8 @@ func (p *Planner) hazardOfHook(ctx context.Context, hooks *hook.Plan, due hook.D
 // withoutDefaults takes the server's defaults out of the parts that are added or removed whole.
 func withoutDefaults(changes []compare.Difference, applied, want *unstructured.Unstructured) []compare.Difference {
 	var index compare.Index
-	wanted := storedFields(want)
 	for i, c := range changes {
-		if shape, ok := index.At(wanted, c.Path); ok && c.Before == nil {
+		if shape, ok := index.At(want.Object, c.Path); ok && c.Before == nil {
 			changes[i].After = compare.Restrict(c.After, shape)
 		}
 		if shape, ok := index.At(object.FieldsOf(applied), c.Path); ok && c.After == nil {
@@ -181,12 +185,4 @@ func withoutDefaults(changes []compare.Difference, applied, want *unstructured.U
 		}
 	}
 	return changes
-}
-
-// storedFields returns the fields of an object, which may be nil, with a Secret's data where the server stores it.
-func storedFields(obj *unstructured.Unstructured) object.Fields {
-	if obj == nil {
-		return nil
-	}
-	return compare.WithData(obj).Object
 }

@@ -43,6 +43,8 @@ const (
 	BlockedHook
 	// Refused is any other refusal of the server's.
 	Refused
+	// Kept is a field that stays as it is, although the chart says otherwise. It fails nothing.
+	Kept
 )
 
 // Hazard is something that a user should know before a change is carried out.
@@ -77,6 +79,8 @@ func (h Hazard) Warning(operation string) string {
 		return fmt.Sprintf("IMMUTABLE: %s cannot be changed, so the %s would fail; %s", h.Text, operation, advice)
 	case Refused:
 		return "the server refuses it as the cluster stands: " + h.Text
+	case Kept:
+		return h.Text
 	case Foreign, CRDInUse, TooLarge, Contradiction, Conflict, BlockedHook:
 	}
 	return fmt.Sprintf("the %s would fail: %s", operation, h.Text)

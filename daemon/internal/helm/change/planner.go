@@ -14,6 +14,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
@@ -50,14 +51,15 @@ type Planner struct {
 	inventory   func() []events.Object
 	deployed    func() object.Set
 	current     func() object.Set
-	applied     func() map[events.Object]object.Applied
+	applied     func() map[events.Object]merge.Applied
 	firstListed func() map[events.Object]int
 	holders     struct {
 		sync.Mutex
 		known bool
 		all   []data.Workload
 	}
-	guard data.Guard
+	autoscalers autoscalers
+	guard       data.Guard
 }
 
 // NewPlanner returns a planner for a step that makes the revision next, or none if that is nil.
@@ -79,6 +81,7 @@ func newPlanner(cluster Cluster, task Task, h *history.History, next, remaining 
 	p.deployed = sync.OnceValue(func() object.Set { return h.Deployed().Listed(cluster) })
 	p.current = sync.OnceValue(func() object.Set { return h.Current().Listed(cluster) })
 	p.applied = sync.OnceValue(p.findApplied)
+	p.autoscalers.in = map[string]func() (map[events.Object]merge.Scaling, error){}
 	p.firstListed = sync.OnceValue(p.findFirstListed)
 	p.guard = data.Guard{
 		Cluster: cluster, Release: h.Name, Consent: task.AllowsDataLoss(),
@@ -117,12 +120,12 @@ func (p *Planner) earlierObjects() object.Set {
 // Applied returns an object with every field that the deployed revision and those after it may have given it, or nil if none has it.
 func (p *Planner) Applied(o events.Object) *unstructured.Unstructured { return p.applied()[o].Union() }
 
-func (p *Planner) findApplied() map[events.Object]object.Applied {
-	applied := map[events.Object]object.Applied{}
+func (p *Planner) findApplied() map[events.Object]merge.Applied {
+	applied := map[events.Object]merge.Applied{}
 	for _, r := range p.history.SinceDeployed() {
 		for _, d := range r.Objects().Documents() {
 			o := object.NameIn(p.cluster, d.Unstructured, r.Namespace)
-			applied[o] = applied[o].Then(d.Unstructured)
+			applied[o] = append(applied[o], d.Unstructured)
 		}
 	}
 	return applied

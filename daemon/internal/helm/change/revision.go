@@ -14,6 +14,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/hook"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/helm/render"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
@@ -82,7 +83,9 @@ func (p *Planner) addWrites(ctx context.Context, c *Change, documents []object.D
 		}
 	}
 	for _, t := range targets {
-		t.Applied = func() object.Applied { return p.applied()[t.Object] }
+		t.Applied = func() merge.Applied { return p.applied()[t.Object] }
+		t.Scaling = func() merge.Scaling { return p.scalingOf(ctx, t.Object) }
+		t.KeepsKey = func(key string) bool { return p.keepsKey(t.Object, t.Source, key) }
 	}
 	unread := slices.DeleteFunc(slices.Clone(targets), p.Known.Fill)
 	listing := p.cluster.ListMany(ctx, slices.DeleteFunc(object.Names(unread), func(o events.Object) bool { return !p.current()[o] }), manifest.Selector)

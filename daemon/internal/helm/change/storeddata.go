@@ -127,7 +127,7 @@ func (p *Planner) predictScaling(ctx context.Context, t *object.Target, serverSi
 			return written
 		}
 	}
-	return t.PredictLocally(serverSide)
+	return t.Plan(serverSide).Predicted
 }
 
 // ScaleDown returns the change that deletes the claims which the planner's revision, a deployed one, has no pods for.

@@ -14,6 +14,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
 )
@@ -71,8 +72,9 @@ func (p *Planner) isAsWanted(ctx context.Context, t object.Target) bool {
 	if t.Seen == nil {
 		return false
 	}
-	t.Applied = nil // that is what it wants, so there is no field to take away
-	after, err := object.Predict(ctx, p.cluster, &t, p.task.WriteOptions(p.next.IsServerSide()))
+	t.Applied = func() merge.Applied { return merge.Applied{t.Want} } // which spares parsing the deployed revision
+	serverSide := p.next.IsServerSide()
+	after, err := object.Predict(ctx, p.cluster, &t, t.Plan(serverSide), p.task.WriteOptions(serverSide))
 	return err == nil && len(compare.Objects(t.Seen, after)) == 0
 }
 
@@ -92,12 +94,12 @@ func (p *Planner) NeedsNoWrite(t *object.Target) bool {
 
 // Receipts returns those that the new revision keeps for [Planner.NeedsNoWrite], once its targets have been written.
 func (p *Planner) Receipts(targets []*object.Target) (receipts []string) {
-	if !p.next.IsServerSide() || p.task.WriteOptions(true).YieldConflicts { // then not all that is wanted may have been applied
+	if !p.next.IsServerSide() {
 		return nil
 	}
 	for _, t := range targets {
-		if t.Seen != nil {
-			receipts = append(receipts, t.Receipt(p.task.FieldManager()))
+		if receipt := t.Receipt(p.task.FieldManager()); receipt != "" {
+			receipts = append(receipts, receipt)
 		}
 	}
 	slices.Sort(receipts)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -41,7 +42,11 @@ func content(obj *unstructured.Unstructured) Fields {
 	}
 	rest := omit(withData(obj.Object), "apiVersion", "kind", "status")
 	metadata, _ := rest["metadata"].(Fields)
-	rest["metadata"] = omit(metadata, "name", "namespace", "uid", "creationTimestamp", "resourceVersion", "generation", "managedFields")
+	metadata = omit(metadata, "name", "namespace", "uid", "creationTimestamp", "resourceVersion", "generation", "managedFields")
+	if annotations := orEmpty[Fields](metadata["annotations"]); annotations[appsv1.DeprecatedTemplateGeneration] != nil {
+		metadata["annotations"] = omit(annotations, appsv1.DeprecatedTemplateGeneration)
+	}
+	rest["metadata"] = metadata
 	return rest
 }
 
@@ -119,20 +124,20 @@ func (w *walker) compareLists(before, after []any) {
 }
 
 func (w *walker) compareByKey(before, after []any, key string) {
-	old, now := byKey(before, key), byKey(after, key)
+	oldSteps, old := byKey(before, key)
+	newSteps, now := byKey(after, key)
 	var oldOrder, newOrder []any
-	for _, item := range before {
-		id := keyOf(item, key)
-		w.enter(Element{InList: true, Key: key, Name: id}, item, now[id], (*walker).compare)
-		if now[id] != nil {
-			oldOrder = append(oldOrder, id)
+	for _, step := range oldSteps {
+		w.enter(step, old[step], now[step], (*walker).compare)
+		if now[step] != nil {
+			oldOrder = append(oldOrder, step.Name)
 		}
 	}
-	for _, item := range after {
-		if id := keyOf(item, key); old[id] != nil {
-			newOrder = append(newOrder, id)
+	for _, step := range newSteps {
+		if old[step] != nil {
+			newOrder = append(newOrder, step.Name)
 		} else {
-			w.enter(Element{InList: true, Key: key, Name: id}, nil, item, (*walker).compareWhole)
+			w.enter(step, nil, now[step], (*walker).compareWhole)
 		}
 	}
 	w.compareWhole(oldOrder, newOrder)
@@ -143,22 +148,26 @@ func Leaves(all []Difference) []Difference { return appendLeaves(nil, all) }
 
 func appendLeaves(leaves, all []Difference) []Difference {
 	for _, d := range all {
-		var inner []Difference
-		switch whole := either(d).(type) {
-		case Fields:
-			inner = collect(d.Path, orEmpty[Fields](d.Before), orEmpty[Fields](d.After))
-		case []any:
-			if listKey(whole) != "" {
-				inner = collect(d.Path, orEmpty[[]any](d.Before), orEmpty[[]any](d.After))
-			}
-		}
-		if len(inner) == 0 {
+		if inner := d.Split(); len(inner) == 0 {
 			leaves = append(leaves, d)
 		} else {
 			leaves = appendLeaves(leaves, inner)
 		}
 	}
 	return leaves
+}
+
+// Split returns the fields or the keyed items of a part that only one version has, and nothing for any other difference.
+func (d Difference) Split() []Difference {
+	switch whole := either(d).(type) {
+	case Fields:
+		return collect(d.Path, orEmpty[Fields](d.Before), orEmpty[Fields](d.After))
+	case []any:
+		if listKey(whole) != "" {
+			return collect(d.Path, orEmpty[[]any](d.Before), orEmpty[[]any](d.After))
+		}
+	}
+	return nil
 }
 
 // either returns the value of a field that only one version has, and nil for any other.

@@ -64,8 +64,8 @@ func (x *Index) placeOf(items []any, step Element) int {
 		return step.Index
 	}
 	if step.Key != "" {
-		if places := x.placesBy(items, step.Key)[step.Name]; places != nil {
-			return places[0]
+		if places := x.placesBy(items, step.Key)[step.Name]; step.Index < len(places) {
+			return places[step.Index]
 		}
 	}
 	return -1

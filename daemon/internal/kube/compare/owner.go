@@ -39,32 +39,56 @@ func OwnersOf(live *unstructured.Unstructured) Owners {
 	return Owners{live: live.Object, managers: managers, index: &Index{}, items: map[*fieldpath.Set]map[int]fieldpath.PathElement{}}
 }
 
-// Of returns the entries that own the field at a path, a part of it, or an atomic value that holds it.
-func (o Owners) Of(path Path) (owners []metav1.ManagedFieldsEntry) {
+// Share is how much of a field a manager owns.
+type Share int
+
+const (
+	noShare Share = iota
+	// Part is for a manager that owns only something inside the field.
+	Part
+	// Whole is for one that has set the field itself.
+	Whole
+	// Enclosing is for the owner of an atomic value that holds the field.
+	Enclosing
+)
+
+// Owner is a field manager, with its share of one field.
+type Owner struct {
+	metav1.ManagedFieldsEntry
+	Share Share
+}
+
+// Of returns the managers that have a share of the field at a path.
+func (o Owners) Of(path Path) (owners []Owner) {
 	for _, m := range o.managers() {
-		if o.owns(m.fields, path, o.live) {
-			owners = append(owners, m.entry)
+		if share := o.shareOf(m.fields, path, o.live); share != noShare {
+			owners = append(owners, Owner{m.entry, share})
 		}
 	}
 	return owners
 }
 
-func (o Owners) owns(set *fieldpath.Set, path Path, parent any) bool {
-	if len(path) == 0 {
-		return true
-	}
+func (o Owners) shareOf(set *fieldpath.Set, path Path, parent any) Share {
 	field, found := o.index.At(parent, path[:1])
 	element := fieldpath.PathElement{FieldName: &path[0].Name}
 	if items := orEmpty[[]any](parent); found && path[0].InList {
 		element, found = o.elementsOf(set, items)[o.index.placeOf(items, path[0])]
 	}
 	if !found {
-		return false
+		return noShare
 	}
-	if inner, hasParts := set.Children.Get(element); hasParts {
-		return o.owns(inner, path[1:], field)
+	inner, hasParts := set.Children.Get(element)
+	switch isMember, isLast := set.Members.Has(element), len(path) == 1; {
+	case isLast && isMember:
+		return Whole
+	case isLast && hasParts:
+		return Part
+	case hasParts:
+		return o.shareOf(inner, path[1:], field)
+	case isMember:
+		return Enclosing
 	}
-	return set.Members.Has(element)
+	return noShare
 }
 
 // elementsOf returns the elements of a set by the places of the items that they stand for.

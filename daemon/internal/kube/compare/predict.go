@@ -87,13 +87,15 @@ func mergeList(live any, applied, want []any) any {
 		return merged
 	}
 
-	old, was, wanted := byKey(items, key), byKey(applied, key), byKey(want, key)
-	for _, item := range want {
-		merged = append(merged, mergeItem(old[keyOf(item, key)], was[keyOf(item, key)], item))
+	liveSteps, old := byKey(items, key)
+	_, was := byKey(applied, key)
+	wantedSteps, wanted := byKey(want, key)
+	for _, step := range wantedSteps {
+		merged = append(merged, mergeItem(old[step], was[step], wanted[step]))
 	}
-	for i, item := range items {
-		if id := keyOf(item, key); wanted[id] == nil && was[id] == nil {
-			merged = slices.Insert(merged, min(i, len(merged)), item)
+	for i, step := range liveSteps {
+		if wanted[step] == nil && was[step] == nil {
+			merged = slices.Insert(merged, min(i, len(merged)), old[step])
 		}
 	}
 	return merged
@@ -137,12 +139,20 @@ func IsEmpty(value any) bool {
 
 // normalize spells an object of a built-in kind as the server stores it, where 0.5 is 500m.
 func normalize(fields Fields, kind schema.GroupVersionKind) any {
+	if stored := AsStored(fields, kind); stored != nil {
+		return respell(fields, stored)
+	}
+	return fields
+}
+
+// AsStored returns an object as the server decodes it, before any default. It returns nil unless the object fits a built-in kind.
+func AsStored(fields Fields, kind schema.GroupVersionKind) Fields {
 	typed, err := scheme.Scheme.New(kind)
 	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, typed) != nil {
-		return fields
+		return nil
 	}
 	stored, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed) // it has just been decoded
-	return respell(fields, stored)
+	return stored
 }
 
 func respell(written, stored any) any {
@@ -183,7 +193,10 @@ func withData(obj Fields) Fields {
 	}
 	data := omit(orEmpty[Fields](obj["data"]))
 	for name, entry := range texts {
-		text, _ := entry.(string) // the server refuses anything else but null
+		text, isText := entry.(string)
+		if !isText && entry != nil {
+			return obj // for the server to refuse
+		}
 		data[name] = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	obj = omit(obj, "stringData")

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 )
 
 // IsRetryable reports whether a request was refused for a reason that waiting may cure, as by a webhook that is down.
@@ -16,7 +18,7 @@ func IsRetryable(err error) bool {
 	status, isStatus := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case apierrors.IsConflict(err):
-		return !IsConflict(err)
+		return !isShared(err)
 	case isStatus && status.ErrStatus.Code == http.StatusInternalServerError && status.ErrStatus.Reason == metav1.StatusReasonUnknown:
 		return false // that is how server-side apply refuses an object that does not fit its schema
 	}
@@ -31,13 +33,23 @@ func isAbsent(err error) bool {
 		status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
 }
 
-// IsConflict reports whether server-side apply was refused because another manager has set a field.
-func IsConflict(err error) bool {
+// IsConflict reports whether a write was refused because it would overwrite somebody's edit.
+func IsConflict(err error) bool { return errors.As(err, new(merge.Conflicts)) }
+
+// isShared reports whether the server has refused an apply because another manager owns a field, which may or may not be a conflict.
+func isShared(err error) bool {
 	return apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 }
 
-// IsRefusal reports whether an error is an answer of the API server's.
-func IsRefusal(err error) bool { return errors.As(err, new(*apierrors.StatusError)) }
+// mayPassAsPatch reports whether a refusal may be of server-side apply and not of the object. An apply takes no list
+// with a repeated or a missing key, and no null that the schema forbids, and it keeps what others own of a dropped part.
+func mayPassAsPatch(err error) bool {
+	unfit := IsRefusal(err) && strings.Contains(err.Error(), "failed to create typed")
+	return (unfit || apierrors.IsInvalid(err)) && !IsUnknownField(err)
+}
+
+// IsRefusal reports whether an error is an answer of the API server's, or follows from one.
+func IsRefusal(err error) bool { return errors.As(err, new(*apierrors.StatusError)) || IsConflict(err) }
 
 // unknownField matches the server's refusals of a field that a schema lacks, for which it has no reason code.
 var unknownField = regexp.MustCompile(`strict decoding error: unknown field|field not declared in schema`)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/events"
 )
 
@@ -18,14 +19,22 @@ type Target struct {
 	health.Subject
 	Want     *unstructured.Unstructured
 	Resource schema.GroupVersionResource
+	// Source is that of its [Document], if it comes from one.
+	Source string
 	// Applied, if set, returns what earlier writes may have given the object.
-	Applied func() Applied
+	Applied func() merge.Applied
+	// Scaling, KeepsKey and Restore are as in [merge.Request].
+	Scaling  func() merge.Scaling
+	KeepsKey func(key string) bool
+	Restore  bool
 	// Force is set if the object's fields are to be taken from whoever manages them.
 	Force bool
 	// Stale is set when Seen can no longer be relied on.
 	Stale bool
 	// Created is set once a write has asked for an object that was not there.
 	Created bool
+	// Kept is set once a write has left a field as it was although Want says otherwise.
+	Kept bool
 }
 
 // Target finds the resource of an object, in the version that the object is written in.
@@ -61,16 +70,19 @@ type Unresolved struct {
 func Resolve(resolver Resolver, documents []Document, namespace string, warn func(string)) (targets []*Target, unresolved []Unresolved) {
 	byObject := map[events.Object]*Target{}
 	for _, d := range documents {
-		switch t, err := resolver.Target(d.Unstructured, namespace); {
-		case err != nil:
+		t, err := resolver.Target(d.Unstructured, namespace)
+		if err != nil {
 			unresolved = append(unresolved, Unresolved{d, fmt.Errorf("%s: %w", d.Source, err)})
-		case t.Name != "" && byObject[t.Object] != nil:
-			warn(fmt.Sprintf("the chart has %s twice, and the one in %s counts", t.Object, d.Source))
-			*byObject[t.Object] = *t
-		default:
-			byObject[t.Object] = t
-			targets = append(targets, t)
+			continue
 		}
+		t.Source = d.Source
+		if earlier := byObject[t.Object]; earlier != nil && t.Name != "" {
+			warn(fmt.Sprintf("the chart has %s twice, and the one in %s counts", t.Object, d.Source))
+			*earlier = *t
+			continue
+		}
+		byObject[t.Object] = t
+		targets = append(targets, t)
 	}
 	return targets, unresolved
 }

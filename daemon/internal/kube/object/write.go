@@ -1,11 +1,8 @@
 package object
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +30,7 @@ type WriteOptions struct {
 	Replace bool
 	// Strict fails the write of a custom resource rather than have the server drop a field, as it would if the CRD is too old.
 	Strict bool
-	// Warn is told of the conflicts that were yielded.
+	// Warn is told of the fields that stay as they are against the chart's word.
 	Warn func(string)
 }
 
@@ -112,76 +109,4 @@ func checkNothingDropped(ctx context.Context, t *Target, written *unstructured.U
 		return err
 	}
 	return nil
-}
-
-// send writes one target by the writer's method.
-func (w writer) send(ctx context.Context, t *Target) (*unstructured.Unstructured, error) {
-	ctx = context.WithoutCancel(ctx) // its end reaches the request through the client, which lets it be answered
-	client := w.client.Resource(t.Resource).Namespace(t.Namespace)
-	validation := ""
-	if w.isStrict(t) {
-		validation = metav1.FieldValidationStrict
-	}
-	switch {
-	case w.opts.ServerSide:
-		return w.applyOnServer(ctx, client, t)
-	case t.Seen == nil:
-		return client.Create(ctx, t.Want, metav1.CreateOptions{FieldManager: w.opts.FieldManager, FieldValidation: validation, DryRun: w.dryRun})
-	case w.opts.Replace:
-		replacement := t.Want.DeepCopy()
-		replacement.SetResourceVersion(t.Seen.GetResourceVersion())
-		return client.Update(ctx, replacement, metav1.UpdateOptions{FieldManager: w.opts.FieldManager, FieldValidation: validation, DryRun: w.dryRun})
-	}
-	patch, patchType, err := ThreeWayPatch(cmp.Or(t.LastApplied(false), t.Want), t.Want, t.Seen)
-	if err != nil || string(patch) == "{}" {
-		return t.Seen, err
-	}
-	return client.Patch(ctx, t.Name, patchType, patch, metav1.PatchOptions{FieldManager: w.opts.FieldManager, FieldValidation: validation, DryRun: w.dryRun})
-}
-
-func (w writer) applyOnServer(ctx context.Context, client dynamic.ResourceInterface, t *Target) (*unstructured.Unstructured, error) {
-	apply := func(want *unstructured.Unstructured, force bool) (*unstructured.Unstructured, error) {
-		body, err := want.MarshalJSON()
-		if err != nil {
-			return nil, err
-		}
-		return client.Patch(ctx, t.Name, types.ApplyPatchType, escapeForYAML(body), metav1.PatchOptions{
-			FieldManager: w.opts.FieldManager, Force: &force, FieldValidation: metav1.FieldValidationStrict, DryRun: w.dryRun,
-		})
-	}
-	if w.dryRun == nil {
-		if err := w.takeOverFields(ctx, client, t); err != nil {
-			return nil, err
-		}
-	}
-	applied, err := apply(t.Want, w.opts.ForceConflicts || t.Force)
-	disputed := disputedFields(err, t.Seen)
-	switch {
-	case !IsConflict(err):
-		return applied, err
-	case disputed.Empty() && w.dryRun != nil:
-		return apply(t.Want, true) // the fields would have been taken over
-	case w.opts.YieldConflicts && !disputed.Empty():
-		w.opts.Warn(fmt.Sprintf("%s keeps the fields that others have changed: %v", t.Object, err))
-		return apply(without(t.Want, disputed), false)
-	}
-	return nil, withConflictAdvice(err)
-}
-
-// notYAML matches the characters that JSON leaves bare, and that YAML refuses or takes for a line break.
-var notYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
-
-// escapeForYAML makes JSON mean the same to the server, which reads what is applied as YAML.
-func escapeForYAML(body []byte) []byte {
-	return notYAML.ReplaceAllFunc(body, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) })
-}
-
-// takeOverFields makes the writer's own the fields that a chart gave an object by another method or
-// tool. Otherwise a change to one would be a conflict, and one that the chart drops would stay for ever.
-func (w writer) takeOverFields(ctx context.Context, client dynamic.ResourceInterface, t *Target) error {
-	patch, err := takeOverPatch(t.Seen, w.opts.FieldManager)
-	if patch != nil {
-		_, err = client.Patch(ctx, t.Name, types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: w.opts.FieldManager})
-	}
-	return err
 }

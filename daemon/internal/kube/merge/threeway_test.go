@@ -1,4 +1,4 @@
-package object
+package merge
 
 import (
 	"testing"
@@ -31,13 +31,13 @@ func TestListWithARepeatedKeyIsReplacedWhole(t *testing.T) {
 		"env: [{name: A, value: one}, {name: A, value: two}]": "env: [{name: A, value: two}]",
 	} {
 		live := podWith(t, "resourceVersion: '7', labels: {dropped: x, theirs: x}", "imagePullPolicy: Always, "+was)
-		patch, patchType, err := ThreeWayPatch(podWith(t, "labels: {dropped: x}", was), podWith(t, "labels: {}", want), live)
+		patch, err := ThreeWay(podWith(t, "labels: {dropped: x}", was), podWith(t, "labels: {}", want), live)
 		require.NoError(t, err)
-		assert.Equal(t, types.MergePatchType, patchType)
-		assert.Contains(t, string(patch), `"resourceVersion":"7"`)
+		assert.Equal(t, types.MergePatchType, patch.Type)
+		assert.Contains(t, string(patch.Body), `"resourceVersion":"7"`)
 
 		current, _ := live.MarshalJSON()
-		patched, err := jsonpatch.MergePatch(current, patch)
+		patched, err := jsonpatch.MergePatch(current, patch.Body)
 		require.NoError(t, err)
 		assert.Equal(t, podWith(t, "resourceVersion: '7', labels: {theirs: x}", "imagePullPolicy: Always, "+want), objectOf(t, string(patched)))
 	}
@@ -51,21 +51,14 @@ func TestChartsFieldsGoToOneApplier(t *testing.T) {
 	theirs := entry("kubectl", "Update", image)
 	live := podWith(t, "resourceVersion: '7', managedFields: ["+entry("helm", "Update", `"f:a": {}`)+theirs+entry("zarf", "Apply", `"f:b": {}`)+"]", "image: theirs")
 
-	patch, err := takeOverPatch(live, "zarf")
+	patch, err := TakeOverPatch(live, "zarf")
 	require.NoError(t, err)
 	want, err := yaml.YAMLToJSON([]byte("[{op: replace, path: /metadata/managedFields, value: [" + theirs + entry("zarf", "Apply", `"f:a": {}, "f:b": {}`) + "]}," +
 		"{op: replace, path: /metadata/resourceVersion, value: '7'}]"))
 	require.NoError(t, err)
 	assert.JSONEq(t, string(want), string(patch))
 
-	patch, err = takeOverPatch(podWith(t, "managedFields: ["+theirs+entry("zarf", "Apply", `"f:b": {}`)+"]", ""), "zarf")
+	patch, err = TakeOverPatch(podWith(t, "managedFields: ["+theirs+entry("zarf", "Apply", `"f:b": {}`)+"]", ""), "zarf")
 	require.NoError(t, err)
 	assert.Nil(t, patch)
-	assert.Equal(t, podWith(t, "", "tty: true"), without(podWith(t, "", "image: ours, tty: true"), othersFields(live)))
-}
-
-func TestAPanicIsTheErrorOfItsItem(t *testing.T) {
-	errs := Each([]int{1, 0}, func(n int) error { return []error{1: nil}[2-n] })
-	assert.NoError(t, errs[0])
-	assert.ErrorContains(t, errs[1], "panic: runtime error: index out of range")
 }

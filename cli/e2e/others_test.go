@@ -1,0 +1,121 @@
+package e2e
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart/loader"
+)
+
+// These are the cases of sharing an object with others that TestGeneratedUpgrades does not draw.
+
+func TestRollbackLeavesAClaimThatHasGrown(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		e.apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: $NS}, provisioner: example.com/none, allowVolumeExpansion: true}")
+		e.apply(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: $NS},
+  spec: {storageClassName: $NS, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /none} } }`)
+		chart := func(size string) string {
+			return configMap("size", size) + `---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
+  spec: {storageClassName: $NS, volumeName: '', accessModes: [ReadWriteOnce], resources: {requests: {storage: ` + size + `} } } }`
+		}
+		state := func() string {
+			return e.value("size") + " " + e.jsonpath("pvc/data", "{.spec.resources.requests.storage}")
+		}
+		install(0, chart("1Gi"))
+		e.await("the claim to be bound", func() bool { return e.jsonpath("pvc/data", "{.status.phase}") == "Bound" })
+		install(0, chart("2Gi"))
+		assert.Equal(e, "2Gi 2Gi", state())
+
+		const note = "stays at 2Gi and does not go back to 1Gi, since a claim cannot shrink"
+		preview := e.ok("rollback", "shop", "--dry-run")
+		assert.Contains(e, preview.stdout+preview.stderr, note)
+		assert.Contains(e, e.job().ok("rollback", "shop", "--yes").stderr, note)
+		assert.Equal(e, "1Gi 2Gi", state())
+		assert.Empty(e, e.drift())
+		assert.Contains(e, install(0, chart("1Gi")), "unchanged at revision 3")
+	})
+}
+
+func TestReplicasPassToAnAutoscalerAndBack(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		const autoscaler = `---
+{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web},
+  spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web} } }`
+		web := func(replicas string) string {
+			return strings.Replace(deployment("web", "ok"), "spec:\n", "spec:\n  paused: true\n  replicas: "+replicas+"\n", 1)
+		}
+		replicas := func() string { return e.jsonpath("deployment/web", "{.spec.replicas}") }
+		install(0, web("3"))
+		for _, value := range []string{"1", "2"} {
+			install(0, configMap("c", value)+web("")+autoscaler)
+			assert.Equal(e, "3", replicas(), "the workload does not fall to one pod")
+		}
+		e.kubectl("scale", "deployment/web", "--replicas=5")
+		install(0, web("2")+autoscaler, "--force-conflicts")
+		assert.Equal(e, "5", replicas())
+		install(0, web("2"))
+		assert.Equal(e, "2", replicas())
+	})
+}
+
+func TestAnIgnoredFieldIsLeftOnceItIsEdited(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		chart := func(value string) string {
+			return configMap("shop", value, "annotations: {decklog.dev/ignore-drift: data.value}") + configMap("other", value)
+		}
+		install(0, chart("1"))
+		install(0, chart("2"))
+		assert.Equal(e, "2", e.value("shop"))
+		e.edit("shop", "edited")
+		assert.Contains(e, install(0, chart("2")), "unchanged at revision 2")
+		assert.Contains(e, install(0, chart("3"), "--force-conflicts"), "data.value keeps the value that kubectl-patch gave it")
+		assert.Equal(e, "edited 3", e.value("shop")+" "+e.value("other"))
+		install(0, configMap("shop", "3"))
+		assert.Equal(e, "3", e.value("shop"))
+	})
+}
+
+func TestSecretLosesRevokedKeysAndKeepsWhatTheInstallMadeUp(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		chart := func(keys string) string {
+			return "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: { {{ if .Release.IsInstall }}password: {{ randAlpha 9 }}x,{{ end }} " + keys + "} }"
+		}
+		keys := func() []string {
+			return slices.Sorted(maps.Keys(decode[map[string]string](e, e.jsonpath("secret/db", "{.data}"))))
+		}
+		install(0, chart("user: a, revoked: b"))
+		password := e.jsonpath("secret/db", "{.data.password}")
+		assert.Contains(e, install(0, chart("user: a"), "--diff"), "data.revoked")
+		install(0, chart("user: a"))
+		assert.Equal(e, []string{"password", "user"}, keys())
+		assert.Empty(e, e.drift())
+		install(0, chart("user: b"))
+		e.ok("rollback", "shop", "--yes")
+		assert.Equal(e, password, e.jsonpath("secret/db", "{.data.password}"))
+	})
+}
+
+func TestKeyThatHelmHasLeftInASecretGoes(t *testing.T) {
+	e := newEnv(t)
+	chart := func(keys string) component {
+		return component{name: "shop", objects: "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {" + keys + "} }"}
+	}
+	e.ok(e.install("shop", chart("user: a, revoked: b"), "--server-side=false")...)
+	theirs, err := loader.Load(e.chartOf(chart("user: a")))
+	require.NoError(t, err)
+	upgrade := action.NewUpgrade(e.helm())
+	upgrade.Namespace = e.ns
+	_, err = upgrade.Run("shop", theirs, nil)
+	require.NoError(t, err)
+	e.patch("secret/db", `{"data": {"added": "Yw=="}}`)
+	require.JSONEq(t, `{"user": "YQ==", "revoked": "Yg==", "added": "Yw=="}`, e.jsonpath("secret/db", "{.data}"))
+
+	e.ok(e.install("shop", chart("user: a"))...)
+	assert.JSONEq(t, `{"user": "YQ==", "added": "Yw=="}`, e.jsonpath("secret/db", "{.data}"))
+}

@@ -1,0 +1,51 @@
+package merge
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
+)
+
+// Clean returns an object as a fresh install takes it, in a form that means the same in a later write. A Secret's stringData
+// has become data, since the server forgets which keys came that way. A built-in kind has no null fields, since a write takes
+// a null for an order to remove what others have set. In a custom resource, null may be a value.
+func Clean(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	obj = compare.WithData(obj)
+	if !scheme.Scheme.Recognizes(obj.GroupVersionKind()) {
+		return obj
+	}
+	nulls := findNulls(obj.Object, nil)
+	if len(nulls) == 0 {
+		return obj
+	}
+	stored := compare.AsStored(obj.Object, obj.GroupVersionKind())
+	var index compare.Index
+	for i, null := range nulls {
+		// A null entry in a map of texts or of bytes is an empty one.
+		value, isStored := index.At(stored, null.Path)
+		if text, isText := value.(string); isText || isStored && null.Path.Under("data", "binaryData") {
+			nulls[i].After = text
+		}
+	}
+	return patched(obj, nulls)
+}
+
+// findNulls returns the removal of each null field within a value.
+func findNulls(value any, path compare.Path) (nulls []compare.Difference) {
+	switch value := value.(type) {
+	case Fields:
+		for name, field := range value {
+			if field == nil {
+				nulls = append(nulls, compare.Difference{Path: path.Child(name)})
+			} else {
+				nulls = append(nulls, findNulls(field, append(path, compare.Element{Name: name}))...)
+			}
+		}
+	case []any:
+		for i, item := range value {
+			nulls = append(nulls, findNulls(item, append(path, compare.Element{InList: true, Index: i}))...)
+		}
+	}
+	return nulls
+}

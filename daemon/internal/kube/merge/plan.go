@@ -1,0 +1,219 @@
+// Package merge works out what a write should do to a live object, so that it ends as a fresh install would give it, plus
+// what others own. A deploy, a diff and the search for drift all go by its [Plan], and so agree on which fields are the
+// chart's, which are left to others, and which are in conflict. It is pure.
+package merge
+
+import (
+	"reflect"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
+)
+
+// Fields is an object of any kind, or a part of one.
+type Fields = map[string]any
+
+// Applied is what a series of writes may have given an object, oldest first. Only the first is sure to have
+// landed. Helm compares a new revision with one of them, and so loses whatever only a failed one made.
+type Applied []*unstructured.Unstructured
+
+// Union returns the object with every field that it may have been given, or nil if there was no write.
+func (a Applied) Union() *unstructured.Unstructured {
+	if len(a) == 0 {
+		return nil
+	}
+	union := a[0]
+	for _, newer := range a[1:] {
+		union = overlay(union, newer)
+	}
+	return union
+}
+
+// Request is a write to an object that exists.
+type Request struct {
+	Live, Want *unstructured.Unstructured
+	// Applied is empty for an object that is being adopted.
+	Applied    Applied
+	ServerSide bool
+	// Restore also removes what people have added, as a repair does.
+	Restore bool
+	// Scaling, if set, says whether an autoscaler decides the replicas. It is asked only if the write would change them.
+	Scaling func() Scaling
+	// KeepsKey, if set, says which keys of a Secret stay although Want lacks them.
+	KeepsKey func(key string) bool
+}
+
+// Plan is what a write does. It is not safe for concurrent use.
+type Plan struct {
+	// Want is what to send: the chart's object, with the live value of each field that is left as it is.
+	Want *unstructured.Unstructured
+	// Droppable holds the fields that earlier writes gave the object and that go unless Want has them. It is nil if there were none.
+	Droppable *unstructured.Unstructured
+	// Predicted is the object as the write would leave it, as far as that can be told without the server's defaults and webhooks.
+	Predicted *unstructured.Unstructured
+	// Changes is set if that is not the live object.
+	Changes bool
+	// Keeps is set if a field is left as it is although the chart says otherwise. Notes names those that the user should be told of.
+	Keeps bool
+	Notes []string
+	// NeedsPatch is set if a field has to go that server-side apply would leave.
+	NeedsPatch bool
+
+	// request has the chart's objects in their clean form.
+	request Request
+	editors Editors
+	index   compare.Index
+	// removals are taken out of the live object before the merge, since neither way of merging would remove them.
+	removals []compare.Difference
+	// displacedBy holds, by the path of a removal, the change that it makes room for.
+	displacedBy map[string]compare.Path
+	// These are worked out at most once, and only if a decision needs them.
+	extras   func() []compare.Difference
+	restored func() []*unstructured.Unstructured
+	scaling  func() Scaling
+}
+
+// New works out a write.
+func New(r Request) *Plan {
+	r.Want = Clean(r.Want)
+	r.Applied = slices.Clone(r.Applied)
+	for i, version := range r.Applied {
+		r.Applied[i] = renamed(Clean(version), r.Want)
+	}
+	p := &Plan{Want: r.Want, Droppable: r.Applied.Union(), request: r, editors: EditorsOf(r.Live), displacedBy: map[string]compare.Path{}}
+	p.extras = sync.OnceValue(p.findExtras)
+	p.restored = sync.OnceValue(p.restoreEach)
+	p.scaling = sync.OnceValue(p.findScaling)
+
+	changes := p.predict()
+	if kept := slices.Concat(p.keptValues(changes), p.keptAdditions(), p.keptKeys()); len(kept) > 0 {
+		p.Keeps = true
+		p.Want = patched(p.Want, kept)
+		changes = p.predict()
+	}
+	staying := p.weighDropped(changes)
+	if len(staying) > 0 {
+		p.Droppable = patched(p.Droppable, staying)
+	}
+	p.removals = slices.Concat(p.displaced(changes), p.staleKeys(), p.peoplesAdditions())
+	defaults := p.staleDefaults(changes)
+	if lost := p.lostAdditions(); len(staying)+len(p.removals)+len(lost) > 0 {
+		p.Predicted = patched(compare.Predict(patched(r.Live, p.removals), p.Droppable, p.Want), lost)
+		changes = compare.Objects(r.Live, p.Predicted)
+	}
+	p.removals = append(p.removals, defaults...) // what the server puts in their place cannot be predicted
+	p.NeedsPatch = p.NeedsPatch || len(p.removals) > 0
+	p.Changes = len(changes) > 0
+	return p
+}
+
+// predict sets Predicted, and returns how it differs from the live object.
+func (p *Plan) predict() []compare.Difference {
+	p.Predicted = compare.Predict(p.request.Live, p.Droppable, p.Want)
+	return compare.Objects(p.request.Live, p.Predicted)
+}
+
+// findExtras returns the parts of the live object that the chart neither has nor had.
+func (p *Plan) findExtras() []compare.Difference {
+	return p.neverApplied(compare.Objects(p.request.Live, p.request.Want))
+}
+
+// neverApplied returns the parts, of those that some differences remove, that the write may not take for the chart's.
+func (p *Plan) neverApplied(differences []compare.Difference) (extras []compare.Difference) {
+	for _, d := range differences {
+		switch {
+		case d.After != nil:
+		case p.has(p.Droppable, d.Path):
+			extras = append(extras, p.neverApplied(partsOf(d))...)
+		default:
+			extras = append(extras, d)
+		}
+	}
+	return extras
+}
+
+// partsOf splits a part that is removed. An item of a list is not split, as it goes with all that is in it.
+func partsOf(d compare.Difference) []compare.Difference {
+	if d.Path.Last().InList {
+		return nil
+	}
+	return d.Split()
+}
+
+// restoreEach returns the live object as it would be with the fields of each earlier write.
+func (p *Plan) restoreEach() (all []*unstructured.Unstructured) {
+	for _, version := range p.request.Applied {
+		all = append(all, compare.Predict(p.request.Live, nil, version))
+	}
+	return all
+}
+
+// isAsApplied reports whether a live field has a value that an earlier write gave it, however that was spelt.
+func (p *Plan) isAsApplied(path compare.Path) bool {
+	for i, restored := range p.restored() {
+		if p.has(p.request.Applied[i], path) && reflect.DeepEqual(p.at(restored, path), p.at(p.request.Live, path)) {
+			return true
+		}
+	}
+	return false
+}
+
+// isEdited reports whether somebody other than a chart has given a field its live value.
+func (p *Plan) isEdited(path compare.Path) bool {
+	return p.editors.Last(path).Manager != "" && !p.isAsApplied(path)
+}
+
+// isUnchanged reports whether the chart says of a field what it said before.
+func (p *Plan) isUnchanged(path compare.Path) bool {
+	wanted := p.at(p.request.Want, path)
+	return len(p.request.Applied) > 0 && !slices.ContainsFunc(p.request.Applied, func(version *unstructured.Unstructured) bool {
+		applied := p.at(version, path)
+		bothBlank := isBlank(applied) && isBlank(wanted)
+		return !bothBlank && !reflect.DeepEqual(applied, wanted)
+	})
+}
+
+func isBlank(value any) bool { return value == "" || compare.IsEmpty(value) }
+
+// at returns the value at a path in an object, or nil.
+func (p *Plan) at(obj *unstructured.Unstructured, path compare.Path) any {
+	if obj == nil {
+		return nil
+	}
+	value, _ := p.index.At(obj.Object, path)
+	return value
+}
+
+func (p *Plan) has(obj *unstructured.Unstructured, path compare.Path) bool {
+	return p.at(obj, path) != nil
+}
+
+// asLive returns the difference that gives a field its live value.
+func (p *Plan) asLive(path compare.Path) compare.Difference {
+	return compare.Difference{Path: path, After: p.at(p.request.Live, path)}
+}
+
+// is reports whether the object is of a built-in kind with one of some names.
+func (p *Plan) is(kinds ...string) bool {
+	return slices.Contains(kinds, p.Want.GetKind()) && p.isBuiltIn()
+}
+
+func (p *Plan) isBuiltIn() bool { return scheme.Scheme.Recognizes(p.Want.GroupVersionKind()) }
+
+func patched(obj *unstructured.Unstructured, all []compare.Difference) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: compare.Patch(obj.Object, all)}
+}
+
+// renamed returns an earlier version of an object in the API version and the namespace of a later one.
+func renamed(earlier, later *unstructured.Unstructured) *unstructured.Unstructured {
+	identity := []compare.Difference{{Path: compare.Path{{Name: "apiVersion"}}, After: later.GetAPIVersion()}}
+	namespace := compare.Difference{Path: compare.Path{{Name: "metadata"}, {Name: "namespace"}}}
+	if later.GetNamespace() != "" {
+		namespace.After = later.GetNamespace()
+	}
+	return patched(earlier, append(identity, namespace))
+}
