@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -168,9 +169,9 @@ func TestTextIsWithheldWhileOldPasswordsCannotBeRead(t *testing.T) {
 	for _, password := range []string{"swordfish", "barracuda", "stingray"} {
 		e.ok("deploy", withPassword(password, "ok"))
 	}
-	other := e.otherMachine()
+	other, oldVersions := e.otherMachine(), regexp.MustCompile(`version in \([12],`)
 	other.viaProxy().intercept.Store(new(func(w http.ResponseWriter, r *http.Request, text string) bool {
-		isLog, isOldest := strings.Contains(text, "/log?"), strings.Contains(r.URL.Query().Get("labelSelector"), "version in (1")
+		isLog, isOldest := strings.Contains(text, "/log?"), oldVersions.MatchString(r.URL.Query().Get("labelSelector"))
 		if isLog {
 			_, _ = io.WriteString(w, "no login with swordfish\n")
 		} else if isOldest {

@@ -67,7 +67,7 @@ func (p *Plan) keptValues(changes []compare.Difference) (kept []compare.Differen
 		switch {
 		case p.shrinksClaim(d):
 			p.Notes = append(p.Notes, fmt.Sprintf("%s stays at %v and does not go back to %v, since a claim cannot shrink", d.Path, d.Before, d.After))
-		case slices.Equal(d.Path, replicasPath) && p.leavesReplicas(d):
+		case slices.Equal(d.Path, replicasPath) && d.After != nil && p.leavesReplicas(d):
 		case !p.has(p.request.Want, d.Path):
 			continue
 		case p.isIgnored(d.Path) && p.isUnchanged(d.Path):
@@ -117,12 +117,25 @@ func (p *Plan) shrinksClaim(d compare.Difference) bool {
 	return liveErr == nil && wantedErr == nil && wanted.Cmp(live) < 0
 }
 
-// leavesReplicas reports whether an autoscaler's replicas stay. A chart can still stop its workload, which also stops the autoscaler.
+// leavesReplicas reports whether an autoscaler's replicas stay although the chart has a number. It goes by the values, since a
+// scale does not always leave an owner. A chart can still stop its workload, which also stops the autoscaler.
 func (p *Plan) leavesReplicas(d compare.Difference) bool {
-	if d.Before == nil || p.scaling() != Scaled {
-		return false
+	wasScaled := p.isUnchanged(d.Path) || !p.isAsApplied(d.Path) && d.After != int64(0)
+	return d.Before != nil && wasScaled && p.scaling() == Scaled
+}
+
+// keptReplicas returns the live replicas if the chart has left them to an autoscaler and still owns
+// them, so that the write would take the workload down to one pod. That lasts until the autoscaler first scales.
+func (p *Plan) keptReplicas() []compare.Difference {
+	replicas, _ := p.at(p.request.Live, replicasPath).(int64)
+	if replicas <= 1 || p.has(p.request.Want, replicasPath) {
+		return nil
 	}
-	return p.isUnchanged(d.Path) || d.After == nil && d.Before != int64(0) || p.isEdited(d.Path) && d.After != int64(0)
+	wouldGo := p.has(p.Droppable, replicasPath) || p.request.ServerSide && p.editors.isChartsAlone(replicasPath)
+	if !wouldGo || p.scaling() != Scaled {
+		return nil
+	}
+	return []compare.Difference{p.asLive(replicasPath)}
 }
 
 // findScaling never answers [ScalingUnknown], but goes by who has set the replicas.

@@ -90,7 +90,7 @@ func New(r Request) *Plan {
 	p.scaling = sync.OnceValue(p.findScaling)
 
 	changes := p.predict()
-	if kept := slices.Concat(p.keptValues(changes), p.keptAdditions(), p.keptKeys()); len(kept) > 0 {
+	if kept := slices.Concat(p.keptValues(changes), p.keptReplicas(), p.keptAdditions(), p.keptKeys()); len(kept) > 0 {
 		p.Keeps = true
 		p.Want = patched(p.Want, kept)
 		changes = p.predict()
