@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 
 	"oras.land/oras-go/v2/registry"
@@ -97,10 +98,14 @@ func (c *Client) send(req *http.Request) (*http.Response, error) {
 // do is like send, and returns only a success. The caller closes its body.
 func (c *Client) do(req *http.Request) (*http.Response, error) {
 	resp, err := c.send(req)
-	if err == nil && resp.StatusCode >= http.StatusMultipleChoices {
-		return nil, refusal.Read(resp)
+	if err != nil || resp.StatusCode < http.StatusMultipleChoices {
+		return resp, err
 	}
-	return resp, err
+	refused := refusal.Read(resp)
+	if scheme, _, _ := strings.Cut(resp.Header.Get("WWW-Authenticate"), " "); strings.EqualFold(scheme, "Bearer") {
+		refused.BadLogin = false // the token service has just accepted the login
+	}
+	return nil, refused
 }
 
 // look asks with HEAD. It asks again with GET if that is refused, since the answer to a HEAD has no text, and some proxies pass none on.
@@ -135,6 +140,14 @@ func (r Repository) request(ctx context.Context, method, path string) *http.Requ
 		ctx = r.allowing(ctx, auth.ActionPush)
 	}
 	return newRequest(ctx, method, r.client.url(r.name+"/"+path))
+}
+
+// IsDenied reports whether a request has been refused for want of a right, and not for a wrong password.
+func IsDenied(err error) bool { return lacksToken(err) || refusal.HasStatus(err, http.StatusForbidden) }
+
+// lacksToken reports whether even a new token did not do for a request.
+func lacksToken(err error) bool {
+	return refusal.HasStatus(err, http.StatusUnauthorized) && !refusal.As(err).BadLogin
 }
 
 // IsNotFound reports whether an error is the registry's word that it does not have something.

@@ -72,8 +72,7 @@ func (r Repository) upload(ctx context.Context, blob ocispec.Descriptor, content
 
 // isTooMuch reports whether a smaller request may succeed: this one was over a limit, or has outlasted even a new token.
 func isTooMuch(err error) bool {
-	outlasted := refusal.HasStatus(err, http.StatusUnauthorized) && !refusal.As(err).BadLogin
-	return outlasted || refusal.HasStatus(err, http.StatusRequestEntityTooLarge, http.StatusRequestedRangeNotSatisfiable)
+	return lacksToken(err) || refusal.HasStatus(err, http.StatusRequestEntityTooLarge, http.StatusRequestedRangeNotSatisfiable)
 }
 
 // session is the upload of one blob, as the registry knows it.
@@ -191,18 +190,10 @@ func (s *session) do(req *http.Request, size int64, content Content) (*http.Resp
 	if err := setBody(req, size, content); err != nil {
 		return nil, err
 	}
-	resp, err := s.client.send(req)
-	if err == nil && resp.StatusCode >= http.StatusMultipleChoices {
-		refused := refusal.Read(resp)
-		refused.BadLogin = false // the same login has started the upload
-		err = refused
-	}
+	resp, err := s.client.do(req)
 	if refused := refusal.As(err); refused != nil && req.URL.Host != s.client.host {
 		refused.Elsewhere = req.URL.Host
 		refused.BadLogin = false
 	}
-	if err != nil {
-		return nil, err
-	}
-	return resp, nil
+	return resp, err
 }

@@ -44,6 +44,9 @@ func Read(resp *http.Response) *Error {
 		e.Elsewhere = host
 	}
 	lacksRight := strings.Contains(resp.Header.Get("WWW-Authenticate"), "insufficient_scope")
+	if lacksRight {
+		e.Text = strings.TrimSpace(e.Text + " (the user lacks the right to that)")
+	}
 	e.BadLogin = e.Status == http.StatusUnauthorized && e.Elsewhere == "" && !lacksRight
 	return e
 }

@@ -12,8 +12,10 @@ import (
 // FullAdvice says what to do about an error for which [IsFull] holds.
 const FullAdvice = "free some space in the temporary folder, or choose another with --tmpdir or TMPDIR"
 
-// IsFull reports whether a write has failed for want of room on a disk or in a quota.
-func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+// IsFull reports whether a write has failed for want of room: on a disk, in a quota, or in one file.
+func IsFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
 
 // Explain replaces the error of a write that has found no room in the folder, since the
 // reader of whatever was being copied has blamed that. It returns any other error as it is.

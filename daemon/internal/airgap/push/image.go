@@ -43,7 +43,21 @@ func readParts(ctx context.Context, blobs spec.Blobs, images []spec.Image) ([]pa
 	})
 }
 
-// addManifest goes by a manifest's fields and not by its type, since charts and signatures travel as images too.
+// partsOf goes by a manifest's fields and not by its type, since charts and signatures travel as images too.
+func partsOf(m distribution.Manifest) (manifests, blobs []ocispec.Descriptor, err error) {
+	var listed struct {
+		Config            *ocispec.Descriptor
+		Layers, Manifests []ocispec.Descriptor
+	}
+	if err := json.Unmarshal(m.Text, &listed); err != nil {
+		return nil, nil, fmt.Errorf("the manifest %s: %w", m.Digest, err)
+	}
+	if listed.Config != nil {
+		listed.Layers = append(listed.Layers, *listed.Config)
+	}
+	return listed.Manifests, listed.Layers, nil
+}
+
 func (p *parts) addManifest(ctx context.Context, blobs spec.Blobs, root ocispec.Descriptor) error {
 	if !p.isNew(root) {
 		return nil
@@ -52,22 +66,17 @@ func (p *parts) addManifest(ctx context.Context, blobs spec.Blobs, root ocispec.
 	if err != nil {
 		return err
 	}
-	var listed struct {
-		Config            *ocispec.Descriptor
-		Layers, Manifests []ocispec.Descriptor
+	own := distribution.Manifest{MediaType: root.MediaType, Digest: root.Digest, Text: text}
+	children, layers, err := partsOf(own)
+	if err != nil {
+		return err
 	}
-	if err := json.Unmarshal(text, &listed); err != nil {
-		return fmt.Errorf("the manifest %s: %w", root.Digest, err)
-	}
-	for _, child := range listed.Manifests {
+	for _, child := range children {
 		if err := p.addManifest(ctx, blobs, child); err != nil {
 			return err
 		}
 	}
-	if listed.Config != nil {
-		listed.Layers = append(listed.Layers, *listed.Config)
-	}
-	for _, blob := range listed.Layers {
+	for _, blob := range layers {
 		switch _, found := blobs.Locate(blob); {
 		case !found && len(blob.URLs) > 0: // it may not be copied, and nodes fetch it from there
 		case !found, blob.Digest.Validate() != nil:
@@ -76,7 +85,7 @@ func (p *parts) addManifest(ctx context.Context, blobs spec.Blobs, root ocispec.
 			p.blobs = append(p.blobs, blob)
 		}
 	}
-	p.manifests = append(p.manifests, distribution.Manifest{MediaType: root.MediaType, Digest: root.Digest, Text: text})
+	p.manifests = append(p.manifests, own)
 	return nil
 }
 

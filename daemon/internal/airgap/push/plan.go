@@ -7,6 +7,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/decklog/decklog/daemon/internal/distribution"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
 )
@@ -88,7 +89,7 @@ func (r *Registry) describe(ctx context.Context, source spec.Blobs, images []spe
 }
 
 // lists reports whether the registry has an image under all its names, and the manifests of an index too, which a garbage collection may have taken.
-// Like a blob, one that may not be looked at counts as missing, since the write will tell whether the user lacks the right.
+// Some registries deny a look at what does not exist yet. So, like a blob, an image that is denied counts as missing: the write will tell.
 func (r *Registry) lists(ctx context.Context, image *plannedImage) (bool, error) {
 	held, err := r.holds(ctx, image.target, image.record.Digest)
 	for _, child := range image.children() {
@@ -99,7 +100,7 @@ func (r *Registry) lists(ctx context.Context, image *plannedImage) (bool, error)
 		found, err = r.resolve(ctx, image.repository, child.Digest.String())
 		held = found != ""
 	}
-	if isDenied(err) {
+	if distribution.IsDenied(err) {
 		return false, nil
 	}
 	return held, err
@@ -137,7 +138,7 @@ func (r *Registry) hasBlob(ctx context.Context, repository string, blob ocispec.
 		}
 		return err
 	})
-	if isDenied(err) {
+	if distribution.IsDenied(err) {
 		return false, nil
 	}
 	return has, err

@@ -103,7 +103,7 @@ func (k tokens) quirk(*registry) quirk {
 			return true
 		}
 		token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-		challenge := fmt.Sprintf(`Bearer realm="http://%s/token",service="test"`, r.Host)
+		challenge := bearerChallenge(r)
 		switch pushes, valid := mayPush.Load(token); {
 		case !valid, k.expired != nil && k.expired(r):
 		case pushes == false && r.Method != http.MethodGet && r.Method != http.MethodHead:
@@ -115,6 +115,10 @@ func (k tokens) quirk(*registry) quirk {
 		w.Header().Set("WWW-Authenticate", challenge)
 		return refuse(w, http.StatusUnauthorized, "UNAUTHORIZED", "authentication required")
 	}
+}
+
+func bearerChallenge(r *http.Request) string {
+	return fmt.Sprintf(`Bearer realm="http://%s/token",service="test"`, r.Host)
 }
 
 // tokensThatExpireOnce takes the token of the first request that matches for too old, in all that do.
@@ -163,11 +167,14 @@ func immutableTags(g *registry) quirk {
 // deniesWhatIsAbsent answers with a status where the specification has 404.
 func deniesWhatIsAbsent(status int, isAbsent func(*registry, *http.Request) bool) func(*registry) quirk {
 	return func(g *registry) quirk {
-		return refusing(func(r *http.Request) (absent bool) {
+		return when(func(r *http.Request) (absent bool) {
 			isRead := r.Method == http.MethodGet || r.Method == http.MethodHead
 			g.locked(func() { absent = isRead && endpoint.MatchString(r.URL.Path) && isAbsent(g, r) })
 			return absent
-		}, status, "DENIED", "access denied")(g)
+		}, func(_ *registry, w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("WWW-Authenticate", bearerChallenge(r))
+			refuse(w, status, "DENIED", "access denied")
+		})(g)
 	}
 }
 

@@ -21,8 +21,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/decklog/decklog/daemon/internal/airgap/push"
 	"github.com/decklog/decklog/daemon/internal/distribution"
 	"github.com/decklog/decklog/daemon/internal/source/oci"
+	"github.com/decklog/decklog/events"
 )
 
 const updateCreds = "; it does not accept the push user of Zarf's state, which `zarf tools update-creds` can correct$"
@@ -41,7 +43,7 @@ var behaviours = map[string]struct {
 	"another password":                       {with: basicLogin("other"), pushError: "401 Unauthorized: authentication required" + updateCreds, pullError: "docker login"},
 	"tokens":                                 {with: tokens{}.quirk},
 	"tokens for another password":            {with: tokens{password: "other"}.quirk, pushError: "incorrect username or password" + updateCreds},
-	"tokens without the right to push":       {with: tokens{readOnly: true}.quirk, pushError: "401 Unauthorized: authentication required$"},
+	"tokens without the right to push":       {with: tokens{readOnly: true}.quirk, pushError: `401 Unauthorized: authentication required \(the user lacks the right to that\)$`},
 	"a token that expires in an upload":      {with: tokensThatExpireOnce(isLarge)},
 	"a token that expires before a tag":      {with: tokensThatExpireOnce(isTagging)},
 	"a token that expires in a pull":         {with: tokensThatExpireOnce(isDownload)},
@@ -49,7 +51,7 @@ var behaviours = map[string]struct {
 	"a token service that is busy": {
 		with: both(busy(func(r *http.Request) bool { return r.URL.Path == "/token" }, http.StatusTooManyRequests, inSeconds("1")), tokens{}.quirk),
 	},
-	"401 for a repository that is new": {with: deniesWhatIsAbsent(http.StatusUnauthorized, lacksRepository)},
+	"401 for a repository that is new": {with: both(tokens{}.quirk, deniesWhatIsAbsent(http.StatusUnauthorized, lacksRepository))},
 	"403 for a tag that is new":        {with: deniesWhatIsAbsent(http.StatusForbidden, lacksManifest)},
 	"403 for every look": {
 		with:      deniesWhatIsAbsent(http.StatusForbidden, func(*registry, *http.Request) bool { return true }),
@@ -80,6 +82,7 @@ var behaviours = map[string]struct {
 	"400 to a mount":       {with: refusing(isMount, http.StatusBadRequest, "BAD_REQUEST", "no"), uploads: 3},
 	"401 to a mount":       {with: refusing(isMount, http.StatusUnauthorized, "UNAUTHORIZED", "no"), uploads: 3},
 	"404 to a mount":       {with: refusing(isMount, http.StatusNotFound, "NAME_UNKNOWN", "no"), uploads: 3},
+	"429 to every mount":   {with: refusing(isMount, http.StatusTooManyRequests, "TOOMANYREQUESTS", "no"), uploads: 3},
 	"500 to a mount":       {with: refusing(isMount, http.StatusInternalServerError, "UNKNOWN", "no"), uploads: 3},
 	"no answer to a mount": {with: when(isMount, hangUp), uploads: 3},
 
@@ -232,6 +235,21 @@ func TestWhatARegistryHasLostIsSentAgain(t *testing.T) {
 			g.expectWhole(s)
 		})
 	}
+}
+
+func TestAnImageThatLacksAPartIsLostToARollback(t *testing.T) {
+	s := newStore()
+	g := newRegistry(t, (*httptest.Server).Start, nil)
+	_, err := pusherTo(g).push(t.Context(), s, s.images)
+	require.NoError(t, err)
+	g.locked(func() { delete(g.blobs, "two "+s.shared.Digest.String()) })
+
+	r, err := push.OpenRegistry(t.Context(), pusherTo(g).RegistryOptions)
+	require.NoError(t, err)
+	defer r.Close()
+	_, lost, err := r.MovesTo(t.Context(), []events.Image{s.images[0].OnRecord(), s.images[1].OnRecord()})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"registry.example/two:1 (" + s.images[1].Root.Digest.String() + ")"}, lost)
 }
 
 func TestAnImmutableTagOfAnotherImageIsNamed(t *testing.T) {

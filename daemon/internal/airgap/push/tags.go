@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/decklog/decklog/daemon/internal/distribution"
@@ -39,20 +38,15 @@ func (r *Registry) putManifest(ctx context.Context, repository, reference string
 // lacksBlobs reports whether a registry has refused a manifest for want of a blob.
 func lacksBlobs(err error) bool { return refusal.HasCode(err, "MANIFEST_BLOB_UNKNOWN", "BLOB_UNKNOWN") }
 
-// isDenied reports whether a look has been refused for want of a right. Some registries answer so for a repository or a tag that does not exist yet.
-func isDenied(err error) bool {
-	return refusal.HasStatus(err, http.StatusUnauthorized, http.StatusForbidden)
-}
-
-// movesAt returns the moves that give an image all the tags of its target. If the user
-// is seen to have the right to read the repository, a tag that is denied does not exist.
+// movesAt returns the moves that give an image all the tags of its target. Some registries
+// deny a look at a tag that does not exist, so that counts as its absence if mayRead shows the right to read the repository.
 func (r *Registry) movesAt(ctx context.Context, t target, image events.Image, mayRead func() bool) (moves []events.Move, err error) {
 	for _, tag := range t.references {
 		if tag == image.Digest {
 			continue
 		}
 		current, err := r.resolve(ctx, t.repository, tag)
-		if absent := isDenied(err) && mayRead(); err != nil && !absent {
+		if absent := distribution.IsDenied(err) && mayRead(); err != nil && !absent {
 			return nil, err
 		}
 		if current != image.Digest {
@@ -62,16 +56,16 @@ func (r *Registry) movesAt(ctx context.Context, t target, image events.Image, ma
 	return moves, nil
 }
 
-// MovesTo returns the moves that give some images their tags again. It also names the images that the registry has lost.
+// MovesTo returns the moves that give some images their tags again. It also names the images that the registry has lost, or a part of which.
 func (r *Registry) MovesTo(ctx context.Context, images []events.Image) (moves []events.Move, lost []string, err error) {
 	targets, err := targetsOf(r.Address, images)
 	if err != nil {
 		return nil, nil, err
 	}
-	needed, stored := make([][]events.Move, len(images)), make([]string, len(images))
+	needed, whole := make([][]events.Move, len(images)), make([]bool, len(images))
 	err = each(ctx, len(images), func(ctx context.Context, i int) (err error) {
-		if stored[i], err = r.resolve(ctx, targets[i].repository, images[i].Digest); err == nil {
-			needed[i], err = r.movesAt(ctx, targets[i], images[i], func() bool { return stored[i] != "" })
+		if whole[i], err = r.isWhole(ctx, targets[i].repository, images[i].Digest); whole[i] {
+			needed[i], err = r.movesAt(ctx, targets[i], images[i], func() bool { return true })
 		}
 		return err
 	})
@@ -79,11 +73,44 @@ func (r *Registry) MovesTo(ctx context.Context, images []events.Image) (moves []
 		return nil, nil, r.named(err)
 	}
 	for i, image := range images {
-		if stored[i] == "" {
+		if !whole[i] {
 			lost = append(lost, fmt.Sprintf("%s (%s)", image.Name, image.Digest))
 		}
 	}
 	return slices.Concat(needed...), lost, nil
+}
+
+func (r *Registry) manifest(ctx context.Context, repository, digest string) (m distribution.Manifest, err error) {
+	err = r.Retry.do(ctx, func() (err error) {
+		m, err = r.client.Repository(repository).Manifest(ctx, digest)
+		return err
+	})
+	return m, err
+}
+
+// isWhole reports whether the registry has a manifest and all that it lists, but for the blobs that nodes fetch from elsewhere.
+func (r *Registry) isWhole(ctx context.Context, repository, digest string) (bool, error) {
+	m, err := r.manifest(ctx, repository, digest)
+	if distribution.IsNotFound(err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	children, blobs, err := partsOf(m)
+	if err != nil {
+		return false, err
+	}
+	for _, child := range children {
+		if whole, err := r.isWhole(ctx, repository, child.Digest.String()); !whole {
+			return false, err
+		}
+	}
+	for _, blob := range blobs {
+		if has, err := r.hasBlob(ctx, repository, blob, false); err != nil || !has && len(blob.URLs) == 0 {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // Resolve returns those of some images, given by their full names, that the registry has under the names that Zarf's agent uses.
@@ -120,11 +147,7 @@ func (r *Registry) moveTag(ctx context.Context, move events.Move) error {
 	if due, err := isDue(move, current); !due {
 		return err
 	}
-	var manifest distribution.Manifest
-	err = r.Retry.do(ctx, func() (err error) {
-		manifest, err = r.client.Repository(move.Repository).Manifest(ctx, move.To)
-		return err
-	})
+	manifest, err := r.manifest(ctx, move.Repository, move.To)
 	if distribution.IsNotFound(err) {
 		return fmt.Errorf("its earlier image %s is gone", move.To)
 	} else if err != nil {

@@ -13,7 +13,11 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-const defaultConcurrency = 6
+const (
+	defaultConcurrency = 6
+	// mountTries is how often a blob is offered as a mount to a registry that answers with a plea for a pause.
+	mountTries = 2
+)
 
 // Upload says how a plan is carried out.
 type Upload struct {
@@ -123,7 +127,14 @@ func (r *Registry) sendBlob(ctx context.Context, blob *outgoingBlob, from string
 			blob.close()
 			blob.body, blob.meter = nil, &meter{}
 		}
-		if err := r.Retry.do(ctx, func() error { return r.client.Repository(name).PutBlob(ctx, blob.Descriptor, from, content) }); err != nil {
+		tries := 0
+		err := r.Retry.do(ctx, func() error {
+			if tries++; tries > mountTries {
+				from = ""
+			}
+			return r.client.Repository(name).PutBlob(ctx, blob.Descriptor, from, content)
+		})
+		if err != nil {
 			return blob.blame(ctx, err)
 		}
 		from = cmp.Or(from, name)
