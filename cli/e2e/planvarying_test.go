@@ -17,13 +17,18 @@ func TestASavedPlanAllowsWhatDependsOnTheTimeOrOnChance(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	varying := configMap("second", "{{ now | unixEpoch }}") + configMap("day", "{{ now | date `2006-01-02` }}") +
 		configMap("named-{{ now.Unix }}", "") + widget("{at: {{ now | unixEpoch }}, dice: [{{ randInt 0 1000000000 }}]}")
+	awaitNextSecond := func() (passed int64) {
+		passed = time.Now().Unix()
+		e.await("the next second", func() bool { return time.Now().Unix() > passed })
+		return passed
+	}
 	for _, version := range []string{"1", "2"} {
 		chart := config("one", version).with(varying)
 		chart.crds = widgetCRD
 		source := e.shop(chart)
+		awaitNextSecond() // or the plan would keep the object that the last deploy named after this second
 		e.ok("diff", source, "--save", "plan")
-		saved := time.Now().Unix()
-		e.await("the next second", func() bool { return time.Now().Unix() > saved })
+		saved := awaitNextSecond()
 
 		e.ok("deploy", source, "--plan", "plan")
 		rendered, err := strconv.ParseInt(e.value("second"), 10, 64)
