@@ -58,9 +58,21 @@ func (c clone) leadsTo(older, newer plumbing.Hash) (bool, error) {
 	return from.IsAncestor(to)
 }
 
+// isShallow reports whether the clone lacks the parent of a commit. Git's own mark cannot tell, as Zarf's clone of a shallow repository has none.
 func (c clone) isShallow() bool {
-	boundary, _ := c.Shallow() // one that cannot be read is not known to be shallow
-	return len(boundary) > 0
+	stored, err := c.IterEncodedObjects(plumbing.CommitObject)
+	if err != nil {
+		return false
+	}
+	err = object.NewCommitIter(c, stored).ForEach(func(commit *object.Commit) error {
+		for _, parent := range commit.ParentHashes {
+			if !c.has(parent) {
+				return plumbing.ErrObjectNotFound
+			}
+		}
+		return nil
+	})
+	return errors.Is(err, plumbing.ErrObjectNotFound)
 }
 
 // objectsFor lists the objects that some commands need, and that the server's refs do not have.

@@ -75,6 +75,7 @@ func (g *gitServer) commit(message string) { g.git(g.work, "commit", "--allow-em
 func (g *gitServer) packaged(cloneFlags ...string) spec.Repository {
 	dir := g.t.TempDir()
 	g.git(dir, slices.Concat([]string{"clone", "--bare", "--template="}, cloneFlags, []string{"file://" + g.work, "."})...)
+	require.NoError(g.t, os.RemoveAll(filepath.Join(dir, "shallow"))) // Zarf's clone has no such mark
 	refs, err := push.ReadRefs(dir)
 	require.NoError(g.t, err)
 	return spec.Repository{Repository: events.Repository{Refs: refs}, Path: "config.git", GitDir: dir}

@@ -45,7 +45,8 @@ func (g GitServer) Compare(ctx context.Context, repo spec.Repository, own OwnBra
 			c := openClone(repo.GitDir)
 			defer c.Close()
 			found, err := remote.compare(ctx, c, repo, theirs, own)
-			if err == nil && found.Obstacle == nil && c.isShallow() {
+			pushable := err == nil && found.Obstacle == nil && len(found.commands) > 0
+			if pushable && c.isShallow() {
 				_, found.Obstacle = c.objectsFor(found.commands, theirs)
 			}
 			return found, err

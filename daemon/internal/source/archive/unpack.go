@@ -38,7 +38,7 @@ var (
 		checksumsFile: false, bundleFile: false, legacyFile: false,
 	}
 	// gitData matches what a push needs of a repository's folder, which also has a work tree.
-	gitData = regexp.MustCompile(`^repos/[^/]+/\.git/(objects/|refs/|packed-refs$|shallow$)`)
+	gitData = regexp.MustCompile(`^repos/[^/]+/\.git/(objects/|refs/|packed-refs$)`)
 )
 
 // contents is what is known of a package's files, by their paths.
