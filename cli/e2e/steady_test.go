@@ -5,10 +5,10 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -169,19 +169,23 @@ func TestTextIsWithheldWhileOldPasswordsCannotBeRead(t *testing.T) {
 	for _, password := range []string{"swordfish", "barracuda", "stingray"} {
 		e.ok("deploy", withPassword(password, "ok"))
 	}
-	other, oldVersions := e.otherMachine(), regexp.MustCompile(`version in \([12],`)
-	other.viaProxy().intercept.Store(new(func(w http.ResponseWriter, r *http.Request, text string) bool {
-		isLog, isOldest := strings.Contains(text, "/log?"), oldVersions.MatchString(r.URL.Query().Get("labelSelector"))
-		if isLog {
+	var sentLog atomic.Bool
+	e.viaProxy().intercept.Store(new(func(w http.ResponseWriter, r *http.Request, text string) bool {
+		isDownload := hasAll(text, []string{"GET", "/" + e.ns + "/secrets?"}) && !strings.Contains(r.Header.Get("Accept"), "Metadata")
+		switch {
+		case strings.Contains(text, "/log?"):
+			sentLog.Store(true)
 			_, _ = io.WriteString(w, "no login with swordfish\n")
-		} else if isOldest {
-			http.Error(w, "not that one", http.StatusForbidden)
+		case isDownload && !strings.Contains(r.URL.Query().Get("labelSelector"), "version in (3)") && !sentLog.Load():
+			http.Error(w, "only the newest", http.StatusForbidden)
+		default:
+			return false
 		}
-		return isLog || isOldest
+		return true
 	}))
-	r := other.try("deploy", withPassword("mackerel", "crash-loop"), "--grace=1ms", "--on-failure=keep")
+	r := e.try("deploy", withPassword("mackerel", "crash-loop"), "--grace=1ms", "--on-failure=keep")
 	assert.Contains(t, r.stdout+r.stderr, "| (the text is withheld: cannot read the old revisions")
-	assert.NotContains(t, r.stdout+r.stderr+other.export(), "swordfish")
+	assert.NotContains(t, r.stdout+r.stderr+e.export(), "swordfish")
 }
 
 func TestPasswordOfAnOldRevisionIsMaskedWhereAllGoesWell(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/events"
@@ -23,12 +24,12 @@ type autoscalers struct {
 	in map[string]func() (map[events.Object]merge.Scaling, error)
 }
 
-// scalingOf says whether an autoscaler decides an object's replicas once the planner's step is done.
-func (p *Planner) scalingOf(ctx context.Context, o events.Object) merge.Scaling {
+// scalingOf says whether an autoscaler decides an object's replicas under a revision, which is the same in all calls.
+func (p *Planner) scalingOf(ctx context.Context, o events.Object, under *history.Revision) merge.Scaling {
 	p.autoscalers.Lock()
 	find := p.autoscalers.in[o.Namespace]
 	if find == nil {
-		find = sync.OnceValues(func() (map[events.Object]merge.Scaling, error) { return p.findScaled(ctx, o.Namespace) })
+		find = sync.OnceValues(func() (map[events.Object]merge.Scaling, error) { return p.findScaled(ctx, o.Namespace, under) })
 		p.autoscalers.in[o.Namespace] = find
 	}
 	p.autoscalers.Unlock()
@@ -43,22 +44,22 @@ func (p *Planner) scalingOf(ctx context.Context, o events.Object) merge.Scaling 
 
 // findScaled returns the objects of a namespace that have an autoscaler, by their kinds
 // and names. If the cluster's autoscalers cannot be listed, it still has the chart's.
-func (p *Planner) findScaled(ctx context.Context, namespace string) (map[events.Object]merge.Scaling, error) {
+func (p *Planner) findScaled(ctx context.Context, namespace string, under *history.Revision) (map[events.Object]merge.Scaling, error) {
 	scaled := map[events.Object]merge.Scaling{}
-	next := p.next.Listed(p.cluster)
+	listed := under.Listed(p.cluster)
 	live, err := p.cluster.List(ctx, autoscalerResource, namespace)
 	for i := range live {
 		autoscaler := &live[i]
 		switch target := scaledBy(autoscaler); {
-		case next[object.NameOf(autoscaler)], p.next != nil && p.dropsAutoscaler(autoscaler, next):
+		case listed[object.NameOf(autoscaler)], p.dropsAutoscaler(autoscaler, listed):
 			// The revision decides what becomes of it.
 			scaled[target] = cmp.Or(scaled[target], merge.ScaledUntilNow)
 		default:
 			scaled[target] = merge.Scaled
 		}
 	}
-	for _, d := range p.next.Objects().Mentioning(`"scaleTargetRef"`) {
-		if isAutoscaler(d.GetKind()) && object.NameIn(p.cluster, d.Unstructured, p.next.Namespace).Namespace == namespace {
+	for _, d := range under.Objects().Mentioning(`"scaleTargetRef"`) {
+		if isAutoscaler(d.GetKind()) && object.NameIn(p.cluster, d.Unstructured, under.Namespace).Namespace == namespace {
 			scaled[scaledBy(d.Unstructured)] = merge.Scaled
 		}
 	}
@@ -78,13 +79,13 @@ func scaledBy(autoscaler *unstructured.Unstructured) events.Object {
 	return events.Object{Kind: cmp.Or(kind, "Deployment"), Name: name}
 }
 
-// dropsAutoscaler reports whether the new revision, which has the objects next, drops a live autoscaler or what has made it.
-func (p *Planner) dropsAutoscaler(autoscaler *unstructured.Unstructured, next object.Set) bool {
+// dropsAutoscaler reports whether a revision that lists some objects drops a live autoscaler or what has made it.
+func (p *Planner) dropsAutoscaler(autoscaler *unstructured.Unstructured, listed object.Set) bool {
 	source := object.NameOf(autoscaler)
 	if owner := metav1.GetControllerOf(autoscaler); owner != nil {
 		source.Group = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group
 		source.Kind = owner.Kind
 		source.Name = owner.Name
 	}
-	return p.wasApplied(source) && !next[source]
+	return p.wasApplied(source) && !listed[source]
 }

@@ -328,6 +328,7 @@ func TestWhatCountsAsDrift(t *testing.T) {
 		"an ignored deletion":      {scenario{stored: []string{ignoring("true", "1")}, gone: []string{"one"}}, "leave"},
 		"a scale":                  {scenario{stored: []string{replicas("1")}, edited: replicas("5")}, "update spec.replicas"},
 		"an autoscaler's":          {scenario{stored: []string{replicas("1")}, edited: replicas("5"), live: autoscaler}, "leave"},
+		"the chart's autoscaler's": {scenario{stored: []string{replicas("1") + autoscaler}, gone: []string{"web"}, edited: replicas("5")}, "leave"},
 		"claims that are retained": {scenario{stored: []string{statefulSet(1, "whenScaled: Delete")}, edited: statefulSet(1, "whenScaled: Retain"), live: setClaims}, "leave"},
 	} {
 		h, task := c.build(t, events.StepRepair)

@@ -43,7 +43,7 @@ func (p *Planner) Drift(ctx context.Context, deployed *history.Revision, byHelm 
 		}
 		known[o].Target = &object.Target{Subject: health.Subject{Object: o}, Want: merge.Clean(d.Unstructured)}
 	}
-	return all, object.JoinErrors(object.Each(all, func(d *Drift) error { return p.compareLive(ctx, d, deployed.IsServerSide(), byHelm) }))
+	return all, object.JoinErrors(object.Each(all, func(d *Drift) error { return p.compareLive(ctx, d, deployed, byHelm) }))
 }
 
 func (p *Planner) nameIn(o events.Object, r *history.Revision) events.Object {
@@ -53,7 +53,7 @@ func (p *Planner) nameIn(o events.Object, r *history.Revision) events.Object {
 
 // compareLive reads an object, and fills in how it has drifted. That is what a forced write of the deployed content would
 // change, with what people have added. So whatever a deploy leaves to others is no drift.
-func (p *Planner) compareLive(ctx context.Context, d *Drift, serverSide, byHelm bool) error {
+func (p *Planner) compareLive(ctx context.Context, d *Drift, deployed *history.Revision, byHelm bool) error {
 	if err := p.readAsDeployed(ctx, d.Target); err != nil {
 		return err
 	}
@@ -63,10 +63,11 @@ func (p *Planner) compareLive(ctx context.Context, d *Drift, serverSide, byHelm 
 		}
 		return nil
 	}
+	serverSide := deployed.IsServerSide()
 	d.Force = true
 	d.Restore = true
 	d.Applied = func() merge.Applied { return merge.Applied{d.Want} }
-	d.Scaling = func() merge.Scaling { return p.scalingOf(ctx, d.Object) }
+	d.Scaling = func() merge.Scaling { return p.scalingOf(ctx, d.Object, deployed) }
 	d.KeepsKey = func(string) bool { return true } // only the chart's templates would tell
 
 	// A policy that is there to keep stored data is no drift.

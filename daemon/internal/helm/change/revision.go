@@ -84,7 +84,7 @@ func (p *Planner) addWrites(ctx context.Context, c *Change, documents []object.D
 	}
 	for _, t := range targets {
 		t.Applied = func() merge.Applied { return p.applied()[t.Object] }
-		t.Scaling = func() merge.Scaling { return p.scalingOf(ctx, t.Object) }
+		t.Scaling = func() merge.Scaling { return p.scalingOf(ctx, t.Object, p.next) }
 		t.KeepsKey = func(key string) bool { return p.keepsKey(t.Object, t.Source, key) }
 	}
 	unread := slices.DeleteFunc(slices.Clone(targets), p.Known.Fill)

@@ -7,11 +7,20 @@ import (
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 )
 
+// serversMetadata is what the server fills in. A chart has it if it repeats an object that was exported or looked up.
+var serversMetadata = []string{"creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"}
+
 // Clean returns an object as a fresh install takes it, in a form that means the same in a later write. A Secret's stringData
 // has become data, since the server forgets which keys came that way. A built-in kind has no null fields, since a write takes
 // a null for an order to remove what others have set. In a custom resource, null may be a value.
 func Clean(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	obj = compare.WithData(obj)
+	metadata, _ := obj.Object["metadata"].(Fields)
+	for _, name := range serversMetadata {
+		if _, isSet := metadata[name]; isSet {
+			obj = patched(obj, []compare.Difference{{Path: compare.Path{{Name: "metadata"}, {Name: name}}}})
+		}
+	}
 	if !scheme.Scheme.Recognizes(obj.GroupVersionKind()) {
 		return obj
 	}

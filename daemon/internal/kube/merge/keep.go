@@ -65,24 +65,34 @@ func ignoredPaths(obj *unstructured.Unstructured) (patterns []string) {
 func (p *Plan) keptValues(changes []compare.Difference) (kept []compare.Difference) {
 	for _, d := range changes {
 		switch {
-		case p.shrinksClaim(d):
-			p.Notes = append(p.Notes, fmt.Sprintf("%s stays at %v and does not go back to %v, since a claim cannot shrink", d.Path, d.Before, d.After))
-		case slices.Equal(d.Path, replicasPath) && d.After != nil && p.leavesReplicas(d):
 		case !p.has(p.request.Want, d.Path):
-			continue
-		case p.isIgnored(d.Path) && p.isUnchanged(d.Path):
-		case p.isIgnored(d.Path) && p.isEdited(d.Path):
-			p.Notes = append(p.Notes, fmt.Sprintf("%s keeps the value that %s gave it and not the chart's new one, since %s names it",
-				d.Path, p.editors.Last(d.Path).Manager, IgnoreAnnotation))
+		case p.keeps(d):
+			kept = append(kept, p.asLive(d.Path))
 		case d.Before == nil && len(ignoredPaths(p.request.Live)) > 0: // somebody may have removed all that a part held
 			kept = append(kept, p.keptValues(partsOf(d))...)
-			continue
-		case !p.isFilledIn(d.Path):
-			continue
 		}
-		kept = append(kept, p.asLive(d.Path))
 	}
 	return kept
+}
+
+// keeps reports whether a field that the chart sets keeps its live value. It adds a note where the user would expect the chart's.
+func (p *Plan) keeps(d compare.Difference) bool {
+	switch {
+	case p.shrinksClaim(d):
+		p.Notes = append(p.Notes, fmt.Sprintf("%s stays at %v and does not go back to %v, since a claim cannot shrink", d.Path, d.Before, d.After))
+		return true
+	case slices.Equal(d.Path, replicasPath) && p.leavesReplicas(d):
+		return true
+	case !p.isIgnored(d.Path):
+		return p.isFilledIn(d.Path)
+	case p.isUnchanged(d.Path):
+		return true
+	case p.isEdited(d.Path):
+		editor := p.editors.Last(d.Path).Manager
+		p.Notes = append(p.Notes, fmt.Sprintf("%s keeps the value that %s gave it and not the chart's new one, since %s names it", d.Path, editor, IgnoreAnnotation))
+		return true
+	}
+	return false
 }
 
 // keptAdditions returns what others may add to an atomic value, which a write would replace whole. Once the chart

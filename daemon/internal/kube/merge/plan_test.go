@@ -257,6 +257,7 @@ func TestCleanObjectsMeanWhatAFreshInstallGives(t *testing.T) {
 		"kind: Secret, stringData: {port: 5432}":                              "kind: Secret, stringData: {port: 5432}",
 		"kind: ConfigMap, data: {a: null}, binaryData: null":                  "kind: ConfigMap, data: {a: ''}",
 		"kind: Service, spec: {clusterIP: null, ports: [{nodePort: null}]}":   "kind: Service, spec: {ports: [{}]}",
+		"kind: Widget, metadata: {name: a, uid: u, managedFields: []}":        "kind: Widget, metadata: {name: a}",
 		"kind: Widget, spec: {a: null}":                                       "kind: Widget, spec: {a: null}",
 	} {
 		obj := objectOf(t, "{apiVersion: v1, "+text+"}")

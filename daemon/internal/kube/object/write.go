@@ -74,7 +74,11 @@ func (w writer) isStrict(t *Target) bool { return w.opts.Strict && IsCustom(t.Ob
 // write sends one target, and returns the object as the server then has it.
 func (w writer) write(ctx context.Context, t *Target) (*unstructured.Unstructured, error) {
 	if !w.isStrict(t) {
-		return w.send(ctx, t)
+		written, err := w.send(ctx, t)
+		if IsUnknownField(err) {
+			return nil, fmt.Errorf("%w; correct the chart, or have the field dropped by applying on the client's side, as with --server-side=false", err)
+		}
+		return written, err
 	}
 	// The CRD may have been written just before.
 	awaitSchema := retry.Policy{First: schemaPoll, Longest: schemaPoll, Limit: discoveryLag, Retryable: func(err error) bool {
