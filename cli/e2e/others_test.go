@@ -84,7 +84,8 @@ func TestAnIgnoredFieldIsLeftOnceItIsEdited(t *testing.T) {
 func TestSecretLosesRevokedKeysAndKeepsWhatTheInstallMadeUp(t *testing.T) {
 	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
 		chart := func(keys string) string {
-			return "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: { {{ if .Release.IsInstall }}password: {{ randAlpha 9 }}x,{{ end }} " + keys + "} }"
+			const once = `{{ if .Release.IsInstall }}password: x{{ randAlpha 9 }},{{ end }} {{ if not (lookup "v1" "Secret" "$NS" "db") }}salt: x{{ randAlpha 9 }},{{ end }} `
+			return "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: { " + once + keys + "} }"
 		}
 		keys := func() []string {
 			return slices.Sorted(maps.Keys(decode[map[string]string](e, e.jsonpath("secret/db", "{.data}"))))
@@ -93,10 +94,11 @@ func TestSecretLosesRevokedKeysAndKeepsWhatTheInstallMadeUp(t *testing.T) {
 		password := e.jsonpath("secret/db", "{.data.password}")
 		assert.Contains(e, install(0, chart("user: a"), "--diff"), "data.revoked")
 		install(0, chart("user: a"))
-		assert.Equal(e, []string{"password", "user"}, keys())
+		assert.Equal(e, []string{"password", "salt", "user"}, keys())
 		assert.Empty(e, e.drift())
 		install(0, chart("user: b"))
-		e.ok("rollback", "shop", "--yes")
+		e.ok("rollback", "shop", "--yes", "--to=1")
+		e.ok("rollback", "shop", "--yes", "--to=3")
 		assert.Equal(e, password, e.jsonpath("secret/db", "{.data.password}"))
 	})
 }
@@ -118,4 +120,24 @@ func TestKeyThatHelmHasLeftInASecretGoes(t *testing.T) {
 
 	e.ok(e.install("shop", chart("user: a"))...)
 	assert.JSONEq(t, `{"user": "YQ==", "added": "Yw=="}`, e.jsonpath("secret/db", "{.data}"))
+}
+
+func TestCustomResourceWithItsOwnKeysAndReplicas(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		e.apply(strings.Replace(widgetCRD, "x-kubernetes-preserve-unknown-fields: true}}", `properties: {spec: {type: object, properties: {instances: {type: integer},
+      users: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [id], items: {type: object, required: [id], properties: {id: {type: string} } } } } } } } },
+      subresources: {scale: {specReplicasPath: .spec.instances, statusReplicasPath: .status.instances} }`, 1))
+		chart := widget("{instances: 1, users: [{id: a}]}") + `---
+{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: w},
+  spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: $NS.example.com/v1, kind: Widget, name: w} } }`
+		install(0, chart)
+		e.kubectl("patch", e.widgets(), "w", "--subresource=scale", "--type=merge", "-p", `{"spec": {"replicas": 4}}`, "--field-manager=kube-controller-manager")
+		assert.Empty(e, e.drift())
+		install(0, chart, "--force")
+
+		e.kubectl("patch", e.widgets(), "w", "--type=json", "-p", `[{"op": "add", "path": "/spec/users/-", "value": {"id": "b"}}]`)
+		assert.Contains(e, e.drift(), "Edited w")
+		e.ok("drift", "--repair", "--yes")
+		assert.JSONEq(e, `{"instances": 4, "users": [{"id": "a"}]}`, e.jsonpath(e.widgets()+"/w", "{.spec}"))
+	})
 }

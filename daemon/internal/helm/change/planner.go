@@ -53,7 +53,9 @@ type Planner struct {
 	current     func() object.Set
 	applied     func() map[events.Object]merge.Applied
 	firstListed func() map[events.Object]int
-	holders     struct {
+	// freshSecrets is set by [Planner.Revise].
+	freshSecrets func() map[events.Object]object.Fields
+	holders      struct {
 		sync.Mutex
 		known bool
 		all   []data.Workload

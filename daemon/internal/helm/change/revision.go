@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/release"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,7 @@ func (p *Planner) Revise(ctx context.Context, rendered *render.Rendered, crds CR
 		err := errors.New("--force-replace cannot go with server-side apply, which this release uses; add --server-side=false")
 		c.Hazards = append(c.Hazards, failure(Contradiction, events.Object{}, err))
 	}
+	p.freshSecrets = sync.OnceValue(func() map[events.Object]object.Fields { return p.findFreshSecrets(ctx, rendered) })
 	if err := p.addWrites(ctx, c, p.next.Objects().Documents(), foreseen); err != nil {
 		return nil, err
 	}
@@ -85,7 +87,7 @@ func (p *Planner) addWrites(ctx context.Context, c *Change, documents []object.D
 	for _, t := range targets {
 		t.Applied = func() merge.Applied { return p.applied()[t.Object] }
 		t.Scaling = func() merge.Scaling { return p.scalingOf(ctx, t.Object, p.next) }
-		t.KeepsKey = func(key string) bool { return p.keepsKey(t.Object, t.Source, key) }
+		t.KeepsKey = func(key string) bool { return p.keepsKey(t.Object, key) }
 	}
 	unread := slices.DeleteFunc(slices.Clone(targets), p.Known.Fill)
 	listing := p.cluster.ListMany(ctx, slices.DeleteFunc(object.Names(unread), func(o events.Object) bool { return !p.current()[o] }), manifest.Selector)

@@ -71,6 +71,8 @@ type Rendered struct {
 	Namespaces []*corev1.Namespace
 	// Warnings are for whoever applies or previews it.
 	Warnings []string
+	// AsFirstInstall renders the same chart and values for a new release, whose lookups find nothing. It is nil for a rollback.
+	AsFirstInstall func(context.Context) (*history.Revision, error)
 
 	dependencies dependencies
 }
@@ -95,7 +97,21 @@ func (r *Renderer) Render(ctx context.Context, req Request, earlier *Rendered) (
 	}
 	next.Sensitive = locateSensitive(req, next, rendered.dependencies.lookups.secrets)
 	rendered.Revision = next
+	rendered.AsFirstInstall = func(ctx context.Context) (*history.Revision, error) {
+		return r.firstInstall(ctx, req, next.Config, capabilities)
+	}
 	return &rendered, nil
+}
+
+func (r *Renderer) firstInstall(ctx context.Context, req Request, values spec.Values, capabilities *chartutil.Capabilities) (*history.Revision, error) {
+	req.History = &history.History{Name: req.History.Name}
+	req.Chart.Values = values
+	req.NoLookups = true
+	rendered, err := r.render(ctx, req, capabilities, nil)
+	if err != nil {
+		return nil, err
+	}
+	return rendered.Revision, nil
 }
 
 func (r *Renderer) render(ctx context.Context, req Request, capabilities *chartutil.Capabilities, earlier *Rendered) (*Rendered, error) {

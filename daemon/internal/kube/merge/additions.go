@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
@@ -19,6 +20,25 @@ func (p *Plan) peoplesAdditions() (removals []compare.Difference) {
 	for _, d := range p.extras() {
 		found, _ := p.addedByPeople(d)
 		removals = append(removals, found...)
+	}
+	for _, d := range compare.Objects(p.request.Live, p.request.Want) {
+		removals = append(removals, p.itemsOfPeople(d)...)
+	}
+	return removals
+}
+
+// itemsOfPeople returns the removal of the items that people have added to a list whose keys only the server knows, and which so differs as a whole.
+func (p *Plan) itemsOfPeople(list compare.Difference) (removals []compare.Difference) {
+	items, _ := list.Before.([]any)
+	if list.After == nil || p.isIgnored(list.Path) || list.Path.Under(quietAdditions...) || !reflect.DeepEqual(list.Before, p.at(p.request.Live, list.Path)) {
+		return nil
+	}
+	for i := range items {
+		item := append(slices.Clip(list.Path), compare.Element{InList: true, Index: i})
+		isMade := slices.ContainsFunc(p.editors.of(item), func(owner compare.Owner) bool { return owner.Share == compare.Whole && isPerson(owner.Manager) })
+		if isMade && !p.editors.isCharts(item) {
+			removals = append(removals, compare.Difference{Path: item})
+		}
 	}
 	return removals
 }

@@ -24,8 +24,8 @@ type Conflict struct {
 type Conflicts []Conflict
 
 func (c Conflicts) Error() string {
-	return c.String() + "; make the chart agree, or overwrite the edit with --force-conflicts or `decklog drift --repair`, " +
-		"or keep it by naming the field in the annotation " + IgnoreAnnotation
+	return c.String() + "; make the chart agree with the edit, or pass --force-conflicts to overwrite it, " +
+		"or keep it by naming the field in the object's annotation " + IgnoreAnnotation
 }
 
 // String names the fields and their editors.

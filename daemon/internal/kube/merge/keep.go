@@ -81,7 +81,7 @@ func (p *Plan) keeps(d compare.Difference) bool {
 	case p.shrinksClaim(d):
 		p.Notes = append(p.Notes, fmt.Sprintf("%s stays at %v and does not go back to %v, since a claim cannot shrink", d.Path, d.Before, d.After))
 		return true
-	case slices.Equal(d.Path, replicasPath) && p.leavesReplicas(d):
+	case p.isReplicas(d.Path) && p.leavesReplicas(d):
 		return true
 	case !p.isIgnored(d.Path):
 		return p.isFilledIn(d.Path)
@@ -125,6 +125,12 @@ func (p *Plan) shrinksClaim(d compare.Difference) bool {
 	live, liveErr := resource.ParseQuantity(fmt.Sprint(d.Before))
 	wanted, wantedErr := resource.ParseQuantity(fmt.Sprint(d.After))
 	return liveErr == nil && wantedErr == nil && wanted.Cmp(live) < 0
+}
+
+// isReplicas reports whether a field holds the object's replicas. A custom resource may have them anywhere, which shows once it is scaled.
+func (p *Plan) isReplicas(path compare.Path) bool {
+	return slices.Equal(path, replicasPath) ||
+		!p.isBuiltIn() && p.editors.Any() && slices.ContainsFunc(p.editors.of(path), func(owner compare.Owner) bool { return owner.Subresource == "scale" })
 }
 
 // leavesReplicas reports whether an autoscaler's replicas stay although the chart has a number. It goes by the values, since a
@@ -197,7 +203,7 @@ func (p *Plan) wasOthers(path compare.Path) bool {
 	switch {
 	case path.Under(ignoredPaths(p.request.Live)...), path.Under(ignoredPaths(p.request.Want)...):
 		return true
-	case slices.Equal(path, replicasPath):
+	case p.isReplicas(path):
 		return applied == nil || editor.Manager == autoscalerManager || p.scaling() != NotScaled
 	case isBlank(applied) && p.isInjected(path):
 		return true

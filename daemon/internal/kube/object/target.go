@@ -19,8 +19,6 @@ type Target struct {
 	health.Subject
 	Want     *unstructured.Unstructured
 	Resource schema.GroupVersionResource
-	// Source is that of its [Document], if it comes from one.
-	Source string
 	// Applied, if set, returns what earlier writes may have given the object.
 	Applied func() merge.Applied
 	// Scaling, KeepsKey and Restore are as in [merge.Request].
@@ -70,19 +68,16 @@ type Unresolved struct {
 func Resolve(resolver Resolver, documents []Document, namespace string, warn func(string)) (targets []*Target, unresolved []Unresolved) {
 	byObject := map[events.Object]*Target{}
 	for _, d := range documents {
-		t, err := resolver.Target(d.Unstructured, namespace)
-		if err != nil {
+		switch t, err := resolver.Target(d.Unstructured, namespace); {
+		case err != nil:
 			unresolved = append(unresolved, Unresolved{d, fmt.Errorf("%s: %w", d.Source, err)})
-			continue
-		}
-		t.Source = d.Source
-		if earlier := byObject[t.Object]; earlier != nil && t.Name != "" {
+		case t.Name != "" && byObject[t.Object] != nil:
 			warn(fmt.Sprintf("the chart has %s twice, and the one in %s counts", t.Object, d.Source))
-			*earlier = *t
-			continue
+			*byObject[t.Object] = *t
+		default:
+			byObject[t.Object] = t
+			targets = append(targets, t)
 		}
-		byObject[t.Object] = t
-		targets = append(targets, t)
 	}
 	return targets, unresolved
 }
