@@ -228,7 +228,7 @@ func (g *generatedChart) content(c generatedCase, name string) (string, error) {
 // putTheirsLast moves a controller's item to the end of each list, since its place among the chart's is nobody's promise.
 func putTheirsLast(value any) {
 	isTheirs := func(item any) int {
-		if fields, _ := item.(map[string]any); fields["name"] == "THEIRS" {
+		if fields, _ := item.(map[string]any); item == "THEIRS" || fields["name"] == "THEIRS" || fields["id"] == "THEIRS" {
 			return 1
 		}
 		return 0

@@ -36,6 +36,7 @@ const podTemplate = `template: {
     <|securityContext: {},|securityContext: {runAsUser: <1|2>, <|seccompProfile: {type: <RuntimeDefault|Localhost, localhostProfile: p>},>},>
     <|tolerations: [],|tolerations: [{key: a, operator: Exists}, <|{key: b, value: c},>],>
     <|hostAliases: [{ip: 10.0.0.1, hostnames: [<a|b>]}],>
+    <|topologySpreadConstraints: [{topologyKey: <a|b>, maxSkew: <1|2>, whenUnsatisfiable: DoNotSchedule}],>
     nodeSelector: {lacks: <node|such>, <|zone: a,>},
     volumes: [{name: data, <emptyDir: {}|emptyDir: {medium: Memory}|configMap: {name: <a|b>}|secret: {secretName: a, <|defaultMode: 256>}|hostPath: {path: /tmp}>}],
     <|initContainers: [{name: init, image: 'init:<1|2>'}],>
@@ -65,6 +66,7 @@ var editsOfPod = []string{
 	`containers: [{name: main, securityContext: {privileged: true}}]`,
 	`containers: [{name: debug, image: 'debug:1'}]`,
 	`volumes: [{$retainKeys: [name, persistentVolumeClaim], name: data, persistentVolumeClaim: {claimName: c}}]`,
+	`hostAliases: [{ip: 10.0.0.2, hostnames: [added]}]`,
 	`hostNetwork: true`,
 	`terminationGracePeriodSeconds: 5`,
 	`nodeSelector: {pinned: here}`,
@@ -173,16 +175,20 @@ func kindTemplates(ns string) []kindTemplate {
 		{
 			name: "custom", resource: "widgets.v1." + ns + ".example.com",
 			text: `kind: Widget, $META, spec: {size: <1|2>, <|mode: <fast|null>,> <|tags: null,|tags: {},|tags: {a: <a|b>},> <|args: [<a|a, b>],>
-  <|parts: [],|parts: [{name: a, <|weight: <2|3>>}, <|{name: b},>],> <|free: {deep: {<a: 1|b: [{c: 2}]>}},>}`,
-			added: "spec: {tags: {theirs: x}, parts: [{name: THEIRS}]}",
+  <|parts: [],|parts: [{name: a, <|weight: <2|3>>}, <|{name: b},>],> <|free: {deep: {<a: 1|a: null|b: [{c: <2|null>}]>}},>
+  <|users: [{id: <a|b>, <|role: <x|z>>}],> <|zones: [<a|a, b>],>}`,
+			added: "spec: {tags: {theirs: x}, parts: [{name: THEIRS}], users: [{id: THEIRS}], zones: [THEIRS]}",
 			edits: []string{"spec: {size: 9}", "spec: {mode: edited}", "spec: {tags: {added: x}}", "spec: {args: [edited]}"},
 		},
 	}
 }
 
-// schemaOfWidgets has defaults, a map, an atomic list, a list with keys and a part without a schema.
+// schemaOfWidgets has defaults, a map, an atomic list, lists with keys, a set and a part without a schema.
 const schemaOfWidgets = `properties: {spec: {type: object, properties: {size: {type: integer}, mode: {type: string, default: plain},
         tags: {type: object, additionalProperties: {type: string} }, args: {type: array, items: {type: string} },
+        zones: {type: array, x-kubernetes-list-type: set, items: {type: string} },
+        users: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [id],
+          items: {type: object, required: [id], properties: {id: {type: string}, role: {type: string} } } },
         free: {type: object, x-kubernetes-preserve-unknown-fields: true},
         parts: {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
           items: {type: object, required: [name], properties: {name: {type: string}, weight: {type: integer, default: 1} } } } } } }`

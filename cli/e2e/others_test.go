@@ -141,3 +141,16 @@ func TestCustomResourceWithItsOwnKeysAndReplicas(t *testing.T) {
 		assert.JSONEq(e, `{"instances": 4, "users": [{"id": "a"}]}`, e.jsonpath(e.widgets()+"/w", "{.spec}"))
 	})
 }
+
+func TestAdoptedClaimKeepsAFieldThatCannotGo(t *testing.T) {
+	e := newEnv(t)
+	claim := func(fields string) string {
+		return "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {" + fields + " accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi} } } }"
+	}
+	e.createNamespace(e.ns)
+	e.apply(claim("storageClassName: none,"))
+	e.ok(e.install("shop", component{name: "shop", objects: claim("storageClassName: none,")}, "--take-ownership")...)
+	assert.Contains(t, e.ok(e.install("shop", component{name: "shop", objects: claim("")})...).stderr, "the server does not let that change")
+	assert.Equal(t, "none", e.jsonpath("pvc/data", "{.spec.storageClassName}"))
+	assert.Empty(t, e.drift())
+}

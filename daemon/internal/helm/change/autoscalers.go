@@ -55,12 +55,12 @@ func (p *Planner) findScaled(ctx context.Context, namespace string, under *histo
 			// The revision decides what becomes of it.
 			scaled[target] = cmp.Or(scaled[target], merge.ScaledUntilNow)
 		default:
-			scaled[target] = merge.Scaled
+			scaled[target] = scalingBy(autoscaler)
 		}
 	}
 	for _, d := range under.Objects().Mentioning(`"scaleTargetRef"`) {
 		if isAutoscaler(d.GetKind()) && object.NameIn(p.cluster, d.Unstructured, under.Namespace).Namespace == namespace {
-			scaled[scaledBy(d.Unstructured)] = merge.Scaled
+			scaled[scaledBy(d.Unstructured)] = scalingBy(d.Unstructured)
 		}
 	}
 	return scaled, err
@@ -69,6 +69,15 @@ func (p *Planner) findScaled(ctx context.Context, namespace string, under *histo
 // isAutoscaler reports whether objects of a kind decide replicas. KEDA's ScaledObject makes a HorizontalPodAutoscaler of its own.
 func isAutoscaler(kind string) bool {
 	return kind == "HorizontalPodAutoscaler" || kind == "ScaledObject"
+}
+
+// scalingBy says how far down an autoscaler goes. One that a controller has made stands for that, which may stop the object.
+func scalingBy(autoscaler *unstructured.Unstructured) merge.Scaling {
+	isPlain := autoscaler.GetKind() == "HorizontalPodAutoscaler" && metav1.GetControllerOf(autoscaler) == nil
+	if isPlain && object.Child(autoscaler.Object, "spec")["minReplicas"] != int64(0) {
+		return merge.Scaled
+	}
+	return merge.ScaledToZero
 }
 
 // scaledBy returns the kind and the name of an autoscaler's target. KEDA's may leave out the kind.

@@ -301,7 +301,7 @@ var (
 	actionWords = map[Action]string{Leave: "leave", Create: "create", Update: "update", Delete: "delete", Keep: "keep", GiveBack: "give back", Forget: "forget"}
 	hazardWords = map[HazardKind]string{
 		DataLoss: "LOSS", Busy: "BUSY", Foreign: "FOREIGN", Unserved: "UNSERVED", CRDInUse: "IN USE", TooLarge: "TOO LARGE",
-		Contradiction: "FLAGS", Conflict: "CONFLICT", Immutable: "IMMUTABLE", BlockedHook: "HOOK", Refused: "REFUSED", Kept: "KEPT",
+		Contradiction: "FLAGS", Conflict: "CONFLICT", Immutable: "IMMUTABLE", BlockedHook: "HOOK", Refused: "REFUSED", Surprise: "SURPRISE",
 	}
 )
 

@@ -84,7 +84,7 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 		hazards = []Hazard{{Kind: Conflict, Object: w.Object, Text: conflicts.Error(), Err: fmt.Errorf("apply %s: %w", w.Object, conflicts)}}
 	}
 	for _, note := range plan.Notes {
-		hazards = append(hazards, Hazard{Kind: Kept, Object: w.Object, Text: note})
+		hazards = append(hazards, Hazard{Kind: Surprise, Object: w.Object, Text: note})
 	}
 	w.After = compare.WithUnknowns(after, varying)
 	w.findFields(plan, !ask || refusal != nil)

@@ -43,8 +43,8 @@ const (
 	BlockedHook
 	// Refused is any other refusal of the server's.
 	Refused
-	// Kept is a field that stays as it is, although the chart says otherwise. It fails nothing.
-	Kept
+	// Surprise is something that a write does which the chart would not lead one to expect. It fails nothing.
+	Surprise
 )
 
 // Hazard is something that a user should know before a change is carried out.
@@ -79,7 +79,7 @@ func (h Hazard) Warning(operation string) string {
 		return fmt.Sprintf("IMMUTABLE: %s cannot be changed, so the %s would fail; %s", h.Text, operation, advice)
 	case Refused:
 		return "the server refuses it as the cluster stands: " + h.Text
-	case Kept:
+	case Surprise:
 		return h.Text
 	case Foreign, CRDInUse, TooLarge, Contradiction, Conflict, BlockedHook:
 	}

@@ -74,8 +74,14 @@ func (p *Planner) isAsWanted(ctx context.Context, t object.Target) bool {
 	}
 	t.Applied = func() merge.Applied { return merge.Applied{t.Want} } // which spares parsing the deployed revision
 	serverSide := p.next.IsServerSide()
-	after, err := object.Predict(ctx, p.cluster, &t, t.Plan(serverSide), p.task.WriteOptions(serverSide))
-	return err == nil && len(compare.Objects(t.Seen, after)) == 0
+	w, plan := Write{Target: &t}, t.Plan(serverSide)
+	var err error
+	w.After, err = object.Predict(ctx, p.cluster, &t, plan, p.task.WriteOptions(serverSide))
+	if mayOnlyRead(err) && p.task.Preview {
+		w.findFields(plan, true) // which passes over what a webhook has changed
+		return len(w.Fields) == 0
+	}
+	return err == nil && len(compare.Objects(t.Seen, w.After)) == 0
 }
 
 // NeedsNoWrite reports whether an upgrade can pass over an object, because the deployed revision

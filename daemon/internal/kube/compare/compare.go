@@ -23,12 +23,12 @@ type Difference struct {
 // Objects returns the changes between two versions of an object, either of which may be nil. A part
 // that only one has is one change. It leaves out what names the object, and what changes without its author.
 func Objects(before, after *unstructured.Unstructured) []Difference {
-	return collect(nil, content(before), content(after))
+	return collect(keysOf(before), nil, content(before), content(after))
 }
 
 // collect returns the differences between two versions of the value at a path.
-func collect(path Path, before, after any) (all []Difference) {
-	w := walker{path: slices.Clip(path), visit: func(d Difference) {
+func collect(keys listKeys, path Path, before, after any) (all []Difference) {
+	w := walker{keys: keys, path: slices.Clip(path), visit: func(d Difference) {
 		d.Path = slices.Clone(d.Path)
 		all = append(all, d)
 	}}
@@ -63,6 +63,7 @@ func omit(from Fields, names ...string) Fields {
 type walker struct {
 	// path leads to where the walk is, and changes as that goes on.
 	path  Path
+	keys  listKeys
 	visit func(Difference)
 }
 
@@ -110,7 +111,7 @@ func (w *walker) compareMaps(before, after Fields, how func(w *walker, before, a
 
 // compareLists matches items by their keys or else, in lists of one length, by their places.
 func (w *walker) compareLists(before, after []any) {
-	key := listKey(before, after)
+	key := w.keys.of(w.path.FieldName(), before, after)
 	switch {
 	case key != "":
 		w.compareByKey(before, after, key)
@@ -148,7 +149,7 @@ func Leaves(all []Difference) []Difference { return appendLeaves(nil, all) }
 
 func appendLeaves(leaves, all []Difference) []Difference {
 	for _, d := range all {
-		if inner := d.Split(); len(inner) == 0 {
+		if inner := d.Split(nil); len(inner) == 0 {
 			leaves = append(leaves, d)
 		} else {
 			leaves = appendLeaves(leaves, inner)
@@ -158,13 +159,15 @@ func appendLeaves(leaves, all []Difference) []Difference {
 }
 
 // Split returns the fields or the keyed items of a part that only one version has, and nothing for any other difference.
-func (d Difference) Split() []Difference {
+// live, which may be nil, is the object that knows the keys of its lists.
+func (d Difference) Split(live *unstructured.Unstructured) []Difference {
+	keys := keysOf(live)
 	switch whole := either(d).(type) {
 	case Fields:
-		return collect(d.Path, orEmpty[Fields](d.Before), orEmpty[Fields](d.After))
+		return collect(keys, d.Path, orEmpty[Fields](d.Before), orEmpty[Fields](d.After))
 	case []any:
-		if listKey(whole) != "" {
-			return collect(d.Path, orEmpty[[]any](d.Before), orEmpty[[]any](d.After))
+		if keys.of(d.Path.FieldName(), whole) != "" {
+			return collect(keys, d.Path, orEmpty[[]any](d.Before), orEmpty[[]any](d.After))
 		}
 	}
 	return nil
@@ -202,4 +205,8 @@ func (w *walker) compareValues(before, after any) {
 	} else {
 		w.compareWhole(before, after)
 	}
+}
+
+func allMaps(items []any) bool {
+	return !slices.ContainsFunc(items, func(item any) bool { return orEmpty[Fields](item) == nil })
 }

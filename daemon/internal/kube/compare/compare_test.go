@@ -106,3 +106,12 @@ func TestImagesComeFromSpecsAlone(t *testing.T) {
 		object(t, "Prometheus", "spec: {image: 'c:3'}"), object(t, "Secret", "stringData: {image: hidden}"),
 	))
 }
+
+func TestListsGoByTheKeysThatTheServerHasForThem(t *testing.T) {
+	const managed = `metadata: {managedFields: [{fieldsV1: {"f:users": {'k:{"id":"a"}': {}}, "f:zones": {'v:"a"': {}}}}]}, `
+	live := object(t, "Widget", managed+"users: [{id: theirs}, {id: a}], zones: [a, theirs], args: [a, theirs], env: [{name: A}, {name: A, value: a}]")
+	applied := object(t, "Widget", "users: [{id: a}], zones: [a], args: [a], env: [{name: A}, {name: A, value: a}]")
+	want := object(t, "Widget", "users: [{id: b}], zones: [b], args: [b], env: [{name: A}, {name: A, value: b}]")
+	assert.Equal(t, "args[[a,theirs],[b]] env[name=A#2].value[a,b] users[id=a][{id:a},null] users[id=b][null,{id:b}] zones[][a,null] zones[][null,b]",
+		spell(compare.Objects(live, compare.Predict(live, applied, want))))
+}

@@ -36,7 +36,7 @@ func (m Masker) Fields(before, after *unstructured.Unstructured, all []Differenc
 		}
 		parent, _ := index.At(obj.Object, c.Path[:len(c.Path)-1])
 		at := place{Redactor: m.Redactor, hidden: obj.GetKind() == "Secret" && c.Path[0].Name == "data"}
-		at = at.enter(orEmpty[Fields](parent), c.Path.lastName())
+		at = at.enter(orEmpty[Fields](parent), c.Path.FieldName())
 		old, now := at, at
 		old.blind, now.blind = m.BlindBefore, m.BlindAfter
 		if text, ok := c.After.(string); ok && m.BlindBefore && !m.BlindAfter {
@@ -68,15 +68,6 @@ func (m Masker) Path(path Path) string {
 		return strings.ToValidUTF8(text[:min(len(text), longest)], "") + "..."
 	}
 	return text
-}
-
-func (p Path) lastName() string {
-	for _, step := range slices.Backward(p) {
-		if !step.InList {
-			return step.Name
-		}
-	}
-	return ""
 }
 
 func encode(value any) json.RawMessage {

@@ -98,10 +98,13 @@ func (o Owners) elementsOf(set *fieldpath.Set, items []any) map[int]fieldpath.Pa
 	}
 	elements := map[int]fieldpath.PathElement{}
 	note := func(element fieldpath.PathElement) {
-		if element.Key == nil {
-			return
+		var places []int
+		if element.Key != nil {
+			places = o.index.WithKey(items, *element.Key)
+		} else if element.Value != nil {
+			places = o.index.placesBy(items, ownValue)[idOf(*element.Value)]
 		}
-		for _, i := range o.index.WithKey(items, *element.Key) {
+		for _, i := range places {
 			if _, taken := elements[i]; !taken {
 				elements[i] = element
 			}

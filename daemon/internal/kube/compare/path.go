@@ -23,6 +23,8 @@ func (p Path) String() string {
 	text := make([]byte, 0, 128)
 	for _, step := range p {
 		switch {
+		case step.Key == ownValue: // the value may have to be masked
+			text = append(text, "[]"...)
 		case step.Key != "" && step.Index > 0:
 			text = fmt.Appendf(text, "[%s=%s#%d]", step.Key, step.Name, step.Index+1)
 		case step.Key != "":
@@ -43,6 +45,16 @@ func (p Path) Parent() Path { return slices.Clip(p[:len(p)-1]) }
 
 // Last returns the step that [Path.Parent] leaves out.
 func (p Path) Last() Element { return p[len(p)-1] }
+
+// FieldName returns the name of the field that the path leads to, or of the list whose item it leads to.
+func (p Path) FieldName() string {
+	for _, step := range slices.Backward(p) {
+		if !step.InList {
+			return step.Name
+		}
+	}
+	return ""
+}
 
 // Child returns the path to a field of the map that p leads to.
 func (p Path) Child(name string) Path { return append(slices.Clip(p), Element{Name: name}) }
@@ -73,62 +85,4 @@ func startsLike(text, pattern string) bool {
 		}
 	}
 	return found
-}
-
-// listKeys are the fields by which Kubernetes tells apart the items of its lists.
-var listKeys = []string{"name", "mountPath", "containerPort", "port", "ip"}
-
-// listKey returns the field that tells apart the items of each version of a list. Failing that, items that
-// all have names go by those and their order. It returns "" for any other list.
-func listKey(versions ...[]any) string {
-	for _, key := range listKeys {
-		if !slices.ContainsFunc(versions, func(items []any) bool { return !tellsApart(key, items) }) {
-			return key
-		}
-	}
-	isNameless := func(item any) bool { return keyOf(item, "name") == "" }
-	if slices.ContainsFunc(versions, func(items []any) bool { return slices.ContainsFunc(items, isNameless) }) {
-		return ""
-	}
-	return "name"
-}
-
-func tellsApart(key string, items []any) bool {
-	seen := make(map[string]bool, len(items))
-	for _, item := range items {
-		id := keyOf(item, key)
-		if id == "" || seen[id] {
-			return false
-		}
-		seen[id] = true
-	}
-	return true
-}
-
-// byKey returns the steps that lead to a list's items, in their order, and the item at each.
-func byKey(items []any, key string) (steps []Element, at map[Element]any) {
-	steps = make([]Element, len(items))
-	at = make(map[Element]any, len(items))
-	earlier := make(map[string]int, len(items))
-	for i, item := range items {
-		id := keyOf(item, key)
-		steps[i] = Element{InList: true, Key: key, Name: id, Index: earlier[id]}
-		at[steps[i]] = item
-		earlier[id]++
-	}
-	return steps, at
-}
-
-func keyOf(item any, key string) string {
-	switch id := orEmpty[Fields](item)[key].(type) {
-	case string:
-		return id
-	case int64:
-		return strconv.FormatInt(id, 10)
-	}
-	return ""
-}
-
-func allMaps(items []any) bool {
-	return !slices.ContainsFunc(items, func(item any) bool { return orEmpty[Fields](item) == nil })
 }

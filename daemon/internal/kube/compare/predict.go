@@ -21,9 +21,10 @@ func Predict(live, applied, want *unstructured.Unstructured) *unstructured.Unstr
 	}
 	// Where the live object has each field just as it is written, that is how the server spells it.
 	wanted := withData(want.Object)
-	merged := merge(live.Object, before, wanted)
+	keys := keysOf(live)
+	merged := keys.merge("", live.Object, before, wanted)
 	if !reflect.DeepEqual(merged, live.Object) {
-		merged = merge(live.Object, before, normalize(wanted, want.GroupVersionKind()))
+		merged = keys.merge("", live.Object, before, normalize(wanted, want.GroupVersionKind()))
 	}
 	return &unstructured.Unstructured{Object: orEmpty[Fields](merged)}
 }
@@ -31,32 +32,33 @@ func Predict(live, applied, want *unstructured.Unstructured) *unstructured.Unstr
 // unset stands for a zero that the server does not store.
 type unset struct{}
 
-func merge(live, applied, want any) any {
+// merge returns the live value of a field with some name as a write would leave it.
+func (k listKeys) merge(name string, live, applied, want any) any {
 	switch want := want.(type) {
 	case unset:
 		return nil
 	case nil:
-		return strip(live, applied)
+		return k.strip(name, live, applied)
 	case Fields:
-		return mergeMap(live, orEmpty[Fields](applied), want)
+		return k.mergeMap(live, orEmpty[Fields](applied), want)
 	case []any:
-		return mergeList(live, orEmpty[[]any](applied), want)
+		return k.mergeList(name, live, orEmpty[[]any](applied), want)
 	}
 	return want
 }
 
-func mergeMap(live any, applied, want Fields) any {
+func (k listKeys) mergeMap(live any, applied, want Fields) any {
 	if live == nil && len(want) == 0 {
 		return nil
 	}
 	merged := omit(orEmpty[Fields](live))
 	for name, field := range applied {
 		if _, wanted := want[name]; !wanted {
-			merged[name] = strip(merged[name], field)
+			merged[name] = k.strip(name, merged[name], field)
 		}
 	}
 	for name, field := range want {
-		merged[name] = merge(merged[name], applied[name], field)
+		merged[name] = k.merge(name, merged[name], applied[name], field)
 	}
 	maps.DeleteFunc(merged, func(_ string, field any) bool { return field == nil })
 	if live == nil && len(merged) == 0 {
@@ -66,9 +68,9 @@ func mergeMap(live any, applied, want Fields) any {
 }
 
 // mergeList keeps the items that others have added to a list with keys, in their places.
-func mergeList(live any, applied, want []any) any {
+func (k listKeys) mergeList(name string, live any, applied, want []any) any {
 	items := orEmpty[[]any](live)
-	key := listKey(items, applied, want)
+	key := k.of(name, items, applied, want)
 	if live == nil && len(want) == 0 {
 		return nil
 	}
@@ -82,7 +84,7 @@ func mergeList(live any, applied, want []any) any {
 			if len(applied) == len(want) {
 				was = applied[i]
 			}
-			merged = append(merged, mergeItem(old, was, item))
+			merged = append(merged, k.mergeItem(name, old, was, item))
 		}
 		return merged
 	}
@@ -91,7 +93,7 @@ func mergeList(live any, applied, want []any) any {
 	_, was := byKey(applied, key)
 	wantedSteps, wanted := byKey(want, key)
 	for _, step := range wantedSteps {
-		merged = append(merged, mergeItem(old[step], was[step], wanted[step]))
+		merged = append(merged, k.mergeItem(name, old[step], was[step], wanted[step]))
 	}
 	for i, step := range liveSteps {
 		if wanted[step] == nil && was[step] == nil {
@@ -102,23 +104,23 @@ func mergeList(live any, applied, want []any) any {
 }
 
 // mergeItem is merge for an item of a list, which stays even if it is empty.
-func mergeItem(live, applied, want any) any {
+func (k listKeys) mergeItem(name string, live, applied, want any) any {
 	if _, isMap := want.(Fields); isMap && live == nil {
 		live = Fields{}
 	}
-	return merge(live, applied, want)
+	return k.merge(name, live, applied, want)
 }
 
 // strip returns a live value less what was applied of it, or nil if that leaves nothing.
-func strip(live, applied any) any {
+func (k listKeys) strip(name string, live, applied any) any {
 	var rest any
 	switch applied := applied.(type) {
 	case nil:
 		return live
 	case Fields:
-		rest = mergeMap(live, applied, nil)
+		rest = k.mergeMap(live, applied, nil)
 	case []any:
-		rest = mergeList(live, applied, nil)
+		rest = k.mergeList(name, live, applied, nil)
 	}
 	if IsEmpty(rest) {
 		return nil

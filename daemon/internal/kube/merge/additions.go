@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
@@ -21,25 +20,6 @@ func (p *Plan) peoplesAdditions() (removals []compare.Difference) {
 		found, _ := p.addedByPeople(d)
 		removals = append(removals, found...)
 	}
-	for _, d := range compare.Objects(p.request.Live, p.request.Want) {
-		removals = append(removals, p.itemsOfPeople(d)...)
-	}
-	return removals
-}
-
-// itemsOfPeople returns the removal of the items that people have added to a list whose keys only the server knows, and which so differs as a whole.
-func (p *Plan) itemsOfPeople(list compare.Difference) (removals []compare.Difference) {
-	items, _ := list.Before.([]any)
-	if list.After == nil || p.isIgnored(list.Path) || list.Path.Under(quietAdditions...) || !reflect.DeepEqual(list.Before, p.at(p.request.Live, list.Path)) {
-		return nil
-	}
-	for i := range items {
-		item := append(slices.Clip(list.Path), compare.Element{InList: true, Index: i})
-		isMade := slices.ContainsFunc(p.editors.of(item), func(owner compare.Owner) bool { return owner.Share == compare.Whole && isPerson(owner.Manager) })
-		if isMade && !p.editors.isCharts(item) {
-			removals = append(removals, compare.Difference{Path: item})
-		}
-	}
 	return removals
 }
 
@@ -49,10 +29,10 @@ func (p *Plan) addedByPeople(part compare.Difference) (removals []compare.Differ
 		return nil, true
 	}
 	setters := slices.DeleteFunc(p.editors.of(part.Path), func(owner compare.Owner) bool { return owner.Share == compare.Part })
-	if slices.ContainsFunc(setters, func(owner compare.Owner) bool { return !isPerson(owner.Manager) }) && len(partsOf(part)) == 0 {
+	if slices.ContainsFunc(setters, func(owner compare.Owner) bool { return !isPerson(owner.Manager) }) && len(p.partsOf(part)) == 0 {
 		return nil, true
 	}
-	for _, inner := range part.Split() {
+	for _, inner := range part.Split(p.request.Live) {
 		found, innerStays := p.addedByPeople(inner)
 		removals = append(removals, found...)
 		stays = stays || innerStays

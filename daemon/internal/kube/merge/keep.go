@@ -22,6 +22,8 @@ const (
 	NotScaled Scaling = iota
 	// Scaled is for one that has, or gets one with the write.
 	Scaled
+	// ScaledToZero is the same, for an autoscaler that also stops and starts its object, as KEDA does.
+	ScaledToZero
 	// ScaledUntilNow is for one whose autoscaler goes with the write.
 	ScaledUntilNow
 	// ScalingUnknown is the answer of one who may not see autoscalers.
@@ -69,7 +71,7 @@ func (p *Plan) keptValues(changes []compare.Difference) (kept []compare.Differen
 		case p.keeps(d):
 			kept = append(kept, p.asLive(d.Path))
 		case d.Before == nil && len(ignoredPaths(p.request.Live)) > 0: // somebody may have removed all that a part held
-			kept = append(kept, p.keptValues(partsOf(d))...)
+			kept = append(kept, p.keptValues(p.partsOf(d))...)
 		}
 	}
 	return kept
@@ -137,7 +139,7 @@ func (p *Plan) isReplicas(path compare.Path) bool {
 // scale does not always leave an owner. A chart can still stop its workload, which also stops the autoscaler.
 func (p *Plan) leavesReplicas(d compare.Difference) bool {
 	wasScaled := p.isUnchanged(d.Path) || !p.isAsApplied(d.Path) && d.After != int64(0)
-	return d.Before != nil && wasScaled && p.scaling() == Scaled
+	return d.Before != nil && wasScaled && p.isScaled(d.Path)
 }
 
 // keptReplicas returns the live replicas if the chart has left them to an autoscaler and still owns
@@ -148,10 +150,15 @@ func (p *Plan) keptReplicas() []compare.Difference {
 		return nil
 	}
 	wouldGo := p.has(p.Droppable, replicasPath) || p.request.ServerSide && p.editors.isChartsAlone(replicasPath)
-	if !wouldGo || p.scaling() != Scaled {
+	if !wouldGo || !p.isScaled(replicasPath) {
 		return nil
 	}
 	return []compare.Difference{p.asLive(replicasPath)}
+}
+
+// isScaled reports whether the live replicas are an autoscaler's. Most autoscalers never choose none, and do not start an object that has none.
+func (p *Plan) isScaled(path compare.Path) bool {
+	return p.scaling() == ScaledToZero || p.scaling() == Scaled && p.at(p.request.Live, path) != int64(0)
 }
 
 // findScaling never answers [ScalingUnknown], but goes by who has set the replicas.
@@ -182,7 +189,7 @@ func (p *Plan) isFilledIn(path compare.Path) bool {
 	if isPlaceholder && p.isInjected(path) {
 		return p.isUnchanged(path) || p.isEdited(path)
 	}
-	if !isPlaceholder && !p.isControlled(path) {
+	if !isPlaceholder && !p.isControlled(path) || p.is("ClusterRole") { // a role that gathers no rules has just the chart's
 		return false
 	}
 	return p.isUnchanged(path) && p.isEdited(path) && !p.editors.Last(path).IsPerson()

@@ -57,8 +57,9 @@ type Plan struct {
 	Predicted *unstructured.Unstructured
 	// Changes is set if that is not the live object.
 	Changes bool
-	// Keeps is set if a field is left as it is although the chart says otherwise. Notes names those that the user should be told of.
+	// Keeps is set if a field is left as it is although the chart says otherwise.
 	Keeps bool
+	// Notes say what the write does that the chart would not lead the user to expect.
 	Notes []string
 	// NeedsPatch is set if a field has to go that server-side apply would leave.
 	NeedsPatch bool
@@ -128,7 +129,7 @@ func (p *Plan) neverApplied(differences []compare.Difference) (extras []compare.
 		switch {
 		case d.After != nil:
 		case p.has(p.Droppable, d.Path):
-			extras = append(extras, p.neverApplied(partsOf(d))...)
+			extras = append(extras, p.neverApplied(p.partsOf(d))...)
 		default:
 			extras = append(extras, d)
 		}
@@ -137,11 +138,11 @@ func (p *Plan) neverApplied(differences []compare.Difference) (extras []compare.
 }
 
 // partsOf splits a part that is removed. An item of a list is not split, as it goes with all that is in it.
-func partsOf(d compare.Difference) []compare.Difference {
+func (p *Plan) partsOf(d compare.Difference) []compare.Difference {
 	if d.Path.Last().InList {
 		return nil
 	}
-	return d.Split()
+	return d.Split(p.request.Live)
 }
 
 // restoreEach returns the live object as it would be with the fields of each earlier write.

@@ -134,16 +134,17 @@ const person, controller = "kubectl-edit", "an-operator"
 func TestWhatTheChartDropsGoes(t *testing.T) {
 	const two, one = "data: {a: a, b: b}", "data: {a: a}"
 	checkRows(t, map[string]row{
-		"its own field":                 {upgrade{kind: "ConfigMap", was: two, now: one}, "data.b=null"},
-		"one that kubectl shares":       {upgrade{kind: "ConfigMap", was: two, now: one, by: "kubectl", edit: two, applied: true}, "data.b=null PATCH"},
-		"one that a controller applies": {upgrade{kind: "ConfigMap", was: two, now: one, by: controller, edit: two, applied: true}, ""},
-		"one that was edited":           {upgrade{kind: "ConfigMap", was: two, now: one, by: person, edit: "data: {b: c}"}, ""},
-		"the same on the client's side": {upgrade{kind: "ConfigMap", was: two, now: one, by: person, edit: "data: {b: c}", clientSide: true}, "data.b=null"},
-		"a key of stringData":           {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}"}, "data.b=null PATCH"},
-		"one dropped long ago":          {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, "data.b=null PATCH"},
-		"one that the install made up":  {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}", keptKey: "b"}, ""},
-		"a key that a webhook added":    {upgrade{kind: "Secret", was: "data: {a: YQ==}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
-		"a key that somebody applied":   {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "kubectl", edit: "stringData: {b: b}", applied: true}, ""},
+		"its own field":                  {upgrade{kind: "ConfigMap", was: two, now: one}, "data.b=null"},
+		"one that kubectl shares":        {upgrade{kind: "ConfigMap", was: two, now: one, by: "kubectl", edit: two, applied: true}, "data.b=null PATCH"},
+		"one that a controller applies":  {upgrade{kind: "ConfigMap", was: two, now: one, by: controller, edit: two, applied: true}, ""},
+		"one that was edited":            {upgrade{kind: "ConfigMap", was: two, now: one, by: person, edit: "data: {b: c}"}, ""},
+		"the same on the client's side":  {upgrade{kind: "ConfigMap", was: two, now: one, by: person, edit: "data: {b: c}", clientSide: true}, "data.b=null"},
+		"a key of stringData":            {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}"}, "data.b=null PATCH"},
+		"one dropped long ago":           {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, "data.b=null PATCH NOTE"},
+		"unless the Secret is immutable": {upgrade{kind: "Secret", was: "immutable: true, stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
+		"one that the install made up":   {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}", keptKey: "b"}, ""},
+		"a key that a webhook added":     {upgrade{kind: "Secret", was: "data: {a: YQ==}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
+		"a key that somebody applied":    {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "kubectl", edit: "stringData: {b: b}", applied: true}, ""},
 	})
 }
 
@@ -189,6 +190,12 @@ func TestWhatIsLeftToOthers(t *testing.T) {
 		const annotation = "metadata: {annotations: {decklog.dev/ignore-drift: data.a}}, "
 		return upgrade{kind: "ConfigMap", was: annotation + "data: {a: a}", now: annotation + now, by: person, edit: edit}
 	}
+	stopped := func(scaling Scaling) upgrade {
+		return upgrade{kind: "Deployment", was: "spec: {replicas: 2}", by: "nobody", edit: "spec: {replicas: 0}", scaling: scaling}
+	}
+	gathered := func(rules string) upgrade {
+		return upgrade{kind: "ClusterRole", was: "aggregationRule: {}, " + rules, now: "metadata: {}, " + rules, by: controller, edit: "rules: [{verbs: [get]}]"}
+	}
 	claim := func(size string) string { return "spec: {resources: {requests: {storage: " + size + "}}}" }
 	const empty, filled, aggregated = "clientConfig: {caBundle: ''}", "clientConfig: {caBundle: Y2E=}", "aggregationRule: {}, "
 	checkRows(t, map[string]row{
@@ -199,6 +206,10 @@ func TestWhatIsLeftToOthers(t *testing.T) {
 		"replicas without an autoscaler":  {replicas("replicas: 1", "replicas: 1", NotScaled), "spec.replicas=1 CONFLICT"},
 		"replicas that are null":          {replicas("replicas: null", "replicas: null", NotScaled), ""},
 		"replicas that it begins to set":  {replicas("", "replicas: 2", NotScaled), "spec.replicas=2"},
+		"none, which stop an autoscaler":  {stopped(Scaled), "spec.replicas=2"},
+		"none, by one that starts again":  {stopped(ScaledToZero), ""},
+		"rules that are gathered no more": {gathered("rules: []"), "aggregationRule=null rules=[]"},
+		"the same without a list":         {gathered(""), "aggregationRule=null rules=null PATCH"},
 		"replicas that it hands over":     {upgrade{kind: "Deployment", was: "spec: {replicas: 5}", now: "spec: {}", scaling: Scaled}, ""},
 		"a CA":                            {webhook(empty, "", person, filled), ""},
 		"until the chart has its own":     {webhook(empty, "clientConfig: {caBundle: bmV3}", controller, filled), "webhooks[name=w].clientConfig.caBundle=bmV3"},

@@ -15,7 +15,7 @@ func (p *Plan) weighDropped(changes []compare.Difference) (staying []compare.Dif
 		if d.After != nil || p.has(p.Want, d.Path) || !p.has(p.Droppable, d.Path) {
 			continue
 		}
-		parts := partsOf(d)
+		parts := p.partsOf(d)
 		switch {
 		case len(parts) > 0:
 			staying = append(staying, p.weighDropped(parts)...)
@@ -74,12 +74,12 @@ func (p *Plan) displaced(changes []compare.Difference) (removals []compare.Diffe
 		return nil
 	}
 	for _, d := range changes {
-		if len(d.Path) < 2 || d.Path.Last().InList {
+		if d.Path.Last().InList {
 			continue
 		}
 		parent := d.Path.Parent()
 		// The server would take the item for a new one, and keep the old one for whoever has a share in it.
-		if parent.Last().Key == "name" && slices.Contains(mergeKeys, d.Path.Last().Name) && p.editors.isSharedItem(parent) {
+		if slices.Contains(mergeKeys, d.Path.Last().Name) && len(parent) > 0 && parent.Last().Key == "name" && p.editors.isSharedItem(parent) {
 			removals = append(removals, compare.Difference{Path: parent})
 			continue
 		}
@@ -101,7 +101,7 @@ func (p *Plan) isEditedRival(rival compare.Path) bool {
 // rivalsOf names the fields beside a changed one that may be in its way.
 func (p *Plan) rivalsOf(d compare.Difference) []string {
 	parent, name := d.Path.Parent(), d.Path.Last().Name
-	within := nameOf(parent)
+	within := parent.FieldName()
 	switch {
 	case name == "type" && goesWithType[within] != "":
 		return []string{goesWithType[within]}
@@ -109,6 +109,8 @@ func (p *Plan) rivalsOf(d compare.Difference) []string {
 		return []string{"serviceAccount"} // the server fills in each of the two from the other
 	case name == "serviceAccount":
 		return []string{"serviceAccountName"}
+	case name == "aggregationRule" && d.After == nil:
+		return []string{"rules"} // nothing would take the gathered ones away
 	case d.Before != nil:
 		return nil
 	case within == "volumes":
@@ -118,14 +120,6 @@ func (p *Plan) rivalsOf(d compare.Difference) []string {
 		return alternatives[within]
 	}
 	return nil
-}
-
-// nameOf returns the name of the field that a path leads to, or of the list whose item it leads to.
-func nameOf(path compare.Path) string {
-	if path.Last().InList {
-		return nameOf(path.Parent())
-	}
-	return path.Last().Name
 }
 
 // staleDefaults returns the removal of each default that the server chose by a field which the write changes.

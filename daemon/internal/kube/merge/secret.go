@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -28,13 +29,12 @@ func (p *Plan) unwantedKeys() (paths []compare.Path) {
 	return paths
 }
 
-// keptKeys returns the live values of those unwanted keys that the request keeps.
+// keptKeys returns the live values of those unwanted keys that stay.
 func (p *Plan) keptKeys() (kept []compare.Difference) {
-	if p.request.KeepsKey == nil {
-		return nil
-	}
 	for _, path := range p.unwantedKeys() {
-		if p.request.KeepsKey(path.Last().Name) {
+		// A key that is only left over does not fail a Secret which cannot change, nor go from one that is left to others.
+		isSpared := !p.has(p.Droppable, path) && (p.request.Live.Object["immutable"] == true || p.isIgnored(path))
+		if isSpared || p.request.KeepsKey != nil && p.request.KeepsKey(path.Last().Name) {
 			kept = append(kept, p.asLive(path))
 		}
 	}
@@ -47,6 +47,7 @@ func (p *Plan) staleKeys() (removals []compare.Difference) {
 	for _, path := range p.unwantedKeys() {
 		if !p.has(p.Want, path) && !p.has(p.Droppable, path) {
 			removals = append(removals, compare.Difference{Path: path})
+			p.Notes = append(p.Notes, fmt.Sprintf("%s goes, as it is left over from an earlier revision", path))
 		}
 	}
 	return removals

@@ -3,6 +3,8 @@ package merge
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -41,7 +43,7 @@ func ThreeWay(applied, want, live *unstructured.Unstructured) (Patch, error) {
 
 // threeWay is a three-way merge into a live object.
 type threeWay struct {
-	live           *unstructured.Unstructured
+	want, live     *unstructured.Unstructured
 	current, patch []byte
 	// shape is nil for a kind that is not built in.
 	shape *shape
@@ -50,6 +52,7 @@ type threeWay struct {
 func newThreeWay(applied, want, live *unstructured.Unstructured) (m threeWay, err error) {
 	original, _ := json.Marshal(applied) // all were decoded from JSON
 	wanted, _ := json.Marshal(want)
+	m.want = want
 	m.live = live
 	m.current, _ = json.Marshal(live)
 	if m.shape = shapeOf(want, applied, live); m.shape == nil {
@@ -64,12 +67,12 @@ func (m threeWay) request() (Patch, error) {
 	switch {
 	case string(m.patch) == "{}":
 		return Patch{}, nil
-	case m.shape == nil:
+	case m.shape == nil && len(findNulls(m.want.Object, nil)) == 0:
 		return Patch{types.MergePatchType, m.patch}, nil
-	case len(m.shape.whole) == 0:
+	case m.shape != nil && len(m.shape.whole) == 0:
 		return Patch{types.StrategicMergePatchType, m.patch}, nil
 	}
-	// The server would merge every list by its key, so it is sent the result.
+	// The server would merge every list by its key, or drop the nulls, so it is sent the result.
 	merged, err := m.result()
 	if err != nil {
 		return Patch{}, err
@@ -78,19 +81,58 @@ func (m threeWay) request() (Patch, error) {
 }
 
 func (m threeWay) result() (*unstructured.Unstructured, error) {
-	return m.shape.patched(m.current, m.patch)
+	merged, err := m.shape.patched(m.current, m.patch)
+	if err == nil && m.shape == nil {
+		restoreNulls(merged.Object, m.want.Object)
+	}
+	return merged, err
+}
+
+// restoreNulls gives a merged custom resource the nulls that it wants, as a create does. The server drops those that its schema forbids.
+func restoreNulls(merged, want any) {
+	switch want := want.(type) {
+	case Fields:
+		fields, _ := merged.(Fields)
+		for name, field := range want {
+			if field == nil && fields != nil && fields[name] == nil {
+				fields[name] = nil
+			}
+			restoreNulls(fields[name], field)
+		}
+	case []any:
+		if items, _ := merged.([]any); len(items) == len(want) {
+			for i := range want {
+				restoreNulls(items[i], want[i])
+			}
+		}
+	}
 }
 
 // patchTo returns the patch that turns a live object into another. It holds only while nobody has written since the object was read.
+// It sets whole each top-level field that differs, since a merge patch can hold no null.
 func patchTo(result, live *unstructured.Unstructured) (Patch, error) {
-	current, _ := json.Marshal(live) // both were decoded from JSON
-	wanted, _ := json.Marshal(result)
-	body, err := jsonpatch.CreateMergePatch(current, wanted)
-	if err != nil || string(body) == "{}" {
-		return Patch{}, err
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
 	}
-	body, err = jsonpatch.MergeMergePatches(fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q}}`, live.GetResourceVersion()), body)
-	return Patch{types.MergePatchType, body}, err
+	var operations []operation
+	pointer := strings.NewReplacer("~", "~0", "/", "~1")
+	for name, field := range result.Object {
+		if old, exists := live.Object[name]; !exists || !reflect.DeepEqual(old, field) {
+			operations = append(operations, operation{"add", "/" + pointer.Replace(name), field})
+		}
+	}
+	for name := range live.Object {
+		if _, stays := result.Object[name]; !stays {
+			operations = append(operations, operation{Op: "remove", Path: "/" + pointer.Replace(name)})
+		}
+	}
+	if len(operations) == 0 {
+		return Patch{}, nil
+	}
+	body, err := json.Marshal(append(operations, operation{"add", "/metadata/resourceVersion", live.GetResourceVersion()}))
+	return Patch{types.JSONPatchType, body}, err
 }
 
 // shape says how the lists of a built-in kind are merged. That is by key, but for the lists

@@ -33,11 +33,13 @@ func TestListWithARepeatedKeyIsReplacedWhole(t *testing.T) {
 		live := podWith(t, "resourceVersion: '7', labels: {dropped: x, theirs: x}", "imagePullPolicy: Always, "+was)
 		patch, err := ThreeWay(podWith(t, "labels: {dropped: x}", was), podWith(t, "labels: {}", want), live)
 		require.NoError(t, err)
-		assert.Equal(t, types.MergePatchType, patch.Type)
-		assert.Contains(t, string(patch.Body), `"resourceVersion":"7"`)
+		assert.Equal(t, types.JSONPatchType, patch.Type)
+		assert.Contains(t, string(patch.Body), `"path":"/metadata/resourceVersion","value":"7"`)
 
 		current, _ := live.MarshalJSON()
-		patched, err := jsonpatch.MergePatch(current, patch.Body)
+		operations, err := jsonpatch.DecodePatch(patch.Body)
+		require.NoError(t, err)
+		patched, err := operations.Apply(current)
 		require.NoError(t, err)
 		assert.Equal(t, podWith(t, "resourceVersion: '7', labels: {theirs: x}", "imagePullPolicy: Always, "+want), objectOf(t, string(patched)))
 	}

@@ -84,7 +84,7 @@ func (s sender) overtaken() error {
 // applyOrPatch writes on the server's side. Where an apply cannot give the object what the plan says, a patch does.
 func (s sender) applyOrPatch(ctx context.Context, plan *merge.Plan) (*unstructured.Unstructured, error) {
 	if plan.NeedsPatch {
-		return s.patchAndClaim(ctx, plan)
+		return s.patchOrLeave(ctx, plan)
 	}
 	written, err := s.takeOverAndApply(ctx, plan)
 	if !mayPassAsPatch(err) {
@@ -95,6 +95,20 @@ func (s sender) applyOrPatch(ctx context.Context, plan *merge.Plan) (*unstructur
 		return nil, err
 	}
 	return written, patchErr
+}
+
+// patchOrLeave does without the removals that take a patch, if the server forbids them and takes the rest.
+func (s sender) patchOrLeave(ctx context.Context, plan *merge.Plan) (*unstructured.Unstructured, error) {
+	written, refusal := s.patchAndClaim(ctx, plan)
+	if !apierrors.IsInvalid(refusal) {
+		return written, refusal
+	}
+	written, err := s.takeOverAndApply(ctx, plan)
+	if err != nil {
+		return nil, refusal
+	}
+	s.opts.Warn(fmt.Sprintf("%s keeps a field that the chart does not have, since the server does not let that change", s.target.Object))
+	return written, nil
 }
 
 // patchAndClaim makes a write by a patch, so that it is one change and one rollout. The apply after that
