@@ -79,9 +79,6 @@ func (r *Renderer) currentCapabilities(ctx context.Context, extraAPIs []string) 
 		if err != nil {
 			return nil, err
 		}
-		if err := cluster.CheckVersion(version.GitVersion); err != nil {
-			return nil, err
-		}
 		apis, err := helmaction.GetVersionSet(r.clients.Discovery)
 		if err != nil {
 			return nil, err

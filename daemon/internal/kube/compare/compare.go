@@ -26,6 +26,9 @@ func Objects(before, after *unstructured.Unstructured) []Difference {
 	return collect(keysOf(before), nil, content(before), content(after))
 }
 
+// Equal reports whether two values have no difference. A field that is null is the same as none.
+func Equal(a, b any) bool { return len(collect(nil, nil, a, b)) == 0 }
+
 // collect returns the differences between two versions of the value at a path.
 func collect(keys listKeys, path Path, before, after any) (all []Difference) {
 	w := walker{keys: keys, path: slices.Clip(path), visit: func(d Difference) {

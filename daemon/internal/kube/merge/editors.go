@@ -69,8 +69,9 @@ func (e Editors) Any() bool {
 func (e Editors) of(path compare.Path) []compare.Owner {
 	return slices.DeleteFunc(e.owners.Of(path), func(owner compare.Owner) bool {
 		if owner.Manager == "kubectl-client-side-apply" && e.kubectlsFile() != nil {
-			_, isInFile := e.index.At(e.kubectlsFile(), path)
-			return !isInFile
+			written, _ := e.index.At(e.kubectlsFile(), path)
+			live, _ := e.index.At(e.live.Object, path)
+			return written == nil || written == "" && live != ""
 		}
 		return fromChart(owner.ManagedFieldsEntry)
 	})

@@ -156,7 +156,7 @@ func (p *Plan) restoreEach() (all []*unstructured.Unstructured) {
 // isAsApplied reports whether a live field has a value that an earlier write gave it, however that was spelt.
 func (p *Plan) isAsApplied(path compare.Path) bool {
 	for i, restored := range p.restored() {
-		if p.has(p.request.Applied[i], path) && reflect.DeepEqual(p.at(restored, path), p.at(p.request.Live, path)) {
+		if p.has(p.request.Applied[i], path) && compare.Equal(p.at(restored, path), p.at(p.request.Live, path)) {
 			return true
 		}
 	}
