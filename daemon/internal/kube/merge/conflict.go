@@ -79,17 +79,22 @@ func (p *Plan) wasApplied(path compare.Path) bool {
 	return slices.ContainsFunc(p.request.Applied, func(version *unstructured.Unstructured) bool { return p.has(version, path) })
 }
 
-// Yield returns the plan of the same write, less the fields in conflict.
+// Yield returns the plan of the same write, less the fields in conflict. One that its neighbours cannot do without is sent with its live value.
 func (p *Plan) Yield(conflicts Conflicts) *Plan {
-	var kept []compare.Difference
+	var yielded []compare.Difference
 	for _, c := range conflicts {
-		kept = append(kept, p.asLive(c.Path))
-		if change, isDisplaced := p.displacedBy[c.Path.String()]; isDisplaced {
-			kept = append(kept, p.asLive(change))
+		change, isDisplaced := p.displacedBy[c.Path.String()]
+		switch last := c.Path.Last(); {
+		case isDisplaced:
+			yielded = append(yielded, p.asLive(c.Path), p.asLive(change))
+		case last.InList, slices.Contains(mergeKeys, last.Name), !p.editors.isShared(c.Path):
+			yielded = append(yielded, p.asLive(c.Path))
+		default:
+			yielded = append(yielded, compare.Difference{Path: c.Path})
 		}
 	}
 	request := p.request
-	request.Want = patched(request.Want, kept)
+	request.Want = patched(request.Want, yielded)
 	yielding := New(request)
 	yielding.Keeps = true
 	return yielding

@@ -108,8 +108,8 @@ func (e Editors) isAppliedByController(path compare.Path) bool {
 	})
 }
 
-// isSharedItem reports whether anyone but a chart has a share in an item of a list that is not atomic.
-func (e Editors) isSharedItem(path compare.Path) bool {
+// isShared reports whether anyone but a chart has a share in a field that is not part of an atomic value.
+func (e Editors) isShared(path compare.Path) bool {
 	return slices.ContainsFunc(e.owners.Of(path), func(owner compare.Owner) bool {
 		return owner.Share != compare.Enclosing && !fromChart(owner.ManagedFieldsEntry)
 	})

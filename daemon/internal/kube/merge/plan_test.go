@@ -134,17 +134,18 @@ const person, controller = "kubectl-edit", "an-operator"
 func TestWhatTheChartDropsGoes(t *testing.T) {
 	const two, one = "data: {a: a, b: b}", "data: {a: a}"
 	checkRows(t, map[string]row{
-		"its own field":                  {upgrade{kind: "ConfigMap", was: two, now: one}, "data.b=null"},
-		"one that kubectl shares":        {upgrade{kind: "ConfigMap", was: two, now: one, by: "kubectl", edit: two, applied: true}, "data.b=null PATCH"},
-		"one that a controller applies":  {upgrade{kind: "ConfigMap", was: two, now: one, by: controller, edit: two, applied: true}, ""},
-		"one that was edited":            {upgrade{kind: "ConfigMap", was: two, now: one, by: person, edit: "data: {b: c}"}, ""},
-		"the same on the client's side":  {upgrade{kind: "ConfigMap", was: two, now: one, by: person, edit: "data: {b: c}", clientSide: true}, "data.b=null"},
-		"a key of stringData":            {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}"}, "data.b=null PATCH"},
-		"one dropped long ago":           {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, "data.b=null PATCH NOTE"},
-		"unless the Secret is immutable": {upgrade{kind: "Secret", was: "immutable: true, stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
-		"one that the install made up":   {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}", keptKey: "b"}, ""},
-		"a key that a webhook added":     {upgrade{kind: "Secret", was: "data: {a: YQ==}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
-		"a key that somebody applied":    {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "kubectl", edit: "stringData: {b: b}", applied: true}, ""},
+		"its own field":                       {upgrade{kind: "ConfigMap", was: two, now: one}, "data.b=null"},
+		"one that kubectl shares":             {upgrade{kind: "ConfigMap", was: two, now: one, by: "kubectl", edit: two, applied: true}, "data.b=null PATCH"},
+		"one that a controller applies":       {upgrade{kind: "ConfigMap", was: two, now: one, by: controller, edit: two, applied: true}, ""},
+		"one that was edited":                 {upgrade{kind: "ConfigMap", was: two, now: one, by: person, edit: "data: {b: c}"}, ""},
+		"the same on the client's side":       {upgrade{kind: "ConfigMap", was: two, now: one, by: person, edit: "data: {b: c}", clientSide: true}, "data.b=null"},
+		"one that a scale has left to nobody": {upgrade{kind: "Deployment", was: "spec: {replicas: 2}", now: "spec: {}", by: "nobody", edit: "metadata: {managedFields: null}, spec: {replicas: 3}"}, ""},
+		"a key of stringData":                 {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}"}, "data.b=null PATCH"},
+		"one dropped long ago":                {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, "data.b=null PATCH NOTE"},
+		"unless the Secret is immutable":      {upgrade{kind: "Secret", was: "immutable: true, stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
+		"one that the install made up":        {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}", keptKey: "b"}, ""},
+		"a key that a webhook added":          {upgrade{kind: "Secret", was: "data: {a: YQ==}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
+		"a key that somebody applied":         {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "kubectl", edit: "stringData: {b: b}", applied: true}, ""},
 	})
 }
 

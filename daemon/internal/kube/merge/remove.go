@@ -32,7 +32,9 @@ func (p *Plan) staysWhenDropped(path compare.Path) bool {
 	switch {
 	case p.editors.isAppliedByController(path):
 		return true
-	case path.Last().InList, !p.isEdited(path):
+	case path.Last().InList, p.isAsApplied(path), p.editors.isChartsAlone(path): // a scale may leave no owner at all
+		return false
+	case p.editors.Last(path).Manager == "" && p.editors.isShared(path): // it is a default of an object that kubectl has made
 		return false
 	}
 	// The client's side overwrites drift. A field that an earlier write has dropped already is whoever's has set it since.
@@ -79,7 +81,7 @@ func (p *Plan) displaced(changes []compare.Difference) (removals []compare.Diffe
 		}
 		parent := d.Path.Parent()
 		// The server would take the item for a new one, and keep the old one for whoever has a share in it.
-		if slices.Contains(mergeKeys, d.Path.Last().Name) && len(parent) > 0 && parent.Last().Key == "name" && p.editors.isSharedItem(parent) {
+		if slices.Contains(mergeKeys, d.Path.Last().Name) && len(parent) > 0 && parent.Last().Key == "name" && p.editors.isShared(parent) {
 			removals = append(removals, compare.Difference{Path: parent})
 			continue
 		}
