@@ -44,7 +44,7 @@ var (
 func TestMain(m *testing.M) {
 	// Under nohup, the programs that the tests start would ignore SIGHUP too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
-	debug.SetGCPercent(400) // the tests share their cores with all that they start
+	debug.SetGCPercent(400)            // the tests share their cores with all that they start
 	kube.ManagedFieldsManager = "helm" // as in the real program
 	flag.Parse()
 	if err := runTests(m); err != nil {
