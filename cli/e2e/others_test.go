@@ -154,3 +154,18 @@ func TestAdoptedClaimKeepsAFieldThatCannotGo(t *testing.T) {
 	assert.Equal(t, "none", e.jsonpath("pvc/data", "{.spec.storageClassName}"))
 	assert.Empty(t, e.drift())
 }
+
+func TestPasswordThatWasMadeUpOnceOutlastsARemoval(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		const chart = `{apiVersion: v1, kind: Secret, metadata: {name: db, annotations: {helm.sh/resource-policy: keep} },
+  stringData: {user: a, {{ if not (lookup "v1" "Secret" "$NS" "db") }}password: x{{ randAlpha 9 }}{{ end }} } }`
+		install(0, chart)
+		password := e.jsonpath("secret/db", "{.data.password}")
+		require.NotEmpty(e, password)
+		install(0, chart)
+		e.ok("rollback", "shop", "--yes", "--to=1") // which makes the key the chart's own
+		e.ok("remove", "shop", "--yes")
+		install(0, chart)
+		assert.Equal(e, password, e.jsonpath("secret/db", "{.data.password}"))
+	})
+}

@@ -136,6 +136,17 @@
     install --set image=web:1 --set-json env=[{"name":"A","value":"1"},{"name":"B","value":"2"}]
     install --set image=web:1 --set-json env=[{"name":"A","valueFrom":{"fieldRef":{"fieldPath":"metadata.name"}}}]
 
+- name: password-made-once
+  about: A Secret has a key only in the install, and the other tool upgrades it.
+  script: |
+    install
+  files:
+    chart/templates/secret.yaml: |
+      apiVersion: v1
+      kind: Secret
+      metadata: {name: login}
+      stringData: { {{ if .Release.IsInstall }}password: opensesame{{ end }} }
+
 - name: string-data
   about: A key goes from a Secret's `stringData`.
   script: |

@@ -53,9 +53,9 @@ type Planner struct {
 	current     func() object.Set
 	applied     func() map[events.Object]merge.Applied
 	firstListed func() map[events.Object]int
-	// freshSecrets is set by [Planner.Revise].
-	freshSecrets func() map[events.Object]object.Fields
-	holders      struct {
+	// secrets is set by [Planner.Revise].
+	secrets secretSources
+	holders struct {
 		sync.Mutex
 		known bool
 		all   []data.Workload

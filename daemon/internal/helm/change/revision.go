@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"helm.sh/helm/v3/pkg/release"
 	corev1 "k8s.io/api/core/v1"
@@ -28,7 +27,7 @@ func (p *Planner) Revise(ctx context.Context, rendered *render.Rendered, crds CR
 		err := errors.New("--force-replace cannot go with server-side apply, which this release uses; add --server-side=false")
 		c.Hazards = append(c.Hazards, failure(Contradiction, events.Object{}, err))
 	}
-	p.freshSecrets = sync.OnceValue(func() map[events.Object]object.Fields { return p.findFreshSecrets(ctx, rendered) })
+	p.secrets = p.newSecretSources(ctx, rendered)
 	if err := p.addWrites(ctx, c, p.next.Objects().Documents(), foreseen); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,43 +16,78 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// keepsKey reports whether a Secret keeps a key that the new revision lacks. Some charts make up a password only in the install, or only
-// while a lookup finds no Secret, and count on Helm's leaving it there. A fresh install would have that key, so it must not go. In doubt, it stays.
+// secretData holds the data of some Secrets.
+type secretData map[events.Object]object.Fields
+
+// secretSources says what a release's Secrets have held. Each part is worked out at most once, and only if a key may have to go.
+type secretSources struct {
+	// applied is what the deployed revision and those after it have, and fresh what a first install of the new one's chart would make.
+	applied, fresh func() secretData
+	// stored has each stored revision's, oldest first.
+	stored func() []secretData
+}
+
+// newSecretSources returns the sources for a render. What cannot be read or rendered holds no Secret.
+func (p *Planner) newSecretSources(ctx context.Context, rendered *render.Rendered) secretSources {
+	return secretSources{
+		applied: sync.OnceValue(func() secretData {
+			all := secretData{}
+			for o, versions := range p.applied() {
+				if object.IsSecret(o) {
+					all[o] = dataOf(versions.Union())
+				}
+			}
+			return all
+		}),
+		fresh: sync.OnceValue(func() secretData {
+			if rendered.AsFirstInstall == nil {
+				return nil
+			}
+			fresh, _ := rendered.AsFirstInstall(ctx) // it is nil after an error
+			return p.secretsOf(fresh)
+		}),
+		stored: sync.OnceValue(func() (all []secretData) {
+			whole, err := p.history.Whole(ctx)
+			if err != nil {
+				return nil
+			}
+			for _, r := range whole.Revisions {
+				all = append(all, p.secretsOf(r))
+			}
+			return all
+		}),
+	}
+}
+
+// keepsKey reports whether a Secret keeps a key that the new revision lacks. Only one that a stored revision has can go. Even so, some charts
+// make up a password only in the install, or only while a lookup finds no Secret, and count on Helm's leaving it there. A fresh install
+// would have that key, so it stays. So does any key in doubt.
 func (p *Planner) keepsKey(secret events.Object, key string) bool {
 	if p.next.Is(release.StatusPendingRollback) {
 		return !p.undoesKey(secret, key)
 	}
-	fresh, found := p.freshSecrets()[secret]
+	hasKey := func(secrets secretData) bool { return secrets[secret][key] != nil }
+	if !hasKey(p.secrets.applied()) && !slices.ContainsFunc(p.secrets.stored(), hasKey) {
+		return true
+	}
+	fresh, found := p.secrets.fresh()[secret]
 	return !found || fresh[key] != nil
-}
-
-// findFreshSecrets returns the data of each Secret that a first install of a render's chart would make. It has none if that fails.
-func (p *Planner) findFreshSecrets(ctx context.Context, rendered *render.Rendered) map[events.Object]object.Fields {
-	if rendered.AsFirstInstall == nil {
-		return nil
-	}
-	fresh, err := rendered.AsFirstInstall(ctx)
-	if err != nil {
-		return nil
-	}
-	return p.secretsOf(fresh)
 }
 
 // undoesKey reports whether a rollback takes a key away, since the revisions that it undoes have brought it. A rollback has no
 // chart to render, so a key that the revision before it merely had again, from one before the target, may be one that was made up once.
 func (p *Planner) undoesKey(secret events.Object, key string) bool {
-	applied := p.Applied(secret)
-	if applied == nil {
+	value := p.secrets.applied()[secret][key]
+	if value == nil {
 		return false
 	}
-	value := dataOf(applied)[key]
-	return value != nil && !slices.ContainsFunc(p.history.Revisions, func(r *history.Revision) bool {
-		return r.Version < p.task.Step.To.Number && reflect.DeepEqual(p.secretsOf(r)[secret][key], value)
-	})
+	target := slices.IndexFunc(p.history.Revisions, func(r *history.Revision) bool { return r.Version == p.task.Step.To.Number })
+	stored := p.secrets.stored() // a rollback's history is whole
+	return !slices.ContainsFunc(stored[:max(0, min(target, len(stored)))], func(earlier secretData) bool { return reflect.DeepEqual(earlier[secret][key], value) })
 }
 
-func (p *Planner) secretsOf(r *history.Revision) map[events.Object]object.Fields {
-	all := map[events.Object]object.Fields{}
+func (p *Planner) secretsOf(r *history.Revision) secretData {
+	all := secretData{}
 	for _, d := range r.Objects().Select(object.IsSecret) {
 		all[object.NameIn(p.cluster, d.Unstructured, r.Namespace)] = dataOf(d.Unstructured)
 	}

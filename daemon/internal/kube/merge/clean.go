@@ -10,11 +10,16 @@ import (
 // serversMetadata is what the server fills in. A chart has it if it repeats an object that was exported or looked up.
 var serversMetadata = []string{"creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"}
 
-// Clean returns an object as a fresh install takes it, in a form that means the same in a later write. A Secret's stringData
-// has become data, since the server forgets which keys came that way. A built-in kind has no null fields, since a write takes
-// a null for an order to remove what others have set. In a custom resource, null may be a value.
+// Clean returns an object as a fresh install takes it, in a form that means the same in a later write.
+// That is [ForCreate], where a Secret's stringData has also become data, since the server forgets which keys came that way.
 func Clean(obj *unstructured.Unstructured) *unstructured.Unstructured {
-	obj = compare.WithData(obj)
+	return ForCreate(compare.WithData(obj))
+}
+
+// ForCreate returns an object without the server's metadata and, for a built-in kind, without null fields, which a write would take for
+// orders to remove what others have set. In a custom resource, null may be a value. A Secret keeps its stringData: Helm and Zarf
+// would take a password that only the install has out of the data that a chart owns.
+func ForCreate(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	metadata, _ := obj.Object["metadata"].(Fields)
 	for _, name := range serversMetadata {
 		if _, isSet := metadata[name]; isSet {

@@ -90,8 +90,9 @@ func New(r Request) *Plan {
 	p.restored = sync.OnceValue(p.restoreEach)
 	p.scaling = sync.OnceValue(p.findScaling)
 
+	keptKeys, staleKeys := p.weighKeys()
 	changes := p.predict()
-	if kept := slices.Concat(p.keptValues(changes), p.keptReplicas(), p.keptAdditions(), p.keptKeys()); len(kept) > 0 {
+	if kept := slices.Concat(p.keptValues(changes), p.keptReplicas(), p.keptAdditions(), keptKeys); len(kept) > 0 {
 		p.Keeps = true
 		p.Want = patched(p.Want, kept)
 		changes = p.predict()
@@ -100,7 +101,7 @@ func New(r Request) *Plan {
 	if len(staying) > 0 {
 		p.Droppable = patched(p.Droppable, staying)
 	}
-	p.removals = slices.Concat(p.displaced(changes), p.staleKeys(), p.peoplesAdditions())
+	p.removals = slices.Concat(p.displaced(changes), staleKeys, p.peoplesAdditions())
 	defaults := p.staleDefaults(changes)
 	if lost := p.lostAdditions(); len(staying)+len(p.removals)+len(lost) > 0 {
 		p.Predicted = patched(compare.Predict(patched(r.Live, p.removals), p.Droppable, p.Want), lost)

@@ -8,9 +8,34 @@ import (
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
 )
 
-// unwantedKeys returns the paths of those keys of a live Secret that a chart has set, and that this one lacks.
+// weighKeys sorts the keys of a live Secret that a chart may have set, and that this one lacks. It returns the live values of those that stay
+// and would go unless they were sent, and the removal of those that Helm has left over from earlier revisions because they came as
+// stringData. A revoked credential would otherwise live on.
+func (p *Plan) weighKeys() (kept, stale []compare.Difference) {
+	var unowned []compare.Difference
+	for _, path := range p.unwantedKeys() {
+		isLeftOver := !p.has(p.Droppable, path)
+		// A key that is only left over does not fail a Secret which cannot change, nor go from one that is left to others.
+		isSpared := isLeftOver && (p.request.Live.Object["immutable"] == true || p.isIgnored(path))
+		stays := isSpared || p.request.KeepsKey != nil && p.request.KeepsKey(path.Last().Name)
+		switch {
+		case stays && p.editors.isCharts(path):
+			kept = append(kept, p.asLive(path))
+		case stays && !isLeftOver:
+			unowned = append(unowned, compare.Difference{Path: path})
+		case !stays && isLeftOver:
+			stale = append(stale, compare.Difference{Path: path})
+			p.Notes = append(p.Notes, fmt.Sprintf("%s goes, as it is left over from an earlier revision", path))
+		}
+	}
+	if len(unowned) > 0 {
+		p.Droppable = patched(p.Droppable, unowned)
+	}
+	return kept, stale
+}
+
 func (p *Plan) unwantedKeys() (paths []compare.Path) {
-	if !p.is("Secret") || len(p.request.Applied) == 0 {
+	if !p.is("Secret") {
 		return nil
 	}
 	data, _ := p.request.Live.Object["data"].(Fields)
@@ -27,28 +52,4 @@ func (p *Plan) unwantedKeys() (paths []compare.Path) {
 		}
 	}
 	return paths
-}
-
-// keptKeys returns the live values of those unwanted keys that stay.
-func (p *Plan) keptKeys() (kept []compare.Difference) {
-	for _, path := range p.unwantedKeys() {
-		// A key that is only left over does not fail a Secret which cannot change, nor go from one that is left to others.
-		isSpared := !p.has(p.Droppable, path) && (p.request.Live.Object["immutable"] == true || p.isIgnored(path))
-		if isSpared || p.request.KeepsKey != nil && p.request.KeepsKey(path.Last().Name) {
-			kept = append(kept, p.asLive(path))
-		}
-	}
-	return kept
-}
-
-// staleKeys returns the removal of the keys that a chart dropped some revisions ago, and that
-// Helm has left because they came as stringData. A revoked credential would otherwise live on.
-func (p *Plan) staleKeys() (removals []compare.Difference) {
-	for _, path := range p.unwantedKeys() {
-		if !p.has(p.Want, path) && !p.has(p.Droppable, path) {
-			removals = append(removals, compare.Difference{Path: path})
-			p.Notes = append(p.Notes, fmt.Sprintf("%s goes, as it is left over from an earlier revision", path))
-		}
-	}
-	return removals
 }

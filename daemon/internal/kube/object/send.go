@@ -42,7 +42,7 @@ func (s sender) send(ctx context.Context) (*unstructured.Unstructured, error) {
 	t := s.target
 	switch {
 	case t.Seen == nil:
-		return s.create(ctx, merge.Clean(t.Want))
+		return s.create(ctx, merge.ForCreate(t.Want))
 	case s.opts.ServerSide:
 		return s.applyOrPatch(ctx, t.Plan(true))
 	case s.opts.Replace:
