@@ -54,7 +54,7 @@ func TestARollbackWarnsOfWhatWouldFailIt(t *testing.T) {
 
 	shown := e.job().exits(1, "rollback", "shop", "--dry-run").stdout
 	assert.Regexp(t, `ConfigMap \S+/fixed\n! +IMMUTABLE: .* so the rollback would fail`, shown)
-	assert.Regexp(t, `ConfigMap \S+/one\n! +the rollback would fail: others have changed`, shown)
+	assert.Regexp(t, `ConfigMap \S+/one\n! +the rollback would fail: conflict with "kubectl-patch"`, shown)
 	e.exits(1, "rollback", "shop", "--yes")
 }
 

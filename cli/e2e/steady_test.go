@@ -76,8 +76,8 @@ func TestObjectThatOnlyAnOldRevisionListsIsRemoved(t *testing.T) {
 	e.expectNothingLeft()
 }
 
-func TestPasswordOfAnOldRevisionIsMasked(t *testing.T) {
-	e := newEnv(t)
+// deployOldPasswords makes three revisions, the first with the password swordfish. It returns what writes the source of another.
+func (e *env) deployOldPasswords() func(password, image string) string {
 	withPassword := func(password, image string) string {
 		chart := app("one", image)
 		chart.values = "word: " + password
@@ -86,6 +86,12 @@ func TestPasswordOfAnOldRevisionIsMasked(t *testing.T) {
 	for _, password := range []string{"swordfish", "barracuda", "stingray"} {
 		e.ok("deploy", withPassword(password, "ok"))
 	}
+	return withPassword
+}
+
+func TestPasswordOfAnOldRevisionIsMasked(t *testing.T) {
+	e := newEnv(t)
+	withPassword := e.deployOldPasswords()
 	for name, c := range map[string]struct{ request, image, shown string }{
 		"in a pod's log": {"/log?", "crash-loop", "| no login with [redacted]"},
 		"in a refusal":   {"PATCH /api/v1/namespaces/" + e.ns + "/configmaps/one", "other", "no login with [redacted]"},
@@ -161,14 +167,7 @@ func TestCRDsAreComparedAgainOnlyIfOneSideHasChanged(t *testing.T) {
 
 func TestTextIsWithheldWhileOldPasswordsCannotBeRead(t *testing.T) {
 	e := newEnv(t)
-	withPassword := func(password, image string) string {
-		chart := app("one", image)
-		chart.values = "word: " + password
-		return e.shop(chart)
-	}
-	for _, password := range []string{"swordfish", "barracuda", "stingray"} {
-		e.ok("deploy", withPassword(password, "ok"))
-	}
+	withPassword := e.deployOldPasswords()
 	var sentLog atomic.Bool
 	e.viaProxy().intercept.Store(new(func(w http.ResponseWriter, r *http.Request, text string) bool {
 		isDownload := hasAll(text, []string{"GET", "/" + e.ns + "/secrets?"}) && !strings.Contains(r.Header.Get("Accept"), "Metadata")
