@@ -73,6 +73,7 @@ func TestOwnersOfFieldsAndItems(t *testing.T) {
 	live := object(t, "Service", "spec: {type: a, selector: {app: a}, ports: [{name: web, port: 80, protocol: TCP, targetPort: 1}, {name: dns, port: 53, protocol: UDP, targetPort: 1}]}")
 	live.SetManagedFields([]metav1.ManagedFieldsEntry{
 		{Manager: "chart", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:selector":{},"f:ports":{"k:{\"port\":80,\"protocol\":\"TCP\"}":{".":{},"f:targetPort":{}}}}}`)},
+		{Manager: "former", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{}}`)},
 		{Manager: "other", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:ports":{"k:{\"port\":53,\"protocol\":\"UDP\"}":{"f:targetPort":{}}}}}`)},
 	})
 	changed := object(t, "Service", "spec: {type: b, selector: {app: b}, ports: [{name: web, port: 80, protocol: TCP, targetPort: 2}, {name: dns, port: 53, protocol: UDP, targetPort: 2}, {name: new}]}")

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -60,35 +61,43 @@ type Owner struct {
 
 // Of returns the managers that have a share of the field at a path.
 func (o Owners) Of(path Path) (owners []Owner) {
-	for _, m := range o.managers() {
-		if share := o.shareOf(m.fields, path, o.live); share != noShare {
-			owners = append(owners, Owner{m.entry, share})
+	managers := o.managers()
+	shares, depths := make([]Share, len(managers)), make([]int, len(managers))
+	for i, m := range managers {
+		shares[i], depths[i] = o.shareOf(m.fields, path, o.live)
+	}
+	for i, m := range managers {
+		// A manager that has lost all the fields of a map is on record for it as for an atomic one, of which nobody owns a part.
+		if shares[i] != noShare && (shares[i] != Enclosing || depths[i] == slices.Max(depths)) {
+			owners = append(owners, Owner{m.entry, shares[i]})
 		}
 	}
 	return owners
 }
 
-func (o Owners) shareOf(set *fieldpath.Set, path Path, parent any) Share {
+// shareOf also returns how many steps of the path lead to a value of which the set has parts.
+func (o Owners) shareOf(set *fieldpath.Set, path Path, parent any) (_ Share, depth int) {
 	field, found := o.index.At(parent, path[:1])
 	element := fieldpath.PathElement{FieldName: &path[0].Name}
 	if items := orEmpty[[]any](parent); found && path[0].InList {
 		element, found = o.elementsOf(set, items)[o.index.placeOf(items, path[0])]
 	}
 	if !found {
-		return noShare
+		return noShare, 0
 	}
 	inner, hasParts := set.Children.Get(element)
 	switch isMember, isLast := set.Members.Has(element), len(path) == 1; {
 	case isLast && isMember:
-		return Whole
+		return Whole, 0
 	case isLast && hasParts:
-		return Part
+		return Part, 0
 	case hasParts:
-		return o.shareOf(inner, path[1:], field)
+		share, depth := o.shareOf(inner, path[1:], field)
+		return share, depth + 1
 	case isMember:
-		return Enclosing
+		return Enclosing, 0
 	}
-	return noShare
+	return noShare, 0
 }
 
 // elementsOf returns the elements of a set by the places of the items that they stand for.

@@ -69,12 +69,21 @@ func (e Editors) Any() bool {
 func (e Editors) of(path compare.Path) []compare.Owner {
 	return slices.DeleteFunc(e.owners.Of(path), func(owner compare.Owner) bool {
 		if owner.Manager == "kubectl-client-side-apply" && e.kubectlsFile() != nil {
-			written, _ := e.index.At(e.kubectlsFile(), path)
-			live, _ := e.index.At(e.live.Object, path)
-			return written == nil || written == "" && live != ""
+			return !e.isFromKubectlsFile(path, owner.Share)
 		}
 		return fromChart(owner.ManagedFieldsEntry)
 	})
+}
+
+func (e Editors) isFromKubectlsFile(path compare.Path, share compare.Share) bool {
+	written, _ := e.index.At(e.kubectlsFile(), path)
+	live, _ := e.index.At(e.live.Object, path)
+	// What looks like an atomic map may be one that has lost kubectl's fields and gained defaults. A real one holds texts, which stay as written.
+	isInMap := share == compare.Enclosing && !slices.ContainsFunc(path, func(step compare.Element) bool { return step.InList })
+	if isInMap || written == "" {
+		return written != nil && compare.Equal(written, live)
+	}
+	return written != nil
 }
 
 // Last returns whoever has set a field last. It is zero if nobody has.
