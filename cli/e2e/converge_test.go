@@ -221,6 +221,10 @@ func (g *generatedChart) content(c generatedCase, name string) (string, error) {
 	live.SetAnnotations(annotations)
 	live.SetLabels(labels)
 	putTheirsLast(live.Object)
+	// The server spells out a StatefulSet's partition of 0 only if it also chooses the strategy's type.
+	if partition, found, _ := unstructured.NestedInt64(live.Object, "spec", "updateStrategy", "rollingUpdate", "partition"); found && partition == 0 {
+		unstructured.RemoveNestedField(live.Object, "spec", "updateStrategy", "rollingUpdate")
+	}
 	text, err := yaml.Marshal(live.Object)
 	return incidental.ReplaceAllString(string(text), ""), err
 }
