@@ -99,8 +99,21 @@ func TestSecretLosesRevokedKeysAndKeepsWhatTheInstallMadeUp(t *testing.T) {
 		install(0, chart("user: b"))
 		e.ok("rollback", "shop", "--yes", "--to=1")
 		e.ok("rollback", "shop", "--yes", "--to=3")
+		install(0, chart(""))
 		assert.Equal(e, password, e.jsonpath("secret/db", "{.data.password}"))
 	})
+}
+
+func TestPasswordThatWasMadeUpOnceOutlastsAnApplyByHelm(t *testing.T) {
+	e := newEnv(t)
+	secret := func(keys string) string {
+		return "---\n{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: { " + keys + " } }"
+	}
+	for _, user := range []string{"a", "b"} {
+		e.ok(e.install("shop", component{name: "shop", objects: secret("user: " + user + ", {{ if .Release.IsInstall }}password: once{{ end }}")})...)
+	}
+	e.kubectl("apply", "--server-side", "--field-manager=helm", "-f", e.write("secret.yaml", secret("user: c")))
+	assert.JSONEq(t, `{"user": "Yw==", "password": "b25jZQ=="}`, e.jsonpath("secret/db", "{.data}"))
 }
 
 func TestKeyThatHelmHasLeftInASecretGoes(t *testing.T) {

@@ -61,6 +61,8 @@ type Plan struct {
 	Keeps bool
 	// Notes say what the write does that the chart would not lead the user to expect.
 	Notes []string
+	// KeptKeys are the keys of a Secret that stay although the chart lacks them.
+	KeptKeys []string
 	// NeedsPatch is set if a field has to go that server-side apply would leave.
 	NeedsPatch bool
 

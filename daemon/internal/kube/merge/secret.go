@@ -18,6 +18,9 @@ func (p *Plan) weighKeys() (kept, stale []compare.Difference) {
 		// A key that is only left over does not fail a Secret which cannot change, nor go from one that is left to others.
 		isSpared := isLeftOver && (p.request.Live.Object["immutable"] == true || p.isIgnored(path))
 		stays := isSpared || p.request.KeepsKey != nil && p.request.KeepsKey(path.Last().Name)
+		if stays {
+			p.KeptKeys = append(p.KeptKeys, path.Last().Name)
+		}
 		switch {
 		case stays && p.editors.isCharts(path):
 			kept = append(kept, p.asLive(path))
@@ -30,6 +33,9 @@ func (p *Plan) weighKeys() (kept, stale []compare.Difference) {
 	}
 	if len(unowned) > 0 {
 		p.Droppable = patched(p.Droppable, unowned)
+	}
+	if len(p.KeptKeys) > 0 && p.Want.Object["data"] == nil { // a write that drops the data takes all of it
+		kept = slices.Insert(kept, 0, compare.Difference{Path: compare.Path{{Name: "data"}}, After: Fields{}})
 	}
 	return kept, stale
 }

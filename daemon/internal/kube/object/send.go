@@ -123,8 +123,9 @@ func (s sender) patchAndClaim(ctx context.Context, plan *merge.Plan) (*unstructu
 		return patched, err
 	}
 	s.target.Seen = patched
-	err = s.takeOverFields(ctx)
-	if err != nil && !apierrors.IsConflict(err) {
+	if err := s.takeOverFields(ctx, sent); apierrors.IsConflict(err) {
+		return patched, nil // somebody has written since, so the next write takes the fields over
+	} else if err != nil {
 		return nil, err
 	}
 	claimed, err := s.apply(ctx, sent.Want, false, nil)
@@ -137,7 +138,7 @@ func (s sender) patchAndClaim(ctx context.Context, plan *merge.Plan) (*unstructu
 // takeOverAndApply leaves it to the server to say whether anyone shares a field that changes, which is rare.
 // Only then does it take a fresh look, and find out whether that is a conflict.
 func (s sender) takeOverAndApply(ctx context.Context, plan *merge.Plan) (*unstructured.Unstructured, error) {
-	if err := s.takeOverFields(ctx); err != nil {
+	if err := s.takeOverFields(ctx, plan); err != nil {
 		return nil, err
 	}
 	// A value that is kept may be out of date, and so must not be forced on its owner.
@@ -250,8 +251,8 @@ func escapeForYAML(body []byte) []byte {
 
 // takeOverFields makes the writer's own the fields that a chart gave an object by another method or tool. Otherwise
 // a change to one would be a conflict, and one that the chart drops would stay for ever. A dry run has to do without.
-func (s sender) takeOverFields(ctx context.Context) error {
-	patch, err := merge.TakeOverPatch(s.target.Seen, s.opts.FieldManager)
+func (s sender) takeOverFields(ctx context.Context, plan *merge.Plan) error {
+	patch, err := merge.TakeOverPatch(s.target.Seen, s.opts.FieldManager, plan.KeptKeys...)
 	if patch == nil || s.dryRun != nil {
 		return err
 	}
