@@ -19,6 +19,7 @@ func (p *Plan) weighDropped(changes []compare.Difference) (staying []compare.Dif
 		switch {
 		case len(parts) > 0:
 			staying = append(staying, p.weighDropped(parts)...)
+			p.NeedsPatch = p.NeedsPatch || p.editors.isShared(d.Path) // an apply would leave it empty
 		case p.staysWhenDropped(d.Path):
 			staying = append(staying, compare.Difference{Path: d.Path})
 		case !p.editors.isChartsAlone(d.Path):
