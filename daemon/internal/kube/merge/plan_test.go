@@ -144,8 +144,11 @@ func TestWhatTheChartDropsGoes(t *testing.T) {
 		"one dropped long ago":                {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, "data.b=null PATCH NOTE"},
 		"unless the Secret is immutable":      {upgrade{kind: "Secret", was: "immutable: true, stringData: {a: a}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
 		"one that the install made up":        {upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}", keptKey: "b"}, ""},
-		"a key that a webhook added":          {upgrade{kind: "Secret", was: "data: {a: YQ==}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
-		"a key that somebody applied":         {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "kubectl", edit: "stringData: {b: b}", applied: true}, ""},
+		"one that was made up and then rotated": {
+			upgrade{kind: "Secret", was: "stringData: {a: a, b: b}", now: "stringData: {a: a}", keptKey: "b", by: person, edit: "data: {b: Yw==}", clientSide: true}, "",
+		},
+		"a key that a webhook added":  {upgrade{kind: "Secret", was: "data: {a: YQ==}", by: "nobody", edit: "data: {b: Yg==}"}, ""},
+		"a key that somebody applied": {upgrade{kind: "Secret", was: "stringData: {a: a}", by: "kubectl", edit: "stringData: {b: b}", applied: true}, ""},
 	})
 }
 

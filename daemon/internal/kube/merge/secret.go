@@ -50,7 +50,11 @@ func (p *Plan) unwantedKeys() (paths []compare.Path) {
 	ofText := EditorsOf(asText)
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		path := compare.Path{{Name: "data"}, {Name: key}}
-		if p.has(p.request.Want, path) || p.isEdited(path) || ofText.Last(compare.Path{{Name: "stringData"}, {Name: key}}).Manager != "" {
+		if p.has(p.request.Want, path) {
+			continue
+		}
+		// A key that this write drops is weighed even if somebody has rotated it, since the client's side would remove it.
+		if p.isEdited(path) && !p.has(p.Droppable, path) || ofText.Last(compare.Path{{Name: "stringData"}, {Name: key}}).Manager != "" {
 			continue
 		}
 		if p.has(p.Droppable, path) || p.editors.isCharts(path) || ofText.isCharts(compare.Path{{Name: "stringData"}}) {
