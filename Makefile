@@ -113,8 +113,9 @@ fuzz:
 	$(FUZZ) FuzzRead ./daemon/internal/source/archive
 	$(FUZZ) FuzzFinder ./daemon/internal/redact
 
+# The linter caches a finding with its file's path, so in a shared cache one checkout gets the findings of another.
 lint: $(GOLANGCI)
-	$(GOLANGCI) run --build-tags $(TAG)
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.build/lint-cache $(GOLANGCI) run --build-tags $(TAG)
 	go vet $(BUILD) ./...
 
 demo: build control-plane
