@@ -27,6 +27,7 @@ func (e *env) resource(object string) (dynamic.ResourceInterface, string) {
 		"configmap":      {resource: "configmaps", namespace: e.ns},
 		"crd":            {resource: "customresourcedefinitions.apiextensions.k8s.io"},
 		"deployment":     {resource: "deployments.apps", namespace: e.ns},
+		"hpa":            {resource: "horizontalpodautoscalers.autoscaling", version: "v2", namespace: e.ns},
 		"job":            {resource: "jobs.batch", namespace: e.ns},
 		"namespace":      {resource: "namespaces"},
 		"package":        {resource: "packages.decklog.dev", version: "v1alpha1", namespace: e.state},

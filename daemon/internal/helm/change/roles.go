@@ -3,7 +3,7 @@ package change
 import (
 	"slices"
 
-	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 )
 
 // aggregatedRolesFirst moves the aggregated ClusterRoles ahead of the others. When a role goes, Kubernetes applies new
@@ -15,7 +15,7 @@ func aggregatedRolesFirst(leftovers []Leftover) []Leftover {
 	}
 	var aggregated, rest []Leftover
 	for _, l := range leftovers[start:] {
-		if object.IsAggregatedRole(l.Subject) {
+		if merge.IsAggregatedRole(l.Seen) {
 			aggregated = append(aggregated, l)
 		} else {
 			rest = append(rest, l)

@@ -13,6 +13,7 @@ func TestAnAggregatedRoleGoesBeforeTheRolesThatItGathers(t *testing.T) {
 	leftover := func(kind string, fields object.Fields) (l Leftover) {
 		l.Kind = kind
 		l.Seen = &unstructured.Unstructured{Object: fields}
+		l.Seen.SetKind(kind)
 		return l
 	}
 	webhook, account := leftover("ValidatingWebhookConfiguration", nil), leftover("ServiceAccount", nil)

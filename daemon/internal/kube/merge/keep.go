@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -35,7 +36,8 @@ const autoscalerManager = "kube-controller-manager"
 
 var (
 	replicasPath = compare.Path{{Name: "spec"}, {Name: "replicas"}}
-	ignorePath   = compare.Path{{Name: "metadata"}, {Name: "annotations"}, {Name: IgnoreAnnotation}}
+	typePath     = compare.Path{{Name: "spec"}, {Name: "type"}}
+	ignorePath   = annotationPath(IgnoreAnnotation)
 )
 
 // controlledPaths holds, by kind, the fields to which charts give a first value that controllers then change or add to.
@@ -129,6 +131,16 @@ func (p *Plan) shrinksClaim(d compare.Difference) bool {
 	return liveErr == nil && wantedErr == nil && wanted.Cmp(live) < 0
 }
 
+// noteHeadless says so if the chart no longer wants a Service to be headless. The server takes such a write, and ignores that part.
+func (p *Plan) noteHeadless(changes []compare.Difference) {
+	wantsAddress := func(d compare.Difference) bool {
+		return d.Before == corev1.ClusterIPNone && isBlank(d.After) && d.Path.Under("spec.clusterIP")
+	}
+	if p.is("Service") && slices.ContainsFunc(changes, wantsAddress) && p.at(p.Want, typePath) != string(corev1.ServiceTypeExternalName) {
+		p.Notes = append(p.Notes, "it stays headless, since spec.clusterIP cannot change; delete the Service and deploy again to give it an address")
+	}
+}
+
 // isReplicas reports whether a field holds the object's replicas. A custom resource may have them anywhere, which shows once it is scaled.
 func (p *Plan) isReplicas(path compare.Path) bool {
 	return slices.Equal(path, replicasPath) ||
@@ -197,7 +209,12 @@ func (p *Plan) isFilledIn(path compare.Path) bool {
 
 // isInjected reports whether a field is there for others to fill, whoever does it. A hook's Job may well use kubectl.
 func (p *Plan) isInjected(path compare.Path) bool {
-	return path.Last().Name == "caBundle" || path[0].Name == "rules" && p.Want.Object["aggregationRule"] != nil
+	return path.Last().Name == "caBundle" || path[0].Name == "rules" && IsAggregatedRole(p.Want)
+}
+
+// IsAggregatedRole reports whether an object is a ClusterRole whose rules are gathered from others.
+func IsAggregatedRole(obj *unstructured.Unstructured) bool {
+	return obj != nil && obj.GetKind() == "ClusterRole" && obj.Object["aggregationRule"] != nil
 }
 
 func (p *Plan) isControlled(path compare.Path) bool {

@@ -85,7 +85,7 @@ func New(r Request) *Plan {
 	r.Want = Clean(r.Want)
 	r.Applied = slices.Clone(r.Applied)
 	for i, version := range r.Applied {
-		r.Applied[i] = renamed(Clean(version), r.Want)
+		r.Applied[i] = r.converted(Clean(version))
 	}
 	p := &Plan{Want: r.Want, Droppable: r.Applied.Union(), request: r, editors: EditorsOf(r.Live), displacedBy: map[string]compare.Path{}}
 	p.extras = sync.OnceValue(p.findExtras)
@@ -99,6 +99,7 @@ func New(r Request) *Plan {
 		p.Want = patched(p.Want, kept)
 		changes = p.predict()
 	}
+	p.noteHeadless(changes)
 	staying := p.weighDropped(changes)
 	if len(staying) > 0 {
 		p.Droppable = patched(p.Droppable, staying)
@@ -210,14 +211,4 @@ func (p *Plan) isBuiltIn() bool { return scheme.Scheme.Recognizes(p.Want.GroupVe
 
 func patched(obj *unstructured.Unstructured, all []compare.Difference) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: compare.Patch(obj.Object, all)}
-}
-
-// renamed returns an earlier version of an object in the API version and the namespace of a later one.
-func renamed(earlier, later *unstructured.Unstructured) *unstructured.Unstructured {
-	identity := []compare.Difference{{Path: compare.Path{{Name: "apiVersion"}}, After: later.GetAPIVersion()}}
-	namespace := compare.Difference{Path: compare.Path{{Name: "metadata"}, {Name: "namespace"}}}
-	if later.GetNamespace() != "" {
-		namespace.After = later.GetNamespace()
-	}
-	return patched(earlier, append(identity, namespace))
 }

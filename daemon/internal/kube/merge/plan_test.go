@@ -227,8 +227,12 @@ func TestWhatIsLeftToOthers(t *testing.T) {
 		"one that was removed":            {ignoring("data: {a: a}", "data: {a: null}"), ""},
 		"one that both have changed":      {ignoring("data: {a: c}", "data: {a: b}"), "NOTE"},
 		"one that only the chart changes": {ignoring("data: {a: c}", ""), "data.a=c"},
-		"a claim that has grown":          {upgrade{kind: "PersistentVolumeClaim", was: claim("2Gi"), now: claim("1024Mi")}, "NOTE"},
-		"one that is to grow":             {upgrade{kind: "PersistentVolumeClaim", was: claim("2Gi"), now: claim("10Gi")}, "spec.resources.requests.storage=10Gi"},
+		"a Service that is headless":      {upgrade{kind: "Service", was: "spec: {clusterIP: None}", now: "spec: {}"}, "spec.clusterIP=null NOTE"},
+		"unless it becomes a name": {
+			upgrade{kind: "Service", was: "spec: {clusterIP: None}", now: "spec: {type: ExternalName}"}, "spec.clusterIP=null spec.type=ExternalName",
+		},
+		"a claim that has grown": {upgrade{kind: "PersistentVolumeClaim", was: claim("2Gi"), now: claim("1024Mi")}, "NOTE"},
+		"one that is to grow":    {upgrade{kind: "PersistentVolumeClaim", was: claim("2Gi"), now: claim("10Gi")}, "spec.resources.requests.storage=10Gi"},
 	})
 }
 

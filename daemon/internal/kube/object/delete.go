@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/retry"
 )
@@ -39,17 +40,12 @@ func (c *Client) DeleteByKind(ctx context.Context, subjects []health.Subject) er
 		kind       schema.GroupKind
 		aggregated bool
 	}
-	for ofKind := range runsOf(subjects, func(s health.Subject) batch { return batch{KindOf(s.Object), IsAggregatedRole(s)} }) {
+	for ofKind := range runsOf(subjects, func(s health.Subject) batch { return batch{KindOf(s.Object), merge.IsAggregatedRole(s.Seen)} }) {
 		if err := cmp.Or(Each(ofKind, func(s health.Subject) error { return c.Delete(ctx, s) })...); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// IsAggregatedRole reports whether an object, as it was seen, is a ClusterRole whose rules are gathered from others.
-func IsAggregatedRole(s health.Subject) bool {
-	return s.Kind == "ClusterRole" && s.Seen != nil && s.Seen.Object["aggregationRule"] != nil
 }
 
 // MayLinger reports whether an object, as it was seen, can still be there once the server has taken its deletion.
