@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,4 +29,24 @@ func TestFieldsOfANewerZarfStayUntilADeployOutdatesThem(t *testing.T) {
 
 	e.ok("deploy", source)
 	assert.NotContains(t, string(e.secret().Data["data"]), "newOf")
+}
+
+func TestActionsThatNeedANewerZarfRunOnlyOnRequest(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(config("one", "1"), config("two", "2")))
+	ran := filepath.Join(t.TempDir(), "ran")
+	e.writeAsZarf(`{"name": "shop", "cliVersion": "v9.0.0", "generation": 7,
+  "data": {"kind": "ZarfPackageConfig", "metadata": {"name": "shop"}, "build": {"versionRequirements": [{"version": "v9.0.0", "reason": "it has conditions"}]},
+    "components": [{"name": "one", "actions": {"onRemove": {"before": [{"cmd": "touch ` + ran + `", "onlyIf": "false"}]}}}, {"name": "two"}]},
+  "deployedComponents": [
+    {"name": "one", "status": "Succeeded", "observedGeneration": 7, "installedCharts": [{"namespace": "$NS", "chartName": "one", "status": "Succeeded"}]},
+    {"name": "two", "status": "Succeeded", "observedGeneration": 7, "installedCharts": [{"namespace": "$NS", "chartName": "two", "status": "Succeeded"}]}]}`)
+
+	assert.Contains(t, e.exits(2, "remove", "shop", "--yes").stderr, `needs Zarf "v9.0.0" ("it has conditions")`)
+	assert.Len(t, e.recorded(), 2)
+
+	e.ok("remove", "shop", "--components", "two", "--yes") // which has no action
+	assert.NoFileExists(t, ran)
+	e.ok("remove", "shop", "--yes", "--skip-version-check")
+	assert.FileExists(t, ran)
 }

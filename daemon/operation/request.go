@@ -37,6 +37,8 @@ type Request struct {
 	Values    spec.Values
 	// AsRecorded is the user's word that the URLs in the onRemove actions which an earlier decklog recorded had no credentials.
 	AsRecorded bool
+	// SkipVersionCheck runs the onRemove actions of a package that says it needs a newer Zarf than decklog follows.
+	SkipVersionCheck bool
 	// Confirm, if set, is shown the steps that would remove or roll back
 	// something, and its error refuses the operation.
 	Confirm func([]events.Step) error
@@ -67,6 +69,6 @@ func (req Request) withDefaults(pkg *spec.Package) Request {
 }
 
 func (req Request) options() session.Options {
-	given := onremove.Given{Variables: req.Variables, Values: req.Values, AsRecorded: req.AsRecorded}
+	given := onremove.Given{Variables: req.Variables, Values: req.Values, AsRecorded: req.AsRecorded, SkipVersionCheck: req.SkipVersionCheck}
 	return session.Options{Policy: req.Policy, Message: req.Message, Given: given, Confirm: req.Confirm}
 }

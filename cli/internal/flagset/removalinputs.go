@@ -17,6 +17,7 @@ import (
 type RemovalInputs struct {
 	variables, values []string
 	asRecorded        bool
+	skipVersionCheck  bool
 	// Configured holds the values of a zarf-config, by their paths. The flags win over them.
 	Configured map[string]string
 }
@@ -27,10 +28,12 @@ func (in *RemovalInputs) AddFlags(flags *pflag.FlagSet) {
 	flags.AddFlag(flagvalue.Alias(flags.Lookup("set-variables"), "set"))
 	flags.StringArrayVar(&in.values, "set-values", nil, "set a package value for onRemove actions, as `key.path=text`")
 	flags.BoolVar(&in.asRecorded, "as-recorded", false, "run onRemove actions with URLs from which an earlier decklog may have cut credentials")
+	flags.BoolVar(&in.skipVersionCheck, "skip-version-check", false, "run the onRemove actions of a package that needs a newer Zarf than decklog follows")
 }
 
 func (in *RemovalInputs) addTo(req *operation.Request) (err error) {
 	req.AsRecorded = in.asRecorded
+	req.SkipVersionCheck = in.skipVersionCheck
 	if req.Variables, err = assignments("--set-variables", in.variables); err != nil {
 		return err
 	}

@@ -119,6 +119,7 @@ func givenSecrets(p *projector.Package) []string {
 // pruneOptions returns the options of the prune that follows. Its actions get the variables that the user gave the deploy.
 func (d *Prepared) pruneOptions() session.Options {
 	opts := d.opts.Options
+	opts.Given.SkipVersionCheck = true // loading the package has checked that
 	opts.Given.Deploying = map[string]string{}
 	for _, name := range d.source.Scope.Given {
 		opts.Given.Deploying[name] = d.source.Scope.Variables[name].Value

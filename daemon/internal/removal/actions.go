@@ -1,6 +1,7 @@
 package removal
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/removal/onremove"
 	"github.com/decklog/decklog/daemon/internal/session"
+	"github.com/decklog/decklog/daemon/internal/source/zarfyaml"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -19,6 +21,9 @@ func ReadyActions(s *session.Session, given onremove.Given, p *projector.Package
 	s.Redactor.AddDefinition(p.Definition)
 	if err := onremove.CheckNames(p, given.Variables); err != nil {
 		return badinput.Mark(err)
+	}
+	if err := checkZarfVersion(p, work.Plan); err != nil && !given.SkipVersionCheck {
+		return badinput.Errorf("the onRemove actions of %s may not run as they were meant: %w", p.Key.Package, err)
 	}
 	given.Env = os.Environ()
 	given.State = s.ZarfState
@@ -37,6 +42,17 @@ func ReadyActions(s *session.Session, given onremove.Given, p *projector.Package
 	}
 	return badinput.Errorf("some onRemove actions of %s cannot run as they were meant:\n  %s\n`%s` takes those flags, and --skip STEP to go without an action",
 		p.Key.Package, s.Redactor.Secrets(strings.Join(refusal.Reasons, "\n  ")), command)
+}
+
+// checkZarfVersion refuses to run the actions of a package that needs a newer Zarf, since a key that decklog does not know
+// may say when or how one runs. Uninstalling a release needs nothing of the definition.
+func checkZarfVersion(p *projector.Package, plan reconcile.Plan) error {
+	if !slices.ContainsFunc(plan.Unwaived(), func(step events.Step) bool { return step.Action != nil }) {
+		return nil
+	}
+	var build struct{ VersionRequirements []zarfyaml.VersionRequirement }
+	_ = json.Unmarshal(p.Definition.Package["build"], &build) // a package that was never built has none
+	return zarfyaml.CheckRequirements(build.VersionRequirements)
 }
 
 // unconfirmed lists the components whose planned actions were read from the

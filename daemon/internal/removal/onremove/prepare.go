@@ -31,6 +31,8 @@ type Given struct {
 	Dir string
 	// AsRecorded is the user's word that the URLs in commands which an earlier decklog recorded had no credentials.
 	AsRecorded bool
+	// SkipVersionCheck runs the actions of a package that says it needs a newer Zarf than decklog follows.
+	SkipVersionCheck bool
 	// State returns what `zarf init` has stored, or nil. It is called only if an action needs that.
 	State func() ([]byte, error)
 }
