@@ -71,3 +71,16 @@ func TestADiffShowsHowHooksChange(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotContains(t, string(plan), "drop-table")
 }
+
+func TestASavedPlanShowsAndHoldsWhatStandsBesideATime(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	e.createNamespace(e.ns)
+	e.apply(configMap("outside", "staging"))
+	source := e.shop(config("one", "at {{ now | unixEpoch }} to {{ (lookup `v1` `ConfigMap` .Release.Namespace `outside`).data.value }}"))
+	assert.Contains(t, e.ok("diff", source, "--save", "plan").stdout, "at (unknown) to staging")
+
+	e.apply(configMap("outside", "production"))
+	assert.Contains(t, e.exits(2, "deploy", source, "--plan", "plan").stderr, "renders ConfigMap one otherwise than for the plan")
+	e.apply(configMap("outside", "staging"))
+	e.ok("deploy", source, "--plan", "plan")
+}

@@ -55,9 +55,10 @@ func (f *Forecast) findVarying(ctx context.Context, req render.Request, next *hi
 	}
 	pinned.varies = !history.SameValues(other.Revision.Config, next.Config)
 	pinned.fields = map[events.Object][]compare.Difference{}
+	masker := compare.Masker{Redactor: f.client.redactor}
 	for i, d := range first {
 		pinned.objects[i].Varying = pins.Varying(d.Unstructured, second[i].Unstructured)
-		pinned.fields[object.NameIn(f.client.reader(), d.Unstructured, next.Namespace)] = compare.Objects(d.Unstructured, second[i].Unstructured)
+		pinned.fields[object.NameIn(f.client.reader(), d.Unstructured, next.Namespace)] = masker.Unknowns(d.Unstructured, second[i].Unstructured)
 		pinned.varies = pinned.varies || len(pinned.objects[i].Varying) > 0
 	}
 	return pinned, nil

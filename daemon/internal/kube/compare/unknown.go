@@ -1,16 +1,71 @@
 package compare
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/decklog/decklog/daemon/diff"
 )
 
-// WithUnknowns marks the fields of an object that only the deploy will tell.
-func WithUnknowns(obj *unstructured.Unstructured, varying []Difference) *unstructured.Unstructured {
-	marks := make([]Difference, len(varying))
-	for i, d := range varying {
-		marks[i] = Difference{Path: d.Path, After: diff.Unknown}
+// Unknowns returns the fields that only the deploy will tell, given two renders of an object. The value After
+// of each has [diff.Unknown] for the part that varies, so that a timestamp does not hide the command which it is in.
+func (m Masker) Unknowns(first, second *unstructured.Unstructured) []Difference {
+	all := Objects(first, second)
+	for i, d := range all {
+		all[i] = Difference{Path: d.Path, After: m.withUnknown(d.Before, d.After)}
 	}
-	return &unstructured.Unstructured{Object: Patch(obj.Object, marks)}
+	return all
+}
+
+// withUnknown takes two values that differ.
+func (m Masker) withUnknown(first, second any) any {
+	switch first := first.(type) {
+	case string:
+		// Masking comes first, as it would not know a secret that has been cut in two.
+		a, b := m.Redactor.Secrets(first), m.Redactor.Secrets(orText(second))
+		if a != b {
+			start, end := SteadyEnds(a, b)
+			return a[:start] + diff.Unknown + a[len(a)-end:]
+		}
+	case []any:
+		if others := orEmpty[[]any](second); len(others) == len(first) {
+			items := make([]any, len(first))
+			for i, item := range first {
+				if items[i] = item; !Equal(item, others[i]) {
+					items[i] = m.withUnknown(item, others[i])
+				}
+			}
+			return items
+		}
+	}
+	return diff.Unknown
+}
+
+func orText(value any) string {
+	text, _ := value.(string)
+	return text
+}
+
+// SteadyEnds returns how many bytes two texts share at their start and at their end. Only whole
+// words count, since two times or two random numbers often begin or end alike.
+func SteadyEnds(a, b string) (start, end int) {
+	const spaces = " \t\n"
+	shorter := min(len(a), len(b))
+	for start < shorter && a[start] == b[start] {
+		start++
+	}
+	start = strings.LastIndexAny(a[:start], spaces) + 1
+	for start+end < shorter && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	if cut := strings.IndexAny(a[len(a)-end:], spaces); cut >= 0 {
+		return start, end - cut
+	}
+	return start, 0
+}
+
+// WithUnknowns gives an object the values of [Masker.Unknowns].
+func WithUnknowns(obj *unstructured.Unstructured, unknowns []Difference) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: Patch(obj.Object, unknowns)}
 }

@@ -35,18 +35,6 @@ type Basis struct {
 	Created []events.Object
 }
 
-// Rendered is an object as a chart renders it.
-type Rendered struct {
-	*unstructured.Unstructured
-	// Varying lists the fields that differ at each render, such as a generated password.
-	Varying []string
-}
-
-// NameVaries reports whether the object has another name at each render.
-func (r Rendered) NameVaries() bool { return slices.Contains(r.Varying, namePath) }
-
-const namePath = "metadata.name"
-
 // Pins are the keyed digests of all that a diff rests on.
 type Pins struct {
 	// Key tells which key that is.
@@ -73,12 +61,6 @@ type releasePins struct {
 	Created []string `json:"created,omitzero"`
 }
 
-type renderedPin struct {
-	Digest string `json:"digest"`
-	// Varying holds the digests of the paths that Digest leaves out.
-	Varying []string `json:"varying,omitempty"`
-}
-
 // KeyID names a key without giving it away.
 func KeyID(key home.DigestKey) string { return key.Short("key", nil) }
 
@@ -102,11 +84,7 @@ func Pin(key home.DigestKey, pkg *spec.Package, flags []string, bases []Basis) P
 			Values: key.Short(b.Release.String(), b.Values), Live: map[string]string{},
 		}
 		for _, r := range b.Rendered {
-			var varying []string
-			for _, path := range r.Varying {
-				varying = append(varying, key.Short("path", path))
-			}
-			release.Rendered = append(release.Rendered, renderedPin{digestOf(key, r.Unstructured, varying), varying})
+			release.Rendered = append(release.Rendered, pinRendered(key, r))
 		}
 		for object, fields := range b.Live {
 			release.Live[object.String()] = key.Short(object.String(), fields)
@@ -135,27 +113,6 @@ func (r releasePins) deleted(key home.DigestKey, created []events.Object) (names
 		}
 	}
 	return names
-}
-
-// leavesOf returns all of an object's innermost fields by their paths.
-func leavesOf(obj *unstructured.Unstructured) compare.Fields {
-	leaves := compare.Fields{"apiVersion": obj.GetAPIVersion(), "kind": obj.GetKind(), namePath: obj.GetName(), "metadata.namespace": obj.GetNamespace()}
-	for _, leaf := range compare.Leaves(compare.Objects(nil, obj)) {
-		leaves[leaf.Path.String()] = leaf.After
-	}
-	return leaves
-}
-
-// Varying returns the paths of the fields in which two renders of one object differ.
-func Varying(a, b *unstructured.Unstructured) []string { return differing(leavesOf(a), leavesOf(b)) }
-
-func digestOf(key home.DigestKey, obj *unstructured.Unstructured, varying []string) string {
-	leaves := leavesOf(obj)
-	if len(varying) > 0 {
-		varies := sets.New(varying...)
-		maps.DeleteFunc(leaves, func(path string, _ any) bool { return varies.Has(key.Short("path", path)) })
-	}
-	return key.Short("rendered", leaves)
 }
 
 // differing returns the keys whose values differ, or that only one map has.
@@ -252,7 +209,7 @@ func (p Pins) CheckRender(key home.DigestKey, name events.Release, objects []*un
 	}
 	var other []string
 	for i, obj := range objects {
-		if digestOf(key, obj, pinned.Rendered[i].Varying) != pinned.Rendered[i].Digest {
+		if pin := pinned.Rendered[i]; pin.digestOf(key, obj) != pin.Digest {
 			other = append(other, obj.GetKind()+" "+obj.GetName())
 		}
 	}
