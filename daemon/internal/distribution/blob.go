@@ -23,35 +23,55 @@ func (r Repository) blobRequest(ctx context.Context, method string, blob ocispec
 	return req
 }
 
-// HasBlob reports whether the registry says that the repository has a blob, at its full size.
-func (r Repository) HasBlob(ctx context.Context, blob ocispec.Descriptor) (bool, error) {
+// BlobState is what a repository has of a blob.
+type BlobState int
+
+// The states of a blob.
+const (
+	Absent BlobState = iota
+	// Damaged is for one that the registry lists, and does not have whole.
+	Damaged
+	Whole
+)
+
+// LookForBlob asks whether the repository has a blob at its full size. With readBack it also reads the last
+// byte, since a registry may answer from a cache or a database, long after its storage has lost the blob.
+func (r Repository) LookForBlob(ctx context.Context, blob ocispec.Descriptor, readBack bool) (BlobState, error) {
 	resp, err := r.client.look(r.blobRequest(ctx, http.MethodHead, blob))
 	if IsNotFound(err) {
-		return false, nil
+		return Absent, nil
 	} else if err != nil {
-		return false, err
+		return Absent, err
 	}
 	_ = resp.Body.Close()
-	// Some proxies answer every HEAD with a length of zero.
-	return resp.ContentLength <= 0 || resp.ContentLength == blob.Size, nil
+	switch {
+	case resp.ContentLength > 0 && resp.ContentLength != blob.Size:
+		return Damaged, nil
+	case blob.Size == 0:
+		return Whole, nil
+	case readBack:
+		return r.readByte(ctx, blob, blob.Size-1)
+	case resp.ContentLength == 0: // some proxies answer every HEAD so
+		return r.readByte(ctx, blob, 0)
+	}
+	return Whole, nil
 }
 
-// ServesBlob reports whether a blob's last byte can be read. A registry may answer
-// [Repository.HasBlob] from a cache or a database, long after its storage has lost the blob.
-func (r Repository) ServesBlob(ctx context.Context, blob ocispec.Descriptor) (bool, error) {
-	if blob.Size == 0 {
-		return r.HasBlob(ctx, blob)
-	}
-	body, err := r.openAt(ctx, blob, blob.Size-1)
+// readByte judges a blob that the registry lists by one of its bytes.
+func (r Repository) readByte(ctx context.Context, blob ocispec.Descriptor, offset int64) (BlobState, error) {
+	body, err := r.openAt(ctx, blob, offset)
 	if err == nil {
 		defer body.Close()
 		_, err = io.CopyN(io.Discard, body, 1)
 	}
 	cut := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errWrongSize)
-	if cut || refusal.HasStatus(err, http.StatusNotFound, http.StatusRequestedRangeNotSatisfiable, http.StatusInternalServerError) {
-		return false, nil
+	switch {
+	case cut, refusal.HasStatus(err, http.StatusNotFound, http.StatusRequestedRangeNotSatisfiable, http.StatusInternalServerError):
+		return Damaged, nil
+	case err != nil:
+		return Absent, err
 	}
-	return err == nil, err
+	return Whole, nil
 }
 
 const errWrongSize = ProtocolError("size mismatch: the server's blob is not as long as its manifest says")

@@ -45,6 +45,7 @@ func NewClient(host string, transport http.RoundTripper, credential auth.Credent
 	// A 401 is the start of a login. A 404 may be the answer "no", but only from the registry and not from its token service.
 	transport = refusal.AsErrors(transport, http.StatusUnauthorized, http.StatusNotFound)
 	host = registry.Reference{Registry: host}.Host() // Docker Hub's differs from its name
+	transport = &challengeKeeper{next: transport, host: host}
 	return &Client{scheme: "https", host: host, auth: &auth.Client{
 		Client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}, Cache: auth.NewCache(), Credential: credential,
 	}}
@@ -102,7 +103,7 @@ func (c *Client) do(req *http.Request) (*http.Response, error) {
 		return resp, err
 	}
 	refused := refusal.Read(resp)
-	if scheme, _, _ := strings.Cut(resp.Header.Get("WWW-Authenticate"), " "); strings.EqualFold(scheme, "Bearer") {
+	if scheme, _, _ := strings.Cut(resp.Header.Get(challengeHeader), " "); strings.EqualFold(scheme, "Bearer") {
 		refused.BadLogin = false // the token service has just accepted the login
 	}
 	return nil, refused

@@ -35,6 +35,8 @@ type plannedBlob struct {
 	// from is a repository that has it, if any does.
 	from string
 	to   []string
+	// damaged is set if the registry lists it, and does not have it whole.
+	damaged bool
 	// image is the first that lacks it.
 	image *plannedImage
 }
@@ -59,12 +61,12 @@ func (r *Registry) Plan(ctx context.Context, source spec.Blobs, images []spec.Im
 	if err != nil {
 		return nil, r.named(err)
 	}
-	present, err := r.presentBlobs(ctx, all, readBack)
+	states, err := r.blobStates(ctx, all, readBack)
 	if err != nil {
 		return nil, r.named(err)
 	}
 	p := &Plan{registry: r, source: source}
-	p.addMissing(all, present)
+	p.addMissing(all, states)
 	return p, nil
 }
 
@@ -106,8 +108,8 @@ func (r *Registry) lists(ctx context.Context, image *plannedImage) (bool, error)
 	return held, err
 }
 
-// presentBlobs asks once for each blob in each repository that needs it.
-func (r *Registry) presentBlobs(ctx context.Context, images []*plannedImage, readBack bool) (map[link]bool, error) {
+// blobStates asks once for each blob in each repository that needs it.
+func (r *Registry) blobStates(ctx context.Context, images []*plannedImage, readBack bool) (map[link]distribution.BlobState, error) {
 	var links []link
 	blobs := map[link]ocispec.Descriptor{}
 	for _, image := range images {
@@ -118,34 +120,36 @@ func (r *Registry) presentBlobs(ctx context.Context, images []*plannedImage, rea
 			}
 		}
 	}
-	found := make([]bool, len(links))
+	found := make([]distribution.BlobState, len(links))
 	err := each(ctx, len(links), func(ctx context.Context, i int) (err error) {
-		found[i], err = r.hasBlob(ctx, links[i].repository, blobs[links[i]], readBack)
+		found[i], err = r.lookForBlob(ctx, links[i].repository, blobs[links[i]], readBack)
 		return err
 	})
-	present := map[link]bool{}
+	states := map[link]distribution.BlobState{}
 	for i, l := range links {
-		present[l] = found[i]
+		states[l] = found[i]
 	}
-	return present, err
+	return states, err
 }
 
-func (r *Registry) hasBlob(ctx context.Context, repository string, blob ocispec.Descriptor, readBack bool) (has bool, err error) {
-	repo := r.client.Repository(repository)
+func (r *Registry) lookForBlob(ctx context.Context, repository string, blob ocispec.Descriptor, readBack bool) (state distribution.BlobState, err error) {
 	err = r.Retry.do(ctx, func() (err error) {
-		if has, err = repo.HasBlob(ctx, blob); has && readBack {
-			has, err = repo.ServesBlob(ctx, blob)
-		}
+		state, err = r.client.Repository(repository).LookForBlob(ctx, blob, readBack)
 		return err
 	})
 	if distribution.IsDenied(err) {
-		return false, nil
+		return distribution.Absent, nil
 	}
-	return has, err
+	return state, err
+}
+
+func (r *Registry) hasBlob(ctx context.Context, repository string, blob ocispec.Descriptor, readBack bool) (bool, error) {
+	state, err := r.lookForBlob(ctx, repository, blob, readBack)
+	return state == distribution.Whole, err
 }
 
 // addMissing adds the images that are not whole in the registry, and the blobs that they lack.
-func (p *Plan) addMissing(images []*plannedImage, present map[link]bool) {
+func (p *Plan) addMissing(images []*plannedImage, states map[link]distribution.BlobState) {
 	blobs := map[digest.Digest]*plannedBlob{}
 	for _, image := range images {
 		whole := image.listed
@@ -155,11 +159,13 @@ func (p *Plan) addMissing(images []*plannedImage, present map[link]bool) {
 				b = &plannedBlob{Descriptor: blob}
 				blobs[blob.Digest] = b
 			}
-			if present[link{image.repository, blob.Digest}] {
+			state := states[link{image.repository, blob.Digest}]
+			if state == distribution.Whole {
 				b.from = image.repository
 				continue
 			}
 			whole = false
+			b.damaged = b.damaged || state == distribution.Damaged
 			if b.image == nil {
 				b.image = image
 				p.blobs = append(p.blobs, b)

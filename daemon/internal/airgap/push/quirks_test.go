@@ -132,6 +132,19 @@ func tokensThatExpireOnce(matches func(*http.Request) bool) func(*registry) quir
 	}
 }
 
+// unchallenging takes the challenge out of a quirk's answers to the requests that match.
+func unchallenging(matches func(*http.Request) bool, with func(*registry) quirk) func(*registry) quirk {
+	return func(g *registry) quirk {
+		inner := with(g)
+		return func(w http.ResponseWriter, r *http.Request) bool {
+			if !matches(r) {
+				return inner(w, r)
+			}
+			return inner(httptest.NewRecorder(), r) && refuse(w, http.StatusUnauthorized, "UNAUTHORIZED", "the token has expired")
+		}
+	}
+}
+
 // busy refuses the requests that match for a second from the first, and says so in a header.
 func busy(matches func(*http.Request) bool, status int, say func(http.Header)) func(*registry) quirk {
 	return func(*registry) quirk {

@@ -47,6 +47,7 @@ var behaviours = map[string]struct {
 	"a token that expires in an upload":      {with: tokensThatExpireOnce(isLarge)},
 	"a token that expires before a tag":      {with: tokensThatExpireOnce(isTagging)},
 	"a token that expires in a pull":         {with: tokensThatExpireOnce(isDownload)},
+	"one that expires without a challenge":   {with: unchallenging(isLarge, tokensThatExpireOnce(isLarge))},
 	"tokens that are shorter than an upload": {with: tokens{expired: isLarge}.quirk},
 	"a token service that is busy": {
 		with: both(busy(func(r *http.Request) bool { return r.URL.Path == "/token" }, http.StatusTooManyRequests, inSeconds("1")), tokens{}.quirk),
@@ -127,7 +128,8 @@ var behaviours = map[string]struct {
 	"a digest header of another algorithm": {with: editing(isHead, func(_ *registry, h http.Header) {
 		h.Set("Docker-Content-Digest", digest.SHA512.FromString("").String())
 	})},
-	"no HEAD": {with: refusing(isHead, http.StatusMethodNotAllowed, "UNSUPPORTED", "no")},
+	"a length of zero to every HEAD": {with: editing(isHead, func(_ *registry, h http.Header) { h.Set("Content-Length", "0") })},
+	"no HEAD":                        {with: refusing(isHead, http.StatusMethodNotAllowed, "UNSUPPORTED", "no")},
 	"manifests that are rewritten": {
 		with:      editing(isTagging, func(_ *registry, h http.Header) { h.Set("Docker-Content-Digest", digest.FromString("").String()) }),
 		pushError: "the server has changed the manifest",
@@ -213,6 +215,7 @@ func TestWhatARegistryHasLostIsSentAgain(t *testing.T) {
 	}{
 		"a layer":                  {lose: func(g *registry) { delete(g.blobs, layerOfOne) }, want: "registry.example/one:1"},
 		"the end of a layer":       {lose: func(g *registry) { g.blobs[layerOfOne] = []byte("x") }, want: "registry.example/one:1"},
+		"all of a layer's bytes":   {lose: func(g *registry) { g.blobs[layerOfOne] = []byte{} }, want: "registry.example/one:1"},
 		"the second of two tags":   {lose: func(g *registry) { delete(g.manifests, "one 1") }, want: "registry.example/one:1"},
 		"the tag of an index":      {lose: func(g *registry) { delete(g.manifests, "two 1") }, want: "registry.example/two:1"},
 		"the manifest in an index": {lose: func(g *registry) { delete(g.manifests, "two "+s.platform.Digest.String()) }, want: "registry.example/two:1"},
@@ -235,6 +238,17 @@ func TestWhatARegistryHasLostIsSentAgain(t *testing.T) {
 			g.expectWhole(s)
 		})
 	}
+}
+
+func TestABlobThatStaysDamagedFailsThePush(t *testing.T) {
+	s := newStore()
+	g := newRegistry(t, (*httptest.Server).Start, when(isMount, func(_ *registry, w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) }))
+	g.blobs["one "+s.shared.Digest.String()] = []byte("x")
+	g.blobs["two "+s.shared.Digest.String()] = s.content[s.shared.Digest]
+
+	pushed, err := pusherTo(g).push(t.Context(), s, s.images[:2])
+	require.ErrorContains(t, err, "image registry.example/one:1: the registry keeps a damaged copy of the blob "+s.shared.Digest.String())
+	assert.Empty(t, pushed)
 }
 
 func TestAnImageThatLacksAPartIsLostToARollback(t *testing.T) {

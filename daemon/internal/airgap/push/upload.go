@@ -9,6 +9,7 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/decklog/decklog/daemon/internal/distribution"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/events"
 )
@@ -108,7 +109,11 @@ func (p *Plan) sendBlobs(ctx context.Context, concurrency int, m *meter) error {
 			out.unread, _ = p.source.Fetch(stopped, b.Descriptor)
 		}
 		uploads.Go(func() error {
-			if err := p.registry.sendBlob(stopped, out, b.from, b.to); err != nil {
+			err := p.registry.sendBlob(stopped, out, b.from, b.to)
+			if err == nil && b.damaged {
+				err = p.registry.checkRepaired(stopped, b)
+			}
+			if err != nil {
 				return fmt.Errorf("image %s: %w", b.image.record.Name, err)
 			}
 			return nil
@@ -138,6 +143,19 @@ func (r *Registry) sendBlob(ctx context.Context, blob *outgoingBlob, from string
 			return blob.blame(ctx, err)
 		}
 		from = cmp.Or(from, name)
+	}
+	return nil
+}
+
+// checkRepaired returns an error if a blob is still damaged. A registry may take an upload, and keep the copy that it has under that digest.
+func (r *Registry) checkRepaired(ctx context.Context, b *plannedBlob) error {
+	for _, repository := range b.to {
+		if state, err := r.lookForBlob(ctx, repository, b.Descriptor, true); err != nil {
+			return err
+		} else if state == distribution.Damaged {
+			return fmt.Errorf("the registry keeps a damaged copy of the blob %s in place of the one that was sent; "+
+				"delete it from the registry's storage, and deploy with --force", b.Digest)
+		}
 	}
 	return nil
 }
