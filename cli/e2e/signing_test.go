@@ -43,7 +43,7 @@ func TestSigningMayStartMidwayAndAnAuditorNeedsOnlyTheExport(t *testing.T) {
 	auditor.vars = []string{"KUBECONFIG=" + os.DevNull}
 	auditor.ok(append(verify, auditor.write("ledger.jsonl", export))...)
 	auditor.ok(append(verify, filepath.Join(e.dir, "backup.db"))...)
-	revoked := auditor.exits(4, append(verify, "ledger.jsonl", "--revoked-keys", filepath.Join(e.dir, "key.pub"))...)
+	revoked := auditor.exits(4, append(verify, "ledger.jsonl", "--revoked-keys", filepath.Join(e.dir, "key.pub"), "--revoked-keys", e.write("none", ""))...)
 	assert.Contains(t, revoked.stderr, "it is revoked")
 	// A recovery that takes over a second is signed on its way too, so the cut is before the first signature.
 	beforeSigning, _, _ := strings.Cut(export, `"type":"HeadSigned"`)

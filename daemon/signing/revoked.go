@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// Revoked is a file of revoked keys, as ssh-keygen -Y verify -r takes it. A revocation holds for signatures of any time.
+// Revoked is what some files revoke, each as ssh-keygen -Y verify -r takes it. A revocation holds for signatures of any time.
 type Revoked struct {
 	// keys has plain keys in their wire format, and SHA-1 and SHA-256 hashes of that.
 	keys map[string]bool
@@ -18,28 +18,37 @@ type Revoked struct {
 	certificates []func(*ssh.Certificate) bool
 }
 
-// ReadRevoked reads a key revocation list (KRL), or public keys with one on each line. Since
-// what it cannot read might revoke a key, any fault is an error.
-func ReadRevoked(path string) (*Revoked, error) {
+// ReadRevoked reads some files, each a key revocation list (KRL) or public keys with one on each
+// line. Since what it cannot read might revoke a key, any fault is an error.
+func ReadRevoked(paths ...string) (*Revoked, error) {
+	r := &Revoked{keys: map[string]bool{}}
+	for _, path := range paths {
+		if err := r.addFile(path); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func (r *Revoked) addFile(path string) error {
 	content, err := readText(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r := &Revoked{keys: map[string]bool{}}
 	if list, isKRL := bytes.CutPrefix(content, []byte(krlMagic)); isKRL {
 		if err := r.addKRL(list); err != nil {
-			return nil, fmt.Errorf("%s is no valid key revocation list: %w", path, err)
+			return fmt.Errorf("%s is no valid key revocation list: %w", path, err)
 		}
-		return r, nil
+		return nil
 	}
 	for number, line := range entries(content) {
 		key, err := parseKey(line)
 		if err != nil {
-			return nil, fmt.Errorf("%s, line %d: %w", path, number, err)
+			return fmt.Errorf("%s, line %d: %w", path, number, err)
 		}
 		r.keys[string(plainKey(key).Marshal())] = true
 	}
-	return r, nil
+	return nil
 }
 
 // has reports whether a key is revoked. A certificate also is if its key or its authority is.

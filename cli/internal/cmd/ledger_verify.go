@@ -17,10 +17,10 @@ import (
 )
 
 type verifyCommand struct {
-	app                         *app.App
-	heads                       []string
-	allowedSigners, revokedKeys flagvalue.File
-	fleet, strict, partial      bool
+	app                    *app.App
+	heads, revokedKeys     []string
+	allowedSigners         flagvalue.File
+	fleet, strict, partial bool
 }
 
 func ledgerVerify(a *app.App) *cobra.Command {
@@ -46,7 +46,7 @@ signature of a key that the file lists. An auditor needs only that and an export
 	}
 	cmd.Flags().StringArrayVar(&c.heads, "head", nil, "a `head` that was noted earlier, which the ledger must still have")
 	cmd.Flags().Var(&c.allowedSigners, "allowed-signers", "require signatures by the keys in this `file`, which is as ssh-keygen -Y verify takes it")
-	cmd.Flags().Var(&c.revokedKeys, "revoked-keys", "count no signature by the keys in this `file`: public keys, or a KRL that ssh-keygen -k has made")
+	cmd.Flags().StringArrayVar(&c.revokedKeys, "revoked-keys", nil, "count no signature by the keys in this `file`: public keys, or a KRL that ssh-keygen -k has made (repeatable)")
 	cmd.Flags().BoolVar(&c.fleet, "fleet", false, "check every ledger in the NATS stream")
 	cmd.Flags().BoolVar(&c.strict, "strict", false, "also fail if events are left out, a witness cannot be asked or knows of later events, or none agrees; with --fleet, if a ledger is missing")
 	cmd.Flags().BoolVar(&c.partial, "partial", false, "accept that FILE leaves out events, and check the rest")
@@ -90,7 +90,7 @@ func (c *verifyCommand) run(_ *cobra.Command, args []string) error {
 
 // signers returns nil if no signatures are required.
 func (c *verifyCommand) signers() (*signing.Allowed, error) {
-	if !c.allowedSigners.Given && c.revokedKeys.Given {
+	if !c.allowedSigners.Given && len(c.revokedKeys) > 0 {
 		return nil, app.Usagef("--revoked-keys needs --allowed-signers, without which no signature is checked")
 	} else if !c.allowedSigners.Given {
 		return nil, nil
@@ -102,10 +102,8 @@ func (c *verifyCommand) signers() (*signing.Allowed, error) {
 	for _, fault := range allowed.Skipped {
 		c.app.Warn("a line of --allowed-signers allows nobody: " + fault.Error())
 	}
-	if c.revokedKeys.Given {
-		if allowed.Revoked, err = signing.ReadRevoked(c.revokedKeys.Path); err != nil {
-			return nil, app.Usagef("--revoked-keys: %w", err)
-		}
+	if allowed.Revoked, err = signing.ReadRevoked(c.revokedKeys...); err != nil {
+		return nil, app.Usagef("--revoked-keys: %w", err)
 	}
 	return allowed, nil
 }
