@@ -13,14 +13,17 @@ import (
 
 func TestAFolderIsPlacedWithTheLinksThatStayInsideIt(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "tool")
-	place := func(content fstest.MapFS) {
+	tryPlace := func(content fstest.MapFS) error {
 		dir := t.TempDir()
 		content["zarf.yaml"] = &fstest.MapFile{Data: []byte(header + "  - {name: web, required: true, files: [{source: tool, target: '" + target + "'}]}\n")}
 		require.NoError(t, os.CopyFS(dir, content))
 		pkg, err := Load(t.Context(), dir, Options{})
-		require.NoError(t, err)
-		require.NoError(t, pkg.Components[0].PlaceFiles(&pkg.Scope))
+		if err != nil {
+			return err
+		}
+		return pkg.Components[0].PlaceFiles(&pkg.Scope)
 	}
+	place := func(content fstest.MapFS) { require.NoError(t, tryPlace(content)) }
 	text := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
 	link := func(to string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(to), Mode: fs.ModeSymlink} }
 	read := func(name string) string {
@@ -38,4 +41,8 @@ func TestAFolderIsPlacedWithTheLinksThatStayInsideIt(t *testing.T) {
 	place(fstest.MapFS{"tool/current/run": text("two")})
 	assert.Equal(t, "two", read("current/run"))
 	assert.Equal(t, "one", read("v1/run"), "nothing is written through the earlier link")
+
+	require.ErrorContains(t, tryPlace(fstest.MapFS{"tool/current": link("v1")}), "current is a folder, and the package has none there")
+	assert.Equal(t, "two", read("current/run"))
+	assert.ErrorContains(t, tryPlace(fstest.MapFS{"tool/licence": link("../none")}), "its link licence leads out of the folder to nothing")
 }

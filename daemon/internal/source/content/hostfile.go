@@ -180,7 +180,9 @@ func walkEntries(root string, visit func(hostEntry) error) error {
 			}
 		}
 		info, err := os.Stat(path)
-		if err != nil {
+		if err != nil && entry.Type() == fs.ModeSymlink {
+			return fmt.Errorf("its link %s leads out of the folder to nothing, or in a circle", strings.TrimPrefix(name, "/"))
+		} else if err != nil {
 			return err
 		} else if !info.Mode().IsRegular() {
 			return errors.New(path + " is not a regular file")

@@ -3,6 +3,7 @@ package content
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -87,7 +88,7 @@ func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data,
 
 // replaceFile leaves either the old file or the whole new one.
 func replaceFile(path string, content io.Reader, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := makeRoom(path); err != nil {
 		return err
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
@@ -102,8 +103,16 @@ func replaceFile(path string, content io.Reader, mode fs.FileMode) error {
 }
 
 func replaceLink(link, target string) error {
-	if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+	if err := makeRoom(link); err != nil {
 		return err
 	}
 	return renameio.Symlink(target, link)
+}
+
+// makeRoom makes the folders above a file or a link. It refuses a folder in its place, which may hold somebody's files.
+func makeRoom(path string) error {
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder, and the package has none there; move it away", path)
+	}
+	return os.MkdirAll(filepath.Dir(path), 0o700)
 }
