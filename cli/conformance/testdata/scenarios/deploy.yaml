@@ -18,6 +18,13 @@
     chart/templates/bare.yaml: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: bare}\ndata:\n  text: |\n    last"
     chart/templates/spaces.yaml: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: spaces}\ndata:\n  text: |\n    last  \n"
 
+- name: deploy-block-scalar-before-document
+  about: A block scalar ends a document, and another document follows in the same template.
+  script: |
+    deploy
+  files:
+    chart/templates/two.yaml: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: first}\ndata:\n  text: |\n    last\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: second}\n"
+
 - name: deploy-unchanged
   about: The same package is deployed twice.
   script: |
