@@ -20,14 +20,41 @@ func TestADiffForeseesAGitPushThatWouldFail(t *testing.T) {
 	e.runGit("-C", "config", "reset", "--hard", "HEAD~")
 	rewritten := e.archive(built{version: "2", repos: e.commit("another second")})
 
-	assert.Regexp(t, "would fail: the package holds a shallow clone", e.ok("diff", shallow).stderr)
+	assert.Regexp(t, "would fail: the package holds a shallow clone", e.ok("diff", shallow).stdout)
 	assert.Empty(t, e.refs())
 	assert.Contains(t, e.exits(1, "deploy", shallow).stdout, "the package holds a shallow clone")
 
 	e.ok("deploy", whole)
 	before := e.refs()
-	assert.Regexp(t, "would fail: the server has refs/heads/main at .* decklog forces no push", e.ok("diff", rewritten).stderr)
+	const diverged = "the server has refs/heads/main at .* decklog forces no push"
+	for _, format := range []string{"markdown", "json"} {
+		assert.Regexp(t, diverged, e.ok("diff", rewritten, "-o", format).stdout)
+	}
+	assert.Regexp(t, diverged, e.exits(1, "deploy", rewritten, "--dry-run").stderr)
 	assert.Equal(t, before, e.refs())
+}
+
+// The package's clone lacks the server's commit, which has to be fetched, and the home lacks the generations that say whose it is.
+func TestANewHomeWeighsABranchThatIsAhead(t *testing.T) {
+	e := newEnv(t).withoutDaemon().asEnclave()
+	older := e.archive(built{repos: e.commit("first")})
+	newer := e.archive(built{version: "2", repos: e.commit("second")})
+	newest := e.archive(built{version: "3", repos: e.commit("third")})
+	e.job().ok("deploy", older)
+	first := e.refs()
+	e.job().ok("deploy", newer)
+
+	assert.Contains(t, e.job().ok("diff", older).stdout, "+ repository "+upstream+": refs/heads/main at ")
+	e.job().ok("deploy", older)
+	assert.Equal(t, first, e.refs())
+
+	e.pushAsAnother()
+	theirs := e.refs()
+	for _, command := range []string{"diff", "deploy"} {
+		assert.Contains(t, e.job().ok(command, older).stderr, "stays ahead of the package in main")
+	}
+	assert.Contains(t, e.job().ok("diff", newest).stdout, "the deploy would fail: the server has refs/heads/main")
+	assert.Equal(t, theirs, e.refs())
 }
 
 func TestAServersRefusalKeepsItsTextButNoPassword(t *testing.T) {

@@ -68,6 +68,8 @@ type Push struct {
 	Back bool `json:"back,omitempty"`
 	// Unknown is set if the server could not be asked, and may have it already.
 	Unknown bool `json:"unknown,omitempty"`
+	// Failure says why the push would fail, if that can be seen. It quotes no server.
+	Failure string `json:"failure,omitempty"`
 }
 
 // Changed reports whether any release differs or anything would be pushed, or may.

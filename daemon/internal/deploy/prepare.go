@@ -69,8 +69,8 @@ func prepareOn(s *session.Session, p *projector.Package, pkg *spec.Package, opts
 	}
 	setup := step.Deploy{Source: d.source, AirGap: mode.AirGap, Notes: opts.Notes}
 	setup.PushedBefore = sync.OnceValues(func() ([]events.Branch, error) {
-		good, err := s.Caller.Home.Generations(s.Ctx, s.Key, p.Good...)
-		return airgap.OwnBranches(p, good), err
+		good, err := s.Tracker.PreviewGenerations(s.Ctx, d.basis) // a new home's ledger may have none of them yet
+		return airgap.OwnBranches(d.basis, good), err
 	})
 	if opts.Plan != nil {
 		setup.Approve = opts.Plan.CheckRender

@@ -41,10 +41,24 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]DryRunEntr
 	releases := map[events.Release]*helm.Preview{}
 	var pushes, leftBehind []DryRunEntry
 	afterCommand := false
+	// refuse returns a failure, unless a command comes first.
+	refuse := func(subject string, failure error) error {
+		if failure == nil || !afterCommand {
+			return failure
+		}
+		s.Warn(fmt.Sprintf("%s would fail, unless a command before it cures this: %v", subject, failure))
+		return nil
+	}
 	for _, preview := range slices.Concat(deploy, prune) {
 		afterCommand = afterCommand || preview.Command != "" && preview.Step.Action.Cmd != ""
 		for _, push := range preview.Pushes {
 			pushes = append(pushes, DryRunEntry{Action: "push", Component: preview.Step.Component, Push: &push})
+			if push.Failure == "" {
+				continue
+			}
+			if err := refuse("a push", fmt.Errorf("%s %s: %s", push.Kind, push.Name, push.Failure)); err != nil {
+				return nil, err
+			}
 		}
 		release := preview.Release
 		if release == nil {
@@ -53,10 +67,8 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]DryRunEntr
 		for _, caution := range release.Cautions {
 			s.Warn(caution)
 		}
-		if release.Failure != nil && !afterCommand {
-			return nil, release.Failure
-		} else if release.Failure != nil {
-			s.Warn(fmt.Sprintf("release %s would fail, unless a command before it cures this: %v", preview.Step.Release, release.Failure))
+		if err := refuse("release "+preview.Step.Release.String(), release.Failure); err != nil {
+			return nil, err
 		}
 		switch {
 		case preview.Step.Kind != events.StepDeleteData:

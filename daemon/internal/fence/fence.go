@@ -37,13 +37,18 @@ func (r reader) Read(p []byte) (int, error) {
 // again for each piece of its body, so that a write which is under way is never completed.
 func (f Fence) Transport(next http.RoundTripper) http.RoundTripper { return transport{next, f} }
 
+type readingKey struct{}
+
+// Reading returns a context whose requests change nothing, whatever their method, and so pass every fence.
+func Reading(ctx context.Context) context.Context { return context.WithValue(ctx, readingKey{}, true) }
+
 type transport struct {
 	next  http.RoundTripper
 	fence Fence
 }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.Method == http.MethodGet || req.Method == http.MethodHead {
+	if req.Method == http.MethodGet || req.Method == http.MethodHead || req.Context().Value(readingKey{}) != nil {
 		return t.next.RoundTrip(req)
 	}
 	ctx, hasBody := req.Context(), req.Body != nil && req.Body != http.NoBody

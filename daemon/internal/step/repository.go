@@ -54,13 +54,14 @@ func (p *pushRepository) Preview(ctx context.Context, _ Plan) (Preview, error) {
 	}
 	url := server.URL(repository.Path)
 	p.warnOfAhead(url, found.Ahead)
-	if found.Obstacle != nil {
-		p.Warn(fmt.Sprintf("the push to %s would fail: %s", url, found.Obstacle))
-	}
 	if len(found.Differing) == 0 {
 		return Preview{}, nil
 	}
-	return Preview{Pushes: []diff.Push{{Kind: diff.Repository, Name: repository.Name, As: []string{url}, Refs: found.Differing}}}, nil
+	planned := diff.Push{Kind: diff.Repository, Name: repository.Name, As: []string{url}, Refs: found.Differing}
+	if found.Obstacle != nil {
+		planned.Failure = p.Redactor.Message(found.Obstacle.Error())
+	}
+	return Preview{Pushes: []diff.Push{planned}}, nil
 }
 
 func (p *pushRepository) warnOfAhead(url string, branches []string) {

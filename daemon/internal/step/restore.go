@@ -56,28 +56,33 @@ func (r *restore) putBack(ctx context.Context, moves events.Moves, policy events
 	if moves.IsZero() {
 		return r.unchanged("all that was overwritten is in use at the new version")
 	}
-	err := r.move(ctx, moves, policy)
+	made, err := r.move(ctx, moves, policy)
+	if err == nil && made.IsZero() {
+		return r.unchanged("every tag and branch is where it was")
+	}
 	f := r.outcome(events.ReasonPushFailed, err)
 	if err == nil {
-		f.Message = "put back " + strings.Join(reconcile.NameMoves(moves), ", ")
+		f.Message = "put back " + strings.Join(reconcile.NameMoves(made), ", ")
 	}
 	return f
 }
 
-// move takes the branches first: whether a git server will take one back cannot be asked beforehand.
-func (r *restore) move(ctx context.Context, moves events.Moves, policy events.Policy) error {
+// move returns the moves that were still to be made. It takes the branches first: whether a git server will take one back cannot be asked beforehand.
+func (r *restore) move(ctx context.Context, moves events.Moves, policy events.Policy) (made events.Moves, _ error) {
 	servers, err := r.Servers(ctx)
 	if err != nil {
-		return err
+		return made, err
 	}
-	err = servers.GitServer(r.Exec.Push, r.retry(policy)).Move(ctx, moves.Branches)
+	made.Branches, err = servers.GitServer(r.Exec.Push, r.retry(policy)).Move(ctx, moves.Branches)
 	// A rollback stops here with its charts as they are. The charts of a failed deploy go back in any case.
 	if len(moves.Tags) == 0 || err != nil && !r.step.Cleanup {
-		return err
+		return made, err
 	}
-	return errors.Join(err, r.WithRegistry(ctx, r.Exec.Push, r.retry(policy), func(registry *push.Registry) error {
-		return registry.Move(ctx, moves.Tags)
-	}))
+	tagsErr := r.WithRegistry(ctx, r.Exec.Push, r.retry(policy), func(registry *push.Registry) (err error) {
+		made.Tags, err = registry.Move(ctx, moves.Tags)
+		return err
+	})
+	return made, errors.Join(err, tagsErr)
 }
 
 // changes returns what an operation's steps have changed in their releases, by step. The fold keeps none of that.

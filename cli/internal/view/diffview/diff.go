@@ -184,6 +184,11 @@ func totals(d view.Diff) string {
 			unknown++
 		}
 	}
+	for _, p := range d.Pushes {
+		if p.Failure != "" {
+			warnings++
+		}
+	}
 	objects := countObjects(d.Releases...)
 	text := fmt.Sprintf("Changes in %d of %s: %s added, %d changed, %d deleted",
 		changed, phrase.Count(len(d.Releases), "release"), phrase.Count(objects[diff.Add], "object"), objects[diff.Change], objects[diff.Delete])
@@ -237,6 +242,9 @@ func pushList(pushes []diff.Push) (all diffLines) {
 	}
 	for _, p := range pushes {
 		all.add('+', "%s", phrase.Push(p))
+		if p.Failure != "" {
+			all.warn(fieldIndent, []string{"the deploy would fail: " + p.Failure})
+		}
 	}
 	return all
 }

@@ -40,33 +40,41 @@ func commitOf(refs map[string]plumbing.Hash, name string) string {
 	return ""
 }
 
-// Move points branches at commits that the server has. It makes every move that it can, and may be repeated.
-func (g GitServer) Move(ctx context.Context, moves []events.Move) (err error) {
+// Move points branches at commits that the server has. It makes every move that it can, and returns those that were still to be made.
+func (g GitServer) Move(ctx context.Context, moves []events.Move) (due []events.Move, err error) {
 	for _, move := range moves {
-		err = errors.Join(err, g.with(ctx, move.Repository, func(remote gitRemote) error { return remote.moveBranch(ctx, move) }))
+		var wasDue bool // it stays set, since a try that follows a lost answer finds the move made
+		err = errors.Join(err, g.with(ctx, move.Repository, func(remote gitRemote) error {
+			sent, err := remote.moveBranch(ctx, move)
+			wasDue = wasDue || sent
+			return err
+		}))
+		if wasDue {
+			due = append(due, move)
+		}
 	}
-	return err
+	return due, err
 }
 
 // moveBranch names the commit that it replaces, so the server refuses if somebody has pushed meanwhile.
-func (r gitRemote) moveBranch(ctx context.Context, move events.Move) error {
+func (r gitRemote) moveBranch(ctx context.Context, move events.Move) (sent bool, _ error) {
 	theirs, err := r.offer(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if due, err := isDue(move, commitOf(theirs.References, move.Name)); err != nil {
-		return fmt.Errorf("%s: %w", move.Name, err)
+		return false, fmt.Errorf("%s: %w", move.Name, err)
 	} else if !due {
-		return nil
+		return false, nil
 	}
 	request := newRequest(theirs, &packp.Command{Name: plumbing.ReferenceName(move.Name), Old: theirs.References[move.Name], New: plumbing.NewHash(move.To)})
 	var body bytes.Buffer
 	if err := request.Encode(&body); err != nil {
-		return err
+		return false, err
 	}
 	// The protocol wants a pack even if no object is to be sent.
 	if _, err := packfile.NewEncoder(&body, memory.NewStorage(), false).Encode(nil, 0); err != nil {
-		return err
+		return false, err
 	}
-	return r.post(ctx, request, &body, int64(body.Len()))
+	return true, r.post(ctx, request, &body, int64(body.Len()))
 }

@@ -49,8 +49,9 @@ func (g GitServer) with(ctx context.Context, path string, work func(gitRemote) e
 	defer closeTransport()
 	endpoint, err := transport.NewEndpoint(g.URL(path))
 	if err == nil {
-		client := &http.Client{Transport: loginTransport{refusal.AsErrors(next), g.Server}}
-		remote := gitRemote{githttp.NewClient(client), client, endpoint}
+		loggedIn := loginTransport{refusal.AsErrors(next), g.Server}
+		forGit := &http.Client{Transport: noPagesTransport{loggedIn}}
+		remote := gitRemote{githttp.NewClient(forGit), &http.Client{Transport: loggedIn}, endpoint}
 		err = g.Retry.do(ctx, func() error { return gitCause(work(remote)) })
 	}
 	if err != nil {
@@ -71,6 +72,18 @@ func (t loginTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.SetBasicAuth(t.server.PushUsername, t.server.PushPassword)
 	}
 	return t.next.RoundTrip(req)
+}
+
+// noPagesTransport refuses a web page in the place of a repository's refs, which go-git would take for a damaged answer.
+type noPagesTransport struct{ next http.RoundTripper }
+
+func (t noPagesTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(req)
+	if err != nil || resp.StatusCode != http.StatusOK || !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
+		return resp, err
+	}
+	_ = resp.Body.Close()
+	return nil, permanent{errors.New("the server answered with a web page, and not as git does; look for a login page or a proxy before it")}
 }
 
 // mayLogIn reports whether a URL is at a server's own address, or at the usual port for HTTPS of its host.

@@ -131,7 +131,14 @@ func TestGitServerBehaviours(t *testing.T) {
 		"no right to write":               {answering("/info/refs", http.StatusForbidden, "an archived project"), "403 Forbidden: an archived project$"},
 		"another password":                {answering("/", http.StatusUnauthorized, "who are you?"), `401 Unauthorized: who are you\?` + updateCreds},
 		"no creation by a push":           {answering("/", http.StatusNotFound, "no such project"), "no such project; it has to create a repository at its first push$"},
-		"429 with seconds":                {quirk: busy(anything, http.StatusTooManyRequests, inSeconds("1"))(nil)},
+		"a login page": {
+			func(w http.ResponseWriter, _ *http.Request) bool {
+				_, err := io.WriteString(w, "<html>Sign in")
+				return err == nil
+			},
+			"answered with a web page, and not as git does; look for a login page or a proxy before it$",
+		},
+		"429 with seconds": {quirk: busy(anything, http.StatusTooManyRequests, inSeconds("1"))(nil)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newGitServer(t)
@@ -155,7 +162,7 @@ func TestAHooksRefusalKeepsItsText(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(g.bare, "hooks", "pre-receive"), []byte("#!/bin/sh\necho 'commits must be signed' >&2\necho 'see the handbook'\nexit 1\n"), 0o700))
 
 	const want = "refs/heads/main: pre-receive hook declined; it said: commits must be signed see the handbook$"
-	err := g.Move(t.Context(), []events.Move{{Repository: "config.git", Name: "refs/heads/main", From: g.git(g.work, "rev-parse", "main"), To: first}})
+	_, err := g.Move(t.Context(), []events.Move{{Repository: "config.git", Name: "refs/heads/main", From: g.git(g.work, "rev-parse", "main"), To: first}})
 	assert.Regexp(t, want, err)
 	g.commit("third")
 	_, err = g.push(g.packaged())
@@ -225,4 +232,17 @@ func TestAGitServerCannotPassThePasswordOn(t *testing.T) {
 	_, err := g.push(g.packaged())
 	assert.ErrorContains(t, err, "403 Forbidden")
 	assert.GreaterOrEqual(t, asked.Load(), int32(2))
+}
+
+func TestOnlyAMoveThatWasStillDueIsReported(t *testing.T) {
+	g := newGitServer(t)
+	first := g.git(g.work, "rev-parse", "main")
+	g.commit("second")
+	g.mustPush(g.packaged())
+	back := []events.Move{{Repository: "config.git", Name: "refs/heads/main", From: g.git(g.work, "rev-parse", "main"), To: first}}
+	for _, want := range [][]events.Move{back, nil} {
+		due, err := g.Move(t.Context(), back)
+		require.NoError(t, err)
+		assert.Equal(t, want, due)
+	}
 }

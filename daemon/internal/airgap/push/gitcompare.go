@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 
+	"github.com/decklog/decklog/daemon/internal/fence"
 	"github.com/decklog/decklog/daemon/internal/stall"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -136,7 +137,7 @@ func (r gitRemote) fetch(ctx context.Context, c clone, command *packp.Command) e
 	defer session.Close()
 	request := packp.NewUploadPackRequest()
 	request.Wants, request.Haves = []plumbing.Hash{command.Old}, []plumbing.Hash{command.New}
-	pack, err := session.UploadPack(ctx, request)
+	pack, err := session.UploadPack(fence.Reading(ctx), request) // git fetches by POST
 	if err != nil {
 		return err
 	}

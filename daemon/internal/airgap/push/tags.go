@@ -127,33 +127,38 @@ func (r *Registry) Resolve(ctx context.Context, names []string) ([]events.Image,
 	return slices.DeleteFunc(images, func(image events.Image) bool { return image.Digest == "" }), r.named(err)
 }
 
-// Move points tags at manifests that the registry has. It makes every move that it can, and may be repeated.
-func (r *Registry) Move(ctx context.Context, moves []events.Move) error {
-	faults := make([]error, len(moves))
-	_ = each(ctx, len(moves), func(ctx context.Context, i int) error {
-		if err := r.moveTag(ctx, moves[i]); err != nil {
+// Move points tags at manifests that the registry has. It makes every move that it can, and returns those that were still to be made.
+func (r *Registry) Move(ctx context.Context, moves []events.Move) (due []events.Move, _ error) {
+	sent, faults := make([]bool, len(moves)), make([]error, len(moves))
+	_ = each(ctx, len(moves), func(ctx context.Context, i int) (err error) {
+		if sent[i], err = r.moveTag(ctx, moves[i]); err != nil {
 			faults[i] = fmt.Errorf("tag %s: %w", moves[i], err)
 		}
 		return nil
 	})
-	return r.named(errors.Join(faults...))
+	for i, move := range moves {
+		if sent[i] {
+			due = append(due, move)
+		}
+	}
+	return due, r.named(errors.Join(faults...))
 }
 
-func (r *Registry) moveTag(ctx context.Context, move events.Move) error {
+func (r *Registry) moveTag(ctx context.Context, move events.Move) (sent bool, _ error) {
 	current, err := r.resolve(ctx, move.Repository, move.Name)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if due, err := isDue(move, current); !due {
-		return err
+		return false, err
 	}
 	manifest, err := r.manifest(ctx, move.Repository, move.To)
 	if distribution.IsNotFound(err) {
-		return fmt.Errorf("its earlier image %s is gone", move.To)
+		return false, fmt.Errorf("its earlier image %s is gone", move.To)
 	} else if err != nil {
-		return err
+		return false, err
 	}
-	return r.putManifest(ctx, move.Repository, move.Name, manifest)
+	return true, r.putManifest(ctx, move.Repository, move.Name, manifest)
 }
 
 // isDue reports whether a move is still to be made, given where its name stands. One that somebody else has moved is theirs.
