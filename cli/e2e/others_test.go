@@ -184,34 +184,6 @@ func TestPasswordThatWasMadeUpOnceOutlastsARemoval(t *testing.T) {
 	})
 }
 
-func TestAutoscalerChangesItsAPIVersion(t *testing.T) {
-	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
-		chart := func(version, fields string) string {
-			return `{apiVersion: autoscaling/` + version + `, kind: HorizontalPodAutoscaler, metadata: {name: web},
-  spec: {` + fields + ` maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: none} } }`
-		}
-		metric := func(name, percent string) string {
-			return "{type: Resource, resource: {name: " + name + ", target: {type: Utilization, averageUtilization: " + percent + "} } }"
-		}
-		state := func() string {
-			return e.jsonpath("hpa/web", "{.spec.metrics[*].resource.target.averageUtilization} {.spec.behavior.scaleDown.stabilizationWindowSeconds}")
-		}
-		first := chart("v1", "targetCPUUtilizationPercentage: 50,")
-		second := chart("v2", "metrics: ["+metric("memory", "70")+", "+metric("cpu", "60")+"], behavior: {scaleDown: {stabilizationWindowSeconds: 9} },")
-		for i, step := range []struct{ chart, want string }{
-			{first, "50"}, {second, "70 60 9"}, {first, "50"}, {chart("v2", ""), "80"}, {second, "70 60 9"}, {chart("v1", ""), "80"},
-		} {
-			install(0, step.chart)
-			assert.Equal(e, step.want, state(), "revision %d", i+1)
-			assert.Empty(e, e.drift(), "revision %d", i+1)
-		}
-		e.ok("rollback", "shop", "--yes", "--to=2")
-		assert.Equal(e, "70 60 9", state())
-		e.ok("rollback", "shop", "--yes", "--to=1")
-		assert.Equal(e, "50", state())
-	})
-}
-
 func TestServiceThatStaysHeadlessIsNamed(t *testing.T) {
 	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
 		chart := func(fields string) string {

@@ -25,7 +25,8 @@ func (p *Plan) peoplesAdditions() (removals []compare.Difference) {
 
 // addedByPeople returns the removal of what people have put in a part that the chart lacks, and whether something in it has to stay.
 func (p *Plan) addedByPeople(part compare.Difference) (removals []compare.Difference, stays bool) {
-	if part.Path.Under(quietAdditions...) || p.isInjected(part.Path) || p.isIgnored(part.Path) {
+	isQuiet := part.Path.Under(quietAdditions...) && !isMoved(p.request.Live, part.Path)
+	if isQuiet || p.isInjected(part.Path) || p.isIgnored(part.Path) {
 		return nil, true
 	}
 	setters := slices.DeleteFunc(p.editors.of(part.Path), func(owner compare.Owner) bool { return owner.Share == compare.Part })

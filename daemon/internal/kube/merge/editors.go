@@ -67,7 +67,8 @@ func (e Editors) Any() bool {
 
 // of returns the editors of a field. `kubectl apply` also owns the defaults of what it has made, which count as nobody's.
 func (e Editors) of(path compare.Path) []compare.Owner {
-	return slices.DeleteFunc(e.owners.Of(path), func(owner compare.Owner) bool {
+	owners := append(e.owners.Of(path), ownersInOtherVersion(e.live, path)...)
+	return slices.DeleteFunc(owners, func(owner compare.Owner) bool {
 		if owner.Manager == "kubectl-client-side-apply" && e.kubectlsFile() != nil {
 			return !e.isFromKubectlsFile(path, owner.Share)
 		}

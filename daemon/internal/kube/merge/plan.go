@@ -83,11 +83,12 @@ type Plan struct {
 // New works out a write.
 func New(r Request) *Plan {
 	r.Want = Clean(r.Want)
+	editors := EditorsOf(r.Live)
 	r.Applied = slices.Clone(r.Applied)
 	for i, version := range r.Applied {
-		r.Applied[i] = r.converted(Clean(version))
+		r.Applied[i] = r.converted(Clean(version), editors)
 	}
-	p := &Plan{Want: r.Want, Droppable: r.Applied.Union(), request: r, editors: EditorsOf(r.Live), displacedBy: map[string]compare.Path{}}
+	p := &Plan{Want: r.Want, Droppable: r.Applied.Union(), request: r, editors: editors, displacedBy: map[string]compare.Path{}}
 	p.extras = sync.OnceValue(p.findExtras)
 	p.restored = sync.OnceValue(p.restoreEach)
 	p.scaling = sync.OnceValue(p.findScaling)
