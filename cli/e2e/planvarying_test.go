@@ -84,3 +84,15 @@ func TestASavedPlanShowsAndHoldsWhatStandsBesideATime(t *testing.T) {
 	e.apply(configMap("outside", "staging"))
 	e.ok("deploy", source, "--plan", "plan")
 }
+
+func TestASavedPlanAllowsForATimeThatIsStillAsDeployed(t *testing.T) {
+	for name, stamp := range map[string]string{"now": "{{ now | date `2006-01-02` }}", "ago": "{{ ago 0 | trunc 2 }}"} {
+		t.Run(name, func(t *testing.T) {
+			e := newEnv(t).withoutDaemon()
+			source := e.shop(config("one", stamp))
+			e.ok("deploy", source)
+			assert.Contains(t, e.ok("diff", source, "--save", "plan").stdout, "(unknown)")
+			e.ok("deploy", source, "--plan", "plan")
+		})
+	}
+}

@@ -151,7 +151,8 @@ func (f *Forecast) revise(ctx context.Context, p *preview, req render.Request, r
 		return Preview{}, err
 	}
 	unknown := pinned.varies && pending.Outputs
-	if unknown && p.change.IsEmpty() {
+	// What depends on the time may still be as it was deployed, and no longer when a saved plan is used.
+	if (unknown || pinned.hasUnknowns()) && p.change.IsEmpty() {
 		p.change.Why = change.ContentChanged
 	}
 	if !p.change.IsEmpty() {

@@ -64,6 +64,10 @@ func (f *Forecast) findVarying(ctx context.Context, req render.Request, next *hi
 	return pinned, nil
 }
 
+func (p pinnedRender) hasUnknowns() bool {
+	return slices.ContainsFunc(p.objects, func(r pins.Rendered) bool { return len(r.Varying) > 0 })
+}
+
 // created lists the objects that a change creates, but for those that have another name at each render.
 func (p pinnedRender) created(c *change.Change) []events.Object {
 	renamed := slices.DeleteFunc(slices.Clone(p.objects), func(r pins.Rendered) bool { return !r.NameVaries() })

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/redact"
 )
 
 // Unknowns returns the fields that only the deploy will tell, given two renders of an object. The value After
@@ -27,6 +28,8 @@ func (m Masker) withUnknown(first, second any) any {
 		if a != b {
 			start, end := SteadyEnds(a, b)
 			return a[:start] + diff.Unknown + a[len(a)-end:]
+		} else if a != redact.Mask { // all that varies is masked
+			return a
 		}
 	case []any:
 		if others := orEmpty[[]any](second); len(others) == len(first) {

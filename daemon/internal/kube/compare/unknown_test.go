@@ -25,7 +25,8 @@ func TestOnlyWhatVariesIsUnknown(t *testing.T) {
 		"a list of any length":      {[]any{"a"}, []any{"a", "b"}, "(unknown)"},
 		"a number":                  {int64(1), int64(2), "(unknown)"},
 		"a field that only one has": {"a b", nil, "(unknown)"},
-		"a secret of many words":    {"say open sesame first", "say open sesame other", "(unknown)"},
+		"a secret of many words":    {"say open sesame first", "say open sesame other", "say [redacted]"},
+		"a secret alone":            {"open sesame first", "open sesame other", "(unknown)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			first := with(c.first)
