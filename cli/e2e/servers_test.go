@@ -50,9 +50,12 @@ func TestANewHomeWeighsABranchThatIsAhead(t *testing.T) {
 
 	e.pushAsAnother()
 	theirs := e.refs()
-	for _, command := range []string{"diff", "deploy"} {
-		assert.Contains(t, e.job().ok(command, older).stderr, "stays ahead of the package in main")
+	const ahead = "stays ahead of the package in main"
+	for _, format := range []string{"table", "markdown", "json"} {
+		assert.Contains(t, e.job().ok("diff", older, "-o", format).stdout, ahead)
 	}
+	assert.Contains(t, e.job().ok("deploy", older, "--dry-run").stderr, ahead)
+	assert.Contains(t, e.job().ok("deploy", older).stderr, ahead)
 	assert.Contains(t, e.job().ok("diff", newest).stdout, "the deploy would fail: the server has refs/heads/main")
 	assert.Equal(t, theirs, e.refs())
 }

@@ -46,6 +46,8 @@ type Package struct {
 	Commands []Command `json:"commands,omitempty"`
 	// Pushes are the images and repositories that the cluster's servers lack.
 	Pushes []Push `json:"pushes,omitempty"`
+	// Warnings are those that concern no release. They consist of decklog's words and of names.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // The kinds of [Push].

@@ -51,6 +51,9 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]DryRunEntr
 	}
 	for _, preview := range slices.Concat(deploy, prune) {
 		afterCommand = afterCommand || preview.Command != "" && preview.Step.Action.Cmd != ""
+		for _, warning := range preview.Warnings {
+			s.Warn(warning)
+		}
 		for _, push := range preview.Pushes {
 			pushes = append(pushes, DryRunEntry{Action: "push", Component: preview.Step.Component, Push: &push})
 			if push.Failure == "" {

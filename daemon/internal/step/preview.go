@@ -29,6 +29,8 @@ type Preview struct {
 	Release *helm.Preview
 	// Pushes is what the step would send to a registry or a git server.
 	Pushes []diff.Push
+	// Warnings are as in [diff.Package].
+	Warnings []string
 	// Command is the title of the action that the step would run, masked.
 	Command string
 }
@@ -61,6 +63,7 @@ func AddToDiff(to *diff.Package, previews []Preview) {
 			to.Commands = append(to.Commands, diff.Command{Step: preview.Step.ID, Title: preview.Command})
 		}
 		to.Pushes = append(to.Pushes, preview.Pushes...)
+		to.Warnings = append(to.Warnings, preview.Warnings...)
 		if preview.Release != nil {
 			to.Releases = append(to.Releases, preview.Release.Diff)
 		}

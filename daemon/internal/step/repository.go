@@ -53,21 +53,23 @@ func (p *pushRepository) Preview(ctx context.Context, _ Plan) (Preview, error) {
 		return Preview{Pushes: []diff.Push{{Kind: diff.Repository, Name: repository.Name, Unknown: true}}}, nil
 	}
 	url := server.URL(repository.Path)
-	p.warnOfAhead(url, found.Ahead)
+	warnings := p.warningsOfAhead(url, found.Ahead)
 	if len(found.Differing) == 0 {
-		return Preview{}, nil
+		return Preview{Warnings: warnings}, nil
 	}
 	planned := diff.Push{Kind: diff.Repository, Name: repository.Name, As: []string{url}, Refs: found.Differing}
 	if found.Obstacle != nil {
 		planned.Failure = p.Redactor.Message(found.Obstacle.Error())
 	}
-	return Preview{Pushes: []diff.Push{planned}}, nil
+	return Preview{Pushes: []diff.Push{planned}, Warnings: warnings}, nil
 }
 
-func (p *pushRepository) warnOfAhead(url string, branches []string) {
-	if len(branches) > 0 {
-		p.Warn(fmt.Sprintf("%s stays ahead of the package in %s, at a commit that this package has not pushed", url, strings.Join(branches, ", ")))
+func (p *pushRepository) warningsOfAhead(url string, branches []string) []string {
+	if len(branches) == 0 {
+		return nil
 	}
+	return []string{p.Redactor.Secrets(fmt.Sprintf("%s stays ahead of the package in %s, at a commit that is not on the package's record; "+
+		"if the package is right, delete the branch there and deploy again", url, strings.Join(branches, ", ")))}
 }
 
 func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
@@ -86,7 +88,9 @@ func (p *pushRepository) Run(ctx context.Context, t *engine.Try) (events.StepFin
 			return t.Record(events.RepositoryPushed{StepRef: p.step.StepRef, Repository: events.Repository{Name: repository.Name, Refs: refs}, As: server.URL(repository.Path)})
 		},
 	})
-	p.warnOfAhead(server.URL(repository.Path), ahead)
+	for _, warning := range p.warningsOfAhead(server.URL(repository.Path), ahead) {
+		p.Warn(warning)
+	}
 	if err == nil && !changed {
 		return p.unchanged("the git server has " + repository.Name), nil
 	}

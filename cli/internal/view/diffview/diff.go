@@ -32,6 +32,7 @@ func Print(w io.Writer, d view.Diff, inColour bool) error {
 			all.add(' ', "")
 		}
 	}
+	all.warn("", d.Warnings)
 	all.add('#', "%s", totals(d))
 	return all.printTo(w, inColour)
 }
@@ -173,7 +174,8 @@ func totals(d view.Diff) string {
 	if !d.Changed {
 		return "No changes."
 	}
-	var changed, hooks, unknown, warnings int
+	var changed, hooks, unknown int
+	warnings := len(d.Warnings)
 	for _, r := range d.Releases {
 		hooks += len(r.ChangedHooks)
 		warnings += len(warningsOf(r))

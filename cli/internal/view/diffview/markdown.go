@@ -29,6 +29,7 @@ func PrintMarkdown(w io.Writer, d view.Diff) error {
 
 	shown := slices.DeleteFunc(slices.Clone(d.Releases), isQuiet)
 	var warnings diffLines
+	warnings.warn("", d.Warnings)
 	for _, r := range shown {
 		warnings.warn("", warningsOf(r))
 	}
