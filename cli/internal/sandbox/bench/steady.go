@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -97,7 +96,8 @@ func (r releaser) live(s *workspace, chart []string) (costs life, err error) {
 	job := func(verb []string, args ...string) (u usage) {
 		if err == nil {
 			u, err = s.runAll(r.command(s, slices.Concat(verb, []string{benchPackage, "-n", s.ns}, args)...))
-			err = errors.Join(err, s.awaitDaemonExit(), os.RemoveAll(s.home()))
+			err = errors.Join(err, s.awaitDaemonExit())
+			s.homes++
 		}
 		return u
 	}

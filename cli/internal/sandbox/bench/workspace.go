@@ -53,6 +53,8 @@ type workspace struct {
 	kubeconfig string
 	releases   []string
 	client     kubernetes.Interface
+	// homes counts the homes that have been left. None is deleted, since its daemon may still be writing to the mirror.
+	homes int
 	// requests counts those that came through the proxy, if there is one.
 	requests atomic.Int64
 }
@@ -113,7 +115,7 @@ func (s *workspace) writeCharts(charts int, image string) error {
 	return err
 }
 
-func (s *workspace) home() string { return filepath.Join(s.dir, "home") }
+func (s *workspace) home() string { return filepath.Join(s.dir, fmt.Sprint("home-", s.homes)) }
 
 // command returns a command whose environment has none of the user's own settings.
 func (s *workspace) command(program string, args ...string) *exec.Cmd {
