@@ -180,11 +180,12 @@ func walkEntries(root string, visit func(hostEntry) error) error {
 			}
 		}
 		info, err := os.Stat(path)
-		if err != nil && entry.Type() == fs.ModeSymlink {
+		switch {
+		case err != nil && entry.Type() == fs.ModeSymlink:
 			return fmt.Errorf("its link %s leads out of the folder to nothing, or in a circle", strings.TrimPrefix(name, "/"))
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if !info.Mode().IsRegular() {
+		case !info.Mode().IsRegular():
 			return errors.New(path + " is not a regular file")
 		}
 		file, err := os.Open(path)
