@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -35,5 +36,6 @@ func TestALongRunningDaemonTakesOverAndGivesWayToNone(t *testing.T) {
 	require.ErrorIs(t, err, ErrServed)
 
 	release()
-	assert.False(t, Served(home))
+	// A claim that has given up still takes the lock for an instant.
+	assert.Eventually(t, func() bool { return !Served(home) }, time.Minute, time.Millisecond)
 }
