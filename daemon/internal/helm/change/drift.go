@@ -108,7 +108,7 @@ func (p *Planner) compareLive(ctx context.Context, d *Drift, deployed *history.R
 // findEdits fills in the fields that a repair would change, given the object as that would leave it.
 // byOwners is set if that is only a prediction, so that the fields' owners have to tell an edit from the work of a webhook.
 func (d *Drift) findEdits(plan *merge.Plan, repaired *unstructured.Unstructured, byOwners bool) {
-	editors := merge.EditorsOf(d.Seen)
+	editors := plan.Editors()
 	var index compare.Index
 	for _, f := range withoutDefaults(compare.Objects(d.Seen, repaired), nil, plan.Want) {
 		wanted, isSet := index.At(plan.Want.Object, f.Path)

@@ -96,7 +96,7 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 
 // findFields fills in the fields that a write changes. predicted is set if the server has not said what it would do.
 func (w *Write) findFields(plan *merge.Plan, predicted bool) {
-	editors := merge.EditorsOf(w.Seen)
+	editors := plan.Editors()
 	var index compare.Index
 	isAsApplied := func(path compare.Path, obj *unstructured.Unstructured) bool {
 		applied, found := index.At(object.FieldsOf(plan.Droppable), path)

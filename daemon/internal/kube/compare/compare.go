@@ -187,7 +187,7 @@ func either(c Difference) any {
 	return nil
 }
 
-func orEmpty[T Fields | []any](value any) T {
+func orEmpty[T Fields | []any | string](value any) T {
 	typed, _ := value.(T)
 	return typed
 }

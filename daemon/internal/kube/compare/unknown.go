@@ -24,7 +24,7 @@ func (m Masker) withUnknown(first, second any) any {
 	switch first := first.(type) {
 	case string:
 		// Masking comes first, as it would not know a secret that has been cut in two.
-		a, b := m.Redactor.Secrets(first), m.Redactor.Secrets(orText(second))
+		a, b := m.Redactor.Secrets(first), m.Redactor.Secrets(orEmpty[string](second))
 		if a != b {
 			start, end := SteadyEnds(a, b)
 			return a[:start] + diff.Unknown + a[len(a)-end:]
@@ -43,11 +43,6 @@ func (m Masker) withUnknown(first, second any) any {
 		}
 	}
 	return diff.Unknown
-}
-
-func orText(value any) string {
-	text, _ := value.(string)
-	return text
 }
 
 // SteadyEnds returns how many bytes two texts share at their start and at their end. Only whole

@@ -117,6 +117,9 @@ func New(r Request) *Plan {
 	return p
 }
 
+// Editors returns those of the live object.
+func (p *Plan) Editors() Editors { return p.editors }
+
 // predict sets Predicted, and returns how it differs from the live object.
 func (p *Plan) predict() []compare.Difference {
 	p.Predicted = compare.Predict(p.request.Live, p.Droppable, p.Want)
