@@ -88,7 +88,10 @@ func TestNodeMinReadyCatchesALateCrash(t *testing.T) {
 
 	e.expectCause(e.exits(1, e.deploying(crashing, "--min-ready=20s", "--grace=1ms", "--on-failure=keep")...), "exit code 7")
 
-	assert.Contains(t, e.ok(e.deploying(pod{}.in("Deployment"), "--min-ready=3s")...).stderr, "its pods have not stayed ready for 3s")
+	// The end of the old pod can take longer than a short time to stay ready, so only a long one is sure to be waited for.
+	cured := pod{}.in("Deployment")
+	e.interruptAt(e.deploying(cured, "--min-ready=4m", "--on-failure=keep"), "its pods have not stayed ready for 4m0s")
+	e.ok(e.deploying(cured, "--min-ready=3s")...)
 	assert.Equal(t, &view.Health{Healthy: true, Unhealthy: []view.Unhealthy{}}, health())
 }
 
