@@ -87,7 +87,7 @@ func newest[T any](all []T, describe func(T) (*Summary, events.Target)) []T {
 	candidates = firstInEachCluster(candidates, func(c candidate[T]) (string, events.Target) { return name(c), c.target })
 
 	slices.SortFunc(candidates, func(a, b candidate[T]) int {
-		return cmp.Or(cmp.Compare(a.Key.Slug(), b.Key.Slug()), compareKeys(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(a.Key.Slug(), b.Key.Slug()), CompareKeys(a.Key, b.Key))
 	})
 	var states []T
 	for _, c := range candidates {
@@ -119,7 +119,7 @@ func trueLast(a, b bool) int {
 func NewestReleases(all []*Release) []*Release {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b *Release) int { return b.Observed.Compare(a.Observed) })
 	newest := firstInEachCluster(all, func(r *Release) (string, events.Target) { return r.Name().String(), r.Target })
-	slices.SortFunc(newest, func(a, b *Release) int { return compareKeys(a.Key, b.Key) })
+	slices.SortFunc(newest, func(a, b *Release) int { return CompareKeys(a.Key, b.Key) })
 	return newest
 }
 

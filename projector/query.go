@@ -122,13 +122,14 @@ func listByName(s Store, f Filter) ([]*Package, error) {
 func Summaries(s Store, f Filter) ([]*Summary, error) {
 	all, err := decodeAll[Summary](f.scan(s, summaries))
 	all = slices.DeleteFunc(all, func(p *Summary) bool { return !f.Matches(p.Key) })
-	slices.SortFunc(all, func(a, b *Summary) int { return compareKeys(a.Key, b.Key) })
+	slices.SortFunc(all, func(a, b *Summary) int { return CompareKeys(a.Key, b.Key) })
 	return all, err
 }
 
-func byKey(a, b *Package) int { return compareKeys(a.Key, b.Key) }
+func byKey(a, b *Package) int { return CompareKeys(a.Key, b.Key) }
 
-func compareKeys(a, b events.Key) int {
+// CompareKeys is the order in which packages are listed.
+func CompareKeys(a, b events.Key) int {
 	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Package, b.Package),
 		cmp.Compare(a.Override, b.Override), cmp.Compare(a.StateNamespace, b.StateNamespace))
 }

@@ -139,5 +139,5 @@ func ReplayReleases(log iter.Seq2[events.Event, error], keep func(events.Event) 
 	if err != nil {
 		return nil, err
 	}
-	return slices.SortedFunc(maps.Values(fold.releases), func(a, b *Release) int { return compareKeys(a.Key, b.Key) }), nil
+	return slices.SortedFunc(maps.Values(fold.releases), func(a, b *Release) int { return CompareKeys(a.Key, b.Key) }), nil
 }

@@ -65,7 +65,7 @@ func TestRefreshWaitsOutALeaseDatedInTheFuture(t *testing.T) {
 	e.otherMachine().ok("deploy", e.shop(config("one", "1")))
 	e.kubectl("create", "-n", e.state, "-f", e.write("lease.yaml", `{apiVersion: coordination.k8s.io/v1, kind: Lease,
 metadata: {name: decklog-package-shop}, spec: {holderIdentity: dead, leaseDurationSeconds: 15, renewTime: "2999-01-01T00:00:00.000000Z"}}`))
-	assert.Contains(t, e.ok("list", "--refresh", "--lock-timeout", "200ms").stderr, "was not refreshed")
+	assert.Contains(t, e.ok("list", "--refresh", "--lock-timeout", "200ms").stderr, "was read and not recorded")
 	assert.Regexp(t, "shop .* Ready", e.ok("list", "--refresh").stdout)
 }
 

@@ -46,8 +46,9 @@ func (r *Runner) Rebuild(ctx context.Context, at *Site, key events.Key) (Finding
 	return session.Read(ctx, r.caller(), at, key, rebuild.Run)
 }
 
-// Refresh records what others did to a package and to its releases. It leaves the
-// secret as it is, and passes over a package whose owner seems to be alive.
+// Refresh records what others did to a package and to its releases, and leaves the secret as it is.
+// While another process seems to be at work on the package, it records nothing: the finding is
+// [Busy], and its field Unrecorded has the package as it is in the cluster.
 func (r *Runner) Refresh(ctx context.Context, at *Site, key events.Key) (Finding, error) {
 	return rebuild.Refresh(ctx, r.caller(), at, key)
 }

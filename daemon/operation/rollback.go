@@ -14,6 +14,7 @@ const AsFound = reconcile.AsFound
 
 // Rollback returns a package to a generation that ended Ready. For 0, that is the last one that was seen healthy and
 // differs from what runs. It refuses if nothing would change, or if a revision or a pushed image that it needs is gone.
+// For 0, it also refuses if another operation makes the package Ready while it waits.
 func (r *Runner) Rollback(ctx context.Context, req Request, generation int) (Result, error) {
 	return r.RollbackComponents(ctx, req, generation, nil)
 }
@@ -22,7 +23,7 @@ func (r *Runner) Rollback(ctx context.Context, req Request, generation int) (Res
 // none. The others stay as they are, and play no part in the choice of the generation.
 func (r *Runner) RollbackComponents(ctx context.Context, req Request, generation int, components []string) (Result, error) {
 	req = req.withDefaults(nil)
-	return session.Write(ctx, r.caller(), req.Site, req.Key, session.Terms{}, func(s *session.Owned) (Result, error) {
+	return session.Read(ctx, r.caller(), req.Site, req.Key, func(s *session.Session) (Result, error) {
 		return rollback.Run(s, req.rollbackOptions(generation, components))
 	})
 }

@@ -103,6 +103,28 @@ func Realign(p *projector.Package, live map[events.Release]Release, target event
 // release on record that the secret omits stays for as long as it exists.
 // The package's definition is to be unsealed.
 func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release, target events.Target, now time.Time) []events.Payload {
+	next := mergedRecord(p, stored, live, now)
+	if stored.Operation != "" {
+		// Only the holder of the Lease adopts, so that operation's owner is gone.
+		next.Interrupt("operation "+stored.Operation+" of "+stored.Writer()+" stopped without ending", now)
+	}
+	return adoption(p, next, stored, target, stored.Operation)
+}
+
+// Glimpse is [Adopt] for one who does not hold the Lease, so an operation in the secret stays under way.
+// The state that its events give is to be shown, and never recorded.
+func Glimpse(p *projector.Package, stored *Stored, live map[events.Release]Release, target events.Target, now time.Time) []events.Payload {
+	underWay := stored.Package.Phase == events.PhaseDeploying || stored.Package.Phase == events.PhaseRemoving
+	if stored.Operation == "" || !underWay {
+		return Adopt(p, stored, live, target, now)
+	}
+	next := mergedRecord(p, stored, live, now)
+	next.Message = "operation " + stored.Operation + " of " + stored.Writer() + " has not ended"
+	return adoption(p, next, stored, target, "")
+}
+
+// mergedRecord returns what a secret says, completed from the releases in the cluster and from the package on record.
+func mergedRecord(p *projector.Package, stored *Stored, live map[events.Release]Release, now time.Time) projector.Package {
 	next := stored.Package
 	next.Components = slices.Clone(next.Components)
 	for i := range next.Components {
@@ -119,17 +141,18 @@ func Adopt(p *projector.Package, stored *Stored, live map[events.Release]Release
 	keepNotedRevisions(&next, stored, live)
 	if next.Ledger == "" {
 		inferPhase(&next, now)
-	} else if stored.Operation != "" {
-		// Only the holder of the Lease adopts, so that operation's owner is gone.
-		next.Interrupt("operation "+stored.Operation+" of "+stored.Writer()+" stopped without ending", now)
 	}
+	return next
+}
 
+// adoption returns the events that replace a package's record with next. The operation abandoned, if any, is left to be settled.
+func adoption(p *projector.Package, next projector.Package, stored *Stored, target events.Target, abandoned string) []events.Payload {
 	// What is on record decides which old texts the definition has to keep.
 	definition := (&projector.Package{Record: next.Record, Definition: p.Definition}).Redefine(next.Definition, next.Releases())
 	order(&next, &definition, p)
 	adopted := []events.Payload{definition, events.RecordAdopted{
 		Target: target, Writer: stored.Writer(), Predecessor: stored.Predecessor, Fingerprint: stored.AdoptedAs, Record: next.Record,
-		FirstDeployed: next.FirstDeployed, Changed: next.Changed, Abandoned: stored.Operation,
+		FirstDeployed: next.FirstDeployed, Changed: next.Changed, Abandoned: abandoned,
 		Message: fmt.Sprintf("generation %d, written by %s", next.Generation, stored.Writer()),
 	}}
 	if unknown := unknownGenerations(p, stored); len(unknown) > 0 {

@@ -138,3 +138,25 @@ func TestAdoptFailsWhatAnotherLedgerLeftOpen(t *testing.T) {
 	assert.Equal(t, release("a"), p.Failures()[0].Release)
 	assert.Equal(t, events.ReasonInterrupted, p.Failures()[0].Reason)
 }
+
+func TestGlimpseLeavesOnlyAnOpenOperationUnderWay(t *testing.T) {
+	glimpse := func(theirs *projector.Package) *projector.Package {
+		p := &projector.Package{}
+		fold(t, p, secret.Glimpse(p, decode(t, encode(t, theirs)), cluster{release("a"): at(1)}, events.Target{}, noon)...)
+		return p
+	}
+	assert.Equal(t, events.PhaseReady, glimpse(ready("a")).Phase)
+
+	open := ready("a")
+	open.Phase, open.Operation = events.PhaseDeploying, &projector.Operation{ID: "op"}
+	open.Components[0].Status, open.Components[0].Charts[0].Status = events.StatusDeploying, events.StatusDeploying
+	p := glimpse(open)
+	assert.Equal(t, events.PhaseDeploying, p.Phase)
+	assert.Empty(t, p.Failures())
+	assert.Empty(t, p.Abandoned)
+	assert.Empty(t, p.Good)
+
+	abandoned := ready("a")
+	abandoned.Phase, abandoned.Abandoned = events.PhaseFailed, "op"
+	assert.Equal(t, "op", glimpse(abandoned).Abandoned)
+}

@@ -43,6 +43,9 @@ type Scope struct {
 	Refreshed *operation.Site
 	// Incomplete says why the fleet's reader may lack events.
 	Incomplete error
+
+	// unrecorded holds the packages that --refresh has read while another process had them.
+	unrecorded []*projector.Package
 }
 
 // ErrUnknownCluster is matched by the error of a query about a cluster that the ledger has no record of.
@@ -76,7 +79,7 @@ func (s *Scope) Reader(args []string) (*query.Reader, error) {
 		return nil, err
 	}
 	s.Selected = filter
-	return query.FromHome(s.App.Home, filter), nil
+	return query.FromHome(s.App.Home, filter).WithUnrecorded(s.unrecorded), nil
 }
 
 // FollowAllClusters is the reader for following a cluster that the ledger has yet to hear of.
@@ -203,6 +206,9 @@ func (s *Scope) refreshHome(filter projector.Filter) (string, error) {
 		return "", fmt.Errorf("refresh %w", err)
 	}
 	for i, found := range findings {
+		if found.Unrecorded != nil {
+			s.unrecorded = append(s.unrecorded, found.Unrecorded)
+		}
 		if found.State == operation.Missing && found.Repair == "" {
 			s.App.Warn(fmt.Sprintf("the secret of %s is missing (%s); `decklog rebuild` restores it", phrase.Key(keys[i]), found.Detail))
 		}

@@ -59,7 +59,7 @@ func (c *Check) Describe() map[events.Key]string {
 // or else that this was not checked. It returns an error if the cluster was to be asked and could not be.
 // It must be called after [choose.Scope.Reader].
 func (c *Check) run() ([]operation.Stale, error) {
-	// A refresh passes over a package that another machine is working on, so a gate looks again.
+	// A gate looks again after a refresh, to find the packages that another machine is working on.
 	fresh := c.scope.Refresh && !c.scope.Gate
 	nothingToAsk := c.scope.Fleet || !c.scope.At.IsZero() || c.scope.Selected.Cluster == events.LocalCluster
 	if fresh || nothingToAsk {

@@ -2,6 +2,7 @@ package clusterstate
 
 import (
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/secret"
 )
 
@@ -27,6 +28,8 @@ type Finding struct {
 	Repair string
 	// Stored is what another writer's secret says, if the state is [Foreign].
 	Stored *secret.Stored
+	// Unrecorded is the package as the cluster has it, if a refresh could not record that because it is [Busy].
+	Unrecorded *projector.Package
 
 	verdict  secret.Verdict
 	releases map[events.Release]secret.Release

@@ -20,8 +20,10 @@ var ErrDiverged = errors.New("the package secret is missing")
 type RepairLevel int
 
 const (
+	// ForDisplay is for a preview while another process has the package, whose operation may still end.
+	ForDisplay RepairLevel = iota
 	// ForQuery records what others did, and writes nothing to the cluster.
-	ForQuery RepairLevel = iota
+	ForQuery
 	// ForDaemon also restores a secret that was clearly lost.
 	ForDaemon
 	// ForOperation also restores one when nothing speaks against it.
@@ -41,6 +43,8 @@ type repair struct {
 
 func planRepair(p *projector.Package, f Finding, level RepairLevel, target events.Target, now time.Time) repair {
 	switch missing := f.State == Missing; {
+	case f.State == Foreign && level == ForDisplay:
+		return repair{"read that writer's state", secret.Glimpse(p, f.Stored, f.releases, target, now), false}
 	case f.State == Foreign:
 		return repair{"recorded that writer's state", secret.Adopt(p, f.Stored, f.releases, target, now), false}
 	case f.Removed():
@@ -64,7 +68,7 @@ type Tracker struct {
 }
 
 // Preview returns the state that catching up with the cluster would give, unsealed, and records nothing.
-func (t Tracker) Preview(ctx context.Context, actor events.Actor) (*projector.Package, error) {
+func (t Tracker) Preview(ctx context.Context, actor events.Actor, level RepairLevel) (*projector.Package, error) {
 	p, err := t.Home.Package(ctx, t.Key)
 	if err != nil {
 		return nil, err
@@ -74,7 +78,7 @@ func (t Tracker) Preview(ctx context.Context, actor events.Actor) (*projector.Pa
 	if err != nil {
 		return nil, err
 	}
-	for _, payload := range planRepair(p, found, ForQuery, t.Target, time.Now().UTC()).payloads {
+	for _, payload := range planRepair(p, found, level, t.Target, time.Now().UTC()).payloads {
 		e, err := events.New(t.Key, "", actor, payload)
 		if err == nil {
 			err = p.Apply(e)

@@ -50,7 +50,7 @@ func TestSecondLockSaysWhomItWaitsFor(t *testing.T) {
 	assert.False(t, w.Home.Owned(events.Key{Package: "other"}))
 
 	ctx, giveUp := context.WithCancelCause(t.Context())
-	_, err = w.Home.LockForOperation(ctx, shop, func(string) { giveUp(home.ErrLocked) })
+	_, err = w.Home.LockForOperation(ctx, shop, func(string) {}, func() { giveUp(home.ErrLocked) })
 	require.ErrorIs(t, err, home.ErrLocked)
 	assert.ErrorContains(t, err, "the deploy by ann@desk (operation op)")
 }

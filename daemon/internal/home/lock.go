@@ -43,11 +43,13 @@ func (h *Home) LockSoon(ctx context.Context, key events.Key) (*filelock.Lock, er
 
 // LockForOperation is like Lock, but says whom it waits for, and also waits until
 // a dead owner's commands have ended. Its holder owns the package's open operation.
-func (h *Home) LockForOperation(ctx context.Context, key events.Key, notice func(string)) (*filelock.Lock, error) {
+// It calls onHeld if another process has the lock.
+func (h *Home) LockForOperation(ctx context.Context, key events.Key, notice func(string), onHeld func()) (*filelock.Lock, error) {
 	briefly, cancel := context.WithTimeoutCause(ctx, probeTime, filelock.ErrHeld)
 	defer cancel()
 	lock, err := h.Lock(briefly, key)
 	if err != nil && briefly.Err() != nil {
+		onHeld()
 		owner := h.describeOwner(ctx, key)
 		notice(fmt.Sprintf("%s: waiting for %s", key.Package, owner))
 		lock, err = h.Lock(ctx, key)

@@ -24,8 +24,8 @@ import (
 // heldLeaseTimeout is how long a refresh waits for a Lease whose holder seems to be alive.
 const heldLeaseTimeout = time.Second
 
-// Refresh records what others did to a package and to its releases. It leaves the
-// secret as it is, and passes over a package whose owner seems to be alive.
+// Refresh records what others did to a package and to its releases, and leaves the secret
+// as it is. While another process seems to be at work on the package, it only reads.
 func Refresh(ctx context.Context, c session.Caller, at *site.Site, key events.Key) (clusterstate.Finding, error) {
 	found, err := refreshRecord(ctx, c, at, key)
 	if err == nil && found.State != clusterstate.Busy {
@@ -48,10 +48,12 @@ func refreshRecord(ctx context.Context, c session.Caller, at *site.Site, key eve
 		leaseTimeout = deadLeaseTimeout(c)
 	}
 	found, err = repairIfFree(ctx, c, at, key, clusterstate.ForQuery, leaseTimeout)
-	if err == nil && found.State == clusterstate.Busy {
-		c.Notice(fmt.Sprintf("warning: %s was not refreshed, as another process has it; if that has died, `decklog recover %s` takes over",
-			key.Slug(), key.Package))
+	if err != nil || found.State != clusterstate.Busy {
+		return found, err
 	}
+	c.Notice(fmt.Sprintf("warning: another process has %s, so its state was read and not recorded; if that process has died, `decklog recover %s` takes over",
+		key.Slug(), key.Package))
+	found.Unrecorded, err = session.Read(ctx, c, at, key, (*session.Session).Glimpse)
 	return found, err
 }
 

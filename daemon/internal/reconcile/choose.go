@@ -25,6 +25,15 @@ type Goal struct {
 	Components []string
 }
 
+// Overtaken reports whether the goal leaves the generation open, and the package has become Ready anew while the rollback
+// waited for it. The rollback would then undo somebody's success. Awaited is nil if there was no wait.
+func (g Goal) Overtaken(awaited, now *projector.Package) bool {
+	if g.Generation != 0 || awaited == nil || now.Phase != events.PhaseReady {
+		return false
+	}
+	return awaited.Phase != events.PhaseReady || awaited.Generation != now.Generation
+}
+
 // History is what Helm holds of a release, and how the release stands now.
 type History struct {
 	// Revisions are oldest first.

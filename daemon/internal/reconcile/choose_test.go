@@ -194,3 +194,24 @@ func TestChooseReturnsAReleaseWhoseVersionAloneDiffers(t *testing.T) {
 	s.p.Components[1].Charts[0].Version = "1.0.1"
 	assert.Equal(t, "1: a@1 b@1.", s.choose(reconcile.Goal{}))
 }
+
+func TestRollbackIsOvertakenOnlyByANewSuccess(t *testing.T) {
+	in := func(phase events.Phase, generation int) *projector.Package {
+		return &projector.Package{Record: events.Record{Phase: phase, Generation: generation}}
+	}
+	for name, c := range map[string]struct {
+		to           int
+		awaited, now *projector.Package
+		want         bool
+	}{
+		"no wait":                   {now: in(events.PhaseReady, 2)},
+		"a wait for a reader":       {awaited: in(events.PhaseReady, 2), now: in(events.PhaseReady, 2)},
+		"a deploy that failed":      {awaited: in(events.PhaseDeploying, 2), now: in(events.PhaseFailed, 2)},
+		"a deploy that succeeded":   {awaited: in(events.PhaseDeploying, 2), now: in(events.PhaseReady, 2), want: true},
+		"one that had yet to begin": {awaited: in(events.PhaseReady, 1), now: in(events.PhaseReady, 2), want: true},
+		"a named generation":        {to: 1, awaited: in(events.PhaseDeploying, 2), now: in(events.PhaseReady, 2)},
+		"as found":                  {to: reconcile.AsFound, awaited: in(events.PhaseDeploying, 2), now: in(events.PhaseReady, 2)},
+	} {
+		assert.Equal(t, c.want, reconcile.Goal{Generation: c.to}.Overtaken(c.awaited, c.now), name)
+	}
+}

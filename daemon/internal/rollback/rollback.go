@@ -37,11 +37,29 @@ type Options struct {
 	Returning func(diff.Package)
 }
 
-// Run rolls a package back.
-func Run(s *session.Owned, opts Options) (session.Result, error) {
+// Run waits for its turn, and rolls a package back.
+func Run(s *session.Session, opts Options) (result session.Result, err error) {
+	var awaited *projector.Package
+	var unread error
+	look := sync.OnceFunc(func() { awaited, unread = s.Glimpse() })
+	err = s.Own(session.Terms{OnWait: look}, func(owned *session.Owned) (err error) {
+		if unread != nil {
+			return unread
+		}
+		result, err = run(owned, opts, awaited)
+		return err
+	})
+	return result, err
+}
+
+// run takes the package as it was when the rollback began to wait for it, or nil if there was no wait.
+func run(s *session.Owned, opts Options, awaited *projector.Package) (session.Result, error) {
 	p, err := s.CatchUp()
 	if err == nil {
 		err = s.RefuseIfDeleted(p)
+	}
+	if err == nil && opts.Goal.Overtaken(awaited, p) {
+		err = badinput.Errorf("%s became Ready at generation %d while this rollback waited; to undo that generation, run the rollback again", s.Key.Package, p.Generation)
 	}
 	if err != nil {
 		return session.Result{}, err

@@ -39,8 +39,14 @@ type Terms struct {
 	Passive bool
 	// RunOut is as in [cluster.Claim].
 	RunOut *cluster.LeaseState
-	// OnWait, if set, is called when the session finds that it has to wait.
+	// OnWait, if set, is called when the session finds that it has to wait, before it says so.
 	OnWait func()
+}
+
+func (t Terms) noteWait() {
+	if t.OnWait != nil {
+		t.OnWait()
+	}
 }
 
 // Write calls work with a new session that owns its package.
@@ -59,7 +65,7 @@ func Write[T any](ctx context.Context, caller Caller, at *site.Site, key events.
 func (s *Session) Own(terms Terms, work func(*Owned) error) error {
 	waiting, stop := s.Caller.LockContext(s.Ctx)
 	defer stop()
-	lock, err := s.Caller.Home.LockForOperation(waiting, s.Key, s.Caller.Notice)
+	lock, err := s.Caller.Home.LockForOperation(waiting, s.Key, s.Caller.Notice, terms.noteWait)
 	if err != nil {
 		return err
 	}
@@ -116,10 +122,8 @@ func (s *Session) acquireLease(waiting context.Context, operation string, terms 
 		CancelRequested: s.recordCancel,
 		Waiting: func(what string) {
 			awaited = what
+			terms.noteWait()
 			s.sayWaiting(what)
-			if terms.OnWait != nil {
-				terms.OnWait()
-			}
 		},
 		Faltering: func(err error) {
 			s.Caller.Notice(fmt.Sprintf("warning: cannot renew the Lease of %s (%s); if it runs out, changes wait, and the work stops after %s",

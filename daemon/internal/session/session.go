@@ -84,7 +84,12 @@ func (s *Session) Recorded() (*projector.Package, error) { return s.Caller.Home.
 
 // Preview returns the package as [Owned.CatchUp] would leave it, and records nothing.
 func (s *Session) Preview() (*projector.Package, error) {
-	return s.Tracker.Preview(s.Ctx, s.Caller.Actor)
+	return s.Tracker.Preview(s.Ctx, s.Caller.Actor, clusterstate.ForQuery)
+}
+
+// Glimpse is [Session.Preview] for while another process has the package: its operation stays under way.
+func (s *Session) Glimpse() (*projector.Package, error) {
+	return s.Tracker.Preview(s.Ctx, s.Caller.Actor, clusterstate.ForDisplay)
 }
 
 // Zarf returns what `zarf init` has set up, or nil, and tells the redactor its secrets.

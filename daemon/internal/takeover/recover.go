@@ -133,7 +133,7 @@ func withoutLiveOwner(ctx context.Context, c session.Caller, key events.Key, wor
 	if p.Open() && !p.Operation.Resumed && p.Blocked == "" && !freeSoon(waiting, c.Home, key) {
 		return session.ErrOwned
 	}
-	lock, err := c.Home.LockForOperation(waiting, key, c.Notice)
+	lock, err := c.Home.LockForOperation(waiting, key, c.Notice, func() {})
 	if err != nil {
 		return err
 	}
