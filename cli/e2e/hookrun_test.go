@@ -73,7 +73,7 @@ func TestRetryFailsWithTheHookThatItWaitedFor(t *testing.T) {
 	e := newEnv(t)
 	next := e.shop(config("one", "2").with(hookJob("migrate", "gated", "pre-upgrade", "before-hook-creation")))
 	e.killDuringHook(next)
-	assert.Contains(t, e.exits(1, "deploy", next, "--timeout=1s").stdout, "kubectl delete job.batch/migrate")
+	assert.Contains(t, e.exits(1, "deploy", next, shortTimeout).stdout, "kubectl delete job.batch/migrate")
 
 	retry := e.start("deploy", next).awaitSaying(stillGoing)
 	e.kubectl("patch", "job/migrate", "-p", `{"spec":{"activeDeadlineSeconds":1}}`)
@@ -103,7 +103,7 @@ func TestRollbackStartsNoHookBesideOneThatIsWorking(t *testing.T) {
 		return e.shop(config("one", value).with(hookJob("migrate-{{ .Release.Revision }}", image, "pre-upgrade,pre-rollback", "before-hook-creation")))
 	}
 	e.ok("deploy", version("1", "ok"))
-	e.exits(1, "deploy", version("2", "gated"), "--timeout=1s", "--on-failure=keep")
+	e.interruptAt([]string{"deploy", version("2", "gated"), "--on-failure=keep"}, "waiting for Job")
 
 	rollback := e.start("rollback", "shop", "--yes").awaitSaying(stillGoing)
 	assert.Equal(t, 1, e.countWrites("create", "jobs"))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -101,16 +100,6 @@ func (e *env) awaitContainer(what string, holds func(corev1.ContainerStatus) boo
 		}
 		return false
 	})
-}
-
-// interruptAt runs decklog until it has said some things, and then cancels it.
-func (e *env) interruptAt(args []string, words ...string) {
-	e.Helper()
-	p := e.start(args...)
-	for _, word := range words {
-		p.awaitSaying(word)
-	}
-	p.signal(syscall.SIGINT).exits(130)
 }
 
 // expectCause checks that a failure's last message, status, failed and the history all match a pattern.

@@ -21,6 +21,6 @@ components:
 	assert.Contains(t, e.exits(2, "deploy", source, "-n", e.ns).stderr, "ConfigMap one names the namespace "+e.ns+"-production")
 
 	e.write("checked/one.yaml", configMap("one", "1"))
-	e.ok("deploy", source, "-n", e.ns, "--timeout=5s")
+	e.ok("deploy", source, "-n", e.ns)
 	assert.Equal(t, "1", e.value("one"))
 }

@@ -102,6 +102,16 @@ func (e *env) ok(args ...string) result {
 	return e.exits(0, args...)
 }
 
+// interruptAt runs decklog until it has said some things, and then cancels it.
+func (e *env) interruptAt(args []string, words ...string) {
+	e.Helper()
+	p := e.start(args...)
+	for _, word := range words {
+		p.awaitSaying(word)
+	}
+	p.signal(syscall.SIGINT).exits(130)
+}
+
 // daemon starts a long-running daemon, and returns once it serves.
 func (e *env) daemon(args ...string) *process {
 	p := e.start(append([]string{"daemon"}, args...)...)

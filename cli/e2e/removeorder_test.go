@@ -23,7 +23,7 @@ func TestADatabaseStaysUntilTheApplicationsPodIsGone(t *testing.T) {
 	e.ok("deploy", e.shop(app("db", "ok"), app("web", "ok")))
 	pod := e.holdPod("web")
 
-	assert.Contains(t, e.exits(1, "remove", "shop", "--yes", "--timeout=3s", "--retries=0").stderr, "held by finalizer")
+	assert.Contains(t, e.exits(1, "remove", "shop", "--yes", shortTimeout, "--retries=0").stderr, "held by finalizer")
 	e.expect(events.PhaseRemovalFailed, events.ReasonTimeout)
 	assert.Equal(t, []string{"deployed"}, e.releases()["db"])
 	assert.Contains(t, e.names("deployment.apps"), "deployment.apps/db")
@@ -38,7 +38,7 @@ func TestAChartsDatabaseStaysUntilItsApplicationsPodIsGone(t *testing.T) {
 	e.ok("deploy", e.shop(app("web", "ok").with(losingSet(1)+claimNamed("uploads"))))
 	pod, claims := e.holdPod("web"), e.claims()
 
-	assert.Contains(t, e.exits(1, "remove", "shop", "--yes", "--timeout=3s", "--retries=0").stderr, "held by finalizer")
+	assert.Contains(t, e.exits(1, "remove", "shop", "--yes", shortTimeout, "--retries=0").stderr, "held by finalizer")
 	assert.Equal(t, claims, e.claims())
 	assert.Equal(t, "db-0", e.jsonpath("pod/db-0", "{.metadata.name}{.metadata.deletionTimestamp}"))
 
