@@ -22,7 +22,7 @@ var harmlessWords = func() (words set) {
 		expired invalid missing denied failed error unauthorized forbidden unknown unexpected unsupported unable
 		incorrect wrong bad rejected revoked mismatch timeout timed exit eof oauth2 x509 waiting
 		ok valid found created updated changed unchanged configured deleted saved stored refreshed renewed rotated generated
-		run see use kubectl`)...)
+		run see use kubectl value`)...)
 	return words
 }()
 

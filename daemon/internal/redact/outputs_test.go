@@ -67,6 +67,7 @@ func TestEveryOutputLeavesMessagesAndInstructions(t *testing.T) {
 	for _, text := range []string{
 		`secret "db" not found`, "token: expired", "token expired", "secret/db-password created", "invalid bearer token, try again",
 		`read the package secret: Get "https://api": connection refused`, "getting credentials: exec: executable aws not found",
+		"give --set DB_PASSWORD=VALUE", "give --set DB_PASSWORD=VALUE, or --set DB_PASSWORD= if it needs none", "give --set-values db.password=VALUE",
 		"refresh the token: 401 Unauthorized", "get-token: exit status 1", "spec.password: Required value",
 		`secrets is forbidden: User "system:serviceaccount:external-secrets:default" cannot list`,
 		"pull ghcr.io/x/external-secrets:main and sealed-secrets:v0.9.1", "release external-secrets: web-0 is not ready",
