@@ -265,7 +265,7 @@ type RecordAdopted struct {
 	Abandoned string `json:"abandoned,omitempty"`
 }
 
-// RemovalObserved says that another tool removed the package: its secret and
+// RemovalObserved says that another tool or home removed the package: its secret and
 // all its releases are gone.
 type RemovalObserved struct{}
 

@@ -32,13 +32,26 @@ func TestRollbackDoesNotUndoTheDeployThatItWaitedFor(t *testing.T) {
 			deploy := e.start("deploy", e.shop(app("one", "gated"))).awaitSaying("waiting for Deployment")
 			other := homeOf(e)
 			rollback := other.start("rollback", "shop", "--yes").awaitSaying("shop: waiting for")
+			ifFailed := e.job().start("rollback", "shop", "--yes", "--if-failed").awaitSaying("shop: waiting for")
 			e.openGate()
 			deploy.exits(0)
 
+			assert.Contains(t, ifFailed.exits(0).stderr, "not rolled back, as its phase is Ready")
 			assert.Contains(t, rollback.exits(2).stderr, "became Ready at generation 2 while this rollback waited")
 			assert.Equal(t, "gated", e.value("one"))
 			other.ok("rollback", "shop", "--yes")
 			assert.Equal(t, "first", e.value("one"))
 		})
 	}
+}
+
+func TestRollbackIfFailedSettlesWhatAVanishedRunnerLeft(t *testing.T) {
+	e := newEnv(t).hurried().withoutDaemon()
+	e.ok("deploy", e.shop(app("one", "first")))
+	e.start("deploy", e.shop(app("one", "gated"))).awaitSaying("waiting for Deployment").kill()
+	e.deleteHome()
+
+	next := e.job()
+	assert.Contains(t, next.ok("rollback", "shop", "--yes", "--if-failed").stdout, "shop is Ready at generation 3")
+	assert.Equal(t, "first", next.value("one"))
 }

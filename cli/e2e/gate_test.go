@@ -107,6 +107,7 @@ func TestFailureGateDoesNotPassAPackageThatARunnerHasLeftUnfinished(t *testing.T
 	deploy := runner.start("deploy", runner.shop(app("one", "gated"))).awaitSaying("waiting for Deployment")
 	gate := runner.otherMachine().exits(2, "failed", "--refresh", "--exit-code")
 	assert.Contains(t, gate.stderr, "shop is Deploying on another machine")
+	assert.NotContains(t, gate.stderr, "--refresh reads it")
 	assert.Empty(t, gate.stdout)
 	runner.openGate()
 	deploy.exits(0)

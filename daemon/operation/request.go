@@ -45,6 +45,8 @@ type Request struct {
 	// Returning, if set, is told which generation a rollback returns to, before Confirm is asked.
 	// If there is a Confirm, it is also told how the releases that stay will change.
 	Returning func(diff.Package)
+	// IfFailed makes a rollback do nothing unless the package is Failed when its turn comes. Its result then has no operation.
+	IfFailed bool
 	// Notes, if set, is given what each chart of a deploy renders of its NOTES.txt. Calls may be concurrent.
 	Notes func(release events.Release, text string)
 	// DryRun is for [Runner.Preview].

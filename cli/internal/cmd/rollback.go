@@ -24,6 +24,7 @@ type rollbackCommand struct {
 	generation     int
 	components     []string
 	dryRun         bool
+	ifFailed       bool
 	forceConflicts bool
 	push           spec.PushOptions
 }
@@ -51,6 +52,8 @@ the package's first deploy found them.`,
 	cmd.Flags().IntVar(&c.generation, "to", 0, "the `generation` to return to (default the last that was seen healthy and differs)")
 	cmd.Flags().StringSliceVar(&c.components, "components", nil, "return only these components, as comma-separated `globs`")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "say which generation it would return to and what would change, and change nothing")
+	cmd.Flags().BoolVar(&c.ifFailed, "if-failed", false, "do nothing unless the package is Failed once other operations on it have ended")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "if-failed")
 	cmd.Flags().BoolVar(&c.forceConflicts, "force-conflicts", false, flagset.ForceConflictsUsage)
 	cmd.Flags().BoolVar(&c.push.PlainHTTP, "plain-http", false, "in an air gap, reach the registry over HTTP")
 	cmd.Flags().BoolVar(&c.push.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "in an air gap, do not verify the certificates of the registry and the git server")
@@ -72,6 +75,7 @@ func (c *rollbackCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	req.Push = c.push
+	req.IfFailed = c.ifFailed
 	if c.dryRun {
 		return c.preview(req, args[0])
 	}

@@ -74,8 +74,12 @@ func (c *Check) run() ([]operation.Stale, error) {
 	if err != nil {
 		c.app.Progress.Notice(unchecked + err.Error())
 	}
+	advice := "; --refresh reads it"
+	if c.scope.Refresh {
+		advice = ""
+	}
 	for _, p := range found[:min(len(found), maxStaleWarnings)] {
-		c.app.Warn(fmt.Sprintf("the cluster has moved on, and this ledger is stale for %s: %s; --refresh reads it", phrase.Key(p.Key), p))
+		c.app.Warn(fmt.Sprintf("the cluster has moved on, and this ledger is stale for %s: %s%s", phrase.Key(p.Key), p, advice))
 	}
 	if more := len(found) - maxStaleWarnings; more > 0 {
 		c.app.Warn("it is stale for " + phrase.Count(more, "more package") + " too")

@@ -31,6 +31,8 @@ import (
 type Options struct {
 	session.Options
 	Goal reconcile.Goal
+	// IfFailed makes [Run] leave a package in any other phase as it is.
+	IfFailed bool
 	// Push says how the registry and the git server of an air-gapped cluster are reached.
 	Push spec.PushOptions
 	// Returning, if set, is told where the rollback leads and, if there is a Confirm, what it changes.
@@ -58,11 +60,15 @@ func run(s *session.Owned, opts Options, awaited *projector.Package) (session.Re
 	if err == nil {
 		err = s.RefuseIfDeleted(p)
 	}
-	if err == nil && opts.Goal.Overtaken(awaited, p) {
-		err = badinput.Errorf("%s became Ready at generation %d while this rollback waited; to undo that generation, run the rollback again", s.Key.Package, p.Generation)
-	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return session.Result{}, err
+	case opts.IfFailed && p.Phase != events.PhaseFailed:
+		s.Caller.Notice(s.Key.Package + ": not rolled back, as its phase is " + string(p.Phase))
+		return session.Result{Package: p}, nil
+	case opts.Goal.Overtaken(awaited, p):
+		return session.Result{}, badinput.Errorf("%s became Ready at generation %d while this rollback waited; to undo that generation, run the rollback again",
+			s.Key.Package, p.Generation)
 	}
 	good, err := s.Tracker.Generations(s.Ctx, p.Good...)
 	if err != nil {

@@ -76,7 +76,7 @@ func Event(e events.Event) string {
 	case events.HeadSigned:
 		return fmt.Sprintf("signed the events up to %d with the key %s", p.Mark.Head.Seq, p.Key)
 	case events.RemovalObserved:
-		return "found that another tool removed the package"
+		return "found that another tool or home removed the package"
 	case events.SecretProjected:
 		if p.Restored {
 			return "restored the package secret"
