@@ -136,6 +136,15 @@ func TestANullTakesAwayWhatHelmHasMixedIntoTheDefaults(t *testing.T) {
 	}
 }
 
+func TestAFirstInstallThatReusesValuesLosesItsNullsToo(t *testing.T) {
+	renderer, _ := newRenderer(t)
+	for flag, opts := range reuseFlags {
+		seen := newValuesRelease(t, renderer, spec.Values{"size": "big"}, spec.Values{}).deploy(opts, spec.Values{"token": nil, "size": nil})
+		assert.NotContains(t, seen, "token", flag)
+		assert.NotContains(t, seen, "size", flag)
+	}
+}
+
 func TestWhichNullsStayAmongReusedValues(t *testing.T) {
 	parse := func(text string) (values spec.Values) {
 		require.NoError(t, yaml.Unmarshal([]byte(text), &values))

@@ -77,7 +77,7 @@ func newRelease(req Request, loaded *chart.Chart, values spec.Values) *release.R
 		Chart: loaded, Info: &release.Info{},
 	}
 	if !h.Installation().Upgrades() {
-		next.Config = scope.CloneValues(values)
+		next.Config = scope.CloneValues(reuse(&history.Revision{Release: &release.Release{}}, values, source.Options, loaded))
 		next.Labels = maps.Clone(source.Labels)
 		next.SetStatus(release.StatusPendingInstall, "Initial install underway")
 		return next
