@@ -105,6 +105,53 @@ func TestSecretLosesRevokedKeysAndKeepsWhatTheInstallMadeUp(t *testing.T) {
 	})
 }
 
+func TestKeyOfAFailedDeployGoesHoweverOftenItComes(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		chart := func(keys, image string) string {
+			const once = "{{ if .Release.IsInstall }}password: once,{{ end }} "
+			return deployment("web", image) + "---\n{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: { " + once + keys + " } }"
+		}
+		install(0, chart("user: a, token: b", "ok"), "--wait")
+		install(0, chart("user: a", "ok"), "--wait")
+		for range 2 {
+			install(1, chart("user: a, token: b", "not-found"), "--atomic", "--grace=1ms")
+			assert.JSONEq(e, `{"user": "YQ==", "password": "b25jZQ=="}`, e.jsonpath("secret/db", "{.data}"))
+		}
+	})
+}
+
+func TestRotatedPasswordOutlastsAnUndo(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		chart := func(image string) string {
+			const password = `{{ dig "data" "password" "Zmlyc3Q=" (lookup "v1" "Secret" "$NS" "db") }}`
+			return deployment("web", image) + "---\n{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {password: " + password + " } }"
+		}
+		state := func() string {
+			return e.jsonpath("deployment/web", "{.spec.template.spec.containers[0].image}") + " " + e.jsonpath("secret/db", "{.data.password}")
+		}
+		install(0, chart("one"), "--wait")
+		e.patch("secret/db", `{"data": {"password": "bmV3"}}`)
+		said := install(1, chart("not-found"), "--atomic", "--grace=1ms", "--force-conflicts")
+		assert.Contains(e, said, "data.password keeps the value that kubectl-patch gave it")
+		assert.Equal(e, "one bmV3", state())
+
+		install(0, chart("two"), "--wait")
+		e.job().ok("rollback", "shop", "--yes")
+		assert.Equal(e, "one bmV3", state())
+		e.ok("rollback", "shop", "--yes", "--to=1", "--force-conflicts")
+		assert.Equal(e, "one Zmlyc3Q=", state())
+	})
+}
+
+func TestRevertLeavesAnEditThatTheFailedDeployAgreedWith(t *testing.T) {
+	e := newEnv(t)
+	e.ok("deploy", e.shop(app("one", "first")))
+	e.edit("one", "not-found")
+	assert.Contains(t, e.exits(1, "deploy", e.shop(app("one", "not-found")), "--grace=1ms").stderr, `conflict with "kubectl-patch": data.value`)
+	assert.Equal(t, "not-found", e.value("one"))
+	assert.Equal(t, "first", e.jsonpath("deployment/one", "{.spec.template.spec.containers[0].image}"))
+}
+
 func TestPasswordThatWasMadeUpOnceOutlastsAnApplyByHelm(t *testing.T) {
 	e := newEnv(t)
 	secret := func(keys string) string {

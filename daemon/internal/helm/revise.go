@@ -157,6 +157,7 @@ func (v *reviser) carryOut(ctx context.Context) error {
 		return err
 	}
 	c.Next.Revision.Receipts = a.planner.Receipts(targets)
+	c.Next.Revision.ExtraKeys = change.ExtraKeys(targets)
 	if err := v.prune(ctx); err != nil {
 		return err
 	}

@@ -87,6 +87,7 @@ func (p *Planner) addWrites(ctx context.Context, c *Change, documents []object.D
 		t.Applied = func() merge.Applied { return p.applied()[t.Object] }
 		t.Scaling = func() merge.Scaling { return p.scalingOf(ctx, t.Object, p.next) }
 		t.KeepsKey = func(key string) bool { return p.keepsKey(t.Object, key) }
+		t.Undo = p.task.undo()
 	}
 	unread := slices.DeleteFunc(slices.Clone(targets), p.Known.Fill)
 	listing := p.cluster.ListMany(ctx, slices.DeleteFunc(object.Names(unread), func(o events.Object) bool { return !p.current()[o] }), manifest.Selector)

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -74,17 +75,36 @@ func (p *Planner) keepsKey(secret events.Object, key string) bool {
 	return !found || fresh[key] != nil
 }
 
-// undoesKey reports whether a rollback takes a key away, since the revisions that it undoes have brought it. A rollback has no
-// chart to render, so a key that the revision before it merely had again, from one before the target, may be one that was made up once.
+// undoesKey reports whether a rollback takes a key away, since the revisions that it undoes have brought it. A rollback has no chart to render.
+// So a value that they merely had again, from before the target, may have been made up once, unless the target is known to have run without it.
 func (p *Planner) undoesKey(secret events.Object, key string) bool {
 	value := p.secrets.applied()[secret][key]
 	if value == nil {
 		return false
 	}
-	target := slices.IndexFunc(p.history.Revisions, func(r *history.Revision) bool { return r.Version == p.task.Step.To.Number })
+	target := p.history.Numbered(p.task.Step.To.Number)
+	if extra, isKnown := target.ExtraKeys[extraKeysName(secret)]; isKnown && !slices.Contains(extra, key) {
+		return true
+	}
 	stored := p.secrets.stored() // a rollback's history is whole
-	return !slices.ContainsFunc(stored[:max(0, min(target, len(stored)))], func(earlier secretData) bool { return reflect.DeepEqual(earlier[secret][key], value) })
+	before := stored[:min(slices.Index(p.history.Revisions, target), len(stored))]
+	return !slices.ContainsFunc(before, func(earlier secretData) bool { return reflect.DeepEqual(earlier[secret][key], value) })
 }
+
+// ExtraKeys returns a new revision's [history.Extras.ExtraKeys], once its targets have been written.
+func ExtraKeys(targets []*object.Target) map[string][]string {
+	all := map[string][]string{}
+	for _, t := range targets {
+		if !object.IsSecret(t.Object) || t.Seen == nil {
+			continue
+		}
+		wanted, live := dataOf(t.Want), slices.Sorted(maps.Keys(dataOf(t.Seen)))
+		all[extraKeysName(t.Object)] = slices.DeleteFunc(live, func(key string) bool { return wanted[key] != nil })
+	}
+	return all
+}
+
+func extraKeysName(secret events.Object) string { return secret.Namespace + "/" + secret.Name }
 
 func (p *Planner) secretsOf(r *history.Revision) secretData {
 	all := secretData{}

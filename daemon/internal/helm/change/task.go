@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/merge"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -62,6 +63,17 @@ func (t Task) following() map[events.Release]Recorded {
 // isUndo reports whether the step takes back earlier ones.
 func (t Task) isUndo() bool {
 	return t.Step.Cleanup || t.Operation == events.Rollback || t.Operation == events.Repair
+}
+
+// undo says how the step's writes spare others. A failure policy does so even if its deploy has forced conflicts.
+func (t Task) undo() merge.Undo {
+	switch {
+	case t.Step.Cleanup:
+		return merge.AfterFailure
+	case t.Step.Kind == events.StepRollback && !t.Policy.ForceConflicts:
+		return merge.ByUser
+	}
+	return 0
 }
 
 // MayGoByOutlines reports whether a step does without the old revisions that a history has outlines of, until

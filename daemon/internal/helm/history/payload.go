@@ -105,7 +105,7 @@ func compressFixed(rel *release.Release, how compression) (gzipStream, error) {
 	return gzipStream{}.with(bytes.TrimSuffix(text, []byte("}")), how, false), nil
 }
 
-// encode returns the revision's payload. Its outlines and receipts, which only spare work, are left out if they do not fit.
+// encode returns the revision's payload. Its outlines, receipts and extra keys, which it can do without, are left out if they do not fit.
 func (r *Revision) encode() ([]byte, error) {
 	rest := Revision{Release: new(*r.Release), Extras: r.Extras}
 	rest.Chart, rest.Config, rest.Manifest = nil, nil, ""
@@ -121,8 +121,8 @@ func (r *Revision) encode() ([]byte, error) {
 		return fixed.payload(text, how), nil
 	}
 	data, err := fitting(encode)
-	if len(data) > corev1.MaxSecretSize && len(rest.Earlier)+len(rest.Receipts) > 0 {
-		rest.Earlier, rest.Receipts = nil, nil
+	if len(data) > corev1.MaxSecretSize && len(rest.Earlier)+len(rest.Receipts)+len(rest.ExtraKeys) > 0 {
+		rest.Earlier, rest.Receipts, rest.ExtraKeys = nil, nil, nil
 		return fitting(encode)
 	}
 	return data, err

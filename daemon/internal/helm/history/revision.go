@@ -60,6 +60,8 @@ type Extras struct {
 	Earlier []Outline `json:"decklog_earlier,omitempty"`
 	// Receipts holds, sorted, the [object.Target.Receipt] of each object as the revision has applied it.
 	Receipts []string `json:"decklog_receipts,omitempty"`
+	// ExtraKeys holds, for each Secret by its NAMESPACE/NAME, the keys that it had beyond the revision's once that was applied.
+	ExtraKeys map[string][]string `json:"decklog_extra_keys,omitempty"`
 	// CRDs says how the cluster's CRDs compared with the chart's crds folders.
 	CRDs ComparedCRDs `json:"decklog_crds,omitzero"`
 }

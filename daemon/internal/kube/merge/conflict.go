@@ -67,7 +67,7 @@ func (p *Plan) overwritesEdit(d compare.Difference, editor Editor) bool {
 	case p.wasOthers(d.Path):
 		return false
 	case p.wasApplied(d.Path):
-		return isClaimed && !p.isAsApplied(d.Path)
+		return isClaimed && (!p.isAsApplied(d.Path) || p.request.Undo == AfterFailure && editor.IsPerson())
 	case editor.IsPerson():
 		return true
 	}

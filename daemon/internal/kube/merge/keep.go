@@ -70,7 +70,7 @@ func (p *Plan) keptValues(changes []compare.Difference) (kept []compare.Differen
 	for _, d := range changes {
 		switch {
 		case !p.has(p.request.Want, d.Path):
-		case p.keeps(d):
+		case p.keeps(d), p.keepsRotated(d):
 			kept = append(kept, p.asLive(d.Path))
 		case d.Before == nil && len(ignoredPaths(p.request.Live)) > 0: // somebody may have removed all that a part held
 			kept = append(kept, p.keptValues(p.partsOf(d))...)

@@ -33,6 +33,16 @@ func (a Applied) Union() *unstructured.Unstructured {
 	return union
 }
 
+// Undo says who has asked for the return to an earlier revision. Either way, a key of a Secret that somebody else has set stays as it is.
+type Undo int
+
+const (
+	// ByUser is for a rollback.
+	ByUser Undo = iota + 1
+	// AfterFailure is for a failure policy. It returns to what the deploy found, so an edit is still one if the deploy agreed with it.
+	AfterFailure
+)
+
 // Request is a write to an object that exists.
 type Request struct {
 	Live, Want *unstructured.Unstructured
@@ -41,6 +51,8 @@ type Request struct {
 	ServerSide bool
 	// Restore also removes what people have added, as a repair does.
 	Restore bool
+	// Undo is set if the write returns to an earlier revision, and is not meant to overwrite anybody.
+	Undo Undo
 	// Scaling, if set, says whether an autoscaler decides the replicas. It is asked only if the write would change them.
 	Scaling func() Scaling
 	// KeepsKey, if set, says which keys of a Secret stay although Want lacks them.
@@ -75,9 +87,10 @@ type Plan struct {
 	// displacedBy holds, by the path of a removal, the change that it makes room for.
 	displacedBy map[string]compare.Path
 	// These are worked out at most once, and only if a decision needs them.
-	extras   func() []compare.Difference
-	restored func() []*unstructured.Unstructured
-	scaling  func() Scaling
+	extras      func() []compare.Difference
+	restored    func() []*unstructured.Unstructured
+	scaling     func() Scaling
+	textEditors func() Editors
 }
 
 // New works out a write.
@@ -92,6 +105,7 @@ func New(r Request) *Plan {
 	p.extras = sync.OnceValue(p.findExtras)
 	p.restored = sync.OnceValue(p.restoreEach)
 	p.scaling = sync.OnceValue(p.findScaling)
+	p.textEditors = sync.OnceValue(p.findTextEditors)
 
 	keptKeys, staleKeys := p.weighKeys()
 	changes := p.predict()

@@ -34,6 +34,9 @@ type upgrade struct {
 	clientSide, restore bool
 	scaling             Scaling
 	keptKey             string
+	// agreed is what a later revision has applied, after the edit.
+	agreed string
+	undo   Undo
 }
 
 func (u upgrade) object(t *testing.T, fields string) *unstructured.Unstructured {
@@ -95,8 +98,12 @@ func untyped(t *testing.T, obj runtime.Object) *unstructured.Unstructured {
 // sketch sums up the plan: the fields that change, the conflicts among them, and whether it takes a patch or has something to say.
 func (u upgrade) sketch(t *testing.T) string {
 	live := u.live(t)
+	applied := Applied{u.object(t, u.was)}
+	if u.agreed != "" {
+		applied = append(applied, u.object(t, u.agreed))
+	}
 	plan := New(Request{
-		Live: live, Want: u.object(t, cmp.Or(u.now, u.was)), Applied: Applied{u.object(t, u.was)}, ServerSide: !u.clientSide, Restore: u.restore,
+		Live: live, Want: u.object(t, cmp.Or(u.now, u.was)), Applied: applied, ServerSide: !u.clientSide, Restore: u.restore, Undo: u.undo,
 		Scaling: func() Scaling { return u.scaling }, KeepsKey: func(key string) bool { return key == u.keptKey },
 	})
 	var parts []string
@@ -247,6 +254,23 @@ func TestOnlyAnEditIsAConflict(t *testing.T) {
 		"a controller's":               {upgrade{kind: "container", was: "image: a", now: "image: a, " + cpu("2"), by: controller, edit: cpu("3")}, "resources.limits.cpu=2"},
 		"a person's, to an atomic map": {upgrade{kind: "Service", was: selector, by: person, edit: "spec: {selector: {b: b}}"}, "spec.selector.b=null CONFLICT"},
 		"a controller's, to that":      {upgrade{kind: "Service", was: selector, by: controller, edit: "spec: {selector: {b: b}}"}, ""},
+	})
+}
+
+func TestWhatAnUndoSpares(t *testing.T) {
+	const old, rotated = "data: {a: YQ==}", "data: {a: Yg==}"
+	checkRows(t, map[string]row{
+		"a rotated key":               {upgrade{kind: "Secret", was: old, by: person, edit: rotated, undo: ByUser}, "NOTE"},
+		"one that a lookup repeated":  {upgrade{kind: "Secret", was: old, by: controller, edit: rotated, agreed: rotated, undo: AfterFailure}, "NOTE"},
+		"one on the client's side":    {upgrade{kind: "Secret", was: old, by: person, edit: rotated, clientSide: true, undo: ByUser}, "NOTE"},
+		"one applied as text":         {upgrade{kind: "Secret", was: old, by: "kubectl", edit: "stringData: {a: b}", applied: true, undo: ByUser}, "NOTE"},
+		"a placeholder, in silence":   {upgrade{kind: "Secret", was: "data: {a: ''}", by: controller, edit: rotated, undo: ByUser}, ""},
+		"not in an upgrade":           {upgrade{kind: "Secret", was: old, by: person, edit: rotated}, "data.a=YQ== CONFLICT"},
+		"not the chart's own":         {upgrade{kind: "Secret", was: rotated, now: old, undo: ByUser}, "data.a=YQ=="},
+		"not one that was only kept":  {upgrade{kind: "Secret", was: old, by: keeper, edit: rotated, agreed: rotated, undo: ByUser}, "data.a=YQ=="},
+		"not one that was removed":    {upgrade{kind: "Secret", was: old, by: person, edit: "data: {a: null, b: Yg==}", undo: ByUser}, "data.a=YQ=="},
+		"an edit that a deploy found": {upgrade{kind: "container", was: "image: a", by: person, edit: "image: b", agreed: "image: b", undo: AfterFailure}, "image=a CONFLICT"},
+		"unless a user asks":          {upgrade{kind: "container", was: "image: a", by: person, edit: "image: b", agreed: "image: b", undo: ByUser}, "image=a"},
 	})
 }
 

@@ -40,14 +40,42 @@ func (p *Plan) weighKeys() (kept, stale []compare.Difference) {
 	return kept, stale
 }
 
+// keepsRotated reports whether an undo leaves a key of a Secret because somebody else has set it, and adds a note if so. The earlier
+// revision's password may no longer open anything, and the live one may be the only copy, even if a later revision has looked it up.
+func (p *Plan) keepsRotated(d compare.Difference) bool {
+	isKey := len(d.Path) == 2 && d.Path[0].Name == "data" && p.is("Secret")
+	if p.request.Undo == 0 || !isKey || d.Before == nil {
+		return false
+	}
+	editor := p.keyEditor(d.Path.Last().Name)
+	if editor != "" {
+		p.Notes = append(p.Notes, fmt.Sprintf("%s keeps the value that %s gave it, which may be a credential in use", d.Path, editor))
+	}
+	return editor != ""
+}
+
+// keyEditor returns the manager, other than a chart's or the keeper, that has set a key of a Secret, or "".
+func (p *Plan) keyEditor(key string) string {
+	owners := slices.Concat(p.editors.of(compare.Path{{Name: "data"}, {Name: key}}), p.textEditors().of(compare.Path{{Name: "stringData"}, {Name: key}}))
+	for _, owner := range owners {
+		if owner.Manager != keeper {
+			return owner.Manager
+		}
+	}
+	return ""
+}
+
+// findTextEditors returns the editors of a Secret's stringData. Whoever has applied that is on record for it, and nobody for the data that it became.
+func (p *Plan) findTextEditors() Editors {
+	return EditorsOf(patched(p.request.Live, []compare.Difference{{Path: compare.Path{{Name: "stringData"}}, After: p.request.Live.Object["data"]}}))
+}
+
 func (p *Plan) unwantedKeys() (paths []compare.Path) {
 	if !p.is("Secret") {
 		return nil
 	}
 	data, _ := p.request.Live.Object["data"].(Fields)
-	// Whoever has applied stringData is on record for that, and nobody for the data that it became.
-	asText := patched(p.request.Live, []compare.Difference{{Path: compare.Path{{Name: "stringData"}}, After: data}})
-	ofText := EditorsOf(asText)
+	ofText := p.textEditors()
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		path := compare.Path{{Name: "data"}, {Name: key}}
 		if p.has(p.request.Want, path) {

@@ -35,7 +35,7 @@ func Predict(ctx context.Context, server DryRunner, t *Target, plan *merge.Plan,
 
 // Plan works out what a write by one of the two methods would do to a target's object, which must exist.
 func (t *Target) Plan(serverSide bool) *merge.Plan {
-	request := merge.Request{Live: t.Seen, Want: t.Want, ServerSide: serverSide, Restore: t.Restore, Scaling: t.Scaling, KeepsKey: t.KeepsKey}
+	request := merge.Request{Live: t.Seen, Want: t.Want, ServerSide: serverSide, Restore: t.Restore, Undo: t.Undo, Scaling: t.Scaling, KeepsKey: t.KeepsKey}
 	if t.Applied != nil {
 		request.Applied = t.Applied()
 	}

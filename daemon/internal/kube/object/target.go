@@ -21,10 +21,11 @@ type Target struct {
 	Resource schema.GroupVersionResource
 	// Applied, if set, returns what earlier writes may have given the object.
 	Applied func() merge.Applied
-	// Scaling, KeepsKey and Restore are as in [merge.Request].
+	// Scaling, KeepsKey, Restore and Undo are as in [merge.Request].
 	Scaling  func() merge.Scaling
 	KeepsKey func(key string) bool
 	Restore  bool
+	Undo     merge.Undo
 	// Force is set if the object's fields are to be taken from whoever manages them.
 	Force bool
 	// Stale is set when Seen can no longer be relied on.
