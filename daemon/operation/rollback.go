@@ -38,6 +38,6 @@ func (r *Runner) PreviewRollback(ctx context.Context, req Request, generation in
 }
 
 func (req Request) rollbackOptions(generation int, components []string) rollback.Options {
-	goal := reconcile.Goal{Generation: generation, Components: components}
-	return rollback.Options{Options: req.options(), Goal: goal, IfFailed: req.IfFailed, Push: req.Push, Returning: req.Returning}
+	goal := reconcile.Goal{Generation: generation, Components: components, IfFailed: req.IfFailed}
+	return rollback.Options{Options: req.options(), Goal: goal, Push: req.Push, Returning: req.Returning}
 }

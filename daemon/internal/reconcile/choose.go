@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,12 +24,14 @@ type Goal struct {
 	Generation int
 	// Components are globs. Without any, the whole package returns.
 	Components []string
+	// IfFailed asks only for a failure to be undone. Whoever passes such a goal to [Choose] has found one.
+	IfFailed bool
 }
 
 // Overtaken reports whether the goal leaves the generation open, and the package has become Ready anew while the rollback
 // waited for it. The rollback would then undo somebody's success. Awaited is nil if there was no wait.
 func (g Goal) Overtaken(awaited, now *projector.Package) bool {
-	if g.Generation != 0 || awaited == nil || now.Phase != events.PhaseReady {
+	if g.Generation != 0 || g.IfFailed || awaited == nil || now.Phase != events.PhaseReady {
 		return false
 	}
 	return awaited.Phase != events.PhaseReady || awaited.Generation != now.Generation
@@ -69,7 +72,7 @@ const (
 // Choose picks the target of a rollback from the content of a package's good
 // generations, oldest first. It never picks one at which the package stands already.
 func Choose(p *projector.Package, good []events.Generation, histories map[events.Release]History, goal Goal) (Target, error) {
-	c := chooser{p: p, histories: histories}
+	c := chooser{p: p, histories: histories, ifFailed: goal.IfFailed}
 	if len(goal.Components) > 0 {
 		var err error
 		if c.only, err = selectComponents(p, goal.Components, "roll back"); err != nil {
@@ -81,10 +84,11 @@ func Choose(p *projector.Package, good []events.Generation, histories map[events
 		if err != nil {
 			return Target{}, c.withHelmsChoices(err, good)
 		}
-		if err := c.refuseToPassHotfixes(target, good); err != nil {
+		if err := cmp.Or(c.refuseToPassHotfixes(target, good), c.refuseToUndoSuccesses(target, good)); err != nil {
 			return Target{}, err
 		}
-		return c.withoutNeedlessReturns(target), nil
+		target = c.withoutNeedlessReturns(target)
+		return target, c.refuseEmptySuccess(target)
 	}
 	return c.numbered(good, max(goal.Generation, 0))
 }
@@ -93,6 +97,7 @@ type chooser struct {
 	p         *projector.Package
 	histories map[events.Release]History
 	only      []string
+	ifFailed  bool
 }
 
 func (c chooser) numbered(good []events.Generation, number int) (Target, error) {
@@ -216,10 +221,10 @@ func (c chooser) differs(target Target) bool {
 	return !overwritten(then, now).Equal(then)
 }
 
-// failing reports whether the part of the package that a target covers is other than Ready.
+// failing reports whether the part of the package that a target covers is other than Ready, or counts as such.
 func (c chooser) failing(target Target) bool {
-	if len(target.Only) == 0 {
-		return c.p.Phase != events.PhaseReady
+	if c.ifFailed || len(target.Only) == 0 {
+		return c.ifFailed || c.p.Phase != events.PhaseReady
 	}
 	return slices.ContainsFunc(target.Only, func(name string) bool { return c.p.Component(name).Status != events.StatusSucceeded })
 }

@@ -127,6 +127,9 @@ func TestChoose(t *testing.T) {
 		"reverted to what was never healthy": {deploys: "a=broken?, !a=broken?", want: noneDiffers},
 		"reverted to what is still starting": {deploys: "a=good, a=slow?, !a=slow?", want: "1: a@1."},
 
+		"a failure that changed nothing":   {deploys: "a=old, a=good, !a=good", goal: reconcile.Goal{IfFailed: true}, want: "2: a@3."},
+		"if failed, a Ready package stays": {deploys: "a=old, a=good", goal: reconcile.Goal{IfFailed: true}, want: "2: a@2."},
+
 		"past one that nobody saw healthy":        {deploys: "a=good, a=broken?, a=next", want: "1: a@1."},
 		"one that the next deploy found ready":    {deploys: "a=old, a=good+, a=bad?", want: "2: a@2."},
 		"one that was waited for at another time": {deploys: "a=good, a=bad, a=good?, a=worse", want: "3: a@3."},
@@ -160,6 +163,38 @@ func TestChoose(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			assert.Contains(t, newPast(strings.Split(tt.deploys, ", ")...).choose(tt.goal), tt.want)
 		})
+	}
+}
+
+func TestChooseUndoesNoSuccessWithAFailure(t *testing.T) {
+	for name, tt := range map[string]struct {
+		last        string
+		generationB int
+		goal        reconcile.Goal
+		want        string
+	}{
+		"one deploy":              {"!a=bad b=new", 2, reconcile.Goal{IfFailed: true}, "1: a@1 b@1."},
+		"b deployed later":        {"!a=bad b=new", 3, reconcile.Goal{IfFailed: true}, "with --components a, or go past it with --to 1"},
+		"without a change":        {"!a=bad b=old", 3, reconcile.Goal{IfFailed: true}, "1: a@1 b@2."},
+		"only what has failed":    {"!a=bad b=new", 3, reconcile.Goal{IfFailed: true, Components: []string{"a"}}, "1: a@1."},
+		"by number":               {"!a=bad b=new", 3, reconcile.Goal{IfFailed: true, Generation: 1}, "1: a@1 b@1."},
+		"whatever has been since": {"!a=bad b=new", 3, reconcile.Goal{}, "1: a@1 b@1."},
+	} {
+		s := newPast("a=good b=old", tt.last)
+		a, b := &s.p.Components[0], &s.p.Components[1]
+		a.Status, a.Generation, b.Generation = events.StatusFailed, 2, tt.generationB
+		assert.Contains(t, s.choose(tt.goal), tt.want, name)
+	}
+}
+
+func TestChooseDoesNotMerelyCallAnUnreadyPackageReady(t *testing.T) {
+	for deploys, want := range map[string]string{
+		"a=good": "1: a@1.",
+		"a=slow": "already runs what generation 1 had, but is not ready in ns/a",
+	} {
+		s := newPast(strings.Split(deploys, ", ")...)
+		s.p.Phase = events.PhaseFailed
+		assert.Contains(t, s.choose(reconcile.Goal{}), want, deploys)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/airgap"
 	"github.com/decklog/decklog/daemon/internal/airgap/push"
 	"github.com/decklog/decklog/daemon/internal/badinput"
+	"github.com/decklog/decklog/daemon/internal/drift"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/parallel"
@@ -31,8 +32,6 @@ import (
 type Options struct {
 	session.Options
 	Goal reconcile.Goal
-	// IfFailed makes [Run] leave a package in any other phase as it is.
-	IfFailed bool
 	// Push says how the registry and the git server of an air-gapped cluster are reached.
 	Push spec.PushOptions
 	// Returning, if set, is told where the rollback leads and, if there is a Confirm, what it changes.
@@ -60,10 +59,14 @@ func run(s *session.Owned, opts Options, awaited *projector.Package) (session.Re
 	if err == nil {
 		err = s.RefuseIfDeleted(p)
 	}
+	isWanted := !opts.Goal.IfFailed
+	if err == nil && !isWanted {
+		isWanted, err = hasFailed(s.Session, p)
+	}
 	switch {
 	case err != nil:
 		return session.Result{}, err
-	case opts.IfFailed && p.Phase != events.PhaseFailed:
+	case !isWanted:
 		s.Caller.Notice(s.Key.Package + ": not rolled back, as its phase is " + string(p.Phase))
 		return session.Result{Package: p}, nil
 	case opts.Goal.Overtaken(awaited, p):
@@ -85,6 +88,15 @@ func run(s *session.Owned, opts Options, awaited *projector.Package) (session.Re
 		return session.Result{}, err
 	}
 	return s.Run(r.work)
+}
+
+// hasFailed reports whether a query would call a package Failed: by its record, or because another tool has broken a release.
+func hasFailed(s *session.Session, p *projector.Package) (bool, error) {
+	if p.Phase != events.PhaseReady {
+		return p.Phase == events.PhaseFailed, nil
+	}
+	found, err := drift.OfReleases(s.Ctx, s.Helm, p)
+	return len(p.FailuresOf(found, time.Now())) > 0, err
 }
 
 // Preview chooses and checks as [Run] does, and says what that would change.
