@@ -49,7 +49,7 @@ func (p *Plan) keepsRotated(d compare.Difference) bool {
 	}
 	editor := p.keyEditor(d.Path.Last().Name)
 	if editor != "" {
-		p.Notes = append(p.Notes, fmt.Sprintf("%s keeps the value that %s gave it, which may be a credential in use", d.Path, editor))
+		p.Notes = append(p.Notes, fmt.Sprintf("%s keeps the value that %s gave it, which may be a credential in use; `decklog drift --repair` overwrites it", d.Path, editor))
 	}
 	return editor != ""
 }
