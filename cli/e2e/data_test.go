@@ -154,6 +154,16 @@ func (e *env) helmUpgrade(c component, values chartutil.Values) {
 	require.NoError(e, err)
 }
 
+// tryHelmUpgrade has Helm upgrade a release with no flag and no value.
+func (e *env) tryHelmUpgrade(release string, c component) error {
+	loaded, err := loader.Load(e.chartOf(c))
+	require.NoError(e, err)
+	upgrade := action.NewUpgrade(e.helm())
+	upgrade.Namespace = e.ns
+	_, err = upgrade.Run(release, loaded, nil)
+	return err
+}
+
 func TestRollbackKeepsWhatWasAdoptedWithoutARecord(t *testing.T) {
 	const theirs = "---\n{apiVersion: v1, kind: Secret, metadata: {name: theirs} }\n"
 	e := newEnv(t)

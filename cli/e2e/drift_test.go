@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"helm.sh/helm/v3/pkg/action"
-	"helm.sh/helm/v3/pkg/chart/loader"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/decklog/decklog/daemon/diff"
@@ -102,12 +101,7 @@ func TestHelmsDoingsAreDrift(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	source := e.shop(config("one", "1"), config("two", "1"))
 	e.ok("deploy", source)
-	theirs, err := loader.Load(e.chartOf(config("one", "helm's").with(configMap("added", ""))))
-	require.NoError(t, err)
-	upgrade := action.NewUpgrade(e.helm())
-	upgrade.Namespace = e.ns
-	_, err = upgrade.Run("one", theirs, nil)
-	require.NoError(t, err)
+	require.NoError(t, e.tryHelmUpgrade("one", config("one", "helm's").with(configMap("added", ""))))
 	other := e.otherMachine().withoutDaemon()
 	assert.Subset(t, other.drift(), []string{"Upgraded release one", "Edited one"})
 	e.ok("failed", "--refresh", "--exit-code")

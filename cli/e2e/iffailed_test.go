@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"helm.sh/helm/v3/pkg/action"
-	"helm.sh/helm/v3/pkg/chart/loader"
+
+	"github.com/decklog/decklog/cli/internal/sandbox"
 )
 
 func TestRollbackIfFailedSettlesWhatAVanishedRunnerLeft(t *testing.T) {
@@ -24,12 +24,7 @@ func TestRollbackIfFailedUndoesAFailureOfHelms(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	e.ok("deploy", e.shop(config("one", "old")))
 	e.ok("deploy", e.shop(config("one", "good")))
-	theirs, err := loader.Load(e.chartOf(config("one", "bad").with(configMap("Invalid", "name"))))
-	require.NoError(t, err)
-	upgrade := action.NewUpgrade(e.helm())
-	upgrade.Namespace = e.ns
-	_, err = upgrade.Run("one", theirs, nil)
-	require.Error(t, err)
+	require.Error(t, e.tryHelmUpgrade("one", config("one", "bad").with(configMap("Invalid", "name"))))
 
 	assert.Contains(t, e.job().ok("rollback", "shop", "--yes", "--if-failed").stdout, "shop is Ready at generation 3")
 	assert.Equal(t, "good", e.value("one"))
@@ -58,7 +53,7 @@ func TestRollbackThatChangesNothingNeedsAReadyRelease(t *testing.T) {
 	deploy := e.start("deploy", e.shop(web)).awaitSaying("waiting for Deployment")
 	e.openGate()
 	deploy.exits(0)
-	e.kubectl("label", "namespace", e.ns, "sandbox.decklog.dev/gate-")
+	e.kubectl("label", "namespace", e.ns, sandbox.GateLabel+"-")
 	e.kubectl("delete", "pod", "--selector=app=one")
 	e.await("the pod to be missed", func() bool { return e.jsonpath("deployment/one", "{.status.availableReplicas}") == "" })
 	web.onDeploy = "{before: [{cmd: exit 1}]}"

@@ -9,8 +9,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"helm.sh/helm/v3/pkg/action"
-	"helm.sh/helm/v3/pkg/chart/loader"
 )
 
 // These are the cases of sharing an object with others that TestGeneratedUpgrades does not draw.
@@ -170,12 +168,7 @@ func TestKeyThatHelmHasLeftInASecretGoes(t *testing.T) {
 		return component{name: "shop", objects: "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {" + keys + "} }"}
 	}
 	e.ok(e.install("shop", chart("user: a, revoked: b"), "--server-side=false")...)
-	theirs, err := loader.Load(e.chartOf(chart("user: a")))
-	require.NoError(t, err)
-	upgrade := action.NewUpgrade(e.helm())
-	upgrade.Namespace = e.ns
-	_, err = upgrade.Run("shop", theirs, nil)
-	require.NoError(t, err)
+	require.NoError(t, e.tryHelmUpgrade("shop", chart("user: a")))
 	e.patch("secret/db", `{"data": {"added": "Yw=="}}`)
 	require.JSONEq(t, `{"user": "YQ==", "revoked": "Yg==", "added": "Yw=="}`, e.jsonpath("secret/db", "{.data}"))
 

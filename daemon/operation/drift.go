@@ -2,7 +2,6 @@ package operation
 
 import (
 	"context"
-	"time"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/badinput"
@@ -86,7 +85,6 @@ func (r *Runner) ReleaseFailures(ctx context.Context, at *Site, key events.Key) 
 		if err != nil || !reconcile.Comparable(p) {
 			return nil, err
 		}
-		found, err := drift.OfReleases(s.Ctx, s.Helm, p)
-		return p.FailuresOf(found, time.Now()), err
+		return drift.ReleaseFailures(s.Ctx, s.Helm, p)
 	})
 }

@@ -6,6 +6,7 @@ package drift
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
@@ -57,6 +58,12 @@ func OfReleases(ctx context.Context, client Helm, p *projector.Package) ([]event
 		}
 	}
 	return found, nil
+}
+
+// ReleaseFailures returns the releases of a package that another tool has uninstalled, or left failed.
+func ReleaseFailures(ctx context.Context, client Helm, p *projector.Package) ([]projector.Failure, error) {
+	found, err := OfReleases(ctx, client, p)
+	return p.FailuresOf(found, time.Now()), err
 }
 
 // WhyNotComparable explains why a package is not at rest, for one of which reconcile.Comparable is false.

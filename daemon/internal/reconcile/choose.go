@@ -31,7 +31,7 @@ type Goal struct {
 // Overtaken reports whether the goal leaves the generation open, and the package has become Ready anew while the rollback
 // waited for it. The rollback would then undo somebody's success. Awaited is nil if there was no wait.
 func (g Goal) Overtaken(awaited, now *projector.Package) bool {
-	if g.Generation != 0 || g.IfFailed || awaited == nil || now.Phase != events.PhaseReady {
+	if g.Generation != 0 || awaited == nil || now.Phase != events.PhaseReady {
 		return false
 	}
 	return awaited.Phase != events.PhaseReady || awaited.Generation != now.Generation
@@ -223,8 +223,11 @@ func (c chooser) differs(target Target) bool {
 
 // failing reports whether the part of the package that a target covers is other than Ready, or counts as such.
 func (c chooser) failing(target Target) bool {
-	if c.ifFailed || len(target.Only) == 0 {
-		return c.ifFailed || c.p.Phase != events.PhaseReady
+	switch {
+	case c.ifFailed:
+		return true
+	case len(target.Only) == 0:
+		return c.p.Phase != events.PhaseReady
 	}
 	return slices.ContainsFunc(target.Only, func(name string) bool { return c.p.Component(name).Status != events.StatusSucceeded })
 }

@@ -59,17 +59,17 @@ func run(s *session.Owned, opts Options, awaited *projector.Package) (session.Re
 	if err == nil {
 		err = s.RefuseIfDeleted(p)
 	}
-	isWanted := !opts.Goal.IfFailed
-	if err == nil && !isWanted {
-		isWanted, err = hasFailed(s.Session, p)
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return session.Result{}, err
-	case !isWanted:
-		s.Caller.Notice(s.Key.Package + ": not rolled back, as its phase is " + string(p.Phase))
-		return session.Result{Package: p}, nil
-	case opts.Goal.Overtaken(awaited, p):
+	}
+	if opts.Goal.IfFailed {
+		if failed, err := hasFailed(s.Session, p); err != nil {
+			return session.Result{}, err
+		} else if !failed {
+			s.Caller.Notice(s.Key.Package + ": not rolled back, as its phase is " + string(p.Phase))
+			return session.Result{Package: p}, nil
+		}
+	} else if opts.Goal.Overtaken(awaited, p) {
 		return session.Result{}, badinput.Errorf("%s became Ready at generation %d while this rollback waited; to undo that generation, run the rollback again",
 			s.Key.Package, p.Generation)
 	}
@@ -95,8 +95,8 @@ func hasFailed(s *session.Session, p *projector.Package) (bool, error) {
 	if p.Phase != events.PhaseReady {
 		return p.Phase == events.PhaseFailed, nil
 	}
-	found, err := drift.OfReleases(s.Ctx, s.Helm, p)
-	return len(p.FailuresOf(found, time.Now())) > 0, err
+	failures, err := drift.ReleaseFailures(s.Ctx, s.Helm, p)
+	return len(failures) > 0, err
 }
 
 // Preview chooses and checks as [Run] does, and says what that would change.

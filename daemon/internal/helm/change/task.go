@@ -73,7 +73,7 @@ func (t Task) undo() merge.Undo {
 	case t.Step.Kind == events.StepRollback && !t.Policy.ForceConflicts:
 		return merge.ByUser
 	}
-	return 0
+	return merge.NoUndo
 }
 
 // MayGoByOutlines reports whether a step does without the old revisions that a history has outlines of, until

@@ -8,15 +8,15 @@ import (
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/release"
 
-	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/scope"
 	"github.com/decklog/decklog/daemon/spec"
 )
 
-// reuse returns the values of an upgrade from the current revision. Under --reuse-values it also gives the chart that revision's
+// reuse returns the values of an upgrade from the current revision, which is empty in a first install. Under --reuse-values it also gives the chart that revision's
 // defaults. Helm mixes the old values into those, so that nothing can take one away again.
-func reuse(current *history.Revision, given spec.Values, opts spec.ChartOptions, loaded *chart.Chart) spec.Values {
+func reuse(current *release.Release, given spec.Values, opts spec.ChartOptions, loaded *chart.Chart) spec.Values {
 	switch {
 	case opts.ResetValues, opts.CompleteValues:
 		return given

@@ -77,12 +77,12 @@ func newRelease(req Request, loaded *chart.Chart, values spec.Values) *release.R
 		Chart: loaded, Info: &release.Info{},
 	}
 	if !h.Installation().Upgrades() {
-		next.Config = scope.CloneValues(reuse(&history.Revision{Release: &release.Release{}}, values, source.Options, loaded))
+		next.Config = scope.CloneValues(reuse(&release.Release{}, values, source.Options, loaded))
 		next.Labels = maps.Clone(source.Labels)
 		next.SetStatus(release.StatusPendingInstall, "Initial install underway")
 		return next
 	}
-	next.Config = scope.CloneValues(reuse(h.Current(), values, source.Options, loaded))
+	next.Config = scope.CloneValues(reuse(h.Current().Release, values, source.Options, loaded))
 	next.Labels = map[string]string{}
 	maps.Copy(next.Labels, h.Latest().Labels)
 	maps.Copy(next.Labels, source.Labels)

@@ -33,12 +33,14 @@ func (a Applied) Union() *unstructured.Unstructured {
 	return union
 }
 
-// Undo says who has asked for the return to an earlier revision. Either way, a key of a Secret that somebody else has set stays as it is.
+// Undo says who has asked for the return to an earlier revision. In any undo, a key of a Secret that somebody else has set stays as it is.
 type Undo int
 
 const (
+	// NoUndo is for any other write.
+	NoUndo Undo = iota
 	// ByUser is for a rollback.
-	ByUser Undo = iota + 1
+	ByUser
 	// AfterFailure is for a failure policy. It returns to what the deploy found, so an edit is still one if the deploy agreed with it.
 	AfterFailure
 )

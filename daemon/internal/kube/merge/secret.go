@@ -44,7 +44,7 @@ func (p *Plan) weighKeys() (kept, stale []compare.Difference) {
 // revision's password may no longer open anything, and the live one may be the only copy, even if a later revision has looked it up.
 func (p *Plan) keepsRotated(d compare.Difference) bool {
 	isKey := len(d.Path) == 2 && d.Path[0].Name == "data" && p.is("Secret")
-	if p.request.Undo == 0 || !isKey || d.Before == nil {
+	if p.request.Undo == NoUndo || !isKey || d.Before == nil {
 		return false
 	}
 	editor := p.keyEditor(d.Path.Last().Name)
