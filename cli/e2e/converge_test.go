@@ -309,21 +309,23 @@ func (g *generatedChart) editSome() []string {
 }
 
 // expectDeployToOverwriteWhatDiffShows checks that a deploy changes only objects that have drifted, and just those that its
-// diff shows. On the server's side, it fails on an edit unless it is forced, and the dry run says so.
+// diff shows. On the server's side, and for a Secret's key on either, it fails on an edit unless it is forced, and the dry run says so.
 func (g *generatedChart) expectDeployToOverwriteWhatDiffShows(edited []string) {
 	g.Helper()
 	var shown, inConflict []string
+	beyondSecrets := false
 	for _, o := range decode[diff.Package](g.env, g.ok(g.install(1, "--diff", "-o", "json")...).stdout).Releases[0].Objects {
 		shown = append(shown, o.Object.Name)
 		if strings.Contains(strings.Join(o.Warnings, " "), `conflict with "kubectl-patch"`) {
 			inConflict = append(inConflict, o.Object.Name)
+			beyondSecrets = beyondSecrets || o.Object.Kind != "Secret"
 		}
 	}
 	assert.Subset(g, edited, shown)
-	require.Equal(g, g.serverSide, len(inConflict) > 0)
+	require.Equal(g, g.serverSide, beyondSecrets)
 
 	before := g.contents()
-	if g.serverSide {
+	if len(inConflict) > 0 {
 		g.exits(1, g.install(1, "--on-failure=keep")...)
 		changed := differing(before, g.contents())
 		g.expectSameObjects(shown, slices.Concat(changed, inConflict), "shown by diff, and changed by a deploy or else in conflict")

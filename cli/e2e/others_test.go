@@ -141,6 +141,24 @@ func TestRotatedPasswordOutlastsAnUndo(t *testing.T) {
 	})
 }
 
+func TestDeployOverwritesARotatedPasswordOnlyIfForced(t *testing.T) {
+	byEachMethod(t, func(e *env, _ bool, install func(int, string, ...string) string) {
+		const chart = "---\n{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: first} }"
+		rotated := e.write("rotated.yaml", strings.Replace(chart, "first", "new", 1))
+		install(0, chart)
+		for _, rotate := range [][]string{{"patch", "secret/db", "--patch-file", rotated}, {"apply", "--server-side", "--force-conflicts", "-f", rotated}} {
+			e.kubectl(rotate...)
+			for _, flags := range [][]string{{"--dry-run"}, {"--atomic"}, nil} {
+				assert.Regexp(e, `conflict with "kubectl[a-z-]*": data.password`, install(1, chart, flags...))
+				assert.Equal(e, "bmV3", e.jsonpath("secret/db", "{.data.password}"))
+			}
+			install(0, chart, "--force-conflicts")
+			assert.Equal(e, "Zmlyc3Q=", e.jsonpath("secret/db", "{.data.password}"))
+		}
+		install(0, strings.Replace(chart, "first", "second", 1))
+	})
+}
+
 func TestRevertLeavesAnEditThatTheFailedDeployAgreedWith(t *testing.T) {
 	e := newEnv(t)
 	e.ok("deploy", e.shop(app("one", "first")))

@@ -39,7 +39,7 @@ const (
 	onFailureUsage = "what a failure undoes: keep (nothing), revert (the failed upgrade) or rollback (everything)"
 	forceUsage     = "make a new revision, and run its hooks, even of a chart that is unchanged"
 
-	ForceConflictsUsage = "under server-side apply, overwrite the fields that others have changed"
+	ForceConflictsUsage = "overwrite the fields that others have changed, where that is a conflict"
 )
 
 // addFlags adds the flags that deploy and install word alike.

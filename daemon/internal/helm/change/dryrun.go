@@ -73,7 +73,7 @@ func (p *Planner) tryUpdate(ctx context.Context, w *Write, ask bool, opts DryRun
 	}
 	var conflicts merge.Conflicts
 	// The server says nothing of conflicts to one who may not write.
-	if mayOnlyRead(refusal) && how.ServerSide && !how.ForceConflicts && !w.Force {
+	if mayOnlyRead(refusal) && !how.ForceConflicts && !w.Force {
 		conflicts = plan.Conflicts(after)
 	}
 	if errors.As(refusal, &conflicts) {

@@ -41,7 +41,13 @@ func (c Conflicts) String() string {
 }
 
 // MayConflict reports whether anyone has a share in the object with whom a write could conflict.
-func (p *Plan) MayConflict() bool { return p.editors.Any() }
+func (p *Plan) MayConflict() bool { return (p.request.ServerSide || p.is("Secret")) && p.editors.Any() }
+
+// spares reports whether the write's method stops at an edit. The client's side does so only for a key that a
+// person has set in one of the release's Secrets, which may be the only copy of a rotated password.
+func (p *Plan) spares(path compare.Path, editor Editor) bool {
+	return p.request.ServerSide || p.isKey(path) && editor.IsPerson() && len(p.request.Applied) > 0
+}
 
 // Conflicts returns the edits that the write overwrites, given the object as it would leave it. Unlike the server, it goes by
 // meaning and not by text, and it passes over a field that somebody merely owns, or that was theirs to change.
@@ -51,11 +57,16 @@ func (p *Plan) Conflicts(after *unstructured.Unstructured) (all Conflicts) {
 	}
 	for _, d := range compare.Objects(p.request.Live, after) {
 		isReordering := !reflect.DeepEqual(d.Before, p.at(p.request.Live, d.Path))
-		if editor := p.editors.Last(d.Path); d.Before != nil && !isReordering && editor.Manager != "" && p.overwritesEdit(d, editor) {
+		if editor := p.lastEditor(d.Path); d.Before != nil && !isReordering && editor.Manager != "" && p.spares(d.Path, editor) && p.overwritesEdit(d, editor) {
 			all = append(all, Conflict{d.Path, editor})
 		}
 	}
 	return all
+}
+
+// HidesConflict reports whether an apply would overwrite an edit without the server's objecting, as it does one that came as stringData.
+func (p *Plan) HidesConflict() bool {
+	return p.is("Secret") && slices.ContainsFunc(p.Conflicts(p.Predicted), func(c Conflict) bool { return !p.editors.isShared(c.Path) })
 }
 
 func (p *Plan) overwritesEdit(d compare.Difference, editor Editor) bool {

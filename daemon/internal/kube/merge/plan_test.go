@@ -111,7 +111,7 @@ func (u upgrade) sketch(t *testing.T) string {
 		value, _ := json.Marshal(d.After)
 		parts = append(parts, fmt.Sprintf("%s=%s", d.Path, strings.ReplaceAll(string(value), `"`, "")))
 	}
-	if conflicts := plan.Conflicts(plan.Predicted); len(conflicts) > 0 && !u.restore && !u.clientSide {
+	if conflicts := plan.Conflicts(plan.Predicted); len(conflicts) > 0 && !u.restore {
 		parts = append(parts, "CONFLICT")
 		yielding := plan.Yield(conflicts)
 		assert.Empty(t, yielding.Conflicts(yielding.Predicted))
@@ -254,6 +254,21 @@ func TestOnlyAnEditIsAConflict(t *testing.T) {
 		"a controller's":               {upgrade{kind: "container", was: "image: a", now: "image: a, " + cpu("2"), by: controller, edit: cpu("3")}, "resources.limits.cpu=2"},
 		"a person's, to an atomic map": {upgrade{kind: "Service", was: selector, by: person, edit: "spec: {selector: {b: b}}"}, "spec.selector.b=null CONFLICT"},
 		"a controller's, to that":      {upgrade{kind: "Service", was: selector, by: controller, edit: "spec: {selector: {b: b}}"}, ""},
+	})
+}
+
+func TestTheClientsSideStopsOnlyAtAPersonsKeyInASecret(t *testing.T) {
+	edited := func(kind, now, by, edit string) upgrade {
+		return upgrade{kind: kind, was: "metadata: {labels: {a: a}}, data: {a: YQ==}", now: now, by: by, edit: edit, clientSide: true}
+	}
+	const rotated, label = "data: {a: Yg==}", "metadata: {labels: {a: a}}, "
+	checkRows(t, map[string]row{
+		"a rotated key":            {edited("Secret", "", person, rotated), "data.a=YQ== CONFLICT"},
+		"one that the chart takes": {edited("Secret", label+rotated, person, rotated), ""},
+		"one applied as text":      {upgrade{kind: "Secret", was: "data: {a: YQ==}", by: "kubectl", edit: "stringData: {a: b}", applied: true, clientSide: true}, "data.a=YQ== CONFLICT"},
+		"a controller's":           {edited("Secret", "", controller, rotated), "data.a=YQ=="},
+		"a label":                  {edited("Secret", "", person, "metadata: {labels: {a: b}}"), "metadata.labels.a=a"},
+		"a ConfigMap's key":        {edited("ConfigMap", "", person, rotated), "data.a=YQ=="},
 	})
 }
 

@@ -43,8 +43,7 @@ func (p *Plan) weighKeys() (kept, stale []compare.Difference) {
 // keepsRotated reports whether an undo leaves a key of a Secret because somebody else has set it, and adds a note if so. The earlier
 // revision's password may no longer open anything, and the live one may be the only copy, even if a later revision has looked it up.
 func (p *Plan) keepsRotated(d compare.Difference) bool {
-	isKey := len(d.Path) == 2 && d.Path[0].Name == "data" && p.is("Secret")
-	if p.request.Undo == NoUndo || !isKey || d.Before == nil {
+	if p.request.Undo == NoUndo || !p.isKey(d.Path) || d.Before == nil {
 		return false
 	}
 	editor := p.keyEditor(d.Path.Last().Name)
@@ -52,6 +51,20 @@ func (p *Plan) keepsRotated(d compare.Difference) bool {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s keeps the value that %s gave it, which may be a credential in use; `decklog drift --repair` overwrites it", d.Path, editor))
 	}
 	return editor != ""
+}
+
+// isKey reports whether a field is a key of a Secret.
+func (p *Plan) isKey(path compare.Path) bool {
+	return len(path) == 2 && path[0].Name == "data" && p.is("Secret")
+}
+
+// lastEditor returns whoever but a chart has set a field last, or else has applied it as a Secret's stringData.
+func (p *Plan) lastEditor(path compare.Path) Editor {
+	editor := p.editors.Last(path)
+	if editor.Manager == "" && p.isKey(path) {
+		return p.textEditors().Last(compare.Path{{Name: "stringData"}, path.Last()})
+	}
+	return editor
 }
 
 // keyEditor returns the manager, other than a chart's or the keeper, that has set a key of a Secret, or "".

@@ -18,7 +18,7 @@ type DryRunner interface {
 // server unless nothing can have changed. If the server refuses, it returns the plan's prediction with the error.
 func Predict(ctx context.Context, server DryRunner, t *Target, plan *merge.Plan, opts WriteOptions) (*unstructured.Unstructured, error) {
 	// Where someone else has written, the server may replace whole a map that has more entries than the chart's.
-	if !plan.Changes && !plan.MayConflict() {
+	if !plan.Changes && !plan.Editors().Any() {
 		return t.Seen, nil
 	}
 	written, err := server.DryRun(ctx, t, opts)

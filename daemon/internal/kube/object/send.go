@@ -50,7 +50,7 @@ func (s sender) send(ctx context.Context) (*unstructured.Unstructured, error) {
 		replacement.SetResourceVersion(t.Seen.GetResourceVersion())
 		return s.resource.Update(ctx, replacement, metav1.UpdateOptions{FieldManager: s.opts.FieldManager, FieldValidation: s.validation(), DryRun: s.dryRun})
 	}
-	return s.carryOut(ctx, t.Plan(false), s.patch)
+	return s.spareEdits(ctx, t.Plan(false), s.patch)
 }
 
 // validation says how a request other than an apply treats an unknown field.
@@ -140,6 +140,9 @@ func (s sender) patchAndClaim(ctx context.Context, plan *merge.Plan) (*unstructu
 func (s sender) takeOverAndApply(ctx context.Context, plan *merge.Plan) (*unstructured.Unstructured, error) {
 	if err := s.takeOverFields(ctx, plan); err != nil {
 		return nil, err
+	}
+	if !s.forces() && plan.HidesConflict() {
+		return s.spareEdits(ctx, plan, s.forceApply)
 	}
 	// A value that is kept may be out of date, and so must not be forced on its owner.
 	force := s.forces() && (!plan.Keeps || s.dryRun != nil)
