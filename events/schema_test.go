@@ -32,7 +32,7 @@ func fieldNames(t reflect.Type) (names []string) {
 }
 
 func TestManualNamesEveryTypeAndField(t *testing.T) {
-	manual, err := os.ReadFile("../docs/events.md")
+	manual, err := os.ReadFile("../docs/reference/events.md")
 	require.NoError(t, err)
 	words := fieldNames(reflect.TypeFor[events.Event]())
 	for _, kind := range events.Types() {

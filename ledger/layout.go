@@ -8,7 +8,7 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// The file's layout, which docs/formats.md describes. Only meta and events are
+// The file's layout, which docs/reference/formats.md describes. Only meta and events are
 // the record; the index and the state can be rebuilt from them.
 var (
 	bucketMeta   = []byte("meta")

@@ -12,13 +12,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const differencesPage = "../../docs/differences.md"
+const differencesPage = "../../docs/reference/differences.md"
 
 const pageHead = `# Differences from Helm and Zarf
 
 <!-- Made from cli/conformance/testdata/differences.txt by: go test ./cli/conformance -run DifferencesPage -update -->
 
-These are all the differences that the [conformance scenarios](testing.md#conformance) find between decklog and Helm 3.19,
+These are all the differences that the [conformance scenarios](../dev/testing.md#conformance) find between decklog and Helm 3.19,
 Helm 4.2 and Zarf 0.84. Each is meant, and any other fails the tests. The last column names
 [scenarios](../cli/conformance/testdata/scenarios) that show it. [Packages](packages.md#what-is-supported) lists the parts of Zarf
 that decklog does not carry out.

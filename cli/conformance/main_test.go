@@ -28,7 +28,7 @@ import (
 const stateNamespace = "zarf"
 
 var (
-	update = flag.Bool("update", false, "write Zarf's recordings and docs/differences.md anew")
+	update = flag.Bool("update", false, "write Zarf's recordings and docs/reference/differences.md anew")
 
 	// programs holds the absolute path of each tool. Zarf's is empty where its recordings stand in for it.
 	programs = map[tool]*string{

@@ -15,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// scenario is an entry of a file in testdata/scenarios. docs/testing.md describes the script.
+// scenario is an entry of a file in testdata/scenarios. docs/dev/testing.md describes the script.
 type scenario struct {
 	Name  string `yaml:"name"`
 	About string `yaml:"about"`

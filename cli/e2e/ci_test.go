@@ -35,7 +35,7 @@ func (j recipeJob) script() string {
 	return "(set -e\n" + strings.Join(main, "\n") + "\n)\nstatus=$?\nset -e\n" + strings.Join(always, "\n") + "\nexit $status"
 }
 
-// pipeline runs the jobs of one of the recipes in docs/ci.md.
+// pipeline runs the jobs of one of the recipes in docs/guides/ci.md.
 type pipeline struct {
 	*env
 	jobs map[string]recipeJob
@@ -43,7 +43,7 @@ type pipeline struct {
 }
 
 func (e *env) pipeline(recipe int) *pipeline {
-	page, err := os.ReadFile("../../docs/ci.md")
+	page, err := os.ReadFile("../../docs/guides/ci.md")
 	require.NoError(e, err)
 	text := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1)[recipe][1]
 	var workflow struct{ Jobs map[string]recipeJob }

@@ -23,7 +23,7 @@ const (
 	waits verdict = "waits"
 )
 
-// readinessCase is a row of the table in docs/readiness.md.
+// readinessCase is a row of the table in docs/reference/readiness.md.
 type readinessCase struct {
 	// before, if any, is installed first, and has the verdict beforeIs or else is ready.
 	before, objects string

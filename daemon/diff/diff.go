@@ -1,6 +1,6 @@
 // Package diff describes how releases differ: from what a deploy would make them, from one
 // generation to another, or from what was deployed. Every secret in it is masked. The JSON
-// of its types is a contract, which docs/changes.md describes.
+// of its types is a contract, which docs/reference/changes.md describes.
 package diff
 
 import (

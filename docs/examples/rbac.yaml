@@ -1,5 +1,5 @@
 # What decklog needs to deploy into the namespace "shop", with its records in "zarf".
-# Both namespaces must exist. docs/permissions.md says what each rule is for.
+# Both namespaces must exist. docs/reference/permissions.md says what each rule is for.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: deployer, namespace: shop}

@@ -17,7 +17,7 @@ import (
 	"github.com/decklog/decklog/ledger/mirror/internal/mirrortest"
 )
 
-// documented is what docs/mirror.md says that a user must be allowed to publish to.
+// documented is what docs/reference/mirror.md says that a user must be allowed to publish to.
 var documented = []string{
 	"decklog.>", "$JS.API.STREAM.INFO.DECKLOG", "$JS.API.STREAM.CREATE.DECKLOG", "$JS.API.STREAM.MSG.GET.DECKLOG",
 	"$JS.API.CONSUMER.CREATE.DECKLOG.>", "$JS.API.CONSUMER.MSG.NEXT.DECKLOG.>",
@@ -86,7 +86,7 @@ func TestRunGoesOnOnceAPermissionIsGranted(t *testing.T) {
 	mirrortest.WatchAt(t, "admin:pw@"+s.Addr().String()).AwaitLength(3)
 }
 
-// documentedForState is what docs/mirror.md says that keeping the state takes.
+// documentedForState is what docs/reference/mirror.md says that keeping the state takes.
 var documentedForState = []string{
 	"$KV.DECKLOG.>", "$JS.API.INFO", "$JS.API.STREAM.CREATE.KV_DECKLOG", "$JS.API.STREAM.INFO.KV_DECKLOG", "$JS.API.STREAM.MSG.GET.KV_DECKLOG",
 	"$JS.API.CONSUMER.CREATE.KV_DECKLOG.>", "$JS.API.CONSUMER.MSG.NEXT.KV_DECKLOG.>",

@@ -1,5 +1,5 @@
 // Command bench measures the built decklog against its targets, and prints a
-// table. docs/benchmarks.md describes each suite.
+// table. docs/dev/benchmarks.md describes each suite.
 //
 // Usage:
 //

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 )
 
-// Ready waits until an object does its job, by the rules in docs/readiness.md. Only the failure
+// Ready waits until an object does its job, by the rules in docs/reference/readiness.md. Only the failure
 // of a Job or a Pod is final: Kubernetes goes on trying with everything else.
 func Ready(obj *unstructured.Unstructured) (string, error) {
 	switch {
