@@ -79,7 +79,7 @@ func (a *App) Prepare(cmd *cobra.Command, args []string) (err error) {
 	compat.FollowHelmLogEnv(cmd)
 	a.startLog()
 	if a.Zarf.Notice != "" {
-		a.Progress.Notice(a.Zarf.Notice)
+		a.Progress.Defer(a.Zarf.Notice)
 	}
 	if err := a.complete(cmd); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/load"
 	"github.com/decklog/decklog/daemon/operation"
@@ -32,7 +33,7 @@ func (a *App) ask(question string, secret bool) (string, error) {
 		var line []byte
 		if secret {
 			line, _ = term.ReadPassword(fd)
-			a.Progress.Prompt("")
+			a.Progress.Prompt(console.Prose(""))
 		} else {
 			line, _ = bufio.NewReader(os.Stdin).ReadBytes('\n')
 		}
@@ -43,7 +44,7 @@ func (a *App) ask(question string, secret bool) (string, error) {
 		return answer, nil
 	case <-a.Context().Done():
 		_ = term.Restore(fd, state)
-		a.Progress.Prompt("")
+		a.Progress.Prompt(console.Prose(""))
 		return "", Usagef("cancelled by %w, and nothing was changed", context.Cause(a.Context()))
 	}
 }
@@ -56,7 +57,7 @@ func (a *App) VariablePrompt() func(load.Variable) (string, error) {
 	}
 	return func(v load.Variable) (string, error) {
 		if v.Description != "" {
-			a.Progress.Prompt(v.Description)
+			a.Progress.Prompt(console.Prose("%s", v.Description))
 		}
 		question := v.Name
 		if v.Default != "" && !v.Sensitive {
@@ -69,7 +70,7 @@ func (a *App) VariablePrompt() func(load.Variable) (string, error) {
 
 // Confirm returns the function that shows the steps, with each command in full,
 // and asks whether to run them. It is nil under --yes.
-func (a *App) Confirm(verb string, req operation.Request) func([]events.Step) error {
+func (a *App) Confirm(kind events.OperationKind, req operation.Request) func([]events.Step) error {
 	if a.Yes {
 		return nil
 	}
@@ -77,12 +78,7 @@ func (a *App) Confirm(verb string, req operation.Request) func([]events.Step) er
 		if !Interactive() {
 			return Usagef("it would run commands that came from the cluster, and there is no terminal to ask on; pass --yes")
 		}
-		where := fmt.Sprintf("in %s (context %s)", req.Site.Target.Server, req.Site.Target.Context)
-		if req.Key.Local() {
-			where = "without a cluster"
-		}
-		a.Progress.Prompt(fmt.Sprintf("To %s %s %s, decklog will:\n%s", verb, phrase.Key(req.Key), where, phrase.Consent(steps)))
-		return a.Agree("Go ahead?")
+		return a.agreeTo(steps, fmt.Sprintf("To %s %s %s, decklog will:", phrase.Verb(kind), phrase.Key(req.Key), phrase.Where("in", req.Site.Target)))
 	}
 }
 
@@ -96,9 +92,16 @@ func (a *App) ConfirmCreate() func([]events.Step) error {
 		if !Interactive() {
 			return Usagef("the source has onCreate actions to run on this machine, and there is no terminal to ask on; pass --yes, or deploy an archive that Zarf has built")
 		}
-		a.Progress.Prompt("To build this source, even for a dry run, decklog will first do this on this machine:\n" + phrase.Consent(steps))
-		return a.Agree("Go ahead?")
+		return a.agreeTo(steps, "To build this source, even for a dry run, decklog will first do this on this machine:")
 	}
+}
+
+// agreeTo shows some steps after an introduction, and returns an error unless the user agrees to them.
+func (a *App) agreeTo(steps []events.Step, introduction string) error {
+	text := console.Prose("%s", introduction)
+	text.Verbatimf("%s", phrase.Consent(steps))
+	a.Progress.Prompt(text)
+	return a.Agree("Go ahead?")
 }
 
 // Agree returns an error unless the user answers yes.

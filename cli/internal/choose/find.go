@@ -9,6 +9,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/compat"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -52,11 +53,15 @@ func Find(ctx context.Context, a *app.App, runner *operation.Runner, name string
 }
 
 // Locator is [Find] for the calls of the Go API that reach the cluster only if they have to. Such a
-// call may go on to settle another machine's operation, so the runner then starts a daemon.
-func Locator(a *app.App, runner *operation.Runner, name string) operation.Locator {
+// call may go on to settle another machine's operation, so the runner then starts a daemon, and the work gets its heading.
+func Locator(a *app.App, runner *operation.Runner, work events.OperationKind, name string) operation.Locator {
 	return func(ctx context.Context) (*operation.Site, events.Key, error) {
 		runner.Opened = a.EnsureDaemon
-		return Find(ctx, a, runner, name)
+		site, key, err := Find(ctx, a, runner, name)
+		if err == nil {
+			a.Progress.Heading(phrase.Key(key), work, site.Target)
+		}
+		return site, key, err
 	}
 }
 

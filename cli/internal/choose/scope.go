@@ -24,7 +24,9 @@ import (
 // Scope turns the flags that the queries share into a [query.Reader]. With
 // none of them set, it is the present state of the current context's cluster.
 type Scope struct {
-	App         *app.App
+	App *app.App
+	// Quiet is for a command whose heading names the cluster.
+	Quiet       bool
 	AllClusters bool
 	Fleet       bool
 	Refresh     bool
@@ -180,7 +182,7 @@ func (s *Scope) currentCluster() (string, error) {
 		s.App.Warn(fmt.Sprintf("this is about the cluster last seen at %s, but its CA has changed, and it cannot be asked whether it is the same: %v",
 			c.Target.Server, doubt))
 	}
-	if s.App.Output == "table" {
+	if s.App.Output == "table" && !s.Quiet {
 		s.App.Progress.Notice(fmt.Sprintf("Cluster %s (context %s), last seen %s", c.Target.Server, cmp.Or(c.Target.Context, "none"), phrase.Ago(known.LastSeen, time.Now())))
 	}
 	return known.ID, nil

@@ -20,7 +20,7 @@ type cancelCommand struct {
 
 // Cancel returns `decklog cancel`.
 func Cancel(a *app.App) *cobra.Command {
-	c := &cancelCommand{app: a, scope: &choose.Scope{App: a}}
+	c := &cancelCommand{app: a, scope: &choose.Scope{App: a, Quiet: true}}
 	return &cobra.Command{
 		Use:   "cancel PACKAGE",
 		Short: "Stop the operation under way on a package",
@@ -37,9 +37,10 @@ func (c *cancelCommand) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	target := operation.CancelTarget{Access: &c.app.Access, Locate: choose.Locator(c.app, runner, args[0])}
+	target := operation.CancelTarget{Access: &c.app.Access, Locate: choose.Locator(c.app, runner, phrase.Cancel, args[0])}
 	if p, err := c.known(args); err == nil {
 		target.Known = &p.Key
+		c.app.Progress.Heading(phrase.Key(p.Key), phrase.Cancel, p.Target)
 	} else if !errors.Is(err, operation.ErrInput) {
 		return err
 	}

@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/decklog/decklog/cli/internal/view/phrase"
+	"github.com/decklog/decklog/events"
 )
 
 // needs requires one argument for each description, and lists the descriptions in its error.
@@ -17,4 +20,12 @@ func needs(what ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// subjectOf names the one package that a command works on, or counts the packages.
+func subjectOf(keys []events.Key) string {
+	if len(keys) == 1 {
+		return phrase.Key(keys[0])
+	}
+	return phrase.Count(len(keys), "package")
 }

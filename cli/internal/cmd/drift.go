@@ -66,6 +66,9 @@ func (c *driftCommand) run(_ *cobra.Command, args []string) error {
 		return app.AsUsageError(err)
 	}
 	keys = slices.DeleteFunc(keys, func(key events.Key) bool { return !c.app.Helm.Allows(key) })
+	if c.repair {
+		c.app.Progress.Heading(subjectOf(keys), events.Repair, site.Target)
+	}
 	reports := []diff.Drifts{}
 	for _, key := range keys {
 		report, err := runner.Drift(c.app.Context(), site, key)
@@ -147,7 +150,7 @@ func (c *driftCommand) repairOne(ctx context.Context, runner *operation.Runner, 
 	if err := perform.CheckHelmEnv(c.app, &req); err != nil {
 		return false, err
 	}
-	req.Confirm = c.app.Confirm("repair", req)
+	req.Confirm = c.app.Confirm(events.Repair, req)
 	result, err := runner.Repair(ctx, req, false)
 	if err != nil {
 		return false, err

@@ -64,7 +64,7 @@ func install(a *app.App, f *flagset.Install, release, chart string) error {
 	}
 	opts := f.ChartOptions()
 	opts.Tool = a.Tool()
-	opts.Warn = a.Warn
+	opts.Warn = a.WarnLater
 	if opts.Namespace, err = releaseNamespace(a); err != nil {
 		return err
 	}

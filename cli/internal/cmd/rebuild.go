@@ -8,6 +8,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/ledger/mirror"
@@ -79,6 +80,7 @@ func (c *rebuildCommand) run(_ *cobra.Command, args []string) error {
 	if c.check {
 		found, err = runner.CheckAll(c.app.Context(), site, keys)
 	} else {
+		c.app.Progress.Heading(subjectOf(keys), phrase.Rebuild, site.Target)
 		found, err = runner.RebuildAll(ctx, site, keys)
 	}
 	findings := []view.Finding{}
@@ -96,7 +98,7 @@ func (c *rebuildCommand) verifyLedger() error {
 	}
 	repaired, err := c.app.Home.Ledger.Repair(c.app.Context())
 	if repaired {
-		c.app.Progress.Notice("Derived the ledger's index and state from its events again.")
+		c.app.Progress.Defer("Derived the ledger's index and state from its events again.")
 	}
 	return err
 }

@@ -31,7 +31,7 @@ type recoverCommand struct {
 
 // Recover returns `decklog recover`.
 func Recover(a *app.App) *cobra.Command {
-	c := &recoverCommand{app: a, scope: &choose.Scope{App: a}}
+	c := &recoverCommand{app: a, scope: &choose.Scope{App: a, Quiet: true}}
 	cmd := &cobra.Command{
 		Use:   "recover [PACKAGE]",
 		Short: "Finish the operations whose owners have died",
@@ -68,12 +68,16 @@ func (c *recoverCommand) run(cmd *cobra.Command, args []string) error {
 	defer load.RemoveLeftovers("") // a deploy may have died before its operation began
 	c.app.SignAtExit()             // an owner may have died between an operation's end and the signature
 
+	if err := c.announce(c.app.Context(), args); err != nil {
+		return err
+	}
+
 	var recovered operation.Recovered
 	switch {
 	case c.abandon:
 		recovered, err = c.abandonNamed(ctx, runner, args)
 	case len(args) > 0:
-		recovered, err = runner.RecoverAll(ctx, choose.Filter(c.app, args), c.app.Access, choose.Locator(c.app, runner, args[0]))
+		recovered, err = runner.RecoverAll(ctx, choose.Filter(c.app, args), c.app.Access, choose.Locator(c.app, runner, phrase.Recovery, args[0]))
 	default:
 		recovered, err = runner.RecoverAll(ctx, choose.Filter(c.app, args), c.app.Access, nil)
 	}
@@ -85,6 +89,19 @@ func (c *recoverCommand) run(cmd *cobra.Command, args []string) error {
 		packages = append(packages, c.scope.Describe(p))
 	}
 	return errors.Join(recovered.Failures, app.Show(c.app, packages, view.PrintPhases))
+}
+
+// announce names each package that has unfinished work in this home, and its cluster.
+func (c *recoverCommand) announce(ctx context.Context, args []string) error {
+	keys, err := query.Unfinished(ctx, c.app.Home, choose.Filter(c.app, args))
+	for _, key := range keys {
+		p, err := c.app.Home.Package(ctx, key)
+		if err != nil {
+			return err
+		}
+		c.app.Progress.Heading(phrase.Key(key), phrase.Recovery, p.Target)
+	}
+	return err
 }
 
 // abandonNamed closes the unfinished operation of the package that args names.

@@ -12,6 +12,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/perform"
 	"github.com/decklog/decklog/daemon/load"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
 )
 
 type removeCommand struct {
@@ -67,7 +68,7 @@ func (c *removeCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return perform.OnDeployed(c.app, req, "remove", args[0], func(ctx context.Context, r *operation.Runner, req operation.Request) (operation.Result, error) {
+	return perform.OnDeployed(c.app, req, events.Remove, args[0], func(ctx context.Context, r *operation.Runner, req operation.Request) (operation.Result, error) {
 		return r.Remove(ctx, req, c.components, c.skip)
 	})
 }

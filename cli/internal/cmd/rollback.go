@@ -16,6 +16,7 @@ import (
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
 )
 
 type rollbackCommand struct {
@@ -79,7 +80,7 @@ func (c *rollbackCommand) run(cmd *cobra.Command, args []string) error {
 	if c.dryRun {
 		return c.preview(req, args[0])
 	}
-	return perform.OnDeployed(c.app, req, "roll back", args[0], func(ctx context.Context, r *operation.Runner, req operation.Request) (operation.Result, error) {
+	return perform.OnDeployed(c.app, req, events.Rollback, args[0], func(ctx context.Context, r *operation.Runner, req operation.Request) (operation.Result, error) {
 		req.Policy.ForceConflicts = c.forceConflicts
 		req.Returning = func(changes diff.Package) { c.app.Progress.Prompt(diffview.Returning(changes)) }
 		return r.RollbackComponents(ctx, req, c.generation, c.components)

@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/daemon/load"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/spec"
+	"github.com/decklog/decklog/events"
 )
 
 // deployBundle deploys the packages of a bundle, or shows a diff or a dry run of that. All are verified before the first is changed.
@@ -31,7 +32,7 @@ func deployBundle(a *app.App, f *flagset.Deploy, req operation.Request, path str
 	}
 	defer b.Close()
 	if b.Config != "" {
-		a.Progress.Notice("taking variables from " + b.Config)
+		a.Progress.Defer("taking variables from " + b.Config)
 	}
 	if err := b.Check(a.Context()); err != nil {
 		return operation.Refuse(err)
@@ -45,7 +46,7 @@ func deployBundle(a *app.App, f *flagset.Deploy, req operation.Request, path str
 	how := bundle.DeployOptions{Resume: f.Resume, Prune: apply.Prune, Prepare: func(m *load.Member, pkg *spec.Package, req *operation.Request) {
 		pkg.TakeOwnership, pkg.ResetValues = apply.TakeOwnership, apply.ResetValues
 		if !apply.Diff.On && !apply.DryRun.On {
-			req.Confirm = a.Confirm("prune", *req)
+			req.Confirm = a.Confirm(events.Prune, *req)
 			rendered[m] = collectNotes(req, pkg, apply.HideNotes)
 		}
 	}}
@@ -56,6 +57,7 @@ func deployBundle(a *app.App, f *flagset.Deploy, req operation.Request, path str
 	case apply.DryRun.On:
 		results, err = run.Preview(ctx, how)
 	default:
+		a.Progress.Heading("bundle "+b.Bundle.String(), events.Deploy, run.Request.Site.Target)
 		results, err = run.Deploy(ctx, how)
 	}
 	err = showBundle(a, b, results, err, rendered, apply.DryRun.PrintsManifests())
@@ -89,7 +91,8 @@ func RemoveBundle(a *app.App, f *flagset.Operation, path string, packages []stri
 	if err != nil {
 		return err
 	}
-	results, err := run.Remove(ctx, func(req *operation.Request) { req.Confirm = a.Confirm("remove", *req) })
+	a.Progress.Heading("bundle "+b.Bundle.String(), events.Remove, run.Request.Site.Target)
+	results, err := run.Remove(ctx, func(req *operation.Request) { req.Confirm = a.Confirm(events.Remove, *req) })
 	return showBundle(a, b, results, err, nil, false)
 }
 

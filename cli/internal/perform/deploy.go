@@ -10,6 +10,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/flagset"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/diffview"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/load"
 	"github.com/decklog/decklog/daemon/operation"
@@ -23,7 +24,7 @@ func Deploy(a *app.App, f *flagset.Deploy, path string) error {
 	if err != nil {
 		return err
 	}
-	opts, err := f.LoadOptions(a.Warn)
+	opts, err := f.LoadOptions(a.WarnLater)
 	if err != nil {
 		return err
 	}
@@ -77,8 +78,9 @@ func Apply(a *app.App, f *flagset.Apply, req operation.Request, pkg *spec.Packag
 		}
 		return app.Show(a, view.NewDryRun(changes, f.DryRun.PrintsManifests(), rendered.inOrder()), view.PrintDryRun)
 	}
+	a.Progress.Heading(phrase.Key(req.Key), events.Deploy, req.Site.Target)
 	runner.Opened = a.EnsureDaemon
-	req.Confirm = a.Confirm("prune", req)
+	req.Confirm = a.Confirm(events.Prune, req)
 	results, err := runner.Deploy(ctx, req, pkg, f.Prune)
 	return showOutcome(a, err, rendered.inOrder(), results...)
 }

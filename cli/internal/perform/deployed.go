@@ -5,13 +5,15 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/events"
 )
 
 // OnDeployed finds a deployed package by its name, runs an operation on it with the user's
-// consent, and prints the outcome. The verb names the operation in a prompt.
-func OnDeployed(a *app.App, req operation.Request, verb, name string, run func(context.Context, *operation.Runner, operation.Request) (operation.Result, error)) error {
-	if err := a.RequireConsent(verb + " " + name); err != nil {
+// consent, and prints the outcome.
+func OnDeployed(a *app.App, req operation.Request, kind events.OperationKind, name string, run func(context.Context, *operation.Runner, operation.Request) (operation.Result, error)) error {
+	if err := a.RequireConsent(phrase.Verb(kind) + " " + name); err != nil {
 		return err
 	}
 	ctx, runner, err := a.Runner()
@@ -24,8 +26,9 @@ func OnDeployed(a *app.App, req operation.Request, verb, name string, run func(c
 	if err := CheckHelmEnv(a, &req); err != nil {
 		return err
 	}
+	a.Progress.Heading(phrase.Key(req.Key), kind, req.Site.Target)
 	runner.Opened = a.EnsureDaemon
-	req.Confirm = a.Confirm(verb, req)
+	req.Confirm = a.Confirm(kind, req)
 	result, err := run(ctx, runner, req)
 	return showOutcome(a, err, nil, result)
 }

@@ -60,10 +60,10 @@ func PrintDryRun(w io.Writer, changes []DryRunEntry) error {
 	out.List("DATA LOSS, as these would be deleted:", deleted)
 	for _, c := range changes {
 		if c.Manifest != "" {
-			out.Linef("\nRELEASE: %s\n%s", releaseName(c.Namespace, c.Release), rendered(c.Manifest))
+			out.Verbatimf("\nRELEASE: %s\n%s", releaseName(c.Namespace, c.Release), rendered(c.Manifest))
 		}
 		if c.Notes != "" {
-			out.Linef("NOTES:\n%s", rendered(c.Notes))
+			out.Verbatimf("NOTES:\n%s", rendered(c.Notes))
 		}
 	}
 	return out.PrintTo(w)

@@ -114,9 +114,9 @@ func (h *History) print(s *section) error {
 	if h.current != s {
 		out.Linef("%s", s.heading)
 	}
-	out.WriteString(s.text.String())
+	out.Append(&s.text)
 	h.current = s
-	s.text.Reset()
+	s.text = console.Buffer{}
 	return out.PrintTo(h.w)
 }
 

@@ -132,9 +132,7 @@ func PrintLog(w io.Writer, entries []LogEntry, header, clusters bool) error {
 		}
 		rows = append(rows, cells)
 	}
-	if header {
-		add("CLUSTER", "WHEN", "PACKAGE", "WHO", "OPERATION", "GEN", "OUTCOME", "TOOK", "MESSAGE", "CHANGES")
-	}
+	add("CLUSTER", "WHEN", "PACKAGE", "WHO", "OPERATION", "GEN", "OUTCOME", "TOOK", "MESSAGE", "CHANGES")
 	for _, e := range entries {
 		outcome, kind := string(e.Outcome), string(e.Kind)
 		if e.Outcome == events.Failed {
@@ -149,6 +147,6 @@ func PrintLog(w io.Writer, entries []LogEntry, header, clusters bool) error {
 		took := time.Duration(e.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
 		add(cmp.Or(e.Server, "none"), phrase.Time(e.Started), phrase.Label(e.Name, e.Override), e.Actor.String(), kind, number(e.Generation), outcome, took.String(), e.Message, e.Summary)
 	}
-	out.Table(rows)
+	out.Add(console.Table{Header: rows[0], Rows: rows[1:], Optional: []string{"TOOK"}, HideHeader: !header})
 	return out.PrintTo(w)
 }

@@ -16,7 +16,10 @@ type Notes struct {
 // writeNotes writes the notes of some charts, each under its release's name.
 func writeNotes(b *console.Buffer, notes []Notes) {
 	for _, n := range notes {
-		b.Linef("\nNOTES of %s:\n%s", releaseName(n.Namespace, n.Release), rendered(n.Text))
+		b.Verbatimf("\nNOTES of %s:\n%s", releaseName(n.Namespace, n.Release), rendered(n.Text))
+	}
+	if len(notes) > 0 {
+		b.Linef("")
 	}
 }
 

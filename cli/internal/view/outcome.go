@@ -22,11 +22,12 @@ type Outcome struct {
 
 	// superseded says why the operation was superseded, if the package's state no longer does.
 	superseded string
+	tally      tally
 }
 
 // NewOutcome sums up the operations of one command, of which there is at least one.
 func NewOutcome(results []operation.Result) Outcome {
-	o := Outcome{Package: NewPackage(results[len(results)-1].Package, true), Succeeded: true, Kept: []string{}}
+	o := Outcome{Package: NewPackage(results[len(results)-1].Package, true), Succeeded: true, Kept: []string{}, tally: newTally(results)}
 	for _, result := range results {
 		if result.Operation == nil {
 			continue
@@ -46,6 +47,10 @@ func NewOutcome(results []operation.Result) Outcome {
 // PrintOutcome prints an outcome as text.
 func PrintOutcome(w io.Writer, o Outcome) error {
 	var out console.Buffer
+	// The notes of an unchanged chart were shown when it last changed.
+	writeNotes(&out, slices.DeleteFunc(slices.Clone(o.Notes), func(n Notes) bool {
+		return o.tally[events.Release{Namespace: n.Namespace, Name: n.Release}] == chartUnchanged
+	}))
 	if o.superseded != "" {
 		out.Linef("The operation was superseded: %s.", o.superseded)
 	}
@@ -68,7 +73,9 @@ func PrintOutcome(w io.Writer, o Outcome) error {
 	if o.Succeeded {
 		out.List("Dropped from the package and still installed (`decklog deploy --prune` removes them):", dropped)
 	}
+	if count := o.tally.String(); count != "" {
+		out.Linef("%s", count)
+	}
 	out.List("What to do:", slices.Concat(o.Manual, o.Next))
-	writeNotes(&out, o.Notes)
 	return out.PrintTo(w)
 }

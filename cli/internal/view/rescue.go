@@ -1,7 +1,6 @@
 package view
 
 import (
-	"fmt"
 	"io"
 	"time"
 
@@ -40,15 +39,15 @@ func PrintRescue(w io.Writer, r Rescue) error {
 }
 
 // StuckRevision describes a pending revision to a user who is asked to confirm that its writer is gone.
-func StuckRevision(r operation.Rescue, at events.Target, now time.Time) string {
+func StuckRevision(r operation.Rescue, at events.Target, now time.Time) *console.Buffer {
 	writer := "another tool"
 	if r.Author != "" {
 		writer = "decklog, in operation " + r.Author
 	}
-	return fmt.Sprintf(`Release:   %s in %s (context %s)
+	return console.Prose(`Release:   %s %s
 Revision:  %d, of the chart %s
 State:     %s for %s, since %s
 Writer:    %s
 decklog cannot tell whether that tool is still at work. If it is, marking the revision failed lets another collide with it.`,
-		r.Release, at.Server, at.Context, r.Revision, console.OneLine(r.Chart), r.Status, duration.HumanDuration(max(now.Sub(r.Since), 0)), phrase.Time(r.Since), writer)
+		r.Release, phrase.Where("in", at), r.Revision, console.OneLine(r.Chart), r.Status, duration.HumanDuration(max(now.Sub(r.Since), 0)), phrase.Time(r.Since), writer)
 }

@@ -100,7 +100,7 @@ func declared(pkg *spec.Package, releases map[events.Release]*helm.Preview) (cha
 				c.Action, c.Why = string(releases[chart.Release].Diff.Action), ""
 			}
 			if component.Selected && c.Action == "leave" {
-				c.Why = "it is unchanged, as the cluster stands now"
+				c.Why = "it is unchanged"
 			}
 			changes = append(changes, c)
 		}

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -106,7 +107,9 @@ func (c *Client) DeleteUnusedData(lifetime context.Context, t Try) (events.StepF
 	}
 	deployed := a.history.Deployed()
 	if deployed == nil || deployed != a.history.Latest() {
-		return t.skipped("another writer has changed the release, so its stored data stays"), nil
+		f := t.skipped("another writer has changed the release, so its stored data stays")
+		f.Kept = []string{fmt.Sprintf("the stored data of release %s (another writer has changed the release)", a.history.Name)}
+		return f, nil
 	}
 	ctx, cancel := a.limit()
 	defer cancel()

@@ -1,25 +1,33 @@
 package rollback
 
 import (
+	"slices"
+
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/internal/step"
 	"github.com/decklog/decklog/events"
 )
 
-// announce tells the caller where a rollback leads and, if it will ask for consent, what it changes.
+// announce tells the caller where a rollback leads. If the caller is to consent, it
+// also says what the rollback changes, and asks about the steps that change something.
 func announce(s *session.Session, opts Options, r *prepared) (err error) {
-	if opts.Returning == nil {
-		return nil
-	}
 	changes := r.generations(s.Key)
 	if opts.Confirm != nil {
-		changes, err = r.diff(s)
+		if changes, err = r.diff(s); err != nil {
+			return err
+		}
 	}
-	if err == nil {
+	if opts.Returning != nil {
 		opts.Returning(changes)
 	}
-	return err
+	plan := r.work.Plan
+	plan.Start.Steps = slices.DeleteFunc(slices.Clone(plan.Start.Steps), func(planned events.Step) bool {
+		return planned.Kind == events.StepRollback && !slices.ContainsFunc(changes.Releases, func(release diff.Release) bool {
+			return release.Release == planned.Release && release.Action != diff.Leave
+		})
+	})
+	return opts.Ask(plan)
 }
 
 // generations returns a diff that only names the generations.

@@ -81,9 +81,6 @@ func run(s *session.Owned, opts Options, awaited *projector.Package) (session.Re
 	if err == nil {
 		err = announce(s.Session, opts, r)
 	}
-	if err == nil {
-		err = opts.Ask(r.work.Plan)
-	}
 	if err != nil {
 		return session.Result{}, err
 	}

@@ -1,13 +1,10 @@
-// Package console lays text out for a terminal: lines, lists, tables and colours. Recorded text may
-// come from a chart or a cluster, so none of its control characters reaches the screen.
+// Package console lays text out for a terminal: lines, lists, tables and colours. It fits them to the
+// window of a terminal, and leaves each line whole for a pipe or a file. Recorded text may come from a chart
+// or a cluster, so none of its control characters reaches the screen.
 package console
 
 import (
-	"cmp"
-	"fmt"
-	"io"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 )
 
@@ -30,46 +27,3 @@ func Sanitize(text string) string {
 
 // OneLine makes recorded text fit for a cell.
 func OneLine(text string) string { return strings.Join(strings.Fields(Sanitize(text)), " ") }
-
-// Line prints one line of text.
-func Line(w io.Writer, format string, args ...any) error {
-	var out Buffer
-	out.Linef(format, args...)
-	return out.PrintTo(w)
-}
-
-// Buffer gathers text, so that printing it is one write with one error.
-type Buffer struct{ strings.Builder }
-
-// Linef writes a line.
-func (b *Buffer) Linef(format string, args ...any) {
-	b.WriteString(Sanitize(fmt.Sprintf(format, args...)) + "\n")
-}
-
-// Table writes aligned rows, with a dash in each empty cell.
-func (b *Buffer) Table(rows [][]string) {
-	w := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = cmp.Or(OneLine(cell), "-")
-		}
-		fmt.Fprintln(w, strings.Join(row, "\t"))
-	}
-	_ = w.Flush() // writing to memory cannot fail
-}
-
-// List writes a heading and its items, or nothing if there are none.
-func (b *Buffer) List(heading string, items []string) {
-	if len(items) > 0 {
-		b.Linef("%s", heading)
-	}
-	for _, item := range items {
-		b.Linef("  - %s", item)
-	}
-}
-
-// PrintTo writes all that was gathered.
-func (b *Buffer) PrintTo(w io.Writer) error {
-	_, err := io.WriteString(w, b.String())
-	return err
-}

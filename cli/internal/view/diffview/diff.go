@@ -38,10 +38,8 @@ func Print(w io.Writer, d view.Diff, inColour bool) error {
 }
 
 // Returning says which generation a rollback returns to, and how that changes releases.
-func Returning(changes diff.Package) string {
-	var text strings.Builder
-	_ = rollbackLines(changes, "returns").printTo(&text, false) // a Builder takes every write
-	return strings.TrimSuffix(text.String(), "\n")
+func Returning(changes diff.Package) *console.Buffer {
+	return rollbackLines(changes, "returns").text(false)
 }
 
 // PrintRollback prints the dry run of a rollback.
@@ -62,6 +60,9 @@ func rollbackLines(changes diff.Package, verb string) (all diffLines) {
 	all.add('#', "%s %s to %s, made by %s at %s.", subject, verb,
 		strings.TrimSuffix(fmt.Sprintf("generation %d, version %s", to.Number, to.Version), ", version "), to.By, phrase.Time(to.Time))
 	for _, r := range changes.Releases {
+		if isQuiet(r) {
+			continue
+		}
 		if r.Action == diff.Upgrade {
 			r.Action = "roll back"
 		}

@@ -107,10 +107,20 @@ func (all *diffLines) lineDiff(before, after []string) {
 
 var signColours = map[rune]console.Colour{'+': console.Green, '-': console.Red, '~': console.Yellow, '!': console.Magenta, '#': console.Bold}
 
-func (all diffLines) printTo(w io.Writer, inColour bool) error {
+func (all diffLines) printTo(w io.Writer, inColour bool) error { return all.text(inColour).PrintTo(w) }
+
+// text lets a terminal wrap the headings and the warnings. The other lines quote objects, and stay whole.
+func (all diffLines) text(inColour bool) *console.Buffer {
 	var out console.Buffer
 	for _, l := range all {
-		out.WriteString(signColours[l.Sign].Paint(l.String(), inColour) + "\n")
+		if l.Sign == '#' || l.Sign == '!' {
+			out.Linef("%s", l)
+		} else {
+			out.Verbatimf("%s", l)
+		}
+		if inColour {
+			out.PaintLast(signColours[l.Sign])
+		}
 	}
-	return out.PrintTo(w)
+	return &out
 }

@@ -24,11 +24,11 @@ func Consent(steps []events.Step) string {
 func consentLines(step events.Step) []string {
 	switch step.Kind {
 	case events.StepUninstall:
-		return []string{"  - uninstall " + chartOf(step.StepRef)}
+		return []string{"  - uninstall " + Chart(step.StepRef)}
 	case events.StepDeleteData:
 		return []string{"  - delete the stored data that " + step.Release.String() + " has left"}
 	case events.StepRollback:
-		return []string{fmt.Sprintf("  - return %s to revision %d", chartOf(step.StepRef), step.To.Number)}
+		return []string{fmt.Sprintf("  - return %s to revision %d", Chart(step.StepRef), step.To.Number)}
 	case events.StepRepair:
 		var lines []string
 		for _, o := range step.Repairs {

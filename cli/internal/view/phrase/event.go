@@ -157,9 +157,9 @@ func describeStep(s events.StepStarted) string {
 	case events.StepApply:
 		return fmt.Sprintf("%s %s as %s", RunningState(s), strings.TrimSpace(s.Chart+" "+s.Version), s.Release)
 	case events.StepRollback:
-		return fmt.Sprintf("returning %s to revision %d", chartOf(s.StepRef), s.To.Number)
+		return fmt.Sprintf("returning %s to revision %d", Chart(s.StepRef), s.To.Number)
 	case events.StepUninstall:
-		return strings.TrimSpace("uninstalling " + chartOf(s.StepRef) + " " + s.Version)
+		return strings.TrimSpace("uninstalling " + Chart(s.StepRef) + " " + s.Version)
 	case events.StepPurge:
 		return "deleting Helm's records of " + s.Release.String()
 	case events.StepDeleteData:
@@ -193,8 +193,8 @@ func objectList(objects []events.Object) string {
 	return FirstOf(objects, events.Object.String)
 }
 
-// chartOf names a step's release, and its chart if that has another name.
-func chartOf(s events.StepRef) string {
+// Chart names a step's release, and its chart if that has another name.
+func Chart(s events.StepRef) string {
 	if s.Chart == "" || s.Chart == s.Release.Name {
 		return s.Release.String()
 	}

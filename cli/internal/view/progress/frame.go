@@ -9,6 +9,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/decklog/decklog/cli/internal/view/console"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 )
 
 // span is a part of a line. Its text holds no control character.
@@ -62,28 +63,26 @@ const (
 	minDetailWidth = 56
 )
 
-// frame lays the table out in no more than a window's size.
+// frame lays the table out in no more than a window's size, above a line of totals. A window that is
+// too low for all rows gets those that run or have failed.
 func (t *stepTable) frame(width, height int, now time.Time) []line {
 	lines := t.layOut(t.rows, width, now)
-	if len(lines) > height {
-		lines = t.condense(width, height, now)
+	if len(lines) >= height {
+		active := slices.DeleteFunc(slices.Clone(t.rows), func(r *row) bool { return r.stage == queued || r.stage == done })
+		lines = t.layOut(active, width, now)
 	}
-	for i := range lines {
-		lines[i] = lines[i].cut(width)
-	}
-	return lines
+	return append(lines[:min(len(lines), height-1)], line{{t.totals(now), console.Faint}}.cut(width))
 }
 
-// condense shows what runs or has failed, and counts the rest.
-func (t *stepTable) condense(width, height int, now time.Time) []line {
-	counts := map[stage]int{}
-	active := slices.DeleteFunc(slices.Clone(t.rows), func(r *row) bool {
+// finalFrame lays out all rows, and no totals, as the command's result has those.
+func (t *stepTable) finalFrame(width int, now time.Time) []line { return t.layOut(t.rows, width, now) }
+
+func (t *stepTable) totals(now time.Time) string {
+	counts := map[stage]int{done: t.unchanged}
+	for _, r := range t.rows {
 		counts[r.stage]++
-		return r.stage == queued || r.stage == done
-	})
-	lines := t.layOut(active, width, now)
-	totals := fmt.Sprintf("  %d done, %d under way, %d queued, %d failed", counts[done], counts[running], counts[queued], counts[failed])
-	return append(lines[:min(len(lines), height-1)], line{{totals, console.Faint}})
+	}
+	return fmt.Sprintf("  %d of %s done after %s", counts[done], phrase.Count(t.unchanged+len(t.rows), "step"), formatElapsed(now.Sub(t.began)))
 }
 
 func (t *stepTable) layOut(rows []*row, width int, now time.Time) []line {
@@ -99,7 +98,7 @@ func (t *stepTable) layOut(rows []*row, width int, now time.Time) []line {
 		return runewidth.FillRight(shorten(console.OneLine(text), width), width)
 	}
 
-	lines := []line{{{console.OneLine(t.title) + ", ", 0}, {formatElapsed(now.Sub(t.began)), console.Faint}}}
+	var lines []line
 	for i, r := range rows {
 		component := r.Component
 		if i > 0 && rows[i-1].Component == component {
@@ -122,6 +121,9 @@ func (t *stepTable) layOut(rows []*row, width int, now time.Time) []line {
 		default:
 			lines = append(lines, l, line{{"    ", 0}, detail})
 		}
+	}
+	for i := range lines {
+		lines[i] = lines[i].cut(width)
 	}
 	return lines
 }

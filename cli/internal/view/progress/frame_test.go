@@ -35,18 +35,26 @@ func painted(lines []line) (text string) {
 
 func TestALowWindowShowsWhatRunsAndCountsTheRest(t *testing.T) {
 	b, now := busyTable(4, "web")
-	assert.Equal(t, `shop: deploy, 1m30s
-  part0  web  unchanged      1.0s
-  part1  web  installing    1m29s
+	assert.Equal(t, `  part1  web  installing    1m29s
     ErrImagePull: pod ns/web
   part2  web  queued
   part3  web  queued
-`, painted(b.frame(79, 6, now)))
-	assert.Equal(t, `shop: deploy, 1m30s
-  part1  web  installing    1m29s
-    ErrImagePull: pod ns/web
-  1 done, 1 under way, 2 queued, 0 failed
+  1 of 4 steps done after 1m30s
 `, painted(b.frame(79, 5, now)))
+	assert.Equal(t, `  part1  web  installing    1m29s
+    ErrImagePull: pod ns/web
+  1 of 4 steps done after 1m30s
+`, painted(b.frame(79, 4, now)))
+}
+
+func TestARowSaysUpgradingOnlyOnceSomethingChanges(t *testing.T) {
+	step := events.Step{StepRef: events.StepRef{ID: "a", Kind: events.StepApply, Component: "web", Chart: "web"}}
+	now := time.Now()
+	b := newStepTable(events.Event{Time: now}, events.OperationStarted{Steps: []events.Step{step}})
+	b.apply(events.StepStarted{Step: step, Found: events.Found{Deployed: events.Revision{Number: 1}}}, now)
+	assert.Equal(t, "  web  web  checking       0.0s\n", painted(b.finalFrame(79, now)))
+	b.apply(events.ChangesRecorded{StepRef: step.StepRef}, now)
+	assert.Equal(t, "  web  web  upgrading      0.0s\n", painted(b.finalFrame(79, now)))
 }
 
 func TestAFrameFitsAnyWindowAndHoldsNoEscape(t *testing.T) {

@@ -58,10 +58,9 @@ func (h *heldErrors) release(match func(heldError) bool, said string) (unsaid []
 	return unsaid
 }
 
-// shorten returns a result with each error in its short form.
-func (h *heldErrors) shorten(result string) string {
+// shorten puts each error in a result into its short form.
+func (h *heldErrors) shorten(result *console.Buffer) {
 	for _, e := range *h {
-		result = strings.ReplaceAll(result, e.message, e.short)
+		result.Replace(e.message, e.short)
 	}
-	return result
 }

@@ -94,13 +94,6 @@ func eventLevel(payload events.Payload) slog.Level {
 
 var levelColours = map[slog.Level]console.Colour{slog.LevelDebug: console.Faint, slog.LevelInfo: 0, slog.LevelWarn: console.Yellow, slog.LevelError: console.Red}
 
-func eventColour(payload events.Payload) console.Colour {
-	if end, ok := payload.(events.OperationFinished); ok && end.Outcome == events.Succeeded {
-		return console.Green
-	}
-	return levelColours[eventLevel(payload)]
-}
-
 // logEvent writes an event as a record. Bookkeeping has the level debug.
 func logEvent(log *slog.Logger, e events.Event, payload events.Payload) {
 	level, text := eventLevel(payload), progressLine(e, payload)

@@ -5,17 +5,14 @@ package progress
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/decklog/decklog/cli/internal/view/console"
-	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/events"
 )
 
@@ -33,6 +30,9 @@ type Printer struct {
 	// terminal is nil unless there is to be a live view, and table is set while an operation is shown in it.
 	terminal *terminal
 	table    *stepTable
+	heading  heading
+	deferred []string
+	starts   heldStarts
 	held     heldErrors
 	// output gathers the lines of a command. It is kept, as a command can print gigabytes.
 	output bytes.Buffer
@@ -40,7 +40,7 @@ type Printer struct {
 
 // New returns a Printer that writes to w, for a console and without colour.
 func New(w io.Writer) *Printer {
-	p := &Printer{w: w}
+	p := &Printer{w: w, starts: heldStarts{}}
 	p.Configure(Options{Format: Console, Color: ColorNever})
 	return p
 }
@@ -92,13 +92,19 @@ func (p *Printer) Output(margin string, lines []string) {
 }
 
 // Error shows why a command failed.
-func (p *Printer) Error(text string) { p.say(slog.LevelError, text) }
-
-// Prompt prints what the user must read to answer a question, whatever the level and the format.
-func (p *Printer) Prompt(text string) {
+func (p *Printer) Error(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.print(text, 0)
+	p.printDeferred()
+	p.log(slog.LevelError, text)
+}
+
+// Prompt prints what the user must read to answer a question, whatever the level and the format.
+func (p *Printer) Prompt(text *console.Buffer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.printDeferred()
+	p.write(text.Fit(console.Width(p.w)))
 }
 
 func (p *Printer) say(level slog.Level, text string) {
@@ -120,34 +126,57 @@ func (p *Printer) Event(e events.Event) {
 		p.log(slog.LevelDebug, debugLine(e))
 	}
 	p.printErrors(p.held.update(payload))
-	if start, ok := payload.(events.OperationStarted); ok && p.terminal != nil && p.terminal.inForeground() {
-		p.end()
-		p.table = newStepTable(e, start)
-		p.animate(p.table)
-		return
+	if start, ok := payload.(events.OperationStarted); ok {
+		p.begin(e, start)
 	}
-	shown := p.live() && p.table.operation == e.Operation && p.table.apply(payload, e.Time)
-	trouble, _ := payload.(events.TroubleFound)
-	if text, level := progressLine(e, payload), eventLevel(payload); text != "" && !shown && !trouble.Fatal && level >= p.level {
-		p.print(text, eventColour(payload))
+	if !p.live() || p.table.operation != e.Operation {
+		p.printEvent(e, payload)
+	} else if !p.table.apply(payload, e.Time) {
+		p.printLine(progressLine(e, payload), payload)
 	}
 	if e.Type == events.TypeOperationFinished {
 		p.end()
 	}
 }
 
-// BeforeResult prints the errors that a command's result will not say among the progress, and
-// returns the result to write to out. So each stream says an error once, and so do both as one.
-func (p *Printer) BeforeResult(out io.Writer, result string) string {
+// begin announces an operation, and starts its live view if there is to be one.
+func (p *Printer) begin(e events.Event, start events.OperationStarted) {
+	p.end()
+	p.announce(e, start)
+	if p.terminal != nil && p.terminal.inForeground() {
+		p.table = newStepTable(e, start)
+		p.animate(p.table)
+	}
+}
+
+// printEvent shows an event in plain lines, in which a step comes up only once it changes something, waits or fails.
+func (p *Printer) printEvent(e events.Event, payload events.Payload) {
+	line := progressLine(e, payload)
+	if p.starts.hold(payload, line) {
+		return
+	}
+	p.printLine(p.starts.release(payload), events.StepStarted{})
+	p.printLine(line, payload)
+}
+
+func (p *Printer) printLine(line string, payload events.Payload) {
+	if line != "" && !isRoutine(payload) && eventLevel(payload) >= p.level {
+		p.print(line, levelColours[eventLevel(payload)])
+	}
+}
+
+// BeforeResult prints what was deferred, and the errors that a command's result will not say among the progress. It
+// takes from the result what the progress has shown on out. So each stream says an error once, and so do both as one.
+func (p *Printer) BeforeResult(out io.Writer, result *console.Buffer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.Shares(out) {
-		p.printErrors(p.held.release(anyError, ""))
-		return result
+	p.printDeferred()
+	said := ""
+	if len(p.held) > 0 && p.Shares(out) {
+		said = result.String()
+		p.held.shorten(result)
 	}
-	shortened := p.held.shorten(result)
-	p.printErrors(p.held.release(anyError, result))
-	return shortened
+	p.printErrors(p.held.release(anyError, said))
 }
 
 // Shares reports whether out is the terminal, pipe or file that the progress goes to.
@@ -183,6 +212,7 @@ func (p *Printer) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.end()
+	p.printDeferred()
 	p.printErrors(p.held.release(anyError, ""))
 }
 
@@ -201,6 +231,8 @@ func (p *Printer) log(level slog.Level, text string) {
 	case p.records != nil:
 		p.records.Log(context.Background(), level, strings.TrimSpace(strings.TrimPrefix(text, warningPrefix)))
 	case level < p.level && !isOutput(text):
+	case level == slog.LevelInfo && isOutput(text):
+		p.write(console.Sanitize(text) + "\n")
 	case level == slog.LevelDebug:
 		p.print("debug: "+text, levelColours[level])
 	default:
@@ -209,11 +241,15 @@ func (p *Printer) log(level slog.Level, text string) {
 }
 
 func (p *Printer) print(text string, c console.Colour) {
-	text = c.Paint(console.Sanitize(text), p.inColour)
+	p.write(c.Paint(console.Wrap(console.Sanitize(text), console.Width(p.w)), p.inColour) + "\n")
+}
+
+// write prints whole lines, above the live view if there is one.
+func (p *Printer) write(lines string) {
 	if p.live() {
-		p.draw(text + "\n")
+		p.draw(lines)
 	} else {
-		fmt.Fprintln(p.w, text)
+		_, _ = io.WriteString(p.w, lines)
 	}
 }
 
@@ -233,65 +269,12 @@ func (p *Printer) animate(t *stepTable) {
 	})
 }
 
-// end leaves the whole table on the screen.
+// end leaves the steps that changed something, or did not succeed, on the screen.
 func (p *Printer) end() {
 	if p.live() {
 		width, _ := p.terminal.size()
-		p.terminal.draw("", p.table.frame(width, math.MaxInt, time.Now()), p.inColour)
+		p.terminal.draw("", p.table.finalFrame(width, time.Now()), p.inColour)
 		p.terminal.keepDrawing()
 		p.table = nil
 	}
-}
-
-// shownInProgress reports whether steps of a kind are shown as they start. The others are bookkeeping.
-func shownInProgress(kind events.StepKind) bool {
-	switch kind {
-	case events.StepPurge:
-		return false
-	case events.StepApply, events.StepRollback, events.StepUninstall, events.StepSettle, events.StepAction, events.StepFiles, events.StepHealth,
-		events.StepDeleteData, events.StepRepair, events.StepImages, events.StepRepository, events.StepRestore, events.StepInject:
-	}
-	return true
-}
-
-// progressLine returns "" for bookkeeping, and for what the result will repeat.
-func progressLine(e events.Event, payload events.Payload) string {
-	indent := phrase.Label(e.Package, e.Override) + ": "
-	switch payload := payload.(type) {
-	case events.DefinitionRecorded, events.ObjectsAnnounced, events.DataKept, events.ReleaseStatusChanged, events.RecoveryBlocked,
-		events.RescueRequested, events.RescueFinished, events.PayloadPart, events.MovesAnnounced, events.ChangesRecorded, events.DeletionsRequested:
-		return ""
-	case events.DriftFound, events.DriftCleared:
-		if e.Operation != "" {
-			return ""
-		}
-	case events.ProjectionAbandoned:
-		if e.Local() {
-			return ""
-		}
-	case events.SecretProjected:
-		if !payload.Restored {
-			return ""
-		}
-	case events.OperationFinished:
-		return indent + phrase.Ending(payload)
-	case events.StepStarted:
-		indent = "  "
-		if !shownInProgress(payload.Kind) {
-			return ""
-		}
-	case events.StepFinished:
-		indent = "    "
-		if payload.Outcome == events.Succeeded {
-			return ""
-		}
-		if payload.Outcome == events.Failed {
-			return fmt.Sprintf("%s%s failed (%s)", indent, payload.ID, payload.Reason)
-		}
-	case events.RetriesExpired:
-		return "    " + payload.ID + " has no time left for another try"
-	case events.StepWaiting, events.TroubleFound, events.TroubleCleared, events.ImagePushed, events.RepositoryPushed:
-		indent = "    "
-	}
-	return indent + phrase.Event(e)
 }

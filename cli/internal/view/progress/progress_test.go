@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/cli/internal/view/progress"
 	"github.com/decklog/decklog/events"
 )
@@ -67,8 +68,11 @@ func run(t *testing.T, oneFile bool, result string, payloads ...events.Payload) 
 	for _, payload := range payloads {
 		printer.Event(sealed(t, payload))
 	}
-	_, err = io.WriteString(out, printer.BeforeResult(out, result))
+	var text console.Buffer
+	_, err = io.WriteString(&text, result)
 	require.NoError(t, err)
+	printer.BeforeResult(out, &text)
+	require.NoError(t, text.PrintTo(out))
 	printer.Close()
 	printed, err := os.ReadFile(file.Name())
 	require.NoError(t, err)
@@ -132,7 +136,7 @@ func TestAPromptIsShownWhateverTheLog(t *testing.T) {
 	var out strings.Builder
 	printer := progress.New(&out)
 	printer.Configure(progress.Options{Level: slog.LevelError, Format: progress.NoLog})
-	printer.Prompt("decklog will run:")
+	printer.Prompt(console.Prose("decklog will run:"))
 	assert.Equal(t, "decklog will run:\n", out.String())
 }
 

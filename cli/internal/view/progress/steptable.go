@@ -12,12 +12,13 @@ import (
 	"github.com/decklog/decklog/events"
 )
 
-// stepTable is the live view of an operation: a title, and a row for each step.
+// stepTable is the live view of an operation: a row for each step, until that turns out to have changed nothing.
 type stepTable struct {
 	operation string
-	title     string
 	began     time.Time
 	rows      []*row
+	// unchanged counts the steps whose rows have gone.
+	unchanged int
 }
 
 // stage is how far a row has come.
@@ -35,7 +36,9 @@ type row struct {
 	events.Step
 	stage stage
 	// state is the word that is shown for the stage, such as "installing".
-	state        string
+	state string
+	// changing is the state that a step gets once it turns out to change something.
+	changing     string
 	began, ended time.Time
 	try          int
 	waiting      string
@@ -43,10 +46,7 @@ type row struct {
 }
 
 func newStepTable(e events.Event, start events.OperationStarted) *stepTable {
-	t := &stepTable{operation: e.Operation, title: fmt.Sprintf("%s: %s", phrase.Label(e.Package, e.Override), start.Kind), began: e.Time}
-	if start.Generation > 0 {
-		t.title += fmt.Sprintf(" as generation %d", start.Generation)
-	}
+	t := &stepTable{operation: e.Operation, began: e.Time}
 	for _, step := range start.Steps {
 		// An abridged plan has one step of no kind, and its real ones get their rows as they start.
 		if !step.Cleanup && shownInProgress(step.Kind) && step.Kind != "" {
@@ -66,6 +66,9 @@ func (t *stepTable) row(step string) *row {
 
 // apply updates the table with an event, and reports whether that needs no line of its own.
 func (t *stepTable) apply(payload events.Payload, at time.Time) bool {
+	if about, ok := payload.(ofStep); ok && showsChange(payload) {
+		t.row(about.Ref().ID).beginChange()
+	}
 	switch p := payload.(type) {
 	case events.StepStarted:
 		if t.row(p.ID).ID == "" && shownInProgress(p.Kind) {
@@ -80,9 +83,13 @@ func (t *stepTable) apply(payload events.Payload, at time.Time) bool {
 	case events.TroubleCleared:
 		t.row(p.ID).troubles = slices.DeleteFunc(t.row(p.ID).troubles, func(other events.Trouble) bool { return other == p.Trouble })
 	case events.StepFinished:
-		t.row(p.ID).finish(p, at)
-		failedInRow := p.Outcome == events.Failed && t.row(p.ID).ID != ""
-		return p.Outcome == events.Succeeded || failedInRow || p.Reason == events.ReasonUnchanged
+		r := t.row(p.ID)
+		r.finish(p, at)
+		if r.ID != "" && changedNothing(r.Step, p) {
+			t.rows = slices.DeleteFunc(t.rows, func(other *row) bool { return other == r })
+			t.unchanged++
+		}
+		return p.Outcome == events.Failed && r.ID != ""
 	case events.OperationFinished:
 		for _, r := range t.rows {
 			if r.stage == queued {
@@ -103,8 +110,18 @@ var pastTense = map[string]string{
 func (r *row) start(s events.StepStarted, at time.Time) {
 	r.stage = running
 	r.began = cmp.Or(r.began, at)
-	r.state = phrase.RunningState(s)
+	r.changing = phrase.RunningState(s)
+	r.state = r.changing
+	if mayChangeNothing(s) && revises(s.Step) {
+		r.state = "checking"
+	}
 	r.try = s.Try
+}
+
+func (r *row) beginChange() {
+	if r.stage == running {
+		r.state = r.changing
+	}
 }
 
 func (r *row) finish(f events.StepFinished, at time.Time) {
@@ -114,7 +131,7 @@ func (r *row) finish(f events.StepFinished, at time.Time) {
 	r.troubles = nil
 	switch {
 	case f.Outcome == events.Succeeded:
-		r.state = cmp.Or(pastTense[r.state], "done")
+		r.state = cmp.Or(pastTense[r.changing], "done")
 	case f.Outcome == events.Skipped:
 		r.state = strings.ToLower(string(cmp.Or(f.Reason, "skipped")))
 	case f.Reason == events.ReasonCancelled:

@@ -1,0 +1,55 @@
+package phrase
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/decklog/decklog/events"
+)
+
+// What a command does that is no operation, for a [Heading].
+const (
+	Cancel   events.OperationKind = "cancel"
+	Recovery events.OperationKind = "recovery"
+	Rebuild  events.OperationKind = "rebuild"
+)
+
+// Heading says what is about to be done to a subject, and in which cluster.
+func Heading(subject string, work events.OperationKind, at events.Target) string {
+	preposition := cmp.Or(map[events.OperationKind]string{events.Deploy: "to", events.Remove: "from"}[work], "in")
+	return fmt.Sprintf("%s: %s %s", subject, nounOf(work), Where(preposition, at))
+}
+
+// Where names a cluster after a preposition, by its context and its server.
+func Where(preposition string, at events.Target) string {
+	switch {
+	case at.Server == "":
+		return "without a cluster"
+	case at.Context == "" || at.Overridden(): // flags may have led the context to another cluster
+		return fmt.Sprintf("%s cluster %s", preposition, at.Server)
+	}
+	return fmt.Sprintf("%s cluster %s (%s)", preposition, at.Context, at.Server)
+}
+
+// Operation says what an operation does, where it comes before or after the one that a [Heading] has named.
+func Operation(start events.OperationStarted) string {
+	switch start.Kind {
+	case events.Prune:
+		return "pruning what the package has dropped"
+	case events.Settle:
+		return "settling the abandoned operation " + start.Settles
+	}
+	return "going on with the " + nounOf(start.Kind)
+}
+
+func nounOf(work events.OperationKind) string {
+	return cmp.Or(map[events.OperationKind]string{events.Remove: "removal", events.Settle: "settling"}[work], string(work))
+}
+
+// Verb returns what a user asks for with an operation of a kind.
+func Verb(kind events.OperationKind) string {
+	if kind == events.Rollback {
+		return "roll back"
+	}
+	return string(kind)
+}
