@@ -276,7 +276,7 @@ func (g *generatedChart) expectAtRest(version int) {
 	})
 	assert.Empty(g, g.drift())
 	assert.NotContains(g, g.ok(g.install(version, "--diff")...).stdout, "upgrade")
-	assert.Contains(g, g.ok(g.install(version)...).stderr, "unchanged at revision")
+	assert.Contains(g, g.ok(g.install(version)...).stdout, "\n1 chart unchanged.")
 	g.ok(g.install(version, "--force")...)
 	g.expectAsFresh(version, "a forced deploy of the same chart")
 }

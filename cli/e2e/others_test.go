@@ -37,7 +37,7 @@ func TestRollbackLeavesAClaimThatHasGrown(t *testing.T) {
 		assert.Contains(e, e.job().ok("rollback", "shop", "--yes").stderr, note)
 		assert.Equal(e, "1Gi 2Gi", state())
 		assert.Empty(e, e.drift())
-		assert.Contains(e, install(0, chart("1Gi")), "unchanged at revision 3")
+		assert.Contains(e, install(0, chart("1Gi"), "--debug"), "unchanged at revision 3")
 	})
 }
 
@@ -72,7 +72,7 @@ func TestAnIgnoredFieldIsLeftOnceItIsEdited(t *testing.T) {
 		install(0, chart("2"))
 		assert.Equal(e, "2", e.value("shop"))
 		e.edit("shop", "edited")
-		assert.Contains(e, install(0, chart("2")), "unchanged at revision 2")
+		assert.Contains(e, install(0, chart("2"), "--debug"), "unchanged at revision 2")
 		assert.Contains(e, install(0, chart("3"), "--force-conflicts"), "data.value keeps the value that kubectl-patch gave it")
 		assert.Equal(e, "edited 3", e.value("shop")+" "+e.value("other"))
 		install(0, configMap("shop", "3"))

@@ -266,7 +266,7 @@ func TestAnExistingNamespaceGetsItsPullSecretAndAConnectedDeploySaysWhatItLeft(t
 
 	secrets := e.client.CoreV1().Secrets(e.ns)
 	require.NoError(t, secrets.Delete(t.Context(), "private-registry", metav1.DeleteOptions{}))
-	assert.Contains(t, e.ok("deploy", archive).stderr, "unchanged at revision 2")
+	assert.Contains(t, e.ok("deploy", archive, "--debug").stderr, "unchanged at revision 2")
 	assert.Contains(t, e.objects(), "secret/private-registry")
 }
 

@@ -34,7 +34,7 @@ func TestFlagsThatShapeTheRender(t *testing.T) {
 	}
 	e.exits(2, e.installFiles(files, "--set=a=1")...)
 	first := e.ok(e.installFiles(files, "--set=a=1", "--skip-schema-validation", "-l", "team=red,tier=web", "--description=the first")...).stdout
-	assert.True(t, strings.HasSuffix(first, "\nNOTES of "+e.ns+"/shop:\nVisit shop.\n"), first)
+	assert.True(t, strings.HasPrefix(first, "\nNOTES of "+e.ns+"/shop:\nVisit shop.\n\nshop"), first)
 	assert.Equal(t, "1 old true", e.value("shop"))
 
 	files["values.yaml"], files["values.schema.json"] = "{a: new, b: new}", "{}"
@@ -172,7 +172,7 @@ func TestInstallPrintsNoPassword(t *testing.T) {
 		"templates/secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {word: stored-password} }",
 		"templates/NOTES.txt":   "Log in at {{ .Values.host }} with {{ .Values.adminPassword }} or stored-password.\n{{ (lookup `v1` `Secret` .Release.Namespace `theirs`).data.word | b64dec }}",
 	}
-	for _, flag := range []string{"--dry-run=server", "--dry-run=none", "--dry-run=none"} { // the last finds it unchanged
+	for _, flag := range []string{"--dry-run=server", "--dry-run=none", "--output=json"} { // the last finds it unchanged
 		printed := e.ok(e.installFiles(files, "--set=host=shop.example,adminPassword=given-password", flag)...).stdout
 		assert.Contains(t, printed, "Log in at shop.example with [redacted] or [redacted].")
 		assert.NotContains(t, printed, "-password")

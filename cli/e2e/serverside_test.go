@@ -118,7 +118,7 @@ func TestPortsThatShareANumberAreToldApart(t *testing.T) {
 		install(0, service(tcp+udp))
 		assert.Equal(e, "TCP UDP", e.jsonpath("service/dns", "{.spec.ports[*].protocol}"))
 		e.kubectl("annotate", "service/dns", "somebody=else")
-		assert.Contains(e, install(0, service(tcp+udp)), "unchanged at revision 2")
+		assert.Contains(e, install(0, service(tcp+udp), "--debug"), "unchanged at revision 2")
 		install(0, service(udp))
 		assert.Equal(e, "UDP else", e.jsonpath("service/dns", "{.spec.ports[*].protocol} {.metadata.annotations.somebody}"))
 	})

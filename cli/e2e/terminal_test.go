@@ -36,10 +36,11 @@ func TestLiveViewShowsEachChartAndWhatItWaitsFor(t *testing.T) {
 	e := newEnv(t)
 	e.vars = append(e.vars, "TERM=xterm")
 	deploy, keyboard := e.onTerminal(120, "deploy", e.shop(config("one", "1"), app("two", "gated"), config("three", "1")))
-	frame := regexp.MustCompile(`shop: deploy as generation 1, .*
+	frame := regexp.MustCompile(`
   one    one    installed +\d+\.\ds
   two    two    installing +\d+\.\ds  waiting for Deployment \S+/two .*
   three  three  queued *
+  1 of 3 steps done after .*
 `)
 	e.await("the live view", func() bool { return frame.MatchString(escapes.ReplaceAllString(deploy.stderr.String(), "")) })
 	_, err := keyboard.WriteString("\x03")
@@ -57,7 +58,7 @@ func TestLiveViewRespectsNoColorAndANarrowWindow(t *testing.T) {
 	assert.NotRegexp(t, colours, screen)
 	assert.Contains(t, screen, "waiting for Deployment")
 	for line := range strings.Lines(escapes.ReplaceAllString(screen, "")) {
-		assert.LessOrEqual(t, len(line), 36, line)
+		assert.LessOrEqual(t, len(strings.TrimRight(line, " \n")), 36, line)
 	}
 }
 

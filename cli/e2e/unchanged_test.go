@@ -27,7 +27,7 @@ func TestUnchangedChartGetsNoRevision(t *testing.T) {
 	e.kubectl("rollout", "status", "deployment/one") // its controller has a new generation to see
 
 	assert.Equal(t, "leave", decode[[]view.DryRunEntry](e, e.ok("deploy", source, "--dry-run", "-o", "json").stdout)[0].Action)
-	assert.Contains(t, e.ok("deploy", source).stderr, e.ns+"/one is unchanged at revision 1")
+	assert.Contains(t, e.ok("deploy", source, "--debug").stderr, e.ns+"/one is unchanged at revision 1")
 	assert.Equal(t, events.ReasonUnchanged, payloads[events.StepFinished](e)[1].Reason)
 	assert.Equal(t, []string{"deployed"}, e.releases()["one"])
 	assert.Equal(t, hook, e.jsonpath("job/migrate", "{.metadata.uid}"))
