@@ -11,6 +11,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/compat"
+	"github.com/decklog/decklog/cli/internal/tree"
 	"github.com/decklog/decklog/daemon/cluster"
 )
 
@@ -18,7 +19,7 @@ import (
 func accessOf(t *testing.T, flags string) cluster.Access {
 	t.Helper()
 	a := app.New("", io.Discard, io.Discard)
-	cmd, _, err := newRootCommand(a).Find([]string{"install"})
+	cmd, _, err := tree.New(a).Find([]string{"install"})
 	require.NoError(t, err)
 	require.NoError(t, cmd.ParseFlags(strings.Fields(flags)))
 	require.NoError(t, a.Prepare(cmd, nil))

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/tree"
 	"github.com/decklog/decklog/cli/internal/view/progress"
 )
 
@@ -24,7 +25,7 @@ func logOptions(t *testing.T, line string) (progress.Options, error) {
 		t.Setenv(name, value)
 	}
 	a := app.New("", io.Discard, io.Discard)
-	cmd, args, err := newRootCommand(a).Find(words)
+	cmd, args, err := tree.New(a).Find(words)
 	require.NoError(t, err)
 	if err := cmd.ParseFlags(args); err != nil {
 		return progress.Options{}, err

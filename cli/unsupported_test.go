@@ -14,6 +14,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/compat"
+	"github.com/decklog/decklog/cli/internal/tree"
 )
 
 // recordedFlags returns the spellings of each flag of another tool, the long one first.
@@ -30,7 +31,7 @@ func recordedFlags(t *testing.T, file string) (flags [][]string) {
 
 // commandNamed returns a command with its inherited flags among its own.
 func commandNamed(t *testing.T, name string) *cobra.Command {
-	cmd, _, err := newRootCommand(app.New("", io.Discard, io.Discard)).Find([]string{name})
+	cmd, _, err := tree.New(app.New("", io.Discard, io.Discard)).Find([]string{name})
 	require.NoError(t, err)
 	require.NoError(t, cmd.ParseFlags(nil))
 	return cmd

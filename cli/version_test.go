@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/cli/internal/app"
+	"github.com/decklog/decklog/cli/internal/tree"
 )
 
 func TestVersion(t *testing.T) {
@@ -18,7 +19,7 @@ func TestVersion(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "home")
 	run := func(args ...string) (string, error) {
 		var out strings.Builder
-		cmd := newRootCommand(app.New(buildVersion(), &out, &out))
+		cmd := tree.New(app.New(buildVersion(), &out, &out))
 		cmd.SetOut(&out)
 		cmd.SetArgs(append([]string{"--home", home}, args...))
 		err := cmd.Execute()

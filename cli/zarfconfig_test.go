@@ -12,13 +12,14 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/compat"
+	"github.com/decklog/decklog/cli/internal/tree"
 )
 
 // configured returns the flags of a command line, in a folder that has a zarf-config file.
 func configured(t *testing.T, extension, text, line string) (*pflag.FlagSet, compat.ZarfSettings, error) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("zarf-config."+extension, []byte(text), 0o600))
-	cmd, args, err := newRootCommand(app.New("", io.Discard, io.Discard)).Find(strings.Fields(line))
+	cmd, args, err := tree.New(app.New("", io.Discard, io.Discard)).Find(strings.Fields(line))
 	require.NoError(t, err)
 	require.NoError(t, cmd.ParseFlags(args))
 	config, err := compat.FollowZarfConfig(cmd, cmd.Flags().Args())

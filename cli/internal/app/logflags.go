@@ -32,12 +32,12 @@ func (f *logFlags) addTo(root *cobra.Command) {
 	f.color = flagvalue.Choice{Value: string(progress.ColorAuto), Words: []string{string(progress.ColorNever), string(progress.ColorAuto), string(progress.ColorAlways)}}
 
 	flags := root.PersistentFlags()
-	flags.Var(&f.level, "log-level", "the least `level` of progress to show: debug, info, warn or error")
-	flags.Var(&f.format, "log-format", "`format` of progress and errors: console, json, dev or none")
-	flags.BoolVar(&f.debug, "debug", false, "also show each event and each API request, as --log-level debug does")
-	flags.Var(&f.color, "color", "`when` progress is in colour: never, auto or always (alias --colour)")
+	flags.Var(&f.level, "log-level", "the lowest `level` of progress to show: debug, info, warn or error")
+	flags.Var(&f.format, "log-format", "the `format` of progress and errors: console, json, dev or none")
+	flags.BoolVar(&f.debug, "debug", false, "show every detail, including each event and each API request; the same as --log-level=debug")
+	flags.Var(&f.color, "color", "`when` to use colour: auto (on a terminal), always or never; also spelt --colour")
 	flags.AddFlag(flagvalue.Alias(flags.Lookup("color"), "colour"))
-	flags.BoolVar(&f.noColor, "no-color", false, "the same as --color never")
+	flags.BoolVar(&f.noColor, "no-color", false, "the same as --color=never")
 
 	flags.Bool("no-progress", false, "has no effect, as in Zarf")
 	flags.Lookup("no-progress").Hidden = true

@@ -41,15 +41,15 @@ func natsVariable(flag string) string {
 }
 
 func addNATSFlags(flags *pflag.FlagSet, c *mirror.Config) {
-	flags.StringVar(&c.URL, urlFlag, "", "mirror events to this NATS `URL`")
-	flags.StringVar(&c.Credentials, "nats-creds", "", "NATS credentials `file`")
-	flags.StringVar(&c.CA, "nats-ca", "", "`file` of the authorities to trust for NATS")
-	flags.StringVar(&c.Cert, "nats-cert", "", "`file` of a client certificate for NATS")
-	flags.StringVar(&c.Key, "nats-key", "", "`file` of that certificate's key")
+	flags.StringVar(&c.URL, urlFlag, "", "copy the ledger's events to the NATS server at this `URL`")
+	flags.StringVar(&c.Credentials, "nats-creds", "", "the `file` of NATS credentials")
+	flags.StringVar(&c.CA, "nats-ca", "", "the `file` of the certificate authorities to trust for NATS")
+	flags.StringVar(&c.Cert, "nats-cert", "", "the `file` of a client certificate for NATS")
+	flags.StringVar(&c.Key, "nats-key", "", "the `file` of the key of --nats-cert")
 	flags.BoolVar(&c.TLSFirst, "nats-tls-first", false, "start with the TLS handshake, for a NATS server with handshake_first")
 	flags.StringVar(&c.Domain, "nats-domain", "", "the JetStream `domain` of the stream, if it is behind a leaf node")
-	flags.IntVar(&c.Replicas, "nats-replicas", 0, "replicas of the stream, if it has to be created with more than one")
-	flags.Var((*byteSize)(&c.MaxBytes), "nats-max-bytes", "the `size` at which the stream refuses more events, if it has to be created")
+	flags.IntVar(&c.Replicas, "nats-replicas", 0, "keep `N` replicas of the stream, if decklog has to create it")
+	flags.Var((*byteSize)(&c.MaxBytes), "nats-max-bytes", "the `size` at which the stream refuses more events, if decklog has to create it")
 	for _, name := range natsFlags {
 		flags.Lookup(name).Usage += " (default $" + natsVariable(name) + ")"
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/decklog/decklog/cli/internal/compat"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/ledger/mirror"
@@ -45,21 +46,28 @@ func FormatsOf(cmd *cobra.Command) []string {
 func (a *App) AddFlags(root *cobra.Command) {
 	a.addFlags(root.PersistentFlags())
 	a.logFlags.addTo(root)
+	root.PersistentFlags().BoolP("help", "h", false, "show the command's help")
+	help.GroupFlags(root, "Common flags", "context", "kubeconfig", "namespace", "output", "yes", "help")
+	help.GroupFlags(root, "State and locks", "home", "state-namespace", "lock-timeout", "no-daemon")
+	help.GroupFlags(root, "Logging and colour", "debug", "log-level", "log-format", "color", "no-color")
+	help.GroupFlags(root, "Replacing parts of the kubeconfig", "kube-context", "kube-apiserver", "kube-token", "kube-as-user",
+		"kube-as-group", "kube-ca-file", "kube-tls-server-name", "kube-insecure-skip-tls-verify")
+	help.GroupFlags(root, "Mirroring the ledger to NATS", natsFlags...)
 	root.SetGlobalNormalizationFunc(flagAliases)
 }
 
 func (o *Options) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.Access.Kubeconfig, "kubeconfig", "", "kubeconfig `file` (default $KUBECONFIG or ~/.kube/config)")
-	flags.StringVar(&o.Access.Context, "context", "", "kubeconfig context (default the current one)")
+	flags.StringVar(&o.Access.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, or ~/.kube/config)")
+	flags.StringVar(&o.Access.Context, "context", "", "the `name` of the kubeconfig context to use (default the current one)")
 	o.addConnectionFlags(flags)
-	flags.StringVarP(&o.Namespace, "namespace", "n", "", "the package's namespace override")
-	flags.StringVar(&o.StateNamespace, "state-namespace", operation.DefaultStateNamespace, "namespace of the package secrets")
-	flags.StringVar(&o.homeDir, "home", "", "`folder` of the ledger (default $DECKLOG_HOME or $XDG_STATE_HOME/decklog)")
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "the `namespace` that install or deploy puts the package in; other commands use it to choose among packages with the same name, where -n \"\" is the one deployed without -n")
+	flags.StringVar(&o.StateNamespace, "state-namespace", operation.DefaultStateNamespace, "the `namespace` that holds each package's record in the cluster (its package secret) and its Lease")
+	flags.StringVar(&o.homeDir, "home", "", "the `folder` that holds the ledger (default $DECKLOG_HOME, or $XDG_STATE_HOME/decklog, or ~/.local/state/decklog)")
 	addNATSFlags(flags, &o.NATS)
-	flags.StringVarP(&o.Output, "output", "o", "table", "output `format`: table, json or yaml; markdown for a diff; jsonl, csv or html for history")
-	flags.BoolVarP(&o.Yes, "yes", "y", false, "do not ask for consent (alias --confirm)")
-	flags.BoolVar(&o.NoDaemon, "no-daemon", false, "start no daemon (default $DECKLOG_NO_DAEMON)")
-	flags.DurationVar(&o.lockTimeout, "lock-timeout", 0, "how long to wait for another owner of the package (default for ever)")
+	flags.StringVarP(&o.Output, "output", "o", "table", "the `format` of the result: table, json or yaml; a diff also has markdown, log has jsonl, and history has jsonl, csv and html")
+	flags.BoolVarP(&o.Yes, "yes", "y", false, "go ahead without asking (alias --confirm; deploy and remove also take Zarf's -c)")
+	flags.BoolVar(&o.NoDaemon, "no-daemon", false, "do not start a daemon in the background (default $DECKLOG_NO_DAEMON)")
+	flags.DurationVar(&o.lockTimeout, "lock-timeout", 0, "how long to wait while another process is working on the package (default no limit)")
 }
 
 func flagAliases(_ *pflag.FlagSet, name string) pflag.NormalizedName {
@@ -113,11 +121,11 @@ func (o *Options) JSON() bool { return o.Output == "json" || o.Output == "yaml" 
 // addConnectionFlags adds Helm's flags that replace parts of the kubeconfig.
 func (o *Options) addConnectionFlags(flags *pflag.FlagSet) {
 	overrides := &o.Access.Overrides
-	flags.StringVar(&o.Access.Context, "kube-context", "", "the same as --context")
+	flags.StringVar(&o.Access.Context, "kube-context", "", "the `name` of the context, as Helm spells --context")
 	flags.StringVar(&overrides.Server, "kube-apiserver", "", "the API server's `URL`, in place of the context's")
-	flags.StringVar(&overrides.Token, "kube-token", "", "a bearer `token`, in place of the context's")
+	flags.StringVar(&overrides.Token, "kube-token", "", "a bearer `token` to log in with, in place of the context's")
 	flags.StringVar(&overrides.User, "kube-as-user", "", "the `user` to impersonate")
-	flags.StringArrayVar(&overrides.Groups, "kube-as-group", nil, "a `group` to impersonate; repeatable")
+	flags.StringArrayVar(&overrides.Groups, "kube-as-group", nil, "a `group` to impersonate (repeatable)")
 	flags.StringVar(&o.kubeCAFile, "kube-ca-file", "", "the `file` of the API server's certificate authority")
 	flags.StringVar(&overrides.TLSServerName, "kube-tls-server-name", "", "the `name` that the API server's certificate must have")
 	flags.BoolVar(&overrides.InsecureSkipTLSVerify, "kube-insecure-skip-tls-verify", false, "accept any certificate from the API server")

@@ -55,15 +55,15 @@ var ErrUnknownCluster = errors.New("this ledger knows nothing of the cluster")
 
 // AddSourceFlags adds the flags that say which ledgers and clusters to answer from.
 func (s *Scope) AddSourceFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&s.AllClusters, "all-clusters", false, "cover every cluster in the ledger, not only the current context's")
-	flags.BoolVar(&s.Fleet, "fleet", false, "answer from every ledger in the NATS stream, for all clusters unless --context names one")
+	flags.BoolVar(&s.AllClusters, "all-clusters", false, "cover every cluster in the ledger, not only the current context's; needs no kubeconfig")
+	flags.BoolVar(&s.Fleet, "fleet", false, "answer from all the ledgers that are mirrored to NATS, for every cluster unless --context names one")
 }
 
 // AddFlags adds those flags, and the ones that say for which time.
 func (s *Scope) AddFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	s.AddSourceFlags(flags)
-	flags.BoolVar(&s.Refresh, "refresh", false, "first record what Zarf, Helm and other ledgers did in the cluster")
+	flags.BoolVar(&s.Refresh, "refresh", false, "first record in the ledger what Helm, Zarf and other machines did in the cluster")
 	flags.Var(&s.At, "at", "show the state at a past time: "+flagvalue.TimeForms)
 	cmd.MarkFlagsMutuallyExclusive("fleet", "refresh")
 }

@@ -23,10 +23,18 @@ func Cancel(a *app.App) *cobra.Command {
 	c := &cancelCommand{app: a, scope: &choose.Scope{App: a, Quiet: true}}
 	return &cobra.Command{
 		Use:   "cancel PACKAGE",
-		Short: "Stop the operation under way on a package",
-		Long: `Stop the operation under way on a package, as ctrl+c in its terminal would, and
-wait until it has ended, or for --lock-timeout. An operation of another home or machine
-is asked through the cluster. If that machine is gone, the operation is settled.`,
+		Short: "Stop the operation that is running on a package",
+		Long: `Stop the deploy, rollback or removal that is running on a package, as Ctrl+C in its terminal
+would, and wait until it has ended.
+
+The operation may be running on another machine, in which case the request reaches it through the cluster. If
+that machine is gone, this command closes the operation in its place.
+
+If --lock-timeout passes first, the command exits 3. The request to cancel still stands.`,
+		Example: `decklog cancel shop
+
+# Wait at most a minute for the operation to end
+decklog cancel shop --lock-timeout 1m`,
 		Args: needs("the package's name"),
 		RunE: c.run,
 	}

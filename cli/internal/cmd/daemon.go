@@ -13,6 +13,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/view/progress"
 	"github.com/decklog/decklog/daemon"
 	"github.com/decklog/decklog/daemon/operation"
@@ -29,20 +30,25 @@ func Daemon(a *app.App) *cobra.Command {
 	c := &daemonCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "daemon",
-		Short: "Recover operations, keep secrets projected, and mirror events",
-		Long: `Serve a home: finish the operations whose owners die, keep package secrets true to
-the ledger, and mirror every event to NATS JetStream (an embedded server, or --nats).
+		Short: "Run the service that cleans up after crashes and mirrors events",
+		Long: `Run the daemon in the foreground. It ends the operations whose processes die, keeps the package
+secrets in line with the ledger, and mirrors every event to NATS JetStream.
 
-Commands that change a package start one with --until-idle if none is running.
---timeout, --retries and --retry-delay apply to the removals that a deleted
-Package resource asks for, and to repairs.
+You rarely need to start it yourself: a command that changes a package starts a daemon with --until-idle if
+none is running. The mirror is a server embedded in the daemon, unless --nats names another. -o json makes the
+daemon's log JSON.
 
-With --settle it serves every package in the state namespace, whoever deployed it. It
-records their outcomes, and settles an operation as soon as its Lease has run out.
+With --settle, the daemon looks after every package in the state namespace, whoever deployed it. It records
+their outcomes, and closes an abandoned operation as soon as its Lease has run out.
 
-With --observe it also records what Helm, Helmfile, Flux or any other tool does to
-the releases in the current context, for history and failed to show, and the drift of
-the packages that its ledger knows. It undoes drift only where --repair tells it to.`,
+With --observe, it also records what Helm, Helmfile, Flux or any other tool does to the releases in the
+current context, for "decklog history" and "decklog failed" to show. It records the drift of the packages in
+its ledger too, and undoes drift only where --repair tells it to.`,
+		Example: `# Clean up after any machine that vanishes, and serve metrics
+decklog daemon --settle --listen 127.0.0.1:9464
+
+# Record what other tools do in two namespaces
+decklog daemon --observe=shop,billing`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && cmd.Flags().Changed("observe") {
 				return fmt.Errorf("the namespaces follow an equals sign: --observe=%s", args[0])
@@ -52,13 +58,16 @@ the packages that its ledger knows. It undoes drift only where --repair tells it
 		RunE: c.run,
 	}
 	c.removal.AddFlags(cmd.Flags(), flagset.RemovalTimeout)
-	cmd.Flags().BoolVar(&c.config.UntilIdle, "until-idle", false, "exit once there is nothing left to do")
+	cmd.Flags().BoolVar(&c.config.UntilIdle, "until-idle", false, "exit when there is nothing left to do; a recovery waits up to 10 minutes for its cluster")
 	cmd.Flags().StringVar(&c.config.Listen, "listen", "", "serve /healthz, /readyz and /metrics on this `address`, such as 127.0.0.1:9464")
 	cmd.Flags().BoolVar(&c.config.CRD, "crd", false, "install the CRD packages.decklog.dev, and give every package a Package resource")
-	cmd.Flags().BoolVar(&c.config.Settle, "settle", false, "watch the state namespace, and settle each operation whose machine is gone")
-	cmd.Flags().StringSliceVar(&c.config.Observe, "observe", nil, "record other tools' Helm releases and the packages' drift, in all `namespaces` or in these")
+	cmd.Flags().BoolVar(&c.config.Settle, "settle", false, "watch the state namespace, and close each operation whose machine is gone")
+	cmd.Flags().StringSliceVar(&c.config.Observe, "observe", nil, "record other tools' Helm releases and the packages' drift, in these `namespaces`, or in all if you name none")
 	cmd.Flags().Lookup("observe").NoOptDefVal = allNamespaces
-	cmd.Flags().StringSliceVar(&c.config.Repair, "repair", nil, "with --observe, restore the drifted objects of the packages that these `globs` match")
+	cmd.Flags().StringSliceVar(&c.config.Repair, "repair", nil, "with --observe, undo the drift of the packages that these `globs` match")
+	help.GroupFlags(cmd, "Common flags", "until-idle", "listen", "settle", "observe", "repair", "crd")
+	help.GroupFlags(cmd, "For repairs, and the removal that a deleted Package resource asks for", "timeout", "grace", "retries",
+		"retry-delay", "message")
 	return cmd
 }
 

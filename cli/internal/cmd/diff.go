@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/choose"
 	"github.com/decklog/decklog/cli/internal/compat"
 	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/perform"
 	"github.com/decklog/decklog/daemon/query"
 )
@@ -32,13 +33,25 @@ func Diff(a *app.App) *cobra.Command {
 	c := &diffCommand{app: a, scope: &choose.Scope{App: a}}
 	cmd := &cobra.Command{
 		Use:   "diff SOURCE",
-		Short: "Show what a deploy would change, or what past ones did",
-		Long: `Show what "decklog deploy SOURCE" with the same flags would add, change and delete in
-the cluster, field by field, with secrets masked. It changes nothing.
+		Short: "Show what a deploy would change, or what past deploys changed",
+		Long: `Show what "decklog deploy SOURCE" with the same flags would add, change and delete in the
+cluster, field by field and with secrets masked. For a single Helm chart, use "decklog install --diff".
 
-With --from or --to, the argument is a package's name, and two of its generations are
-compared from the ledger alone. --full adds the fields' values, from Helm's records.`,
-		Example:     "  decklog diff ./shop --prune --save shop.plan\n  decklog deploy ./shop --prune --plan shop.plan\n  decklog diff shop --from 3 --to 5",
+The command changes nothing in the cluster. A source's onCreate actions do run on this machine, once you have
+agreed to them.
+
+With --from or --to, the argument is the name of a package, and the command compares two of its generations.
+Each deploy and each rollback makes a generation. This comparison needs only the ledger, unless --full asks
+for the fields' values, which come from Helm's records in the cluster.`,
+		Example: `# See what a deploy would change
+decklog diff ./shop
+
+# Save the diff for review, and later deploy exactly that
+decklog diff ./shop --prune --save shop.plan
+decklog deploy ./shop --prune --plan shop.plan
+
+# See what changed between two past deploys
+decklog diff shop --from 3 --to 5`,
 		Annotations: map[string]string{app.FormatsKey: flagset.Markdown},
 		Args:        needs("a source or, with --from or --to, a package's name"),
 		RunE:        func(cmd *cobra.Command, args []string) error { return app.AsUsageError(c.run(cmd, args)) },
@@ -47,12 +60,17 @@ compared from the ledger alone. --full adds the fields' values, from Helm's reco
 	c.deploy.AddFlags(flags, &a.Yes)
 	c.deploy.Apply.Diff.On = true
 	c.deploy.Apply.Diff.AddFlags(flags)
-	flags.IntVar(&c.from, "from", 0, "the `generation` to compare from, or 0 for nothing (default the one before --to)")
+	flags.IntVar(&c.from, "from", 0, "the `generation` to compare from, or 0 to compare with nothing (default the one before --to)")
 	flags.IntVar(&c.to, "to", 0, "the `generation` to compare to (default the last)")
-	flags.BoolVar(&c.full, "full", false, "compare generations with the fields' values, while Helm has both revisions")
+	flags.BoolVar(&c.full, "full", false, "also show the fields' values, which works while Helm still has both revisions")
 	flags.BoolVar(&c.scope.AllClusters, "all-clusters", false, "look for the generations in every cluster in the ledger, without a kubeconfig")
 	cmd.MarkFlagsMutuallyExclusive("full", "all-clusters")
 	cmd.MarkFlagsMutuallyExclusive("full", "paths-only")
+	help.ExplainGlobalFlag(cmd, "output", "the `format` of the diff: table, json, yaml, or markdown for a pull request")
+	help.GroupFlags(cmd, "Common flags", "set-variables", "values", "components", "namespace", "prune", "exit-code", "paths-only",
+		"save", "output")
+	help.GroupFlags(cmd, "Comparing generations", "from", "to", "full", "all-clusters")
+	groupDeployFlags(cmd)
 	return cmd
 }
 

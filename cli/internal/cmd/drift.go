@@ -11,6 +11,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
 	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/perform"
 	"github.com/decklog/decklog/cli/internal/view/diffview"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
@@ -30,22 +31,31 @@ func Drift(a *app.App) *cobra.Command {
 	c := &driftCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "drift [PACKAGE]",
-		Short: "Show what others have changed since a package was deployed, or undo it",
-		Long: `Compare the live objects with the deployed revisions: fields that were edited, with who
-did it and when, objects that were deleted, and releases that Helm has upgraded, rolled
-back or uninstalled. It needs no source, and without --repair it changes nothing.
+		Short: "Show what others have changed since a deploy, or undo it",
+		Long: `Compare the objects in the cluster with what was deployed, for one package or for all. This
+needs no source, and changes nothing unless you give --repair.
 
-Fields that a chart does not set, and replicas under an autoscaler, are no drift. The
-annotation decklog.dev/ignore-drift excludes an object ("true"), or a list of its paths.`,
-		Example: "  decklog drift --exit-code\n  decklog drift shop --repair",
-		Args:    cobra.MaximumNArgs(1),
-		RunE:    c.run,
+It reports the fields that were edited, with who edited them and when, the objects that were deleted, and the
+releases that Helm has upgraded, rolled back or uninstalled. Fields that a chart does not set are not drift,
+and nor are replicas under an autoscaler. The annotation decklog.dev/ignore-drift excludes a whole object if
+its value is "true", and otherwise the paths that it lists.
+
+--repair shows what it will do and asks first. Without a terminal it needs --yes.`,
+		Example: `# Fail a job if any package has drifted
+decklog drift --exit-code
+
+# Put one package back as it was deployed
+decklog drift shop --repair`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
 	}
 	c.operation.AddFlags(cmd.Flags(), flagset.DeployTimeout)
 	c.operation.AddHistoryMax(cmd.Flags())
 	c.operation.AddMinReady(cmd.Flags())
-	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything has drifted, and 2 if not all could be compared")
-	cmd.Flags().BoolVar(&c.repair, "repair", false, "restore what has drifted, as an operation on record; fails unless all could be compared")
+	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything has drifted, and 2 if something could not be compared; an error never exits 1")
+	cmd.Flags().BoolVar(&c.repair, "repair", false, "restore what has drifted, and record that in the ledger; fails if something could not be compared")
+	help.GroupFlags(cmd, "Common flags", "exit-code", "repair")
+	help.GroupFlags(cmd, "Repairing", "message", "timeout", "min-ready", "grace", "retries", "retry-delay", "history-max")
 	return cmd
 }
 

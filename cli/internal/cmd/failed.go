@@ -9,6 +9,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
 	"github.com/decklog/decklog/cli/internal/flagvalue"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/staleness"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/query"
@@ -32,7 +33,20 @@ func Failed(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "failed",
 		Short: "Show the charts and steps that are failing, and why",
-		Args:  cobra.NoArgs,
+		Long: `Show the charts and steps that are failing in any package, and why. The list includes the
+releases of other tools that "decklog daemon --observe" has recorded.
+
+With --exit-code, the command is a gate for a pipeline. It then asks the cluster as well as the ledger, and
+exits 1 if either shows a failure. It exits 2 if it cannot tell, for example because the ledger does not know
+the cluster, the cluster does not answer, or the flags match no package.`,
+		Example: `decklog failed
+
+# Stop a pipeline if anything is failing, whoever deployed it
+decklog failed --refresh --exit-code
+
+# See all of last week's failures, even those that were fixed
+decklog failed --all --since 7d`,
+		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if c.exitCode {
 				return app.AsUsageError(c.run())
@@ -42,10 +56,12 @@ func Failed(a *app.App) *cobra.Command {
 	}
 	c.scope.AddFlags(cmd)
 	c.check = staleness.New(c.scope, cmd.Flags())
-	cmd.Flags().BoolVar(&c.all, "all", false, "include past failures")
+	cmd.Flags().BoolVar(&c.all, "all", false, "also list past failures")
 	cmd.Flags().Var(&c.since, "since", "only failures since this time: "+flagvalue.TimeForms)
-	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything is listed, and 2 if the cluster could not be asked or the flags match no package")
-	cmd.Flags().DurationVar(&c.pendingFor, "pending-for", defaultPendingFor, "how long an observed release may be pending before it is listed")
+	cmd.Flags().BoolVar(&c.exitCode, "exit-code", false, "exit 1 if anything is listed, and 2 if decklog cannot tell; --check-timeout is then 1m by default")
+	cmd.Flags().DurationVar(&c.pendingFor, "pending-for", defaultPendingFor, "how long another tool's release may be pending before it is listed")
+	help.GroupFlags(cmd, "Common flags", "exit-code", "refresh", "all", "since", "at", "all-clusters", "fleet", "check-timeout",
+		"pending-for")
 	return cmd
 }
 

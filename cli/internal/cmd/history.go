@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
 	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/report"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/audit"
@@ -34,11 +35,19 @@ func History(a *app.App) *cobra.Command {
 	c := &historyCommand{app: a, scope: &choose.Scope{App: a, WholeStream: true}}
 	cmd := &cobra.Command{
 		Use:   "history [PACKAGE]",
-		Short: "Show what happened, when, and who did it",
-		Long: `Show the ledger's events as sentences, grouped by operation. -o json and -o jsonl
-give them exactly as stored, -o csv as a table, and -o html as one page with
-a timeline, the failures and the result of verifying the ledger.`,
-		Example:     "  decklog history shop --since 7d --type OperationFinished\n  decklog history -o html > report.html",
+		Short: "Show every recorded event, or export the events for an audit",
+		Long: `Show the events in the ledger as sentences, grouped by operation. For a shorter view, with one
+line for each operation, use "decklog log".
+
+-o json and -o jsonl print the events exactly as they are stored, and -o csv prints them as a table. -o html
+writes one page with a timeline, the failures, and the result of verifying the ledger.`,
+		Example: `decklog history shop --since 7d
+
+# Watch the events as they happen
+decklog history --follow --tail 0
+
+# Write a report for an auditor
+decklog history -o html > report.html`,
 		Annotations: map[string]string{app.FormatsKey: "jsonl csv html"},
 		Args:        cobra.MaximumNArgs(1),
 		RunE:        c.run,
@@ -46,6 +55,9 @@ a timeline, the failures and the result of verifying the ledger.`,
 	flags := cmd.Flags()
 	c.scope.AddSourceFlags(flags)
 	c.filters.AddFlags(flags, "events")
+	help.ExplainGlobalFlag(cmd, "output", "the `format` of the history: table, json, jsonl, yaml, csv or html")
+	help.GroupFlags(cmd, "Common flags", "since", "until", "tail", "follow", "output")
+	help.GroupFlags(cmd, "Filters and sources", "actor", "type", "operation", "all-clusters", "fleet")
 	return cmd
 }
 

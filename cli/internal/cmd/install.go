@@ -9,6 +9,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/compat"
 	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/perform"
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/load"
@@ -20,14 +21,26 @@ func Install(a *app.App) *cobra.Command {
 	var f flagset.Install
 	cmd := &cobra.Command{
 		Use:   "install RELEASE CHART",
-		Short: "Install or upgrade one chart, as `helm upgrade --install` does",
-		Long: `Install or upgrade one chart as a package named RELEASE. CHART is a folder, a .tgz,
-a URL, an oci:// reference, repo/name, or a name in the repository that --repo gives.
+		Short: "Install or upgrade one Helm chart, like \"helm upgrade --install\"",
+		Long: `Install or upgrade one Helm chart, as "helm upgrade --install" does. CHART is a folder, a .tgz,
+a URL, an oci:// reference, repo/name, or a chart's name in the repository that --repo gives.
 
-The objects are those that Helm would make, and a release that Helm installed is
-taken over. -n is the release's namespace, and defaults to HELM_NAMESPACE or
-the context's. HELM_MAX_HISTORY and the HELM_KUBE* variables count too.`,
-		Example:     "  decklog install web ./chart -n shop --create-namespace -f prod.yaml --wait",
+decklog records the release as a package named RELEASE, and that is the name to give to "decklog status",
+"decklog rollback" and "decklog remove". The objects are those that Helm would make, and a release that Helm
+installed is taken over. If you give no values, an upgrade keeps those of the last revision. A chart that has
+not changed gets no new revision.
+
+This command takes every flag of "helm upgrade" in Helm 3 and Helm 4. That includes -i and --install, which
+have no effect, because a missing release is always installed. It follows HELM_NAMESPACE, HELM_MAX_HISTORY and
+the HELM_KUBE* variables, and uses the logins that Helm has stored.`,
+		Example: `# Install or upgrade the chart in a folder, and wait until it is ready
+decklog install web ./chart -n shop --create-namespace -f prod.yaml --wait
+
+# See what new values would change, without changing anything
+decklog install web ./chart -n shop -f prod.yaml --set replicas=3 --diff
+
+# Take a chart from a registry, and undo the upgrade if it fails
+decklog install web oci://registry.example/web --version 1.2.0 --atomic`,
 		Args:        needs("the release's name", "the chart"),
 		Annotations: map[string]string{app.FormatsKey: flagset.Markdown},
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -48,6 +61,21 @@ the context's. HELM_MAX_HISTORY and the HELM_KUBE* variables count too.`,
 	flags.BoolP("install", "i", true, "has no effect")
 	flags.Lookup("install").Hidden = true
 	cmd.SetFlagErrorFunc(compat.HelmFlags.Explain)
+	help.ExplainGlobalFlag(cmd, "namespace", "the release's `namespace` (default $HELM_NAMESPACE, or the context's)")
+	help.GroupFlags(cmd, "Common flags", "namespace", "create-namespace", "values", "set", "version", "wait", "atomic", "timeout",
+		"diff", "dry-run", "message")
+	help.GroupFlags(cmd, "Values", "set-string", "set-file", "set-json", "set-literal", "reuse-values", "reset-then-reuse-values",
+		"reset-values", "skip-schema-validation")
+	help.GroupFlags(cmd, "Previewing with --diff or --dry-run", "exit-code", "paths-only", "save", "plan", "hide-secret")
+	help.GroupFlags(cmd, "Waiting and failing", "wait-for-jobs", "min-ready", "grace", "on-failure", "cleanup-on-fail", "retries",
+		"retry-delay")
+	help.GroupFlags(cmd, "Applying", "force", "take-ownership", "force-conflicts", "server-side", "force-replace", "delete-data",
+		"no-hooks", "skip-crds", "connected")
+	help.GroupFlags(cmd, "Rendering", "post-renderer", "post-renderer-args", "enable-dns", "hide-notes", "render-subchart-notes")
+	help.GroupFlags(cmd, "Helm's record", "history-max", "labels", "description")
+	help.GroupFlags(cmd, "Downloading the chart", "repo", "devel", "dependency-update", "username", "password", "pass-credentials",
+		"ca-file", "cert-file", "key-file", "insecure-skip-tls-verify", "plain-http", "verify", "keyring", "registry-config",
+		"repository-config", "repository-cache", "content-cache")
 	return cmd
 }
 

@@ -19,9 +19,11 @@ func ledgerBackup(a *app.App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write a verified copy of the ledger, even while deploys run",
-		Long:  "Verify the events and copy them to FILE. An existing FILE is replaced only if it is an earlier backup of this ledger.",
-		Args:  needs("the file to write"),
-		RunE:  c.run,
+		Long: `Verify the ledger's events and copy them to FILE. This is safe while deploys are running. If
+FILE exists, it is replaced only if it is an earlier backup of the same ledger.`,
+		Example: `decklog ledger backup ledger-backup.db`,
+		Args:    needs("the file to write"),
+		RunE:    c.run,
 	}
 }
 

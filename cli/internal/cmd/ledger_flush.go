@@ -22,15 +22,17 @@ func ledgerFlush(a *app.App) *cobra.Command {
 	c := &flushCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "flush",
-		Short: "Publish to NATS, and fail unless it holds every event",
-		Long: `Compare the ledger with the stream and publish what that lacks, for as long as
-that makes progress. End a CI job with it if the job must not pass without its
-record. It fails if the stream's limits keep it from holding every event, and
-warns of limits that will drop some later.`,
-		Args: cobra.NoArgs,
-		RunE: c.run,
+		Short: "Send the ledger to NATS, and fail unless every event arrives",
+		Long: `Send NATS the events that it lacks, and fail unless it then holds every event. End a CI job with
+this command if the job must not pass without its record.
+
+The command keeps trying for as long as it makes progress. It fails if the stream's limits keep the stream
+from holding every event, and warns of limits that will drop events later.`,
+		Example: `decklog ledger flush --nats nats://nats.example:4222`,
+		Args:    cobra.NoArgs,
+		RunE:    c.run,
 	}
-	cmd.Flags().DurationVar(&c.timeout, "timeout", 30*time.Second, "how long to try without getting any further")
+	cmd.Flags().DurationVar(&c.timeout, "timeout", 30*time.Second, "fail after this long without any progress")
 	return cmd
 }
 

@@ -23,15 +23,20 @@ func ledgerHead(a *app.App) *cobra.Command {
 	c := &headCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "head",
-		Short: "Print the newest event's number and hash, to be kept elsewhere",
-		Long: `Print LEDGER:SEQ:HASH for the newest event. Whoever keeps that line can later
-show, with verify --head, that nothing up to that event was changed or cut.`,
-		Example: `  decklog ledger head --signature head.sig > head.txt
-  ssh-keygen -Y verify -n decklog -f allowed_signers -I ci@example.com -s head.sig < head.txt`,
+		Short: "Print the newest event's number and hash, to keep elsewhere",
+		Long: `Print LEDGER:SEQ:HASH, which is the ledger's id and the number and hash of its newest event.
+Keep that line somewhere else. With it, "decklog ledger verify --head" can later show that nothing up to that
+event was changed or cut off.`,
+		Example: `decklog ledger head > head.txt
+
+# Sign the line, and check the signature without decklog
+decklog ledger head --signature head.sig > head.txt
+ssh-keygen -Y verify -n decklog -f allowed_signers -I ci@example.com \
+  -s head.sig < head.txt`,
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}
-	cmd.Flags().Var(&c.signature, "signature", "write to this `file` a signature of what is printed, by $"+app.SigningKeyVariable)
+	cmd.Flags().Var(&c.signature, "signature", "sign what is printed, and write the signature to this `file`; the SSH key is $"+app.SigningKeyVariable)
 	return cmd
 }
 

@@ -25,15 +25,21 @@ func ledgerRestore(a *app.App) *cobra.Command {
 	c := &restoreCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "restore [FILE]",
-		Short: "Make the ledger anew from the mirror, a backup or an export",
-		Long: `Verify the events in FILE, or else in the mirror, and make them this home's
-ledger. It goes on under a new id. The file that it replaces is kept beside it.`,
-		Example: "  decklog ledger restore --nats nats.example --ledger u4xq7c2mzk5dw3ab\n  decklog rebuild",
-		Args:    cobra.MaximumNArgs(1),
-		RunE:    c.run,
+		Short: "Restore the ledger from the mirror, a backup or an export",
+		Long: `Verify the events in FILE, or in the mirror if you name no file, and make them the ledger of
+this home. FILE is a backup or a JSON Lines export.
+
+The restored ledger continues under a new id. The ledger file that it replaces is kept beside it.`,
+		Example: `decklog ledger restore ledger-backup.db
+
+# Restore from NATS, and then bring the cluster's records in line
+decklog ledger restore --nats nats.example --ledger u4xq7c2mzk5dw3ab
+decklog rebuild`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
 	}
-	cmd.Flags().StringVar(&c.ledgerID, "ledger", "", "the `id` of the ledger to take, where the mirror holds several")
-	cmd.Flags().Uint64Var(&c.through, "through", 0, "take the events up to this `seq` only, if a later one is bad or missing")
+	cmd.Flags().StringVar(&c.ledgerID, "ledger", "", "the `id` of the ledger to restore, if the mirror holds several")
+	cmd.Flags().Uint64Var(&c.through, "through", 0, "restore only the events up to this `number`, if a later one is damaged or missing")
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/flagvalue"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/daemon/signing"
@@ -28,28 +29,36 @@ func ledgerVerify(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [FILE]",
 		Short: "Check that no event was changed, dropped or reordered",
-		Long: `Check the hash chain of the ledger, or of a backup or a JSON Lines export in FILE.
-A chain alone cannot show a cut tail or a full rewrite, so it is then compared
-with its witnesses: the mirror, the package secrets, and each --head. It exits 4
-and names the first bad event if there is one. It also exits 4 if a witness
-cannot be asked, and no other makes up for it.
+		Long: `Check that no event was changed, dropped or reordered, in the ledger or in FILE, which is a
+backup or a JSON Lines export. If one was, decklog names the first bad event and exits 4.
 
-An export that was filtered, or made with --fleet, is checked ledger by ledger,
-and what it leaves out is listed. Only the ledger or its mirror can show that a
-filter made those gaps. Without either, it exits 4 unless --partial is given.
+Each event holds the hash of the one before. That chain cannot show that the newest events were cut off, or
+that all were rewritten, so decklog also compares it with witnesses: the mirror, the package secrets, and each
+--head. It exits 4 if a witness cannot be asked and no other makes up for that.
 
-With --allowed-signers it also exits 4 unless each event is covered by the
-signature of a key that the file lists. An auditor needs only that and an export.`,
-		Example: `  decklog ledger verify --head "$(cat noted-last-quarter.txt)"`,
-		Args:    cobra.MaximumNArgs(1),
-		RunE:    c.run,
+An export that was filtered, or made with --fleet, is checked ledger by ledger, and decklog lists the events
+that it leaves out. Only the ledger or its mirror can show that a filter made those gaps. Without either,
+decklog exits 4 unless you give --partial.
+
+With --allowed-signers, decklog also exits 4 unless every event is covered by the signature of a key in that
+file. An auditor needs only that file and an export.`,
+		Example: `decklog ledger verify
+
+# Check that the ledger still has what it had last quarter
+decklog ledger verify --head "$(cat noted-last-quarter.txt)"
+
+# Check an export and its signatures
+decklog ledger verify export.jsonl --allowed-signers allowed_signers`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
 	}
-	cmd.Flags().StringArrayVar(&c.heads, "head", nil, "a `head` that was noted earlier, which the ledger must still have")
-	cmd.Flags().Var(&c.allowedSigners, "allowed-signers", "require signatures by the keys in this `file`, which is as ssh-keygen -Y verify takes it")
-	cmd.Flags().StringArrayVar(&c.revokedKeys, "revoked-keys", nil, "count no signature by the keys in this `file`: public keys, or a KRL that ssh-keygen -k has made (repeatable)")
+	cmd.Flags().StringArrayVar(&c.heads, "head", nil, "a `head` that \"decklog ledger head\" printed earlier, which the ledger must still contain (repeatable)")
+	cmd.Flags().Var(&c.allowedSigners, "allowed-signers", "require signatures by the keys in this `file`, in the format of ssh-keygen -Y verify")
+	cmd.Flags().StringArrayVar(&c.revokedKeys, "revoked-keys", nil, "do not count signatures by the keys in this `file`: public keys, or a KRL from ssh-keygen -k (repeatable)")
 	cmd.Flags().BoolVar(&c.fleet, "fleet", false, "check every ledger in the NATS stream")
-	cmd.Flags().BoolVar(&c.strict, "strict", false, "also fail if events are left out, a witness cannot be asked or knows of later events, or none agrees; with --fleet, if a ledger is missing")
+	cmd.Flags().BoolVar(&c.strict, "strict", false, "also fail if events are left out, if a witness cannot be asked or knows of later events, if no witness agrees, or, with --fleet, if a ledger is missing")
 	cmd.Flags().BoolVar(&c.partial, "partial", false, "accept that FILE leaves out events, and check the rest")
+	help.GroupFlags(cmd, "Flags", "head", "strict", "partial", "allowed-signers", "revoked-keys", "fleet")
 	return cmd
 }
 

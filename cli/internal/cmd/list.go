@@ -8,6 +8,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/staleness"
 	"github.com/decklog/decklog/cli/internal/view"
 )
@@ -25,13 +26,27 @@ func List(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
-		Short:   "List the packages in the cluster, from the ledger",
-		Args:    cobra.NoArgs,
-		RunE:    c.run,
+		Short:   "List the packages in the cluster",
+		Long: `List the packages in the current context's cluster, each with its phase and its number of
+charts.
+
+The answer comes from the ledger, so you get one even while the cluster is down. decklog warns if the cluster
+shows that someone else has changed a package since. On a new machine the ledger is empty, so give --refresh
+to read what is deployed.`,
+		Example: `decklog list
+
+# Include what was deployed from other machines
+decklog list --refresh
+
+# See what was deployed a week ago
+decklog list --at 7d`,
+		Args: cobra.NoArgs,
+		RunE: c.run,
 	}
 	c.scope.AddFlags(cmd)
 	c.check = staleness.New(c.scope, cmd.Flags())
-	cmd.Flags().BoolVar(&c.all, "all", false, "include removed packages")
+	cmd.Flags().BoolVar(&c.all, "all", false, "also list removed packages")
+	help.GroupFlags(cmd, "Common flags", "refresh", "all", "at", "all-clusters", "fleet", "check-timeout")
 	return cmd
 }
 

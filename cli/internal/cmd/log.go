@@ -13,6 +13,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
 	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/daemon/query"
@@ -34,10 +35,16 @@ func Log(a *app.App) *cobra.Command {
 	c := &logCommand{app: a, scope: &choose.Scope{App: a, WholeStream: true}}
 	cmd := &cobra.Command{
 		Use:   "log [PACKAGE]",
-		Short: "Show each operation on a line, with what it changed",
-		Long: fmt.Sprintf(`Show who deployed, rolled back, repaired or removed what and when, and what that changed.
-Unless a flag says which operations, it shows the last %d. "decklog history" has their events.`, defaultLogLength),
-		Example:     "  decklog log shop --since 7d\n  decklog log --image '*/nginx:1.27*' --all-clusters",
+		Short: "Show who changed what and when, one line for each operation",
+		Long: fmt.Sprintf(`Show a line for each deploy, rollback, repair and removal: who did it, when, and what it
+changed.
+
+Unless a flag selects the operations, only the last %d are shown. "decklog history" shows the events within
+each operation.`, defaultLogLength),
+		Example: `decklog log shop --since 7d
+
+# Find the operations that involved an image, in every cluster
+decklog log --image '*/nginx:1.27*' --all-clusters`,
 		Annotations: map[string]string{app.FormatsKey: "jsonl"},
 		Args:        cobra.MaximumNArgs(1),
 		RunE:        c.run,
@@ -45,10 +52,13 @@ Unless a flag says which operations, it shows the last %d. "decklog history" has
 	flags := cmd.Flags()
 	c.scope.AddSourceFlags(flags)
 	c.filters.AddFlags(flags, "operations")
-	flags.Lookup("type").Usage = "only operations with an event of this type"
+	flags.Lookup("type").Usage = "only operations with an event of this `type`"
 	flags.StringVar(&c.image, "image", "", "only operations that started, kept or stopped an image that this `glob` matches")
-	flags.BoolVar(&c.all, "all", false, "show all operations, however many")
+	flags.BoolVar(&c.all, "all", false, "show all operations, however many there are")
 	cmd.MarkFlagsMutuallyExclusive("all", "tail")
+	help.ExplainGlobalFlag(cmd, "output", "the `format` of the log: table, json, jsonl or yaml")
+	help.GroupFlags(cmd, "Common flags", "since", "until", "tail", "all", "follow", "output")
+	help.GroupFlags(cmd, "Filters and sources", "image", "actor", "type", "operation", "all-clusters", "fleet")
 	return cmd
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
@@ -24,19 +25,28 @@ func Rebuild(a *app.App) *cobra.Command {
 	c := &rebuildCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "rebuild [PACKAGE]",
-		Short: "Restore package secrets from the ledger",
-		Long: `Verify the ledger, then make each package secret in the cluster match it. What
-Zarf or another ledger wrote is recorded and kept, and a package that someone
-else removed is not brought back.
+		Short: "Restore the packages' records in the cluster from the ledger",
+		Long: `Restore the package secrets, which are the packages' records in the cluster, from the ledger.
+Use this command when such a secret has been deleted or is out of date.
 
-With --fleet it makes the state that "list --fleet" and "failed --fleet" answer
-from anew, from the NATS stream, and touches no cluster.`,
+The command first verifies the ledger, and derives its indexes again if they are wrong. It then repairs the
+package secrets and the Package resources. What Zarf or another machine has written is recorded and kept, and
+a package that someone else has removed is not brought back.
+
+With --fleet, the command touches no cluster. It reads the NATS stream, and rebuilds the state that "decklog
+list --fleet" and "decklog failed --fleet" answer from.`,
+		Example: `# See whether any record differs from the ledger
+decklog rebuild --check
+
+# Restore the record of one package
+decklog rebuild shop`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&c.check, "check", false, "only compare, and exit 1 if anything differs or could not be compared")
-	cmd.Flags().BoolVar(&c.fleet, "fleet", false, "rebuild the fleet's state in JetStream's key-value store")
+	cmd.Flags().BoolVar(&c.check, "check", false, "only compare; exit 1 if anything differs or could not be compared, for example during an operation")
+	cmd.Flags().BoolVar(&c.fleet, "fleet", false, "instead rebuild, from the NATS stream, the state that --fleet queries answer from")
 	cmd.MarkFlagsMutuallyExclusive("check", "fleet")
+	help.GroupFlags(cmd, "Common flags", "check", "fleet")
 	return cmd
 }
 

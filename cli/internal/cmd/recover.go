@@ -13,6 +13,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/load"
@@ -34,23 +35,34 @@ func Recover(a *app.App) *cobra.Command {
 	c := &recoverCommand{app: a, scope: &choose.Scope{App: a, Quiet: true}}
 	cmd := &cobra.Command{
 		Use:   "recover [PACKAGE]",
-		Short: "Finish the operations whose owners have died",
-		Long: `Do once what the daemon does: finish every operation whose owner has died, in any
-cluster. Your credentials are used if they lead to the operation's cluster, and
-otherwise the kubeconfig on record. What was started with --kube-* flags is
-finished with those, unless you give others, --kubeconfig or --context.
+		Short: "Clean up after an operation whose process has died",
+		Long: `End the operations that a killed or crashed decklog has left unfinished, in every cluster that
+the ledger knows. The daemon normally does this for you; this command does it once, in the foreground.
 
-With a PACKAGE that has nothing unfinished in this home, it settles what another
-machine has abandoned in the current cluster, once that machine's Lease has run out.
+The command uses your credentials if they lead to the operation's cluster, and otherwise the kubeconfig that
+the ledger names. An operation that was started with --kube-* flags is finished with the same settings, unless
+you give other --kube-* flags, --kubeconfig or --context.
 
---release is for a release that Helm or another tool has left pending. It shows
-the revision and, if you confirm that the tool is gone, marks it failed.`,
+If you name a PACKAGE that has nothing unfinished in this ledger, the command closes the operation that
+another machine has abandoned in the current cluster. It first waits for that machine's Lease to run out.
+
+--release is for a release that Helm or another tool has left pending. decklog shows the revision and, once
+you confirm that the tool is no longer running, marks the revision failed.`,
+		Example: `# Clean up after everything that died on this machine
+decklog recover
+
+# Clean up after a CI runner that vanished during a deploy
+decklog recover shop
+
+# Free a release that Helm has left in pending-upgrade
+decklog recover --release shop/web`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&c.abandon, "abandon", false, "close the package's operation without touching the cluster")
-	cmd.Flags().StringVar(&c.release, "release", "", "mark the stuck revision of this `NAMESPACE/NAME` failed")
+	cmd.Flags().BoolVar(&c.abandon, "abandon", false, "give up on the package's unfinished operation, and close it without contacting the cluster")
+	cmd.Flags().StringVar(&c.release, "release", "", "mark as failed the stuck revision of the Helm release `NAMESPACE/NAME`")
 	cmd.MarkFlagsMutuallyExclusive("abandon", "release")
+	help.GroupFlags(cmd, "Common flags", "release", "abandon")
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/perform"
 	"github.com/decklog/decklog/daemon/load"
 	"github.com/decklog/decklog/daemon/operation"
@@ -30,26 +31,40 @@ func Remove(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove PACKAGE",
 		Short: "Remove a package, or some of its components",
-		Long: `Remove a package by its finalizer steps, in reverse order of deployment. It works
-from the record, so the package's source is not needed, and it covers failed charts.
+		Long: `Uninstall a package's charts and run its onRemove actions, in the reverse order of deployment.
+This also deletes the data that the charts have stored in volume claims.
 
-Given the archive or the URL of a UDS bundle, it removes its packages, last first.
+The command works from the package's record, so it needs no source, and it does not matter who deployed the
+package. It covers the charts that failed too. Given the archive or the URL of a UDS bundle, it removes the
+bundle's packages, last first.
 
-After a failure or a cancel, run it again to continue from the same step.`,
-		Example: "  decklog remove shop --components debug --yes",
-		Args:    needs("the package's name"),
-		RunE:    c.run,
+The command shows what it will do and asks first. Without a terminal it needs --yes. After a failure or a
+cancel, run it again to continue from the same step.`,
+		Example: `# Remove a package, or a release that "decklog install" made
+decklog remove shop
+
+# Remove one component, without being asked
+decklog remove shop --components debug --yes
+
+# Continue a removal past a step that keeps failing
+decklog remove shop --skip web/before/1`,
+		Args: needs("the package's name"),
+		RunE: c.run,
 	}
 	c.operation.AddFlags(cmd.Flags(), flagset.RemovalTimeout)
 	c.operation.Removal.AddFlags(cmd.Flags())
-	c.operation.AddParallel(cmd.Flags(), "each after those that have it in their x-needs")
-	cmd.Flags().StringSliceVar(&c.components, "components", nil, "remove only these components, as comma-separated `globs`")
-	cmd.Flags().StringSliceVar(&c.skip, "skip", nil, "waive this `step`, and record who did")
+	c.operation.AddParallel(cmd.Flags(), "each after the components that have it in their x-needs (default one at a time)")
+	cmd.Flags().StringSliceVar(&c.components, "components", nil, "remove only the components that these comma-separated `globs` match; '*,-db' is all but db")
+	cmd.Flags().StringSliceVar(&c.skip, "skip", nil, "skip the `step` with this id, and record who did so (repeatable)")
 	cmd.Flags().StringSliceVarP(&c.packages, "packages", "p", nil, "remove only these `packages` of a bundle")
-	cmd.Flags().StringVarP(&c.pull.Architecture, "architecture", "a", "", "the architecture of an oci:// bundle (default this machine's)")
+	cmd.Flags().StringVarP(&c.pull.Architecture, "architecture", "a", "", "the `architecture` of an oci:// bundle (default this machine's)")
 	cmd.Flags().BoolVar(&c.pull.PlainHTTP, "plain-http", false, "allow HTTP to the registry of an oci:// bundle")
-	cmd.Flags().BoolVar(&c.pull.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "accept any certificate from that registry")
+	cmd.Flags().BoolVar(&c.pull.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "accept any certificate from the registry of an oci:// bundle")
 	flagset.AddConfirmShorthand(cmd.Flags(), &a.Yes)
+	help.GroupFlags(cmd, "Common flags", "components", "skip", "parallel", "message")
+	help.GroupFlags(cmd, "Waiting", "timeout", "grace", "retries", "retry-delay")
+	help.GroupFlags(cmd, "onRemove actions", "set-variables", "set-values", "as-recorded", "skip-version-check")
+	help.GroupFlags(cmd, "Bundles", "packages", "architecture", "plain-http", "insecure-skip-tls-verify")
 	return cmd
 }
 

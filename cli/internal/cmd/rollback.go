@@ -10,6 +10,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
 	"github.com/decklog/decklog/cli/internal/flagset"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/perform"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/diffview"
@@ -35,29 +36,46 @@ func Rollback(a *app.App) *cobra.Command {
 	c := &rollbackCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "rollback PACKAGE",
-		Short: "Return a package to an earlier good state",
-		Long: `Return a package to the last state that was seen healthy and differs from what runs,
-or with --to to any generation that ended Ready; "decklog status" lists those.
-What was added since is removed, and each chart returns to the revision that it had.
-The cluster keeps ten, so it works from any home. Generation 0 is the releases as
-the package's first deploy found them.`,
-		Example: "  decklog rollback shop --dry-run\n  decklog rollback shop --to 3 --components web",
-		Args:    needs("the package's name"),
-		RunE:    c.run,
+		Short: "Return a package to an earlier state that was healthy",
+		Long: `Return a package to the last state that was seen healthy and differs from what runs now. Each
+chart goes back to the revision that it had, and whatever was added since is removed.
+
+Each deploy and each rollback makes a numbered generation. --to takes any generation that ended Ready, and
+"decklog status" lists those. The cluster keeps ten of them, so a rollback works from any machine.
+
+The command shows what it will do and asks first. Without a terminal it needs --yes.
+
+--dry-run exits 2 if the rollback would be refused, and 1 if one of its writes would fail. With -o json it
+prints a diff.`,
+		Example: `# See where a rollback would go, and then do it
+decklog rollback shop --dry-run
+decklog rollback shop
+
+# Return one component to generation 3
+decklog rollback shop --to 3 --components web
+
+# In a script, undo the deploy only if it failed
+decklog rollback shop --if-failed --yes`,
+		Args: needs("the package's name"),
+		RunE: c.run,
 	}
 	c.operation.AddFlags(cmd.Flags(), flagset.DeployTimeout)
 	c.operation.AddHistoryMax(cmd.Flags())
 	c.operation.Removal.AddFlags(cmd.Flags())
 	c.operation.AddMinReady(cmd.Flags())
 	c.operation.AddDeleteData(cmd.Flags())
-	cmd.Flags().IntVar(&c.generation, "to", 0, "the `generation` to return to (default the last that was seen healthy and differs)")
-	cmd.Flags().StringSliceVar(&c.components, "components", nil, "return only these components, as comma-separated `globs`")
-	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "say which generation it would return to and what would change, and change nothing")
-	cmd.Flags().BoolVar(&c.ifFailed, "if-failed", false, "do nothing unless the package is Failed once other operations on it have ended")
+	cmd.Flags().IntVar(&c.generation, "to", 0, "the `generation` to return to; 0 is what the first deploy found (default the last that was seen healthy and differs from what runs)")
+	cmd.Flags().StringSliceVar(&c.components, "components", nil, "roll back only the components that these comma-separated `globs` match")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "name the generation and show what would change, but change nothing")
+	cmd.Flags().BoolVar(&c.ifFailed, "if-failed", false, "do nothing, and exit 0, unless the package is Failed once other operations on it have ended")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "if-failed")
 	cmd.Flags().BoolVar(&c.forceConflicts, "force-conflicts", false, flagset.ForceConflictsUsage)
-	cmd.Flags().BoolVar(&c.push.PlainHTTP, "plain-http", false, "in an air gap, reach the registry over HTTP")
-	cmd.Flags().BoolVar(&c.push.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "in an air gap, do not verify the certificates of the registry and the git server")
+	cmd.Flags().BoolVar(&c.push.PlainHTTP, "plain-http", false, "in an air gap, reach the registry over HTTP to put tags back")
+	cmd.Flags().BoolVar(&c.push.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "in an air gap, accept any certificate from the registry and the git server")
+	help.GroupFlags(cmd, "Common flags", "to", "components", "dry-run", "if-failed", "message")
+	help.GroupFlags(cmd, "Waiting", "timeout", "min-ready", "grace", "retries", "retry-delay")
+	help.GroupFlags(cmd, "Applying", "force-conflicts", "delete-data", "history-max", "plain-http", "insecure-skip-tls-verify")
+	help.GroupFlags(cmd, "onRemove actions", "set-variables", "set-values", "as-recorded", "skip-version-check")
 	return cmd
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/staleness"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/operation"
@@ -30,12 +31,23 @@ func Status(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status PACKAGE",
 		Short: "Show a package's components and charts, and what to do next",
-		Args:  needs("the package's name"),
-		RunE:  c.run,
+		Long: `Show the state of a package: its components and charts, its current or last operation, and what
+to do next if something has failed.
+
+The command also lists the generations that a rollback can return to, and says how far the mirror is behind
+the ledger. The answer comes from the ledger, so you get one even while the cluster is down. For a package
+that was deployed from another machine, give --refresh.`,
+		Example: `decklog status shop
+
+# Ask the cluster too, and see what is unhealthy now
+decklog status shop --refresh`,
+		Args: needs("the package's name"),
+		RunE: c.run,
 	}
 	c.scope.AddFlags(cmd)
 	c.check = staleness.New(c.scope, cmd.Flags())
 	cmd.Flags().Lookup("refresh").Usage += ", and show what is unhealthy there now"
+	help.GroupFlags(cmd, "Common flags", "refresh", "at", "all-clusters", "fleet", "check-timeout")
 	return cmd
 }
 

@@ -17,8 +17,11 @@ func Version(a *app.App) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print decklog's version",
-		Args:  cobra.NoArgs,
-		RunE:  c.run,
+		Long:  `Print decklog's version, as "decklog --version" does.`,
+		Example: `decklog version
+decklog version -o json`,
+		Args: cobra.NoArgs,
+		RunE: c.run,
 	}
 }
 

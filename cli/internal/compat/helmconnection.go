@@ -89,8 +89,8 @@ type Rate struct {
 
 // AddFlags adds --qps and --burst-limit.
 func (f *Rate) AddFlags(flags *pflag.FlagSet) {
-	flags.Float64Var(&f.qps, "qps", 0, "send the API server at most this many requests a second (default no limit, or 5 with --burst-limit)")
-	flags.IntVar(&f.burst, "burst-limit", helmBurst, "how many requests may be sent at once before --qps applies")
+	flags.Float64Var(&f.qps, "qps", 0, "send the API server at most `N` requests a second (default no limit, or 5 with another --burst-limit)")
+	flags.IntVar(&f.burst, "burst-limit", helmBurst, "let `N` requests go at once before --qps applies")
 }
 
 // Limit returns the rate that the flags ask for. Helm's defaults, which `helm env`

@@ -31,15 +31,15 @@ type Apply struct {
 
 // AddPlanFlag adds --plan.
 func (f *Apply) AddPlanFlag(flags *pflag.FlagSet) {
-	flags.Var(&f.planFile, "plan", "deploy only if all is as in this `file` of diff --save")
+	flags.Var(&f.planFile, "plan", "deploy only if everything is still as in this plan `file`, which --save wrote")
 }
 
 // The help of flags that several commands add.
 const (
-	onFailureUsage = "what a failure undoes: keep (nothing), revert (the failed upgrade) or rollback (everything)"
-	forceUsage     = "make a new revision, and run its hooks, even of a chart that is unchanged"
+	onFailureUsage = "the `policy` after a failure: keep undoes nothing, revert undoes the upgrade that failed, and rollback undoes every chart that was reached"
+	forceUsage     = "make a new revision of an unchanged chart too, which runs its hooks and writes every object"
 
-	ForceConflictsUsage = "overwrite the fields that others have changed, where that is a conflict"
+	ForceConflictsUsage = "overwrite fields that someone else has changed, instead of failing on the conflict"
 )
 
 // addFlags adds the flags that deploy and install word alike.
@@ -49,7 +49,7 @@ func (f *Apply) addFlags(flags *pflag.FlagSet, timeout time.Duration) {
 	f.operation.AddMinReady(flags)
 	f.operation.AddDeleteData(flags)
 	f.DryRun.addFlags(flags)
-	flags.BoolVar(&f.TakeOwnership, "take-ownership", false, "adopt existing objects, whoever owns them")
+	flags.BoolVar(&f.TakeOwnership, "take-ownership", false, "adopt objects that exist already, whoever owns them")
 	flags.BoolVar(&f.forceConflicts, "force-conflicts", false, ForceConflictsUsage)
 	flags.BoolVar(&f.HideNotes, "hide-notes", false, "do not print the charts' NOTES.txt")
 }

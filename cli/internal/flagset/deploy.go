@@ -27,24 +27,25 @@ type Deploy struct {
 func (f *Deploy) AddFlags(flags *pflag.FlagSet, yes *bool) {
 	f.Apply.addFlags(flags, DeployTimeout)
 	flags.AddFlag(flagvalue.Alias(flags.Lookup("take-ownership"), "adopt-existing-resources"))
-	flags.BoolVar(&f.Apply.connected, "connected", false, "push no images or repositories, and let the cluster fetch its own")
+	flags.Lookup("take-ownership").Usage += " (alias --adopt-existing-resources)"
+	flags.BoolVar(&f.Apply.connected, "connected", false, "push no images or git repositories, and keep Zarf's agent from rewriting images, so that the cluster fetches its own")
 	flags.StringVar(&f.Apply.onFailure, "on-failure", string(events.Revert), onFailureUsage)
 	flags.BoolVar(&f.Apply.force, "force", false, forceUsage)
-	flags.BoolVar(&f.Apply.ResetValues, "reset-values", false, "forget the values that another tool, such as helm install --set, gave a release")
-	flags.BoolVar(&f.Apply.Prune, "prune", false, "after a success, remove the charts and components that the package has dropped")
+	flags.BoolVar(&f.Apply.ResetValues, "reset-values", false, "forget the values that another tool, such as \"helm install --set\", gave a release")
+	flags.BoolVar(&f.Apply.Prune, "prune", false, "after a successful deploy, remove the charts and components that the package no longer has")
 
-	flags.StringVar(&f.components, "components", "", "optional components to add, as comma-separated `globs`; a leading - leaves one out")
-	flags.StringArrayVar(&f.variables, "set-variables", nil, "set variables, as `NAME=value` (alias --set)")
+	flags.StringVar(&f.components, "components", "", "also deploy the optional components that these comma-separated `globs` match; a leading - leaves a component out")
+	flags.StringArrayVar(&f.variables, "set-variables", nil, "set a variable, as `NAME=value`; A=1,B=2 sets two, and A=x\\,y=z sets one (repeatable; alias --set)")
 	flags.AddFlag(flagvalue.Alias(flags.Lookup("set-variables"), "set"))
-	flags.StringSliceVarP(&f.source.options.ValuesFiles, "values", "v", nil, "`files` of package values")
-	flags.StringArrayVar(&f.source.options.SetValues, "set-values", nil, "set package values, as `key.path=value`")
-	flags.StringVar(&f.source.options.Flavor, "flavor", "", "the flavor to deploy of a source folder")
-	flags.StringArrayVar(&f.createSet, "create-set", nil, "fill a source folder's build-time tokens, as `NAME=value`")
+	flags.StringSliceVarP(&f.source.options.ValuesFiles, "values", "v", nil, "`files` of package values, which override the package's own (repeatable)")
+	flags.StringArrayVar(&f.source.options.SetValues, "set-values", nil, "set a package value, as `key.path=value`, which overrides --values (repeatable)")
+	flags.StringVar(&f.source.options.Flavor, "flavor", "", "the `flavor` to build a source folder in, as for \"zarf package create\"")
+	flags.StringArrayVar(&f.createSet, "create-set", nil, "fill a build-time token of a source folder, as `NAME=value`, like --set of \"zarf package create\"")
 	f.source.addFlags(flags)
 	AddConfirmShorthand(flags, yes)
-	f.Apply.operation.AddParallel(flags, "each after those in its x-needs (default one by one, in the package's order)")
+	f.Apply.operation.AddParallel(flags, "each after the components in its x-needs (default one at a time, in the package's order)")
 	flags.StringSliceVarP(&f.Members, "packages", "p", nil, "deploy only these `packages` of a bundle")
-	flags.BoolVarP(&f.Resume, "resume", "r", false, "skip the packages of a bundle that are Ready at its versions")
+	flags.BoolVarP(&f.Resume, "resume", "r", false, "skip the packages of a bundle that are already Ready at the bundle's versions")
 }
 
 // LoadOptions checks the flags, and returns how they ask for the package to be loaded.

@@ -22,9 +22,9 @@ type Diff struct {
 
 // AddFlags adds the flags.
 func (f *Diff) AddFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.ExitCode, "exit-code", false, "exit 1 if the diff has changes; its errors never exit 1")
-	flags.BoolVar(&f.PathsOnly, "paths-only", false, "show the paths of the fields that differ, and none of their values")
-	flags.Var(&f.save, "save", "save the diff as a plan in this `file`, for --plan")
+	flags.BoolVar(&f.ExitCode, "exit-code", false, "exit 1 if the diff has changes; an error then never exits 1")
+	flags.BoolVar(&f.PathsOnly, "paths-only", false, "show which fields differ, but not their values")
+	flags.Var(&f.save, "save", "save the diff as a plan in this `file`, for a later --plan")
 }
 
 // Check refuses the flags of a diff in a command that makes none.

@@ -21,8 +21,8 @@ type DryRun struct {
 }
 
 func (d *DryRun) addFlags(flags *pflag.FlagSet) {
-	flags.VarPF(d, "dry-run", "", "say what would happen, and change nothing; =server also prints the manifests, and =client does so without lookups").NoOptDefVal = "true"
-	flags.BoolVar(&d.options.HideSecrets, "hide-secret", true, "leave secrets out of the manifests that --dry-run prints; =false shows them")
+	flags.VarPF(d, "dry-run", "", "list what would change, and change nothing; the `mode` server also prints the manifests, and client prints them without lookups").NoOptDefVal = "true"
+	flags.BoolVar(&d.options.HideSecrets, "hide-secret", true, "with --dry-run, print the manifests without their secrets; =false prints them whole")
 	d.hideSecret = flags.Lookup("hide-secret")
 }
 
@@ -46,5 +46,5 @@ func (d *DryRun) Set(text string) error {
 // String says whether it is on.
 func (d *DryRun) String() string { return strconv.FormatBool(d.On) }
 
-// Type has the help show it as a switch.
+// Type says that it needs no value.
 func (*DryRun) Type() string { return "bool" }

@@ -38,11 +38,11 @@ type Operation struct {
 
 // AddFlags adds the flags that apply to any operation.
 func (f *Operation) AddFlags(flags *pflag.FlagSet, timeout time.Duration) {
-	flags.DurationVar(&f.timeout, "timeout", timeout, "time allowed for each try at a chart")
-	flags.DurationVar(&f.grace, "grace", defaultGrace, "how long a pod may crash, lack its config or fail to pull before its chart fails; 0 never fails early")
-	flags.IntVar(&f.retries, "retries", 4, "how often a failing finalizer step, or a request of a push, is tried again")
-	flags.DurationVar(&f.retryDelay, "retry-delay", 2*time.Second, "pause between those tries, which doubles in a push")
-	flags.StringVarP(&f.message, "message", "m", "", "a note to record with the operation")
+	flags.DurationVar(&f.timeout, "timeout", timeout, "the time limit for each try at a chart, and for health checks")
+	flags.DurationVar(&f.grace, "grace", defaultGrace, "how long a pod may crash, lack its config or fail to pull its image before its chart fails; 0 waits for --timeout")
+	flags.IntVar(&f.retries, "retries", 4, "try a failing removal step, or a failing request of a push, up to `N` more times")
+	flags.DurationVar(&f.retryDelay, "retry-delay", 2*time.Second, "the pause between the tries of --retries; in a push it doubles each time")
+	flags.StringVarP(&f.message, "message", "m", "", "a `note` to record with the operation in the history")
 }
 
 // AddHistoryMax adds --history-max.
@@ -57,7 +57,7 @@ func (f *Operation) AddMinReady(flags *pflag.FlagSet) {
 
 // AddDeleteData adds --delete-data.
 func (f *Operation) AddDeleteData(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.deleteData, "delete-data", false, "delete the claims and volumes that the package is done with, and whatever owns them; otherwise they stay")
+	flags.BoolVar(&f.deleteData, "delete-data", false, "delete the volume claims and volumes that the package no longer uses, and the objects that own them; without this flag they stay")
 }
 
 // AddParallel adds --parallel, whose help ends with the order of the components.

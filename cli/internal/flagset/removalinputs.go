@@ -24,11 +24,11 @@ type RemovalInputs struct {
 
 // AddFlags adds the flags.
 func (in *RemovalInputs) AddFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&in.variables, "set-variables", nil, "set variables for onRemove actions, as `NAME=value` (alias --set)")
+	flags.StringArrayVar(&in.variables, "set-variables", nil, "give onRemove actions a variable, as `NAME=value`, in place of the recorded one (repeatable; alias --set)")
 	flags.AddFlag(flagvalue.Alias(flags.Lookup("set-variables"), "set"))
-	flags.StringArrayVar(&in.values, "set-values", nil, "set a package value for onRemove actions, as `key.path=text`")
-	flags.BoolVar(&in.asRecorded, "as-recorded", false, "run onRemove actions with URLs from which an earlier decklog may have cut credentials")
-	flags.BoolVar(&in.skipVersionCheck, "skip-version-check", false, "run the onRemove actions of a package that needs a newer Zarf than decklog follows")
+	flags.StringArrayVar(&in.values, "set-values", nil, "give onRemove actions a package value, as `key.path=text`, in place of the recorded one (repeatable)")
+	flags.BoolVar(&in.asRecorded, "as-recorded", false, "run onRemove actions as they were recorded, even if an older decklog may have cut the credentials from their URLs")
+	flags.BoolVar(&in.skipVersionCheck, "skip-version-check", false, "run the onRemove actions even if the package needs a newer Zarf than decklog follows")
 }
 
 func (in *RemovalInputs) addTo(req *operation.Request) (err error) {

@@ -28,16 +28,16 @@ type signatureFlags struct {
 func (f *signatureFlags) addFlags(flags *pflag.FlagSet) {
 	s := &f.settings
 	f.flags = flags
-	flags.VarPF(&f.verify, "verify", "", "`when` to verify the signature: always, if-possible (the default: with a key or an identity) or never").NoOptDefVal = "always"
+	flags.VarPF(&f.verify, "verify", "", "`when` to verify the package's signature: always (as the bare flag does), never, or if-possible, which verifies if you give a key or an identity (default if-possible)").NoOptDefVal = "always"
 	flags.BoolVar(&f.skip, "skip-signature-validation", false, "the same as --verify=never")
-	flags.StringVarP(&f.key, "key", "k", "", "the `file`, or env://NAME, of the public key that must have signed it")
-	flags.StringVar(&s.Identity, "certificate-identity", "", "the `identity` whose certificate must have signed it")
-	flags.StringVar(&s.IdentityRegexp, "certificate-identity-regexp", "", "a `pattern` in place of --certificate-identity")
+	flags.StringVarP(&f.key, "key", "k", "", "the `file`, or env://NAME, of the public key that must have signed the package")
+	flags.StringVar(&s.Identity, "certificate-identity", "", "the `identity` whose certificate must have signed the package")
+	flags.StringVar(&s.IdentityRegexp, "certificate-identity-regexp", "", "a `regexp` to match in place of --certificate-identity")
 	flags.StringVar(&s.Issuer, "certificate-oidc-issuer", "", "the `URL` of the issuer of that identity")
-	flags.StringVar(&s.IssuerRegexp, "certificate-oidc-issuer-regexp", "", "a `pattern` in place of --certificate-oidc-issuer")
+	flags.StringVar(&s.IssuerRegexp, "certificate-oidc-issuer-regexp", "", "a `regexp` to match in place of --certificate-oidc-issuer")
 	flags.StringVar(&f.trustedRoot, "trusted-root", "", "the `file` of Sigstore's authorities and logs, which a certificate needs")
-	flags.BoolVar(&f.ignoreTlog, "insecure-ignore-tlog", false, "need no proof of a transparency log (default true for a key)")
-	flags.BoolVar(&s.UseSignedTimestamps, "use-signed-timestamps", false, "need a signed timestamp")
+	flags.BoolVar(&f.ignoreTlog, "insecure-ignore-tlog", false, "do not require proof that the signature is in a transparency log (default true with --key)")
+	flags.BoolVar(&s.UseSignedTimestamps, "use-signed-timestamps", false, "require a signed timestamp")
 }
 
 // read returns the settings, with the content of the files that the flags name.

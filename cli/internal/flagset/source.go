@@ -25,16 +25,16 @@ type source struct {
 
 func (f *source) addFlags(flags *pflag.FlagSet) {
 	o := &f.options
-	flags.StringVarP(&o.Architecture, "architecture", "a", "", "the architecture to pull, or to build a source folder for (default its own, or this machine's)")
-	flags.StringVar(&o.Shasum, "shasum", "", "the SHA-256 that the archive must have")
+	flags.StringVarP(&o.Architecture, "architecture", "a", "", "the `architecture` to pull, or to build a source folder for (default the package's own, or this machine's)")
+	flags.StringVar(&o.Shasum, "shasum", "", "the SHA-256 `digest` that the archive must have")
 	f.signature.addFlags(flags)
 	flags.BoolVar(&o.SkipValuesSchema, "skip-values-schema-validation", false, "do not check the package values against their schema")
 	flags.BoolVar(&o.SkipVersionCheck, "skip-version-check", false, "accept a package that needs a newer Zarf than decklog follows")
 	flags.StringToStringVar(&f.features, "features", nil, "turn Zarf's features on or off, as `name=bool`; values=false refuses package values")
-	flags.StringVar(&o.TempDir, "tmpdir", "", "`folder` for unpacked and downloaded files (default $TMPDIR)")
-	flags.StringVar(&o.CacheDir, "cache", "", "`folder` that keeps charts from repositories and oci:// imports (default none)")
-	flags.IntVar(&o.OCIConcurrency, "oci-concurrency", 6, "push up to `N` blobs, or pull as many files of oci:// imports, at once")
-	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "push over HTTP, and pull over it from a registry that does not speak HTTPS")
+	flags.StringVar(&o.TempDir, "tmpdir", "", "the `folder` for unpacked and downloaded files (default $TMPDIR)")
+	flags.StringVar(&o.CacheDir, "cache", "", "keep charts from repositories, and oci:// imports, in this `folder` (default keep none)")
+	flags.IntVar(&o.OCIConcurrency, "oci-concurrency", 6, "push up to `N` blobs at once, and pull up to N files of oci:// imports at once")
+	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "push over HTTP, and pull over HTTP from a registry that does not speak HTTPS")
 	flags.BoolVar(&o.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false, "accept any certificate from a registry, a git server or a chart repository")
 }
 

@@ -40,7 +40,7 @@ type Check struct {
 // New returns the check for a query's scope, and adds --check-timeout to the query's flags.
 func New(scope *choose.Scope, flags *pflag.FlagSet) *Check {
 	c := &Check{app: scope.App, scope: scope}
-	flags.DurationVar(&c.timeout, "check-timeout", defaultCheckTimeout, "how long the cluster has to say whether it has moved on; 0 does not ask")
+	flags.DurationVar(&c.timeout, "check-timeout", defaultCheckTimeout, "how long to wait for the cluster to confirm that the ledger is up to date; 0 does not ask it")
 	return c
 }
 

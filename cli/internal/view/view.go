@@ -1,5 +1,5 @@
 // Package view holds the commands' answers, and prints them as tables and text. The
-// JSON of its types is a contract, which docs/reference/commands.md describes.
+// JSON of its types is a contract, which docs/reference/output.md describes.
 package view
 
 import (
