@@ -10,6 +10,9 @@ BUILD := -tags $(TAG)
 TEST := test $(BUILD) -vet=off
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+# An archive's files belong to root, and not to whoever built it. GNU's tar and BSD's spell that differently.
+TAR_AS_ROOT = $(if $(findstring GNU,$(shell tar --version)),--owner=0 --group=0,--uid 0 --gid 0)
+MANUAL := go run $(BUILD) ./cli/internal/manual
 
 # The sandbox's programs come from conda-forge where micromamba is installed,
 # and are built from source otherwise. CONTROL_PLANE=source forces the latter.
@@ -36,7 +39,7 @@ UNIT_JOBS = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /cli/e2e -e /cli/conformance)
 SHIPPED_PACKAGES = $(shell go list -deps ./cli/decklog | grep ^$(MODULE) | paste -sd, -)
 
-.PHONY: build install dist image test unit e2e e2e-node coverage conformance conformance-quick crash upgrades vulncheck fuzz lint demo bench sandbox control-plane clean
+.PHONY: build install dist docs image test unit e2e e2e-node coverage conformance conformance-quick crash upgrades vulncheck fuzz lint demo bench sandbox control-plane clean
 
 build:
 	go build $(BUILD) -ldflags "$(STAMP)" -o .build/decklog ./cli/decklog
@@ -45,13 +48,25 @@ build:
 install:
 	go install $(BUILD) -ldflags "$(STAMP)" ./cli/decklog
 
+# For each platform: the bare binary, and an archive that adds man pages and completions, laid out like /usr/local.
 dist:
-	rm -rf .build/dist
+	rm -rf .build/dist .build/archive
+	$(MANUAL) -version $(VERSION) share .build/archive/share
 	for platform in $(PLATFORMS); do \
+		name=decklog-$(VERSION)-$$platform; \
 		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build $(BUILD) -trimpath -ldflags "-s -w $(STAMP)" \
-			-o .build/dist/decklog-$(VERSION)-$$platform ./cli/decklog || exit; \
+			-o .build/dist/$$name ./cli/decklog && \
+		mkdir -p .build/archive/$$name/bin && \
+		cp .build/dist/$$name .build/archive/$$name/bin/decklog && \
+		cp -R .build/archive/share .build/archive/$$name && \
+		tar $(TAR_AS_ROOT) -czf .build/dist/$$name.tar.gz -C .build/archive $$name || exit; \
 	done
+	rm -rf .build/archive
 	cd .build/dist && $(SHA256SUM) decklog-* > SHA256SUMS
+
+# The command reference is generated from the commands' help. A unit test fails if it is out of date.
+docs:
+	$(MANUAL) reference docs/reference/commands.md
 
 # The daemon's image, as .build/image.tar.
 IMAGE ?= decklog:$(VERSION)
