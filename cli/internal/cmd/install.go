@@ -30,9 +30,9 @@ decklog records the release as a package named RELEASE, and that is the name to 
 installed is taken over. If you give no values, an upgrade keeps those of the last revision. A chart that has
 not changed gets no new revision.
 
-This command takes every flag of "helm upgrade" in Helm 3 and Helm 4. That includes -i and --install, which
-have no effect, because a missing release is always installed. It follows HELM_NAMESPACE, HELM_MAX_HISTORY and
-the HELM_KUBE* variables, and uses the logins that Helm has stored.`,
+This command takes every flag of "helm upgrade" in Helm 3 and Helm 4, except the deprecated --recreate-pods.
+-i and --install have no effect, because a missing release is always installed. decklog follows
+HELM_NAMESPACE, HELM_MAX_HISTORY and the HELM_KUBE* variables, and uses the logins that Helm has stored.`,
 		Example: `# Install or upgrade the chart in a folder, and wait until it is ready
 decklog install web ./chart -n shop --create-namespace -f prod.yaml --wait
 

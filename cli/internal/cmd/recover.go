@@ -48,7 +48,7 @@ another machine has abandoned in the current cluster. It first waits for that ma
 
 --release is for a release that Helm or another tool has left pending. decklog shows the revision and, once
 you confirm that the tool is no longer running, marks the revision failed.`,
-		Example: `# Clean up after everything that died on this machine
+		Example: `# Clean up after every operation in this ledger whose process died
 decklog recover
 
 # Clean up after a CI runner that vanished during a deploy

@@ -31,7 +31,7 @@ func (f *Events) AddFlags(flags *pflag.FlagSet, things string) {
 	flags.StringVar(&f.eventType, "type", "", "only "+things+" of this `type`, such as OperationFinished")
 	flags.StringVar(&f.operation, "operation", "", "only the operation with this `id`")
 	flags.IntVar(&f.tail, "tail", 0, "only the last `N` "+things+" that match the other filters; with --follow, 0 prints only new ones")
-	flags.BoolVarP(&f.following, "follow", "f", false, "keep printing "+things+" as they happen; not with -o json, yaml or html")
+	flags.BoolVarP(&f.following, "follow", "f", false, "keep printing "+things+" as they happen; for JSON, use -o jsonl")
 }
 
 // Options checks the flags, and returns the events that they select.

@@ -23,8 +23,8 @@ This page lists every command with its examples and flags, as ` + "`decklog COMM
 
 // furtherReading links commands, by their paths, to the pages that have their guides and their rules.
 var furtherReading = map[string]string{
-	"decklog install":        "[Deploy a chart](../guides/deploy-a-chart.md), [Charts](charts.md), [Applying](applying.md), [Readiness](readiness.md), [Differences](differences.md)",
-	"decklog deploy":         "[Write a package](../guides/write-a-package.md), [Packages](packages.md), [Variables](variables.md), [Operations](operations.md), [Stored data](data.md), [Air gap](airgap.md), [Signatures](signatures.md), [Bundles](bundles.md)",
+	"decklog install":        "[Deploy a chart](../guides/deploy-a-chart.md), [Charts](charts.md), [Applying](applying.md), [Hooks](hooks.md), [Readiness](readiness.md), [Differences](differences.md)",
+	"decklog deploy":         "[Write a package](../guides/write-a-package.md), [Packages](packages.md), [Sources](sources.md), [Variables](variables.md), [Operations](operations.md), [Stored data](data.md), [Air gap](airgap.md), [Signatures](signatures.md), [Bundles](bundles.md)",
 	"decklog rollback":       "[Roll back and remove](../guides/roll-back-and-remove.md), [Rollback](rollback.md)",
 	"decklog remove":         "[Roll back and remove](../guides/roll-back-and-remove.md), [Removal](removal.md), [Stored data](data.md), [Actions](actions.md)",
 	"decklog cancel":         "[Operations](operations.md), [Recovery](recovery.md)",
