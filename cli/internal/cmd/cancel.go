@@ -7,6 +7,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
+	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
@@ -21,7 +22,7 @@ type cancelCommand struct {
 // Cancel returns `decklog cancel`.
 func Cancel(a *app.App) *cobra.Command {
 	c := &cancelCommand{app: a, scope: &choose.Scope{App: a, Quiet: true}}
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "cancel PACKAGE",
 		Short: "Stop the operation that is running on a package",
 		Long: `Stop the deploy, rollback or removal that is running on a package, as Ctrl+C in its terminal
@@ -38,6 +39,9 @@ decklog cancel shop --lock-timeout 1m`,
 		Args: needs("the package's name"),
 		RunE: c.run,
 	}
+	help.ExplainGlobalFlag(cmd, "lock-timeout", "how long to wait for the operation to end (default no limit)")
+	help.GroupFlags(cmd, "Common flags", "lock-timeout")
+	return cmd
 }
 
 func (c *cancelCommand) run(_ *cobra.Command, args []string) error {
