@@ -1,13 +1,14 @@
 package help
 
 import (
+	"cmp"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
+
+	"github.com/decklog/decklog/cli/internal/view/console"
 )
 
 const (
@@ -35,17 +36,8 @@ func Install(root *cobra.Command) {
 }
 
 func write(w io.Writer, cmd *cobra.Command) error {
-	_, err := io.WriteString(w, Text(cmd, widthOf(w)))
+	_, err := io.WriteString(w, Text(cmd, cmp.Or(console.Width(w), defaultWidth)))
 	return err
-}
-
-func widthOf(w io.Writer) int {
-	if file, ok := w.(*os.File); ok {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-			return width
-		}
-	}
-	return defaultWidth
 }
 
 // Text returns a command's help, wrapped to a width. Examples are not wrapped, so that they can be copied.
