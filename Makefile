@@ -39,7 +39,7 @@ UNIT_JOBS = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 UNIT_PACKAGES = $(shell go list ./... | grep -v -e /cli/e2e -e /cli/conformance)
 SHIPPED_PACKAGES = $(shell go list -deps ./cli/decklog | grep ^$(MODULE) | paste -sd, -)
 
-.PHONY: build install dist docs image test unit e2e e2e-node coverage conformance conformance-quick crash upgrades vulncheck fuzz lint demo bench sandbox control-plane clean
+.PHONY: build install dist docs image test unit e2e e2e-node coverage conformance conformance-quick crash upgrades vulncheck fuzz lint demo bench sandbox sandbox-air-gap control-plane clean
 
 build:
 	go build $(BUILD) -ldflags "$(STAMP)" -o .build/decklog ./cli/decklog
@@ -141,7 +141,11 @@ bench: build control-plane $(REGISTRY) $(PEERS)/helmfile
 
 sandbox: build control-plane
 	go build $(BUILD) -o .build/sandbox ./cli/internal/sandbox/up
-	@.build/sandbox
+	@.build/sandbox $(SANDBOX_FLAGS)
+
+# The sandbox with a registry and two built packages, for docs/guides/air-gap.md.
+sandbox-air-gap: $(REGISTRY)
+	$(MAKE) sandbox SANDBOX_FLAGS=-air-gap
 
 control-plane: $(CONTROL_PLANE_DIR)/.complete
 

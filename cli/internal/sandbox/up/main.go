@@ -1,9 +1,11 @@
 // Command up runs a sandbox until it is interrupted. `make sandbox` builds it
-// into the folder that holds decklog.
+// into the folder that holds decklog. With -air-gap, the sandbox also has a
+// registry, and that folder gets the archives of the air-gap guide.
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -13,6 +15,7 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/cli/internal/sandbox"
+	"github.com/decklog/decklog/cli/internal/sandbox/airgap"
 )
 
 const startTimeout = 2 * time.Minute
@@ -22,20 +25,22 @@ const instructions = `The sandbox is up. In another terminal:
   export KUBECONFIG=%s
   export DECKLOG_HOME=%s
   export PATH=%s:"$PATH"
-  decklog deploy docs/examples/hello
+  decklog install web docs/examples/charts/web -n demo --create-namespace --wait
   kubectl get pods --all-namespaces
 
 Press ctrl+c to stop it and discard its state.
 `
 
 func main() {
-	if err := run(); err != nil {
+	airGap := flag.Bool("air-gap", false, "set the sandbox up for docs/guides/air-gap.md")
+	flag.Parse()
+	if err := run(*airGap); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
+func run(airGap bool) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -51,6 +56,16 @@ func run() error {
 		return err
 	}
 	defer s.Stop()
+	if airGap {
+		registry, err := airgap.Init(startCtx, s, "zarf")
+		if err != nil {
+			return err
+		}
+		defer registry.Stop()
+		if err := airgap.WriteArchives(filepath.Dir(self)); err != nil {
+			return err
+		}
+	}
 	home := filepath.Join(filepath.Dir(s.Kubeconfig), "decklog") // it goes with the sandbox
 	fmt.Printf(instructions, shellQuote(s.Kubeconfig), shellQuote(home), shellQuote(filepath.Dir(self)+":"+s.Bin))
 	<-ctx.Done()
