@@ -52,8 +52,7 @@ func (e *env) pipeline(recipe int) *pipeline {
 		require.NoError(e, yaml.Unmarshal(text, &workflow.Jobs))
 	}
 	e.newSigningKey()
-	wrapper := e.write("bin/decklog", "#!/bin/sh\nexec "+binary+` "$@" --state-namespace `+e.state)
-	require.NoError(e, os.Chmod(wrapper, 0o700))
+	e.writeWrapper()
 	p := &pipeline{e, workflow.Jobs, map[string]bool{}}
 	e.Cleanup(func() { assert.ElementsMatch(e, slices.Collect(maps.Keys(p.jobs)), slices.Collect(maps.Keys(p.ran))) })
 	return p
