@@ -52,7 +52,7 @@ func Open(s *session.Session, saved *File) (*Held, error) {
 // Check refuses a deploy unless all is as it was when the plan was saved.
 func (h *Held) Check(now Deploy) error {
 	if moved := h.pins.Moved(h.key, now.Source, now.flags(), now.Bases); len(moved) > 0 {
-		return badinput.Errorf("nothing was deployed, as these have changed since the plan %s was saved:\n  - %s\nReview and save a new plan with `decklog diff --save`",
+		return badinput.Errorf("nothing was deployed, as these have changed since the plan %s was saved:\n  - %s\nReview and save a new plan with `decklog diff --save`, or for one chart with `decklog install --diff --save`",
 			h.Record.Name, strings.Join(moved, "\n  - "))
 	}
 	return nil

@@ -56,6 +56,7 @@ func TestTheHeadingComesFirstAndOnce(t *testing.T) {
 	printer.Heading("shop", events.Deploy, prod)
 	printer.Event(sealed(t, events.OperationStarted{Kind: events.Deploy, Target: prod}))
 	printer.Event(sealed(t, events.OperationStarted{Kind: events.Prune, Target: prod}))
+	printer.Event(sealed(t, events.OperationFinished{Outcome: events.Failed}))
 	printer.Heading("tools", events.Remove, events.Target{})
 	printer.Event(sealed(t, events.OperationStarted{Kind: events.Rollback, Target: events.Target{Context: events.OverriddenContext("prod"), Server: "https://other.test"}}))
 	assert.Equal(t, `shop: deploy to cluster prod (https://prod.test)

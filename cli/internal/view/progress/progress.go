@@ -31,6 +31,8 @@ type Printer struct {
 	terminal *terminal
 	table    *stepTable
 	heading  heading
+	// asked is the last operation that the command has started, other than to settle another's.
+	asked    string
 	deferred []string
 	starts   heldStarts
 	held     heldErrors
@@ -143,6 +145,9 @@ func (p *Printer) Event(e events.Event) {
 func (p *Printer) begin(e events.Event, start events.OperationStarted) {
 	p.end()
 	p.announce(e, start)
+	if start.Kind != events.Settle {
+		p.asked = e.Operation
+	}
 	if p.terminal != nil && p.terminal.inForeground() {
 		p.table = newStepTable(e, start)
 		p.animate(p.table)
@@ -152,7 +157,8 @@ func (p *Printer) begin(e events.Event, start events.OperationStarted) {
 // printEvent shows an event in plain lines, in which a step comes up only once it changes something, waits or fails.
 func (p *Printer) printEvent(e events.Event, payload events.Payload) {
 	line := progressLine(e, payload)
-	if p.starts.hold(payload, line) {
+	endsAsked := e.Type == events.TypeOperationFinished && e.Operation == p.asked // the result says how
+	if endsAsked || p.starts.hold(payload, line) {
 		return
 	}
 	p.printLine(p.starts.release(payload), events.StepStarted{})
