@@ -20,7 +20,7 @@ const pageHead = `# Differences from Helm and Zarf
 
 These are all the differences that the [conformance scenarios](../dev/testing.md#conformance) find between decklog and Helm 3.19,
 Helm 4.2 and Zarf 0.84. Each is meant, and any other fails the tests. The last column names
-[scenarios](../cli/conformance/testdata/scenarios) that show it. [Packages](packages.md#what-is-supported) lists the parts of Zarf
+[scenarios](../../cli/conformance/testdata/scenarios) that show it. [Packages](packages.md#what-is-supported) lists the parts of Zarf
 that decklog does not carry out.
 `
 
