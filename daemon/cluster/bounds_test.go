@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -184,4 +185,21 @@ func TestTransient(t *testing.T) {
 	} {
 		assert.Equal(t, want, Transient(err), "%v", err)
 	}
+}
+
+func TestUnansweredLogsNeitherFillTheQueueNorAreNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &slowServer{delay: time.Hour}
+		clients := server.connect(t, Options{Waiting: func(what string) { t.Error("it says that it waits for " + what) }})
+		var requests sync.WaitGroup
+		for range 2 * maxInFlight {
+			requests.Go(func() {
+				_, err := clients.Core.CoreV1().Pods("shop").GetLogs("web", &corev1.PodLogOptions{}).Stream(t.Context())
+				assert.ErrorIs(t, err, errNoAnswer)
+			})
+		}
+		synctest.Wait()
+		assert.EqualValues(t, 2*maxInFlight, server.arrived.Load())
+		requests.Wait()
+	})
 }

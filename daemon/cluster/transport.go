@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -93,7 +94,8 @@ func (g guard) roundTrip(next http.RoundTripper, req *http.Request) (*http.Respo
 		return refuse(req, err)
 	}
 	// A watch costs the server little, and whatever waits on it must not wait for the queue too.
-	if !isWatch(req) {
+	// A log comes from a node, which may never answer, and must not fill the queue.
+	if !isStream(req) {
 		select {
 		case g.inFlight <- struct{}{}:
 			defer func() { <-g.inFlight }()
@@ -118,7 +120,7 @@ func (g guard) permit(ctx context.Context, req *http.Request) error {
 	return cmp.Or(context.Cause(g.ctx), context.Cause(stopOf(req)))
 }
 
-// send limits the whole of an answer, but only the start of a watch.
+// send limits the whole of an answer, but only the start of a watch or a log.
 func (g guard) send(next http.RoundTripper, req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	stop, grace := stopOf(req), time.Duration(0)
@@ -136,8 +138,10 @@ func (g guard) send(next http.RoundTripper, req *http.Request) (*http.Response, 
 		deadline.Stop()
 		cancel(nil)
 	}
-	slow := time.AfterFunc(slowAfter, func() { g.Waiting("the API server to answer " + req.Method + " " + req.URL.Path) })
-	defer slow.Stop()
+	if !isLog(req) { // no work waits for a log
+		slow := time.AfterFunc(slowAfter, func() { g.Waiting("the API server to answer " + req.Method + " " + req.URL.Path) })
+		defer slow.Stop()
+	}
 
 	sent := req.WithContext(ctx)
 	if ctx.Value(uncompressedKey{}) != nil {
@@ -149,7 +153,7 @@ func (g guard) send(next http.RoundTripper, req *http.Request) (*http.Response, 
 		defer done()
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	if isWatch(req) {
+	if isStream(req) {
 		deadline.Stop()
 	}
 	resp.Body = closeHook{resp.Body, done}
@@ -169,7 +173,12 @@ func requestContext(ctx context.Context, req *http.Request) (context.Context, co
 	}
 }
 
-func isWatch(req *http.Request) bool { return req.URL.Query().Get("watch") == "true" }
+// isStream reports whether the answer to a request may go on for any length of time.
+func isStream(req *http.Request) bool { return req.URL.Query().Get("watch") == "true" || isLog(req) }
+
+var logPath = regexp.MustCompile(`/api/v1/namespaces/[^/]+/pods/[^/]+/log$`)
+
+func isLog(req *http.Request) bool { return logPath.MatchString(req.URL.Path) }
 
 func isWrite(req *http.Request) bool {
 	return req.Method != http.MethodGet && !req.URL.Query().Has("dryRun")
