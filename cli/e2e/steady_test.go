@@ -183,7 +183,7 @@ func TestTextIsWithheldWhileOldPasswordsCannotBeRead(t *testing.T) {
 		return true
 	}))
 	r := e.try("deploy", withPassword("mackerel", "crash-loop"), "--grace=1ms", "--on-failure=keep")
-	assert.Contains(t, r.stdout+r.stderr, "| (the text is withheld: cannot read the old revisions")
+	assert.Contains(t, r.stdout+r.stderr, "| (the log is withheld: cannot read the old revisions")
 	assert.NotContains(t, r.stdout+r.stderr+e.export(), "swordfish")
 }
 

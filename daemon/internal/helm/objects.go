@@ -10,6 +10,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 	"github.com/decklog/decklog/events"
 )
 
@@ -67,8 +68,8 @@ func (a *attempt) Write(ctx context.Context, hooks []*object.Target) error {
 }
 
 // Await implements [hook.Host].
-func (a *attempt) Await(ctx context.Context, subjects []health.Subject, judge health.Judge) error {
-	return a.objects.Await(ctx, subjects, judge, a.try.Diagnoser, 0)
+func (a *attempt) Await(ctx context.Context, subjects []health.Subject, judge health.Judge, logs podlog.Policy) error {
+	return a.objects.AwaitHook(ctx, subjects, judge, a.try.Diagnoser, logs)
 }
 
 // minReady does not hold for the steps that undo a failure, as what they bring back may never have met it.

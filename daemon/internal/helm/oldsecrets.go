@@ -37,10 +37,18 @@ func (c *Client) Quote(ctx context.Context, text string) string {
 
 // Vetted is [Client.Quote] for a text before which [Client.LearnOldSecrets] has been called, if it had to be.
 func (c *Client) Vetted(text string) string {
-	if err := c.unlearned.Load(); err != nil && text != "" {
-		return fmt.Sprintf("(the text is withheld: %v)", *err)
+	if err := c.CannotMask(); err != nil && text != "" {
+		return fmt.Sprintf("(the text is withheld: %v)", err)
 	}
 	return text
+}
+
+// CannotMask returns why the last [Client.LearnOldSecrets] has failed, or nil.
+func (c *Client) CannotMask() error {
+	if err := c.unlearned.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // message returns the text of a failure without its secrets.

@@ -44,6 +44,12 @@ func (r *Redactor) AddSecrets(secrets ...string) {
 	}
 }
 
+// AddFile is [Redactor.AddSecrets] for a secret that may be a file of settings. The passwords in it are masked on their own too.
+func (r *Redactor) AddFile(text string) {
+	r.AddSecrets(text)
+	r.addGuessed(text, r.byForm(text))
+}
+
 // AddEnv masks the values of those variables whose names suggest a secret, and
 // the passwords of the URLs in all of them.
 func (r *Redactor) AddEnv(env []string) {
@@ -143,11 +149,18 @@ func (r *Redactor) Text(text string) string { return r.Lines()(text) }
 
 // Lines returns a function that is like Text for the lines of one stream, each
 // in its turn and without its end. It also masks what takes several lines, as a private key does.
-func (r *Redactor) Lines() func(string) string {
+// It masks what the others know too, which are for secrets that only this stream can hold.
+func (r *Redactor) Lines(others ...*Redactor) func(string) string {
 	f := finder{Redactor: r}
 	// All are found before any is masked, or one mask could hide the start of
 	// another secret and leave its end in the clear.
-	return func(line string) string { return cover(line, append(r.known(line, anyText), f.find(line)...)) }
+	return func(line string) string {
+		spans := append(r.known(line, anyText), f.find(line)...)
+		for _, other := range others {
+			spans = append(spans, other.known(line, anyText)...)
+		}
+		return cover(line, spans)
+	}
 }
 
 // Secrets is like Text, but of a chart's values it masks only those whose keys suggest a secret.

@@ -115,14 +115,6 @@ func (r *runAction) awaitCluster(ctx context.Context, kubeconfig string) error {
 	return errors.Join(r.AwaitLease(ctx), r.Exec.kubeconfigErr)
 }
 
-// margin is what stands before each line of output. It names the component if others run beside it.
-func (r *runAction) margin(policy events.Policy) string {
-	if policy.Parallel > 1 {
-		return "    " + r.step.Component + " | "
-	}
-	return "    | "
-}
-
 // runCommand shows a command's output, and returns the end of it, both redacted.
 func (r *runAction) runCommand(ctx context.Context, a events.Action, setting action.Setting, margin string) (output string, err error) {
 	if err := r.awaitCluster(ctx, setting.Kubeconfig); err != nil {

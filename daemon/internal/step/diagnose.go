@@ -2,12 +2,11 @@ package step
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/decklog/decklog/daemon/internal/engine"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 	"github.com/decklog/decklog/events"
 )
 
@@ -30,9 +29,9 @@ func (b base) diagnoser(t *engine.Try) *health.Diagnoser {
 		},
 	}
 	if b.ShowLogs {
-		d.Log = func(s health.Symptom, log string) {
-			b.Notice(fmt.Sprintf("    the %s of container %s in pod %s ends:\n    | %s",
-				s.OutputName(), s.Container, s.Pod, strings.ReplaceAll(b.Redactor.Text(b.Helm.Vetted(log)), "\n", "\n    | ")))
+		d.Logs = &podlog.Viewer{
+			Client: b.Clients.Core.CoreV1(), Redactor: b.Redactor, CannotMask: b.Helm.CannotMask, Memory: &b.logs,
+			Show: func(label, line string) { b.Output(b.margin(t.Package.Operation.Policy, label), []string{line}) },
 		}
 	}
 	return d

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/home"
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 	"github.com/decklog/decklog/daemon/internal/redact"
 	"github.com/decklog/decklog/daemon/spec"
 	"github.com/decklog/decklog/events"
@@ -94,11 +96,11 @@ type Env struct {
 	AwaitLease func(context.Context) error
 	// Notice shows a text as it is. Warn masks it, and shows it once.
 	Notice, Warn func(string)
-	// Output shows some lines of a command's, each after a margin.
+	// Output shows some lines of a command's or a container's, each after a margin.
 	Output func(margin string, lines []string)
 	// Trace is the [cluster.Access.Trace] of a cluster that a step finds itself.
 	Trace func(string)
-	// ShowLogs allows containers' logs in notices. They may hold anything.
+	// ShowLogs allows containers' logs in the output. They may hold anything.
 	ShowLogs bool
 
 	// Sensitive is set if the package has had sensitive variables, whether or not its definition still says so.
@@ -117,6 +119,8 @@ type Env struct {
 	learnedFor string
 	// zarf is what [Env.Zarf] has found.
 	zarf atomic.Pointer[zarfcluster.Cluster]
+	// logs keeps a retry or a revert from showing the lines that an earlier try has shown.
+	logs podlog.Memory
 }
 
 // Deploy is what the steps of a deploy have beyond the package's record.
@@ -179,6 +183,14 @@ func (base) Preview(context.Context, Plan) (Preview, error) { return Preview{}, 
 // component returns the step's part of the source.
 func (b base) component() spec.Component {
 	return b.Deploy.Source.Components[slices.IndexFunc(b.Deploy.Source.Components, func(c spec.Component) bool { return c.Name == b.step.Component })]
+}
+
+// margin is what stands before each line of output: the labels of its source, after the component's name if others run beside it.
+func (b base) margin(policy events.Policy, labels ...string) string {
+	if policy.Parallel > 1 {
+		labels = slices.Concat([]string{b.step.Component}, labels)
+	}
+	return "    " + strings.Join(append(labels, "| "), " ")
 }
 
 // outcome reports a try that failed for a reason, or succeeded if err is nil.

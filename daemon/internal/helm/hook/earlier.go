@@ -160,7 +160,7 @@ func (r *Runner) awaitRun(ctx context.Context, s health.Subject, terms runTerms)
 	if discarded, err := r.discardIfIdle(ctx, s, terms); discarded || err != nil {
 		return nil, err
 	}
-	failure := r.host.Await(ctx, []health.Subject{s}, hasEnded)
+	failure := r.host.Await(ctx, []health.Subject{s}, hasEnded, logPolicy(s.Seen.GetAnnotations(), nil))
 	if failure == nil {
 		return ended, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/helm/change/data"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 )
 
 // deletePolicies say when a hook may be deleted.
@@ -16,14 +17,33 @@ type deletePolicies []release.HookDeletePolicy
 
 func policiesOf(hook *release.Hook) deletePolicies { return hook.DeletePolicies }
 
-// annotatedPolicies reads the policies from a live object, as Helm does from a template.
-func annotatedPolicies(annotations map[string]string) (policies deletePolicies) {
-	if text, ok := annotations[release.HookDeleteAnnotation]; ok {
+// annotatedPolicies reads the policies from a live object.
+func annotatedPolicies(annotations map[string]string) deletePolicies {
+	return annotatedWords[release.HookDeletePolicy](annotations, release.HookDeleteAnnotation)
+}
+
+// annotatedWords reads the list in an annotation, as Helm does from a template. It returns nil only if the annotation is missing.
+func annotatedWords[Word ~string](annotations map[string]string, key string) (words []Word) {
+	if text, ok := annotations[key]; ok {
 		for word := range strings.SplitSeq(text, ",") {
-			policies = append(policies, release.HookDeletePolicy(strings.ToLower(strings.TrimSpace(word))))
+			words = append(words, Word(strings.ToLower(strings.TrimSpace(word))))
 		}
 	}
-	return policies
+	return words
+}
+
+// logPolicy says for which outcomes the log of a hook's object is shown: those that are named, or all if there is no annotation.
+// The object's own annotation comes first, since a record that an older Helm wrote has no such policies. The
+// recorded ones are for the items of a List, which is annotated in their place.
+func logPolicy(annotations map[string]string, recorded []release.HookOutputLogPolicy) podlog.Policy {
+	named := annotatedWords[release.HookOutputLogPolicy](annotations, release.HookOutputLogAnnotation)
+	if named == nil {
+		named = recorded
+	}
+	return podlog.Policy{
+		OnSuccess: len(named) == 0 || slices.Contains(named, release.HookOutputOnSucceeded),
+		OnFailure: len(named) == 0 || slices.Contains(named, release.HookOutputOnFailed),
+	}
 }
 
 // allow reports whether the policies include one. None means before-hook-creation.

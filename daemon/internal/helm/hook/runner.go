@@ -13,6 +13,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/kube/health"
 	"github.com/decklog/decklog/daemon/internal/kube/object"
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 	"github.com/decklog/decklog/events"
 )
 
@@ -20,8 +21,8 @@ import (
 type Host interface {
 	// Write makes the objects of a hook.
 	Write(context.Context, []*object.Target) error
-	// Await waits until some objects satisfy a judge, and looks into their trouble.
-	Await(context.Context, []health.Subject, health.Judge) error
+	// Await waits until some objects satisfy a judge, and looks into their trouble. It has shown their logs when it returns.
+	Await(context.Context, []health.Subject, health.Judge, podlog.Policy) error
 	// Announce puts an object whose name has been generated on record, before it is made.
 	Announce(events.Object) error
 	// KeepsData is asked just before a live object is deleted. If it reports true, the object stays.
@@ -159,7 +160,8 @@ func (r *Runner) create(ctx context.Context, hook *release.Hook, targets []*obje
 	if err := r.write(ctx, targets); err != nil {
 		return err
 	}
-	if err := r.host.Await(ctx, object.Subjects(targets), health.Completed); err != nil {
+	logs := logPolicy(targets[0].Want.GetAnnotations(), hook.OutputLogPolicies)
+	if err := r.host.Await(ctx, object.Subjects(targets), health.Completed, logs); err != nil {
 		return r.fail(ctx, hook, targets, err)
 	}
 	return nil

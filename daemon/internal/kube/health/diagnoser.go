@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,14 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 )
 
-const (
-	logLines = 10
-	logBytes = 8 << 10
-	// finalReadTimeout is how long a wait that is over may take to read pods and their logs.
-	finalReadTimeout = 2 * time.Second
-)
+// finalReadTimeout is how long a wait that is over may take to read pods.
+const finalReadTimeout = 2 * time.Second
 
 // Diagnoser finds out why objects are not ready, and gives up on those that will not be. It is for one try of a step.
 type Diagnoser struct {
@@ -32,8 +28,8 @@ type Diagnoser struct {
 	Begin func(context.Context)
 	// Found and Cleared record a symptom. Their errors end the wait.
 	Found, Cleared func(Symptom) error
-	// Log, if set, gets the last lines of the log of a container that crashes, and what a failing probe has printed.
-	Log func(Symptom, string)
+	// Logs, if set, shows the logs of hooks and of containers in trouble, and what a failing probe has printed.
+	Logs *podlog.Viewer
 	// Warn is told of a change that a ready workload is not going to roll out.
 	Warn func(string)
 	// DeletesPods allows deleting the broken pods that Kubernetes would be slow to cure, or never would.
@@ -77,7 +73,7 @@ func (w *waiting) diagnose(ctx context.Context, t *tracked, p Pending, now time.
 		w.lookAgain(due)
 	}
 	if p.Missing == "" {
-		return p, w.clear(ctx, t)
+		return p, w.clear(t)
 	}
 
 	symptoms := o.symptoms()
@@ -87,18 +83,21 @@ func (w *waiting) diagnose(ctx context.Context, t *tracked, p Pending, now time.
 	u := t.history.advance(symptoms, w.Diagnoser.Grace, now)
 	w.lookAgain(u.due)
 	p.Pod, p.Symptoms = o.slowPod(), t.history.last
-	if err := errors.Join(w.record(ctx, u), u.failure); err != nil {
+	err := errors.Join(w.record(u), u.failure)
+	w.showLogs(t, o, symptoms, u, now)
+	if err != nil {
 		return p, err
 	}
 	return p, w.replacePods(ctx, t, o, now)
 }
 
 // clear records that nothing is wrong with a subject any more.
-func (w *waiting) clear(ctx context.Context, t *tracked) error {
+func (w *waiting) clear(t *tracked) error {
+	w.followTroubled(t, nil)
 	if len(t.history.reported) == 0 {
 		return nil
 	}
-	return w.record(ctx, t.history.advance(nil, 0, time.Now()))
+	return w.record(t.history.advance(nil, 0, time.Now()))
 }
 
 // succeed warns of what the subjects, though ready, leave undone.
@@ -121,7 +120,8 @@ func (w *waiting) explainFailure(ctx context.Context, t *tracked) []Symptom {
 	briefly, cancel := context.WithTimeout(ctx, finalReadTimeout)
 	defer cancel()
 	o, _ := w.observeFully(briefly, t)
-	u := t.history.report(distinct(o.symptoms()))
+	symptoms := o.symptoms()
+	u := t.history.report(distinct(symptoms))
 	u.cleared = nil // a Job that gives up deletes its running pods, which cures nothing
 	// What was reported of a Job was its first try.
 	for _, s := range t.history.last {
@@ -129,7 +129,9 @@ func (w *waiting) explainFailure(ctx context.Context, t *tracked) []Symptom {
 			u.found = append(u.found, s)
 		}
 	}
-	_ = w.record(ctx, u) // if the ledger fails, the step's outcome will say so
+	_ = w.record(u) // if the ledger fails, the step's outcome will say so
+	u.failure = t.failure
+	w.showLogs(t, o, symptoms, u, time.Now())
 	return t.history.last
 }
 
@@ -149,35 +151,12 @@ func (w *waiting) observeFully(ctx context.Context, t *tracked) (observation, er
 	}
 }
 
-func (w *waiting) record(ctx context.Context, u symptomUpdate) (err error) {
-	d := w.Diagnoser
+func (w *waiting) record(u symptomUpdate) (err error) {
 	for _, s := range u.cleared {
-		err = errors.Join(err, d.Cleared(s))
+		err = errors.Join(err, w.Diagnoser.Cleared(s))
 	}
 	for _, s := range u.found {
-		err = errors.Join(err, d.Found(s))
-		switch {
-		case d.Log == nil:
-		case s.category == crashing:
-			w.logReaders.Go(func() error {
-				d.reportLog(ctx, s)
-				return nil
-			})
-		case strings.TrimSpace(s.output) != "":
-			d.Log(s, strings.TrimSpace(s.output))
-		}
+		err = errors.Join(err, w.Diagnoser.Found(s))
 	}
 	return err
-}
-
-// reportLog passes a container's log to Log, unless it is empty or cannot be read.
-func (d *Diagnoser) reportLog(ctx context.Context, s Symptom) {
-	ctx, cancel := context.WithTimeout(ctx, finalReadTimeout)
-	defer cancel()
-	text, err := d.Clients.Core.CoreV1().Pods(s.Workload.Namespace).GetLogs(s.Pod, &corev1.PodLogOptions{
-		Container: s.Container, Previous: s.restarted, TailLines: new(int64(logLines)), LimitBytes: new(int64(logBytes)),
-	}).DoRaw(ctx)
-	if log := strings.TrimRight(string(text), "\r\n"); err == nil && log != "" {
-		d.Log(s, log)
-	}
 }

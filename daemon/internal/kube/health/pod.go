@@ -66,7 +66,6 @@ func containerSymptom(c corev1.ContainerStatus, keepsRunning bool) (Symptom, boo
 	switch now, before := c.State.Terminated, c.LastTerminationState.Terminated; {
 	case waiting.Reason == "CrashLoopBackOff", waiting.Reason == "RunContainerError", waiting.Reason == "PostStartHookError":
 		s.Reason, s.Message = waiting.Reason, waiting.Message
-		s.restarted = true
 		if before != nil {
 			s.Message = exit(before) + "; " + s.Message
 		}
@@ -81,7 +80,6 @@ func containerSymptom(c corev1.ContainerStatus, keepsRunning bool) (Symptom, boo
 		s.Reason, s.Message = "Restarted", exit(before)
 		s.severity = transient
 		s.attempt = ""
-		s.restarted = true
 	default:
 		return Symptom{}, false
 	}

@@ -34,12 +34,15 @@ type tracked struct {
 	object  *unstructured.Unstructured
 	missing string
 	failure error
+	// expired is the last version of a Job that was deleted for having ended, if known.
+	expired *unstructured.Unstructured
 	// alone is set if it has a watch of its own.
 	alone bool
 
 	history symptomHistory
 	uptime  uptime
 	blocker blocker
+	logs    logChoice
 }
 
 func track(s Subject, judge Judge) *tracked {
@@ -76,7 +79,7 @@ func (t *tracked) see(obj, expired *unstructured.Unstructured) {
 	default:
 		t.missing, t.failure = t.judge(obj)
 	}
-	t.object = obj
+	t.object, t.expired = obj, expired
 }
 
 // isDone reports whether the subject needs no more watching. A workload never is done, since it may not stay ready.

@@ -53,8 +53,8 @@ type Symptom struct {
 	// inherited is set if it may be the result of a try from before the step.
 	inherited bool
 
-	// restarted is set if the log to read is that of the container's previous run.
-	restarted bool
+	// probe is set if a probe of the container fails.
+	probe bool
 	// output is what a probe's command has printed. Like a log, it is shown and never stored.
 	output string
 }
@@ -81,14 +81,6 @@ func (s Symptom) Masked(r *redact.Redactor) events.Trouble {
 	}
 	s.Image, s.Message = r.Text(s.Image), r.Message(s.Message)
 	return s.Trouble
-}
-
-// OutputName says what [Diagnoser.Log] is given for the symptom.
-func (s Symptom) OutputName() string {
-	if s.output != "" {
-		return "output of the failing command"
-	}
-	return "log"
 }
 
 // symptomKey is the same for all replicas that have the same symptom.

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/events"
 )
@@ -33,17 +34,15 @@ type Waiter struct {
 	Diagnoser *Diagnoser
 	// MinReady is how long pods must have stayed ready without a restart. It needs a Diagnoser.
 	MinReady time.Duration
+	// HookLogs is set if the subjects are a hook's. The whole logs of its Jobs and Pods are then shown as the policy says,
+	// in place of those of containers in trouble. It needs a Diagnoser with Logs.
+	HookLogs *podlog.Policy
 }
 
 // Wait returns once all the subjects satisfy the judge at one time. It keeps trying while the API server is down.
 func (w Waiter) Wait(ctx context.Context, subjects []Subject, judge Judge) (err error) {
 	run := w.begin(subjects, judge)
-	defer func() {
-		run.close()
-		if crash := run.logReaders.Wait(); crash != nil {
-			err = errors.Join(err, crash)
-		}
-	}()
+	defer run.close()
 	if run.holdsAsSeen() {
 		run.succeed()
 		return nil
@@ -54,6 +53,12 @@ func (w Waiter) Wait(ctx context.Context, subjects []Subject, judge Judge) (err 
 	if d := w.Diagnoser; d != nil && d.Begin != nil && !run.holdsAsSeen() {
 		d.Begin(ctx)
 	}
+	run.openLogs(ctx)
+	defer func() {
+		if crash := run.closeLogs(ctx, err); crash != nil {
+			err = errors.Join(err, crash)
+		}
+	}()
 
 	for reported := ""; ; {
 		pending, err := run.look(ctx, time.Now())
@@ -90,13 +95,14 @@ type waiting struct {
 	// lateClasses holds, for each StorageClass that was asked for, whether it waits for a first consumer.
 	lateClasses map[string]bool
 	// deleted holds the pods whose deletion was asked for.
-	deleted    map[types.UID]bool
-	logReaders parallel.Group
+	deleted map[types.UID]bool
+	// logs is nil if none are to be shown.
+	logs *podlog.Follower
 }
 
 func (w Waiter) begin(subjects []Subject, judge Judge) *waiting {
 	run := &waiting{
-		Waiter: w, reader: w.Watches.newReader(), started: time.Now(), logReaders: parallel.NewGroup(parallel.NoLimit),
+		Waiter: w, reader: w.Watches.newReader(), started: time.Now(),
 		wanted: map[cacheKey]map[string]bool{}, lateClasses: map[string]bool{}, deleted: map[types.UID]bool{},
 	}
 	for _, s := range subjects {
@@ -153,7 +159,7 @@ func (w *waiting) look(ctx context.Context, now time.Time) (pending []Pending, _
 func (w *waiting) lookAt(ctx context.Context, t *tracked, now time.Time) (Pending, error) {
 	p := Pending{Object: t.Object}
 	if t.isDone() {
-		return p, w.clear(ctx, t)
+		return p, w.clear(t)
 	}
 	var unread error
 	if t.failure == nil {
@@ -177,7 +183,7 @@ func (w *waiting) lookAt(ctx context.Context, t *tracked, now time.Time) (Pendin
 	switch begin := w.started.Add(diagnosisDelay); {
 	case w.Diagnoser == nil:
 	case t.missing == "" && !w.mustStayUp(t):
-		return p, w.clear(ctx, t)
+		return p, w.clear(t)
 	case now.Before(begin) && !w.mustStayUp(t):
 		w.lookAgain(begin)
 	default:

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 	"github.com/decklog/decklog/events"
 )
 
@@ -162,7 +163,7 @@ func TestAPanicInReadingALogFailsTheWait(t *testing.T) {
 		})
 		recorded := func(Symptom) error { return nil }
 		// Without clients, asking for the log panics.
-		waiter.Diagnoser = &Diagnoser{Found: recorded, Cleared: recorded, Log: func(Symptom, string) {}}
+		waiter.Diagnoser = &Diagnoser{Found: recorded, Cleared: recorded, Logs: &podlog.Viewer{Memory: &podlog.Memory{}}}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		assert.ErrorContains(t, waiter.Wait(ctx, s.subjects(pod.DeepCopy()), Ready), "a bug in decklog: panic")

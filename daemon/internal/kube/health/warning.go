@@ -65,6 +65,7 @@ func probeSymptom(pod *corev1.Pod, e *corev1.Event) Symptom {
 	verdict, detail, _ := strings.Cut(e.Message, ": ")
 	kind, _, _ := strings.Cut(verdict, " ")
 	s.category = category(kind + " probe")
+	s.probe = true
 	c := containerOf(pod, s.Container)
 	probe := map[string]*corev1.Probe{"Readiness": c.ReadinessProbe, "Liveness": c.LivenessProbe, "Startup": c.StartupProbe}[kind]
 	if probe != nil && probe.Exec != nil {

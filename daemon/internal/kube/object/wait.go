@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/decklog/decklog/daemon/internal/kube/health"
+	"github.com/decklog/decklog/daemon/internal/kube/podlog"
 )
 
 // establishing is how long new CRDs are looked for in discovery, before they are asked why they are not there.
@@ -17,6 +18,11 @@ const establishing = 5 * time.Second
 // Await waits until some objects satisfy a judge, and have for minReady. The diagnoser, which may be nil, looks into their trouble.
 func (c *Client) Await(ctx context.Context, subjects []health.Subject, judge health.Judge, diagnoser *health.Diagnoser, minReady time.Duration) error {
 	return health.Waiter{Watches: c.watches, Progress: c.waiting, Diagnoser: diagnoser, MinReady: minReady}.Wait(ctx, subjects, judge)
+}
+
+// AwaitHook is [Client.Await] for the objects of a hook, whose logs the diagnoser shows as a policy says.
+func (c *Client) AwaitHook(ctx context.Context, subjects []health.Subject, judge health.Judge, diagnoser *health.Diagnoser, logs podlog.Policy) error {
+	return health.Waiter{Watches: c.watches, Progress: c.waiting, Diagnoser: diagnoser, HookLogs: &logs}.Wait(ctx, subjects, judge)
 }
 
 // Holds reports whether some objects satisfy a judge now.
