@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http/httptest"
 	"sync"
 	"time"
 
@@ -26,7 +27,7 @@ const (
 )
 
 // kubelet keeps every pod at the status that [podStatus] gives it. Pods accept
-// a status, and are deleted at once, without ever being scheduled.
+// a status, and are deleted at once, without ever being scheduled. Only those that print a log get a node.
 type kubelet struct {
 	client     kubernetes.Interface
 	pods       listers.PodLister
@@ -35,6 +36,8 @@ type kubelet struct {
 	// firstSeen is when each pod was first seen, since its creation timestamp, in whole seconds, is too coarse to
 	// time a slow start. Only the worker uses it.
 	firstSeen map[cache.ObjectName]firstSeen
+	// logServer is nil until a pod prints a log. Only the worker starts it.
+	logServer *httptest.Server
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -76,6 +79,10 @@ func (k *kubelet) stop() {
 	k.cancel()
 	k.queue.ShutDown()
 	k.running.Wait()
+	if k.logServer != nil {
+		k.logServer.CloseClientConnections()
+		k.logServer.Close()
+	}
 }
 
 func onChange(informer cache.SharedInformer, changed func(cache.ObjectName)) error {
@@ -118,7 +125,10 @@ func (k *kubelet) sync(ctx context.Context, name cache.ObjectName) error {
 	pod, _ := k.pods.Pods(name.Namespace).Get(name.Name)
 	if pod == nil || pod.DeletionTimestamp != nil {
 		delete(k.firstSeen, name)
-		return nil
+		return k.release(ctx, pod)
+	}
+	if pod.Spec.NodeName == "" && printsLog(pod) {
+		return k.bind(ctx, pod)
 	}
 	if k.firstSeen[name].uid != pod.UID {
 		k.firstSeen[name] = firstSeen{pod.UID, time.Now()}

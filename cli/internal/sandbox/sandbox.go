@@ -15,6 +15,8 @@
 //
 // Any other image is ready at once. Where a pod's restartPolicy is Never or
 // OnFailure, a container completes in place of becoming ready.
+//
+// A container whose command is echo has the arguments as the log of each of its runs.
 package sandbox
 
 import (
