@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -106,6 +107,13 @@ func TestHookLogPolicyIsHonoured(t *testing.T) {
 			assert.Equal(t, want, e.exits(1, e.deploying(hook("a", "ok", "well")+hook("b", "crash-loop", "badly"))...).logged())
 		})
 	}
+}
+
+func TestHookLogsOfManyPodsAreLimited(t *testing.T) {
+	e := newEnv(t)
+	shards := strings.Replace(hookJob("shard", "ok", "pre-install", "hook-succeeded"), "backoffLimit: 0", "completions: 12\n  parallelism: 12", 1)
+	lines := e.ok(e.deploying(printing(shards, "hello"))...).logged()
+	assert.Equal(t, append(slices.Repeat([]string{"shard | hello"}, 10), "shard | (too many pods; logs left out: 2)"), lines)
 }
 
 func TestHookLogOfAnEarlierRevisionIsShown(t *testing.T) {

@@ -128,7 +128,7 @@ func (w *waiting) followHook(t *tracked, pods []*corev1.Pod, isOver bool) {
 		}
 	}
 	if isOver && leftOut > 0 {
-		w.logs.Remark(hook, t.Name, fmt.Sprintf("too many pods; logs left out: %d", leftOut))
+		w.logs.Remark(t.Name, fmt.Sprintf("too many pods; logs left out: %d", leftOut))
 	}
 }
 

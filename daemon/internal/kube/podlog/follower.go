@@ -58,7 +58,8 @@ type Follower struct {
 
 	streams map[containerKey]*stream
 	// feeds are in the order in which they began, which is the order in which held logs are shown.
-	feeds []*feed
+	feeds   []*feed
+	remarks []entry
 }
 
 type containerKey struct {
@@ -139,9 +140,9 @@ func (f *Follower) Quote(workload types.UID, pod *corev1.Pod, container, reason,
 	})
 }
 
-// Remark shows a line of decklog's own among a workload's logs, under the same policy.
-func (f *Follower) Remark(workload types.UID, label, text string) {
-	f.feedOf(workload, "").add(label, "("+text+")")
+// Remark has Close show a line of decklog's own after the logs, under the same policy.
+func (f *Follower) Remark(label, text string) {
+	f.remarks = append(f.remarks, entry{label, "(" + text + ")"})
 }
 
 // Close shows the rest of the logs, if the policy is to show them for the outcome. That takes at most three
@@ -163,6 +164,9 @@ func (f *Follower) Close(succeeded bool) error {
 	if shown {
 		for _, feed := range f.feeds {
 			feed.flush()
+		}
+		for _, remark := range f.remarks {
+			f.Show(remark.label, remark.line)
 		}
 		for key, s := range f.streams {
 			f.Memory.setPosition(key, s.position)
