@@ -21,7 +21,7 @@ func TestCRDThatMovesToTheCRDsFolderStays(t *testing.T) {
 	moved.crds = widgetCRD
 	e.ok("deploy", e.shop(moved))
 	assert.Equal(t, first, e.uid("crd/"+e.widgets()))
-	assert.Contains(t, e.ok("deploy", e.shop(moved)).stderr, "unchanged")
+	assert.Contains(t, e.ok("deploy", e.shop(moved)).stdout, "unchanged.")
 	e.otherMachine().ok("remove", "shop", "--yes")
 	assert.Equal(t, first, e.uid("crd/"+e.widgets()), "it stays like any CRD of that folder")
 }

@@ -281,7 +281,7 @@ func TestScalingDownKeepsClaims(t *testing.T) {
 
 	assert.Equal(t, second, e.keeping(0, "deploy", pods(1)))
 	e.ok("drift", "shop", "--exit-code")
-	assert.Contains(t, e.ok("deploy", pods(1)).stderr, "unchanged")
+	assert.Contains(t, e.ok("deploy", pods(1)).stdout, "unchanged.")
 	assert.Empty(t, e.keeping(0, "deploy", pods(2)))
 	assert.Equal(t, "Delete", whenScaled())
 	assert.Equal(t, second, e.keeping(0, "rollback", "shop", "--yes"))

@@ -223,10 +223,10 @@ func TestLostHooksAreMadeAgain(t *testing.T) {
 			configMap("once", "{{ .Release.Name }}", hook("post-install", "before-hook-creation")) +
 			configMap("passing", "", hook("pre-install,pre-upgrade", "hook-succeeded"))))
 		e.ok(command...)
-		assert.Contains(e, e.ok(command...).stderr, "unchanged")
+		assert.Contains(e, e.ok(command...).stdout, "unchanged.")
 		for _, lost := range []string{"configmap/always", "configmap/once"} {
 			e.kubectl("delete", lost)
-			assert.NotContains(e, e.ok(command...).stderr, "unchanged")
+			assert.NotContains(e, e.ok(command...).stdout, "unchanged.")
 			assert.Equal(e, []string{"configmap/always", "configmap/once", "configmap/shop"}, e.objects())
 		}
 	})

@@ -60,5 +60,5 @@ func TestDeployAdoptsObjectsAndNamespacesIfAsked(t *testing.T) {
 	}
 	e.ok("deploy", source, "--take-ownership")
 	assert.Equal(t, "zarf", e.jsonpath("namespace/"+e.ns, `{.metadata.labels.app\.kubernetes\.io/managed-by}`))
-	assert.Contains(t, e.ok("deploy", source, "--adopt-existing-resources").stderr, "unchanged")
+	assert.Contains(t, e.ok("deploy", source, "--adopt-existing-resources").stdout, "unchanged.")
 }

@@ -117,7 +117,7 @@ func TestNodeReadiness(t *testing.T) {
 			assert.Contains(t, r.stderr+r.stdout, c.says)
 			assert.NotContains(t, r.stdout, "timed out")
 			if c.is == ready && !strings.Contains(c.objects, "ttlSeconds") {
-				assert.Contains(t, e.ok(install(c.objects)...).stderr, "unchanged")
+				assert.Contains(t, e.ok(install(c.objects)...).stdout, "unchanged.")
 			}
 		})
 	}

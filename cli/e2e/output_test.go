@@ -12,9 +12,9 @@ import (
 )
 
 // printed runs decklog with both its outputs in one pipe, as a CI job's log has them.
-func (e *env) printed(code int, args ...string) string {
+func (e *env) printed(args ...string) string {
 	script := append([]string{"-c", `exec "$@" 2>&1`, "sh", binary, "--state-namespace", e.state}, args...)
-	return e.spawn("sh", script...).exits(code).stdout
+	return e.spawn("sh", script...).exits(0).stdout
 }
 
 // onScreen runs decklog on a terminal, agrees to what it asks, and returns the lines that the terminal was sent.
@@ -51,7 +51,7 @@ func TestAChangingCommandNamesItsClusterAndPrintsOnlyWhatChanges(t *testing.T) {
 		return fresh
 	}
 
-	assert.Equal(t, heading("deploy to")+"shop is Ready at generation 2.\n9 charts unchanged.\n", job().printed(0, "deploy", e.nineCharts("1"), "--delete-data"))
+	assert.Equal(t, heading("deploy to")+"shop is Ready at generation 2.\n9 charts unchanged.\n", job().printed("deploy", e.nineCharts("1"), "--delete-data"))
 	assert.Equal(t, heading("deploy to")+strings.ReplaceAll(`warning: --set-variables UNUSED: nothing that is being deployed uses this variable
   upgrading c5 1.0.0 as NS/c5
 
@@ -60,21 +60,21 @@ Visit c5.
 
 shop is Ready at generation 3.
 1 chart changed, 8 unchanged.
-`, "NS/", e.ns+"/"), job().printed(0, "deploy", e.nineCharts("2"), "--set=UNUSED=1"))
+`, "NS/", e.ns+"/"), job().printed("deploy", e.nineCharts("2"), "--set=UNUSED=1"))
 
 	asked := job().onScreen(200, "rollback", "shop")
 	assert.Contains(t, asked, "decklog will:\n  - return "+e.ns+"/c5 to revision 1\nGo ahead?")
-	assert.NotRegexp(t, `c[1-46-9]\b`, strings.ReplaceAll(asked[:strings.Index(asked, "Go ahead?")], e.ns, ""))
+	assert.NotRegexp(t, `[/ ]c[1-46-9]\b`, asked)
 	assert.Regexp(t, `\n1 chart changed, 8 unchanged.\n$`, asked)
 
 	e.edit("c1", "edited")
 	for work, args := range map[string][]string{
 		"repair in": {"drift", "--repair", "--yes"}, "cancel in": {"cancel", "shop"}, "recovery in": {"recover", "shop"}, "rebuild in": {"rebuild"},
 	} {
-		printed := e.printed(0, args...)
+		printed := e.printed(args...)
 		assert.True(t, strings.HasPrefix(printed, heading(work)), printed)
 	}
-	removed := job().printed(0, "remove", "shop", "--components=c9", "--yes")
+	removed := job().printed("remove", "shop", "--components=c9", "--yes")
 	assert.True(t, strings.HasPrefix(removed, heading("removal from")), removed)
 	assert.True(t, strings.HasSuffix(removed, "\n1 chart removed, 8 unchanged.\n"), removed)
 }

@@ -33,7 +33,7 @@ func TestDocumentedPermissionsSuffice(t *testing.T) {
 	assert.Equal(t, "system:serviceaccount:"+e.ns+":deployer", started.Origin.KubernetesUser)
 	assert.Empty(t, started.Target.UID, "the account sees nothing at cluster scope")
 
-	assert.Contains(t, e.ok("deploy", e.shop(database("1"), app("web", "one"))).stderr, "unchanged")
+	assert.Contains(t, e.ok("deploy", e.shop(database("1"), app("web", "one"))).stdout, "unchanged.")
 	assert.Contains(t, e.exits(1, "deploy", e.shop(database("2"), app("web", "not-found"))).stdout, "ErrImagePull")
 	e.start("deploy", e.shop(database("2"), app("web", "gated"))).awaitSaying("waiting for Deployment").kill()
 	e.awaitPhase("Failed")

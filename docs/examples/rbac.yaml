@@ -24,7 +24,7 @@ rules:
   - {apiGroups: [apps, batch], resources: [deployments, jobs], verbs: *manage}
   # Optional: telling that a custom resource which a chart drops owns no stored data.
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list]}
-  # Optional: naming pods in trouble.
+  # Optional: naming pods in trouble, and showing logs.
   - {apiGroups: ["", apps], resources: [pods, events, replicasets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 ---

@@ -22,7 +22,7 @@ type DryRun struct {
 
 func (d *DryRun) addFlags(flags *pflag.FlagSet) {
 	flags.VarPF(d, "dry-run", "", "list what would change, and change nothing; the `mode` server also prints the manifests, and client prints them without lookups").NoOptDefVal = "true"
-	flags.BoolVar(&d.options.HideSecrets, "hide-secret", true, "with --dry-run, print the manifests without their secrets; =false prints them whole")
+	flags.BoolVar(&d.options.HideSecrets, "hide-secret", true, "with --dry-run, print the manifests without their secrets; =false shows the charts' secrets too")
 	d.hideSecret = flags.Lookup("hide-secret")
 }
 
