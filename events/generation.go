@@ -8,7 +8,9 @@ type Generation struct {
 	Number int       `json:"generation"`
 	Time   time.Time `json:"time"`
 	// By is the actor who made it, or else [ByZarf] or [ByHelm].
-	By         string      `json:"by"`
+	By string `json:"by"`
+	// Message is the note that was given to the operation which made it.
+	Message    string      `json:"message,omitempty"`
 	Definition Definition  `json:"definition"`
 	Components []Component `json:"components"`
 }

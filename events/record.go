@@ -51,6 +51,9 @@ type Record struct {
 	// Deletion is the UID of the Package resource whose deletion a removal has
 	// answered, so that no daemon answers it again.
 	Deletion string `json:"deletion,omitempty"`
+	// Progress is that of the last operation that left the package other than Ready. In a record
+	// that was read from another ledger's secret, that operation may still be open.
+	Progress *Progress `json:"progress,omitempty"`
 }
 
 // Component is a component on record.
@@ -88,6 +91,25 @@ type Chart struct {
 	Objects []Object `json:"objects,omitempty"`
 	// Adopted lists those of them that existed before the release had them.
 	Adopted []Object `json:"adopted,omitempty"`
+	// Images are those of the newest revision and of the last deployed one, as far as they are known.
+	Images []RevisionImages `json:"images,omitempty"`
+}
+
+// RevisionImages lists the container images that a revision's objects name. Its hooks do not count.
+type RevisionImages struct {
+	Revision Revision `json:"revision"`
+	// Images is empty, and not nil, if they name none.
+	Images []string `json:"images"`
+}
+
+// ImagesOf returns the images of one of the chart's revisions, or nil if they are not known.
+func (c Chart) ImagesOf(revision Revision) []string {
+	for _, known := range c.Images {
+		if known.Revision == revision {
+			return known.Images
+		}
+	}
+	return nil
 }
 
 // Content names what the chart's revision holds. Revisions that repeat each other have the same.

@@ -68,6 +68,8 @@ type ReleaseStatusChanged struct {
 	Status   string   `json:"status"`
 	// Repeats is as in [Chart].
 	Repeats string `json:"repeats,omitempty"`
+	// Images are as in [RevisionImages]. Only a revision's first event has them.
+	Images []string `json:"images,omitzero"`
 }
 
 // Type implements [Payload].

@@ -69,6 +69,7 @@ func abridge(payload Payload) Payload {
 		return DefinitionRecorded{Definition: Definition{Version: d.Version, Digest: d.Digest, Tool: d.Tool, Connectivity: d.Connectivity}}
 	case RecordAdopted:
 		p.Record.Components, p.Record.KeptData, p.Record.Finalized, p.Record.Manual, p.Fingerprint = nil, nil, nil, nil, ""
+		p.Record.Progress = nil
 		return p
 	case DataKept:
 		p.Objects = nil
@@ -84,6 +85,10 @@ func abridge(payload Payload) Payload {
 		return p
 	case StepFinished:
 		p.Manual, p.Connect, p.Gone, p.Kept = nil, nil, nil, nil
+		p.Images, p.Hooks = nil, nil
+		return p
+	case ReleaseStatusChanged:
+		p.Images = nil
 		return p
 	case ChangesRecorded:
 		p.Changes = Changes{}

@@ -143,6 +143,10 @@ type StepFinished struct {
 	Gone []Object `json:"gone,omitempty"`
 	// Kept says what the step left in place that the release is done with, and why.
 	Kept []string `json:"kept,omitempty"`
+	// Images are those of the revision that the try found unchanged, as in [RevisionImages].
+	Images []string `json:"images,omitzero"`
+	// Hooks lists those that were running when the try was cut short. It is empty, and not nil, if none was.
+	Hooks []Hook `json:"hooks,omitzero"`
 }
 
 // RetriesExpired fails an action that has tries left, but no time to start one.

@@ -151,7 +151,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 	}
 	op := &Operation{
 		ID: e.Operation, Kind: s.Kind, Actor: e.Actor, Started: e.Time, Policy: s.Policy,
-		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Only: s.Only,
+		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Only: s.Only, Message: brief(s.Message),
 	}
 	for _, step := range s.Steps {
 		op.Steps = append(op.Steps, &StepState{Step: step})
@@ -162,7 +162,7 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 	p.Operation, p.Target, p.Unprojected, p.Blocked = op, s.Target, true, ""
 	p.Current = e.Time
 	p.LaterOperations++
-	if s.Kind == events.Settle || s.Kind == events.Repair {
+	if !setsPhase(s.Kind) {
 		return // the package stands as the last operation left it
 	}
 	p.Abandoned = ""
@@ -214,20 +214,28 @@ func (p *Package) adopt(e events.Event, a events.RecordAdopted) {
 	for _, chart := range p.Charts() {
 		if was := known[chart.Release]; was != nil {
 			chart.Objects, chart.Adopted = was.Objects, slices.Concat(chart.Adopted, without(was.Adopted, chart.Adopted))
+			noteImages(chart, chart.Revision, was.ImagesOf(chart.Revision))
 		}
 	}
 	p.dropOutdatedDrift(old)
 	// After a later operation, such as a prune, the record is no longer what the generation made.
 	if a.Writer != "" && p.LaterOperations == 0 {
-		p.recordGoodGeneration(e, a.Writer)
+		p.recordGoodGeneration(e, a.Writer, "")
 	}
 }
 
 func (p *Package) recordRevision(s events.ReleaseStatusChanged) {
 	_, chart := p.Chart(s.Release)
-	if chart != nil && s.Revision.Number >= chart.Revision.Number {
-		chart.Revision, chart.HelmStatus, chart.Repeats = s.Revision, s.Status, s.Repeats
+	if chart == nil || s.Revision.Number < chart.Revision.Number {
+		return
 	}
+	chart.Revision, chart.HelmStatus, chart.Repeats = s.Revision, s.Status, s.Repeats
+	noteImages(chart, s.Revision, s.Images)
+	needed := []events.Revision{s.Revision}
+	if step := p.Operation.Step(s.ID); step != nil && s.Status != "deployed" {
+		needed = append(needed, step.Found.Deployed)
+	}
+	chart.Images = imagesOfOnly(*chart, needed...)
 }
 
 func (p *Package) setPhase(phase events.Phase, reason events.Reason, message string, manual []string) {

@@ -20,10 +20,22 @@ func (p *Package) finish(e events.Event, f events.OperationFinished) {
 	case op.Kind == events.Repair && (succeeded || !op.triedRollback()): // the drift on record says what is left
 	case succeeded:
 		p.succeed(e, f)
+		p.recordProgress()
 	default:
 		p.fail(e, f)
+		p.recordProgress()
 	}
 	op.Before = nil
+}
+
+// recordProgress keeps how far an operation got that has left the package failing, as the operation itself
+// is forgotten when the next one starts, and is no part of the package secret.
+func (p *Package) recordProgress() {
+	if p.Phase == events.PhaseReady || p.Phase == events.PhaseRemoved {
+		p.Progress = nil
+		return
+	}
+	p.Progress = p.progressOfOperation()
 }
 
 func (p *Package) succeed(e events.Event, f events.OperationFinished) {
@@ -52,7 +64,7 @@ func (p *Package) succeed(e events.Event, f events.OperationFinished) {
 		return
 	}
 	p.setPhase(events.PhaseReady, f.Reason, f.Message, nil)
-	p.recordGoodGeneration(e, op.Actor.String())
+	p.recordGoodGeneration(e, op.Actor.String(), op.Message)
 }
 
 func (p *Package) fail(e events.Event, f events.OperationFinished) {
@@ -67,6 +79,7 @@ func (p *Package) fail(e events.Event, f events.OperationFinished) {
 func (p *Package) Interrupt(message string, now time.Time) {
 	removal := p.Phase == events.PhaseRemoving || p.Phase == events.PhaseRemovalFailed
 	p.failWith(events.Failure{Reason: events.ReasonInterrupted, Message: message, Time: now, Removal: removal})
+	p.Progress = Stopped(p.Progress)
 }
 
 func (p *Package) failWith(failure events.Failure) {

@@ -38,6 +38,7 @@ func (p *Package) startStep(now time.Time, s events.StepStarted) {
 			chart.Repeats = ""
 		}
 		chart.Status, chart.Revision = events.StatusDeploying, s.Found.Latest
+		chart.Images = imagesOfOnly(*chart, s.Found.Latest, s.Found.Deployed)
 		if s.Found.Healthy && s.Found.Deployed == chart.Revision {
 			p.noteHealthy(chart)
 		}
@@ -57,13 +58,14 @@ func (p *Package) finishStep(now time.Time, f events.StepFinished) {
 	}
 	step.clearRunning()
 	step.Last = Result{
-		Outcome: f.Outcome, Reason: f.Reason, Message: f.Message, Manual: f.Manual, Kept: f.Kept, Revision: f.Revision,
+		Outcome: f.Outcome, Reason: f.Reason, Message: f.Message, Manual: f.Manual, Kept: f.Kept, Revision: f.Revision, Hooks: f.Hooks,
 	}
 	uninstalled := effectOf(f.Kind, step.Cleanup) == uninstallsChart && f.Outcome == events.Succeeded
 	if _, chart := p.Chart(f.Release); chart != nil && uninstalled {
 		chart.Objects, chart.Adopted = nil, nil // each has gone, or is kept
 	} else if chart != nil {
 		chart.Objects, chart.Adopted = without(chart.Objects, f.Gone), without(chart.Adopted, f.Gone)
+		noteImages(chart, step.Found.Latest, f.Images)
 	}
 	switch {
 	case step.Done():

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/decklog/decklog/events"
@@ -18,8 +19,9 @@ type Generation struct {
 	Number  int       `json:"number"`
 	Version string    `json:"version,omitempty"`
 	Time    time.Time `json:"time"`
-	// By is as in [events.Generation].
-	By string `json:"by,omitempty"`
+	// By and Message are as in [events.Generation].
+	By      string `json:"by,omitempty"`
+	Message string `json:"message,omitempty"`
 	// Seq is the event after which the package was in that state, or that adopted it.
 	Seq uint64 `json:"seq"`
 	// State is never nil in a fold.
@@ -31,21 +33,30 @@ func (g Generation) Is(content events.Generation) bool {
 	return g.Number == content.Number && g.Time.Equal(content.Time)
 }
 
-func (p *Package) recordGoodGeneration(e events.Event, by string) {
+// brief cuts a user's note to a length at which ten of them take little of the package secret. The history has it whole.
+func brief(message string) string {
+	const most = 1000
+	if len(message) <= most {
+		return message
+	}
+	return strings.ToValidUTF8(message[:most], "") + " ..."
+}
+
+func (p *Package) recordGoodGeneration(e events.Event, by, message string) {
 	if p.Phase != events.PhaseReady {
 		return
 	}
 	// Another writer may have started counting again.
 	p.Good = slices.DeleteFunc(p.Good, func(g Generation) bool { return g.Number >= p.Generation })
 	state := stateOf(events.Generation{By: by, Definition: p.Definition, Components: p.Components})
-	p.Good = append(p.Good, Generation{Number: p.Generation, Version: p.Definition.Version, Time: e.Time, By: by, Seq: e.Seq, State: state})
+	p.Good = append(p.Good, Generation{Number: p.Generation, Version: p.Definition.Version, Time: e.Time, By: by, Message: message, Seq: e.Seq, State: state})
 	p.trimGenerations()
 }
 
 func (p *Package) adoptGenerations(e events.Event, adopted []events.Generation) {
 	for _, a := range adopted {
 		p.Good = slices.DeleteFunc(p.Good, func(g Generation) bool { return g.Number == a.Number })
-		p.Good = append(p.Good, Generation{Number: a.Number, Version: a.Definition.Version, Time: a.Time, By: a.By, Seq: e.Seq, State: stateOf(a)})
+		p.Good = append(p.Good, Generation{Number: a.Number, Version: a.Definition.Version, Time: a.Time, By: a.By, Message: a.Message, Seq: e.Seq, State: stateOf(a)})
 	}
 	slices.SortFunc(p.Good, func(a, b Generation) int { return cmp.Compare(a.Number, b.Number) })
 	p.trimGenerations()
@@ -75,13 +86,14 @@ func (p *Package) expendableGeneration() int {
 
 // Content returns what the package holds now as a generation's content. The package must be as of g.Seq.
 func (p *Package) Content(g Generation) events.Generation {
-	content := events.Generation{Number: g.Number, Time: g.Time, By: g.By, Definition: cloneDefinition(p.Definition)}
+	content := events.Generation{Number: g.Number, Time: g.Time, By: g.By, Message: g.Message, Definition: cloneDefinition(p.Definition)}
 	for _, c := range p.Components {
 		component := events.Component{Name: c.Name, Status: c.Status, Generation: c.Generation, Dropped: c.Dropped}
 		for _, chart := range c.Charts {
 			component.Charts = append(component.Charts, events.Chart{
 				Release: chart.Release, Name: chart.Name, Version: chart.Version, Status: chart.Status,
 				Revision: chart.Revision, Repeats: chart.Repeats, NoWait: chart.NoWait, Dropped: chart.Dropped,
+				Images: imagesOfOnly(chart, chart.Revision),
 			})
 		}
 		content.Components = append(content.Components, component)

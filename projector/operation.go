@@ -20,6 +20,8 @@ type Operation struct {
 	Removes  []string     `json:"removes,omitempty"`
 	Restores int          `json:"restores,omitempty"`
 	Only     []string     `json:"only,omitempty"`
+	// Message is the user's note.
+	Message string `json:"message,omitempty"`
 
 	// Halt is the first thing that went wrong: a step's last failure, a
 	// cancel or, in a deploy, the owner's death.
@@ -84,6 +86,7 @@ type Result struct {
 	Manual   []string        `json:"manual,omitempty"`
 	Kept     []string        `json:"kept,omitempty"`
 	Revision events.Revision `json:"revision,omitzero"`
+	Hooks    []events.Hook   `json:"hooks,omitzero"`
 }
 
 // Done reports whether the step succeeded or was skipped.

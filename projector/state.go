@@ -25,6 +25,8 @@ type ReleaseState struct {
 	Content string `json:"content,omitempty"`
 	// Unwaited is set if the generation was made without waiting for the release to be ready.
 	Unwaited bool `json:"unwaited,omitempty"`
+	// Images is nil if they are not known.
+	Images []string `json:"images,omitzero"`
 }
 
 func stateOf(g events.Generation) *State {
@@ -37,7 +39,7 @@ func stateOf(g events.Generation) *State {
 		for _, chart := range component.Charts {
 			// Helm's records do not say whether it waited.
 			unwaited := chart.NoWait || g.By == events.ByHelm
-			state.Releases[chart.Release.String()] = ReleaseState{chart.Revision.Number, chart.Content(), unwaited}
+			state.Releases[chart.Release.String()] = ReleaseState{chart.Revision.Number, chart.Content(), unwaited, chart.ImagesOf(chart.Revision)}
 		}
 	}
 	if pushed := g.Pushed(); len(chartless) > 0 || !pushed.IsZero() {
@@ -81,24 +83,31 @@ func (p *Package) noteHealthy(chart *events.Chart) {
 	chart.Healthy = append(slices.DeleteFunc(slices.Clone(chart.Healthy), unused), chart.Content())
 }
 
-// fallbacks returns the generations that a rollback without a number chooses between, newest first: the
-// last that was seen healthy, and the last such one that differs from it. If none was seen healthy, all count.
-func (p *Package) fallbacks() []Generation {
-	seenHealthy := sync.OnceValue(func() map[string][]string {
+// healthyContents returns [Package.SeenHealthy] by the names of all releases. It does its work only when first asked.
+func (p *Package) healthyContents() func() map[string][]string {
+	return sync.OnceValue(func() map[string][]string {
 		contents := map[string][]string{}
 		for _, chart := range p.Charts() {
 			contents[chart.Release.String()] = p.seenHealthy(chart.Release, chart.Healthy)
 		}
 		return contents
 	})
-	candidates := slices.DeleteFunc(slices.Clone(p.Good), func(g Generation) bool {
-		for name, r := range g.State.Releases {
-			if r.Unwaited && !slices.Contains(seenHealthy()[name], r.Content) {
-				return true
-			}
+}
+
+func (g Generation) wasSeenHealthy(healthyContents func() map[string][]string) bool {
+	for name, r := range g.State.Releases {
+		if r.Unwaited && !slices.Contains(healthyContents()[name], r.Content) {
+			return false
 		}
-		return false
-	})
+	}
+	return true
+}
+
+// fallbacks returns the generations that a rollback without a number chooses between, newest first: the
+// last that was seen healthy, and the last such one that differs from it. If none was seen healthy, all count.
+func (p *Package) fallbacks() []Generation {
+	seenHealthy := p.healthyContents()
+	candidates := slices.DeleteFunc(slices.Clone(p.Good), func(g Generation) bool { return !g.wasSeenHealthy(seenHealthy) })
 	if len(candidates) == 0 {
 		candidates = p.Good
 	}

@@ -17,8 +17,12 @@ type Summary struct {
 	Version    string        `json:"version,omitempty"`
 	Generation int           `json:"generation"`
 	// Charts counts those on record, and Succeeded those of them with that status.
-	Charts        int       `json:"charts"`
-	Succeeded     int       `json:"succeeded"`
+	Charts    int `json:"charts"`
+	Succeeded int `json:"succeeded"`
+	// Planned also counts the charts that the last operation has planned and that are not on record. Done counts
+	// those of them that are as it meant them to be, and so, unlike Succeeded, none that it never reached or has undone.
+	Planned       int       `json:"planned"`
+	Done          int       `json:"done"`
 	FirstDeployed time.Time `json:"firstDeployed"`
 	Changed       time.Time `json:"changed"`
 	Blocked       string    `json:"blocked,omitempty"`
@@ -48,6 +52,8 @@ func (p *Package) Summary() *Summary {
 	if len(broken) > 0 && p.Phase == events.PhaseReady {
 		s.Phase, s.Reason, s.Message = events.PhaseFailed, broken[0].Reason, broken[0].Message
 	}
+	s.Planned, s.Done = p.countCharts()
+	s.Done = max(s.Done-len(broken), 0)
 	s.Succeeded = -len(broken)
 	for _, chart := range p.Charts() {
 		s.Charts++

@@ -3,8 +3,12 @@ package operation
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/decklog/decklog/daemon/diff"
+	"github.com/decklog/decklog/daemon/internal/helm"
+	"github.com/decklog/decklog/daemon/internal/helm/hook"
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -84,4 +88,59 @@ func diffRevisions(s *session.Session, generations *diff.Package) error {
 		}
 	}
 	return nil
+}
+
+// HookState is how the Job or the Pod of a hook stands in the cluster.
+type HookState = hook.State
+
+// The states of a hook.
+const (
+	HookRunning = hook.Running
+	// HookStalled has not ended, but none of its containers runs, and one of its pods is in trouble.
+	HookStalled   = hook.Stalled
+	HookSucceeded = hook.Succeeded
+	HookFailed    = hook.Failed
+	HookGone      = hook.Gone
+)
+
+// OpenHook is the Job or the Pod of a hook that a revision has started, and has not seen succeed.
+type OpenHook = hook.Seen
+
+// OpenHooks says what has become of the open hooks of some of a package's releases, the newest of each release first. It writes nothing.
+func (r *Runner) OpenHooks(ctx context.Context, at *Site, key events.Key, releases []events.Release) (map[events.Release][]OpenHook, error) {
+	return session.Read(ctx, r.caller(), at, key, func(s *session.Session) (map[events.Release][]OpenHook, error) {
+		return readEach(s, releases, func(release events.Release) ([]OpenHook, error) { return s.Helm.OpenHooks(s.Ctx, release) })
+	})
+}
+
+// RevisionImages is a revision in Helm's records, with the images that its objects name.
+type RevisionImages = helm.RevisionImages
+
+// Images reads from Helm's records the images of each revision of some of a package's releases, oldest first. It writes nothing.
+func (r *Runner) Images(ctx context.Context, at *Site, p *projector.Package, releases []events.Release) (map[events.Release][]RevisionImages, error) {
+	return session.Read(ctx, r.caller(), at, p.Key, func(s *session.Session) (map[events.Release][]RevisionImages, error) {
+		_, _ = s.Zarf() // for the redactor, if the user may read it
+		sensitive := p.Definition.HasSensitiveVariables() || len(p.Definition.GivenSecrets) > 0
+		return readEach(s, releases, func(release events.Release) ([]RevisionImages, error) {
+			return s.Helm.Images(s.Ctx, release, sensitive)
+		})
+	})
+}
+
+// readEach asks a question of each of some releases, a few at a time.
+func readEach[T any](s *session.Session, releases []events.Release, read func(events.Release) (T, error)) (map[events.Release]T, error) {
+	const releasesAtOnce = 4 // Helm's records of large charts take much memory
+	var mu sync.Mutex
+	all := map[events.Release]T{}
+	err := parallel.Each(releasesAtOnce, releases, func(_ int, release events.Release) error {
+		answer, err := read(release)
+		if err != nil {
+			return fmt.Errorf("release %s: %s", release, s.Redactor.Message(err.Error()))
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		all[release] = answer
+		return nil
+	})
+	return all, err
 }

@@ -12,6 +12,9 @@ var byForm redact.Redactor
 
 func maskPackage(p *projector.Package) {
 	p.Message, p.Manual = byForm.Text(p.Message), maskEach(p.Manual)
+	for i := range p.Good {
+		p.Good[i].Message = byForm.Text(p.Good[i].Message)
+	}
 	for _, c := range p.Components {
 		maskFailure(c.Failure)
 		for _, chart := range c.Charts {

@@ -62,6 +62,9 @@ spec:
                       revision: {type: integer}
                       status: {type: string}
                       dropped: {type: boolean}
+                      result:
+                        description: What the operation that has failed did with the chart, such as Upgraded or NotReached.
+                        type: string
                 conditions:
                   type: array
                   x-kubernetes-list-type: map

@@ -72,6 +72,8 @@ type Chart struct {
 	Revision  int           `json:"revision"`
 	Status    events.Status `json:"status"`
 	Dropped   bool          `json:"dropped,omitempty"`
+	// Result is what the operation that has failed did with the chart.
+	Result events.ChartResult `json:"result,omitempty"`
 }
 
 // Describe returns current, which may be zero, with the metadata and the spec
@@ -92,9 +94,18 @@ func StatusOf(p *projector.Package, current Package) Status {
 		Phase: p.Phase, Reason: p.Reason, Message: p.Message, Manual: p.Manual, Generation: p.Generation,
 		ObservedGeneration: current.Generation, Conditions: slices.Clone(current.Status.Conditions),
 	}
+	results := map[events.Release]events.ChartResult{}
+	if failed := p.Phase == events.PhaseFailed || p.Phase == events.PhaseRemovalFailed; failed && p.Progress != nil {
+		for _, chart := range p.Progress.Charts {
+			results[chart.Release] = chart.Result
+			if chart.Result.Done() && chart.Undo.Done() {
+				results[chart.Release] = chart.Undo
+			}
+		}
+	}
 	for component, chart := range p.Charts() {
 		status.Charts = append(status.Charts, Chart{
-			component.Name, chart.Release.Namespace, chart.Release.Name, chart.Revision.Number, chart.Status, chart.Dropped,
+			component.Name, chart.Release.Namespace, chart.Release.Name, chart.Revision.Number, chart.Status, chart.Dropped, results[chart.Release],
 		})
 	}
 	if p.Operation != nil {

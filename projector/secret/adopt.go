@@ -131,6 +131,9 @@ func mergedRecord(p *projector.Package, stored *Stored, live map[events.Release]
 		next.Components[i].Charts = slices.Clone(next.Components[i].Charts)
 	}
 	next.Presume(stored.Outlook, func(release events.Release) projector.Progress { return stored.progress(live[release]) })
+	if stored.Operation != "" {
+		next.PresumeProgress(stored.Outlook.InOrder, func(release events.Release) projector.Written { return stored.written(live[release]) })
+	}
 	listed := next.ChartsByRelease()
 	for component, chart := range p.Charts() {
 		if listed[chart.Release] == nil && live[chart.Release].present() && !live[chart.Release].Shared {
@@ -201,9 +204,20 @@ func observe(p *projector.Package, live map[events.Release]Release) {
 		chart.Objects = nil
 		if chart.Revision != live[chart.Release].Latest {
 			chart.Repeats = ""
+			chart.Images = imagesBefore(*chart, live[chart.Release])
 		}
 		chart.Revision, chart.HelmStatus = live[chart.Release].Latest, live[chart.Release].Status
 	}
+}
+
+// imagesBefore returns those of a chart's images that still count now that its release has a newer revision: the
+// ones of the last deployed revision, if no other can have been deployed since.
+func imagesBefore(chart events.Chart, found Release) []events.RevisionImages {
+	follows := found.Latest.Number == chart.Revision.Number+1 && found.Status != "deployed"
+	if !follows || chart.Failure != nil || len(chart.Images) != 1 {
+		return nil
+	}
+	return chart.Images
 }
 
 // keepNotedRevisions leaves on record the revisions that a ledger deployed, where another tool has
@@ -216,6 +230,7 @@ func keepNotedRevisions(p *projector.Package, stored *Stored, live map[events.Re
 		if changed && stored.Operation == "" && noted.Revision.Exists() && noted.Status == events.StatusSucceeded {
 			chart := charts[noted.Release]
 			chart.Revision, chart.HelmStatus, chart.Repeats = noted.Revision, "deployed", noted.Repeats
+			chart.Images = noted.Images
 		}
 	}
 }

@@ -104,6 +104,7 @@ func toRecord(z zarfPackage, n note) events.Record {
 	record := events.Record{
 		Phase: n.Phase, Reason: n.Reason, Message: n.Message, Manual: n.Manual,
 		Generation: z.Generation, LaterOperations: n.LaterOperations, Finalized: n.Finalized, Deletion: n.Deletion, KeptData: n.KeptData,
+		Progress: n.Progress,
 	}
 	for _, c := range z.Components {
 		extra := n.Components[c.Name]
@@ -120,7 +121,7 @@ func toRecord(z zarfPackage, n note) events.Record {
 				Name: cmp.Or(extra.Name, chart.Release), Version: extra.Version, NoWait: extra.NoWait,
 				Dropped: extra.Dropped, TakenOver: extra.TakenOver, Failure: extra.Failure, Revision: extra.Revision,
 				Repeats: extra.Repeats, Healthy: extra.Healthy,
-				Adopted: n.Adopted[release.String()],
+				Adopted: n.Adopted[release.String()], Images: n.Images[release.String()],
 			})
 		}
 		record.Components = append(record.Components, component)

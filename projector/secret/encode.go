@@ -56,7 +56,7 @@ func encode(p *projector.Package, outlook projector.Outlook, previous []byte) (*
 	data = keepUnknown(data, previous, p)
 	n := toNote(p, events.Hash(data))
 	n.Outlook = outlook
-	extra, err := json.Marshal(n)
+	extra, err := n.encodeWithin(reportRoom - len(data))
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func toNote(p *projector.Package, dataDigest string) note {
 		LaterOperations: p.LaterOperations, GivenSecrets: p.Definition.GivenSecrets,
 		Components: map[string]componentNote{}, Charts: map[string]chartNote{},
 		KeptData: p.KeptData, Adopted: map[string][]events.Object{}, Pushed: map[string]events.Pushed{},
-		Text: toTextNote(p),
+		Text: toTextNote(p), Progress: p.CurrentProgress(), Images: map[string][]events.RevisionImages{},
 	}
 	if p.Open() {
 		n.Operation = p.Operation.ID
@@ -127,6 +127,9 @@ func toNote(p *projector.Package, dataDigest string) note {
 		n.Charts[c.Release.String()] = chartNote{c.Name, c.Version, c.NoWait, c.Dropped, c.TakenOver, c.Failure, c.Revision, c.Repeats, c.Healthy}
 		if len(c.Adopted) > 0 {
 			n.Adopted[c.Release.String()] = c.Adopted
+		}
+		if len(c.Images) > 0 {
+			n.Images[c.Release.String()] = c.Images
 		}
 	}
 	return n

@@ -1,8 +1,11 @@
 package secret
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -25,6 +28,24 @@ const (
 )
 
 const briefMessage = 120
+
+// reportRoom is the size up to which a secret holds what is only there to be shown. The
+// rest of the room is enough for all else, so that this never crowds out what an operation needs.
+const reportRoom = corev1.MaxSecretSize / 2
+
+// encodeWithin encodes a note. While that exceeds some room, it leaves out the images, and then the progress.
+func (n note) encodeWithin(room int) ([]byte, error) {
+	text, err := json.Marshal(n)
+	if err == nil && len(text) > room && len(n.Images) > 0 {
+		n.Images = nil
+		text, err = json.Marshal(n)
+	}
+	if err == nil && len(text) > room && n.Progress != nil {
+		n.Progress = nil
+		text, err = json.Marshal(n)
+	}
+	return text, err
+}
 
 // reduce returns a copy of a package with less detail.
 func reduce(p *projector.Package, level detail) *projector.Package {

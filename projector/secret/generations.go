@@ -53,12 +53,13 @@ func Generations(s *corev1.Secret) (all []events.Generation, readable bool) {
 }
 
 // AddGenerations gives a secret that [Encode] made as many of the newest generations as fit.
+// Their images, which a rollback does not need, go before any generation does.
 func AddGenerations(s *corev1.Secret, all []events.Generation) error {
 	all = slices.Clone(all)
 	for i := range all {
 		all[i].Definition = all[i].Definition.WithForeign(false) // so that every ledger writes the same
 	}
-	for ; len(all) > 0; all = all[1:] {
+	for hasImages := true; len(all) > 0; hasImages = false {
 		text, err := json.Marshal(all)
 		if err != nil {
 			return err
@@ -66,9 +67,25 @@ func AddGenerations(s *corev1.Secret, all []events.Generation) error {
 		if len(text) <= maxGenerationsText && add(s, compressor().EncodeAll(text, nil)) {
 			return nil
 		}
+		if hasImages {
+			dropImages(all)
+		} else {
+			all = all[1:]
+		}
 	}
 	s.Data[generationsKey] = []byte{}
 	return nil
+}
+
+// dropImages gives some generations copies of their components without images.
+func dropImages(all []events.Generation) {
+	for i := range all {
+		bare := (&projector.Package{Record: events.Record{Components: all[i].Components}}).Clone()
+		for _, chart := range bare.Charts() {
+			chart.Images = nil
+		}
+		all[i].Components = bare.Components
+	}
 }
 
 // CopyGenerations gives a secret that [Encode] made the generations of another, and reports whether they fit.

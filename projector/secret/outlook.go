@@ -43,3 +43,14 @@ func (s *Stored) progress(found Release) projector.Progress {
 	}
 	return projector.Untouched
 }
+
+// written says what the secret's open operation has written of a release.
+func (s *Stored) written(found Release) projector.Written {
+	written := projector.Written{Deployed: found.Status == "deployed"}
+	for _, author := range found.Authors {
+		if author == s.Operation {
+			written.Revisions++
+		}
+	}
+	return written
+}

@@ -111,6 +111,10 @@ type note struct {
 	GivenSecrets []string `json:"givenSecrets,omitempty"`
 	// Pushed goes by component.
 	Pushed map[string]events.Pushed `json:"pushed,omitempty"`
+
+	// Progress, and Images by release, are only ever shown. They are left out of a secret that exceeds [reportRoom].
+	Progress *events.Progress                   `json:"progress,omitempty"`
+	Images   map[string][]events.RevisionImages `json:"images,omitempty"`
 }
 
 type componentNote struct {

@@ -62,7 +62,11 @@ func matches(p *projector.Package, current *corev1.Secret) bool {
 	_, hasGenerations := secret.Generations(current)
 	stored, err := secret.Decode(current)
 	adopted := err == nil && stored.IsAdopted(p.Adopted)
-	return adopted || hasGenerations && encodes(p, current) || encodes(asFirstReleased(p), current)
+	// An earlier decklog wrote no progress, although its events fold to one.
+	withoutProgress := *p
+	withoutProgress.Progress = nil
+	isCurrent := func() bool { return encodes(p, current) || p.Progress != nil && encodes(&withoutProgress, current) }
+	return adopted || hasGenerations && isCurrent() || encodes(asFirstReleased(&withoutProgress), current)
 }
 
 func encodes(p *projector.Package, current *corev1.Secret) bool {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/airgap"
 	"github.com/decklog/decklog/daemon/internal/badinput"
-	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/removal"
@@ -139,20 +138,20 @@ func (d *Prepared) findEarlierWork(s *session.Session) (err error) {
 		servers := airgap.Servers{Steps: d.work.Steps, Push: d.work.Push}
 		d.work.Extra, err = servers.CompleteGeneration(s.Ctx, s.Tracker, p, d.work.Plan.Definition.Definition)
 	} else {
-		d.work.Extra, err = generationZero(s.Ctx, d.work.Steps.Helm, d.recorded, d.work.Heads)
+		d.work.Extra, err = generationZero(s.Ctx, d.work.Steps, d.recorded, d.work.Heads)
 	}
 	return err
 }
 
 // generationZero returns the event that records the releases which a first deploy takes over, if there are any.
-func generationZero(ctx context.Context, client *helm.Client, pkg *spec.Package, heads map[events.Release]history.Head) ([]events.Payload, error) {
+func generationZero(ctx context.Context, steps *step.Env, pkg *spec.Package, heads map[events.Release]history.Head) ([]events.Payload, error) {
 	found := map[events.Release]reconcile.Found{}
 	for release := range heads {
-		content, deployed, err := client.DeployedByOthers(ctx, release)
+		deployed, err := steps.Helm.DeployedByOthers(ctx, release, steps.Sensitive)
 		if err != nil {
 			return nil, err
-		} else if content != nil {
-			found[release] = reconcile.Found{Content: *content, Time: deployed}
+		} else if deployed != nil {
+			found[release] = *deployed
 		}
 	}
 	if len(found) == 0 {

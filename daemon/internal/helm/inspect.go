@@ -12,6 +12,7 @@ import (
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/hook"
 	"github.com/decklog/decklog/daemon/internal/helm/manifest"
 	"github.com/decklog/decklog/daemon/internal/helm/report"
 	"github.com/decklog/decklog/daemon/internal/kube/compare"
@@ -111,13 +112,45 @@ func (c *Client) LearnSecrets(ctx context.Context, name events.Release) error {
 	return err
 }
 
-// DeployedByOthers returns a release's deployed revision and its time, or nil unless another tool wrote that.
-func (c *Client) DeployedByOthers(ctx context.Context, name events.Release) (*events.Content, time.Time, error) {
+// DeployedByOthers returns a release's deployed revision, or nil unless another tool wrote that. sensitive is as in [change.Task].
+func (c *Client) DeployedByOthers(ctx context.Context, name events.Release, sensitive bool) (*reconcile.Found, error) {
 	h, err := c.records.Read(ctx, name)
 	if err != nil || h.Deployed() == nil || h.Deployed().Author() != "" {
-		return nil, time.Time{}, err
+		return nil, err
 	}
-	return report.Header(h.Deployed()), h.Deployed().Info.LastDeployed.UTC().Time, nil
+	found := &reconcile.Found{Content: *report.Header(h.Deployed()), Time: h.Deployed().Info.LastDeployed.UTC().Time}
+	found.Images = c.reporter(compare.Masker{}, sensitive).Images(h.Deployed())
+	return found, nil
+}
+
+// RevisionImages is a revision in Helm's records, with its images as [events.RevisionImages] has them.
+type RevisionImages struct {
+	events.RevisionImages
+	// Repeats is as in [events.Chart].
+	Repeats  string
+	Deployed bool
+}
+
+// Images returns the images of each of a release's revisions, oldest first. sensitive is as in [change.Task].
+func (c *Client) Images(ctx context.Context, name events.Release, sensitive bool) (all []RevisionImages, _ error) {
+	h, err := c.records.Read(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	reporter := c.reporter(compare.Masker{}, sensitive)
+	for _, r := range h.Revisions {
+		all = append(all, RevisionImages{events.RevisionImages{Revision: r.ID(), Images: reporter.Images(r)}, r.Repeats(), r == h.Deployed()})
+	}
+	return all, nil
+}
+
+// OpenHooks is [hook.LookAtOpen] for a release.
+func (c *Client) OpenHooks(ctx context.Context, name events.Release) ([]hook.Seen, error) {
+	h, err := c.records.ReadSince(ctx, name, release.StatusDeployed)
+	if err != nil {
+		return nil, err
+	}
+	return hook.LookAtOpen(ctx, c.reader(), h)
 }
 
 // Remains reports whether a release still has any of the objects. Hooks do not count, since Helm's own uninstall leaves them.

@@ -211,8 +211,10 @@ func (v *reviser) store(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	changes := a.client.reporter(compare.Masker{}, a.task.Sensitive).Recorded(v.before, rendered, key)
-	return a.try.Record(append(events.ChangesRecorded{StepRef: a.task.Step.StepRef, Changes: changes}.Chunks(), a.statusOf(next))...)
+	reporter := a.client.reporter(compare.Masker{}, a.task.Sensitive)
+	changes, status := reporter.Recorded(v.before, rendered, key), a.statusOf(next)
+	status.Images = reporter.Images(next)
+	return a.try.Record(append(events.ChangesRecorded{StepRef: a.task.Step.StepRef, Changes: changes}.Chunks(), status)...)
 }
 
 // write gives the revision's objects their content.
@@ -250,6 +252,8 @@ func (v *reviser) unchanged() (events.StepFinished, error) {
 	f := a.try.skipped(fmt.Sprintf("unchanged at revision %d", last.Version))
 	f.Reason = events.ReasonUnchanged
 	f.Connect = last.Objects().ConnectStrings(a.client.redactor)
+	reporter := a.client.reporter(compare.Masker{}, a.task.Sensitive)
+	f.Images = reporter.Images(last, reporter.Images(c.Next.Revision)...)
 	f.Gone = c.Leftovers.Gone()
 	f.Kept = a.kept
 	return f, a.recordKeptData(c.Leftovers.StillKept(a.task.Recorded.KeptData, c.Surplus))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/helm/change"
 	"github.com/decklog/decklog/daemon/internal/helm/render"
+	"github.com/decklog/decklog/daemon/internal/kube/compare"
 	"github.com/decklog/decklog/events"
 )
 
@@ -16,6 +17,7 @@ func (c *Client) Rollback(ctx context.Context, t Try) (events.StepFinished, erro
 		if a, err := c.begin(ctx, t); err == nil && a.history.Holds(to) {
 			f := t.skipped(fmt.Sprintf("already at revision %d", to.Number))
 			f.Connect = a.history.Numbered(to.Number).Objects().ConnectStrings(c.redactor)
+			f.Images = c.reporter(compare.Masker{}, t.Task.Sensitive).Images(a.history.Numbered(to.Number))
 			return f, nil
 		}
 	}

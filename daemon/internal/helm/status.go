@@ -9,6 +9,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/decklog/decklog/daemon/internal/helm/history"
+	"github.com/decklog/decklog/daemon/internal/helm/hook"
 	"github.com/decklog/decklog/events"
 )
 
@@ -107,6 +108,8 @@ func (a *attempt) outcomeByRecords(failure error, description string) (f events.
 		f.Connect = own.Objects().ConnectStrings(a.client.redactor)
 	default:
 		f = a.outcome(cmp.Or(failure, errors.New("another writer changed or deleted the new revision")))
+		stopped := errors.Is(failure, errTimeout) || a.try.Stop.Err() != nil
+		f.Hooks = hook.CutShort(own, stopped)
 	}
 	f.Revision = own.ID()
 	return f, nil

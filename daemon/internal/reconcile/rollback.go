@@ -10,7 +10,7 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// Found is a release as another tool left it.
+// Found is a release as another tool left it. Its images are as in [events.RevisionImages], or nil.
 type Found struct {
 	events.Content
 	Time time.Time
@@ -35,6 +35,9 @@ func GenerationZero(pkg *spec.Package, found map[events.Release]Found) (events.G
 		last.Charts = append(last.Charts, events.Chart{
 			Release: chart.Release, Name: chart.Name, Version: was.Version, Status: events.StatusSucceeded, Revision: was.Revision, NoWait: chart.NoWait,
 		})
+		if was.Images != nil {
+			last.Charts[len(last.Charts)-1].Images = []events.RevisionImages{{Revision: was.Revision, Images: was.Images}}
+		}
 		if was.Time.After(g.Time) {
 			g.Time = was.Time
 		}

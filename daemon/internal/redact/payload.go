@@ -63,11 +63,12 @@ func (r *Redactor) maskPayload(payload events.Payload) (events.Payload, error) {
 		return nil, err
 	}
 	kind := payload.Type()
+	isUsersNote := kind == events.TypeOperationStarted || kind == events.TypeGenerationsAdopted
 	masked := events.Rewrite(data, func(path []string, text string) string {
 		switch key := path[len(path)-1]; {
 		case slices.Contains(path, "definition"):
 			return text // it has been masked, and any further change would be one that no seal undoes
-		case slices.Contains(path, "action"), kind == events.TypeOperationStarted && key == "message":
+		case slices.Contains(path, "action"), isUsersNote && key == "message":
 			return cover(text, r.inField(key, text))
 		case kind == events.TypeRecordAdopted && slices.Contains([]string{"message", "manual", "url", "description"}, key):
 			return r.Secrets(text)

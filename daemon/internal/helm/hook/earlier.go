@@ -61,7 +61,7 @@ func (r *Runner) AwaitEarlierRuns(ctx context.Context) error {
 // awaitEarlierRun waits for the run of one of a revision's hooks, if that is still there, and gives its result to the successor,
 // if there is one. A run that had failed already has no result to take, since to deploy again is to ask for another.
 func (r *Runner) awaitEarlierRun(ctx context.Context, earlier *history.Revision, hook, successor *release.Hook) error {
-	runs, err := r.findRuns(ctx, earlier, hook)
+	runs, err := findRuns(ctx, r.objects, r.plan.earlier.Name, earlier, hook)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (r *Runner) takeSucceededRuns(ctx context.Context, earlier *history.Revisio
 	for _, hook := range runsStartedBy(earlier.Release) {
 		successor := successorOf(hook, earlier.Release, r.plan.revision.Release)
 		if successor != nil && hook.LastRun.Phase == release.HookPhaseSucceeded && r.plan.isDueOnce(hook) {
-			if r.taken[successor.Manifest], err = r.findRuns(ctx, earlier, hook); err != nil {
+			if r.taken[successor.Manifest], err = findRuns(ctx, r.objects, r.plan.earlier.Name, earlier, hook); err != nil {
 				return err
 			}
 		}
@@ -97,14 +97,13 @@ func (r *Runner) takeSucceededRuns(ctx context.Context, earlier *history.Revisio
 }
 
 // findRuns returns the Jobs or Pods of one of a revision's hooks that exist, the oldest first.
-func (r *Runner) findRuns(ctx context.Context, earlier *history.Revision, hook *release.Hook) (runs []*object.Target, _ error) {
-	name := r.plan.earlier.Name
+func findRuns(ctx context.Context, objects *object.Client, name events.Release, earlier *history.Revision, hook *release.Hook) (runs []*object.Target, _ error) {
 	for _, d := range earlier.ObjectsOf(hook).Documents() {
-		wanted, err := r.objects.Target(d.Unstructured, name.Namespace)
+		wanted, err := objects.Target(d.Unstructured, name.Namespace)
 		if err != nil {
 			return nil, err
 		}
-		found, err := r.lookFor(ctx, wanted, earlier.Created())
+		found, err := lookFor(ctx, objects, wanted, earlier.Created())
 		if err != nil {
 			return nil, err
 		}
@@ -121,15 +120,15 @@ func (r *Runner) findRuns(ctx context.Context, earlier *history.Revision, hook *
 }
 
 // lookFor returns the object that has a target's name. If that is generated, it returns those made since a time, in order.
-func (r *Runner) lookFor(ctx context.Context, t *object.Target, since time.Time) (found []unstructured.Unstructured, _ error) {
+func lookFor(ctx context.Context, objects *object.Client, t *object.Target, since time.Time) (found []unstructured.Unstructured, _ error) {
 	if t.Name != "" {
-		if err := r.objects.Read(ctx, t); t.Seen == nil {
+		if err := objects.Read(ctx, t); t.Seen == nil {
 			return nil, err
 		}
 		return []unstructured.Unstructured{*t.Seen}, nil
 	}
-	err := r.objects.Retry(ctx, func() (err error) {
-		found, err = r.objects.List(ctx, t.Resource, t.Namespace)
+	err := objects.Retry(ctx, func() (err error) {
+		found, err = objects.List(ctx, t.Resource, t.Namespace)
 		return err
 	})
 	if err != nil {

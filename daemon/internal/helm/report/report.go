@@ -45,15 +45,28 @@ func (r Reporter) Summary(revision *history.Revision, safe ...string) *events.Co
 	deployed := slices.DeleteFunc(revision.WithHooks().Mentioning(`"image"`), func(d object.Document) bool {
 		return slices.Contains([]string{"test", "test-success"}, d.GetAnnotations()[release.HookAnnotation])
 	})
+	content.Images = r.imagesIn(revision, deployed, safe)
+	return content
+}
+
+// Images lists the images of a revision's objects as [events.RevisionImages] has them, masked as in
+// [Reporter.Summary]. It returns nil if the objects cannot be read.
+func (r Reporter) Images(revision *history.Revision, safe ...string) []string {
+	if revision.Objects().Err != nil {
+		return nil
+	}
+	return append([]string{}, r.imagesIn(revision, revision.Objects().Mentioning(`"image"`), safe)...)
+}
+
+func (r Reporter) imagesIn(revision *history.Revision, documents []object.Document, safe []string) (images []string) {
 	isSafe := sets.New(safe...).Has
-	for _, image := range compare.Images(object.Bodies(deployed)...) {
+	for _, image := range compare.Images(object.Bodies(documents)...) {
 		if r.mayLeak(revision) && !isSafe(image) {
 			image = redact.Mask
 		}
-		content.Images = append(content.Images, r.Masker.Redactor.Identifier(image))
+		images = append(images, r.Masker.Redactor.Identifier(image))
 	}
-	content.Images = slices.Compact(content.Images)
-	return content
+	return slices.Compact(images)
 }
 
 // baseOf returns the revision that a new one is compared with, or nil. An upgrade replaces
