@@ -33,7 +33,7 @@ func TestRunnerKilledWithItsHomeIsSettledByAnother(t *testing.T) {
 		},
 		"refresh": func(e *env) {
 			e.await("the Lease to look expired", func() bool { return strings.Contains(e.ok("list", "--refresh").stdout, "Interrupted") })
-			assert.Contains(e, e.ok("status", "shop").stdout, "`decklog recover shop` settles it")
+			assert.Contains(e, e.ok("status", "shop").stdout, "settle what the operation left pending: decklog recover shop")
 			e.ok("cancel", "shop")
 			assert.Empty(e, e.status().Abandoned)
 		},

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"strings"
@@ -12,25 +13,54 @@ import (
 
 // CommandOn spells a command on a package, with the flags that led this one to it.
 // It repeats no other flag, as some hold secrets.
-func (a *App) CommandOn(name string, key events.Key) string {
-	words := []string{"decklog", name, phrase.Key(key)}
+func (a *App) CommandOn(name string, key events.Key) string { return a.CommandIn("", name, key) }
+
+// CommandIn is [App.CommandOn] in another context, unless that is empty.
+func (a *App) CommandIn(context, name string, key events.Key) string {
+	return withFlags(PlainCommand(name, key), [][2]string{
+		{"--kubeconfig", a.Given.Kubeconfig}, {"--context", cmp.Or(context, a.Given.Context)},
+		{"--kube-apiserver", a.givenServer()}, {"--kube-ca-file", a.kubeCAFile}, {"--home", a.homeDir},
+	})
+}
+
+// PlainCommand spells a command on a package without the flags that choose a cluster and a home.
+func PlainCommand(name string, key events.Key) string {
+	command := "decklog " + name + " " + phrase.Key(key)
 	if key.StateNamespace != operation.DefaultStateNamespace {
-		words = append(words, "--state-namespace", key.StateNamespace)
+		command += " --state-namespace " + key.StateNamespace
 	}
+	return command
+}
+
+// KubectlIn spells a kubectl command for the cluster of this command, or of another context unless that is empty.
+func (a *App) KubectlIn(context, arguments string) string {
+	if a.Access.Kubeconfig == a.Given.Kubeconfig {
+		context = cmp.Or(context, a.Access.Context) // it may come from Helm's environment, which kubectl does not read
+	}
+	return withFlags("kubectl "+arguments, [][2]string{
+		{"--kubeconfig", a.Given.Kubeconfig}, {"--context", cmp.Or(context, a.Given.Context)},
+		{"--server", a.givenServer()}, {"--certificate-authority", a.kubeCAFile},
+	})
+}
+
+// givenServer returns the address that --kube-apiserver gives, less its credentials.
+func (a *App) givenServer() string {
 	server, err := url.Parse(a.Given.Overrides.Server)
 	if err != nil {
-		server = &url.URL{}
+		return ""
 	}
 	server.User = nil
-	for _, flag := range [][2]string{
-		{"--kubeconfig", a.Given.Kubeconfig}, {"--context", a.Given.Context},
-		{"--kube-apiserver", server.String()}, {"--kube-ca-file", a.kubeCAFile}, {"--home", a.homeDir},
-	} {
+	return server.String()
+}
+
+// withFlags adds to a command those of some flags that have a value.
+func withFlags(command string, flags [][2]string) string {
+	for _, flag := range flags {
 		if flag[1] != "" {
-			words = append(words, flag[0], shellWord(flag[1]))
+			command += " " + flag[0] + " " + shellWord(flag[1])
 		}
 	}
-	return strings.Join(words, " ")
+	return command
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -1,17 +1,21 @@
 package cmd
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/decklog/decklog/cli/internal/advice"
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
 	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/staleness"
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
@@ -83,8 +87,14 @@ func (c *statusCommand) run(_ *cobra.Command, args []string) error {
 		}
 		report.Mirror = &lag
 	}
-	if c.scope.Refresh && c.scope.At.IsZero() && p.Live() && !p.Key.Local() {
+	if c.scope.Refresh && c.scope.At.IsZero() && p.Live() && p.Key.Cluster == c.scope.Refreshed.ID {
 		report.Health = c.health(p)
+		c.addImages(&report, p)
+	}
+	if c.scope.At.IsZero() {
+		c.addNextSteps(&report, p)
+	} else {
+		report.NextSteps = p.Manual // any other advice would be for a state that has passed
 	}
 	return app.Show(c.app, report, view.PrintStatus)
 }
@@ -96,6 +106,89 @@ func (c *statusCommand) health(p *projector.Package) *view.Health {
 		return view.NewHealth(nil, err)
 	}
 	return view.NewHealth(runner.Health(c.app.Context(), c.scope.Refreshed, p))
+}
+
+// addImages reads from Helm's records the images that the package's own record lacks.
+func (c *statusCommand) addImages(report *view.Package, p *projector.Package) {
+	var stored map[events.Release][]operation.RevisionImages
+	if lacking := report.LackingImages(); len(lacking) > 0 {
+		runner, err := c.app.Reader()
+		if err == nil {
+			stored, err = runner.Images(c.app.Context(), c.scope.Refreshed, p, lacking)
+		}
+		if err != nil {
+			c.app.Warn("some images could not be read from Helm's records: " + err.Error())
+		}
+	}
+	report.AddImages(stored)
+}
+
+// addNextSteps adds what has become of the hooks, and what to do.
+func (c *statusCommand) addNextSteps(report *view.Package, p *projector.Package) {
+	situation := advice.Situation{Package: p, Stale: report.Stale != ""}
+	switch {
+	case c.scope.Fleet || !p.Open():
+	case report.Operation.Orphaned:
+		situation.Owner = advice.Gone
+	default:
+		situation.Owner = advice.Alive
+	}
+	if p.Live() && p.Phase != events.PhaseReady && situation.Owner != advice.Alive && !situation.Stale {
+		report.Hooks = c.hooks(p)
+	}
+	situation.Running, situation.Stalled = report.Hooks.In(operation.HookRunning), report.Hooks.In(operation.HookStalled)
+	situation.Failed = report.Hooks.In(operation.HookFailed)
+
+	kubeContext, reaches := c.contextFor(p)
+	report.NextSteps = advice.For(situation, advice.Commands{
+		Decklog:        func(name string) string { return c.app.CommandIn(kubeContext, name, p.Key) },
+		Kubectl:        func(arguments string) string { return c.app.KubectlIn(kubeContext, arguments) },
+		RecordedRemove: app.PlainCommand("remove", p.Key),
+	})
+	if !reaches && len(report.NextSteps) > 0 {
+		report.NextSteps = slices.Insert(report.NextSteps, 0, "first switch to a context for the cluster at "+p.Target.Server)
+	}
+}
+
+// hooks looks at the hooks of the charts that have not succeeded, if the query has reached their cluster. Otherwise it goes by the record.
+func (c *statusCommand) hooks(p *projector.Package) *view.Hooks {
+	var releases []events.Release
+	for _, chart := range p.Charts() {
+		if chart.Status != events.StatusSucceeded {
+			releases = append(releases, chart.Release)
+		}
+	}
+	if len(releases) == 0 {
+		return nil
+	}
+	var found map[events.Release][]operation.OpenHook
+	asked, err := c.check.AskMore(p.Key.Cluster, func(ctx context.Context, at *operation.Site) error {
+		runner, err := c.app.Reader()
+		if err == nil {
+			found, err = runner.OpenHooks(ctx, at, p.Key, releases)
+		}
+		return err
+	})
+	if !asked || err != nil {
+		return view.RecordedHooks(p, err)
+	}
+	return view.CheckedHooks(p, found)
+}
+
+// contextFor returns the context that a command needs to reach a package's cluster, which is empty if it is this
+// command's own, and whether there is one. A name on record counts only if it leads to that cluster on this machine too.
+func (c *statusCommand) contextFor(p *projector.Package) (name string, reaches bool) {
+	if p.Key.Local() || !c.scope.SeveralClusters() && p.Key.Cluster == c.scope.Selected.Cluster {
+		return "", true
+	}
+	for _, name := range []string{"", p.Target.Context} {
+		access := c.app.Access
+		access.Context = cmp.Or(name, access.Context)
+		if located, err := cluster.Locate(access); err == nil && located.Target.SameCluster(p.Target) {
+			return name, true
+		}
+	}
+	return "", false
 }
 
 // unfinishedElsewhere returns the packages with the name that have unfinished work in

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/decklog/decklog/cli/internal/advice"
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/daemon/operation"
-	"github.com/decklog/decklog/events"
 )
 
 // showOutcome prints how operations ended, and returns an error unless all succeeded.
@@ -48,18 +48,7 @@ func newOutcome(a *app.App, notes []view.Notes, results []operation.Result) view
 
 // nextCommands says what to do after an operation has failed. The last step is a command to run.
 func nextCommands(a *app.App, result operation.Result) []string {
-	p, op := result.Package, result.Operation
-	if op.Kind.Removes() && len(p.Manual) > 0 {
-		return nil // those end with the commands that continue the removal
-	}
-	steps := []string{"once the cause is gone, run the same command again"}
-	if op.End.Reason == events.ReasonCancelled {
-		steps = []string{"to go on, run the same command again"}
-	}
-	if op.Kind == events.Deploy && !op.End.Undone && len(p.Good) > 0 && len(p.Releases()) > 0 {
-		steps = append(steps, "or return to the last good generation: "+a.CommandOn("rollback", p.Key))
-	}
-	return append(steps, "see where each component stands: "+a.CommandOn("status", p.Key))
+	return advice.AfterCommand(result.Package, result.Operation, func(name string) string { return a.CommandOn(name, result.Package.Key) })
 }
 
 // HandOver starts a daemon if err says that this process has left an operation open, and adds

@@ -3,6 +3,7 @@
 package staleness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ type Check struct {
 	timeout time.Duration
 	// broken lists the releases that a gate has found uninstalled or failed by another tool.
 	broken []query.Failure
+	// answered is the current context's cluster, once it has said whether it has moved on.
+	answered *operation.Site
 }
 
 // New returns the check for a query's scope, and adds --check-timeout to the query's flags.
@@ -92,7 +95,7 @@ func (c *Check) findStale() ([]operation.Stale, error) {
 	if c.scope.Gate && !c.app.Flags.Changed("check-timeout") {
 		timeout = gateCheckTimeout
 	}
-	ctx, cancel := context.WithTimeoutCause(c.app.Context(), timeout, fmt.Errorf("no answer within %s; --check-timeout waits longer", timeout))
+	ctx, cancel := c.limit(timeout)
 	defer cancel()
 	switch {
 	case c.scope.AllClusters && c.scope.Gate:
@@ -109,7 +112,33 @@ func (c *Check) findStale() ([]operation.Stale, error) {
 	if located.UsesPlugin() && !c.app.Flags.Changed("check-timeout") && !c.scope.Gate {
 		return nil, errors.New("logging in may need a person; --check-timeout 10s asks the cluster anyway")
 	}
-	return c.staleAt(ctx, &operation.Site{ID: c.scope.Selected.Cluster, Cluster: located})
+	site := &operation.Site{ID: c.scope.Selected.Cluster, Cluster: located}
+	found, err := c.staleAt(ctx, site)
+	if err == nil {
+		c.answered = site
+	}
+	return found, err
+}
+
+// AskMore puts another question to a cluster that the query has reached already: for --refresh, or else
+// for [Check.Describe], whose time limit then holds again. It reports false if the query has not reached that cluster.
+func (c *Check) AskMore(cluster string, ask func(context.Context, *operation.Site) error) (asked bool, _ error) {
+	switch {
+	case c.scope.Refreshed != nil && c.scope.Refreshed.ID == cluster:
+		return true, ask(c.app.Context(), c.scope.Refreshed)
+	case c.answered == nil || c.answered.ID != cluster:
+		return false, nil
+	}
+	ctx, cancel := c.limit(c.timeout)
+	defer cancel()
+	if err := ask(ctx, c.answered); err != nil {
+		return true, cmp.Or(context.Cause(ctx), err)
+	}
+	return true, nil
+}
+
+func (c *Check) limit(timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(c.app.Context(), timeout, fmt.Errorf("no answer within %s; --check-timeout waits longer", timeout))
 }
 
 func (c *Check) staleAt(ctx context.Context, site *operation.Site) ([]operation.Stale, error) {

@@ -26,10 +26,13 @@ type Summary struct {
 	Server         string        `json:"server"`
 	Charts         int           `json:"chartCount"`
 	Succeeded      int           `json:"chartsSucceeded"`
-	FirstDeployed  time.Time     `json:"firstDeployed"`
-	LastChanged    time.Time     `json:"lastChanged"`
-	Blocked        string        `json:"blocked,omitempty"`
-	Drifted        int           `json:"driftCount,omitempty"`
+	// Planned and Done are as in [projector.Summary].
+	Planned       int       `json:"chartsPlanned"`
+	Done          int       `json:"chartsDone"`
+	FirstDeployed time.Time `json:"firstDeployed"`
+	LastChanged   time.Time `json:"lastChanged"`
+	Blocked       string    `json:"blocked,omitempty"`
+	Drifted       int       `json:"driftCount,omitempty"`
 	// Stale says what the cluster holds, if that is known to be newer.
 	Stale string `json:"stale,omitempty"`
 }
@@ -40,7 +43,7 @@ func NewSummary(s *projector.Summary) Summary {
 		Name: s.Key.Package, Phase: s.Phase, Reason: s.Reason, Message: s.Message, Version: s.Version,
 		Generation: s.Generation, Override: s.Key.Override, StateNamespace: s.Key.StateNamespace, Cluster: s.Key.Cluster,
 		Server: s.Server, Charts: s.Charts, Succeeded: s.Succeeded, FirstDeployed: s.FirstDeployed, LastChanged: s.Changed, Blocked: s.Blocked,
-		Drifted: s.Drifted,
+		Drifted: s.Drifted, Planned: s.Planned, Done: s.Done,
 	}
 }
 
@@ -59,7 +62,7 @@ func PrintList(w io.Writer, summaries []Summary, clusters bool) error {
 			reason += " (drifted)"
 		}
 		rows = append(rows, []string{
-			phrase.Label(s.Name, s.Override), s.Version, string(s.Phase), reason, fmt.Sprintf("%d/%d", s.Succeeded, s.Charts),
+			phrase.Label(s.Name, s.Override), s.Version, string(s.Phase), reason, fmt.Sprintf("%d/%d", s.Done, s.Planned),
 			phrase.Time(s.FirstDeployed), phrase.Time(s.LastChanged), cmp.Or(s.Server, "none") + " (" + s.Cluster + ")",
 		})
 	}

@@ -36,6 +36,18 @@ type Package struct {
 	Health *Health `json:"health,omitempty"`
 	// Mirror is about the whole ledger, and is set only for its present state.
 	Mirror *mirror.Lag `json:"mirror,omitempty"`
+	// Progress is set while the package is not Ready, if its record has one.
+	Progress *Progress `json:"progress,omitempty"`
+	// Hooks and NextSteps are set only by status. NextSteps includes the manual steps.
+	Hooks     *Hooks   `json:"hooks,omitempty"`
+	NextSteps []string `json:"nextSteps,omitempty"`
+
+	// lastSucceeded is set if the package's own operations have left it Ready, whatever another tool has done since.
+	lastSucceeded bool
+	// unchangedSinceGeneration is set if the package runs just what its newest good generation had.
+	unchangedSinceGeneration bool
+	// askedHelm is set once [Package.AddImages] has been called.
+	askedHelm bool
 }
 
 // Component is a component in a [Package].
@@ -59,6 +71,11 @@ type Chart struct {
 	Dropped    bool          `json:"dropped"`
 	Reason     events.Reason `json:"reason,omitempty"`
 	Message    string        `json:"message,omitempty"`
+	// Images are those that the objects of Revision name. The list is nil if they are not known.
+	Images       []string          `json:"images,omitzero"`
+	LastDeployed *DeployedRevision `json:"lastDeployed,omitempty"`
+
+	revision events.Revision
 }
 
 // Operation is an operation in a [Package].
@@ -85,16 +102,9 @@ type RunningStep struct {
 	Troubles []events.Trouble `json:"troubles,omitempty"`
 }
 
-// Generation is a state that a package can be rolled back to.
-type Generation struct {
-	Number  int       `json:"generation"`
-	Version string    `json:"version"`
-	Time    time.Time `json:"time"`
-}
-
 // NewPackage reports on a package. Owned says whether a live process has it.
 func NewPackage(p *projector.Package, owned bool) Package {
-	report := Package{Summary: NewSummary(p.Summary()), Manual: p.Manual, Abandoned: p.Abandoned, Drift: p.Drift, Components: []Component{}, Good: []Generation{}}
+	report := Package{Summary: NewSummary(p.Summary()), Manual: p.Manual, Abandoned: p.Abandoned, Drift: p.Drift, Components: []Component{}, Good: newGenerations(p)}
 	report.Bundle, report.KeptData = p.Definition.Bundle(), p.KeptData
 	if images, repositories := p.NotPushed(); len(images)+len(repositories) > 0 {
 		report.NotPushed = &NotPushed{images, repositories}
@@ -109,9 +119,9 @@ func NewPackage(p *projector.Package, owned bool) Package {
 		}
 		report.Components = append(report.Components, component)
 	}
-	for _, g := range p.Good {
-		report.Good = append(report.Good, Generation{g.Number, g.Version, g.Time})
-	}
+	report.Progress = newProgress(p, p.Open() && !owned)
+	report.lastSucceeded = p.Phase == events.PhaseReady
+	report.unchangedSinceGeneration = len(p.Good) > 0 && p.Runs(p.Good[len(p.Good)-1])
 	if op := p.Operation; op != nil {
 		report.Operation = &Operation{ID: op.ID, Kind: op.Kind, Actor: op.Actor, Started: op.Started, Open: p.Open(), Orphaned: p.Open() && !owned}
 		for _, step := range op.Steps {
@@ -129,12 +139,14 @@ func newChart(c events.Chart, drift *projector.Drift) Chart {
 	chart := Chart{
 		Name: c.Name, Version: c.Version, Namespace: c.Release.Namespace, Release: c.Release.Name,
 		Status: c.Status, Revision: c.Revision.Number, HelmStatus: c.HelmStatus, Dropped: c.Dropped,
+		Images: c.ImagesOf(c.Revision), LastDeployed: lastDeployed(c), revision: c.Revision,
 	}
 	if c.Status == events.StatusFailed && c.Failure != nil {
 		chart.Reason, chart.Message = c.Failure.Reason, c.Failure.Message
 	}
 	if drift != nil {
 		chart.Revision, chart.HelmStatus = drift.Revision.Number, cmp.Or(drift.Status, "uninstalled")
+		chart.Images, chart.LastDeployed, chart.revision = c.ImagesOf(drift.Revision), nil, drift.Revision
 	}
 	return chart
 }
@@ -175,25 +187,25 @@ func PrintStatus(w io.Writer, p Package) error {
 			}
 		}
 		if op.Orphaned && p.Blocked == "" {
-			out.Linef("Owner:      gone; `decklog recover %s` finishes the operation", phrase.Label(p.Name, p.Override))
+			out.Linef("Owner:      gone; no process works on the operation")
 		}
 	}
 	if p.Blocked != "" {
 		out.Linef("Blocked:    %s", p.Blocked)
 	}
 	if p.Abandoned != "" {
-		out.Linef("Abandoned:  operation %s; `decklog recover %s` settles it", p.Abandoned, phrase.Label(p.Name, p.Override))
+		out.Linef("Abandoned:  operation %s is not settled yet", p.Abandoned)
 	}
+	writeHookLines(&out, p.Hooks)
 	if lag := p.Mirror; lag != nil && lag.Events == 0 {
 		out.Linef("Mirror:     up to date at %s", lag.Server)
 	} else if lag != nil {
 		out.Linef("Mirror:     %s behind at %s", phrase.Count(lag.Events, "event"), lag.Server)
 	}
-	if len(p.Components) > 0 {
-		out.Linef("")
-		out.Table(chartRows(p.Components))
-	}
+	writeCharts(&out, p)
 	writeUnhealthy(&out, p.Health)
+	writeImages(&out, p)
+	writeGenerations(&out, p)
 	var kept []string
 	for _, data := range p.KeptData {
 		kept = append(kept, fmt.Sprintf("%s, of release %s", data.Object, data.Release))
@@ -204,7 +216,7 @@ func PrintStatus(w io.Writer, p Package) error {
 		drift = append(drift, d.String()+" (seen "+phrase.Time(d.Found)+")")
 	}
 	out.List("\nDrift on record (`decklog drift` compares now):", drift)
-	out.List("\nWhat to do:", p.Manual)
+	out.List("\nWhat to do:", p.NextSteps)
 	return out.PrintTo(w)
 }
 
@@ -217,28 +229,6 @@ func formatGenerations(good []Generation) string {
 		return ""
 	}
 	return " (ended Ready: " + strings.Join(numbers, ", ") + ")"
-}
-
-func chartRows(components []Component) [][]string {
-	status := func(s events.Status, dropped bool) string {
-		if dropped {
-			return string(s) + ", dropped"
-		}
-		return string(s)
-	}
-	rows := [][]string{{"COMPONENT", "CHART", "RELEASE", "REVISION", "STATUS", "MESSAGE"}}
-	for _, c := range components {
-		if len(c.Charts) == 0 || c.Message != "" {
-			rows = append(rows, []string{c.Name, "", "", "", status(c.Status, c.Dropped), c.Message})
-		}
-		for _, chart := range c.Charts {
-			rows = append(rows, []string{
-				c.Name, chart.Name + " " + chart.Version, releaseName(chart.Namespace, chart.Release),
-				number(chart.Revision) + " " + chart.HelmStatus, status(chart.Status, chart.Dropped), chart.Message,
-			})
-		}
-	}
-	return rows
 }
 
 // PrintPhase prints a package's phase in a sentence, and any manual steps.

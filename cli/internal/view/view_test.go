@@ -51,6 +51,7 @@ func TestStatusJSON(t *testing.T) {
 	require.NoError(t, view.JSON(&out, view.NewPackage(p, false)))
 	assert.JSONEq(t, `{"name": "shop", "phase": "Ready", "reason": "Deployed", "message": "", "version": "", "generation": 2,
 		"namespaceOverride": "", "stateNamespace": "zarf", "cluster": "c", "server": "", "chartCount": 1, "chartsSucceeded": 1,
+		"chartsPlanned": 1, "chartsDone": 1,
 		"firstDeployed": "2026-03-10T12:00:00Z", "lastChanged": "2026-03-10T12:00:00Z", "goodGenerations": [],
 		"components": [{"name": "web", "status": "Succeeded", "dropped": false, "charts": [{"name": "nginx", "version": "1.0.0",
 			"namespace": "ns", "release": "site", "status": "Succeeded", "revision": 3, "helmStatus": "deployed", "dropped": false}]}]}`,
