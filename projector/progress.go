@@ -22,11 +22,9 @@ func setsPhase(kind events.OperationKind) bool { return kind != events.Settle &&
 func (p *Package) progressOfOperation() *events.Progress {
 	op := p.Operation
 	progress := &events.Progress{Kind: op.Kind, Restores: op.Restores, Only: op.Only, Charts: op.chartProgress()}
-	switch {
-	case op.Kind == events.Remove:
+	progress.Charts = append(progress.Charts, p.stillNotReached()...)
+	if op.Kind == events.Remove {
 		progress.Only = op.Removes
-	case op.Kind == events.Deploy:
-		progress.Charts = append(progress.Charts, p.stillNotReached()...)
 	}
 	if op.End != nil {
 		return Stopped(progress)
@@ -36,7 +34,7 @@ func (p *Package) progressOfOperation() *events.Progress {
 
 // stillNotReached returns the charts that an earlier deploy never reached, in the components that the present one leaves out.
 func (p *Package) stillNotReached() (charts []events.ChartProgress) {
-	if p.Progress == nil || p.Progress.Kind != events.Deploy {
+	if p.Progress == nil || p.Progress.Kind != events.Deploy || p.Operation.Kind != events.Deploy {
 		return nil
 	}
 	for _, chart := range p.Progress.Charts {
@@ -69,7 +67,7 @@ func (o *Operation) chartProgress() []events.ChartProgress {
 		of := subject{step.Component, step.Release}
 		switch {
 		case step.Component == "", hasCharts[step.Component] && !step.changesRelease():
-		case step.Cleanup && step.changesRelease():
+		case step.Cleanup && step.changesRelease() && step.Kind != events.StepPurge:
 			undoing[of] = append(undoing[of], step)
 		case step.Cleanup, !step.changesRelease() && step.Release != events.Release{}:
 		default:
@@ -223,21 +221,15 @@ func (p *Package) PresumeProgress(inOrder bool, written func(events.Release) Wri
 // countCharts counts the charts on record together with those that the last operation has planned, and those of
 // them that are done: as that operation meant them to be or, if it left them out, as an earlier one did.
 func (p *Package) countCharts() (total, done int) {
-	planned := map[events.Release]bool{}
-	if progress := p.CurrentProgress(); progress != nil {
-		for _, chart := range progress.Charts {
-			if chart.Release == (events.Release{}) {
-				continue
-			}
-			planned[chart.Release] = true
-			if chart.Result.Done() && chart.Undo == "" {
-				done++
-			}
+	planned := p.plannedReleases()
+	for _, isDone := range planned {
+		if isDone {
+			done++
 		}
 	}
 	total = len(planned)
 	for _, chart := range p.Charts() {
-		if planned[chart.Release] {
+		if _, isPlanned := planned[chart.Release]; isPlanned {
 			continue
 		}
 		total++
@@ -246,4 +238,28 @@ func (p *Package) countCharts() (total, done int) {
 		}
 	}
 	return total, done
+}
+
+// plannedReleases says of each release in [Package.CurrentProgress] whether it is done, and not undone. Each
+// commit of an open operation asks, so that case goes by the steps, and does not work out the whole progress.
+func (p *Package) plannedReleases() (planned map[events.Release]bool) {
+	var charts []events.ChartProgress
+	switch {
+	case p.Open() && setsPhase(p.Operation.Kind):
+		planned = make(map[events.Release]bool, len(p.Operation.Steps))
+		for _, step := range p.Operation.Steps {
+			if step.changesRelease() {
+				planned[step.Release] = step.Done() && !step.Cleanup
+			}
+		}
+		charts = p.stillNotReached()
+	case p.Progress != nil:
+		planned, charts = map[events.Release]bool{}, p.Progress.Charts
+	}
+	for _, chart := range charts {
+		if chart.Release != (events.Release{}) {
+			planned[chart.Release] = chart.Result.Done() && chart.Undo == ""
+		}
+	}
+	return planned
 }

@@ -49,3 +49,22 @@ func TestFailuresAndConnectStringsNeverCrowdOutAChart(t *testing.T) {
 		assert.Equal(t, long, p.Components[0].Charts[0].Failure.Message, "the state is left as it was")
 	}
 }
+
+func TestImagesAndProgressTakeOnlySpareRoom(t *testing.T) {
+	for name, c := range map[string]struct {
+		image, version   int
+		images, progress bool
+	}{
+		"both fit":     {image: 50, version: 5, images: true, progress: true},
+		"many images":  {image: 600 << 10, version: 5, progress: true},
+		"a large plan": {image: 50, version: 600 << 10},
+	} {
+		p := ready("a")
+		p.Components[0].Charts[0].Images = []events.RevisionImages{{Images: []string{strings.Repeat("x", c.image)}}}
+		p.Progress = &events.Progress{Kind: events.Deploy, Charts: []events.ChartProgress{{Version: strings.Repeat("1", c.version)}}}
+		stored, err := secret.Decode(encode(t, p))
+		require.NoError(t, err, name)
+		assert.Equal(t, c.images, stored.Package.Components[0].Charts[0].Images != nil, name)
+		assert.Equal(t, c.progress, stored.Package.Progress != nil, name)
+	}
+}

@@ -68,3 +68,16 @@ func TestTheOldestGenerationsMakeRoom(t *testing.T) {
 	assert.True(t, readable)
 	assert.Empty(t, read)
 }
+
+func TestImagesMakeRoomBeforeAnyGeneration(t *testing.T) {
+	all := generations(0)
+	for i, large := range generations(60 << 10) {
+		all[i].Components[0].Charts[0].Images = []events.RevisionImages{{Images: []string{string(large.Definition.Package["documentation"])}}}
+	}
+	s := encode(t, ready("a"))
+	require.NoError(t, secret.AddGenerations(s, all))
+	read, _ := secret.Generations(s)
+	require.Len(t, read, 10)
+	assert.Nil(t, read[9].Components[0].Charts[0].Images)
+	assert.NotNil(t, all[9].Components[0].Charts[0].Images, "the caller's are left as they were")
+}

@@ -110,13 +110,14 @@ func TestTheNoteCarriesWhatZarfHasNoFieldFor(t *testing.T) {
 	p.Components[0].Charts[0] = events.Chart{
 		Release: release("a"), Name: "chart", Version: "1.0", Status: events.StatusFailed,
 		NoWait: true, Dropped: true, TakenOver: true, Failure: failure,
+		Images: []events.RevisionImages{{Revision: events.Revision{Number: 1}, Images: []string{}}},
 	}
-	p.Operation = &projector.Operation{ID: "op"}
+	p.Operation = &projector.Operation{ID: "op", Kind: events.Remove, Removes: []string{"a"}}
 
 	stored := decode(t, encode(t, p))
 	assert.Equal(t, "ledger mine", stored.Writer())
 	assert.Equal(t, "op", stored.Operation)
-	p.Operation = nil
+	p.Operation, p.Progress = nil, &events.Progress{Kind: events.Remove, Only: []string{"a"}}
 	assert.Equal(t, *p, stored.Package)
 }
 

@@ -34,6 +34,8 @@ type ChartProgress struct {
 
 	// oldVersion is the one on record before the chart's step, if that has begun.
 	oldVersion string
+	// revertible is set if the chart's step is an upgrade, which a failure policy might have taken back.
+	revertible bool
 }
 
 // Runs says what a release runs, compared with what an operation deploys.
@@ -63,7 +65,7 @@ func newProgress(p *projector.Package, orphaned bool) *Progress {
 	for _, c := range recorded.Charts {
 		chart := ChartProgress{
 			Component: c.Component, Name: c.Name, Namespace: c.Release.Namespace, Release: c.Release.Name,
-			Version: c.Version, Result: c.Result, Undo: c.Undo, oldVersion: c.Replaces,
+			Version: c.Version, Result: c.Result, Undo: c.Undo, oldVersion: c.Replaces, revertible: recorded.Kind == events.Deploy && c.Found > 0,
 		}
 		if c.Release != (events.Release{}) {
 			chart.Runs = runs(c, onRecord[c.Release], p.DriftOf(events.Drift{Release: c.Release}) != nil)
@@ -97,8 +99,9 @@ func runs(c events.ChartProgress, now *events.Chart, drifted bool) Runs {
 	return RunsUncertain
 }
 
-// describe words a chart's result for the table.
-func (c ChartProgress) describe() string {
+// result words what the operation did with a chart that it has planned.
+func (r chartRow) result() string {
+	c := r.planned
 	result := resultWords[c.Result]
 	switch {
 	case c.Undo == events.ChartRolledBack:
@@ -109,7 +112,7 @@ func (c ChartProgress) describe() string {
 		result += ", being undone"
 	case c.Undo != "":
 		result += ", undo " + resultWords[c.Undo]
-	case c.Runs == RunsUncertain && c.Result == events.ChartFailed && c.oldVersion != "":
+	case c.Result == events.ChartFailed && c.revertible && r.chart != nil && r.chart.HelmStatus == "failed":
 		result += ", not reverted"
 	}
 	switch {
@@ -206,7 +209,7 @@ func (r chartRow) cells(p Package, showsStatus bool) []string {
 	}
 	switch {
 	case r.planned != nil:
-		result = r.planned.describe()
+		result = r.result()
 		if r.planned.Runs == RunsOld && r.planned.Undo == "" {
 			version = cmp.Or(r.planned.oldVersion, version) // a step that fails early has put its version on record all the same
 		}
