@@ -11,6 +11,9 @@ import (
 	"github.com/decklog/decklog/cli/internal/view"
 )
 
+// patiently gives a loaded machine the time to answer a query.
+const patiently = "--check-timeout=1m"
+
 var padding = regexp.MustCompile(` {2,}`)
 
 // statusText returns what status prints, with a bar between columns, and without the test's namespace before names.
@@ -62,7 +65,7 @@ func TestStatusSaysHowFarAFailedUpgradeGot(t *testing.T) {
 				assert.NotContains(t, text, "Succeeded")
 			}
 			assert.Regexp(t, `ChartFailed +`+c.count, fresh.ok("list").stdout)
-			assert.Contains(t, e.statusText(patient), "read what the cluster has now")
+			assert.Contains(t, e.statusText(patiently), "read what the cluster has now")
 			if policy != "rollback" {
 				fresh.runAdvice(fresh.statusText(), c.advice, "--yes")
 				assert.Equal(t, "one:1", e.value("one"))
@@ -96,10 +99,10 @@ func TestStatusSaysWhetherTheHookOfAKilledDeployStillRuns(t *testing.T) {
 	e.ok("deploy", e.fiveCharts("1", config("three", "1")))
 	next := e.fiveCharts("2", config("three", "2").with(hookJob("migrate", "gated", "pre-upgrade", "before-hook-creation")))
 	deploy := e.start("deploy", next).awaitSaying("waiting for Job")
-	assert.Contains(t, e.statusText(patient), "|in progress\nfour|four|1.0.0|1 deployed|old: not reached yet\n")
+	assert.Contains(t, e.statusText(patiently), "|in progress\nfour|four|1.0.0|1 deployed|old: not reached yet\n")
 	deploy.kill()
 
-	orphaned := e.statusText(patient)
+	orphaned := e.statusText(patiently)
 	assert.Contains(t, orphaned, running)
 	assert.Contains(t, orphaned, stopped)
 	e.runAdvice(orphaned, "whose process is gone")
@@ -107,7 +110,7 @@ func TestStatusSaysWhetherTheHookOfAKilledDeployStillRuns(t *testing.T) {
 	unchecked := e.statusText("--check-timeout=0")
 	assert.Contains(t, unchecked, "Job migrate (pre-upgrade) was running when the operation stopped\nHooks:|not checked; --refresh looks")
 	fresh := e.otherMachine().withoutDaemon()
-	for _, text := range []string{e.statusText(patient), fresh.statusText("--refresh")} {
+	for _, text := range []string{e.statusText(patiently), fresh.statusText("--refresh")} {
 		assert.Contains(t, text, running)
 		assert.Contains(t, text, stopped)
 		assert.Contains(t, text, "kubectl logs -f job.batch/migrate -n "+e.ns)
