@@ -174,3 +174,18 @@ func TestStatusShowsTheImagesAndTheMessageOfEachGeneration(t *testing.T) {
 	assert.Contains(t, e.statusText("--refresh"), "web: web:11\n", "from Helm's record of the other tool's revision")
 	assert.Contains(t, e.statusText(), "not known for web; --refresh reads them")
 }
+
+func TestStatusAfterARollbackThatFailed(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	version := func(value string) string {
+		return e.shop(config("one", value), config("two", value).with(hookJob("undo", "not-found", "pre-rollback", "before-hook-creation")), config("three", value))
+	}
+	e.ok("deploy", version("1"))
+	e.ok("deploy", version("2"))
+	e.exits(1, "rollback", "shop", "--yes")
+
+	text := e.otherMachine().withoutDaemon().statusText("--refresh")
+	assert.Contains(t, text, "3 deployed|new: rolled back\ntwo|two|1.0.0|3 failed|failed\nthree|three|1.0.0|2 deployed|old: never reached\n")
+	assert.Contains(t, text, "Job undo (pre-rollback) has not ended, and its pod is in trouble")
+	assert.Regexp(t, `roll back again: decklog rollback shop .*--to 1\n`, text)
+}

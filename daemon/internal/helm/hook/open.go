@@ -38,10 +38,13 @@ type Seen struct {
 	State    State
 }
 
-// CutShort returns the runs that a revision's try was waiting for when it ended, and never nil. The record calls a run failed
-// also if the wait for it was stopped, by a timeout or a cancel, and so stopped says which is meant.
+// CutShort returns the runs that a revision's try was waiting for when it ended, and never nil. The revision is nil if the
+// try wrote none. The record calls a run failed also if a timeout or a cancel stopped the wait for it, so stopped says which is meant.
 func CutShort(r *history.Revision, stopped bool) []events.Hook {
 	hooks := []events.Hook{}
+	if r == nil {
+		return hooks
+	}
 	for _, hook := range runsStartedBy(r.Release) {
 		if phase := hook.LastRun.Phase; phase == release.HookPhaseRunning || phase == release.HookPhaseFailed && stopped {
 			hooks = append(hooks, describe(r, hook)...)
