@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/decklog/decklog/events"
@@ -155,14 +156,8 @@ func applied(found int) events.ChartResult {
 
 // Stopped returns a progress, which may be nil, as it stands once nobody works on its operation any more.
 func Stopped(progress *events.Progress) *events.Progress {
-	stop := func(result events.ChartResult) events.ChartResult {
-		if result == events.ChartPending {
-			return events.ChartNotReached
-		} else if result == events.ChartInProgress {
-			return events.ChartInterrupted
-		}
-		return result
-	}
+	becomes := map[events.ChartResult]events.ChartResult{events.ChartPending: events.ChartNotReached, events.ChartInProgress: events.ChartInterrupted}
+	stop := func(result events.ChartResult) events.ChartResult { return cmp.Or(becomes[result], result) }
 	return withCharts(progress, func(charts []events.ChartProgress) {
 		for i, chart := range charts {
 			charts[i].Result, charts[i].Undo = stop(chart.Result), stop(chart.Undo)

@@ -70,9 +70,10 @@ func TestFallbackIsKnownOnlyWhereTheRecordDecides(t *testing.T) {
 		var p *projector.Package
 		for i, how := range strings.Fields(tt.deploys) {
 			status, images := "deployed", []string{"web"}
-			if how == "failed" {
+			switch how {
+			case "failed":
 				status = how
-			} else if how == "bare" {
+			case "bare":
 				images = nil
 			}
 			p = s.append(shop, fmt.Sprint("op", i), upgrade(i+1, status, how == "unwaited", images...)...)

@@ -225,8 +225,8 @@ func imageDifferences(releases []GenerationRelease, now map[string][]string) []s
 	}
 
 	lines := differing
-	if len(differing) > mostImages {
-		lines = append(differing[:mostImages-1:mostImages-1], fmt.Sprintf("and %d more; -o json lists them", len(differing)-mostImages+1))
+	if len(lines) > mostImages {
+		lines = append(lines[:mostImages-1], fmt.Sprintf("and %d more; -o json lists them", len(lines)-mostImages+1))
 	}
 	if len(unknown) > 0 {
 		lines = append(lines, "images not known for "+phrase.FirstOf(unknown, strings.Clone))
