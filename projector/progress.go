@@ -22,7 +22,7 @@ func setsPhase(kind events.OperationKind) bool { return kind != events.Settle &&
 // progressOfOperation works out the progress of the package's operation from its steps.
 func (p *Package) progressOfOperation() *events.Progress {
 	op := p.Operation
-	progress := &events.Progress{Kind: op.Kind, Restores: op.Restores, Only: op.Only, Charts: op.chartProgress()}
+	progress := &events.Progress{Kind: op.Kind, Restores: op.Restores, Only: op.Only, Charts: op.ChartProgress()}
 	progress.Charts = append(progress.Charts, p.stillNotReached()...)
 	if op.Kind == events.Remove {
 		progress.Only = op.Removes
@@ -50,8 +50,8 @@ func (p *Package) stillNotReached() (charts []events.ChartProgress) {
 	return charts
 }
 
-// chartProgress lists the releases that the operation's plan works on, and its components that have none.
-func (o *Operation) chartProgress() []events.ChartProgress {
+// ChartProgress lists the releases that the operation's plan works on, and its components that have none.
+func (o *Operation) ChartProgress() []events.ChartProgress {
 	type subject struct {
 		component string
 		release   events.Release

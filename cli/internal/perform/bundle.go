@@ -57,7 +57,7 @@ func deployBundle(a *app.App, f *flagset.Deploy, req operation.Request, path str
 	case apply.DryRun.On:
 		results, err = run.Preview(ctx, how)
 	default:
-		a.Progress.Heading("bundle "+b.Bundle.String(), events.Deploy, run.Request.Site.Target)
+		a.Progress.Heading("bundle "+b.String(), events.Deploy, run.Request.Site.Target)
 		results, err = run.Deploy(ctx, how)
 	}
 	err = showBundle(a, b, results, err, rendered, apply.DryRun.PrintsManifests())
@@ -91,7 +91,7 @@ func RemoveBundle(a *app.App, f *flagset.Operation, path string, packages []stri
 	if err != nil {
 		return err
 	}
-	a.Progress.Heading("bundle "+b.Bundle.String(), events.Remove, run.Request.Site.Target)
+	a.Progress.Heading("bundle "+b.String(), events.Remove, run.Request.Site.Target)
 	results, err := run.Remove(ctx, func(req *operation.Request) { req.Confirm = a.Confirm(events.Remove, *req) })
 	return showBundle(a, b, results, err, nil, false)
 }

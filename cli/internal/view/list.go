@@ -74,7 +74,7 @@ func PrintList(w io.Writer, summaries []Summary, clusters bool) error {
 	if len(summaries) == 0 {
 		out.Linef("No packages.")
 	} else {
-		out.Add(console.Table{Header: rows[0], Rows: rows[1:], Optional: []string{"FIRST DEPLOYED"}})
+		out.AddTable(console.Table{Header: rows[0], Rows: rows[1:], Optional: []string{"FIRST DEPLOYED"}})
 	}
 	return out.PrintTo(w)
 }

@@ -147,6 +147,6 @@ func PrintLog(w io.Writer, entries []LogEntry, header, clusters bool) error {
 		took := time.Duration(e.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
 		add(cmp.Or(e.Server, "none"), phrase.Time(e.Started), phrase.Label(e.Name, e.Override), e.Actor.String(), kind, number(e.Generation), outcome, took.String(), e.Message, e.Summary)
 	}
-	out.Add(console.Table{Header: rows[0], Rows: rows[1:], Optional: []string{"TOOK"}, HideHeader: !header})
+	out.AddTable(console.Table{Header: rows[0], Rows: rows[1:], Optional: []string{"TOOK"}, HideHeader: !header})
 	return out.PrintTo(w)
 }

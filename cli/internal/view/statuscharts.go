@@ -218,7 +218,7 @@ func (r chartRow) cells(p Package, showsStatus bool) []string {
 	case r.status != events.StatusSucceeded:
 		result = strings.ToLower(string(r.status))
 	case p.Progress != nil:
-		result = "not in this " + operationNoun(p.Progress.Kind)
+		result = "not in this " + phrase.Noun(p.Progress.Kind)
 	default:
 		result = "not known"
 	}
@@ -226,13 +226,6 @@ func (r chartRow) cells(p Package, showsStatus bool) []string {
 		result += ", dropped"
 	}
 	return []string{r.component, r.release(), version, revision, result}
-}
-
-func operationNoun(kind events.OperationKind) string {
-	if kind == events.Remove {
-		return "removal"
-	}
-	return string(kind)
 }
 
 // writeCharts writes the table, and below it the failures that the package's own message does not tell.

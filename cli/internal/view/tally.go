@@ -7,19 +7,19 @@ import (
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/projector"
 )
 
 // effect is what a command has done to a chart.
 type effect string
 
 const (
-	chartChanged    effect = "changed"
-	chartRemoved    effect = "removed"
-	chartFailed     effect = "failed"
-	chartUndone     effect = "undone"
-	chartNotReached effect = "not reached"
-	chartUnchanged  effect = "unchanged"
+	chartChanged     effect = "changed"
+	chartRemoved     effect = "removed"
+	chartFailed      effect = "failed"
+	chartInterrupted effect = "interrupted"
+	chartUndone      effect = "undone"
+	chartNotReached  effect = "not reached"
+	chartUnchanged   effect = "unchanged"
 )
 
 // tally has the effect on each release of a package.
@@ -34,30 +34,31 @@ func newTally(results []operation.Result) tally {
 		if result.Operation == nil {
 			continue
 		}
-		for _, step := range result.Operation.Steps {
-			if after := effectOf(step, t[step.Release]); after != "" {
-				t[step.Release] = after
+		for _, chart := range result.Operation.ChartProgress() {
+			if chart.Release != (events.Release{}) {
+				t[chart.Release] = effectOf(chart)
 			}
 		}
 	}
 	return t
 }
 
-// effectOf returns a chart's effect after a step, given that of the steps before. It is empty if the step makes no difference.
-func effectOf(step *projector.StepState, before effect) effect {
-	switch {
-	case step.Kind != events.StepApply && step.Kind != events.StepRollback && step.Kind != events.StepUninstall && step.Kind != events.StepRepair:
-		return ""
-	case step.Cleanup && before == chartChanged && step.Last.Outcome == events.Succeeded:
-		return chartUndone
-	case step.Cleanup || step.Last.Outcome == events.Skipped:
-		return ""
-	case step.Tries == 0:
+func effectOf(chart events.ChartProgress) effect {
+	switch chart.Result {
+	case events.ChartUnchanged, events.ChartCompleted:
+		return chartUnchanged
+	case events.ChartPending, events.ChartNotReached:
 		return chartNotReached
-	case step.Last.Outcome != events.Succeeded:
+	case events.ChartFailed:
 		return chartFailed
-	case step.Kind == events.StepUninstall:
+	case events.ChartInProgress, events.ChartInterrupted:
+		return chartInterrupted
+	case events.ChartRemoved:
 		return chartRemoved
+	case events.ChartInstalled, events.ChartUpgraded, events.ChartRolledBack:
+	}
+	if chart.Undo.Done() {
+		return chartUndone
 	}
 	return chartChanged
 }
@@ -69,7 +70,7 @@ func (t tally) String() string {
 		counts[e]++
 	}
 	var parts []string
-	for _, e := range []effect{chartChanged, chartRemoved, chartFailed, chartUndone, chartNotReached, chartUnchanged} {
+	for _, e := range []effect{chartChanged, chartRemoved, chartFailed, chartInterrupted, chartUndone, chartNotReached, chartUnchanged} {
 		switch n := counts[e]; {
 		case n > 0 && parts == nil:
 			parts = append(parts, fmt.Sprint(phrase.Count(n, "chart"), " ", e))

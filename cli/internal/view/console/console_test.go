@@ -30,7 +30,7 @@ func TestWrap(t *testing.T) {
 func TestATableFitsItsWidth(t *testing.T) {
 	fit := func(width int) string {
 		var b Buffer
-		b.Add(Table{Header: []string{"NAME", "SINCE", "REASON", "MESSAGE"}, Optional: []string{"SINCE"}, Rows: [][]string{
+		b.AddTable(Table{Header: []string{"NAME", "SINCE", "REASON", "MESSAGE"}, Optional: []string{"SINCE"}, Rows: [][]string{
 			{"shop", "2027-01-04 12:00:00", "ChartFailed", "pod shop/web-5d9c7b cannot pull its image nginx:not-found"},
 			{"店舗", "2027-01-04 12:00:01", "Cancelled", ""},
 		}})

@@ -26,12 +26,12 @@ type Table struct {
 	HideHeader bool
 }
 
-// Table writes aligned rows, of which the first is the header. See [Buffer.Add].
-func (b *Buffer) Table(rows [][]string) { b.Add(Table{Header: rows[0], Rows: rows[1:]}) }
+// Table writes aligned rows, of which the first is the header. See [Buffer.AddTable].
+func (b *Buffer) Table(rows [][]string) { b.AddTable(Table{Header: rows[0], Rows: rows[1:]}) }
 
-// Add writes a table, with a dash in each empty cell. Where it is too wide for a terminal, the last column is
+// AddTable writes a table, with a dash in each empty cell. Where it is too wide for a terminal, the last column is
 // wrapped. If that leaves too little room, the columns that do not fit are written beneath each row instead.
-func (b *Buffer) Add(t Table) {
+func (b *Buffer) AddTable(t Table) {
 	for _, row := range t.Rows {
 		for i, cell := range row {
 			row[i] = cmp.Or(OneLine(cell), emptyCell)

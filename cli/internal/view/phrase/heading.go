@@ -17,7 +17,7 @@ const (
 // Heading says what is about to be done to a subject, and in which cluster.
 func Heading(subject string, work events.OperationKind, at events.Target) string {
 	preposition := cmp.Or(map[events.OperationKind]string{events.Deploy: "to", events.Remove: "from"}[work], "in")
-	return fmt.Sprintf("%s: %s %s", subject, nounOf(work), Where(preposition, at))
+	return fmt.Sprintf("%s: %s %s", subject, Noun(work), Where(preposition, at))
 }
 
 // Where names a cluster after a preposition, by its context and its server.
@@ -39,10 +39,11 @@ func Operation(start events.OperationStarted) string {
 	case events.Settle:
 		return "settling the abandoned operation " + start.Settles
 	}
-	return "going on with the " + nounOf(start.Kind)
+	return "going on with the " + Noun(start.Kind)
 }
 
-func nounOf(work events.OperationKind) string {
+// Noun returns what an operation of a kind is called.
+func Noun(work events.OperationKind) string {
 	return cmp.Or(map[events.OperationKind]string{events.Remove: "removal", events.Settle: "settling"}[work], string(work))
 }
 
