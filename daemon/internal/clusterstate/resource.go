@@ -67,7 +67,8 @@ func (s *Store) writeResource(ctx context.Context, p *projector.Package, current
 
 func (s *Store) updateStatus(ctx context.Context, want resource.Package) error {
 	_, err := s.send(want, func(u *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-		return s.resources().UpdateStatus(ctx, u, metav1.UpdateOptions{})
+		// An older CRD drops the fields that it lacks, and a warning for each would tell the user nothing.
+		return s.resources().UpdateStatus(ctx, u, metav1.UpdateOptions{FieldValidation: metav1.FieldValidationIgnore})
 	})
 	return err
 }
