@@ -1,6 +1,11 @@
 package e2e
 
 import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -22,6 +27,24 @@ func (e *env) deletePackage() { e.kubectl("delete", "-n", e.state, "package/shop
 func (e *env) packageField(jsonpath string) string {
 	fields, _ := e.lookUp("package/shop", jsonpath)
 	return fields
+}
+
+func TestAFieldThatTheCRDLacksCausesNoWarning(t *testing.T) {
+	e := newCRDEnv(t)
+	var renamed atomic.Bool
+	rename := func(_ http.ResponseWriter, r *http.Request, request string) bool {
+		if body, _ := io.ReadAll(r.Body); hasAll(request, []string{"/packages/shop/status", `"result"`}) {
+			renamed.Store(true)
+			r.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(body), `"result"`, `"future"`)))
+		} else {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+		}
+		return false
+	}
+	e.viaProxy().intercept.Store(&rename)
+	assert.NotContains(t, e.exits(1, "deploy", e.shop(config("one", "1").with(rejected))).stderr, "unknown field")
+	assert.True(t, renamed.Load())
+	assert.Equal(t, "Failed", e.packageField("{.status.phase}"))
 }
 
 func TestPackageResourceShowsTheState(t *testing.T) {

@@ -48,7 +48,7 @@ func TestStatusSaysHowFarAFailedUpgradeGot(t *testing.T) {
 			"three, revision 2 (failed): not-found\n|- three, revision 1 (last deployed): three:1", "or return to the last good generation",
 		},
 		"revert":   {"2 deployed|new: upgraded", "3 deployed|old: failed, reverted", "2/5", "one: one:2\n|- three: three:1", "or return to the last good generation"},
-		"rollback": {"3 deployed|old: upgraded, reverted", "3 deployed|old: failed, reverted", "1/5", "one: one:1\n|- three: three:1", "there is nothing to roll back"},
+		"rollback": {"3 deployed|old: upgraded, reverted", "3 deployed|old: failed, reverted", "1/5", "one: one:1\n|- three: three:1", "only clear the failure"},
 	} {
 		t.Run(policy, func(t *testing.T) {
 			e, _ := newFleet(t)

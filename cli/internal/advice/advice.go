@@ -139,7 +139,7 @@ func wayBack(p *projector.Package, decklog func(string) string) []string {
 	case len(p.Releases()) == 0:
 		return nil
 	case known && p.Runs(fallback):
-		return []string{fmt.Sprintf("there is nothing to roll back: every chart runs what generation %d had", fallback.Number)}
+		return []string{fmt.Sprintf("or, as every chart runs what generation %[1]d had, only clear the failure: %[2]s --to %[1]d", fallback.Number, decklog("rollback"))}
 	case len(p.Good) > 0:
 		return []string{"or return to the last good generation: " + decklog("rollback")}
 	case madeEverything(p):

@@ -1,10 +1,12 @@
 package view
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/events"
 )
 
@@ -63,4 +65,12 @@ func TestAGenerationShowsOnlyTheImagesThatDiffer(t *testing.T) {
 	} {
 		assert.Equal(t, tt.want, imageDifferences([]GenerationRelease{{Namespace: "ns", Release: "web", Images: tt.images}}, tt.now), name)
 	}
+}
+
+func TestGenerationsWithoutKnownImagesShareOneLine(t *testing.T) {
+	unknown := []GenerationRelease{{Namespace: "ns", Release: "web"}}
+	var out console.Buffer
+	writeGenerations(&out, Package{Good: []Generation{{Number: 1, Releases: unknown}, {Number: 2, Releases: unknown}}})
+	assert.Equal(t, 1, strings.Count(out.String(), "not known"))
+	assert.Contains(t, out.String(), "The images of 2, 1 are not known; --refresh reads them.")
 }

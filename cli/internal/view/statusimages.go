@@ -153,13 +153,16 @@ func writeImages(b *console.Buffer, p Package) {
 		}
 	}
 	if len(unknown) > 0 {
-		line := "not known for " + phrase.FirstOf(unknown, strings.Clone)
-		if !p.askedHelm {
-			line += "; --refresh reads them"
-		}
-		lines = append(lines, line)
+		lines = append(lines, "not known for "+phrase.FirstOf(unknown, strings.Clone)+p.howToLearnImages())
 	}
 	b.List("\nImages:", lines)
+}
+
+func (p *Package) howToLearnImages() string {
+	if p.askedHelm {
+		return ""
+	}
+	return "; --refresh reads them"
 }
 
 // writeGenerations lists the good generations, newest first, each with the images in which it differs from the present.
@@ -180,6 +183,7 @@ func writeGenerations(b *console.Buffer, p Package) {
 	}
 	width := len(fmt.Sprint(p.Good[len(p.Good)-1].Number))
 	margin := strings.Repeat(" ", width+4)
+	var unknown []string
 	for _, g := range slices.Backward(p.Good) {
 		mark := " "
 		if g.Default {
@@ -194,11 +198,18 @@ func writeGenerations(b *console.Buffer, p Package) {
 		if subject, _, _ := strings.Cut(strings.TrimSpace(g.Message), "\n"); subject != "" {
 			b.Linef(`%s"%s"`, margin, console.OneLine(subject))
 		}
-		if !isPresent {
+		switch {
+		case isPresent:
+		case len(g.Releases) > 0 && !slices.ContainsFunc(g.Releases, func(r GenerationRelease) bool { return r.Images != nil }):
+			unknown = append(unknown, fmt.Sprint(g.Number))
+		default:
 			for _, line := range imageDifferences(g.Releases, now) {
 				b.Linef("%s%s", margin, line)
 			}
 		}
+	}
+	if len(unknown) > 0 {
+		b.Linef("  The images of %s are not known%s.", strings.Join(unknown, ", "), p.howToLearnImages())
 	}
 }
 
