@@ -136,10 +136,10 @@ func (s *StepState) achievement() events.ChartResult {
 	switch {
 	case !s.changesRelease():
 		return events.ChartCompleted
+	case s.Last.Outcome == events.Skipped && !s.Cleanup && s.Kind != events.StepPurge:
+		return events.ChartUnchanged // an uninstall too, if it was waived or another package has the release
 	case s.Kind == events.StepUninstall || s.Kind == events.StepPurge:
 		return events.ChartRemoved
-	case s.Last.Outcome == events.Skipped && !s.Cleanup:
-		return events.ChartUnchanged
 	case s.Kind == events.StepRollback:
 		return events.ChartRolledBack
 	}

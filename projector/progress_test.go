@@ -131,3 +131,11 @@ func TestAComponentWithoutChartsHasAProgressOfItsOwn(t *testing.T) {
 		{Component: "notify", Result: events.ChartNotReached},
 	}, p.Progress.Charts)
 }
+
+func TestAReleaseWhoseUninstallWasSkippedIsNotRemoved(t *testing.T) {
+	for outcome, want := range map[events.Outcome]events.ChartResult{events.Succeeded: events.ChartRemoved, events.Skipped: events.ChartUnchanged} {
+		step := events.Step{StepRef: events.StepRef{Kind: events.StepUninstall, Component: "front", Release: web}}
+		op := projector.Operation{Steps: []*projector.StepState{{Step: step, Last: projector.Result{Outcome: outcome}}}}
+		assert.Equal(t, want, op.ChartProgress()[0].Result)
+	}
+}

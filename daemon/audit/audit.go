@@ -41,7 +41,7 @@ type eventLog = iter.Seq2[events.Event, error]
 func Head(ctx context.Context, h *site.Home) (events.Mark, error) {
 	last, err := h.Ledger.Last(ctx)
 	if err == nil && last.Head.Seq == 0 {
-		err = badinput.Errorf("the ledger in %s has no events; check --home and DECKLOG_HOME", h.Dir)
+		err = badinput.Errorf("the ledger in %s has no events; unless every command so far was refused, check --home and DECKLOG_HOME", h.Dir)
 	}
 	return last, err
 }

@@ -140,8 +140,10 @@ func wayBack(p *projector.Package, decklog func(string) string) []string {
 		return nil
 	case known && p.Runs(fallback):
 		return []string{fmt.Sprintf("or, as every chart runs what generation %[1]d had, only clear the failure: %[2]s --to %[1]d", fallback.Number, decklog("rollback"))}
-	case len(p.Good) > 0:
+	case known:
 		return []string{"or return to the last good generation: " + decklog("rollback")}
+	case len(p.Good) > 0:
+		return []string{"or see whether there is a good generation to return to: " + decklog("rollback") + " --dry-run"}
 	case madeEverything(p):
 		return []string{"or, as a first deploy has nothing to roll back to, remove the package and its data: " + decklog("remove")}
 	}

@@ -4,6 +4,7 @@ package choose
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/compat"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -86,5 +88,8 @@ func findInCluster(ctx context.Context, a *app.App, runner *operation.Runner, na
 		return nil, events.Key{}, err
 	}
 	key, err := runner.Find(a.Context(), site, Filter(a, []string{name}), a.Helm.Allows)
+	if nameErr, ok := errors.AsType[*query.NameError](err); ok && len(nameErr.Candidates) == 0 && a.Namespace != "" {
+		err = fmt.Errorf("%w in the namespace %s", err, a.Namespace)
+	}
 	return site, key, explainName(err, a.Helm)
 }

@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/compat"
+	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -50,6 +53,19 @@ func explainName(err error, env compat.HelmEnv) error {
 		choices = append(choices, choice)
 	}
 	return fmt.Errorf("%w; say which: %s", err, strings.Join(choices, ", or "))
+}
+
+// CheckNamespace refuses a package that was found by its name alone, if the context is set to another namespace. A job
+// that cleans up staging must not remove production's release just because staging has none.
+func CheckNamespace(a *app.App, site *operation.Site, key events.Key) error {
+	chosen := a.Namespace != "" || a.Helm.Namespace != ""
+	if chosen || key.Override == "" || key.Local() {
+		return nil
+	}
+	if namespace := site.Namespace(); namespace != metav1.NamespaceDefault && namespace != key.Override {
+		return app.Usagef("the context's namespace %s has no package %s; pass -n %s if you mean the one there", namespace, key.Package, key.Override)
+	}
+	return nil
 }
 
 // RequireKnown refuses a name that is not on record, which is probably misspelt.

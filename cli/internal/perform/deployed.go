@@ -1,6 +1,7 @@
 package perform
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/decklog/decklog/cli/internal/app"
@@ -23,7 +24,7 @@ func OnDeployed(a *app.App, req operation.Request, kind events.OperationKind, na
 	if req.Site, req.Key, err = choose.Find(ctx, a, runner, name); err != nil {
 		return err
 	}
-	if err := CheckHelmEnv(a, &req); err != nil {
+	if err := cmp.Or(choose.CheckNamespace(a, req.Site, req.Key), CheckHelmEnv(a, &req)); err != nil {
 		return err
 	}
 	a.Progress.Heading(phrase.Key(req.Key), kind, req.Site.Target)

@@ -131,6 +131,9 @@ func (v *reviser) carryOut(ctx context.Context) error {
 	if err := a.planner.CheckOutdated(ctx, c, v.crds); err != nil {
 		return err
 	}
+	if err := a.planner.CheckConflicts(ctx, c); err != nil {
+		return err
+	}
 	if err := a.try.Proceed(); err != nil {
 		return err
 	}

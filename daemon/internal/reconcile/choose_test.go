@@ -140,7 +140,7 @@ func TestChoose(t *testing.T) {
 		"a noWait chart that never was ready":     {deploys: "a=old b=broken?, a=good b=broken?, a=bad b=broken?", want: "2: a@2 b@1."},
 
 		"a hotfix that the bad deploy replaced":    {deploys: "a=old, helm a=hotfix, a=bad, a=bad*", want: "`helm rollback a 2 -n ns`, or go past it with --to 1"},
-		"one that a failed deploy was put back to": {deploys: "a=old, helm a=hotfix, !a=bad, repair a=hotfix", want: "`helm rollback a 2 -n ns`"},
+		"one that a failed deploy was put back to": {deploys: "a=old, helm a=hotfix, !a=bad, repair a=hotfix", want: "keep what it deployed by deploying the same"},
 		"one that returned to an older state":      {deploys: "a=old, a=next, helm a=old, a=bad", want: "`helm rollback a 3 -n ns`"},
 		"one that runs is what is undone":          {deploys: "a=good, helm a=bad", want: "1: a@1."},
 		"so is one that was deployed again":        {deploys: "a=good, helm a=bad, a=bad*", want: "1: a@1."},

@@ -99,7 +99,9 @@ func releaseLines(r diff.Release) (all diffLines) {
 	if r.Unknown != "" {
 		all.add('!', "unknown: %s", r.Unknown)
 	}
-	all.images(r.Before, r.After)
+	if r.Unknown == "" || r.Before != nil && r.After != nil { // a side that is not known has not lost its images
+		all.images(r.Before, r.After)
+	}
 	if len(r.Values) > 0 {
 		all.add('~', "values")
 	}

@@ -98,11 +98,11 @@ func (c *Change) WriteFailure() error {
 	return errorOf(c.Hazards, func(kind HazardKind) bool { return kind >= Conflict })
 }
 
-// HooksMayCure reports whether a hook would run before the [Change.WriteFailure], and so may cure it.
+// HooksMayCure reports whether a hook would run before the [Change.WriteFailure], and so may cure it. None runs before a conflict.
 func (c *Change) HooksMayCure() bool {
 	due := c.Hooks.Due()
 	return len(c.Hooks.Before.Hooks) > 0 && len(due) > 0 && !slices.ContainsFunc(c.Hazards, func(h Hazard) bool {
-		return h.Kind == BlockedHook && h.Object == due[0].Object
+		return h.Kind == Conflict || h.Kind == BlockedHook && h.Object == due[0].Object
 	})
 }
 
