@@ -99,7 +99,8 @@ func releaseLines(r diff.Release) (all diffLines) {
 	if r.Unknown != "" {
 		all.add('!', "unknown: %s", r.Unknown)
 	}
-	if r.Unknown == "" || r.Before != nil && r.After != nil { // a side that is not known has not lost its images
+	undetailed := func(c *events.Content) bool { return r.Unknown != "" && c != nil && len(c.Images) == 0 }
+	if !undetailed(r.Before) && !undetailed(r.After) {
 		all.images(r.Before, r.After)
 	}
 	if len(r.Values) > 0 {

@@ -13,7 +13,7 @@ import (
 func TestImagesThatAreNotKnownAreNotShownAsRemoved(t *testing.T) {
 	for unknown, shown := range map[string]bool{"": true, "another home deployed it": false} {
 		d := diffOf(1, "shop")
-		d.Releases[0].Before, d.Releases[0].Unknown = &events.Content{Images: []string{"web:1"}}, unknown
+		d.Releases[0].Before, d.Releases[0].After, d.Releases[0].Unknown = &events.Content{Images: []string{"web:1"}}, &events.Content{}, unknown
 		var screen strings.Builder
 		require.NoError(t, Print(&screen, d, false))
 		assert.Equal(t, shown, strings.Contains(screen.String(), "- image web:1"), screen.String())
