@@ -1,7 +1,6 @@
 package projector
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/decklog/decklog/events"
@@ -156,8 +155,14 @@ func applied(found int) events.ChartResult {
 
 // Stopped returns a progress, which may be nil, as it stands once nobody works on its operation any more.
 func Stopped(progress *events.Progress) *events.Progress {
-	becomes := map[events.ChartResult]events.ChartResult{events.ChartPending: events.ChartNotReached, events.ChartInProgress: events.ChartInterrupted}
-	stop := func(result events.ChartResult) events.ChartResult { return cmp.Or(becomes[result], result) }
+	stop := func(result events.ChartResult) events.ChartResult {
+		if result == events.ChartPending {
+			return events.ChartNotReached
+		} else if result == events.ChartInProgress {
+			return events.ChartInterrupted
+		}
+		return result
+	}
 	return withCharts(progress, func(charts []events.ChartProgress) {
 		for i, chart := range charts {
 			charts[i].Result, charts[i].Undo = stop(chart.Result), stop(chart.Undo)

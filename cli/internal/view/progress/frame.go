@@ -78,11 +78,13 @@ func (t *stepTable) frame(width, height int, now time.Time) []line {
 func (t *stepTable) finalFrame(width int, now time.Time) []line { return t.layOut(t.rows, width, now) }
 
 func (t *stepTable) totals(now time.Time) string {
-	counts := map[stage]int{done: t.unchanged}
+	finished := t.unchanged
 	for _, r := range t.rows {
-		counts[r.stage]++
+		if r.stage == done {
+			finished++
+		}
 	}
-	return fmt.Sprintf("  %d of %s done after %s", counts[done], phrase.Count(t.unchanged+len(t.rows), "step"), formatElapsed(now.Sub(t.began)))
+	return fmt.Sprintf("  %d of %s done after %s", finished, phrase.Count(t.unchanged+len(t.rows), "step"), formatElapsed(now.Sub(t.began)))
 }
 
 func (t *stepTable) layOut(rows []*row, width int, now time.Time) []line {
