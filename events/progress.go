@@ -22,12 +22,19 @@ type ChartProgress struct {
 	Version  string `json:"version,omitempty"`
 	Replaces string `json:"replaces,omitempty"`
 	// Found is the number of the release's newest revision before the chart's step.
-	Found  int         `json:"found,omitempty"`
-	Result ChartResult `json:"result"`
+	Found int `json:"found,omitempty"`
+	// Foreign is set if the step found another revision than the one on record, so that another tool had been at work.
+	Foreign bool        `json:"foreign,omitempty"`
+	Result  ChartResult `json:"result"`
 	// Undo is set once a failure policy has begun to take the step back.
 	Undo ChartResult `json:"undo,omitempty"`
 	// Hooks are as in [StepFinished].
 	Hooks []Hook `json:"hooks,omitzero"`
+}
+
+// IsAheadOf reports whether the operation saw a newer revision than a chart's record has. It then never reached the chart, and another tool made that revision.
+func (c ChartProgress) IsAheadOf(recorded Chart) bool {
+	return c.Result == ChartNotReached && recorded.Revision.Exists() && c.Found > recorded.Revision.Number
 }
 
 // ChartResult is what an operation has done with a chart.

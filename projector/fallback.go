@@ -22,6 +22,13 @@ func (p *Package) Fallback() (_ Generation, known bool) {
 	if inProgress := p.Phase == events.PhaseDeploying || p.Phase == events.PhaseRemoving; inProgress || p.hasReleaseDrift() {
 		return Generation{}, false
 	}
+	if unfinished := p.UnfinishedRollback(); unfinished != nil {
+		i := slices.IndexFunc(p.Good, func(g Generation) bool { return g.Number == unfinished.Restores })
+		if i < 0 {
+			return Generation{}, false
+		}
+		return p.Good[i], true
+	}
 	now, seenHealthy := p.state(), p.healthyContents()
 	for _, g := range slices.Backward(p.Good) {
 		switch {
@@ -57,6 +64,13 @@ func (p *Package) state() *State {
 	return stateOf(events.Generation{Definition: p.Definition, Components: p.Components})
 }
 
+// hasReleaseDrift reports whether the record shows that another tool has changed a release.
 func (p *Package) hasReleaseDrift() bool {
-	return slices.ContainsFunc(p.Drift, func(d Drift) bool { return d.OfRelease() })
+	if slices.ContainsFunc(p.Drift, func(d Drift) bool { return d.OfRelease() }) {
+		return true
+	}
+	return p.Progress != nil && slices.ContainsFunc(p.Progress.Charts, func(c events.ChartProgress) bool {
+		_, chart := p.Chart(c.Release)
+		return c.Foreign || chart != nil && c.IsAheadOf(*chart)
+	})
 }

@@ -36,6 +36,7 @@ func (p *Package) startStep(now time.Time, s events.StepStarted) {
 		chart.Name, chart.Version, chart.NoWait = s.Chart, s.Version, s.NoWait
 		if chart.Revision != s.Found.Latest {
 			chart.Repeats = ""
+			step.FoundForeign = chart.Revision.Exists()
 		}
 		chart.Status, chart.Revision = events.StatusDeploying, s.Found.Latest
 		chart.Images = imagesOfOnly(*chart, s.Found.Latest, s.Found.Deployed)

@@ -74,6 +74,8 @@ type StepState struct {
 	Moved events.Moves `json:"moved,omitzero"`
 	// Replaces is the chart's version on record before the step.
 	Replaces string `json:"replaces,omitempty"`
+	// FoundForeign is set if the release's newest revision was not the one on record.
+	FoundForeign bool `json:"foundForeign,omitempty"`
 	// Last is the outcome of the latest try that has one.
 	Last Result `json:"last,omitzero"`
 }

@@ -18,6 +18,14 @@ func (p *Package) CurrentProgress() *events.Progress {
 // setsPhase reports whether an operation of some kind gives the package a phase of its own while it runs.
 func setsPhase(kind events.OperationKind) bool { return kind != events.Settle && kind != events.Repair }
 
+// UnfinishedRollback returns the progress of the rollback that has left the package Failed, or nil.
+func (p *Package) UnfinishedRollback() *events.Progress {
+	if p.Phase != events.PhaseFailed || p.Progress == nil || p.Progress.Kind != events.Rollback {
+		return nil
+	}
+	return p.Progress
+}
+
 // progressOfOperation works out the progress of the package's operation from its steps.
 func (p *Package) progressOfOperation() *events.Progress {
 	op := p.Operation
@@ -83,7 +91,7 @@ func (o *Operation) ChartProgress() []events.ChartProgress {
 		first := planned[of][0]
 		charts[i] = events.ChartProgress{
 			Component: of.component, Release: of.release, Name: first.Chart, Version: first.Version, Replaces: first.Replaces,
-			Found: first.foundRevision(), Result: o.resultOf(planned[of]), Hooks: first.Last.Hooks,
+			Found: first.foundRevision(), Foreign: first.FoundForeign, Result: o.resultOf(planned[of]), Hooks: first.Last.Hooks,
 		}
 		if undoing[of] != nil {
 			charts[i].Undo = o.resultOf(undoing[of])
@@ -156,9 +164,10 @@ func applied(found int) events.ChartResult {
 // Stopped returns a progress, which may be nil, as it stands once nobody works on its operation any more.
 func Stopped(progress *events.Progress) *events.Progress {
 	stop := func(result events.ChartResult) events.ChartResult {
-		if result == events.ChartPending {
+		switch result { //nolint:exhaustive // the others are final
+		case events.ChartPending:
 			return events.ChartNotReached
-		} else if result == events.ChartInProgress {
+		case events.ChartInProgress:
 			return events.ChartInterrupted
 		}
 		return result

@@ -68,6 +68,7 @@ shop is Ready at generation 3.
 	assert.Regexp(t, `\n1 chart changed, 8 unchanged.\n$`, asked)
 
 	e.edit("c1", "edited")
+	assert.Regexp(t, `\n1 chart changed, 8 unchanged.\n$`, e.printed("drift", "--repair", "--yes"))
 	for work, args := range map[string][]string{
 		"repair in": {"drift", "--repair", "--yes"}, "cancel in": {"cancel", "shop"}, "recovery in": {"recover", "shop"}, "rebuild in": {"rebuild"},
 	} {

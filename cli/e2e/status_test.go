@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/decklog/decklog/cli/internal/sandbox"
 	"github.com/decklog/decklog/cli/internal/view"
 )
 
@@ -48,7 +49,7 @@ func TestStatusSaysHowFarAFailedUpgradeGot(t *testing.T) {
 			"three, revision 2 (failed): not-found\n|- three, revision 1 (last deployed): three:1", "or return to the last good generation",
 		},
 		"revert":   {"2 deployed|new: upgraded", "3 deployed|old: failed, reverted", "2/5", "one: one:2\n|- three: three:1", "or return to the last good generation"},
-		"rollback": {"3 deployed|old: upgraded, reverted", "3 deployed|old: failed, reverted", "1/5", "one: one:1\n|- three: three:1", "only clear the failure"},
+		"rollback": {"3 deployed|old: upgraded, reverted", "3 deployed|old: failed, reverted", "1/5", "one: one:1\n|- three: three:1", "which every release is back at"},
 	} {
 		t.Run(policy, func(t *testing.T) {
 			e, _ := newFleet(t)
@@ -143,11 +144,14 @@ func TestStatusOfADeployWhoseMachineIsGone(t *testing.T) {
 
 func TestStatusAfterARemovalThatWasCancelledInAHook(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
-	e.ok("deploy", e.shop(config("one", "1"), config("two", "1").with(hookJob("backup", "gated", "pre-delete", "before-hook-creation")), config("three", "1")))
+	e.createNamespace(e.ns)
+	e.openGate()
+	e.ok("deploy", e.shop(config("one", "1"), config("two", "1").with(hookJob("backup", "gated", "pre-install,pre-delete", "before-hook-creation")), config("three", "1")))
+	e.kubectl("label", "namespace", e.ns, sandbox.GateLabel+"-")
 	e.interruptAt([]string{"remove", "shop", "--yes"}, "waiting for Job")
 	text := e.otherMachine().withoutDaemon().statusText("--refresh")
 	assert.Contains(t, text, "one|one|1.0.0|1 deployed|old: never reached\ntwo|two|1.0.0|1 deployed|old: interrupted\nthree|three|-|not installed|removed\n")
-	assert.Contains(t, text, "Job backup (pre-delete) is still running")
+	assert.Contains(t, text, "Job backup (pre-install,pre-delete) is still running")
 }
 
 func TestStatusShowsTheImagesAndTheMessageOfEachGeneration(t *testing.T) {
@@ -188,4 +192,31 @@ func TestStatusAfterARollbackThatFailed(t *testing.T) {
 	assert.Contains(t, text, "3 deployed|new: rolled back\ntwo|two|1.0.0|3 failed|failed\nthree|three|1.0.0|2 deployed|old: never reached\n")
 	assert.Contains(t, text, "Job undo (pre-rollback) has not ended, and its pod is in trouble")
 	assert.Regexp(t, `roll back again: decklog rollback shop .*--to 1\n`, text)
+}
+
+func TestStatusNamesNoDefaultGenerationAfterAnotherToolsRevision(t *testing.T) {
+	for release, want := range map[string]string{"one": "--dry-run", "two": "Another tool has taken two to revision 2"} {
+		t.Run(release, func(t *testing.T) {
+			e := newEnv(t).withoutDaemon()
+			e.ok("deploy", e.shop(config("one", "1"), config("two", "1")))
+			e.redeployAsHelm(release)
+			e.exits(1, "deploy", e.shop(config("one", "2").with(rejected), config("two", "2")), "--on-failure=keep")
+			text := e.statusText()
+			assert.Contains(t, text, want)
+			assert.NotContains(t, text, "is the default")
+		})
+	}
+}
+
+func TestARetriedRollbackGoesOnToTheSameGeneration(t *testing.T) {
+	e := newEnv(t).withoutDaemon()
+	charts := func(value string) string {
+		return e.shop(config("one", value), config("two", value).with(hookJob("restore", "gated", "pre-rollback", "before-hook-creation")))
+	}
+	e.ok("deploy", charts("good"))
+	e.ok("deploy", charts("bad"))
+	e.interruptAt([]string{"rollback", "shop", "--yes"}, "waiting for Job")
+	e.openGate()
+	assert.Contains(t, e.otherMachine().ok("rollback", "shop", "--yes").stderr, "returns to generation 1")
+	assert.Equal(t, "good good", e.value("one")+" "+e.value("two"))
 }

@@ -184,4 +184,6 @@ type Drifts struct {
 	Skipped []string `json:"skipped,omitempty"`
 	// Kept names the stored data that a repair has left in the cluster, and says why.
 	Kept []string `json:"kept,omitempty"`
+	// Charts counts the package's releases.
+	Charts int `json:"-"`
 }

@@ -22,6 +22,7 @@ func (r *Runner) Drift(ctx context.Context, at *Site, key events.Key) (diff.Drif
 		if err != nil || at.IsLocal() {
 			return err
 		}
+		report.Charts = len(p.Releases())
 		if !reconcile.Comparable(p) {
 			report.Skipped = []string{drift.WhyNotComparable(p)}
 			return nil

@@ -112,7 +112,7 @@ func aboutHooks(s Situation, c Commands) (steps []string) {
 
 // afterFailure is for a package that is Failed.
 func afterFailure(p *projector.Package, decklog func(string) string) []string {
-	if progress := p.Progress; progress != nil && progress.Kind == events.Rollback {
+	if progress := p.UnfinishedRollback(); progress != nil {
 		command := fmt.Sprintf("%s --to %d%s", decklog("rollback"), progress.Restores, limitedTo(progress.Only))
 		return []string{retry(p.Reason, "roll back again: "+command), "or deploy the version that you want"}
 	}
@@ -139,7 +139,7 @@ func wayBack(p *projector.Package, decklog func(string) string) []string {
 	case len(p.Releases()) == 0:
 		return nil
 	case known && p.Runs(fallback):
-		return []string{fmt.Sprintf("or, as every chart runs what generation %[1]d had, only clear the failure: %[2]s --to %[1]d", fallback.Number, decklog("rollback"))}
+		return []string{fmt.Sprintf("or settle for generation %[1]d, which every release is back at: %[2]s --to %[1]d", fallback.Number, decklog("rollback"))}
 	case known:
 		return []string{"or return to the last good generation: " + decklog("rollback")}
 	case len(p.Good) > 0:

@@ -49,7 +49,7 @@ func TestFor(t *testing.T) {
 		"Ready":            {func(s situation) { s.Package.Phase = events.PhaseReady }, nil},
 		"a kill":           {func(s situation) { s.Package.Reason = events.ReasonInterrupted }, []string{"to go on, run the same deploy again", rollBack}},
 		"all reverted": {func(s situation) { s.Package.Components[0].Charts[0].Repeats = "old" },
-			[]string{again, "or, as every chart runs what generation 1 had, only clear the failure: decklog rollback shop --context east --to 1"}},
+			[]string{again, "or settle for generation 1, which every release is back at: decklog rollback shop --context east --to 1"}},
 		"a first deploy": {func(s situation) { s.Package.Generation, s.Package.Good = 1, nil },
 			[]string{again, "or, as a first deploy has nothing to roll back to, remove the package and its data: decklog remove shop --context east"}},
 		"a first deploy over Helm's release": {func(s situation) {

@@ -175,7 +175,7 @@ func (s *Scope) currentCluster() (string, error) {
 		return "", err
 	}
 	if known == nil {
-		return "", app.Usagef("%w at %s (context %q); `decklog list --refresh` reads what is deployed there, and --all-clusters shows the others",
+		return "", app.Usagef("%w at %s (context %q); --refresh has `list`, `status` or `failed` read what is deployed there, and --all-clusters shows the others",
 			ErrUnknownCluster, c.Target.Server, c.Target.Context)
 	}
 	if doubt != nil {

@@ -36,6 +36,8 @@ type ChartProgress struct {
 	oldVersion string
 	// revertible is set if the chart's step is an upgrade, which a failure policy might have taken back.
 	revertible bool
+	// newer is the revision that another tool has made, if the record does not have it yet.
+	newer int
 }
 
 // Runs says what a release runs, compared with what an operation deploys.
@@ -69,6 +71,9 @@ func newProgress(p *projector.Package, orphaned bool) *Progress {
 		}
 		if c.Release != (events.Release{}) {
 			chart.Runs = runs(c, onRecord[c.Release], p.DriftOf(events.Drift{Release: c.Release}) != nil)
+		}
+		if now := onRecord[c.Release]; now != nil && c.IsAheadOf(*now) && p.DriftOf(events.Drift{Release: c.Release}) == nil {
+			chart.newer = c.Found
 		}
 		progress.Charts = append(progress.Charts, chart)
 	}
@@ -238,11 +243,14 @@ func writeCharts(b *console.Buffer, p Package) {
 	if p.lastSucceeded {
 		table[0][4] = "STATUS"
 	}
-	var failures, mixed []string
+	var failures, mixed, outdated []string
 	for _, row := range rows {
 		table = append(table, row.cells(p, p.lastSucceeded))
 		if row.mayBeMixed() {
 			mixed = append(mixed, row.release())
+		}
+		if row.planned != nil && row.planned.newer > 0 {
+			outdated = append(outdated, fmt.Sprintf("%s to revision %d", row.release(), row.planned.newer))
 		}
 		if !strings.Contains(p.Message, row.message) {
 			failures = append(failures, fmt.Sprintf("%s: %s", row.subject(), row.message))
@@ -252,6 +260,9 @@ func writeCharts(b *console.Buffer, p Package) {
 	b.Table(table)
 	if len(mixed) > 0 {
 		b.Linef("\n%s may run parts of both the old and the new version.", phrase.FirstOf(mixed, strings.Clone))
+	}
+	if len(outdated) > 0 {
+		b.Linef("\nAnother tool has taken %s, which is not on record yet; --refresh reads it.", phrase.FirstOf(outdated, strings.Clone))
 	}
 	b.List("\nFailures:", failures)
 }

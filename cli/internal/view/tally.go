@@ -69,6 +69,17 @@ func (t tally) String() string {
 	for _, e := range t {
 		counts[e]++
 	}
+	return describeCounts(counts)
+}
+
+// CountCharts words how many charts a repair has changed, and how many it has not.
+func CountCharts(changed, unchanged int) string {
+	counts := map[effect]int{}
+	counts[chartChanged], counts[chartUnchanged] = changed, unchanged
+	return describeCounts(counts)
+}
+
+func describeCounts(counts map[effect]int) string {
 	var parts []string
 	for _, e := range []effect{chartChanged, chartRemoved, chartFailed, chartInterrupted, chartUndone, chartNotReached, chartUnchanged} {
 		switch n := counts[e]; {

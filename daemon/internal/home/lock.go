@@ -51,7 +51,7 @@ func (h *Home) LockForOperation(ctx context.Context, key events.Key, notice func
 	if err != nil && briefly.Err() != nil {
 		onHeld()
 		owner := h.describeOwner(ctx, key)
-		notice(fmt.Sprintf("%s: waiting for %s", key.Package, owner))
+		notice(fmt.Sprintf("%s: waiting for %s; `decklog status` shows its work, and `decklog cancel` stops it", key.Package, owner))
 		lock, err = h.Lock(ctx, key)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w, waiting for %s", key.Package, err, owner)

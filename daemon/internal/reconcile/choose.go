@@ -80,7 +80,13 @@ func Choose(p *projector.Package, good []events.Generation, histories map[events
 		}
 	}
 	if goal.Generation == LastGood {
-		target, err := c.lastGood(good)
+		choose := c.lastGood
+		// Going by what runs, a retry of a rollback that stopped halfway would return to the very state that it was leaving.
+		if unfinished := p.UnfinishedRollback(); unfinished != nil && (c.only == nil || slices.Equal(c.only, unfinished.Only)) {
+			c.only = unfinished.Only
+			choose = func(good []events.Generation) (Target, error) { return c.numbered(good, unfinished.Restores) }
+		}
+		target, err := choose(good)
 		if err != nil {
 			return Target{}, c.withHelmsChoices(err, good)
 		}

@@ -250,3 +250,15 @@ func TestRollbackIsOvertakenOnlyByANewSuccess(t *testing.T) {
 		assert.Equal(t, c.want, reconcile.Goal{Generation: c.to}.Overtaken(c.awaited, c.now), name)
 	}
 }
+
+func TestARollbackThatStoppedHalfwayIsContinued(t *testing.T) {
+	s := newPast("a=good b=good", "a=bad b=bad", "!a=good b=bad")
+	assert.Equal(t, "2: a@2 b@3.", s.choose(reconcile.Goal{}), "after a failed deploy")
+	s.p.Progress = &events.Progress{Kind: events.Rollback, Restores: 1}
+	for _, goal := range []reconcile.Goal{{}, {IfFailed: true}} {
+		assert.Regexp(t, `^1: a@\d b@1.$`, s.choose(goal))
+	}
+	assert.Equal(t, "2: a@2 b@2.", s.choose(reconcile.Goal{Generation: 2}))
+	s.p.Progress.Only = []string{"b"}
+	assert.Equal(t, "1: b@1.", s.choose(reconcile.Goal{}))
+}

@@ -3,6 +3,7 @@ package diffview
 import (
 	"io"
 
+	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/diff"
@@ -57,12 +58,17 @@ func (all *diffLines) drift(d diff.Drift) {
 	}
 }
 
-// PrintRepairs says how much of each package's drift a repair has undone, and what it has kept.
+// PrintRepairs says how much of each package's drift a repair has undone, and what it has kept, and counts the charts.
 func PrintRepairs(w io.Writer, reports []diff.Drifts) error {
 	var out console.Buffer
+	charts, repaired := 0, map[events.Release]bool{}
 	for _, report := range reports {
+		charts += report.Charts
 		var left []string
 		for _, d := range report.Drift {
+			if d.Repaired {
+				repaired[d.Release] = true
+			}
 			if !d.Repaired {
 				left = append(left, phrase.Join(d.Message, d.Unrepairable))
 			}
@@ -75,6 +81,9 @@ func PrintRepairs(w io.Writer, reports []diff.Drifts) error {
 			out.Linef("%s is as deployed again.", name)
 		}
 		out.List("Kept:", report.Kept)
+	}
+	if charts > 0 {
+		out.Linef("%s", view.CountCharts(len(repaired), charts-len(repaired)))
 	}
 	return out.PrintTo(w)
 }

@@ -22,9 +22,9 @@ func Event(e events.Event) string {
 		return strings.TrimSpace("recorded the definition " + p.Definition.Version)
 	case events.StepStarted:
 		if p.Try > 1 {
-			return fmt.Sprintf("%s, try %d", describeStep(p), p.Try)
+			return fmt.Sprintf("%s, try %d", Step(p), p.Try)
 		}
-		return describeStep(p)
+		return Step(p)
 	case events.ObjectsAnnounced:
 		return fmt.Sprintf("put %s of %s on record", Count(len(p.Objects), "object"), p.Release)
 	case events.ObjectsAdopted:
@@ -152,7 +152,8 @@ func describeStart(e events.Event, p events.OperationStarted) string {
 	return Join(fmt.Sprintf("%s started %s", e.Actor, what), p.Message)
 }
 
-func describeStep(s events.StepStarted) string {
+// Step says what a step that starts is doing.
+func Step(s events.StepStarted) string {
 	switch s.Kind {
 	case events.StepApply:
 		return fmt.Sprintf("%s %s as %s", RunningState(s), strings.TrimSpace(s.Chart+" "+s.Version), s.Release)

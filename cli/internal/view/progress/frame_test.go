@@ -55,6 +55,8 @@ func TestARowSaysUpgradingOnlyOnceSomethingChanges(t *testing.T) {
 	assert.Equal(t, "  web  web  checking       0.0s\n", painted(b.finalFrame(79, now)))
 	b.apply(events.ChangesRecorded{StepRef: step.StepRef}, now)
 	assert.Equal(t, "  web  web  upgrading      0.0s\n", painted(b.finalFrame(79, now)))
+	assert.Contains(t, b.headings(), "  upgrading web as ")
+	assert.Empty(t, b.headings(), "a step is named once above its output")
 }
 
 func TestAFrameFitsAnyWindowAndHoldsNoEscape(t *testing.T) {

@@ -87,7 +87,7 @@ func (p *Printer) Output(margin string, lines []string) {
 		p.output.WriteByte('\n')
 	}
 	if p.live() {
-		p.draw(p.output.String())
+		p.draw(p.table.headings() + p.output.String())
 	} else {
 		_, _ = p.output.WriteTo(p.w)
 	}

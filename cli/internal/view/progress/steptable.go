@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/events"
 )
@@ -38,7 +39,9 @@ type row struct {
 	// state is the word that is shown for the stage, such as "installing".
 	state string
 	// changing is the state that a step gets once it turns out to change something.
-	changing     string
+	changing string
+	// heading is the line that names the step above its output, until that has been printed.
+	heading      string
 	began, ended time.Time
 	try          int
 	waiting      string
@@ -101,16 +104,31 @@ func (t *stepTable) apply(payload events.Payload, at time.Time) bool {
 	return false
 }
 
+// headings returns the lines that name the running steps, each only once. Output stays above the table, and goes under these.
+func (t *stepTable) headings() (lines string) {
+	for _, r := range t.rows {
+		if r.stage == running {
+			lines += r.heading
+			r.heading = ""
+		}
+	}
+	return console.Sanitize(lines)
+}
+
 // pastTense maps the state of a running step to its state once it has succeeded.
 var pastTense = map[string]string{
 	"installing": "installed", "upgrading": "upgraded", "uninstalling": "uninstalled", "rolling back": "rolled back", "repairing": "repaired",
-	"pushing": "pushed", "deleting": "deleted",
+	"reverting": "reverted", "pushing": "pushed", "deleting": "deleted",
 }
 
 func (r *row) start(s events.StepStarted, at time.Time) {
 	r.stage = running
 	r.began = cmp.Or(r.began, at)
 	r.changing = phrase.RunningState(s)
+	if s.Cleanup && s.Kind == events.StepRollback {
+		r.changing = "reverting"
+	}
+	r.heading = "  " + phrase.Step(s) + "\n"
 	r.state = r.changing
 	if mayChangeNothing(s) && revises(s.Step) {
 		r.state = "checking"

@@ -81,7 +81,11 @@ func LookAtOpen(ctx context.Context, objects *object.Client, h *history.History)
 		}
 	}
 	deleting, err := lookAtDeleteHooks(ctx, objects, h)
-	return append(all, slices.DeleteFunc(deleting, func(seen Seen) bool { return taken[seen.Object] })...), err
+	// A hook that has succeeded in an upgrade may be running again for an uninstall.
+	deleting = slices.DeleteFunc(deleting, func(seen Seen) bool {
+		return slices.ContainsFunc(all, func(listed Seen) bool { return listed.Object == seen.Object })
+	})
+	return append(all, deleting...), err
 }
 
 // lookAtDeleteHooks returns the runs of an uninstall that have not ended. No record says whether one was started.
