@@ -75,7 +75,7 @@ func PrintFailures(w io.Writer, failures []Failure, clusters bool) error {
 	}
 	out.Table(rows)
 	for _, f := range failures {
-		out.List("\nWhat to do about "+phrase.Label(f.Package, f.Override)+":", f.Manual)
+		out.Instructions("\nWhat to do about "+phrase.Label(f.Package, f.Override)+":", f.Manual)
 	}
 	return out.PrintTo(w)
 }

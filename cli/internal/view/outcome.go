@@ -76,6 +76,6 @@ func PrintOutcome(w io.Writer, o Outcome) error {
 	if count := o.tally.String(); count != "" {
 		out.Linef("%s", count)
 	}
-	out.List("What to do:", slices.Concat(o.Manual, o.Next))
+	out.Instructions("What to do:", slices.Concat(o.Manual, o.Next))
 	return out.PrintTo(w)
 }

@@ -216,7 +216,7 @@ func PrintStatus(w io.Writer, p Package) error {
 		drift = append(drift, d.String()+" (seen "+phrase.Time(d.Found)+")")
 	}
 	out.List("\nDrift on record (`decklog drift` compares now):", drift)
-	out.List("\nWhat to do:", p.NextSteps)
+	out.Instructions("\nWhat to do:", p.NextSteps)
 	return out.PrintTo(w)
 }
 
@@ -239,7 +239,7 @@ func PrintPhases(w io.Writer, packages []Package) error {
 	var out console.Buffer
 	for _, p := range packages {
 		writePhase(&out, p)
-		out.List("What to do:", p.Manual)
+		out.Instructions("What to do:", p.Manual)
 	}
 	return out.PrintTo(w)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
 )
 
@@ -18,6 +19,8 @@ type block struct {
 	text  string
 	// isProse is set if the text may be wrapped.
 	isProse bool
+	// command follows the text on its line if it fits there, and otherwise on the next. It is never wrapped.
+	command string
 	colour  Colour
 }
 
@@ -60,6 +63,20 @@ func (b *Buffer) List(heading string, items []string) {
 	}
 }
 
+// Instructions is like [Buffer.List], for items that may end with a command. What follows an item's first colon stays whole.
+func (b *Buffer) Instructions(heading string, items []string) {
+	if len(items) > 0 {
+		b.Linef("%s", heading)
+	}
+	for _, item := range items {
+		if words, command, found := strings.Cut(Sanitize(item), ": "); found && command != "" {
+			b.blocks = append(b.blocks, block{text: "  - " + words + ":", isProse: true, command: command})
+		} else {
+			b.Linef("  - %s", item)
+		}
+	}
+}
+
 // Append adds all that another Buffer has gathered.
 func (b *Buffer) Append(other *Buffer) { b.blocks = append(b.blocks, other.blocks...) }
 
@@ -89,6 +106,13 @@ func (b block) fit(width int) string {
 	text := b.text
 	if b.isProse {
 		text = Wrap(text, width)
+	}
+	switch {
+	case b.command == "":
+	case width <= 0 || runewidth.StringWidth(b.text+" "+b.command) <= width:
+		text += " " + b.command + "\n"
+	default:
+		text += "\n    " + b.command + "\n"
 	}
 	if b.colour != 0 {
 		return b.colour.Paint(strings.TrimSuffix(text, "\n"), true) + "\n"

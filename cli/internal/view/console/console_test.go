@@ -89,3 +89,11 @@ func TestOnlyProseIsWrapped(t *testing.T) {
 	require.NoError(t, inner.PrintTo(&outer))
 	assert.Equal(t, "one two\nthree\none two three\uFFFD\n", outer.Fit(8))
 }
+
+func TestTheCommandOfAnInstructionStaysWhole(t *testing.T) {
+	const command = "cd '/srv/a folder' && KUBECONFIG=/srv/config sh -c 'echo one two\necho three four five six seven eight nine ten'"
+	var b Buffer
+	b.Instructions("What to do:", []string{"run it yourself: " + command, "or: true"})
+	assert.Equal(t, "What to do:\n  - run it yourself:\n    "+command+"\n  - or: true\n", b.Fit(40))
+	assert.Equal(t, "What to do:\n  - run it yourself: "+command+"\n  - or: true\n", b.String())
+}
