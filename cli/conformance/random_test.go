@@ -149,6 +149,9 @@ func (g *generator) some(entries ...string) string {
 // failedUpgrade fails before it changes an object, or after it has changed them all.
 func (g *generator) failedUpgrade() {
 	event := []string{"pre-upgrade", "post-upgrade"}[g.random.IntN(2)]
+	if g.edited && g.verb == "install" {
+		event = "post-upgrade" // conflict-with-hook shows what decklog does differently with a hook that comes first
+	}
 	g.run("! ", g.lastValues()+"failAt: "+event)
 }
 

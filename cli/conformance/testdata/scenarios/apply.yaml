@@ -25,6 +25,15 @@
     !helm4 install --set color=red
     install --set color=green --force-conflicts
 
+- name: conflict-with-hook
+  about: Somebody has edited a field of a chart that migrates a database before each upgrade.
+  script: |
+    install
+    kubectl patch configmap settings -p {"data":{"color":"edited"}}
+    !helm4 install --set color=red,hooks.migrate.at={pre-upgrade},hooks.migrate.image=migrate:1
+    kubectl delete job migrate --ignore-not-found
+    install --set color=green --force-conflicts
+
 - name: conflict-with-scale
   about: The chart sets `replicas`, and somebody has scaled the Deployment.
   script: |

@@ -19,7 +19,7 @@ func TestWrap(t *testing.T) {
 		"a long word":   {"pull registry.example/a-team/a-very-long-name:1.0 again", "pull\nregistry.example/a-team/a-very-long-name:1.0\nagain"},
 		"a command":     {"  - or go back: decklog rollback shop --context production", "  - or go back:\n    decklog rollback shop --context production"},
 		"a quoted one":  {"when it is gone, `decklog recover shop -n east` ends it", "when it is gone,\n`decklog recover shop -n east` ends it"},
-		"a time":        {"it was made by root@vm at 2027-01-04 12:59:05.", "it was made by root@vm at\n2027-01-04 12:59:05."},
+		"a time":        {"it was made by dev@box at 2027-01-04 12:59:05.", "it was made by dev@box at\n2027-01-04 12:59:05."},
 		"two lines":     {"the pod has crashed five times since it was started\nshort\n", "the pod has crashed five times since it\nwas started\nshort\n"},
 	} {
 		assert.Equal(t, tt.want, Wrap(tt.text, 40), name)
