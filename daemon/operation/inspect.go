@@ -3,12 +3,10 @@ package operation
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/helm/hook"
-	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -127,20 +125,13 @@ func (r *Runner) Images(ctx context.Context, at *Site, p *projector.Package, rel
 	})
 }
 
-// readEach asks a question of each of some releases, a few at a time.
+// readEach is [helm.ReadEach] with errors that name their release, and are masked.
 func readEach[T any](s *session.Session, releases []events.Release, read func(events.Release) (T, error)) (map[events.Release]T, error) {
-	const releasesAtOnce = 4 // Helm's records of large charts take much memory
-	var mu sync.Mutex
-	all := map[events.Release]T{}
-	err := parallel.Each(releasesAtOnce, releases, func(_ int, release events.Release) error {
+	return helm.ReadEach(releases, func(release events.Release) (T, error) {
 		answer, err := read(release)
 		if err != nil {
-			return fmt.Errorf("release %s: %s", release, s.Redactor.Message(err.Error()))
+			err = fmt.Errorf("release %s: %s", release, s.Redactor.Message(err.Error()))
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		all[release] = answer
-		return nil
+		return answer, err
 	})
-	return all, err
 }

@@ -16,9 +16,6 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// releasesAtOnce bounds the memory that Helm's records of large charts take.
-const releasesAtOnce = 4
-
 // Helm is the part of a [helm.Client] that reads releases and their objects.
 type Helm interface {
 	Survey(context.Context, []events.Release) (map[events.Release]history.Head, error)
@@ -98,7 +95,7 @@ func Read(ctx context.Context, client Helm, p *projector.Package, releases []eve
 
 func readBaselines(ctx context.Context, client Helm, p *projector.Package, releases []events.Release) ([]*helm.Baseline, error) {
 	baselines := make([]*helm.Baseline, len(releases))
-	err := parallel.Each(releasesAtOnce, releases, func(i int, release events.Release) (err error) {
+	err := parallel.Each(helm.ReleasesAtOnce, releases, func(i int, release events.Release) (err error) {
 		_, chart := p.Chart(release)
 		baselines[i], err = client.Baseline(ctx, *chart)
 		return err
@@ -117,7 +114,7 @@ func (d *Deployed) CompareForRecord(ctx context.Context, client Helm, selected f
 
 func (d *Deployed) compare(ctx context.Context, client Helm, options helm.DriftOptions, withObjects func(*helm.Baseline) bool) (Findings, error) {
 	findings := make(Findings, len(d.Baselines))
-	err := parallel.Each(releasesAtOnce, d.Baselines, func(i int, baseline *helm.Baseline) (err error) {
+	err := parallel.Each(helm.ReleasesAtOnce, d.Baselines, func(i int, baseline *helm.Baseline) (err error) {
 		findings[i].baseline = baseline
 		if withObjects(baseline) {
 			findings[i].objects, err = client.Drift(ctx, baseline, options)

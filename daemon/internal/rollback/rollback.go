@@ -18,7 +18,6 @@ import (
 	"github.com/decklog/decklog/daemon/internal/drift"
 	"github.com/decklog/decklog/daemon/internal/helm"
 	"github.com/decklog/decklog/daemon/internal/helm/history"
-	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/daemon/internal/removal"
 	"github.com/decklog/decklog/daemon/internal/session"
@@ -129,7 +128,9 @@ func prepare(s *session.Session, opts Options, p *projector.Package, good []even
 	if err != nil {
 		return nil, err
 	}
-	histories, err := readHistories(s.Ctx, s.Helm, p.Releases())
+	histories, err := helm.ReadEach(p.Releases(), func(release events.Release) (reconcile.History, error) {
+		return s.Helm.History(s.Ctx, release)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -159,20 +160,6 @@ func prepare(s *session.Session, opts Options, p *projector.Package, good []even
 	}
 	r := &prepared{from: p, to: to, work: session.Work{Plan: plan, Steps: steps, Heads: heads, Push: opts.Push}}
 	return r, removal.ReadyActions(s, opts.Given, p, &r.work)
-}
-
-func readHistories(ctx context.Context, client *helm.Client, releases []events.Release) (map[events.Release]reconcile.History, error) {
-	const releasesAtOnce = 4 // Helm's records of large charts take much memory
-	var mu sync.Mutex
-	all := map[events.Release]reconcile.History{}
-	err := parallel.Each(releasesAtOnce, releases, func(_ int, release events.Release) error {
-		history, err := client.History(ctx, release)
-		mu.Lock()
-		defer mu.Unlock()
-		all[release] = history
-		return err
-	})
-	return all, err
 }
 
 // checkCharts checks the steps that return charts to a generation, and names all the revisions that are lost.
