@@ -15,7 +15,7 @@ func (p *Planner) CheckConflicts(ctx context.Context, c *Change) error {
 		return nil
 	}
 	return object.JoinErrors(object.Each(Targets(c.Writes), func(t *object.Target) error {
-		if t.Seen == nil || t.Force {
+		if t.Seen == nil || t.Force || p.NeedsNoWrite(t) {
 			return nil
 		}
 		plan := t.Plan(how.ServerSide)
