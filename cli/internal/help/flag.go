@@ -20,13 +20,16 @@ type Flag struct {
 
 // GlobalFlags returns the flags that every command of cmd's tree takes.
 func GlobalFlags(cmd *cobra.Command) []Group[Flag] {
-	var flags []Flag
-	cmd.Root().PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+	return arrangeFlags(cmd.Root(), visible(cmd.Root().PersistentFlags()))
+}
+
+func visible(set *pflag.FlagSet) (flags []Flag) {
+	set.VisitAll(func(flag *pflag.Flag) {
 		if !flag.Hidden {
 			flags = append(flags, describe(*flag))
 		}
 	})
-	return arrangeFlags(cmd.Root(), flags)
+	return flags
 }
 
 // ownFlags returns a command's own flags, and the global flags that it explains.
@@ -34,12 +37,7 @@ func ownFlags(cmd *cobra.Command) []Group[Flag] {
 	if !cmd.HasParent() {
 		return nil // the root's flags are the global ones
 	}
-	var flags []Flag
-	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		if !flag.Hidden {
-			flags = append(flags, describe(*flag))
-		}
-	})
+	flags := visible(cmd.LocalFlags())
 	cmd.InheritedFlags().VisitAll(func(flag *pflag.Flag) {
 		if usage, ok := cmd.Annotations[globalUsageKey+flag.Name]; ok {
 			explained := *flag

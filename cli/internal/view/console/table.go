@@ -54,14 +54,14 @@ func (t Table) fit(width int) string {
 
 // roomForLast returns the width that is left for the last column, and whether that column fits there, whole or wrapped.
 func (t Table) roomForLast(width int) (room int, fits bool) {
-	last := len(t.Header) - 1
-	room = width - t.start(last)
-	return room, t.columnsIn(width) > last || room >= max(minWrapWidth, t.widest(last, strings.Fields))
+	widths, last := t.widths(), len(t.Header)-1
+	room = width - widths.start(last)
+	return room, room >= widths[last] || room >= max(minWrapWidth, t.longestWord(last))
 }
 
 // stacked lays out the columns that fit in a width, and writes the other cells of each row beneath it.
 func (t Table) stacked(width int) string {
-	inLine := max(t.columnsIn(width), 1)
+	inLine := max(t.widths().countIn(width), 1)
 	lines := slices.Collect(strings.Lines(t.render(inLine, 0)))
 	var out strings.Builder
 	if !t.HideHeader {
@@ -118,27 +118,40 @@ func (t Table) withoutOptional() Table {
 	return narrower
 }
 
-// columnsIn returns how many of the first columns fit in a width.
-func (t Table) columnsIn(width int) (n int) {
-	for n < len(t.Header) && t.start(n+1)-len(columnGap) <= width {
+// columnWidths are the widths of a table's columns, without the gaps between them.
+type columnWidths []int
+
+func (t Table) widths() columnWidths {
+	widths := make(columnWidths, len(t.Header))
+	for _, row := range t.shownRows() {
+		for i, cell := range row {
+			widths[i] = max(widths[i], text.StringWidth(cell))
+		}
+	}
+	return widths
+}
+
+// countIn returns how many of the first columns fit in a width.
+func (w columnWidths) countIn(width int) (n int) {
+	for n < len(w) && w.start(n)+w[n] <= width {
 		n++
 	}
 	return n
 }
 
 // start returns how far to the right a column begins.
-func (t Table) start(column int) (at int) {
-	for before := range column {
-		at += t.widest(before, func(cell string) []string { return []string{cell} }) + len(columnGap)
+func (w columnWidths) start(column int) (at int) {
+	for _, width := range w[:column] {
+		at += width + len(columnGap)
 	}
 	return at
 }
 
-// widest returns the width of the widest part of a column's cells.
-func (t Table) widest(column int, parts func(cell string) []string) (width int) {
+// longestWord returns the width of the longest word in a column.
+func (t Table) longestWord(column int) (width int) {
 	for _, row := range t.shownRows() {
-		for _, part := range parts(row[column]) {
-			width = max(width, text.StringWidth(part))
+		for word := range strings.FieldsSeq(row[column]) {
+			width = max(width, text.StringWidth(word))
 		}
 	}
 	return width

@@ -68,8 +68,7 @@ func PrintRepairs(w io.Writer, reports []diff.Drifts) error {
 		for _, d := range report.Drift {
 			if d.Repaired {
 				repaired[d.Release] = true
-			}
-			if !d.Repaired {
+			} else {
 				left = append(left, phrase.Join(d.Message, d.Unrepairable))
 			}
 		}
