@@ -46,6 +46,7 @@ const (
 	TypeMovesAnnounced       Type = "MovesAnnounced"
 	TypeRepositoryPushed     Type = "RepositoryPushed"
 	TypeDeletionsRequested   Type = "DeletionsRequested"
+	TypeInterruptionRecorded Type = "InterruptionRecorded"
 )
 
 // Payload is the data of one event type.
@@ -84,6 +85,7 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeGenerationsAdopted:   decode[GenerationsAdopted],
 	TypeHeadSigned:           decode[HeadSigned],
 	TypeDeletionsRequested:   decode[DeletionsRequested],
+	TypeInterruptionRecorded: decode[InterruptionRecorded],
 	TypeImagePushed:          decode[ImagePushed],
 	TypeMovesAnnounced:       decode[MovesAnnounced],
 	TypeRepositoryPushed:     decode[RepositoryPushed],

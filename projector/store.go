@@ -15,7 +15,7 @@ import (
 
 // Version names the fold. Raise it with any change to the fold or to the
 // stored form of the state, and every ledger rebuilds its state.
-const Version = "14"
+const Version = "15"
 
 // The stored state is documents of JSON under these prefixes.
 const (
