@@ -17,8 +17,9 @@ import (
 // Signatures says how far allowed signers vouch for a ledger's events.
 type Signatures struct {
 	Signers []Signer `json:"signers"`
-	// Unsigned is the events that none of their signatures covers.
-	Unsigned Spans `json:"unsigned,omitempty"`
+	// Unsigned is the events that none of their signatures covers, and that are not among Interrupted.
+	Unsigned    Spans         `json:"unsigned,omitempty"`
+	Interrupted []Interrupted `json:"interrupted,omitempty"`
 	// Refused says why other signatures do not count.
 	Refused []string `json:"refused,omitempty"`
 }
@@ -41,8 +42,16 @@ type signature struct {
 // signatureSet gathers the signatures of a log. Without signers, it looks for none and requires none.
 type signatureSet struct {
 	signers *signing.Allowed
-	// found goes by ledger.
-	found map[string][]signature
+	// found, tails and records go by ledger.
+	found   map[string][]signature
+	tails   map[string]tail
+	records map[string][]*interruption
+	// covers are those that are yet to be judged.
+	covers []*cover
+}
+
+func newSignatureSet(signers *signing.Allowed) *signatureSet {
+	return &signatureSet{signers: signers, found: map[string][]signature{}, tails: map[string]tail{}, records: map[string][]*interruption{}}
 }
 
 // gather passes a log on, and checks each signature as of the time of the ledger's last other event.
@@ -55,8 +64,9 @@ func (s *signatureSet) gather(log eventLog) eventLog {
 		for e, err := range log {
 			if err == nil && e.Type == events.TypeHeadSigned {
 				s.add(e, cmp.Or(clocks[e.Ledger], e.Time))
-			} else {
+			} else if err == nil {
 				clocks[e.Ledger] = e.Time
+				s.note(e)
 			}
 			if !yield(e, err) {
 				return
@@ -75,10 +85,22 @@ func (s *signatureSet) add(e events.Event, at time.Time) {
 	if found.fault == nil && (signed.Key != found.signer.Fingerprint || e.Key != events.Key{} || e.Operation != "") {
 		found.fault = errors.New("its event was changed")
 	}
-	if s.found == nil {
-		s.found = map[string][]signature{}
-	}
 	s.found[e.Ledger] = append(s.found[e.Ledger], found)
+	if found.fault == nil {
+		s.tails[e.Ledger] = s.tails[e.Ledger].after(found.of.Head.Seq)
+	}
+}
+
+// note takes an event that is no signature.
+func (s *signatureSet) note(e events.Event) {
+	s.tails[e.Ledger] = s.tails[e.Ledger].with(e)
+	if e.Type != events.TypeInterruptionRecorded {
+		return
+	}
+	payload, _ := e.Payload() // a record that cannot be read accounts for nothing
+	if recorded, ok := payload.(events.InterruptionRecorded); ok {
+		s.records[e.Ledger] = append(s.records[e.Ledger], &interruption{InterruptionRecorded: recorded, at: e.Mark(), key: e.Key})
+	}
 }
 
 // cover is what the signatures among some events vouch for.
@@ -88,11 +110,20 @@ type cover struct {
 	signed, own map[uint64]bool
 	// fault is the first signature that is unsound, or is of an event that has changed.
 	fault error
+
+	ledgers []string
+	// hash returns that of an event, or "" if it is not at hand.
+	hash func(events.Mark) string
+	// result is the verification that the cover is for.
+	result *Verification
 }
 
-// cover judges the signatures of some ledgers. The function hash returns that of an event, or "" if it is not at hand.
-func (s *signatureSet) cover(ledgers []string, hash func(events.Mark) string) cover {
-	c := cover{Signatures: Signatures{Signers: []Signer{}}, signed: map[uint64]bool{}, own: map[uint64]bool{}}
+// cover checks the signatures of some ledgers, for [signatureSet.judge] to add to a result.
+func (s *signatureSet) cover(ledgers []string, hash func(events.Mark) string, result *Verification) *cover {
+	c := &cover{
+		Signatures: Signatures{Signers: []Signer{}}, signed: map[uint64]bool{}, own: map[uint64]bool{}, ledgers: ledgers, hash: hash, result: result,
+	}
+	s.covers = append(s.covers, c)
 	var all []signature
 	for _, id := range ledgers {
 		all = append(all, s.found[id]...)
@@ -141,8 +172,34 @@ func (c *cover) walk(backward iter.Seq[uint64]) (covered bool) {
 	return covered
 }
 
-// judge adds the cover to a verification, and returns why it does not suffice.
-func (c *cover) judge(v *Verification) error {
+// judge adds each cover to its result, once the signed records of all have accounted for the interrupted
+// operations of the others. It returns why the covers do not suffice, as blame words that for each ledger.
+func (s *signatureSet) judge(blame func(ledger string, err error) error) (faults error) {
+	about := map[string][]*interruption{}
+	for _, c := range s.covers {
+		for _, id := range c.ledgers {
+			for _, record := range s.records[id] {
+				record.signer = cmp.Or(record.signer, c.signerOf(record.at))
+				about[record.Last.Ledger] = append(about[record.Last.Ledger], record)
+			}
+		}
+	}
+	for _, c := range s.covers {
+		for _, id := range c.ledgers {
+			for _, record := range about[id] {
+				c.account(*record, s.tails[id])
+			}
+		}
+		faults = errors.Join(faults, blame(c.result.Ledger, c.judge()))
+	}
+	return faults
+}
+
+// unblamed is for the errors of a source that its caller names.
+func unblamed(_ string, err error) error { return err }
+
+func (c *cover) judge() error {
+	v := c.result
 	v.Signatures = &c.Signatures
 	switch {
 	case c.fault != nil:
@@ -157,28 +214,37 @@ func (c *cover) judge(v *Verification) error {
 
 // checkChain requires that signatures cover a whole chain.
 func (s *signatureSet) checkChain(chain *ledger.Chain, v *Verification) error {
+	return cmp.Or(s.coverChain(chain, v), s.judge(unblamed))
+}
+
+// coverChain is the part of checkChain that needs no other ledger.
+func (s *signatureSet) coverChain(chain *ledger.Chain, v *Verification) error {
 	if s.signers == nil {
 		return nil
 	} else if chain.Last().Head.Seq == 0 {
 		return fmt.Errorf("ledger %s is %w: it has no events, and so no signature", v.Ledger, ErrUnproven)
 	}
-	c := s.cover(chain.Ledgers(), func(m events.Mark) string { return chain.Hash(m.Head.Seq) })
+	c := s.cover(chain.Ledgers(), func(m events.Mark) string { return chain.Hash(m.Head.Seq) }, v)
 	c.walk(func(yield func(uint64) bool) {
 		for seq := chain.Last().Head.Seq; seq > 0 && yield(seq); {
 			seq--
 		}
 	})
-	return c.judge(v)
+	return nil
 }
 
 // checkExcerpts requires that signatures cover what an export has of each ledger.
-func (s *signatureSet) checkExcerpts(x *excerptSet, v *Verification) (faults error) {
+func (s *signatureSet) checkExcerpts(x *excerptSet, v *Verification) error {
 	if s.signers == nil {
 		return nil
 	}
 	continued := map[string][]uint64{} // the events that a covered ledger was restored from
 	for i, p := range slices.Backward(x.excerpts) {
-		c := s.cover([]string{p.ledger}, func(m events.Mark) string { return cmp.Or(p.find(m.Head.Seq), &link{}).Hash })
+		result := v
+		if len(v.Ledgers) > 0 {
+			result = &v.Ledgers[i]
+		}
+		c := s.cover([]string{p.ledger}, func(m events.Mark) string { return cmp.Or(p.find(m.Head.Seq), &link{}).Hash }, result)
 		for _, seq := range continued[p.ledger] {
 			c.signed[seq] = true
 		}
@@ -190,12 +256,9 @@ func (s *signatureSet) checkExcerpts(x *excerptSet, v *Verification) (faults err
 		if covered {
 			continued[p.parent.Ledger] = append(continued[p.parent.Ledger], p.parent.Head.Seq)
 		}
-		result := v
-		if len(v.Ledgers) > 0 {
-			result = &v.Ledgers[i]
-		}
-		faults = errors.Join(c.judge(result), faults)
 	}
+	slices.Reverse(s.covers) // into the export's order
+	faults := s.judge(unblamed)
 	if errors.Is(faults, ledger.ErrDamaged) {
 		*v = v.withFault(faults)
 	}

@@ -43,3 +43,34 @@ func (s Spans) String() string {
 	}
 	return text
 }
+
+// split returns the events that are within a span, and the others.
+func (s Spans) split(by Span) (inside, outside Spans) {
+	for _, span := range s {
+		common := Span{max(span.First, by.First), min(span.Last, by.Last)}
+		if common.First > common.Last {
+			outside = append(outside, span)
+			continue
+		}
+		inside = append(inside, common)
+		if span.First < common.First {
+			outside = append(outside, Span{span.First, common.First - 1})
+		}
+		if common.Last < span.Last {
+			outside = append(outside, Span{common.Last + 1, span.Last})
+		}
+	}
+	return inside, outside
+}
+
+// then appends later spans, and joins those that touch.
+func (s Spans) then(later ...Span) Spans {
+	for _, span := range later {
+		if last := len(s) - 1; last >= 0 && s[last].Last+1 == span.First {
+			s[last].Last = span.Last
+		} else {
+			s = append(s, span)
+		}
+	}
+	return s
+}

@@ -55,7 +55,7 @@ func (v Verifier) Home(ctx context.Context, h *site.Home) (Verification, error) 
 	result, err := v.checkWitnesses(chain, err, snapshot.witnesses(ctx, chain, false), v.Heads, checkPublished(h.Dir, chain)...)
 	result.Ledger = h.Ledger.ID()
 	if err == nil && v.Signers != nil {
-		signatures := &signatureSet{signers: v.Signers}
+		signatures := newSignatureSet(v.Signers)
 		for _, err := range signatures.gather(h.Ledger.Events(ctx, ledger.Query{})) {
 			if err != nil {
 				return result, v.finalError(ctx, err, nil)

@@ -30,7 +30,7 @@ func (v Verifier) Copy(ctx context.Context, file string, partial bool) (Verifica
 }
 
 func (v Verifier) checkCopy(ctx context.Context, file string, partial bool) (Verification, error) {
-	signatures := &signatureSet{signers: v.Signers}
+	signatures := newSignatureSet(v.Signers)
 	chain, excerpts, err := readCopy(signatures.gather(ledger.ReadCopy(ctx, file)))
 	switch {
 	case excerpts != nil:

@@ -73,8 +73,10 @@ func (v Verifier) checkFleet(mirrored *fleet.Fleet, secrets []ledger.Witness) (r
 			adopted[mark.Ledger] = append(adopted[mark.Ledger], mark)
 		}
 	}
-	for _, l := range mirrored.Ledgers() {
-		signatures := &signatureSet{signers: v.Signers}
+	signatures := newSignatureSet(v.Signers)
+	ledgers := mirrored.Ledgers()
+	results = make([]Verification, len(ledgers))
+	for i, l := range ledgers {
 		chain, err := ledger.Check(signatures.gather(mirrored.Chain(l.ID)))
 		if contested := l.Contested(); err == nil && contested != nil {
 			err = fmt.Errorf("%w: %w", ledger.ErrDamaged, contested)
@@ -93,16 +95,16 @@ func (v Verifier) checkFleet(mirrored *fleet.Fleet, secrets []ledger.Witness) (r
 		own := slices.DeleteFunc(slices.Clone(heads), func(m events.Mark) bool { return !belongs(m) })
 		unmatched = slices.DeleteFunc(unmatched, belongs)
 
-		result, err := v.checkWitnesses(chain, err, witnesses, own)
-		result.Ledger = l.ID
+		results[i], err = v.checkWitnesses(chain, err, witnesses, own)
+		results[i].Ledger = l.ID
 		if err == nil && isLeaf[l] { // the others are part of a leaf's chain
-			err = signatures.checkChain(chain, &result)
+			err = signatures.coverChain(chain, &results[i])
 		}
 		if err != nil {
 			faults = errors.Join(faults, replica.BlameMirrored(l.ID, err))
 		}
-		results = append(results, result)
 	}
+	faults = errors.Join(faults, signatures.judge(replica.BlameMirrored))
 	for _, m := range unmatched {
 		faults = errors.Join(faults, replica.Damaged(fmt.Errorf("%w: no ledger in the stream has the noted head %s", ledger.ErrDamaged, m.Head.Hash)))
 	}

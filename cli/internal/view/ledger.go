@@ -54,6 +54,7 @@ func WitnessLines(v audit.Verification) []string {
 	}
 	lines = append(lines, signatureLines(v.Signatures)...)
 	switch {
+	case v.Signatures != nil && len(v.Signatures.Interrupted) > 0: // its line says what vouches for the last events
 	case v.Signatures != nil && len(v.Signatures.Unsigned) == 0 && through < v.Head.Seq:
 		lines = append(lines, "every event is signed, but no witness vouches for the last, so a cut at an earlier signature would not show")
 	case v.Intact && len(v.Unvouched) > 0:
@@ -73,6 +74,11 @@ func signatureLines(s *audit.Signatures) (lines []string) {
 	}
 	for _, signer := range s.Signers {
 		lines = append(lines, fmt.Sprintf("%s (%s): has signed up to event %d", signer.Principals, signer.Fingerprint, signer.Through))
+	}
+	for _, i := range s.Interrupted {
+		lines = append(lines, fmt.Sprintf("operation %s was interrupted before its owner could sign %s; %s has signed a record of that, "+
+			"event %d of ledger %s, which proves them unchanged since then but not who wrote them",
+			i.Operation, i.Events, i.Signer, i.Record.Head.Seq, i.Record.Ledger))
 	}
 	lines = append(lines, s.Refused...)
 	if len(s.Unsigned) > 0 {

@@ -75,6 +75,8 @@ func Event(e events.Event) string {
 		return describeGenerations(p.Generations)
 	case events.HeadSigned:
 		return fmt.Sprintf("signed the events up to %d with the key %s", p.Mark.Head.Seq, p.Key)
+	case events.InterruptionRecorded:
+		return fmt.Sprintf("recorded that operation %s of ledger %s was interrupted after its event %d", p.Operation, p.Last.Ledger, p.Last.Head.Seq)
 	case events.RemovalObserved:
 		return "found that another tool or home removed the package"
 	case events.SecretProjected:
