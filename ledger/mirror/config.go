@@ -42,6 +42,21 @@ type Config struct {
 
 	// embedded is set if URL is that of a home's own server, whose address may change.
 	embedded bool
+	// hosted is set if URL is that of a [Host] in this process.
+	hosted bool
+	// tunnel, if set, is dialled in place of URL.
+	tunnel *Tunnel
+}
+
+// Shared reports whether the system is one that other homes may publish to, and not a home's own.
+func (c Config) Shared() bool { return c.URL != "" && !c.embedded }
+
+// identity tells the system from all others that a home publishes to.
+func (c Config) identity() string {
+	if c.tunnel != nil {
+		return c.tunnel.ID
+	}
+	return c.Server()
 }
 
 // Check finds what is wrong with a config, without a look at its files or its servers.
@@ -76,7 +91,10 @@ func (c Config) checkFiles() error {
 
 // Server names the system, without credentials. With no URL, it is a home's embedded one.
 func (c Config) Server() string {
-	if c.URL == "" || c.embedded {
+	if c.tunnel != nil {
+		return c.tunnel.Name
+	}
+	if !c.Shared() || c.hosted {
 		return "the embedded server"
 	}
 	hosts, _ := hostsOf(c.URL)

@@ -52,6 +52,8 @@ type Mirror struct {
 	warning sync.Once
 	// embedded is nil for an external system.
 	embedded *embedded.Handle
+	// dialer is nil unless the system is at the end of a tunnel.
+	dialer *dialer
 }
 
 // Connect returns a mirror on servers that need not be up: it connects, and
@@ -61,9 +63,14 @@ func Connect(config Config) (*Mirror, error) {
 		return nil, err
 	}
 	m := &Mirror{config: config}
+	options := append(config.options(), nats.ErrorHandler(m.denials.report),
+		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { m.refusal.Store(&err) }))
+	if config.tunnel != nil {
+		m.dialer = newDialer(config.tunnel)
+		options = append(options, m.dialer.options()...)
+	}
 	var err error
-	m.conn, err = nats.Connect(config.URL, append(config.options(), nats.ErrorHandler(m.denials.report),
-		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { m.refusal.Store(&err) }))...)
+	m.conn, err = nats.Connect(config.URL, options...)
 	if err != nil {
 		return nil, m.explain(err)
 	}
@@ -84,6 +91,9 @@ func (m *Mirror) Server() string { return m.config.Server() }
 
 // Close drops the connection.
 func (m *Mirror) Close() {
+	if m.dialer != nil {
+		m.dialer.end()
+	}
 	m.conn.Close()
 	if m.embedded != nil {
 		m.embedded.Release()
@@ -101,6 +111,9 @@ func (m *Mirror) stream(ctx context.Context) (jetstream.Stream, error) {
 	if err := m.denials.take(); err != nil {
 		// A subscription that was denied stays so, silently, for the life of the connection.
 		return nil, errors.Join(err, m.conn.ForceReconnect())
+	}
+	if err := m.dialer.failure(); err != nil {
+		return nil, err
 	}
 	if !m.conn.IsConnected() {
 		return nil, m.whyOffline()

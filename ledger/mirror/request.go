@@ -38,7 +38,7 @@ func (d *denials) report(_ *nats.Conn, _ *nats.Subscription, err error) {
 }
 
 func denied(err error) bool {
-	return errors.Is(err, nats.ErrPermissionViolation) || errors.Is(err, nats.ErrMaxSubscriptionsExceeded)
+	return errors.Is(err, nats.ErrPermissionViolation) || errors.Is(err, nats.ErrMaxSubscriptionsExceeded) || errors.Is(err, ErrForbidden)
 }
 
 // take returns the latest denial, once.
@@ -91,7 +91,7 @@ func (m *Mirror) retryDuringElection(ctx context.Context, try func() error) erro
 			deadline = time.Now().Add(electionTimeout) // from the first failure, since a scan may be long
 		}
 		answered := denied(err) || errors.Is(err, jetstream.ErrStreamNotFound)
-		return !answered && len(m.conn.Servers()) > 1 && time.Now().Before(deadline)
+		return !answered && m.dialer == nil && len(m.conn.Servers()) > 1 && time.Now().Before(deadline)
 	}, try)
 }
 

@@ -52,6 +52,8 @@ type App struct {
 	signatureDue atomic.Bool
 	// finishMirror is set while this process publishes.
 	finishMirror func(context.Context) error
+	// shared is nil until [App.SharedMirror] has looked.
+	shared *sharedMirror
 	// unlockAccess is set once [App.SaveAccess] has run.
 	unlockAccess func()
 	// temporaryHome is a folder to delete at the end, if [App.Refresher] has made one.

@@ -47,6 +47,29 @@ func Dial(ctx context.Context, clients *cluster.Clients, to ServicePort) (net.Co
 	return conn, nil
 }
 
+// DialPod connects to a port on a pod's loopback. It needs no permission but that of the port-forward.
+func DialPod(ctx context.Context, clients *cluster.Clients, namespace, name string, port int32) (net.Conn, error) {
+	var conn net.Conn
+	done := make(chan error, 1)
+	go func() { // client-go's dialers take no context
+		done <- parallel.Safely(func() (err error) {
+			conn, err = forward(clients, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, port)
+			return err
+		})
+	}()
+	select {
+	case err := <-done:
+		return conn, err
+	case <-ctx.Done():
+		go func() {
+			if <-done == nil {
+				_ = conn.Close()
+			}
+		}()
+		return nil, context.Cause(ctx)
+	}
+}
+
 func findPod(ctx context.Context, clients *cluster.Clients, to ServicePort) (*corev1.Pod, int32, error) {
 	core := clients.Core.CoreV1()
 	service, err := core.Services(to.Namespace).Get(ctx, to.Name, metav1.GetOptions{})

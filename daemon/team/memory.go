@@ -1,0 +1,61 @@
+package team
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/decklog/decklog/events"
+)
+
+// Presence says whether a place had a stream.
+type Presence string
+
+// The results of looking for a stream. The zero Presence is that of a place where the home has never looked.
+const (
+	Present Presence = "present"
+	Absent  Presence = "absent"
+	// Unknown means that the home has looked, and has never got an answer.
+	Unknown Presence = "unknown"
+)
+
+// Memory is what a home found when it last looked for a stream at a place.
+type Memory struct {
+	Presence Presence `json:"presence"`
+	// Name is that of the stream, if there was one.
+	Name string `json:"name,omitempty"`
+
+	// file holds the memory. It is empty if there is no home.
+	file string
+}
+
+// Recall returns what the home in homeDir remembers of a cluster's state namespace. It contacts nobody.
+func Recall(homeDir string, target events.Target, stateNamespace string) Memory {
+	if homeDir == "" {
+		return Memory{}
+	}
+	m := Memory{file: filepath.Join(homeDir, "team", placeID(target, stateNamespace)+".json")}
+	if text, err := os.ReadFile(m.file); err != nil || json.Unmarshal(text, &m) != nil {
+		return Memory{file: m.file}
+	}
+	return m
+}
+
+// placeID is known without contacting the cluster.
+func placeID(target events.Target, stateNamespace string) string {
+	return events.Hash([]byte(target.Endpoint + "/" + stateNamespace))[:16]
+}
+
+// replace stores another memory of the same place, if the home exists and can be written. Otherwise the next command looks again.
+func (m Memory) replace(next Memory) {
+	next.file = m.file
+	text, err := json.Marshal(next)
+	if err != nil || next == m || m.file == "" {
+		return
+	}
+	dir := filepath.Dir(m.file)
+	_ = os.Mkdir(dir, 0o700)
+	_ = renameio.WriteFile(m.file, text, 0o600, renameio.WithTempDir(dir))
+}

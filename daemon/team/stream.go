@@ -1,0 +1,115 @@
+package team
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/kube/pods"
+	"github.com/decklog/decklog/ledger/mirror"
+)
+
+var errUninstalled = errors.New("the daemon's chart has been uninstalled")
+
+// Stream is a team's stream that has been found.
+type Stream struct {
+	// Name says where it is.
+	Name string
+	// MovedTo is the address of the system to which the daemon forwards the stream, if it does.
+	MovedTo string
+	// Volatile is set if the daemon has no volume, so that the stream goes with its pod.
+	Volatile bool
+	// ReadOnly is set if the user may not publish.
+	ReadOnly bool
+
+	place Place
+	limit time.Duration
+	// entry is nil if the Secret has to be read again, as after a failure, when the daemon may have changed it.
+	entry atomic.Pointer[entry]
+}
+
+// newStream takes a nil entry for a stream that is only remembered.
+func newStream(at Place, name string, e *entry, limit time.Duration) *Stream {
+	s := &Stream{Name: name, place: at, limit: limit}
+	if e != nil {
+		s.MovedTo = e.movedTo
+		s.Volatile = e.volatile
+		s.ReadOnly = e.readOnly
+	}
+	s.entry.Store(e)
+	return s
+}
+
+// Config returns the way to read the stream. To publish, use a [Publisher], which withholds other clusters' events.
+func (s *Stream) Config() mirror.Config { return mirror.Through(s.tunnel()) }
+
+func (s *Stream) tunnel() mirror.Tunnel {
+	return mirror.Tunnel{Name: s.Name, ID: placeID(s.place.Cluster.Target, s.place.StateNamespace), Dial: s.dial}
+}
+
+func (s *Stream) dial(ctx context.Context) (conn net.Conn, token string, err error) {
+	// An entry serves one connection. A daemon with a new volume has a new token, which the server's refusal would not tell.
+	e := s.entry.Swap(nil)
+	if e == nil {
+		if e, err = s.place.readEntry(ctx, s.limit); err != nil {
+			return nil, "", err
+		}
+	}
+	switch {
+	case e == nil:
+		return nil, "", errUninstalled
+	case e.port == 0 || e.token == "":
+		return nil, "", e.down(errors.New("it has not started yet"))
+	}
+	conn, err = s.forward(ctx, e)
+	switch {
+	case apierrors.IsForbidden(err):
+		return nil, "", forbidden("create on pods/portforward for the pod "+e.pod, e.namespace)
+	case err != nil:
+		return nil, "", e.down(err)
+	}
+	return conn, e.token, nil
+}
+
+func (e *entry) down(cause error) error {
+	return fmt.Errorf("the daemon cannot be reached: %w; see `kubectl describe pod -n %s %s`", cause, e.namespace, e.pod)
+}
+
+// forward returns a connection on which the server has begun to speak. A port-forward opens even if nothing listens.
+func (s *Stream) forward(ctx context.Context, e *entry) (net.Conn, error) {
+	// The Secret has just been read, so the credentials are at hand.
+	ctx, cancel := context.WithTimeoutCause(ctx, s.limit, fmt.Errorf("no answer within %s", s.limit))
+	defer cancel()
+	clients, err := s.place.Cluster.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pods.DialPod(ctx, clients, e.namespace, e.pod, e.port)
+	if err != nil {
+		return nil, err
+	}
+	buffered := bufferedConn{conn, bufio.NewReader(conn)}
+	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	_, err = buffered.reader.Peek(1)
+	if !keepOpen() {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return buffered, nil
+}
+
+// bufferedConn is a connection that can be peeked at.
+type bufferedConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
