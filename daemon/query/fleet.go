@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/replica"
+	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/mirror"
@@ -34,8 +34,19 @@ type Fleet struct {
 	ledgers  *fleet.Fleet
 	state    []projector.Store
 	warnings []string
-	// clusters has the ids of the clusters that the fleet is limited to, or is nil for all.
+	// pkg is the only package whose events are read, if it is set.
+	pkg string
+	// empty is set if the stream has no message, or does not exist.
+	empty bool
+	// clusters has the ids of the cluster that the fleet is limited to, which target leads to. It is nil for all clusters.
 	clusters map[string]bool
+	target   events.Target
+
+	// home is nil unless the fleet is the union with one. Once its events up to the number
+	// included are among ledgers, lineage has the ids that they were written under.
+	home     *site.Home
+	included uint64
+	lineage  map[string]bool
 }
 
 // ReadFleet reads a stream. One without any ledger is an error, so that it
@@ -55,14 +66,12 @@ func ReadFleetPackage(ctx context.Context, stream Stream, name string) (*Fleet, 
 		ledgers, err := fleet.ReadPackage(ctx, m, name)
 		if err != nil {
 			return nil, err
-		} else if snapshot.Whole() {
-			return &Fleet{stream: stream, ledgers: ledgers, warnings: ledgers.Faults()}, nil
 		}
-		state, err := fleet.ReadState(ctx, m, replica.Projection())
-		if err != nil {
-			return nil, err
+		f := &Fleet{stream: stream, pkg: name, ledgers: ledgers, warnings: ledgers.Faults()}
+		if snapshot.Whole() {
+			return f, nil
 		}
-		return &Fleet{stream: stream, ledgers: ledgers, warnings: state.Faults}, nil
+		return f, f.readState(ctx, m, fleet.ReadState)
 	})
 }
 
@@ -77,74 +86,111 @@ func RebuildFleetState(ctx context.Context, stream Stream) (*Fleet, error) {
 	return readState(ctx, stream, fleet.RebuildState)
 }
 
-func readState(ctx context.Context, stream Stream, read func(context.Context, *mirror.Mirror, fleet.Projection) (*fleet.State, error)) (*Fleet, error) {
+// stateReader is [fleet.ReadState] or [fleet.RebuildState].
+type stateReader func(context.Context, *mirror.Mirror, fleet.Projection) (*fleet.State, error)
+
+func readState(ctx context.Context, stream Stream, read stateReader) (*Fleet, error) {
 	return replica.Read(ctx, stream.NATS, stream.HomeDir, func(m *mirror.Mirror, _ mirror.Snapshot) (*Fleet, error) {
-		state, err := read(ctx, m, replica.Projection())
-		if err != nil {
+		f := &Fleet{stream: stream}
+		if err := f.readState(ctx, m, read); err != nil {
 			return nil, err
-		} else if len(state.Ledgers) == 0 {
+		} else if len(f.state) == 0 {
 			return nil, replica.NoLedger(m)
-		}
-		f := &Fleet{stream: stream, warnings: state.Faults}
-		for _, documents := range slices.Backward(state.Ledgers) {
-			f.state = append(f.state, documents)
 		}
 		return f, nil
 	})
 }
 
+func (f *Fleet) readState(ctx context.Context, m *mirror.Mirror, read stateReader) error {
+	state, err := read(ctx, m, replica.Projection())
+	if err != nil {
+		return err
+	}
+	f.warnings, f.state = state.Faults, []projector.Store{}
+	for _, documents := range slices.Backward(state.Ledgers) {
+		f.state = append(f.state, documents)
+	}
+	return nil
+}
+
 // Warnings describes the gaps in the stream, and whatever else may make an answer incomplete.
 func (f *Fleet) Warnings() []string { return f.warnings }
 
-// read returns the fleet's events.
-func (f *Fleet) read(ctx context.Context) (*fleet.Fleet, error) {
-	if f.ledgers != nil {
-		return f.ledgers, nil
+// read returns the fleet's events. Only a union with a home keeps those that it had to fetch.
+func (f *Fleet) read(ctx context.Context) (_ *fleet.Fleet, err error) {
+	switch {
+	case f.ledgers != nil:
+	case f.home == nil:
+		return replica.ReadFleet(ctx, f.stream.NATS, f.stream.HomeDir)
+	case f.pkg == "":
+		f.ledgers, err = replica.ReadFleet(ctx, f.stream.NATS, f.stream.HomeDir)
+	default:
+		var read *Fleet
+		if read, err = ReadFleetPackage(ctx, f.stream, f.pkg); err == nil {
+			f.ledgers = read.ledgers
+		}
 	}
-	return replica.ReadFleet(ctx, f.stream.NATS, f.stream.HomeDir)
+	if err != nil {
+		f.ledgers = nil
+		return nil, err
+	}
+	return f.ledgers, f.includeHome(ctx)
+}
+
+// stores returns the present summaries, releases and clusters of each ledger: first the home's, and then those of the one that wrote last.
+func (f *Fleet) stores(ctx context.Context) ([]projector.Store, error) {
+	own, err := f.homeBriefs(ctx)
+	if err != nil || f.state != nil || f.empty {
+		return append(own, f.state...), err
+	}
+	replayed, err := replayBriefs(f.ledgers, time.Time{}, func(events.Key) bool { return true })
+	return append(own, replayed...), err
 }
 
 // InCluster returns the fleet limited to one cluster, under every id that its
 // ledgers give that cluster. It fails if none of them knows the cluster.
 func (f *Fleet) InCluster(target events.Target) (*Fleet, error) {
-	known, err := f.knownClusters()
+	known, err := f.KnownClusters(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(known, func(c projector.Cluster) bool { return c.Target.SameCluster(target) })
+	i := slices.IndexFunc(known, func(c *projector.Cluster) bool { return c.Target.Resembles(target) })
 	if i < 0 { // its CA may have been rotated since
-		i = slices.IndexFunc(known, func(c projector.Cluster) bool { return c.Target.MayBeSameCluster(target) })
+		i = slices.IndexFunc(known, func(c *projector.Cluster) bool { return c.Target.MayBeSameCluster(target) })
 	}
 	if i < 0 {
 		return nil, badinput.Mark(fmt.Errorf("no ledger in the stream knows the cluster at %s (context %q)", target.Server, target.Context))
 	}
+	return f.LimitTo(known[i], known), nil
+}
+
+// LimitTo returns the fleet limited to one of the clusters that [Fleet.KnownClusters] has returned, under all of its ids.
+func (f *Fleet) LimitTo(one *projector.Cluster, known []*projector.Cluster) *Fleet {
 	limited := *f
-	limited.clusters = map[string]bool{}
+	limited.clusters, limited.target = map[string]bool{}, one.Target
 	for _, c := range known {
-		if c.Target.Resembles(known[i].Target) {
+		if c.Target.Resembles(one.Target) {
 			limited.clusters[c.ID] = true
 		}
 	}
-	return &limited, nil
+	return &limited
 }
 
-// knownClusters returns each target by which a ledger has reached a cluster, with that ledger's id for it.
-func (f *Fleet) knownClusters() (all []projector.Cluster, err error) {
-	stores := f.state
-	if stores == nil {
-		if stores, err = replayBriefs(f.ledgers, time.Time{}, func(events.Key) bool { return true }); err != nil {
-			return nil, err
-		}
+// KnownClusters returns each target by which a ledger has reached a cluster, with that ledger's id for it, the one seen
+// last first. A fleet of which only one package's events were read knows only that package's clusters, and its home's.
+func (f *Fleet) KnownClusters(ctx context.Context) (all []*projector.Cluster, err error) {
+	stores, err := f.stores(ctx)
+	if err != nil {
+		return nil, err
 	}
 	for _, s := range stores {
 		some, err := projector.Clusters(s)
 		if err != nil {
 			return nil, err
 		}
-		for _, c := range some {
-			all = append(all, *c)
-		}
+		all = append(all, some...)
 	}
+	slices.SortStableFunc(all, func(a, b *projector.Cluster) int { return b.LastSeen.Compare(a.LastSeen) })
 	return all, nil
 }
 
@@ -161,7 +207,13 @@ type fleetSource struct {
 }
 
 func (f fleetSource) selects(key events.Key) bool {
-	return f.filter.Matches(key) && (f.clusters == nil || f.clusters[key.Cluster])
+	withLocal := key.Local() && f.home != nil && f.filter.AndLocal
+	return f.filter.Matches(key) && (f.clusters == nil || f.clusters[key.Cluster] || withLocal)
+}
+
+// selectsShared is like selects, and leaves out the local packages if only the home's own count.
+func (f fleetSource) selectsShared(key events.Key) bool {
+	return f.selects(key) && (f.clusters == nil || !key.Local())
 }
 
 func (f fleetSource) packages(ctx context.Context, at time.Time) (all []*projector.Package, err error) {
@@ -169,8 +221,14 @@ func (f fleetSource) packages(ctx context.Context, at time.Time) (all []*project
 	if err != nil {
 		return nil, err
 	}
+	if f.home != nil { // it comes first, to win where another ledger knows just as much
+		if all, err = (homeSource{f.home, f.filter}).packages(ctx, at); err != nil {
+			return nil, err
+		}
+		all = slices.DeleteFunc(all, func(p *projector.Package) bool { return !f.selects(p.Key) })
+	}
 	for _, l := range slices.Backward(ledgers.Leaves()) {
-		some, err := projector.Replay(ledgers.Chain(l.ID), until(at, f.selects))
+		some, err := projector.Replay(ledgers.Chain(l.ID), until(at, f.selectsShared))
 		if err != nil {
 			return nil, replica.BlameMirrored(l.ID, err)
 		}
@@ -184,7 +242,14 @@ func (f fleetSource) summaries(ctx context.Context, at time.Time) ([]*projector.
 	if err != nil {
 		return nil, err
 	}
-	return projector.NewestSummaries(stores, f.selects)
+	shared, err := projector.NewestSummaries(stores, f.selectsShared)
+	if err != nil || f.home == nil || f.clusters == nil || !f.filter.AndLocal {
+		return shared, err
+	}
+	onlyLocal := f.filter
+	onlyLocal.Cluster = events.LocalCluster
+	local, err := homeSource{f.home, onlyLocal}.summaries(ctx, at)
+	return append(shared, local...), err
 }
 
 func (f fleetSource) releases(ctx context.Context, at time.Time) (all []*projector.Release, err error) {
@@ -204,8 +269,8 @@ func (f fleetSource) releases(ctx context.Context, at time.Time) (all []*project
 
 // briefs returns the summaries, releases and clusters of each ledger at a time, starting with the one that wrote last.
 func (f fleetSource) briefs(ctx context.Context, at time.Time) ([]projector.Store, error) {
-	if f.state != nil && at.IsZero() {
-		return f.state, nil
+	if at.IsZero() {
+		return f.stores(ctx)
 	}
 	ledgers, err := f.read(ctx)
 	if err != nil {
@@ -226,6 +291,7 @@ func replayBriefs(ledgers *fleet.Fleet, at time.Time, selects func(events.Key) b
 }
 
 func (f fleetSource) events(ctx context.Context, q ledger.Query, follow bool) eventLog {
+	wanted := func(e events.Event) bool { return q.Matches(e) && !f.isOthersLocal(e) }
 	return func(yield func(events.Event, error) bool) {
 		ledgers, err := f.read(ctx)
 		if err != nil {
@@ -233,21 +299,16 @@ func (f fleetSource) events(ctx context.Context, q ledger.Query, follow bool) ev
 			return
 		}
 		for e, err := range ledgers.Events() {
-			if (err != nil || q.Matches(e)) && !yield(e, err) {
+			if (err != nil || wanted(e)) && !yield(e, err) {
 				return
 			}
 		}
 		if !follow {
 			return
 		}
-		m, err := replica.Connect(ctx, f.stream.NATS, f.stream.HomeDir)
-		if err != nil {
-			yield(events.Event{}, err)
-			return
-		}
-		defer m.Close()
-		for e := range ledgers.Follow(ctx, m, cmp.Or(f.stream.Log, slog.New(slog.DiscardHandler))) {
-			if q.Matches(e) && !yield(e, nil) {
+		for e, err := range f.follow(ctx, ledgers) {
+			f.noteCluster(e)
+			if (err != nil || wanted(e)) && !yield(e, err) {
 				return
 			}
 		}
