@@ -1,6 +1,9 @@
 package events
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Target says which cluster was meant and how it was reached. It holds no credentials.
 type Target struct {
@@ -13,6 +16,10 @@ type Target struct {
 	Endpoint string `json:"endpoint"`
 	// UID is that of the kube-system namespace, and empty if it may not be read.
 	UID string `json:"uid,omitempty"`
+	// Name is what the writer was told to call the cluster, if anything.
+	Name string `json:"name,omitempty"`
+	// BaseContext is the context whose parts flags replaced, provided that they left it its server.
+	BaseContext string `json:"baseContext,omitempty"`
 }
 
 const overriddenSuffix = "(overridden)"
@@ -28,6 +35,23 @@ func OverriddenContext(name string) string {
 
 // Overridden reports whether flags replaced parts of the target's context.
 func (t Target) Overridden() bool { return strings.HasSuffix(t.Context, overriddenSuffix) }
+
+// ContextName returns the name of the user's context that led to the cluster, or "" if none is known to have.
+func (t Target) ContextName() string {
+	if t.Overridden() {
+		return t.BaseContext
+	}
+	return t.Context
+}
+
+// InPod reports whether the cluster was reached from inside, as no kubeconfig had a context.
+func (t Target) InPod() bool { return t.Context == "" && t.Kubeconfig != "" }
+
+// Label returns the best name for the cluster that the target alone gives: the one that was set, the context's, or the server's address.
+func (t Target) Label() string {
+	_, host, _ := strings.Cut(t.Server, "://")
+	return CleanName(cmp.Or(t.Name, t.ContextName(), host, t.Server))
+}
 
 // SameCluster reports whether both targets lead to one cluster. A CA can be
 // rotated, so it decides only where a UID is missing.

@@ -14,12 +14,24 @@ import (
 // builds on all the others. Owners take turns under a Lease and begin from what they find, so that is the one
 // with the highest generation, and then with the most operations since. Clocks decide only between
 // states that saw the same operations, and between a removal and the next first deploy.
-func Newest(all []*Package) []*Package {
-	return newest(all, func(p *Package) (*Summary, events.Target) { return p.Summary(), p.Target })
+func Newest(all []*Package) []*Package { return new(Directory).Newest(all) }
+
+// Newest is like the function [Newest], and knows which ids are of one cluster where their targets do not show it.
+func (d *Directory) Newest(all []*Package) []*Package {
+	return newest(d, all, func(p *Package) (*Summary, events.Target) { return p.Summary(), p.Target })
 }
 
 // NewestSummaries is [Newest] for the selected packages in the stores of several ledgers.
 func NewestSummaries(stores []Store, selects func(events.Key) bool) ([]*Summary, error) {
+	d, err := NewDirectory(stores...)
+	if err != nil {
+		return nil, err
+	}
+	return d.NewestSummaries(stores, selects)
+}
+
+// NewestSummaries is like the function [NewestSummaries], for stores that may hold only a part of what d knows.
+func (d *Directory) NewestSummaries(stores []Store, selects func(events.Key) bool) ([]*Summary, error) {
 	var all []*Summary
 	targets := map[*Summary]events.Target{}
 	for _, s := range stores {
@@ -37,12 +49,13 @@ func NewestSummaries(stores []Store, selects func(events.Key) bool) ([]*Summary,
 			}
 		}
 	}
-	return newest(all, func(p *Summary) (*Summary, events.Target) { return p, targets[p] }), nil
+	return newest(d, all, func(p *Summary) (*Summary, events.Target) { return p, targets[p] }), nil
 }
 
-// IsBrief reports whether a stored document is one that [Summaries], [Releases] or [Clusters] reads.
+// IsBrief reports whether a stored document is one that [Summaries], [Releases], [Clusters] or [NewDirectory] reads.
 func IsBrief(key string) bool {
-	return strings.HasPrefix(key, summaries) || strings.HasPrefix(key, releases) || strings.HasPrefix(key, clusters)
+	return strings.HasPrefix(key, summaries) || strings.HasPrefix(key, releases) || strings.HasPrefix(key, clusters) ||
+		strings.HasPrefix(key, sightings)
 }
 
 // ReplayBriefs is like [Replay], and returns the documents that [IsBrief] accepts.
@@ -68,7 +81,7 @@ type candidate[T any] struct {
 	target events.Target
 }
 
-func newest[T any](all []T, describe func(T) (*Summary, events.Target)) []T {
+func newest[T any](d *Directory, all []T, describe func(T) (*Summary, events.Target)) []T {
 	candidates := make([]candidate[T], len(all))
 	for i, state := range all {
 		summary, target := describe(state)
@@ -80,11 +93,11 @@ func newest[T any](all []T, describe func(T) (*Summary, events.Target)) []T {
 	slices.SortStableFunc(candidates, func(a, b candidate[T]) int {
 		return cmp.Or(byCause(b.Summary, a.Summary), byClock(b.Summary, a.Summary))
 	})
-	candidates = firstInEachCluster(candidates, func(c candidate[T]) (string, events.Target) {
-		return fmt.Sprint(name(c), " ", c.FirstDeployed.UnixNano()), c.target
+	candidates = firstInEachCluster(d, candidates, func(c candidate[T]) (string, location) {
+		return fmt.Sprint(name(c), " ", c.FirstDeployed.UnixNano()), location{c.Key.Cluster, c.target}
 	})
 	slices.SortStableFunc(candidates, func(a, b candidate[T]) int { return byClock(b.Summary, a.Summary) })
-	candidates = firstInEachCluster(candidates, func(c candidate[T]) (string, events.Target) { return name(c), c.target })
+	candidates = firstInEachCluster(d, candidates, func(c candidate[T]) (string, location) { return name(c), location{c.Key.Cluster, c.target} })
 
 	slices.SortFunc(candidates, func(a, b candidate[T]) int {
 		return cmp.Or(cmp.Compare(a.Key.Slug(), b.Key.Slug()), CompareKeys(a.Key, b.Key))
@@ -116,18 +129,38 @@ func trueLast(a, b bool) int {
 }
 
 // NewestReleases is to observed releases what [Newest] is to packages.
-func NewestReleases(all []*Release) []*Release {
+func NewestReleases(all []*Release) []*Release { return new(Directory).NewestReleases(all) }
+
+// NewestReleases is to observed releases what [Directory.Newest] is to packages.
+func (d *Directory) NewestReleases(all []*Release) []*Release {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b *Release) int { return b.Observed.Compare(a.Observed) })
-	newest := firstInEachCluster(all, func(r *Release) (string, events.Target) { return r.Name().String(), r.Target })
+	newest := firstInEachCluster(d, all, func(r *Release) (string, location) { return r.Name().String(), location{r.Key.Cluster, r.Target} })
 	slices.SortFunc(newest, func(a, b *Release) int { return CompareKeys(a.Key, b.Key) })
 	return newest
 }
 
-// firstInEachCluster keeps the first of those that share a name and seem to share a cluster.
-func firstInEachCluster[T any](all []T, identify func(T) (name string, at events.Target)) (first []T) {
-	seen := map[string][]events.Target{}
+// location is a cluster as one ledger knows it.
+type location struct {
+	id     string
+	target events.Target
+}
+
+// sameCluster lets the targets decide where they can, since they are one ledger's and an id may be that of many.
+func (d *Directory) sameCluster(a, b location) bool {
+	first, second := d.byID[a.id], d.byID[b.id]
+	bothHaveUID := a.target.UID != "" && b.target.UID != ""
+	if bothHaveUID || first == nil || second == nil || a.id == events.LocalCluster {
+		return a.target.Resembles(b.target)
+	}
+	return first == second
+}
+
+// firstInEachCluster keeps the first of those that share a name and a cluster.
+func firstInEachCluster[T any](d *Directory, all []T, identify func(T) (name string, at location)) (first []T) {
+	seen := map[string][]location{}
 	for _, one := range all {
-		if name, at := identify(one); !slices.ContainsFunc(seen[name], at.Resembles) {
+		name, at := identify(one)
+		if !slices.ContainsFunc(seen[name], func(other location) bool { return d.sameCluster(at, other) }) {
 			seen[name], first = append(seen[name], at), append(first, one)
 		}
 	}

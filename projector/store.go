@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -26,6 +25,7 @@ const (
 	unfinished = "unfinished/"
 	releases   = "release/"
 	clusters   = "cluster/"
+	sightings  = "sighting/"
 )
 
 // restoredAs is the document that holds the id of a ledger that was restored.
@@ -46,16 +46,6 @@ func clusterName(id string) string    { return clusters + id }
 // sinceName names one of the events since a package's snapshot, counted from 0.
 func sinceName(k events.Key, i int) string { return fmt.Sprintf("%s%s/%08d", since, path(k), i) }
 
-// Cluster is a cluster that some event was about.
-type Cluster struct {
-	ID string `json:"id"`
-	// Target is the way that it was last reached.
-	Target   events.Target `json:"target"`
-	LastSeen time.Time     `json:"lastSeen"`
-	// Seq is the event at which it was last seen.
-	Seq uint64 `json:"seq"`
-}
-
 // Fold applies the events of many packages to stored state.
 type Fold struct {
 	get      func(key string) []byte
@@ -63,7 +53,9 @@ type Fold struct {
 	packages map[events.Key]*storedPackage
 	releases map[events.Key]*Release
 	clusters map[string]*Cluster
-	restored string
+	// sightings has only the documents that have changed, by their names.
+	sightings map[string]*sighted
+	restored  string
 }
 
 // NewFold returns a fold on top of the documents that get returns.
@@ -96,36 +88,21 @@ func (f *Fold) apply(e events.Event, payload events.Payload) error {
 	if err := f.applyToSubject(e, payload); err != nil {
 		return err
 	}
-	cluster, err := cached(f.clusters, e.Cluster, func() (*Cluster, error) { return decode[Cluster](f.get(clusterName(e.Cluster))) })
-	if err != nil {
+	if err := f.applyToSightings(e, payload); err != nil {
 		return err
 	}
-	cluster.ID = e.Cluster
-	switch payload := payload.(type) {
-	case events.OperationStarted:
-		cluster.reachedBy(payload.Target)
-	case events.RecordAdopted:
-		cluster.reachedBy(payload.Target)
-	case events.RevisionObserved:
-		cluster.reachedBy(payload.Target)
-	case events.RescueRequested:
-		cluster.reachedBy(payload.Target)
-	case events.CancelRequested:
-		if payload.Owner == "" {
-			return nil
-		}
-		cluster.reachedBy(payload.Target)
-	case events.ReleaseStatusChanged, events.SecretProjected, events.RemovalObserved, events.DriftFound, events.DriftCleared:
-	default:
-		return nil // the other types can be appended with the cluster down
+	cluster, err := cached(f.clusters, e.Cluster, func() (*Cluster, error) { return decode[Cluster](f.get(clusterName(e.Cluster))) })
+	if err == nil {
+		cluster.apply(e, payload)
 	}
-	cluster.LastSeen, cluster.Seq = e.Time, e.Seq
-	return nil
+	return err
 }
 
 // applyToSubject folds an event into the package or the release that it is about.
 func (f *Fold) applyToSubject(e events.Event, payload events.Payload) error {
 	switch payload.(type) {
+	case events.ClusterNamed:
+		return nil
 	case events.RevisionObserved, events.RescueRequested, events.RescueFinished:
 		r, err := cached(f.releases, e.Key, func() (*Release, error) { return decode[Release](f.get(releaseName(e.Key))) })
 		if err == nil {
@@ -138,13 +115,6 @@ func (f *Fold) applyToSubject(e events.Event, payload events.Payload) error {
 		return err
 	}
 	return p.apply(e, payload)
-}
-
-func (c *Cluster) reachedBy(target events.Target) {
-	if target.UID == "" {
-		target.UID = c.Target.UID
-	}
-	c.Target = target
 }
 
 // Changes returns the documents of all that Apply touched. Nil deletes one.
@@ -179,6 +149,9 @@ func (f *Fold) Changes() (map[string][]byte, error) {
 	}
 	for id, cluster := range f.clusters {
 		put(clusterName(id), cluster)
+	}
+	for name, object := range f.sightings {
+		put(name, object)
 	}
 	if len(errs) > 0 {
 		return nil, errs[0]

@@ -34,6 +34,8 @@ type Access struct {
 	Kubeconfig string
 	Context    string
 	Overrides  Overrides
+	// Name, if set, is what to call the cluster in place of the context's name.
+	Name string
 	// QPS, if positive, limits the requests a second, after a first Burst of them.
 	QPS   float64
 	Burst int
@@ -79,7 +81,7 @@ func Locate(access Access) (*Cluster, error) {
 			rules.Precedence[i] = abs
 		}
 	}
-	target := events.Target{Kubeconfig: strings.Join(rules.Precedence, string(filepath.ListSeparator)), Context: access.Context}
+	target := events.Target{Kubeconfig: strings.Join(rules.Precedence, string(filepath.ListSeparator)), Context: access.Context, Name: access.Name}
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{
 		CurrentContext: access.Context, ClusterInfo: clientcmdapi.Cluster{Server: access.Overrides.Server},
 	})
@@ -94,6 +96,9 @@ func Locate(access Access) (*Cluster, error) {
 	}
 	access.Kubeconfig, access.Context = target.Kubeconfig, target.Context
 	if !access.Overrides.IsZero() {
+		if access.Overrides.Server == "" {
+			target.BaseContext = target.ContextName()
+		}
 		target.Context = events.OverriddenContext(target.Context)
 	}
 	if err := access.Overrides.apply(config); err != nil {
@@ -172,8 +177,18 @@ func (c *Cluster) Identify(ctx context.Context) error {
 	return nil
 }
 
-// ID returns the name that a ledger gives the cluster when it first meets it.
-func (c *Cluster) ID() string { return events.Hash([]byte(c.Target.Endpoint + c.Target.UID))[:12] }
+// ID returns the id that a ledger gives the cluster when it first meets it. If the UID may be read, it is the same at every address.
+func (c *Cluster) ID() string {
+	if c.Target.UID == "" {
+		return c.IDAtAddress()
+	}
+	return events.Hash([]byte(c.Target.UID))[:12]
+}
+
+// IDAtAddress returns an id that differs for each address of the cluster.
+func (c *Cluster) IDAtAddress() string {
+	return events.Hash([]byte(c.Target.Endpoint + c.Target.UID))[:12]
+}
 
 // Credentials lists the secrets by which the cluster is reached.
 func (c *Cluster) Credentials() []string {

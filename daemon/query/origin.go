@@ -21,9 +21,12 @@ func (o Origins) Of(e events.Event) events.Origin {
 }
 
 // ActorNames returns the names by which [HistoryOptions.Actor] selects an
-// event: the user, user@host and, if the origin has one, the Kubernetes user.
+// event: the user, user@host and, where there are such, the person and the Kubernetes user.
 func ActorNames(e events.Event, origin events.Origin) []string {
-	names := []string{e.Actor.User, e.Actor.User + "@" + e.Actor.Host}
+	names := []string{e.Actor.User, e.Actor.Account()}
+	if e.Actor.Person != "" {
+		names = append(names, e.Actor.Person, e.Actor.String())
+	}
 	if origin.KubernetesUser != "" {
 		names = append(names, origin.KubernetesUser)
 	}

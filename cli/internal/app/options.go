@@ -48,7 +48,7 @@ func (a *App) AddFlags(root *cobra.Command) {
 	a.logFlags.addTo(root)
 	root.PersistentFlags().BoolP("help", "h", false, "show the command's help")
 	help.GroupFlags(root, "Common flags", "context", "kubeconfig", "namespace", "output", "yes", "help")
-	help.GroupFlags(root, "State and locks", "home", "state-namespace", "lock-timeout", "no-daemon")
+	help.GroupFlags(root, "State and locks", "home", "state-namespace", "cluster-name", "lock-timeout", "no-daemon")
 	help.GroupFlags(root, "Logging and colour", "debug", "log-level", "log-format", "color", "no-color")
 	help.GroupFlags(root, "Replacing parts of the kubeconfig", "kube-context", "kube-apiserver", "kube-token", "kube-as-user",
 		"kube-as-group", "kube-ca-file", "kube-tls-server-name", "kube-insecure-skip-tls-verify")
@@ -59,6 +59,7 @@ func (a *App) AddFlags(root *cobra.Command) {
 func (o *Options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Access.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, or ~/.kube/config)")
 	flags.StringVar(&o.Access.Context, "context", "", "the `name` of the kubeconfig context to use (default the current one)")
+	flags.StringVar(&o.Access.Name, "cluster-name", "", "the `name` to record for the cluster, in place of its context's (default $DECKLOG_CLUSTER_NAME)")
 	o.addConnectionFlags(flags)
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "the `namespace` that install or deploy puts the package in; other commands use it to choose among packages with the same name, where -n \"\" is the one deployed without -n")
 	flags.StringVar(&o.StateNamespace, "state-namespace", operation.DefaultStateNamespace, "the `namespace` that holds each package's record in the cluster (its package secret) and its Lease")
@@ -97,6 +98,9 @@ func (o *Options) complete(cmd *cobra.Command) error {
 		if err != nil {
 			return Usagef("DECKLOG_NO_DAEMON is %q; use 1 or 0", text)
 		}
+	}
+	if err := o.completeNames(cmd.Flags()); err != nil {
+		return err
 	}
 	ca, err := compat.ReadCA(o.kubeCAFile)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package site relates a home to clusters. It reaches a cluster under the name that the ledger has for it, keeps
+// Package site relates a home to clusters. It reaches a cluster under the id that the ledger has for it, keeps
 // the way there for recovery, and finds where a cluster has moved on. It changes no package, and knows no Helm.
 package site
 
@@ -14,7 +14,7 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// Site is a cluster that has answered, under the name that the ledger has for it, or else what [Local] returns.
+// Site is a cluster that has answered, under the id that the ledger has for it, or else what [Local] returns.
 type Site struct {
 	ID string
 	*cluster.Cluster
@@ -30,11 +30,8 @@ func Reach(ctx context.Context, h *home.Home, access cluster.Access) (*Site, err
 	if err != nil {
 		return nil, badinput.Mark(err)
 	}
-	known, err := home.Read(ctx, h, func(state projector.Store) (*projector.Cluster, error) { return projector.Identify(state, s.Target) })
-	s.ID = s.Cluster.ID()
-	if known != nil {
-		s.ID = known.ID
-	}
+	known, err := home.Read(ctx, h, projector.Clusters)
+	s.ID = chooseID(h, known, s.Cluster)
 	return s, err
 }
 
