@@ -51,6 +51,7 @@ type Event struct {
 	Operation string          `json:"operation,omitempty"`
 	Actor     Actor           `json:"actor"`
 	Data      json.RawMessage `json:"data"`
+	Link      Link            `json:"link,omitempty"`
 	// Prev is the hash of the event before, and empty in the first.
 	Prev string `json:"prev"`
 
@@ -101,8 +102,13 @@ func Decode(stored []byte) (Event, error) {
 // version does not know. Pass these on; never encode the event again.
 func (e Event) Bytes() []byte { return e.stored }
 
-// Head returns the position of a sealed event.
-func (e Event) Head() Head { return Head{Seq: e.Seq, Hash: Hash(e.stored)} }
+// Head returns the position of a sealed event or, for a stand-in, that of the last event in its run.
+func (e Event) Head() Head {
+	if w, ok := e.Withheld(); ok {
+		return Head{Seq: e.Seq, Hash: w.Hash}
+	}
+	return Head{Seq: e.Seq, Hash: Hash(e.stored)}
+}
 
 // Hash is the hex SHA-256 that links events.
 func Hash(stored []byte) string {

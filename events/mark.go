@@ -63,8 +63,11 @@ type LedgerRestored struct {
 // Type implements [Payload].
 func (LedgerRestored) Type() Type { return TypeLedgerRestored }
 
-// Parent returns the mark of the ledger that the event continues, if it is a [LedgerRestored].
+// Parent returns the mark of the ledger that the event continues, if it is a [LedgerRestored] or stands in for one.
 func (e Event) Parent() (Mark, bool) {
+	if w, ok := e.Withheld(); ok {
+		return w.Parent, w.Parent.Ledger != ""
+	}
 	if e.Type != TypeLedgerRestored {
 		return Mark{}, false
 	}

@@ -89,6 +89,14 @@ func (m Message) Event() (events.Event, bool) {
 	return e, err == nil && e.Seq > 0 && m.isUnder(e.Ledger)
 }
 
+// Events returns the events in the message that its filter selects, in order. It reports false if the message holds none at all.
+func (m Message) Events() ([]events.Event, bool) {
+	if e, valid := m.Event(); valid {
+		return []events.Event{e}, true
+	}
+	return nil, false
+}
+
 func (m Message) isUnder(ledger string) bool {
 	return ledger == subjectToken(ledger) && strings.HasPrefix(m.subject, "decklog."+ledger+".")
 }

@@ -19,12 +19,22 @@ var ErrDiverged = errors.New("the ledger and its mirror have parted")
 type Publisher struct {
 	mirror *Mirror
 	ledger *ledger.Ledger
+	// clusters is nil unless the publisher is limited to some.
+	clusters func(context.Context) ([]string, error)
 	// watchdog is set if a lack of progress is to end the work.
 	watchdog *watchdog
 }
 
 // Publisher returns the publisher of a ledger.
 func (m *Mirror) Publisher(l *ledger.Ledger) *Publisher { return &Publisher{mirror: m, ledger: l} }
+
+// Only returns a publisher that withholds the events of all clusters but some. It calls
+// clusters for their ids in each round, after it has noted how far the ledger goes.
+func (p *Publisher) Only(clusters func(context.Context) ([]string, error)) *Publisher {
+	limited := *p
+	limited.clusters = clusters
+	return &limited
+}
 
 // Sync makes one try to publish the events that the stream lacks, and creates
 // the stream if need be.
