@@ -41,7 +41,7 @@ func isUnprintable(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(un
 const TypeClusterNamed Type = "ClusterNamed"
 
 // ClusterNamed records the name that a daemon was given for its cluster, which holds for the whole team.
-// An empty Target.Name withdraws an earlier one. The event's key has a cluster and no package.
+// An empty Target.Name withdraws the ledger's earlier one. The event's key has a cluster and no package.
 type ClusterNamed struct {
 	Target Target `json:"target"`
 }

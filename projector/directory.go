@@ -78,7 +78,7 @@ func newEntry(views []*Cluster) *DirectoryEntry {
 		if entry.Server == "" && !view.Target.InPod() {
 			entry.Server = view.Target.Server
 		}
-		if view.DaemonName.beats(daemonName) {
+		if view.DaemonName.Name != "" && view.DaemonName.beats(daemonName) {
 			daemonName = view.DaemonName
 		}
 		if view.UsedName.beats(entry.naming) {

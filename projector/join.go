@@ -91,15 +91,11 @@ func (j joiner) joinByUID() {
 
 // joinBySightings joins the ids under which one object has been seen.
 func (j joiner) joinBySightings(all []*sighted) {
-	type incarnation struct {
-		object string
-		sighting
-	}
-	witnesses := map[incarnation][]string{}
-	for _, object := range all {
-		for _, seen := range object.Seen {
-			if one := (incarnation{object.Object, seen}); !slices.Contains(witnesses[one], object.Cluster) {
-				witnesses[one] = append(witnesses[one], object.Cluster)
+	witnesses := map[sighting][]string{}
+	for _, some := range all {
+		for _, seen := range some.Seen {
+			if !slices.Contains(witnesses[seen], some.Cluster) {
+				witnesses[seen] = append(witnesses[seen], some.Cluster)
 			}
 		}
 	}
@@ -114,16 +110,15 @@ func (j joiner) joinBySightings(all []*sighted) {
 			}
 		}
 	}
-	unplaced := slices.DeleteFunc(slices.Clone(j.ids), func(id string) bool { return !j.lacksUID(id) })
-	for _, id := range unplaced {
-		j.mixed[id] = len(j.placedAmong(slices.Collect(maps.Keys(partners[id])))) > 1
-	}
 	// An id joins the cluster that it has met itself, before any that it knows of only through another id.
+	unplaced := slices.DeleteFunc(slices.Clone(j.ids), func(id string) bool { return !j.lacksUID(id) })
+	met := map[string][]string{}
 	for _, id := range unplaced {
-		for _, placed := range j.placedAmong(slices.DeleteFunc(slices.Collect(maps.Keys(partners[id])), func(other string) bool {
-			return slices.Contains(unplaced, other)
-		})) {
-			j.join(placed, id)
+		met[id] = j.placedAmong(slices.Collect(maps.Keys(partners[id])))
+	}
+	for id, roots := range met {
+		if j.mixed[id] = len(roots) > 1; len(roots) == 1 {
+			j.join(roots[0], id)
 		}
 	}
 	for _, id := range unplaced {
@@ -166,22 +161,17 @@ func (j joiner) joinByAddress(all []*sighted) {
 
 // objectsDiffer reports whether two roots, which share no sighting, have seen objects of one name.
 func (j joiner) objectsDiffer(all []*sighted, a, b string) bool {
-	type name struct {
-		object   string
-		revision int
-	}
-	seenBy := map[name]string{}
-	for _, object := range all {
-		root := j.root(object.Cluster)
+	seenBy := map[string]string{}
+	for _, some := range all {
+		root := j.root(some.Cluster)
 		if root != a && root != b {
 			continue
 		}
-		for _, seen := range object.Seen {
-			one := name{object.Object, seen.Revision}
-			if other, found := seenBy[one]; found && other != root {
+		for _, seen := range some.Seen {
+			if other, found := seenBy[seen.object()]; found && other != root {
 				return true
 			}
-			seenBy[one] = root
+			seenBy[seen.object()] = root
 		}
 	}
 	return false

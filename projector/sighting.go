@@ -1,56 +1,78 @@
 package projector
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/decklog/decklog/events"
 )
 
-// sighted is what a ledger has read from a cluster of one release or package secret. An API server gives each
-// object a random UID, and a new one when a backup is restored. So two ledgers that saw one UID saw one cluster.
+// sighted is which objects of one package, or of one observed release, a ledger has read from a cluster. An API server gives
+// each object a random UID, and a new one when a backup is restored. So two ledgers that saw one UID saw one cluster.
 type sighted struct {
 	Cluster string     `json:"cluster"`
-	Object  string     `json:"object"`
 	Seen    []sighting `json:"seen"`
 }
 
-// sighting is one incarnation of an object.
-type sighting struct {
-	// Revision is the number of a release's record, and zero for any other object.
-	Revision int `json:"revision,omitempty"`
-	// Digest depends on the UID.
-	Digest string `json:"digest"`
+// sighting is KIND:NAME:UID, where the last two are short digests, since a team's state has a list of these for each ledger.
+type sighting string
+
+// The kinds of object in a sighting.
+const (
+	packageSecret = "s"
+	helmRecord    = "r"
+)
+
+func newSighting(kind, name, uid string) sighting {
+	return sighting(kind + ":" + events.Hash([]byte(name))[:8] + ":" + events.Hash([]byte(uid))[:12])
 }
 
-// maxSightings bounds what is kept of one object: the first sighting, and the latest ones.
-const maxSightings = 4
+// object returns the part that is the same for all objects that have had one name.
+func (s sighting) object() string { return string(s[:max(strings.LastIndex(string(s), ":"), 0)]) }
 
-// sightingsIn returns what an event shows to have been read from the cluster itself, by the objects' names.
-func sightingsIn(key events.Key, payload events.Payload) map[string]sighting {
-	var all map[string]sighting
-	add := func(object string, revision int, uid string) {
-		if uid == "" {
-			return
-		} else if all == nil {
-			all = map[string]sighting{}
-		}
-		all[object] = sighting{revision, events.Hash([]byte(uid))[:12]}
+func (s sighting) isHelmRecord() bool { return strings.HasPrefix(string(s), helmRecord) }
+
+// maxSightings bounds what is kept of one package.
+const maxSightings = 8
+
+// add keeps the first sighting and the latest ones. It drops Helm's records before the package secret, which lasts longer.
+func (s *sighted) add(seen sighting) (added bool) {
+	if slices.Contains(s.Seen, seen) {
+		return false
 	}
-	addRevision := func(release events.Release, r events.Revision) { add("release/"+release.String(), r.Number, r.UID) }
+	if len(s.Seen) == maxSightings {
+		i := 1 + max(slices.IndexFunc(s.Seen[1:], sighting.isHelmRecord), 0)
+		s.Seen = slices.Delete(s.Seen, i, i+1)
+	}
+	s.Seen = append(s.Seen, seen)
+	return true
+}
+
+// sightingsIn returns what an event shows to have been read from the cluster itself.
+func sightingsIn(key events.Key, payload events.Payload) (all []sighting) {
+	add := func(kind, name, uid string) {
+		if uid != "" {
+			all = append(all, newSighting(kind, name, uid))
+		}
+	}
+	addRecord := func(release events.Release, r events.Revision) {
+		add(helmRecord, fmt.Sprint(release, " ", r.Number), r.UID)
+	}
 	switch payload := payload.(type) {
 	case events.StepStarted:
-		addRevision(payload.Release, payload.Found.Latest)
+		addRecord(payload.Release, payload.Found.Latest)
 	case events.ReleaseStatusChanged:
-		addRevision(payload.Release, payload.Revision)
+		addRecord(payload.Release, payload.Revision)
 	case events.RevisionObserved:
 		if payload.Status != events.StatusDeleted {
-			addRevision(payload.Release, payload.Revision)
+			addRecord(payload.Release, payload.Revision)
 		}
 	case events.RecordAdopted:
 		for _, chart := range (&Package{Record: payload.Record}).Charts() {
 			// Adopting may copy the revision of a chart that succeeded from the secret's text, which a backup carries to other clusters.
 			if chart.Status != events.StatusSucceeded || payload.Abandoned != "" {
-				addRevision(chart.Release, chart.Revision)
+				addRecord(chart.Release, chart.Revision)
 			}
 		}
 	}
@@ -58,24 +80,25 @@ func sightingsIn(key events.Key, payload events.Payload) map[string]sighting {
 }
 
 func (f *Fold) applyToSightings(e events.Event, payload events.Payload) (err error) {
-	for object, seen := range sightingsIn(e.Key, payload) {
-		name := sightings + e.Cluster + "/" + object
-		known := f.sightings[name]
-		if known == nil {
-			if known, err = decode[sighted](f.get(name)); err != nil {
-				return err
-			}
+	all := sightingsIn(e.Key, payload)
+	if len(all) == 0 {
+		return nil
+	}
+	name := sightings + path(e.Key)
+	known := f.sightings[name]
+	if known == nil {
+		if known, err = decode[sighted](f.get(name)); err != nil {
+			return err
 		}
-		if slices.Contains(known.Seen, seen) {
-			continue
+	}
+	if f.sightings == nil {
+		f.sightings = map[string]*sighted{}
+	}
+	known.Cluster = e.Cluster
+	for _, seen := range all {
+		if known.add(seen) {
+			f.sightings[name] = known
 		}
-		if len(known.Seen) == maxSightings {
-			known.Seen = slices.Delete(known.Seen, 1, 2)
-		}
-		if f.sightings == nil {
-			f.sightings = map[string]*sighted{}
-		}
-		f.sightings[name] = &sighted{e.Cluster, object, append(known.Seen, seen)}
 	}
 	return nil
 }

@@ -27,12 +27,17 @@ func directoryOf(ctx context.Context, from source) (*projector.Directory, error)
 
 // Clusters is like [Reader.Clusters]. It reads the fleet's state if only events were read, since those may be of one package.
 func (f *Fleet) Clusters(ctx context.Context) (*projector.Directory, error) {
-	if f.state != nil {
-		return projector.NewDirectory(f.state...)
+	whole := *f
+	if f.state == nil && !f.empty {
+		read, err := ReadFleetState(ctx, f.stream)
+		if err != nil {
+			return nil, err
+		}
+		whole.state = read.state
 	}
-	whole, err := ReadFleetState(ctx, f.stream)
+	stores, err := whole.stores(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return projector.NewDirectory(whole.state...)
+	return projector.NewDirectory(stores...)
 }
