@@ -50,7 +50,7 @@ type daemon struct {
 }
 
 func wire(cfg Config) *daemon {
-	cfg.Actor.Daemon = true
+	cfg.Actor = cfg.Actor.AsDaemon()
 	runner := &operation.Runner{Home: cfg.Home, Actor: cfg.Actor, Signer: cfg.Signer, Trace: cfg.Access.Trace, LockTimeout: operation.LeaseTimeout}
 	d := &daemon{config: cfg, runner: runner, metrics: metrics.New(cfg.Home, cfg.NATS), signer: sign.New(runner.SignHead, cfg.Log)}
 	runner.Progress = progress.NewLog(cfg.Log, d.signer.Appended, d.metrics.Count)
@@ -96,7 +96,7 @@ func (d *daemon) runUntilStopped(ctx context.Context) (idle bool, err error) {
 		}
 	}
 
-	services := []service{recovery.New(d.runner, cfg.Log, recovery.KeepTrying).Run, d.watcher.Run}
+	services := []service{recovery.New(d.runner, cfg.Log, recovery.KeepTrying).Run, d.watcher.Run, d.nameCluster}
 	if d.observer != nil {
 		services = append(services, d.observer.Run)
 	}

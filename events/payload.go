@@ -84,6 +84,7 @@ var decoders = map[Type]func([]byte) (Payload, error){
 	TypeDriftCleared:         decode[DriftCleared],
 	TypeGenerationsAdopted:   decode[GenerationsAdopted],
 	TypeHeadSigned:           decode[HeadSigned],
+	TypeClusterNamed:         decode[ClusterNamed],
 	TypeDeletionsRequested:   decode[DeletionsRequested],
 	TypeInterruptionRecorded: decode[InterruptionRecorded],
 	TypeImagePushed:          decode[ImagePushed],

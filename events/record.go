@@ -280,6 +280,8 @@ type RecordAdopted struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Message     string `json:"message"`
 	Record      Record `json:"record"`
+	// Instance is a digest of the secret's UID, which no other cluster has, even one that a backup was restored into.
+	Instance string `json:"instance,omitempty"`
 	// FirstDeployed and Changed are as the cluster tells them, if it does.
 	FirstDeployed time.Time `json:"firstDeployed,omitzero"`
 	Changed       time.Time `json:"changed,omitzero"`
@@ -296,6 +298,8 @@ type RemovalObserved struct{}
 type SecretProjected struct {
 	// Restored is set when the secret had been lost or damaged.
 	Restored bool `json:"restored,omitempty"`
+	// Instance is as in [RecordAdopted], and empty if the secret is gone.
+	Instance string `json:"instance,omitempty"`
 }
 
 // ProjectionAbandoned says that the user has given up on the cluster, so that

@@ -21,5 +21,8 @@ func Briefs(s Store) (map[string]string, error) {
 			briefs[name] = string(doc)
 		}
 	}
+	for doc := range s.Scan(sightings) {
+		briefs[sightings+events.Hash(doc)] = string(doc) // they are only ever scanned
+	}
 	return briefs, nil
 }

@@ -68,7 +68,10 @@ func sightingsIn(key events.Key, payload events.Payload) (all []sighting) {
 		if payload.Status != events.StatusDeleted {
 			addRecord(payload.Release, payload.Revision)
 		}
+	case events.SecretProjected:
+		add(packageSecret, key.StateNamespace+"/"+key.Slug(), payload.Instance)
 	case events.RecordAdopted:
+		add(packageSecret, key.StateNamespace+"/"+key.Slug(), payload.Instance)
 		for _, chart := range (&Package{Record: payload.Record}).Charts() {
 			// Adopting may copy the revision of a chart that succeeded from the secret's text, which a backup carries to other clusters.
 			if chart.Status != events.StatusSucceeded || payload.Abandoned != "" {

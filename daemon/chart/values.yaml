@@ -2,6 +2,9 @@
 image: ""
 imagePullSecrets: []
 
+# What the whole team's tables call this cluster. Left empty, it is the name of the context that people deploy with.
+clusterName: ""
+
 # The namespace of the package secrets. It has to exist.
 stateNamespace: zarf
 

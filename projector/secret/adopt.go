@@ -154,7 +154,7 @@ func adoption(p *projector.Package, next projector.Package, stored *Stored, targ
 	definition := (&projector.Package{Record: next.Record, Definition: p.Definition}).Redefine(next.Definition, next.Releases())
 	order(&next, &definition, p)
 	adopted := []events.Payload{definition, events.RecordAdopted{
-		Target: target, Writer: stored.Writer(), Predecessor: stored.Predecessor, Fingerprint: stored.AdoptedAs, Record: next.Record,
+		Target: target, Writer: stored.Writer(), Predecessor: stored.Predecessor, Fingerprint: stored.AdoptedAs, Instance: stored.instance, Record: next.Record,
 		FirstDeployed: next.FirstDeployed, Changed: next.Changed, Abandoned: abandoned,
 		Message: fmt.Sprintf("generation %d, written by %s", next.Generation, stored.Writer()),
 	}}

@@ -26,6 +26,8 @@ type Stored struct {
 	AdoptedAs string
 	// contentHash is what earlier versions recorded in its place.
 	contentHash string
+	// instance is the secret's [Instance].
+	instance string
 	// Predecessor is the last event of a ledger's that the secret shows, even if Zarf has written it since.
 	Predecessor events.Mark
 	// Generations is for the caller to fill in from [Generations], if it will adopt the secret.
@@ -96,6 +98,7 @@ func Decode(s *corev1.Secret) (*Stored, error) {
 		Outlook:     n.Outlook,
 		AdoptedAs:   digest(s.UID, s),
 		contentHash: digest("", s),
+		instance:    Instance(s),
 		Predecessor: predecessor,
 	}, nil
 }

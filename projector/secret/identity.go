@@ -14,6 +14,14 @@ func digest(uid types.UID, s *corev1.Secret) string {
 	return events.Hash(fmt.Appendf(nil, "%s%s\n%s", uid, s.Data[dataKey], s.Data[noteKey]))
 }
 
+// Instance returns what events hold of a secret's UID, or "" for no secret. It does not give the UID away.
+func Instance(s *corev1.Secret) string {
+	if s == nil || s.UID == "" {
+		return ""
+	}
+	return events.Hash([]byte("instance\n" + s.UID))[:12]
+}
+
 // IsAdopted reports whether the secret is the one that an event of any version has identified.
 func (s *Stored) IsAdopted(recorded string) bool {
 	return recorded != "" && (recorded == s.AdoptedAs || recorded == s.contentHash)

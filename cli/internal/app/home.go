@@ -46,7 +46,7 @@ func (a *App) Reader() (*operation.Runner, error) {
 		return nil, err
 	}
 	return &operation.Runner{
-		Home: home, Actor: operation.CurrentActor(), CIRun: ciRun(os.Getenv),
+		Home: home, Actor: Actor(), CIRun: ciRun(os.Getenv),
 		Progress: signedProgress{a.Progress, &a.signatureDue}, Waiting: a.Progress.Waiting, Trace: a.Access.Trace,
 		Cancel: a.Context(), LockTimeout: a.lockTimeout,
 	}, nil

@@ -10,7 +10,6 @@ import (
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/audit"
-	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 )
@@ -51,7 +50,7 @@ func (c *restoreCommand) run(_ *cobra.Command, args []string) error {
 	if _, err := c.app.Signer(); err != nil {
 		return err
 	}
-	opts := audit.RestoreOptions{Actor: operation.CurrentActor(), Through: c.through, Force: c.app.Yes, Confirm: c.confirmLoss, Notice: c.app.Progress.Notice}
+	opts := audit.RestoreOptions{Actor: app.Actor(), Through: c.through, Force: c.app.Yes, Confirm: c.confirmLoss, Notice: c.app.Progress.Notice}
 	var restoration ledger.Restoration
 	switch {
 	case len(args) == 0:

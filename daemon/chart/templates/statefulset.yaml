@@ -38,6 +38,9 @@ spec:
             - --state-namespace={{ .Values.stateNamespace }}
             - --listen=:9464
             - --log-format=json
+            {{- with .Values.clusterName }}
+            - {{ printf "--cluster-name=%s" . | replace "$" "$$" | quote }}
+            {{- end }}
             {{- if .Values.observe.enabled }}
             - --observe{{ with include "decklog.namespaces" . }}={{ . }}{{ end }}
             {{- end }}

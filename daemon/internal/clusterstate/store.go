@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 	"github.com/decklog/decklog/projector/resource"
+	"github.com/decklog/decklog/projector/secret"
 )
 
 // Store is one package's state in a cluster. Only the methods that project, and those about other
@@ -43,6 +44,6 @@ type Store struct {
 
 func (s *Store) forget() { s.secret = nil }
 
-func (*Store) projected(restored bool) events.Payload {
-	return events.SecretProjected{Restored: restored}
+func (s *Store) projected(restored bool) events.Payload {
+	return events.SecretProjected{Restored: restored, Instance: secret.Instance(s.secret)}
 }

@@ -101,6 +101,11 @@ func Event(e events.Event) string {
 		return "drift: " + p.String()
 	case events.DriftCleared:
 		return events.Drift{Release: p.Release, Object: p.Object}.Subject() + " is as deployed again"
+	case events.ClusterNamed:
+		if p.Target.Name == "" {
+			return "took back the name of the cluster at " + p.Target.Server
+		}
+		return fmt.Sprintf("gave the name %s to the cluster at %s", p.Target.Label(), p.Target.Server)
 	case events.PayloadPart:
 		return "recorded a part of a large event"
 	case events.LedgerRestored:

@@ -20,11 +20,13 @@ func Heading(subject string, work events.OperationKind, at events.Target) string
 	return fmt.Sprintf("%s: %s %s", subject, Noun(work), Where(preposition, at))
 }
 
-// Where names a cluster after a preposition, by its context and its server.
+// Where names a cluster after a preposition, by the name that was set for it or else its context, and by its server.
 func Where(preposition string, at events.Target) string {
 	switch {
 	case at.Server == "":
 		return "without a cluster"
+	case at.Name != "":
+		return fmt.Sprintf("%s cluster %s (%s)", preposition, at.Label(), at.Server)
 	case at.Context == "" || at.Overridden(): // flags may have led the context to another cluster
 		return fmt.Sprintf("%s cluster %s", preposition, at.Server)
 	}
