@@ -32,6 +32,8 @@ var (
 	// ErrDamagedCopy is matched, beside [ledger.ErrDamaged], when the damage is in
 	// a backup, an export or the stream, and not in the home's own ledger.
 	ErrDamagedCopy = replica.ErrDamaged
+	// ErrNoLedger is wrapped when a stream has no events to verify.
+	ErrNoLedger = replica.ErrNoLedger
 )
 
 type eventLog = iter.Seq2[events.Event, error]

@@ -21,6 +21,8 @@ import (
 var (
 	// ErrNoMirror is returned when no server is named and the home has never run one.
 	ErrNoMirror = errors.New("this home has no embedded mirror; name a NATS server with --nats")
+	// ErrNoLedger is wrapped by the error for a stream without events.
+	ErrNoLedger = errors.New("holds no ledger")
 	// ErrDamaged is matched, beside [ledger.ErrDamaged], by damage in a copy.
 	ErrDamaged = errors.New("a copy of the ledger is damaged")
 )
@@ -62,7 +64,7 @@ func Read[T any](ctx context.Context, config mirror.Config, homeDir string, read
 }
 
 // NoLedger returns the error for a stream without events.
-func NoLedger(m *mirror.Mirror) error { return fmt.Errorf("NATS at %s holds no ledger", m.Server()) }
+func NoLedger(m *mirror.Mirror) error { return fmt.Errorf("NATS at %s %w", m.Server(), ErrNoLedger) }
 
 // ReadFleet reads every ledger in the stream.
 func ReadFleet(ctx context.Context, config mirror.Config, homeDir string) (*fleet.Fleet, error) {
