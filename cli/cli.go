@@ -31,6 +31,7 @@ func Main(args []string) int {
 	log.SetOutput(io.Discard)
 	klog.SetLogger(logr.Discard())
 
+	app.TakeNotifyURL() // before any child process can inherit it
 	a := app.New(buildVersion(), os.Stdout, os.Stderr)
 	a.WatchSignals()
 	root := tree.New(a)

@@ -1,5 +1,5 @@
 // Image packs a static Linux binary of decklog as a container image, in a file that
-// docker load, ctr import and crane push take. The same binary always gives the same image.
+// docker load, ctr import and crane push take. The same binary and certificate authorities always give the same image.
 package main
 
 import (
@@ -28,21 +28,26 @@ func main() {
 	log.SetFlags(0)
 	tag := flag.String("tag", "decklog:dev", "the image's name")
 	arch := flag.String("arch", runtime.GOARCH, "the binary's architecture")
+	ca := flag.String("ca", os.Getenv("SSL_CERT_FILE"), "the certificate authorities that the image trusts (default this machine's)")
 	flag.Parse()
 	if flag.NArg() != 2 {
-		log.Fatal("usage: image [-tag NAME] [-arch ARCH] BINARY FILE")
+		log.Fatal("usage: image [-tag NAME] [-arch ARCH] [-ca FILE] BINARY FILE")
 	}
-	if err := pack(flag.Arg(0), flag.Arg(1), *tag, *arch); err != nil {
+	roots, err := readRoots(*ca)
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := pack(flag.Arg(0), flag.Arg(1), *tag, *arch, roots); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func pack(binary, file, tag, arch string) error {
+func pack(binary, file, tag, arch string, roots []byte) error {
 	reference, err := name.NewTag(tag)
 	if err != nil {
 		return err
 	}
-	files, err := rootFilesystem(binary)
+	files, err := rootFilesystem(binary, roots)
 	if err != nil {
 		return err
 	}
@@ -67,7 +72,7 @@ func pack(binary, file, tag, arch string) error {
 }
 
 // rootFilesystem returns a tar of the binary, and of the little that it needs around it.
-func rootFilesystem(binary string) ([]byte, error) {
+func rootFilesystem(binary string, roots []byte) ([]byte, error) {
 	content, err := os.ReadFile(binary)
 	if err != nil {
 		return nil, err
@@ -79,6 +84,7 @@ func rootFilesystem(binary string) ([]byte, error) {
 		content []byte
 	}{
 		{tar.Header{Name: "etc/passwd", Mode: 0o644}, fmt.Appendf(nil, "decklog:x:%d:%[1]d::/var/lib/decklog:\n", user)},
+		{tar.Header{Name: rootsFile, Mode: 0o644}, roots},
 		{tar.Header{Name: "tmp/", Mode: 0o1777}, nil},
 		{tar.Header{Name: program, Mode: 0o755}, content},
 		{tar.Header{Name: "var/lib/decklog/", Mode: 0o700, Uid: user, Gid: user}, nil},
