@@ -21,6 +21,7 @@ func Listen(address string, m *Metrics, ready func(context.Context) error, log *
 	if err != nil {
 		return nil, fmt.Errorf("%w; give --listen a free address, such as 127.0.0.1:9464", err)
 	}
+	m.history.log = log
 	server := &http.Server{Handler: routes(m, ready), ReadHeaderTimeout: requestTimeout, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
 	log.Info("listening", "address", listener.Addr().String())
 	go func() {
@@ -28,7 +29,10 @@ func Listen(address string, m *Metrics, ready func(context.Context) error, log *
 			log.Error("no longer listening", "error", err)
 		}
 	}()
-	return func() { _ = server.Close() }, nil
+	return func() {
+		_ = server.Close()
+		m.history.stop()
+	}, nil
 }
 
 func routes(m *Metrics, ready probe) http.Handler {

@@ -29,16 +29,23 @@ var (
 		slices.Concat(packageLabels, []string{"phase", "reason"}), nil)
 )
 
+// labelsOf returns the values of packageLabels.
+func labelsOf(key events.Key) []string {
+	return []string{key.Cluster, key.StateNamespace, key.Package, key.Override}
+}
+
 // Metrics counts what this process does, and reads the rest from the ledger at each scrape.
 type Metrics struct {
 	// WatchesFailing is for the watches to keep up to date.
 	WatchesFailing prometheus.Gauge
 
 	registry                   *prometheus.Registry
+	history                    *historyCache
 	resumed, restored, settled prometheus.Counter
 }
 
-// New returns the metrics of a daemon that serves a home, and mirrors it to nats.
+// New returns the metrics of a daemon that serves a home, and mirrors it to nats. If that
+// mirror is shared, the metrics of packages are about the whole team.
 func New(home *operation.Home, nats mirror.Config) *Metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
@@ -46,11 +53,12 @@ func New(home *operation.Home, nats mirror.Config) *Metrics {
 	m := &Metrics{
 		WatchesFailing: prometheus.NewGauge(prometheus.GaugeOpts{Name: "decklog_watches_failing", Help: "Watches on clusters that are failing, and being tried again."}),
 		registry:       prometheus.NewRegistry(),
+		history:        newHistoryCache(historyReader(home, nats)),
 		resumed:        counter("decklog_operations_resumed_total", "Operations that this daemon took over."),
 		restored:       counter("decklog_secrets_restored_total", "Package secrets that this daemon restored."),
 		settled:        counter("decklog_operations_settled_total", "Operations of other machines that this daemon settled."),
 	}
-	m.registry.MustRegister(ledgerCollector{home, nats}, m.resumed, m.restored, m.settled, m.WatchesFailing,
+	m.registry.MustRegister(ledgerCollector{home, nats, m.history}, m.resumed, m.restored, m.settled, m.WatchesFailing,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
@@ -73,12 +81,14 @@ func (m *Metrics) Count(e events.Event) {
 
 // ledgerCollector is the [prometheus.Collector] of the gauges that come from the ledger.
 type ledgerCollector struct {
-	home *operation.Home
-	nats mirror.Config
+	home    *operation.Home
+	nats    mirror.Config
+	history *historyCache
 }
 
 func (ledgerCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{ledgerEvents, mirrorLag, openCount, blockedCount, failureCount, driftCount, packagePhase} {
+	ofLedger := []*prometheus.Desc{ledgerEvents, mirrorLag, openCount, blockedCount, failureCount, driftCount, packagePhase}
+	for _, desc := range slices.Concat(ofLedger, figureDescs) {
 		out <- desc
 	}
 }
@@ -87,12 +97,18 @@ func (c ledgerCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
-	if err := parallel.Safely(func() error { return c.read(gauge) }); err != nil {
+	err := parallel.Safely(func() error {
+		known := c.history.get()
+		known.collect(out)
+		return c.read(gauge, known.teamPackages())
+	})
+	if err != nil {
 		out <- prometheus.NewInvalidMetric(ledgerEvents, err)
 	}
 }
 
-func (c ledgerCollector) read(gauge func(desc *prometheus.Desc, value int, labels ...string)) error {
+// read gives the gauges of the home, and those of the team's packages or, if that is nil, of the home's.
+func (c ledgerCollector) read(gauge func(desc *prometheus.Desc, value int, labels ...string), team []*projector.Summary) error {
 	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	last, lastErr := c.home.Ledger.Last(ctx)
@@ -110,8 +126,13 @@ func (c ledgerCollector) read(gauge func(desc *prometheus.Desc, value int, label
 		if p.Blocked != "" {
 			blocked++
 		}
+	}
+	if team != nil {
+		packages = team
+	}
+	for _, p := range packages {
 		if p.Live {
-			labels := []string{p.Key.Cluster, p.Key.StateNamespace, p.Key.Package, p.Key.Override}
+			labels := labelsOf(p.Key)
 			gauge(failureCount, len(p.Failures), labels...)
 			gauge(driftCount, p.Drifted, labels...)
 			gauge(packagePhase, 1, append(labels, string(p.Phase), string(p.Reason))...)
