@@ -1,17 +1,23 @@
 package view
 
 import (
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
 )
 
 // History prints events as sentences, each operation's together under a heading.
 type History struct {
+	// Clusters, if set, names the clusters. Without it, each operation has the name that its own runner used.
+	Clusters *projector.Directory
+
 	w io.Writer
 	// live prints each event at once, and repeats a heading where operations interleave.
 	live bool
@@ -52,7 +58,7 @@ func (h *History) Print(e events.Event) error {
 	s := h.sectionOf(e)
 	// A line of recorded text is indented, so that it cannot be mistaken for an event.
 	s.text.Linef("%6d  %s  %s", e.Seq, phrase.Time(e.Time), strings.ReplaceAll(phrase.Event(e), "\n", "\n"+indent))
-	for _, detail := range startDetails(e) {
+	for _, detail := range h.startDetails(e) {
 		s.text.Linef("%s%s", indent, strings.ReplaceAll(detail, "\n", " "))
 	}
 	if h.live {
@@ -129,7 +135,7 @@ func (h *History) Close() error {
 }
 
 // startDetails lists the origin, cluster and source of an event that starts or resumes an operation.
-func startDetails(e events.Event) (lines []string) {
+func (h *History) startDetails(e events.Event) (lines []string) {
 	add := func(words, value string) {
 		if value != "" {
 			lines = append(lines, words+value)
@@ -138,10 +144,13 @@ func startDetails(e events.Event) (lines []string) {
 	origin := query.Origins{}.Of(e)
 	add("as the Kubernetes user ", origin.KubernetesUser)
 	add("in the CI run ", origin.CIRun)
+	if e.Actor.Person != "" && slices.Contains(requests, e.Type) {
+		lines = append(lines, claims(e.Actor, origin))
+	}
 	if e.Type == events.TypeOperationStarted {
 		payload, _ := e.Payload()
 		started, _ := payload.(events.OperationStarted)
-		add("in the cluster at ", started.Target.Server)
+		add("in the cluster ", h.describeCluster(e.Cluster, started.Target))
 		add("from the source ", started.Source)
 		add("which is ", started.Provenance.String())
 		if started.Plan.Name != "" {
@@ -149,4 +158,28 @@ func startDetails(e events.Event) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// requests are the types of the events by which someone sets work off or stops it.
+var requests = []events.Type{events.TypeOperationStarted, events.TypeOperationResumed, events.TypeCancelRequested, events.TypeRescueRequested}
+
+// claims says how far the names of an actor can be trusted.
+func claims(actor events.Actor, origin events.Origin) string {
+	text := fmt.Sprintf("%s (named by %s) and %s are only claims", actor.Name(), actor.ClaimedBy, actor.Account())
+	if origin.KubernetesUser != "" {
+		text += "; the Kubernetes user is the API server's answer"
+	}
+	return text
+}
+
+// describeCluster returns "NAME at SERVER", or "" for an operation without a cluster.
+func (h *History) describeCluster(id string, target events.Target) string {
+	if target.Server == "" {
+		return ""
+	}
+	name := h.Clusters.Name(id)
+	if name == id {
+		name = target.Label()
+	}
+	return name + " at " + target.Server
 }
