@@ -21,7 +21,7 @@ const burstGap = time.Minute
 
 func ofDrift(e events.Event) *Outline {
 	o := &Outline{
-		Ledger: e.Ledger, Key: e.Key, Kind: Drift, Actor: e.Actor, Owners: []Owner{{Actor: e.Actor}},
+		Ledger: e.Ledger, Key: e.Key, Kind: Drift, Actor: e.Actor,
 		Started: e.Time, Ended: e.Time, First: e.Seq, Last: e.Seq, Outcome: Found, Types: typeBits[e.Type],
 	}
 	if e.Type == events.TypeDriftCleared {

@@ -2,43 +2,48 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
-	"github.com/klauspost/compress/s2"
-
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/internal/packed"
 	"github.com/decklog/decklog/ledger/mirror"
+	operations "github.com/decklog/decklog/ledger/outline"
 )
 
-// The bucket has two records of each ledger, with its brief documents and with all, and one
-// checkpoint. That is written last, and says that the brief ones are complete up to a message.
+// The bucket has a brief record of each ledger, in one of 256 groups, since most ledgers are those of one job. A long
+// ledger also has a full record, with all its documents. The checkpoint is written last, and says that the brief records are
+// complete up to a message. The pages outline the stream's operations.
 const (
-	briefKeys     = "brief."
+	groupKeys     = "briefs."
 	fullKeys      = "full."
 	checkpointKey = "checkpoint"
+	pageKeys      = "page."
 )
-
-// maxRecordSize bounds what a value may unpack to.
-const maxRecordSize = 64 << 20
 
 // keyOf makes a key of a ledger's id, which anyone who may publish can choose.
 func keyOf(ledger string) string { return events.Hash([]byte(ledger))[:32] }
 
-// record is a value in the bucket. One that covers no message stands for a ledger that the stream has lost.
+// groupOf names the group that has a ledger's brief record.
+func groupOf(ledger string) string { return keyOf(ledger)[:2] }
+
+// record is a value in the bucket. One that covers no message stands for what the stream has lost.
 type record struct {
 	Source source
 	// From and Through are the positions of the first and the last message that it covers.
 	From, Through uint64
 
-	Ledger outline `json:",omitzero"`
+	Ledger outline
 	// Folded counts the events in Documents, those of the ledger's ancestors too.
-	Folded    uint64    `json:",omitempty"`
-	Documents Documents `json:",omitempty"`
+	Folded    uint64
+	Documents Documents
+
+	// Briefs is the content of a group, and Page that of a page.
+	Briefs []record
+	Page   *operations.Page
 
 	// Ledgers and Invalid are the checkpoint's counts of ledgers, and of messages that hold no event.
-	Ledgers, Invalid int `json:",omitempty"`
+	Ledgers, Invalid int
 
 	// revision is that of the value which this one is, or replaces.
 	revision uint64
@@ -60,8 +65,8 @@ type source struct {
 	Removed uint64
 }
 
-// recordStore keeps records in the bucket. Its keys start with the fold's
-// version, so that a changed fold finds none and starts over.
+// recordStore keeps records in the bucket. Its keys start with the version of
+// what made them, so that another version finds none and starts over.
 type recordStore struct {
 	bucket *mirror.KeyValue
 	prefix string
@@ -73,15 +78,14 @@ func (s *recordStore) get(ctx context.Context, key string) (*record, error) {
 	return unpack(entry), err
 }
 
-// briefs returns the brief records that can be read, by ledger.
-func (s *recordStore) briefs(ctx context.Context) (map[string]*record, error) {
-	all := map[string]*record{}
-	for entry, err := range s.bucket.Entries(ctx, s.prefix+briefKeys+"*") {
+// list returns the records under a prefix that can be read and cover a message.
+func (s *recordStore) list(ctx context.Context, keys string) (all []*record, err error) {
+	for entry, err := range s.bucket.Entries(ctx, s.prefix+keys+"*") {
 		if err != nil {
 			return nil, err
 		}
 		if r := unpack(entry); r.Through > 0 {
-			all[r.Ledger.ID] = r
+			all = append(all, r)
 		}
 	}
 	return all, nil
@@ -89,11 +93,10 @@ func (s *recordStore) briefs(ctx context.Context) (map[string]*record, error) {
 
 // put stores a record, unless another process has stored one that goes further. With force it always does.
 func (s *recordStore) put(ctx context.Context, key string, r *record, force bool) error {
-	text, err := json.Marshal(r)
+	value, err := packed.Encode(r)
 	if err != nil {
 		return err
 	}
-	value := s2.EncodeBetter(nil, text)
 	for revision := r.revision; ; {
 		if err := s.bucket.Update(ctx, s.prefix+key, value, revision); !errors.Is(err, mirror.ErrConflict) {
 			return err
@@ -110,12 +113,7 @@ func (s *recordStore) put(ctx context.Context, key string, r *record, force bool
 }
 
 func unpack(entry mirror.Entry) *record {
-	r := &record{revision: entry.Revision}
-	if size, err := s2.DecodedLen(entry.Value); err != nil || size > maxRecordSize {
-		return r
-	}
-	if text, err := s2.Decode(nil, entry.Value); err != nil || json.Unmarshal(text, r) != nil {
-		return &record{revision: entry.Revision}
-	}
+	r := packed.Decode[record](entry.Value)
+	r.revision = entry.Revision
 	return r
 }

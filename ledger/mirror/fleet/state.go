@@ -58,7 +58,7 @@ func (d Documents) Scan(prefix string) iter.Seq[[]byte] {
 // come since, and stores the result there. Without the use of the bucket it gives the same answer, from the whole stream.
 func ReadState(ctx context.Context, m *mirror.Mirror, p Projection) (*State, error) {
 	start := time.Now()
-	u := &update{mirror: m, projection: p}
+	u := &update{cache: cache{mirror: m}, projection: p}
 	state, err := u.run(ctx)
 	if err == nil && u.bucketErr != nil && time.Since(start) > wait.Slow {
 		wait.Notify(ctx, "warning: this would be quick if the state could be kept in the bucket "+mirror.Bucket+": "+u.bucketErr.Error())
@@ -66,12 +66,20 @@ func ReadState(ctx context.Context, m *mirror.Mirror, p Projection) (*State, err
 	return state, err
 }
 
-// RebuildState is like [ReadState], but replaces what the bucket holds, and fails if it cannot.
+// RebuildState is like [ReadState], but replaces what the bucket holds, the index too, and fails if it cannot.
 func RebuildState(ctx context.Context, m *mirror.Mirror, p Projection) (*State, error) {
-	u := &update{mirror: m, projection: p, rebuild: true}
-	state, err := u.run(ctx)
-	if err == nil && u.bucketErr != nil {
-		err = fmt.Errorf("NATS at %s: %w", m.Server(), u.bucketErr)
+	return updateBucket(ctx, cache{mirror: m, rebuild: true}, p)
+}
+
+// updateBucket brings the state and the index up to date, and fails if it cannot store them.
+func updateBucket(ctx context.Context, c cache, p Projection) (*State, error) {
+	folds, index := &update{cache: c, projection: p}, &indexUpdate{cache: c}
+	state, err := folds.run(ctx)
+	if err == nil && folds.bucketErr == nil {
+		err = index.run(ctx)
+	}
+	if bucketErr := cmp.Or(folds.bucketErr, index.bucketErr); err == nil && bucketErr != nil {
+		err = fmt.Errorf("NATS at %s: %w", c.mirror.Server(), bucketErr)
 	}
 	return state, err
 }
@@ -88,9 +96,7 @@ func KeepState(ctx context.Context, m *mirror.Mirror, p Projection, log *slog.Lo
 		if err != nil || stream.End() == kept {
 			continue // the publisher logs a stream that is out of reach
 		}
-		u := &update{mirror: m, projection: p}
-		_, err = u.run(ctx)
-		switch err = cmp.Or(err, u.bucketErr); {
+		switch _, err = updateBucket(ctx, cache{mirror: m}, p); {
 		case err == nil:
 			kept = stream.End()
 			logged = ""

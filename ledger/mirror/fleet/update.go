@@ -1,35 +1,27 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
-	"strings"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
 )
 
+// longLedger is the number of events from which a ledger has a full record. A shorter one is as quickly folded anew.
+const longLedger = 100
+
 // update brings the folds of a stream's ledgers up to date.
 type update struct {
-	mirror     *mirror.Mirror
+	cache
 	projection Projection
-	// rebuild has it ignore the stored records, and overwrite them.
-	rebuild bool
 
-	// records is nil if the bucket cannot be opened. bucketErr is why that is, or why it cannot be read or written.
-	records   *recordStore
-	bucketErr error
-
-	// source is the stream as it is, and start the position of its first message.
-	source     source
-	start      uint64
 	checkpoint *record
-	// briefs has each ledger's brief record.
-	briefs map[string]*record
+	// briefs has each ledger's brief record, and revisions the revision of each stored group of those.
+	briefs    map[string]*record
+	revisions map[string]uint64
 }
 
 func (u *update) run(ctx context.Context) (*State, error) {
@@ -37,42 +29,34 @@ func (u *update) run(ctx context.Context) (*State, error) {
 		return nil, err
 	}
 	u.startOver()
-	if bucket, err := u.mirror.OpenBucket(ctx); err != nil {
-		u.bucketErr = err
-	} else {
-		defer bucket.Close()
-		u.records = &recordStore{bucket, u.projection.Version + "."}
-		u.bucketErr = u.load(ctx)
-	}
-	// The stream is asked last, so that no record is ahead of it.
-	stream, err := u.mirror.Snapshot(ctx)
+	err := u.use(ctx, u.projection.Version, func() error { return u.load(ctx) }, func(stream mirror.Snapshot) error { return u.catchUp(ctx, stream) })
 	if err != nil {
 		return nil, err
 	}
+	return newState(u.briefs, u.checkpoint.Invalid), nil
+}
+
+func (u *update) catchUp(ctx context.Context, stream mirror.Snapshot) error {
 	stored := maps.Clone(u.briefs)
 	u.dropOutdated(stream)
 
 	end := stream.End()
 	if end == u.checkpoint.Through && u.checkpoint.Source.Removed == u.source.Removed {
-		return newState(u.briefs, u.checkpoint.Invalid), nil
+		return nil
 	}
 	fresh := newFleet()
-	if err := fresh.fill(messagesAfter(ctx, stream, u.checkpoint.Through), nil); err != nil {
-		return nil, err
+	if err := fresh.fill(messagesBetween(ctx, stream, u.checkpoint.Through, end), nil); err != nil {
+		return err
 	}
 	if err := u.foldAll(ctx, fresh); err != nil {
-		return nil, err
+		return err
 	}
-	for id, r := range stored {
-		if u.briefs[id] == nil {
-			u.store(ctx, fullKeys+keyOf(id), &record{Source: u.source})
-			u.store(ctx, briefKeys+keyOf(id), &record{Source: u.source, revision: r.revision})
-		}
+	u.storeBriefs(ctx, stored, end)
+	u.checkpoint = &record{
+		Source: u.source, Through: end, Ledgers: u.countThrough(end), Invalid: u.checkpoint.Invalid + fresh.invalid, revision: u.checkpoint.revision,
 	}
-	next := &record{Source: u.source, Through: end, Invalid: u.checkpoint.Invalid + fresh.invalid, revision: u.checkpoint.revision}
-	next.Ledgers = u.countThrough(end)
-	u.store(ctx, checkpointKey, next)
-	return newState(u.briefs, next.Invalid), nil
+	u.store(ctx, checkpointKey, u.checkpoint)
+	return nil
 }
 
 func (u *update) startOver() {
@@ -88,17 +72,47 @@ func (u *update) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	briefs, err := u.records.briefs(ctx)
+	groups, err := u.records.list(ctx, groupKeys)
 	if err != nil {
 		return err
 	}
-	u.checkpoint, u.briefs = checkpoint, briefs
+	u.checkpoint, u.revisions = checkpoint, map[string]uint64{}
+	for _, group := range groups {
+		for i, r := range group.Briefs {
+			u.briefs[r.Ledger.ID] = &group.Briefs[i]
+		}
+		if len(group.Briefs) > 0 {
+			u.revisions[groupOf(group.Briefs[0].Ledger.ID)] = group.revision
+		}
+	}
 	return nil
+}
+
+// storeBriefs writes the groups in which a brief record is no longer the stored one.
+func (u *update) storeBriefs(ctx context.Context, stored map[string]*record, end uint64) {
+	changed := map[string]*record{}
+	for _, some := range []map[string]*record{stored, u.briefs} {
+		for id := range some {
+			if stored[id] != u.briefs[id] {
+				changed[groupOf(id)] = &record{Source: u.source, Through: end, revision: u.revisions[groupOf(id)]}
+			}
+			if u.briefs[id] == nil && stored[id].Folded >= longLedger {
+				u.store(ctx, fullKeys+keyOf(id), &record{Source: u.source})
+			}
+		}
+	}
+	for id, r := range u.briefs {
+		if group := changed[groupOf(id)]; group != nil {
+			group.Briefs = append(group.Briefs, *r)
+		}
+	}
+	for name, group := range changed {
+		u.store(ctx, groupKeys+name, group)
+	}
 }
 
 // dropOutdated starts over unless the records are all there, and it can be told which of them still hold.
 func (u *update) dropOutdated(stream mirror.Snapshot) {
-	u.source, u.start = source{stream.Created(), stream.Removed()}, stream.Start()
 	foreign := func(r *record) bool { return !r.Source.Created.Equal(u.source.Created) || r.Through > stream.End() }
 	maps.DeleteFunc(u.briefs, func(_ string, r *record) bool { return foreign(r) })
 	if u.checkpoint.Through > stream.End() {
@@ -111,16 +125,6 @@ func (u *update) dropOutdated(stream mirror.Snapshot) {
 	maps.DeleteFunc(u.briefs, func(_ string, r *record) bool { return r.Through < u.start })
 }
 
-// lostOnlyOldest reports whether the stream has every message from its first on, as under a limit on its age or its size.
-func (u *update) lostOnlyOldest() bool { return u.source.Removed == u.start-1 }
-
-// holds reports whether the stream still has every message that a record was folded from.
-// Where those of a restored ledger's ancestors are is not known.
-func (u *update) holds(r *record) bool {
-	spared := u.lostOnlyOldest() && r.From >= u.start && r.Ledger.Parent.Ledger == ""
-	return r.Source.Created.Equal(u.source.Created) && (r.Source.Removed == u.source.Removed || spared)
-}
-
 // countThrough counts the ledgers that had begun by a message.
 func (u *update) countThrough(at uint64) (n int) {
 	for _, r := range u.briefs {
@@ -129,17 +133,6 @@ func (u *update) countThrough(at uint64) (n int) {
 		}
 	}
 	return n
-}
-
-// messagesAfter yields the messages from a position to the snapshot's end.
-func messagesAfter(ctx context.Context, stream mirror.Snapshot, position uint64) iter.Seq2[mirror.Message, error] {
-	return func(yield func(mirror.Message, error) bool) {
-		for msg, err := range stream.Messages(ctx, position, mirror.Filter{}) {
-			if msg.Position > stream.End() || !yield(msg, err) {
-				return
-			}
-		}
-	}
 }
 
 // foldAll folds the ledgers that have new messages or have lost some, and those whose ancestors may have got what they lacked.
@@ -164,15 +157,15 @@ func (u *update) foldAll(ctx context.Context, fresh *Fleet) error {
 			continue
 		}
 		brief := *full
-		brief.revision = cmp.Or(u.briefs[id], &record{}).revision
 		brief.Documents = Documents{}
 		for key, doc := range full.Documents {
 			if u.projection.Brief(key) {
 				brief.Documents[key] = doc
 			}
 		}
-		u.store(ctx, fullKeys+keyOf(id), full)
-		u.store(ctx, briefKeys+keyOf(id), &brief)
+		if full.Folded >= longLedger {
+			u.storeIfFits(ctx, fullKeys+keyOf(id), full)
+		}
 		u.briefs[id] = &brief
 	}
 	return nil
@@ -182,7 +175,8 @@ func (u *update) foldAll(ctx context.Context, fresh *Fleet) error {
 // where the new events just continue that, and otherwise starts from the ledger's first event.
 func (u *update) fold(ctx context.Context, id string, fresh *Fleet) (*record, error) {
 	known, l := u.briefs[id], fresh.ledgers[id]
-	if known != nil && l != nil && u.records != nil && !known.awaitsAncestors() && u.holds(known) && l.continues(known.Ledger.Last) {
+	hasFull := known != nil && known.Folded >= longLedger && u.records != nil
+	if hasFull && l != nil && !known.awaitsAncestors() && u.holds(known) && l.continues(known.Ledger.Last) {
 		full, err := u.records.get(ctx, fullKeys+keyOf(id))
 		if err == nil && u.holds(full) && full.Through == known.Through && full.Folded == known.Folded {
 			full.Source = u.source
@@ -232,15 +226,4 @@ func (u *update) apply(r *record, log iter.Seq2[events.Event, error]) error {
 		}
 	}
 	return err
-}
-
-// store writes nothing more after a failure. A full record that is too large is no failure: its ledger is folded anew each time.
-func (u *update) store(ctx context.Context, key string, r *record) {
-	if u.bucketErr != nil {
-		return
-	}
-	err := u.records.put(ctx, key, r, u.rebuild)
-	if !errors.Is(err, mirror.ErrTooLarge) || !strings.HasPrefix(key, fullKeys) {
-		u.bucketErr = err
-	}
 }
