@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,11 +12,7 @@ import (
 )
 
 // ImageGlob matches container images.
-type ImageGlob struct {
-	pattern glob.Glob
-	// literal is some text that every match holds.
-	literal []byte
-}
+type ImageGlob struct{ pattern glob.Glob }
 
 // NewImageGlob reads a pattern, in which * also stands for slashes.
 func NewImageGlob(pattern string) (*ImageGlob, error) {
@@ -25,12 +20,7 @@ func NewImageGlob(pattern string) (*ImageGlob, error) {
 	if err != nil || pattern == "" {
 		return nil, badinput.Mark(fmt.Errorf("%q is not a glob; write one such as '*/nginx:1.2*'", pattern))
 	}
-	g := &ImageGlob{pattern: compiled}
-	if !strings.ContainsAny(pattern, `[{\`) {
-		literals := strings.FieldsFunc(pattern, func(r rune) bool { return r == '*' || r == '?' })
-		g.literal = []byte(slices.MaxFunc(append(literals, ""), func(a, b string) int { return cmp.Compare(len(a), len(b)) }))
-	}
-	return g, nil
+	return &ImageGlob{compiled}, nil
 }
 
 // Matches reports whether the pattern matches an image, with or without its digest, its tag and the start of its path.

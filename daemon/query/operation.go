@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/outline"
 )
 
-// Operation sums up the events of one operation.
+// Operation sums up the events of one operation. If its kind is [Drift], it is a burst of drift instead, and has no id.
 type Operation struct {
 	ID, Ledger string
 	Key        events.Key
@@ -18,20 +19,42 @@ type Operation struct {
 	// End is nil while it is open, and Ended is the time of its last event.
 	End   *events.OperationFinished
 	Ended time.Time
+	// Outcome and Reason are those of its [Outline], which other ledgers may have decided. Only [Reader.Log] sets them.
+	Outcome events.Outcome
+	Reason  events.Reason
 	// Changes holds what it did to each release, in order.
 	Changes []ReleaseChanges
 	// Images and Repositories hold what it has pushed.
 	Images       []events.ImagePushed
 	Repositories []events.RepositoryPushed
-	// Repaired lists the objects and releases whose drift it has undone.
+	// Found lists the drift that a burst has found, the latest of each object or release.
+	Found []events.Drift
+	// Repaired lists the objects and releases whose drift it has undone, or that a burst has seen to be as deployed again.
 	Repaired []events.DriftCleared
 	// Undetailed lists the releases that it changed without recording how, as the first release of decklog did.
 	Undetailed []events.Release
 
-	actors []string
-	types  []events.Type
-	// first and last are the numbers of its first and its latest event.
-	first, last uint64
+	// last is the number of its latest event.
+	last uint64
+}
+
+// newOperation folds those of some events, which are in order, that belong to an outline. The ledger stays empty if they lack its start.
+func newOperation(of *Outline, candidates []events.Event) (*Operation, error) {
+	o := &Operation{}
+	for _, e := range candidates {
+		inBurst := e.Ledger == of.Ledger && e.Key == of.Key && of.Types.Has(e.Type) && of.First <= e.Seq && e.Seq <= of.Last
+		if of.Kind == Drift && inBurst {
+			o.Ledger, o.Key, o.Actor = of.Ledger, of.Key, of.Actor
+			o.Start.Kind, o.Started = Drift, of.Started
+		} else if of.Kind == Drift {
+			continue
+		}
+		if err := o.Add(e); err != nil {
+			return nil, err
+		}
+	}
+	o.Outcome, o.Reason, o.Ended = of.Outcome, of.Reason, of.Ended
+	return o, nil
 }
 
 // ReleaseChanges is what one step changed. The outcome is empty while it runs.
@@ -48,17 +71,12 @@ func (o *Operation) Add(e events.Event) error {
 	}
 	o.last = e.Seq
 	o.Ended = e.Time
-	if !slices.Contains(o.types, e.Type) {
-		o.types = append(o.types, e.Type)
+	if !outline.IsDetail(e.Type) {
+		return nil
 	}
-	switch e.Type {
-	case events.TypeOperationStarted, events.TypeOperationResumed, events.TypeChangesRecorded, events.TypeStepFinished,
-		events.TypeDriftCleared, events.TypeImagePushed, events.TypeRepositoryPushed, events.TypeOperationFinished:
-		payload, err := e.Payload()
-		o.apply(e, payload)
-		return err
-	}
-	return nil
+	payload, err := e.Payload()
+	o.apply(e, payload)
+	return err
 }
 
 func (o *Operation) apply(e events.Event, payload events.Payload) {
@@ -72,9 +90,6 @@ func (o *Operation) apply(e events.Event, payload events.Payload) {
 		o.Actor = e.Actor
 		o.Start = p
 		o.Started = e.Time
-		o.actors, o.first = ActorNames(e, p.Origin), e.Seq
-	case events.OperationResumed:
-		o.actors = append(o.actors, ActorNames(e, p.Origin)...)
 	case events.ChangesRecorded:
 		o.addChanges(p)
 	case events.StepFinished:
@@ -87,6 +102,8 @@ func (o *Operation) apply(e events.Event, payload events.Payload) {
 		o.Images = append(o.Images, p)
 	case events.RepositoryPushed:
 		o.Repositories = append(o.Repositories, p)
+	case events.DriftFound:
+		o.Found = append(slices.DeleteFunc(o.Found, p.SameSubject), p.Drift)
 	case events.DriftCleared:
 		o.Repaired = append(o.Repaired, p)
 	case events.OperationFinished:

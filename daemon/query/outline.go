@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/ledger/outline"
 )
 
@@ -19,17 +18,17 @@ const (
 	Unknown     = outline.Unknown
 )
 
+// Drift is the kind of an entry in the log that is no operation, but a burst of recorded drift.
+const Drift = outline.Drift
+
 // Outlines returns the selected operations that started from one time to another, in causal order. A zero time is no bound.
+// It reads an index, and only the events that this lacks.
 func (r *Reader) Outlines(ctx context.Context, since, until time.Time) ([]*Outline, error) {
-	var set outline.Set
-	var page outline.Page
-	for e, err := range r.source.events(ctx, ledger.Query{}, false) {
-		if err != nil {
-			return nil, err
-		}
-		page.Add(e, 0)
+	x := newIndex(r.source)
+	defer x.close()
+	opts := LogOptions{Since: since, Until: until}
+	if err := x.load(ctx, r.filter.Package, opts); err != nil {
+		return nil, err
 	}
-	set.Add(&page)
-	s := logSelection{LogOptions: LogOptions{Since: since, Until: until}}
-	return slices.DeleteFunc(set.Outlines(), func(o *Outline) bool { return o.Kind == outline.Drift || !r.source.selects(o.Key) || !s.inTime(o.Started) }), nil
+	return slices.Clip(x.selected(opts)), nil
 }

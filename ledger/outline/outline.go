@@ -77,15 +77,15 @@ type FailedStep struct {
 	Chart string
 }
 
-// IsDetail reports whether the events of a type say who did an operation or what it changed.
+// IsDetail reports whether the events of a type say how an operation began or ended, or what it changed.
 func IsDetail(t events.Type) bool {
 	return slices.Contains([]events.Type{
-		events.TypeOperationStarted, events.TypeOperationResumed, events.TypeChangesRecorded, events.TypeStepFinished, events.TypeDriftFound,
+		events.TypeOperationStarted, events.TypeChangesRecorded, events.TypeStepFinished, events.TypeDriftFound,
 		events.TypeDriftCleared, events.TypeImagePushed, events.TypeRepositoryPushed, events.TypeOperationFinished,
 	}, t)
 }
 
-// ofEvent outlines one event of an operation. The payload is nil unless the event [IsDetail].
+// ofEvent outlines one event of an operation. The payload may be nil if the event's type is all that matters.
 func ofEvent(e events.Event, payload events.Payload) Outline {
 	o := Outline{ID: e.Operation, Types: typeBits[e.Type]}
 	// Others write these two, perhaps long after the owner has died.

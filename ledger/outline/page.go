@@ -47,7 +47,7 @@ func (p *Page) Full() bool { return p.Bytes >= pageBytes }
 func (p *Page) Add(e events.Event, position uint64) {
 	p.Bytes += len(e.Bytes())
 	var payload events.Payload
-	if IsDetail(e.Type) || isLink(e.Type) {
+	if IsDetail(e.Type) || isLink(e.Type) || e.Type == events.TypeOperationResumed {
 		var err error
 		if payload, err = e.Payload(); err != nil {
 			return

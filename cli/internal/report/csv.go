@@ -13,25 +13,27 @@ import (
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
 )
 
 var columns = []string{
 	"seq", "ledger", "time", "cluster", "stateNamespace", "package", "namespaceOverride", "operation", "type",
 	"user", "host", "daemon", "kubernetesUser", "ciRun", "source", "step", "chart", "version", "outcome", "reason", "summary", "hash",
+	"person", "claimedBy", "clusterName",
 }
 
 // CSV prints a row for each event.
 type CSV struct {
-	w       *csv.Writer
-	live    bool
+	// Clusters names the events' clusters. Without it, they go by their ids.
+	Clusters *projector.Directory
+
+	*sheet
 	origins query.Origins
 }
 
 // NewCSV returns a table that has only its header. If live, each row is written at once.
 func NewCSV(w io.Writer, origins query.Origins, live bool) *CSV {
-	c := &CSV{w: csv.NewWriter(w), live: live, origins: origins}
-	_ = c.w.Write(columns) // the writer keeps its first error
-	return c
+	return &CSV{sheet: newSheet(w, columns, live), origins: origins}
 }
 
 // Print prints one event.
@@ -61,11 +63,27 @@ func (c *CSV) Print(e events.Event) error {
 		outcome, reason = p.Outcome, p.Reason
 	}
 	origin := c.origins.Of(e)
-	row := []string{
+	return c.write([]string{
 		strconv.FormatUint(e.Seq, 10), e.Ledger, e.Time.Format(time.RFC3339Nano), e.Cluster, e.StateNamespace, e.Package, e.Override,
 		e.Operation, string(e.Type), e.Actor.User, e.Actor.Host, strconv.FormatBool(e.Actor.Daemon), origin.KubernetesUser, origin.CIRun,
 		source, step.ID, step.Chart, version, string(outcome), string(reason), phrase.Event(e), e.Head().Hash,
-	}
+		e.Actor.Person, e.Actor.ClaimedBy, c.Clusters.Name(e.Cluster),
+	})
+}
+
+// sheet writes rows whose cells a spreadsheet takes for text, and never for formulas.
+type sheet struct {
+	w    *csv.Writer
+	live bool
+}
+
+func newSheet(w io.Writer, header []string, live bool) *sheet {
+	c := &sheet{csv.NewWriter(w), live}
+	_ = c.w.Write(header) // the writer keeps its first error
+	return c
+}
+
+func (c *sheet) write(row []string) error {
 	for i, cell := range row {
 		row[i] = formulaStart.ReplaceAllString(console.Sanitize(cell), "$1'$2")
 	}
@@ -80,7 +98,7 @@ func (c *CSV) Print(e events.Event) error {
 var formulaStart = regexp.MustCompile(`((?:^|[;\t\n])[\s\p{Z}"]*)([=+\-@＝＋－＠])`)
 
 // Close writes what is buffered.
-func (c *CSV) Close() error {
+func (c *sheet) Close() error {
 	c.w.Flush()
 	return c.w.Error()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,9 +12,10 @@ import (
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/projector"
 )
 
-// LogEntry is an operation in `decklog log`.
+// LogEntry is a line of `decklog log`: an operation or, if its kind is [query.Drift], a burst of drift.
 type LogEntry struct {
 	ID             string               `json:"id"`
 	Ledger         string               `json:"ledger"`
@@ -21,13 +23,14 @@ type LogEntry struct {
 	Override       string               `json:"namespaceOverride"`
 	StateNamespace string               `json:"stateNamespace"`
 	Cluster        string               `json:"cluster"`
+	ClusterName    string               `json:"clusterName"`
 	Server         string               `json:"server"`
 	Kind           events.OperationKind `json:"kind"`
 	Actor          events.Actor         `json:"actor"`
 	Origin         events.Origin        `json:"origin,omitzero"`
 	Generation     int                  `json:"generation"`
 	Started        time.Time            `json:"started"`
-	// Seconds runs to its last event, if it is open.
+	// Seconds runs to its last event, if it has no end.
 	Seconds    float64           `json:"durationSeconds"`
 	Outcome    events.Outcome    `json:"outcome"`
 	Reason     events.Reason     `json:"reason,omitempty"`
@@ -41,6 +44,14 @@ type LogEntry struct {
 	Repositories []events.RepositoryPushed `json:"repositories,omitempty"`
 	Summary      string                    `json:"summary"`
 	Changes      []LoggedChanges           `json:"changes"`
+	// Settles is the dead operation that it has cleaned up after.
+	Settles string `json:"settles,omitempty"`
+	// Drift and Cleared are what a burst of drift is about, and EditedBy the field managers that made the edits.
+	Drift    []events.Drift        `json:"drift,omitempty"`
+	Cleared  []events.DriftCleared `json:"cleared,omitempty"`
+	EditedBy []string              `json:"editedBy,omitempty"`
+	// EarlierOmitted marks the first entry of a log that was cut to its default length.
+	EarlierOmitted bool `json:"earlierOmitted,omitempty"`
 }
 
 // LoggedChanges is what one step of a [LogEntry] changed.
@@ -51,7 +62,7 @@ type LoggedChanges struct {
 }
 
 // Open stands for the outcome of what has not ended.
-const Open events.Outcome = "Open"
+const Open = query.Open
 
 // NewLogEntry reports on an operation. With a glob, its summary is about the images that match.
 func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
@@ -59,8 +70,12 @@ func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
 		ID: op.ID, Ledger: op.Ledger, Name: op.Key.Package, Override: op.Key.Override, StateNamespace: op.Key.StateNamespace,
 		Cluster: op.Key.Cluster, Server: op.Start.Target.Server, Kind: op.Start.Kind, Actor: op.Actor, Origin: op.Start.Origin,
 		Generation: op.Start.Generation, Started: op.Started, Seconds: max(op.Ended.Sub(op.Started), 0).Round(time.Millisecond).Seconds(),
-		Outcome: Open, Message: op.Start.Message, Provenance: op.Start.Provenance, Plan: op.Start.Plan, Changes: []LoggedChanges{},
-		Bundle: op.Start.Bundle, Images: op.Images, Repositories: op.Repositories,
+		Outcome: cmp.Or(op.Outcome, Open), Reason: op.Reason, Message: op.Start.Message, Provenance: op.Start.Provenance, Plan: op.Start.Plan, Changes: []LoggedChanges{},
+		Bundle: op.Start.Bundle, Images: op.Images, Repositories: op.Repositories, ClusterName: op.Start.Target.Label(), Settles: op.Start.Settles,
+	}
+	if op.Start.Kind == query.Drift {
+		entry.describeDrift(op.Found, op.Repaired)
+		return entry
 	}
 	if op.End != nil {
 		entry.Outcome, entry.Reason, entry.Result = op.End.Outcome, op.End.Reason, op.End.Message
@@ -80,14 +95,42 @@ func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
 		}
 	}
 	if images == nil {
-		parts = append(parts, summarizeRest(op)...)
-	}
-	const most = 3
-	if len(parts) > most+1 && images == nil {
-		parts = append(parts[:most], fmt.Sprintf("and %d more", len(parts)-most))
+		parts = abridge(append(parts, summarizeRest(op)...))
 	}
 	entry.Summary = strings.Join(parts, "; ")
 	return entry
+}
+
+// NameCluster gives the entry's cluster the name that a directory has for it, if that knows it.
+func (e *LogEntry) NameCluster(clusters *projector.Directory) {
+	known := clusters.Entry(e.Cluster)
+	if known.Name != e.Cluster || e.ClusterName == "" {
+		e.ClusterName = known.Name
+	}
+	e.Server = cmp.Or(e.Server, known.Server)
+}
+
+func (e *LogEntry) describeDrift(found []events.Drift, cleared []events.DriftCleared) {
+	e.Drift, e.Cleared = found, cleared
+	var parts []string
+	for _, d := range found {
+		parts = append(parts, d.String())
+		e.EditedBy = append(e.EditedBy, d.Managers()...)
+	}
+	for _, c := range cleared {
+		parts = append(parts, events.Drift{Release: c.Release, Object: c.Object}.Subject()+" is as deployed again")
+	}
+	slices.Sort(e.EditedBy)
+	e.EditedBy, e.Summary = slices.Compact(e.EditedBy), strings.Join(abridge(parts), "; ")
+}
+
+// abridge keeps the first parts of a long summary, and counts the rest.
+func abridge(parts []string) []string {
+	const most = 3
+	if len(parts) > most+1 {
+		return append(parts[:most], fmt.Sprintf("and %d more", len(parts)-most))
+	}
+	return parts
 }
 
 func subjectOf(release events.Release, inFull bool) string {
@@ -122,31 +165,50 @@ func summarizeRest(op *query.Operation) (parts []string) {
 	return parts
 }
 
-// PrintLog prints operations as a table, with a header and their clusters on request.
+// PrintLog prints entries as a table, with a header and their clusters on request.
 func PrintLog(w io.Writer, entries []LogEntry, header, clusters bool) error {
-	var out console.Buffer
+	messages := !header || slices.ContainsFunc(entries, func(e LogEntry) bool { return e.Message != "" })
 	var rows [][]string
-	add := func(cluster string, cells ...string) {
+	add := func(when, cluster string, middle []string, message, changes string) {
+		row := []string{when}
 		if clusters {
-			cells = append([]string{cells[0], cluster}, cells[1:]...)
+			row = append(row, cluster)
 		}
-		rows = append(rows, cells)
+		row = append(row, middle...)
+		if messages {
+			row = append(row, message)
+		}
+		rows = append(rows, append(row, changes))
 	}
-	add("CLUSTER", "WHEN", "PACKAGE", "WHO", "OPERATION", "GEN", "OUTCOME", "TOOK", "MESSAGE", "CHANGES")
+	add("WHEN", "CLUSTER", []string{"PACKAGE", "WHO", "OPERATION", "GEN", "OUTCOME", "TOOK"}, "MESSAGE", "CHANGES")
 	for _, e := range entries {
-		outcome, kind := string(e.Outcome), string(e.Kind)
-		if e.Outcome == events.Failed {
-			outcome += " (" + string(e.Reason) + ")"
+		who, took := e.Actor.Name(), time.Duration(e.Seconds*float64(time.Second)).Round(100*time.Millisecond).String()
+		if e.Kind == query.Drift { // its actor has only noticed it
+			who, took = phrase.FirstOf(e.EditedBy, strings.TrimSpace), ""
 		}
-		if e.Plan.Name != "" {
-			kind += " --plan " + e.Plan.Name
-		}
-		if e.Bundle.Name != "" {
-			kind += " (bundle " + e.Bundle.String() + ")"
-		}
-		took := time.Duration(e.Seconds * float64(time.Second)).Round(100 * time.Millisecond)
-		add(cmp.Or(e.Server, "none"), phrase.Time(e.Started), phrase.Label(e.Name, e.Override), e.Actor.String(), kind, number(e.Generation), outcome, took.String(), e.Message, e.Summary)
+		middle := []string{phrase.Label(e.Name, e.Override), who, e.kindInFull(), number(e.Generation), e.outcomeInFull(), took}
+		add(phrase.Time(e.Started), e.ClusterName, middle, e.Message, e.Summary)
 	}
+	var out console.Buffer
 	out.AddTable(console.Table{Header: rows[0], Rows: rows[1:], Optional: []string{"TOOK"}, HideHeader: !header})
 	return out.PrintTo(w)
+}
+
+func (e *LogEntry) kindInFull() string {
+	kind := string(e.Kind)
+	if e.Plan.Name != "" {
+		kind += " --plan " + e.Plan.Name
+	}
+	if e.Bundle.Name != "" {
+		kind += " (bundle " + e.Bundle.String() + ")"
+	}
+	return kind
+}
+
+// outcomeInFull adds a failure's reason, unless that is the usual one, which would only widen the column.
+func (e *LogEntry) outcomeInFull() string {
+	if e.Outcome == events.Failed && e.Reason != events.ReasonChartFailed {
+		return fmt.Sprintf("%s (%s)", e.Outcome, e.Reason)
+	}
+	return string(e.Outcome)
 }

@@ -15,7 +15,9 @@ import (
 type Index struct {
 	set    *operations.Set
 	mirror *mirror.Mirror
-	stream mirror.Snapshot
+	// stream is how the stream stood when it was last read, and through the position of its last message then.
+	stream  mirror.Snapshot
+	through uint64
 }
 
 // ReadIndex adds the outlines of all a stream's operations to a set. It starts from the pages that [mirror.Bucket] holds, reads
@@ -25,8 +27,11 @@ func ReadIndex(ctx context.Context, m *mirror.Mirror, set *operations.Set) (*Ind
 	if err := u.run(ctx); err != nil {
 		return nil, err
 	}
-	return &Index{set, m, u.stream}, nil
+	return &Index{set, m, u.stream, u.stream.End()}, nil
 }
+
+// EmptyIndex returns an index to which [Index.CatchUp] adds a stream from its first message, once there is one.
+func EmptyIndex(m *mirror.Mirror, set *operations.Set) *Index { return &Index{set: set, mirror: m} }
 
 // CatchUp adds the messages that have come since it last read the stream, and calls onEvent with their events.
 func (x *Index) CatchUp(ctx context.Context, onEvent func(events.Event)) error {
@@ -34,7 +39,8 @@ func (x *Index) CatchUp(ctx context.Context, onEvent func(events.Event)) error {
 	if err != nil {
 		return err
 	}
-	after, replaced := x.stream.End(), !stream.Created().Equal(x.stream.Created()) || stream.End() < x.stream.End()
+	after := x.through
+	replaced := after > 0 && (!stream.Created().Equal(x.stream.Created()) || stream.End() < after)
 	if replaced {
 		after = 0
 	} else if stream.End() == after {
@@ -54,7 +60,7 @@ func (x *Index) CatchUp(ctx context.Context, onEvent func(events.Event)) error {
 		x.set.ForgetMessages()
 	}
 	x.set.Add(&page)
-	x.stream = stream
+	x.stream, x.through = stream, stream.End()
 	return nil
 }
 
@@ -72,11 +78,10 @@ func (x *Index) Events(ctx context.Context, outlines []*operations.Outline) (all
 	return all, err
 }
 
+// eventsIn passes over a message without events, which [State.Faults] counts.
 func eventsIn(msg mirror.Message) []events.Event {
-	if e, valid := msg.Event(); valid {
-		return []events.Event{e}
-	}
-	return nil
+	all, _ := msg.Events()
+	return all
 }
 
 // indexUpdate brings the pages of outlines up to date. Each page covers a run of messages, whatever

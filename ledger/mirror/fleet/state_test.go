@@ -17,19 +17,19 @@ import (
 	"github.com/decklog/decklog/ledger/mirror/internal/mirrortest"
 )
 
-func TestStateFoldsOnlyWhatIsNew(t *testing.T) {
+func TestStateOfALongLedgerFoldsOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
 	l, publisher, r := mirrortest.SetUp(t)
 	m := mirrortest.Dial(t, mirror.Config{URL: r.URL})
 	projection, applied := mirrortest.Digesting()
-	for _, fresh := range []int{5, 0, 2} {
-		mirrortest.Append(t, l, mirrortest.Notes(fresh)...)
+	for _, c := range []struct{ fresh, folded int }{{5, 5}, {0, 0}, {100, 105}, {0, 0}, {2, 2}} {
+		mirrortest.Append(t, l, mirrortest.Notes(c.fresh)...)
 		require.NoError(t, publisher.Sync(t.Context()))
 		assert.Equal(t, mirrortest.Replayed(t, m), mirrortest.Must(fleet.ReadState(t.Context(), m, projection)))
-		assert.EqualValues(t, fresh, applied.Swap(0))
+		assert.EqualValues(t, c.folded, applied.Swap(0))
 	}
 	assert.Equal(t, mirrortest.Replayed(t, m), mirrortest.Must(fleet.RebuildState(t.Context(), m, projection)))
-	assert.EqualValues(t, 7, applied.Load())
+	assert.EqualValues(t, 107, applied.Load())
 }
 
 func TestStateFoldsAgainOnlyTheLedgersThatHaveLostTheirOldestMessages(t *testing.T) {
@@ -60,7 +60,7 @@ func checkRandomChanges(t *testing.T, seed uint64) {
 	first, publisher, r := mirrortest.SetUp(t)
 	m, ctx, random := mirrortest.Dial(t, mirror.Config{URL: r.URL}), t.Context(), rand.New(rand.NewPCG(seed, 2))
 	projection, _ := mirrortest.Digesting()
-	mirrortest.Append(t, first, mirrortest.Notes(2)...)
+	mirrortest.Append(t, first, mirrortest.Notes(2+int(seed/2)*100)...) // a long ledger has a full record
 	require.NoError(t, publisher.Sync(ctx))
 	mirrortest.Must(fleet.ReadState(ctx, m, projection))
 	ledgers := []*ledger.Ledger{first}

@@ -212,7 +212,7 @@ func (u *update) apply(r *record, log iter.Seq2[events.Event, error]) error {
 		if err != nil {
 			return fmt.Errorf("ledger %s in the stream: %w", r.Ledger.ID, err)
 		}
-		r.Folded++
+		r.Folded += e.Seq - e.First() + 1
 	}
 	changes, err := fold.Changes()
 	if r.Documents == nil {

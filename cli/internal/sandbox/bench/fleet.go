@@ -24,6 +24,10 @@ const (
 	ledgerCount = 1000
 	// Each ledger works on so many of the packages.
 	packagesPerLedger = 10
+	// people take turns at the ledgers.
+	people = 200
+	// eventsPerJob is how many of the suite's events stand for one ledger of a single job. It has about half as many.
+	eventsPerJob = 50
 )
 
 // fleetBench measures commands on a stream that many short-lived homes have filled.
@@ -37,10 +41,16 @@ type fleetBench struct {
 	packages []*generator
 	states   map[events.Key]*projector.Package
 	ledgers  []string
+	// lastBegun is when the last ledger was begun, and lastOperation the id of its last operation.
+	lastBegun     time.Time
+	lastOperation string
 }
 
 func fleetSuite(ctx context.Context, b *bench) error {
-	return b.inFleet(ctx, ledgerCount, b.events/ledgerCount, (*fleetBench).tryQueries)
+	if err := b.inFleet(ctx, ledgerCount, b.events/ledgerCount, (*fleetBench).tryQueries); err != nil {
+		return err
+	}
+	return b.inFleet(ctx, max(b.events/eventsPerJob, 1), 1, (*fleetBench).tryJobs)
 }
 
 // inFleet calls work with a server of its own, to which some ledgers have published.
@@ -79,26 +89,36 @@ func (b *bench) inFleet(ctx context.Context, ledgers, eventsPerLedger int, work 
 	return work(f)
 }
 
+var quickTarget, leanTarget = target{wall: time.Second, heap: 200 * mebibyte}, target{heap: 200 * mebibyte}
+
 func (f *fleetBench) tryQueries() error {
-	quick, lean := target{wall: time.Second, heap: 200 * mebibyte}, target{heap: 200 * mebibyte}
 	restored := filepath.Join(f.dir, "restored")
 	name := packageName(0)
-	if err := f.try(f.command, lean, trial{work: "rebuild --fleet", line: "rebuild --fleet"}); err != nil {
+	if err := f.try(f.command, leanTarget, trial{work: "rebuild --fleet", line: "rebuild --fleet"}); err != nil {
 		return err
 	}
-	err := f.try(f.command, quick,
+	err := f.try(f.command, quickTarget,
 		trial{work: "list --fleet", line: "list --fleet", wantOutput: "Ready"},
 		trial{work: "failed --fleet", line: "failed --fleet", wantOutput: "ErrImagePull"},
 		trial{work: "list --fleet, after one more ledger", line: "list --fleet", wantOutput: "Ready", before: f.publishLedger},
+		trial{work: "log --fleet", line: "log --fleet", wantOutput: " -> "},
+		trial{work: "log --fleet, after one more ledger", line: "log --fleet", wantOutput: "deploy", before: f.publishLedger},
+		trial{work: "log --fleet PACKAGE", line: "log --fleet " + name, wantOutput: " -> "},
+		trial{work: "log --fleet --outcome", line: "log --fleet --outcome failed", wantOutput: "Failed"},
+		trial{work: "log --fleet --actor", line: "log --fleet --actor " + personOf(1), wantOutput: personOf(1)},
+		trial{work: "log --fleet --since", line: "log --fleet --since " + f.lastBegun.Format(time.RFC3339Nano), wantOutput: "deploy"},
+		trial{work: "log --fleet --operation", line: "log --fleet --operation " + f.lastOperation, wantOutput: "service-"},
+		trial{work: "log --fleet --image", line: "log --fleet --image " + name + "/api:1.2.0", wantOutput: "starts"},
 	)
 	if err != nil {
 		return err
 	}
-	return f.try(f.command, lean,
+	return f.try(f.command, leanTarget,
 		trial{work: "status --fleet PACKAGE", line: "status --fleet " + name, wantOutput: name},
 		trial{work: "history --fleet PACKAGE", line: "history --fleet " + name, wantOutput: "recorded what the cluster holds"},
 		trial{work: "history --fleet --type", line: "history --fleet --type RecordAdopted -o jsonl", wantOutput: "predecessor"},
-		trial{work: "log --fleet", line: "log --fleet", wantOutput: " -> "},
+		trial{work: "log --fleet --outcome -o csv", line: "log --fleet --outcome failed -o csv", wantOutput: "Failed"},
+		trial{work: "log --fleet -o csv", line: "log --fleet -o csv", wantOutput: " -> "},
 		trial{work: "ledger verify --fleet --strict", line: "ledger verify --fleet --strict", wantOutput: "took over: agrees"},
 		trial{
 			work: "ledger restore of one ledger", line: "ledger restore --home " + restored + " --ledger " + f.ledgers[ledgerCount/2], wantOutput: "Restored",
@@ -107,10 +127,24 @@ func (f *fleetBench) tryQueries() error {
 	)
 }
 
+// tryJobs measures the ordinary day, on which each ledger has one operation.
+func (f *fleetBench) tryJobs() error {
+	jobs := fmt.Sprintf(", of %d jobs", len(f.ledgers))
+	if err := f.try(f.command, target{}, trial{work: "rebuild --fleet" + jobs, line: "rebuild --fleet"}); err != nil {
+		return err
+	}
+	return f.try(f.command, quickTarget,
+		trial{work: "list --fleet" + jobs, line: "list --fleet", wantOutput: "service-", before: f.publishLedger},
+		trial{work: "log --fleet" + jobs, line: "log --fleet", wantOutput: "deploy", before: f.publishLedger},
+	)
+}
+
+func personOf(ledger int) string { return fmt.Sprint("developer-", ledger%people) }
+
 // publishLedger adds a ledger that takes some packages over from those before it, and works on them in turn.
 func (f *fleetBench) publishLedger() error {
 	id, first := fmt.Sprintf("ledger%010d", len(f.ledgers)), len(f.ledgers)*packagesPerLedger
-	f.ledgers = append(f.ledgers, id)
+	f.ledgers, f.lastBegun = append(f.ledgers, id), time.Now()
 	var head events.Head
 	for turn := 0; int(head.Seq) < f.eventsPerLedger; turn++ {
 		g := f.packages[(first+turn%packagesPerLedger)%packageCount]
@@ -122,6 +156,8 @@ func (f *fleetBench) publishLedger() error {
 			return err
 		}
 		for _, draft := range drafts {
+			draft.Actor.Person = personOf(len(f.ledgers))
+			f.lastOperation = cmp.Or(draft.Operation, f.lastOperation)
 			e, err := draft.Seal(id, head, time.Now())
 			if err != nil {
 				return err
