@@ -25,6 +25,8 @@ type Config struct {
 	Signer *signing.Signer
 	// NATS is where the mirror is. Without a URL, the daemon runs a server itself.
 	NATS mirror.Config
+	// Notify says whom to tell of failures, interruptions and drift. With UntilIdle, nobody is told.
+	Notify NotifyConfig
 	// Listen is the address for health checks and metrics, if any.
 	Listen string
 	// UntilIdle ends the daemon once nothing is left that it can do, or a

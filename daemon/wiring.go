@@ -103,6 +103,9 @@ func (d *daemon) runUntilStopped(ctx context.Context) (idle bool, err error) {
 	if cfg.Settle && cfg.NATS.URL != "" {
 		services = append(services, d.keepFleetState)
 	}
+	if cfg.Notify.Webhook != nil {
+		services = append(services, d.notifier(ctx, cfg.Notify, cfg.NATS))
+	}
 	return false, d.serve(ctx, services...)
 }
 

@@ -55,10 +55,25 @@ nats:
   secret: ""
   tokenKey: ""
   credentialsKey: ""
-  # The image trusts no authority by itself, so TLS needs this one.
+  # The authorities to trust, in place of the image's.
   caKey: ""
   certKey: ""
   keyKey: ""
+
+# --notify: post failures, interruptions and drift to a webhook.
+notify:
+  # The Secret that has the webhook's URL, and its key. Without a Secret, nothing is posted.
+  secret: ""
+  urlKey: url
+  # slack, which Mattermost and others take too, or cloudevents.
+  format: slack
+  # Also post each successful operation that changed something.
+  successes: false
+  # A key of that Secret with authorities to trust, beside the image's.
+  caKey: ""
+  # The proxy for an https webhook, or the key of that Secret which has it, if it holds a password.
+  proxy: ""
+  proxyKey: ""
 
 # A Secret with a private SSH key, which signs the daemon's events.
 signing:

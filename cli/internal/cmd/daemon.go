@@ -23,6 +23,7 @@ type daemonCommand struct {
 	app     *app.App
 	config  daemon.Config
 	removal flagset.Operation
+	notify  notifyFlags
 }
 
 // Daemon returns `decklog daemon`.
@@ -43,7 +44,10 @@ their outcomes, and closes an abandoned operation as soon as its Lease has run o
 
 With --observe, it also records what Helm, Helmfile, Flux or any other tool does to the releases in the
 current context, for "decklog history" and "decklog failed" to show. It records the drift of the packages in
-its ledger too, and undoes drift only where --repair tells it to.`,
+its ledger too, and undoes drift only where --repair tells it to.
+
+With --notify, it posts each failure, interruption and drift that its mirror shows to a webhook, with the cause
+and the next command.`,
 		Example: `# Clean up after any machine that vanishes, and serve metrics
 decklog daemon --settle --listen 127.0.0.1:9464
 
@@ -66,6 +70,7 @@ decklog daemon --observe=shop,billing`,
 	cmd.Flags().Lookup("observe").NoOptDefVal = allNamespaces
 	cmd.Flags().StringSliceVar(&c.config.Repair, "repair", nil, "with --observe, undo the drift of the packages that these `globs` match")
 	help.GroupFlags(cmd, "Common flags", "until-idle", "listen", "settle", "observe", "repair", "crd")
+	c.notify.addTo(cmd)
 	help.GroupFlags(cmd, "For repairs, and the removal that a deleted Package resource asks for", "timeout", "grace", "retries",
 		"retry-delay", "message")
 	return cmd
@@ -88,6 +93,9 @@ func (c *daemonCommand) run(cmd *cobra.Command, _ []string) (err error) {
 		} else if len(cfg.Observe) == 0 {
 			return app.Usagef("--repair needs --observe")
 		}
+	}
+	if cfg.Notify, err = c.notify.config(cmd, cfg.UntilIdle); err != nil {
+		return err
 	}
 	cfg.Removal, err = c.removal.Request()
 	if err != nil {

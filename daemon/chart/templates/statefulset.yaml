@@ -38,6 +38,7 @@ spec:
             - --state-namespace={{ .Values.stateNamespace }}
             - --listen=:9464
             - --log-format=json
+            {{- include "decklog.notify.args" . | indent 12 }}
             {{- with .Values.clusterName }}
             - {{ printf "--cluster-name=%s" . | replace "$" "$$" | quote }}
             {{- end }}
@@ -65,6 +66,7 @@ spec:
             {{- if .Values.signing.secret }}
             - {name: DECKLOG_SIGNING_KEY, value: {{ printf "/etc/decklog/signing/%s" .Values.signing.key | quote }}}
             {{- end }}
+            {{- include "decklog.notify.env" . | indent 12 }}
           ports: [{name: http, containerPort: 9464}]
           # After an upgrade, a long ledger's state is derived again before the daemon listens.
           startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 1, failureThreshold: 300}
@@ -75,6 +77,7 @@ spec:
           volumeMounts:
             - {name: ledger, mountPath: /var/lib/decklog}
             - {name: tmp, mountPath: /tmp}
+            {{- include "decklog.notify.mounts" . | indent 12 }}
             {{- range $name, $secret := dict "nats" $nats.secret "signing" .Values.signing.secret }}
             {{- if $secret }}
             - {name: {{ $name }}, mountPath: /etc/decklog/{{ $name }}, readOnly: true}
@@ -82,6 +85,7 @@ spec:
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- include "decklog.notify.volumes" . | indent 8 }}
         {{- if not .Values.persistence.enabled }}
         - {name: ledger, emptyDir: {}}
         {{- end }}
