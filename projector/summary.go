@@ -32,12 +32,17 @@ type Summary struct {
 	// Current and LaterOperations are the package's, for [NewestSummaries].
 	Current         time.Time `json:"current"`
 	LaterOperations int       `json:"laterOperations,omitempty"`
+	// Ledger, Seq (of its Head) and Adopted are the package's too. They tell whether its secret is newer.
+	Ledger  string `json:"ledger,omitempty"`
+	Seq     uint64 `json:"seq,omitempty"`
+	Adopted string `json:"adopted,omitempty"`
 
 	// These are what the package's methods of the same names return.
 	Live       bool      `json:"live,omitempty"`
 	Open       bool      `json:"open,omitempty"`
 	Unfinished bool      `json:"unfinished,omitempty"`
 	Failures   []Failure `json:"failures,omitempty"`
+	Running    []Running `json:"running,omitempty"`
 }
 
 // Summary sums the package up. A package that its last operation left Ready is Failed here while another tool has broken a release.
@@ -46,7 +51,7 @@ func (p *Package) Summary() *Summary {
 		Key: p.Key, Server: p.Target.Server, Phase: p.Phase, Reason: p.Reason, Message: p.Message,
 		Version: p.Definition.Version, Generation: p.Generation, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
 		Blocked: p.Blocked, Live: p.Live(), Open: p.Open(), Unfinished: p.Unfinished(), Failures: p.Failures(), Drifted: len(p.Drift),
-		Current: p.Current, LaterOperations: p.LaterOperations,
+		Current: p.Current, LaterOperations: p.LaterOperations, Ledger: p.Ledger, Seq: p.Head.Seq, Adopted: p.Adopted, Running: p.Running(),
 	}
 	broken := p.driftFailures()
 	if len(broken) > 0 && p.Phase == events.PhaseReady {

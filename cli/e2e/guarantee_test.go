@@ -20,7 +20,7 @@ func (e *env) finish() {
 	defer func() {
 		if e.Failed() {
 			log, _ := os.ReadFile(filepath.Join(e.home, "daemon.log"))
-			e.Logf("history:\n%s\ndaemon.log:\n%s", lastLines(e.try("history", "--all-clusters").stdout), lastLines(string(log)))
+			e.Logf("history:\n%s\ndaemon.log:\n%s", lastLines(e.try("history", "--local", "--all-clusters").stdout), lastLines(string(log)))
 			failed.Store(e.Name(), true)
 		}
 	}()
@@ -33,6 +33,9 @@ func (e *env) finish() {
 		return // the checker needs an audit log
 	}
 	evidence := e.checkGuarantees()
+	if _, unpublished := refreshedAlone.Load(e.home); unpublished && len(evidence.Events) > 0 && e.usesSharedNATS() {
+		e.ok("ledger", "flush")
+	}
 	for _, event := range evidence.Events {
 		if slices.Contains(e.vars, "DECKLOG_NATS_URL="+natsURL) {
 			e.await(fmt.Sprintf("event %d to reach the NATS subscriber", event.Seq), func() bool {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -60,7 +61,11 @@ func (e *env) deleteHome() {
 	require.NoError(e, os.RemoveAll(e.home))
 }
 
+// export returns the events of the home's ledger or, with --fleet, of the stream.
 func (e *env) export(args ...string) string {
+	if !slices.Contains(args, "--fleet") {
+		args = append(args, "--local")
+	}
 	return e.ok(append([]string{"history", "-o", "jsonl"}, args...)...).stdout
 }
 

@@ -51,6 +51,9 @@ func (b *buffer) String() string {
 
 // prepare returns a process that has not started, and that is killed if it takes too long.
 func (e *env) prepare(program string, args ...string) *process {
+	if program == binary {
+		args = e.forHomeAlone(args)
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	time.AfterFunc(cmp.Or(e.lifetime, 2*waitTimeout), cancel)
 	p := &process{e: e, cmd: exec.CommandContext(ctx, program, args...), ended: make(chan struct{})}

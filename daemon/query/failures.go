@@ -34,9 +34,11 @@ type FailureOptions struct {
 // Failures lists what is failing. If the stored state is damaged, it returns
 // the failures that it could read together with the error.
 func (r *Reader) Failures(ctx context.Context, opts FailureOptions) ([]Failure, error) {
-	failures, err := r.currentFailures(ctx, opts)
+	clusters, clustersErr := r.Clusters(ctx)
+	failures, err := r.currentFailures(ctx, opts, clusters)
+	err = cmp.Or(err, clustersErr)
 	if opts.Past {
-		past, pastErr := r.recordedFailures(ctx, opts.At)
+		past, pastErr := r.recordedFailures(ctx, opts.At, clusters)
 		if pastErr != nil {
 			return nil, cmp.Or(err, pastErr)
 		}
@@ -45,7 +47,7 @@ func (r *Reader) Failures(ctx context.Context, opts FailureOptions) ([]Failure, 
 	return slices.DeleteFunc(failures, func(f Failure) bool { return f.Time.Before(opts.Since) }), err
 }
 
-func (r *Reader) currentFailures(ctx context.Context, opts FailureOptions) ([]Failure, error) {
+func (r *Reader) currentFailures(ctx context.Context, opts FailureOptions, clusters *projector.Directory) ([]Failure, error) {
 	var failures []Failure
 	packages, packagesErr := r.Summaries(ctx, opts.At)
 	for _, p := range packages {
@@ -56,18 +58,23 @@ func (r *Reader) currentFailures(ctx context.Context, opts FailureOptions) ([]Fa
 	releases, releasesErr := r.Releases(ctx, opts.At)
 	pendingSince := cmp.Or(opts.At, time.Now()).Add(-opts.PendingFor)
 	for _, release := range releases {
-		if f, failing := release.Failure(pendingSince); failing && !listsRelease(failures, release.Key.Cluster, f) {
-			failures = append(failures, Failure{release.Key, f, true})
+		if f, failing := release.Failure(pendingSince); failing {
+			failures = AddReleaseFailure(clusters, failures, Failure{release.Key, f, true})
 		}
 	}
 	return failures, cmp.Or(packagesErr, releasesErr)
 }
 
-// listsRelease reports whether an observed release's failure is listed already, as its package's.
-func listsRelease(failures []Failure, cluster string, f projector.Failure) bool {
-	return slices.ContainsFunc(failures, func(listed Failure) bool {
-		return listed.Key.Cluster == cluster && listed.Release == f.Release && listed.Reason == f.Reason
-	})
+// AddReleaseFailure adds a release's failure to a list, unless that has it already, as its package's or from another ledger.
+func AddReleaseFailure(clusters *projector.Directory, failures []Failure, f Failure) []Failure {
+	same := func(listed Failure) bool {
+		sameCluster := clusters.Identity(listed.Key.Cluster) == clusters.Identity(f.Key.Cluster)
+		return listed.Current && sameCluster && listed.Release == f.Release && listed.Reason == f.Reason
+	}
+	if slices.ContainsFunc(failures, same) {
+		return failures
+	}
+	return append(failures, f)
 }
 
 // failureID identifies a failure in the history: a step of an operation, or an observed revision.
@@ -78,28 +85,55 @@ type failureID struct {
 
 // recordedFailures returns, up to a time, the last failed try of each step, the
 // operations that failed without a failed step, and the revisions that were seen to fail.
-func (r *Reader) recordedFailures(ctx context.Context, at time.Time) (map[failureID]Failure, error) {
+func (r *Reader) recordedFailures(ctx context.Context, at time.Time, clusters *projector.Directory) (map[failureID]Failure, error) {
+	settled, err := r.settledOperations(ctx)
+	if err != nil {
+		return nil, err
+	}
 	failures := map[failureID]Failure{}
 	listed := map[string]bool{} // the operations that have a failure in the result
 	for _, kind := range []events.Type{events.TypeStepFinished, events.TypeOperationFinished, events.TypeRevisionObserved} {
 		keep := until(at, r.source.selects)
-		for e, err := range r.source.events(ctx, ledger.Query{Type: kind}, false) {
+		for e, err := range r.source.events(ctx, ledger.Query{Package: r.filter.Package, Type: kind}, false) {
 			if err != nil {
 				return nil, err
 			}
 			f, failed := projector.FailureIn(e)
 			maskFailure(&f.Failure)
+			operation := cmp.Or(settled[e.Operation], e.Operation)
 			switch {
 			case !failed || !keep(e):
 			case e.Operation == "":
-				failures[failureID{release: e.Cluster + f.Release.String(), time: f.Time.String()}] = Failure{e.Key, f, false}
-			case f.Step != "" || !listed[e.Operation]:
-				failures[failureID{operation: e.Operation, step: f.Step}] = Failure{e.Key, f, false}
-				listed[e.Operation] = true
+				failures[failureID{release: clusters.Identity(e.Cluster) + f.Release.String(), time: f.Time.String()}] = Failure{e.Key, f, false}
+			case f.Step != "" || !listed[operation]:
+				failures[failureID{operation: operation, step: f.Step}] = Failure{e.Key, f, false}
+				listed[operation] = true
 			}
 		}
 	}
 	return failures, nil
+}
+
+// settledOperations returns, by the id of each operation that settled another ledger's, the id of that one. If its
+// owner comes back, both end with the same interruption. A single home never has both, and is spared the search.
+func (r *Reader) settledOperations(ctx context.Context) (map[string]string, error) {
+	settled := map[string]string{}
+	if _, alone := r.source.(homeSource); alone {
+		return settled, nil
+	}
+	for e, err := range r.source.events(ctx, ledger.Query{Package: r.filter.Package, Type: events.TypeOperationStarted}, false) {
+		var payload events.Payload
+		if err == nil {
+			payload, err = e.Payload()
+		}
+		if err != nil {
+			return nil, err
+		}
+		if started, _ := payload.(events.OperationStarted); started.Settles != "" {
+			settled[e.Operation] = started.Settles
+		}
+	}
+	return settled, nil
 }
 
 // mergeFailures adds the recorded failures that are not among the current ones, and sorts all by time.

@@ -38,9 +38,9 @@ type Fleet struct {
 	pkg string
 	// empty is set if the stream has no message, or does not exist.
 	empty bool
-	// clusters has the ids of the cluster that the fleet is limited to, which target leads to. It is nil for all clusters.
+	// clusters has the ids of the cluster that the fleet is limited to, and is nil for all clusters. known is the directory that they are from.
 	clusters map[string]bool
-	target   events.Target
+	known    *projector.Directory
 
 	// home is nil unless the fleet is the union with one. Once its events up to the number
 	// included are among ledgers, lineage has the ids that they were written under.
@@ -150,30 +150,39 @@ func (f *Fleet) stores(ctx context.Context) ([]projector.Store, error) {
 // InCluster returns the fleet limited to one cluster, under every id that its
 // ledgers give that cluster. It fails if none of them knows the cluster.
 func (f *Fleet) InCluster(target events.Target) (*Fleet, error) {
-	known, err := f.KnownClusters(context.Background())
+	clusters, err := f.directory(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(known, func(c *projector.Cluster) bool { return c.Target.Resembles(target) })
-	if i < 0 { // its CA may have been rotated since
-		i = slices.IndexFunc(known, func(c *projector.Cluster) bool { return c.Target.MayBeSameCluster(target) })
-	}
-	if i < 0 {
-		return nil, badinput.Mark(fmt.Errorf("no ledger in the stream knows the cluster at %s (context %q)", target.Server, target.Context))
-	}
-	return f.LimitTo(known[i], known), nil
+	return f.InClusterOf(clusters, target)
 }
 
-// LimitTo returns the fleet limited to one of the clusters that [Fleet.KnownClusters] has returned, under all of its ids.
-func (f *Fleet) LimitTo(one *projector.Cluster, known []*projector.Cluster) *Fleet {
+// InClusterOf is [Fleet.InCluster] for a caller that has the result of [Fleet.Clusters].
+func (f *Fleet) InClusterOf(clusters *projector.Directory, target events.Target) (*Fleet, error) {
+	entry := clusters.Locate(target)
+	if entry == nil {
+		return nil, badinput.Mark(fmt.Errorf("no ledger in the stream knows the cluster at %s (context %q)", target.Server, target.Context))
+	}
+	return f.LimitTo(clusters, entry.Identity), nil
+}
+
+// LimitTo returns the fleet limited to the cluster that has an id in the result of [Fleet.Clusters].
+func (f *Fleet) LimitTo(clusters *projector.Directory, id string) *Fleet {
 	limited := *f
-	limited.clusters, limited.target = map[string]bool{}, one.Target
-	for _, c := range known {
-		if c.Target.Resembles(one.Target) {
-			limited.clusters[c.ID] = true
-		}
+	limited.clusters, limited.known = map[string]bool{}, clusters
+	for _, alias := range clusters.Entry(id).IDs {
+		limited.clusters[alias] = true
 	}
 	return &limited
+}
+
+// directory is like [Fleet.Clusters], and goes by what has been read.
+func (f *Fleet) directory(ctx context.Context) (*projector.Directory, error) {
+	stores, err := f.stores(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return projector.NewDirectory(stores...)
 }
 
 // KnownClusters returns each target by which a ledger has reached a cluster, with that ledger's id for it, the one seen
@@ -234,7 +243,11 @@ func (f fleetSource) packages(ctx context.Context, at time.Time) (all []*project
 		}
 		all = append(all, some...)
 	}
-	return projector.Newest(all), nil
+	clusters, err := f.directory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return clusters.Newest(all), nil
 }
 
 func (f fleetSource) summaries(ctx context.Context, at time.Time) ([]*projector.Summary, error) {
@@ -264,7 +277,14 @@ func (f fleetSource) releases(ctx context.Context, at time.Time) (all []*project
 		}
 		all = append(all, slices.DeleteFunc(some, func(r *projector.Release) bool { return !f.selects(r.Key) })...)
 	}
-	return projector.NewestReleases(all), nil
+	if len(all) == 0 {
+		return nil, nil
+	}
+	clusters, err := projector.NewDirectory(stores...)
+	if err != nil {
+		return nil, err
+	}
+	return clusters.NewestReleases(all), nil
 }
 
 // briefs returns the summaries, releases and clusters of each ledger at a time, starting with the one that wrote last.

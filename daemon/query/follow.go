@@ -90,5 +90,7 @@ func (f *Fleet) noteCluster(e events.Event) {
 	default:
 		return
 	}
-	f.clusters[e.Cluster] = target.Resembles(f.target)
+	if known := f.known.Locate(target); known != nil && f.clusters[known.Identity] {
+		f.clusters[e.Cluster] = true
+	}
 }

@@ -91,5 +91,5 @@ func findInCluster(ctx context.Context, a *app.App, runner *operation.Runner, na
 	if nameErr, ok := errors.AsType[*query.NameError](err); ok && len(nameErr.Candidates) == 0 && a.Namespace != "" {
 		err = fmt.Errorf("%w in the namespace %s", err, a.Namespace)
 	}
-	return site, key, explainName(err, a.Helm)
+	return site, key, explainName(err, a.Helm, byID)
 }

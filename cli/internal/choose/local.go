@@ -60,6 +60,8 @@ func withoutOlderCopies(packages []*projector.Package) []*projector.Package {
 			return a.Open()
 		case active(a) != active(b):
 			return active(a)
+		case a.Ledger != b.Ledger:
+			return a.Changed.After(b.Changed)
 		}
 		return a.Head.Seq > b.Head.Seq
 	}

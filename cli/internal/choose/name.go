@@ -11,6 +11,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/compat"
+	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
@@ -20,17 +21,39 @@ import (
 // Key is [query.Choose] among the keys that Helm's environment allows.
 func Key(name string, keys []events.Key, env compat.HelmEnv) (events.Key, error) {
 	key, err := query.Choose(name, slices.DeleteFunc(keys, func(key events.Key) bool { return !env.Allows(key) }))
-	return key, explainName(err, env)
+	return key, explainName(err, env, byID)
 }
 
 // Package is [query.ChoosePackage] among the packages that Helm's environment allows.
 func Package(name string, packages []*projector.Package, env compat.HelmEnv) (*projector.Package, error) {
+	return choosePackage(name, packages, env, byID)
+}
+
+// Package is like the function [Package], for an answer that may span clusters.
+func (s *Scope) Package(name string, packages []*projector.Package) (*projector.Package, error) {
+	return choosePackage(name, packages, s.App.Helm, s.contextOf)
+}
+
+func choosePackage(name string, packages []*projector.Package, env compat.HelmEnv, contextOf func(id string) string) (*projector.Package, error) {
 	p, err := query.ChoosePackage(name, slices.DeleteFunc(packages, func(p *projector.Package) bool { return !env.Allows(p.Key) }))
-	return p, explainName(err, env)
+	return p, explainName(err, env, contextOf)
+}
+
+func byID(id string) string { return id }
+
+// contextOf returns the value of --context that selects a cluster in a query: its name, unless that is a context which leads elsewhere.
+func (s *Scope) contextOf(id string) string {
+	entry := s.Clusters.Entry(id)
+	access := s.App.Access
+	access.Context = entry.Name
+	if c, err := cluster.Locate(access); err == nil && s.Clusters.Locate(c.Target) != entry {
+		return entry.Identity
+	}
+	return entry.Name
 }
 
 // explainName adds to a [query.NameError] what to type next. It returns other errors unchanged.
-func explainName(err error, env compat.HelmEnv) error {
+func explainName(err error, env compat.HelmEnv, contextOf func(id string) string) error {
 	nameErr, ok := errors.AsType[*query.NameError](err)
 	if !ok {
 		return err
@@ -47,8 +70,8 @@ func explainName(err error, env compat.HelmEnv) error {
 		}
 		if key.Local() {
 			choice += " (deployed without a cluster)"
-		} else if slices.ContainsFunc(keys, func(other events.Key) bool { return other.Cluster != key.Cluster }) {
-			choice += " (in cluster " + key.Cluster + "; choose it with --context)"
+		} else if slices.ContainsFunc(keys, func(other events.Key) bool { return contextOf(other.Cluster) != contextOf(key.Cluster) }) {
+			choice += fmt.Sprintf(" --context %q", contextOf(key.Cluster))
 		}
 		choices = append(choices, choice)
 	}
@@ -72,7 +95,12 @@ func CheckNamespace(a *app.App, site *operation.Site, key events.Key) error {
 func RequireKnown(ctx context.Context, r *query.Reader, name string) error {
 	exists, err := r.Exists(ctx)
 	if err == nil && !exists {
-		return app.Usagef("no package %q is on record here; `decklog list --all --all-clusters` shows those that are", name)
+		return UnknownName(name)
 	}
 	return err
+}
+
+// UnknownName returns the error for a package's name that is not on record.
+func UnknownName(name string) error {
+	return app.Usagef("no package %q is on record here; `decklog list --all --all-clusters` shows those that are", name)
 }

@@ -3,9 +3,7 @@ package choose
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"os"
-	"time"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -13,39 +11,59 @@ import (
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/flagvalue"
 	"github.com/decklog/decklog/cli/internal/view"
-	"github.com/decklog/decklog/cli/internal/view/phrase"
-	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/projector"
 )
 
-// Scope turns the flags that the queries share into a [query.Reader]. With
-// none of them set, it is the present state of the current context's cluster.
+// Scope turns the flags that the queries share into a [query.Reader]. With none of them set, it is the present state
+// of the current context's cluster: as the team has it after [Scope.AddTeamFlags], and otherwise as the home has it.
 type Scope struct {
 	App *app.App
 	// Quiet is for a command whose heading names the cluster.
 	Quiet       bool
 	AllClusters bool
 	Fleet       bool
+	Local       bool
 	Refresh     bool
 	At          flagvalue.Time
 	// Gate is set if a script acts on the answer. The cluster is then asked even if that takes a login,
 	// and an unknown one is refused in a home that knows others, even if there are local packages.
 	Gate bool
+	// Report is set if the answer is kept or counted, so that the home's alone must not stand in
+	// for the team's. The formats csv, html and jsonl imply it.
+	Report bool
 	// WholeStream is set for a command that needs the fleet's events, and not only its present state.
 	WholeStream bool
+	// StateOnly is set for a command that needs no events of the package that it names.
+	StateOnly bool
 
 	// The rest is set by [Scope.Reader].
 
-	// Selected is the filter of the home's reader.
+	// Selected is the filter that selects the same packages in the home.
 	Selected projector.Filter
+	// Clusters has the identities and the names of the clusters that the answer's ledgers know.
+	Clusters *projector.Directory
+	// Mirror is the one that the answer comes from, or else the one that the flags name.
+	Mirror mirror.Config
 	// Refreshed is the cluster, once it has been reached for --refresh.
 	Refreshed *operation.Site
-	// Incomplete says why the fleet's reader may lack events.
+	// Incomplete says why the reader may lack some of the team's events.
 	Incomplete error
+	// Unanswered is set if the cluster has just failed to answer in time, so that it need not be asked again.
+	Unanswered error
+	// LoggedIn is set if the cluster has answered, so that a login plugin need not run again.
+	LoggedIn bool
 
+	prefersTeam bool
+	// team is the union of the stream and the home, for all clusters. It is nil if the answer is the home's, or that of --fleet.
+	team *query.Fleet
+	// refreshedAs is the identity that Clusters has for the cluster of Refreshed, if it has one.
+	refreshedAs string
+	// aside is what to add if the home does not know the cluster.
+	aside string
 	// unrecorded holds the packages that --refresh has read while another process had them.
 	unrecorded []*projector.Package
 }
@@ -53,10 +71,17 @@ type Scope struct {
 // ErrUnknownCluster is matched by the error of a query about a cluster that the ledger has no record of.
 var ErrUnknownCluster = errors.New("this ledger knows nothing of the cluster")
 
-// AddSourceFlags adds the flags that say which ledgers and clusters to answer from.
+// AddTeamFlags makes the team's answer the default, and adds the flags that narrow it to the home or widen it to all clusters.
+func (s *Scope) AddTeamFlags(flags *pflag.FlagSet) {
+	s.prefersTeam = true
+	flags.BoolVar(&s.Local, "local", false, "answer from this home's ledger alone, and contact no mirror")
+	flags.BoolVar(&s.AllClusters, "all-clusters", false, "cover every cluster on record, not only the current context's")
+}
+
+// AddSourceFlags adds those flags, and --fleet.
 func (s *Scope) AddSourceFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&s.AllClusters, "all-clusters", false, "cover every cluster in the ledger, not only the current context's; needs no kubeconfig")
-	flags.BoolVar(&s.Fleet, "fleet", false, "answer from all the ledgers that are mirrored to NATS, for every cluster unless --context names one")
+	s.AddTeamFlags(flags)
+	flags.BoolVar(&s.Fleet, "fleet", false, "answer from the mirror alone, without this home or a check against the cluster, for every cluster unless --context names one")
 }
 
 // AddFlags adds those flags, and the ones that say for which time.
@@ -71,22 +96,42 @@ func (s *Scope) AddFlags(cmd *cobra.Command) {
 // SeveralClusters reports whether an answer has to say which cluster each part is about.
 func (s *Scope) SeveralClusters() bool { return s.AllClusters || s.Fleet }
 
-// Reader returns a reader of the packages that the flags and an optional name select.
-func (s *Scope) Reader(args []string) (*query.Reader, error) {
-	if s.Fleet {
-		return s.fleetReader(args)
+// Team reports whether the answer comes from the ledgers in a mirror, by default or with --fleet.
+func (s *Scope) Team() bool { return s.Fleet || s.team != nil }
+
+// Origin says in words where the answer comes from.
+func (s *Scope) Origin() string {
+	switch {
+	case s.Fleet:
+		return "the ledgers in NATS at " + s.Mirror.Server()
+	case s.team != nil:
+		return "the team's history in NATS at " + s.Mirror.Server()
 	}
-	filter, err := s.HomeFilter(args)
-	if err != nil {
-		return nil, err
-	}
-	s.Selected = filter
-	return query.FromHome(s.App.Home, filter).WithUnrecorded(s.unrecorded), nil
+	return "this home's ledger"
 }
 
-// FollowAllClusters is the reader for following a cluster that the ledger has yet to hear of.
+// Reader returns a reader of the packages that the flags and an optional name select.
+func (s *Scope) Reader(args []string) (r *query.Reader, err error) {
+	s.Mirror = s.App.NATS
+	switch {
+	case s.Fleet && s.Local:
+		return nil, app.Usagef("--local reads only this home, and --fleet only the mirror; give one of them")
+	case s.Fleet:
+		return s.fleetReader(args)
+	case s.Local:
+		s.prefersTeam = true
+	case s.prefersTeam:
+		return s.defaultReader(args)
+	}
+	return s.homeReader(args)
+}
+
+// FollowAllClusters is the reader for following a cluster that is not on record yet.
 func (s *Scope) FollowAllClusters(args []string) *query.Reader {
 	s.App.Progress.Notice("This ledger knows nothing of the cluster yet, so it follows all clusters.")
+	if s.team != nil {
+		return query.FromFleet(s.team, Filter(s.App, args))
+	}
 	return query.FromHome(s.App.Home, Filter(s.App, args))
 }
 
@@ -96,6 +141,11 @@ func (s *Scope) Packages(args []string) ([]*projector.Package, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.PackagesOf(r)
+}
+
+// PackagesOf is [Scope.Packages] for a reader that [Scope.Reader] has returned.
+func (s *Scope) PackagesOf(r *query.Reader) ([]*projector.Package, error) {
 	packages, err := r.Packages(s.App.Context(), s.At.Time)
 	if err != nil || s.SeveralClusters() {
 		return packages, err
@@ -103,120 +153,14 @@ func (s *Scope) Packages(args []string) ([]*projector.Package, error) {
 	return withoutOlderCopies(packages), nil
 }
 
-func (s *Scope) fleetReader(args []string) (*query.Reader, error) {
-	dir, err := s.App.MirrorHome()
-	if err != nil {
-		return nil, err
-	}
-	ctx := s.App.MirrorContext()
-	stream := query.Stream{NATS: s.App.NATS, HomeDir: dir, Log: s.App.Log.Logger(os.Stderr)}
-	var fleet *query.Fleet
-	switch {
-	case len(args) > 0:
-		fleet, err = query.ReadFleetPackage(ctx, stream, args[0])
-	case s.WholeStream || !s.At.IsZero():
-		fleet, err = query.ReadFleet(ctx, stream)
-	default:
-		fleet, err = query.ReadFleetState(ctx, stream)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range fleet.Warnings() {
-		s.App.Warn(warning)
-		s.Incomplete = errors.New("the stream lacks events, or has some that conflict; `decklog ledger verify --fleet` names them")
-	}
-	if s.App.Access.Context != "" || s.App.Access.Overrides.Server != "" {
-		c, err := cluster.Locate(s.App.Access)
-		if err != nil {
-			return nil, operation.Refuse(err)
-		}
-		fleet, err = fleet.InCluster(c.Target)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return query.FromFleet(fleet, Filter(s.App, args)), nil
+// SameCluster reports whether two ids, which may be of different ledgers, are of one cluster.
+func (s *Scope) SameCluster(a, b string) bool {
+	return s.Clusters.Identity(a) == s.Clusters.Identity(b)
 }
 
-// HomeFilter opens the home and returns the filter for a query of it. It
-// contacts the cluster only to refresh, or if the cluster's CA has changed.
-func (s *Scope) HomeFilter(args []string) (projector.Filter, error) {
-	filter := Filter(s.App, args)
-	_, err := s.App.OpenHome()
-	if err != nil {
-		return filter, err
-	}
-	switch {
-	case s.Refresh:
-		filter.Cluster, err = s.refreshHome(filter)
-	case !s.AllClusters:
-		filter.Cluster, err = s.currentCluster()
-	}
-	filter.AndLocal = !s.App.NamesCluster()
-	if errors.Is(err, operation.ErrInput) && !s.Refresh && s.answersLocally(filter) {
-		s.App.Progress.Notice("Only the packages that were deployed without a cluster are shown: " + err.Error())
-		filter.Cluster, err = events.LocalCluster, nil
-	}
-	if s.AllClusters {
-		filter.Cluster = ""
-	}
-	return filter, err
-}
-
-// currentCluster returns the ledger's id for the current context's cluster, and says when that was last seen.
-func (s *Scope) currentCluster() (string, error) {
-	c, err := cluster.Locate(s.App.Access)
-	if err != nil {
-		return "", app.Usagef("%w; --all-clusters needs no kubeconfig", err)
-	}
-	known, doubt, err := s.App.Home.Recognize(s.App.Context(), c)
-	if err != nil {
-		return "", err
-	}
-	if known == nil {
-		return "", app.Usagef("%w at %s (context %q); --refresh has `list`, `status` or `failed` read what is deployed there, and --all-clusters shows the others",
-			ErrUnknownCluster, c.Target.Server, c.Target.Context)
-	}
-	if doubt != nil {
-		s.App.Warn(fmt.Sprintf("this is about the cluster last seen at %s, but its CA has changed, and it cannot be asked whether it is the same: %v",
-			c.Target.Server, doubt))
-	}
-	if s.App.Output == "table" && !s.Quiet {
-		s.App.Progress.Notice(fmt.Sprintf("Cluster %s (context %s), last seen %s", c.Target.Server, cmp.Or(c.Target.Context, "none"), phrase.Ago(known.LastSeen, time.Now())))
-	}
-	return known.ID, nil
-}
-
-// refreshHome records what others wrote in the cluster, and returns the cluster's id.
-func (s *Scope) refreshHome(filter projector.Filter) (string, error) {
-	runner, err := s.App.Refresher()
-	if err != nil {
-		return "", err
-	}
-	ctx := s.App.Context()
-	site, err := runner.Reach(ctx, s.App.Access)
-	if err != nil {
-		return "", err
-	}
-	keys, err := runner.Keys(ctx, site, filter)
-	if err != nil {
-		return "", err
-	}
-	findings, err := ForEach(ctx, keys, func(key events.Key) (operation.Finding, error) { return runner.Refresh(ctx, site, key) })
-	if err != nil {
-		return "", fmt.Errorf("refresh %w", err)
-	}
-	for i, found := range findings {
-		if found.Unrecorded != nil {
-			s.unrecorded = append(s.unrecorded, found.Unrecorded)
-		}
-		if found.State == operation.Missing && found.Repair == "" {
-			s.App.Warn(fmt.Sprintf("the secret of %s is missing (%s); `decklog rebuild` restores it", phrase.Key(keys[i]), found.Detail))
-		}
-	}
-	s.Refreshed = site
-	return site.ID, nil
+// WasRefreshed reports whether an id is that of the cluster which --refresh has read.
+func (s *Scope) WasRefreshed(id string) bool {
+	return s.Refreshed != nil && s.SameCluster(id, cmp.Or(s.refreshedAs, s.Refreshed.ID))
 }
 
 // AnswerUnknown turns [ErrUnknownCluster] into a notice and an empty answer. It returns other errors unchanged.
@@ -231,8 +175,25 @@ func (s *Scope) AnswerUnknown(err error) error {
 	return nil
 }
 
-// Describe returns the report on a package. Only for this home's present state
-// can it tell that an open operation has lost its owner.
+// IsOwn reports whether a package's state is this home's present one. Only then can it be told whether an open operation has lost its owner.
+func (s *Scope) IsOwn(p *projector.Package) bool {
+	return !s.Fleet && s.At.IsZero() && (s.team == nil || p.Ledger == s.App.Home.Ledger.ID())
+}
+
+// Describe returns the report on a package.
 func (s *Scope) Describe(p *projector.Package) view.Package {
-	return view.NewPackage(p, s.Fleet || !s.At.IsZero() || s.App.Home.Owned(p.Key))
+	report := view.NewPackage(p, !s.IsOwn(p) || s.App.Home.Owned(p.Key))
+	report.Summary = report.Summary.Named(s.Clusters)
+	return report
+}
+
+// isReport reports whether a partial answer would be taken for a whole one later.
+func (s *Scope) isReport() bool {
+	return s.Report || slices.Contains([]string{"csv", "html", "jsonl"}, s.App.Output)
+}
+
+// InHome returns a package's key as the home has it, or would, for the cluster that a site has reached.
+func InHome(key events.Key, at *operation.Site) events.Key {
+	key.Cluster = at.ID
+	return key
 }

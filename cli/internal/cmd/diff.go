@@ -63,19 +63,19 @@ decklog diff shop --from 3 --to 5`,
 	flags.IntVar(&c.from, "from", 0, "the `generation` to compare from, or 0 to compare with nothing (default the one before --to)")
 	flags.IntVar(&c.to, "to", 0, "the `generation` to compare to (default the last)")
 	flags.BoolVar(&c.full, "full", false, "also show the fields' values, which works while Helm still has both revisions")
-	flags.BoolVar(&c.scope.AllClusters, "all-clusters", false, "look for the generations in every cluster in the ledger, without a kubeconfig")
+	c.scope.AddTeamFlags(flags)
 	cmd.MarkFlagsMutuallyExclusive("full", "all-clusters")
 	cmd.MarkFlagsMutuallyExclusive("full", "paths-only")
 	help.ExplainGlobalFlag(cmd, "output", "the `format` of the diff: table, json, yaml, or markdown for a pull request")
 	help.GroupFlags(cmd, "Common flags", "set-variables", "values", "components", "namespace", "prune", "exit-code", "paths-only",
 		"save", "output")
-	help.GroupFlags(cmd, "Comparing generations", "from", "to", "full", "all-clusters")
+	help.GroupFlags(cmd, "Comparing generations", "from", "to", "full", "all-clusters", "local")
 	groupDeployFlags(cmd)
 	return cmd
 }
 
 // generationFlags are those of diff's own flags that go with a package's name.
-var generationFlags = []string{"from", "to", "full", "all-clusters", "exit-code", "paths-only"}
+var generationFlags = []string{"from", "to", "full", "all-clusters", "local", "exit-code", "paths-only"}
 
 func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 	if !compat.ComparesGenerations(c.app.Flags) {

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/staleness"
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/daemon/query"
 )
 
 type listCommand struct {
@@ -18,6 +20,7 @@ type listCommand struct {
 	scope *choose.Scope
 	check *staleness.Check
 	all   bool
+	image string
 }
 
 // List returns `decklog list`.
@@ -30,13 +33,14 @@ func List(a *app.App) *cobra.Command {
 		Long: `List the packages in the current context's cluster, each with its phase and its number of
 charts.
 
-The answer comes from the ledger, so you get one even while the cluster is down. decklog warns if the cluster
-shows that someone else has changed a package since. On a new machine the ledger is empty, so give --refresh
-to read what is deployed.`,
+The answer comes from the team's history if there is one, and otherwise from this home's ledger. decklog warns
+if the cluster shows that a package has changed since, and --refresh reads what is deployed.
+
+With --image, the command lists where the matching images run now.`,
 		Example: `decklog list
 
-# Include what was deployed from other machines
-decklog list --refresh
+# Find where an image runs, in every cluster
+decklog list --image '*/nginx:1.27*' --all-clusters
 
 # See what was deployed a week ago
 decklog list --at 7d`,
@@ -46,11 +50,19 @@ decklog list --at 7d`,
 	c.scope.AddFlags(cmd)
 	c.check = staleness.New(c.scope, cmd.Flags())
 	cmd.Flags().BoolVar(&c.all, "all", false, "also list removed packages")
-	help.GroupFlags(cmd, "Common flags", "refresh", "all", "at", "all-clusters", "fleet", "check-timeout")
+	cmd.Flags().StringVar(&c.image, "image", "", "list the releases that run an image which this `glob` matches")
+	cmd.MarkFlagsMutuallyExclusive("all", "image")
+	help.GroupFlags(cmd, "Common flags", "refresh", "all", "image", "at", "all-clusters", "local", "fleet", "check-timeout")
 	return cmd
 }
 
-func (c *listCommand) run(*cobra.Command, []string) error {
+func (c *listCommand) run(*cobra.Command, []string) (err error) {
+	var images *query.ImageGlob
+	if c.app.Flags.Changed("image") {
+		if images, err = query.NewImageGlob(c.image); err != nil {
+			return fmt.Errorf("--image: %w", err)
+		}
+	}
 	r, err := c.scope.Reader(nil)
 	if err != nil {
 		return c.scope.AnswerUnknown(err)
@@ -63,13 +75,20 @@ func (c *listCommand) run(*cobra.Command, []string) error {
 	stale := c.check.Describe()
 	for _, p := range packages {
 		if c.all || p.Live {
-			summary := view.NewSummary(p)
+			summary := view.NewSummary(p).Named(c.scope.Clusters)
 			summary.Stale = stale[p.Key]
 			summaries = append(summaries, summary)
 		}
 	}
+	if images != nil {
+		running := []view.RunningImage{}
+		for _, summary := range summaries {
+			running = append(running, summary.RunningImages(images)...)
+		}
+		return app.Show(c.app, running, view.PrintRunningImages)
+	}
 	// Local packages stand beside a cluster's.
-	mixed := slices.ContainsFunc(summaries, func(s view.Summary) bool { return s.Cluster != summaries[0].Cluster })
+	mixed := slices.ContainsFunc(summaries, func(s view.Summary) bool { return s.ClusterName != summaries[0].ClusterName })
 	return app.Show(c.app, summaries, func(w io.Writer, s []view.Summary) error {
 		return view.PrintList(w, s, c.scope.SeveralClusters() || mixed)
 	})

@@ -39,8 +39,8 @@ func Status(a *app.App) *cobra.Command {
 to do next if something has failed.
 
 The command also lists the generations that a rollback can return to, and says how far the mirror is behind
-the ledger. The answer comes from the ledger, so you get one even while the cluster is down. For a package
-that was deployed from another machine, give --refresh.`,
+the ledger. The answer comes from the team's history if there is one, and otherwise from this home's ledger.
+For a package that neither has on record, give --refresh.`,
 		Example: `decklog status shop
 
 # Ask the cluster too, and see what is unhealthy now
@@ -51,7 +51,7 @@ decklog status shop --refresh`,
 	c.scope.AddFlags(cmd)
 	c.check = staleness.New(c.scope, cmd.Flags())
 	cmd.Flags().Lookup("refresh").Usage += ", and show what is unhealthy there now"
-	help.GroupFlags(cmd, "Common flags", "refresh", "at", "all-clusters", "fleet", "check-timeout")
+	help.GroupFlags(cmd, "Common flags", "refresh", "at", "all-clusters", "local", "fleet", "check-timeout")
 	return cmd
 }
 
@@ -74,22 +74,24 @@ func (c *statusCommand) run(_ *cobra.Command, args []string) error {
 	if c.scope.Selected.Package != "" {
 		stale = c.check.Describe()
 	}
-	p, err := choose.Package(args[0], packages, c.app.Helm)
+	p, err := c.scope.Package(args[0], packages)
 	if err != nil {
 		return err
 	}
 	report := c.scope.Describe(p)
 	report.Stale = stale[p.Key]
 	if !c.scope.Fleet && c.scope.At.IsZero() {
-		lag, err := mirror.LagOf(c.app.Context(), c.app.Home.Ledger, c.app.NATS)
+		lag, err := mirror.LagOf(c.app.Context(), c.app.Home.Ledger, c.scope.Mirror)
 		if err != nil {
 			return err
 		}
 		report.Mirror = &lag
 	}
-	if c.scope.Refresh && c.scope.At.IsZero() && p.Live() && p.Key.Cluster == c.scope.Refreshed.ID {
-		report.Health = c.health(p)
-		c.addImages(&report, p)
+	if c.scope.At.IsZero() && p.Live() && c.scope.WasRefreshed(p.Key.Cluster) {
+		inHome := *p
+		inHome.Key = choose.InHome(p.Key, c.scope.Refreshed)
+		report.Health = c.health(&inHome)
+		c.addImages(&report, &inHome)
 	}
 	if c.scope.At.IsZero() {
 		c.addNextSteps(&report, p)
@@ -127,7 +129,7 @@ func (c *statusCommand) addImages(report *view.Package, p *projector.Package) {
 func (c *statusCommand) addNextSteps(report *view.Package, p *projector.Package) {
 	situation := advice.Situation{Package: p, Stale: report.Stale != ""}
 	switch {
-	case c.scope.Fleet || !p.Open():
+	case !c.scope.IsOwn(p) || !p.Open():
 	case report.Operation.Orphaned:
 		situation.Owner = advice.Gone
 	default:
@@ -146,7 +148,7 @@ func (c *statusCommand) addNextSteps(report *view.Package, p *projector.Package)
 		RecordedRemove: app.PlainCommand("remove", p.Key),
 	})
 	if !reaches && len(report.NextSteps) > 0 {
-		report.NextSteps = slices.Insert(report.NextSteps, 0, "first switch to a context for the cluster at "+p.Target.Server)
+		report.NextSteps = slices.Insert(report.NextSteps, 0, "first switch to a context for the cluster at "+cmp.Or(c.scope.Clusters.Entry(p.Key.Cluster).Server, p.Target.Server))
 	}
 }
 
@@ -165,7 +167,7 @@ func (c *statusCommand) hooks(p *projector.Package) *view.Hooks {
 	asked, err := c.check.AskMore(p.Key.Cluster, func(ctx context.Context, at *operation.Site) error {
 		runner, err := c.app.Reader()
 		if err == nil {
-			found, err = runner.OpenHooks(ctx, at, p.Key, releases)
+			found, err = runner.OpenHooks(ctx, at, choose.InHome(p.Key, at), releases)
 		}
 		return err
 	})
@@ -178,17 +180,30 @@ func (c *statusCommand) hooks(p *projector.Package) *view.Hooks {
 // contextFor returns the context that a command needs to reach a package's cluster, which is empty if it is this
 // command's own, and whether there is one. A name on record counts only if it leads to that cluster on this machine too.
 func (c *statusCommand) contextFor(p *projector.Package) (name string, reaches bool) {
-	if p.Key.Local() || !c.scope.SeveralClusters() && p.Key.Cluster == c.scope.Selected.Cluster {
+	if p.Key.Local() || !c.scope.SeveralClusters() && c.isCurrent(p) {
 		return "", true
 	}
 	for _, name := range []string{"", p.Target.Context} {
 		access := c.app.Access
 		access.Context = cmp.Or(name, access.Context)
-		if located, err := cluster.Locate(access); err == nil && located.Target.SameCluster(p.Target) {
+		if located, err := cluster.Locate(access); err == nil && c.leadsTo(located.Target, p) {
 			return name, true
 		}
 	}
 	return "", false
+}
+
+// leadsTo reports whether a target is that of a package's cluster, which its last writer may have reached at another address.
+func (c *statusCommand) leadsTo(target events.Target, p *projector.Package) bool {
+	known := c.scope.Clusters.Locate(target)
+	atOtherAddress := c.scope.Team() && target.Server != p.Target.Server
+	return target.SameCluster(p.Target) || atOtherAddress && known != nil && c.scope.SameCluster(known.Identity, p.Key.Cluster)
+}
+
+// isCurrent reports whether a package is in the cluster that the command's own context leads to.
+func (c *statusCommand) isCurrent(p *projector.Package) bool {
+	_, err := cluster.Locate(c.app.Access) // --context may be only a cluster's name
+	return err == nil && c.scope.SameCluster(p.Key.Cluster, c.scope.Selected.Cluster)
 }
 
 // unfinishedElsewhere returns the packages with the name that have unfinished work in

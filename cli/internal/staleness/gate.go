@@ -22,25 +22,49 @@ import (
 // In a gate, it returns an error in place of an empty list that it cannot vouch for.
 func (c *Check) Failures(r *query.Reader, recorded []query.Failure, since time.Time) ([]query.Failure, error) {
 	stale, unchecked := c.run()
-	broken := slices.DeleteFunc(c.broken, func(f query.Failure) bool { return f.Time.Before(since) })
-	failures := withBrokenReleases(withNewerFailures(recorded, stale), broken)
-	if c.scope.Gate && len(failures) == 0 {
-		if err := cmp.Or(unchecked, c.scope.Incomplete, checkNoneUnderWay(stale), c.checkMatched(r, stale)); err != nil {
-			return nil, app.Usagef("cannot tell whether anything is failing: %w", err)
+	if err := c.checkNamed(r, stale); err != nil {
+		return nil, errors.Join(err, unchecked)
+	}
+	stale = append(stale, c.openElsewhere...)
+	failures := withNewerFailures(recorded, stale)
+	for _, f := range c.broken {
+		if !f.Time.Before(since) {
+			failures = query.AddReleaseFailure(c.scope.Clusters, failures, f)
 		}
+	}
+	if !c.scope.Gate || len(failures) > 0 {
+		return failures, nil
+	}
+	incomplete := c.scope.Incomplete
+	if c.asked {
+		incomplete = nil // the clusters have shown whatever the stream lacks
+	}
+	if err := cmp.Or(unchecked, incomplete, checkNoneUnderWay(stale), c.checkMatched(r, stale)); err != nil {
+		return nil, app.Usagef("cannot tell whether anything is failing: %w", err)
 	}
 	return failures, nil
 }
 
-// findBrokenReleases adds to c.broken what other tools have done to the selected packages' releases
-// in one cluster. It returns an error if there may be a failure that it cannot see.
-func (c *Check) findBrokenReleases(ctx context.Context, site *operation.Site, filter projector.Filter) error {
-	if err := site.CheckSecrets(ctx, filter.StateNamespace); err != nil {
-		return err
+// checkNamed refuses a package's name that neither the record nor the cluster has.
+func (c *Check) checkNamed(r *query.Reader, stale []operation.Stale) error {
+	if name := c.scope.Selected.Package; name != "" && len(stale) == 0 {
+		return choose.RequireKnown(c.app.Context(), r, name)
 	}
-	runner := operation.Runner{Home: c.app.Home}
+	return nil
+}
+
+// findBrokenReleases adds to c.broken what other tools have done to the selected packages' releases in one cluster,
+// which has an id in the answer. It returns an error if there may be a failure that it cannot see.
+func (c *Check) findBrokenReleases(ctx context.Context, site *operation.Site, id string, stateNamespaces []string) error {
+	for _, namespace := range stateNamespaces {
+		if err := site.CheckSecrets(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	runner := &operation.Runner{Home: c.app.Home}
+	filter := c.scope.Selected
 	filter.AndLocal = false
-	keys, err := runner.Keys(ctx, site, filter)
+	keys, err := choose.Keys(ctx, runner, site, filter, stateNamespaces)
 	if err != nil {
 		return err
 	}
@@ -49,6 +73,7 @@ func (c *Check) findBrokenReleases(ctx context.Context, site *operation.Site, fi
 	}
 	found, err := choose.ForEach(ctx, keys, func(key events.Key) ([]projector.Failure, error) { return runner.ReleaseFailures(ctx, site, key) })
 	for i, failures := range found {
+		keys[i].Cluster = id
 		for _, f := range failures {
 			c.broken = append(c.broken, query.Failure{Key: keys[i], Failure: f, Current: true})
 		}
@@ -69,7 +94,7 @@ func checkNoPackages(ctx context.Context, site *operation.Site) error {
 // isNarrowed reports whether a filter asks for other packages than a command without flags does.
 func isNarrowed(f projector.Filter) bool {
 	otherStateNamespace := f.StateNamespace != "" && f.StateNamespace != operation.DefaultStateNamespace
-	return f.Override != "" || f.NoOverride || otherStateNamespace
+	return f.Package != "" || f.Override != "" || f.NoOverride || otherStateNamespace
 }
 
 // checkMatched returns an error if the flags select nothing, in the ledger or in the cluster, so that no failure could have been found.
@@ -93,19 +118,6 @@ func (c *Check) checkMatched(r *query.Reader, stale []operation.Stale) error {
 	return errors.New("no package matches; check the context, --state-namespace and --namespace, which selects by a package's namespace override")
 }
 
-// withBrokenReleases adds the broken releases that failures does not list yet.
-func withBrokenReleases(failures, broken []query.Failure) []query.Failure {
-	for _, b := range broken {
-		same := func(f query.Failure) bool {
-			return f.Current && f.Key.Cluster == b.Key.Cluster && f.Release == b.Release && f.Reason == b.Reason
-		}
-		if !slices.ContainsFunc(failures, same) {
-			failures = append(failures, b)
-		}
-	}
-	return failures
-}
-
 // withNewerFailures adds the packages that are failing in the cluster, and not in the ledger.
 func withNewerFailures(failures []query.Failure, stale []operation.Stale) []query.Failure {
 	for _, p := range stale {
@@ -118,7 +130,7 @@ func withNewerFailures(failures []query.Failure, stale []operation.Stale) []quer
 	return failures
 }
 
-// checkNoneUnderWay returns an error for a package that the ledger is stale for and that is in the middle of an
+// checkNoneUnderWay returns an error for a package whose secret shows another machine in the middle of an
 // operation. Its phase then hides what had failed before, and its owner may be dead.
 func checkNoneUnderWay(stale []operation.Stale) error {
 	for _, p := range stale {

@@ -32,8 +32,8 @@ func TestABrokenReleaseIsListedOnce(t *testing.T) {
 		return query.Failure{Failure: projector.Failure{Release: events.Release{Name: release}}, Current: current}
 	}
 	web := failure("web", true)
-	assert.Equal(t, []query.Failure{web}, withBrokenReleases([]query.Failure{web}, []query.Failure{web}))
+	assert.Equal(t, []query.Failure{web}, query.AddReleaseFailure(nil, []query.Failure{web}, web))
 	for _, other := range []query.Failure{failure("db", true), failure("web", false)} {
-		assert.Equal(t, []query.Failure{other, web}, withBrokenReleases([]query.Failure{other}, []query.Failure{web}))
+		assert.Equal(t, []query.Failure{other, web}, query.AddReleaseFailure(nil, []query.Failure{other}, web))
 	}
 }

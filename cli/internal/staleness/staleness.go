@@ -1,5 +1,5 @@
-// Package staleness tells a query, which answers from the ledger, whether the cluster has moved on
-// since, and a gate whether there may be a failure that the ledger does not know of.
+// Package staleness tells a query, which answers from one ledger or the team's, whether the cluster has
+// moved on since, and a gate whether there may be a failure that they do not know of.
 package staleness
 
 import (
@@ -22,8 +22,6 @@ import (
 )
 
 const (
-	// defaultCheckTimeout is the most that a silent cluster adds to a query.
-	defaultCheckTimeout = time.Second
 	// gateCheckTimeout leaves a gate, which fails without an answer, the time for a login plugin.
 	gateCheckTimeout = time.Minute
 	maxStaleWarnings = 10
@@ -36,6 +34,10 @@ type Check struct {
 	timeout time.Duration
 	// broken lists the releases that a gate has found uninstalled or failed by another tool.
 	broken []query.Failure
+	// openElsewhere has the secrets of the packages on which the team has another machine's operation open.
+	openElsewhere []operation.Stale
+	// asked is set once every cluster that the answer covers has been asked.
+	asked bool
 	// answered is the current context's cluster, once it has said whether it has moved on.
 	answered *operation.Site
 }
@@ -43,7 +45,7 @@ type Check struct {
 // New returns the check for a query's scope, and adds --check-timeout to the query's flags.
 func New(scope *choose.Scope, flags *pflag.FlagSet) *Check {
 	c := &Check{app: scope.App, scope: scope}
-	flags.DurationVar(&c.timeout, "check-timeout", defaultCheckTimeout, "how long to wait for the cluster to confirm that the ledger is up to date; 0 does not ask it")
+	flags.DurationVar(&c.timeout, choose.CheckTimeoutFlag, choose.DefaultCheckTimeout, "how long to wait for the cluster to confirm that the answer is up to date; 0 does not ask it")
 	return c
 }
 
@@ -62,13 +64,18 @@ func (c *Check) Describe() map[events.Key]string {
 // or else that this was not checked. It returns an error if the cluster was to be asked and could not be.
 // It must be called after [choose.Scope.Reader].
 func (c *Check) run() ([]operation.Stale, error) {
-	// A gate looks again after a refresh, to find the packages that another machine is working on.
-	fresh := c.scope.Refresh && !c.scope.Gate
+	// A gate looks again after a refresh, to find the packages that another machine is working on. The team's
+	// answer needs that too, since a refresh does not notice that a package which only others knew has gone.
+	fresh := c.scope.Refresh && !c.scope.Gate && (!c.scope.Team() || c.scope.AllClusters)
 	nothingToAsk := c.scope.Fleet || !c.scope.At.IsZero() || c.scope.Selected.Cluster == events.LocalCluster
 	if fresh || nothingToAsk {
 		return nil, nil
 	}
-	const unchecked = "This is as the ledger last saw it. Whether the cluster has moved on was not checked: "
+	witness, record := "the ledger", "this ledger"
+	if c.scope.Team() {
+		witness, record = "the team", "the team's history"
+	}
+	unchecked := "This is as " + witness + " last saw it. Whether the cluster has moved on was not checked: "
 	if c.timeout <= 0 {
 		c.app.Progress.Notice(unchecked + "--check-timeout is " + c.timeout.String())
 		return nil, nil
@@ -77,12 +84,14 @@ func (c *Check) run() ([]operation.Stale, error) {
 	if err != nil {
 		c.app.Progress.Notice(unchecked + err.Error())
 	}
+	// A home that stands in for the team may not know all of its clusters.
+	c.asked = err == nil && (c.scope.Team() || !c.scope.AllClusters)
 	advice := "; --refresh reads it"
 	if c.scope.Refresh {
 		advice = ""
 	}
 	for _, p := range found[:min(len(found), maxStaleWarnings)] {
-		c.app.Warn(fmt.Sprintf("the cluster has moved on, and this ledger is stale for %s: %s%s", phrase.Key(p.Key), p, advice))
+		c.app.Warn(fmt.Sprintf("the cluster has moved on, and %s is stale for %s: %s%s", record, phrase.Key(p.Key), p, advice))
 	}
 	if more := len(found) - maxStaleWarnings; more > 0 {
 		c.app.Warn("it is stale for " + phrase.Count(more, "more package") + " too")
@@ -92,16 +101,20 @@ func (c *Check) run() ([]operation.Stale, error) {
 
 func (c *Check) findStale() ([]operation.Stale, error) {
 	timeout := c.timeout
-	if c.scope.Gate && !c.app.Flags.Changed("check-timeout") {
+	if (c.scope.Gate || c.scope.Refresh) && !c.app.Flags.Changed(choose.CheckTimeoutFlag) {
 		timeout = gateCheckTimeout
 	}
 	ctx, cancel := c.limit(timeout)
 	defer cancel()
 	switch {
+	case c.scope.AllClusters && c.scope.Gate && c.scope.Team():
+		return c.staleAnywhereForTeam(ctx)
 	case c.scope.AllClusters && c.scope.Gate:
 		return c.staleAnywhere(ctx)
 	case c.scope.AllClusters:
 		return nil, errors.New("--all-clusters asks none")
+	case c.scope.Unanswered != nil:
+		return nil, c.scope.Unanswered
 	}
 	access := c.app.Access
 	access.Ledger = c.app.Home.Ledger.ID()
@@ -109,11 +122,19 @@ func (c *Check) findStale() ([]operation.Stale, error) {
 	if err != nil {
 		return nil, err
 	}
-	if located.UsesPlugin() && !c.app.Flags.Changed("check-timeout") && !c.scope.Gate {
+	if located.UsesPlugin() && !c.app.Flags.Changed(choose.CheckTimeoutFlag) && !c.scope.Gate && !c.scope.LoggedIn {
 		return nil, errors.New("logging in may need a person; --check-timeout 10s asks the cluster anyway")
 	}
-	site := &operation.Site{ID: c.scope.Selected.Cluster, Cluster: located}
-	found, err := c.staleAt(ctx, site)
+	site, err := c.scope.SiteOf(located)
+	if err != nil {
+		return nil, err
+	}
+	var found []operation.Stale
+	if c.scope.Team() {
+		found, err = c.staleForTeam(ctx, site, c.scope.Selected.Cluster)
+	} else {
+		found, err = c.staleAt(ctx, site)
+	}
 	if err == nil {
 		c.answered = site
 	}
@@ -124,9 +145,9 @@ func (c *Check) findStale() ([]operation.Stale, error) {
 // for [Check.Describe], whose time limit then holds again. It reports false if the query has not reached that cluster.
 func (c *Check) AskMore(cluster string, ask func(context.Context, *operation.Site) error) (asked bool, _ error) {
 	switch {
-	case c.scope.Refreshed != nil && c.scope.Refreshed.ID == cluster:
+	case c.scope.WasRefreshed(cluster):
 		return true, ask(c.app.Context(), c.scope.Refreshed)
-	case c.answered == nil || c.answered.ID != cluster:
+	case c.answered == nil || !c.scope.SameCluster(c.scope.Selected.Cluster, cluster):
 		return false, nil
 	}
 	ctx, cancel := c.limit(c.timeout)
@@ -138,7 +159,7 @@ func (c *Check) AskMore(cluster string, ask func(context.Context, *operation.Sit
 }
 
 func (c *Check) limit(timeout time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(c.app.Context(), timeout, fmt.Errorf("no answer within %s; --check-timeout waits longer", timeout))
+	return context.WithTimeoutCause(c.app.Context(), timeout, choose.NoAnswer(timeout))
 }
 
 func (c *Check) staleAt(ctx context.Context, site *operation.Site) ([]operation.Stale, error) {
@@ -146,7 +167,7 @@ func (c *Check) staleAt(ctx context.Context, site *operation.Site) ([]operation.
 	filter.Cluster = site.ID
 	found, err := c.app.Home.Stale(ctx, site.Cluster, filter)
 	if err == nil && c.scope.Gate {
-		err = c.findBrokenReleases(ctx, site, filter)
+		err = c.findBrokenReleases(ctx, site, site.ID, []string{cmp.Or(filter.StateNamespace, operation.DefaultStateNamespace)})
 	}
 	return found, err
 }

@@ -25,9 +25,10 @@ type Failure struct {
 	Step      string        `json:"step"`
 	Manual    []string      `json:"manualSteps,omitempty"`
 	// Current is false for a failure that is over.
-	Current  bool   `json:"current"`
-	Override string `json:"namespaceOverride"`
-	Cluster  string `json:"cluster"`
+	Current     bool   `json:"current"`
+	Override    string `json:"namespaceOverride"`
+	Cluster     string `json:"cluster"`
+	ClusterName string `json:"clusterName"`
 	// Observed is set for another tool's release.
 	Observed bool `json:"observed,omitempty"`
 }
@@ -37,7 +38,7 @@ func NewFailure(key events.Key, f projector.Failure, current bool) Failure {
 	return Failure{
 		Package: key.Package, Component: f.Component, Chart: f.Chart, Release: f.Release.Name, Namespace: f.Release.Namespace,
 		Reason: f.Reason, Message: f.Message, Time: f.Time, Since: f.Since, Step: f.Step, Manual: f.Manual,
-		Current: current, Override: key.Override, Cluster: key.Cluster, Observed: key.StateNamespace == "",
+		Current: current, Override: key.Override, Cluster: key.Cluster, ClusterName: key.Cluster, Observed: key.StateNamespace == "",
 	}
 }
 
@@ -48,6 +49,14 @@ func NewFailures(failures []query.Failure) []Failure {
 		all[i] = NewFailure(f.Key, f.Failure, f.Current)
 	}
 	return all
+}
+
+// NameFailures gives failures their clusters' names, in place of the ids that stand in for those.
+func NameFailures(failures []Failure, clusters *projector.Directory) []Failure {
+	for i := range failures {
+		failures[i].ClusterName = clusters.Name(failures[i].Cluster)
+	}
+	return failures
 }
 
 // PrintFailures prints failures as a table, with their clusters on request, and
@@ -65,7 +74,7 @@ func PrintFailures(w io.Writer, failures []Failure, clusters bool) error {
 			reason += " (past)"
 		}
 		rows = append(rows, []string{
-			f.Cluster, phrase.Label(f.Package, f.Override), f.Component, f.Chart, releaseName(f.Namespace, f.Release), phrase.Time(f.Since), reason, f.Message,
+			f.ClusterName, phrase.Label(f.Package, f.Override), f.Component, f.Chart, releaseName(f.Namespace, f.Release), phrase.Time(f.Since), reason, f.Message,
 		})
 	}
 	for i := range rows {

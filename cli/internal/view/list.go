@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -23,6 +22,7 @@ type Summary struct {
 	Override       string        `json:"namespaceOverride"`
 	StateNamespace string        `json:"stateNamespace"`
 	Cluster        string        `json:"cluster"`
+	ClusterName    string        `json:"clusterName"`
 	Server         string        `json:"server"`
 	Charts         int           `json:"chartCount"`
 	Succeeded      int           `json:"chartsSucceeded"`
@@ -35,6 +35,8 @@ type Summary struct {
 	Drifted       int       `json:"driftCount,omitempty"`
 	// Stale says what the cluster holds, if that is known to be newer.
 	Stale string `json:"stale,omitempty"`
+
+	running []projector.Running
 }
 
 // NewSummary returns a package's entry in a list.
@@ -43,8 +45,14 @@ func NewSummary(s *projector.Summary) Summary {
 		Name: s.Key.Package, Phase: s.Phase, Reason: s.Reason, Message: s.Message, Version: s.Version,
 		Generation: s.Generation, Override: s.Key.Override, StateNamespace: s.Key.StateNamespace, Cluster: s.Key.Cluster,
 		Server: s.Server, Charts: s.Charts, Succeeded: s.Succeeded, FirstDeployed: s.FirstDeployed, LastChanged: s.Changed, Blocked: s.Blocked,
-		Drifted: s.Drifted, Planned: s.Planned, Done: s.Done,
+		Drifted: s.Drifted, Planned: s.Planned, Done: s.Done, ClusterName: s.Key.Cluster, running: s.Running,
 	}
+}
+
+// Named returns the entry with its cluster's name, in place of the id that stands in for that.
+func (s Summary) Named(clusters *projector.Directory) Summary {
+	s.ClusterName = clusters.Name(s.Cluster)
+	return s
 }
 
 // PrintList prints packages as a table, with their clusters on request.
@@ -63,7 +71,7 @@ func PrintList(w io.Writer, summaries []Summary, clusters bool) error {
 		}
 		rows = append(rows, []string{
 			phrase.Label(s.Name, s.Override), s.Version, string(s.Phase), reason, fmt.Sprintf("%d/%d", s.Done, s.Planned),
-			phrase.Time(s.FirstDeployed), phrase.Time(s.LastChanged), cmp.Or(s.Server, "none") + " (" + s.Cluster + ")",
+			phrase.Time(s.FirstDeployed), phrase.Time(s.LastChanged), s.ClusterName,
 		})
 	}
 	for i := range rows {

@@ -36,7 +36,7 @@ func TestFailureJSON(t *testing.T) {
 	}, true)))
 	assert.JSONEq(t, `{"package": "shop", "component": "web", "chart": "nginx", "release": "site", "namespace": "ns",
 		"reason": "Timeout", "message": "slow", "time": "2026-03-10T12:00:00Z", "since": "2026-03-10T12:00:00Z",
-		"step": "web/apply/ns/site", "current": true, "namespaceOverride": "", "cluster": "c"}`, out.String())
+		"step": "web/apply/ns/site", "current": true, "namespaceOverride": "", "cluster": "c", "clusterName": "c"}`, out.String())
 }
 
 func TestStatusJSON(t *testing.T) {
@@ -50,7 +50,7 @@ func TestStatusJSON(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, view.JSON(&out, view.NewPackage(p, false)))
 	assert.JSONEq(t, `{"name": "shop", "phase": "Ready", "reason": "Deployed", "message": "", "version": "", "generation": 2,
-		"namespaceOverride": "", "stateNamespace": "zarf", "cluster": "c", "server": "", "chartCount": 1, "chartsSucceeded": 1,
+		"namespaceOverride": "", "stateNamespace": "zarf", "cluster": "c", "clusterName": "c", "server": "", "chartCount": 1, "chartsSucceeded": 1,
 		"chartsPlanned": 1, "chartsDone": 1,
 		"firstDeployed": "2026-03-10T12:00:00Z", "lastChanged": "2026-03-10T12:00:00Z", "goodGenerations": [],
 		"components": [{"name": "web", "status": "Succeeded", "dropped": false, "charts": [{"name": "nginx", "version": "1.0.0",
