@@ -13,6 +13,16 @@ stateNamespace: zarf
 # of the list to grant that in the whole cluster.
 releaseNamespaces: []
 
+# --team: keep the team's history on the volume, where commands without --nats find it.
+team:
+  enabled: true
+  # Who may publish and read, and who may only read, as a RoleBinding's subjects:
+  #   - {kind: ServiceAccount, name: deployer, namespace: shop}
+  #   - {kind: Group, name: auditors}
+  # Whoever may get Secrets in the state namespace and forward a port to the pod, as an administrator may, needs no entry.
+  publishers: []
+  readers: []
+
 # --observe: record other tools' releases and the packages' drift, in the releases' namespaces.
 observe:
   enabled: false
@@ -43,7 +53,7 @@ metrics:
   enabled: false
 
 nats:
-  # The team's server. Without one, the mirror is on the volume.
+  # A server for many clusters. The daemon copies the team's history there, and forwards what arrives later.
   url: ""
   # The JetStream domain of the stream, if the server is a leaf node.
   domain: ""
@@ -80,7 +90,7 @@ signing:
   secret: ""
   key: ssh-privatekey
 
-# The volume of the ledger. Without one, the ledger goes with the pod.
+# The volume of the daemon's ledger and the team's history, which may take half of it. Without one, both go with the pod.
 persistence:
   enabled: true
   size: 1Gi

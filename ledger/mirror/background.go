@@ -27,7 +27,7 @@ func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.
 	var m *Mirror
 	work := func() error {
 		err := wait.Retry(running, reopenInterval, func(error) bool { return true }, func() (err error) {
-			m, err = open(opening, config, dir, embedded.Host)
+			m, err = open(opening, config, dir, func(ctx context.Context, dir string) (*embedded.Handle, error) { return embedded.Host(ctx, dir) })
 			if err != nil && opening.Err() == nil {
 				log.Error("events are not mirrored", "error", err)
 			}

@@ -42,8 +42,6 @@ type Config struct {
 
 	// embedded is set if URL is that of a home's own server, whose address may change.
 	embedded bool
-	// hosted is set if URL is that of a [Host] in this process.
-	hosted bool
 	// tunnel, if set, is dialled in place of URL.
 	tunnel *Tunnel
 }
@@ -94,7 +92,7 @@ func (c Config) Server() string {
 	if c.tunnel != nil {
 		return c.tunnel.Name
 	}
-	if !c.Shared() || c.hosted {
+	if !c.Shared() {
 		return "the embedded server"
 	}
 	hosts, _ := hostsOf(c.URL)

@@ -27,7 +27,7 @@ const (
 )
 
 // kubelet keeps every pod at the status that [podStatus] gives it. Pods accept
-// a status, and are deleted at once, without ever being scheduled. Only those that print a log get a node.
+// a status, and are deleted at once, without ever being scheduled. Only those that print a log, and the daemon's, get a node.
 type kubelet struct {
 	client     kubernetes.Interface
 	pods       listers.PodLister
@@ -36,7 +36,7 @@ type kubelet struct {
 	// firstSeen is when each pod was first seen, since its creation timestamp, in whole seconds, is too coarse to
 	// time a slow start. Only the worker uses it.
 	firstSeen map[cache.ObjectName]firstSeen
-	// logServer is nil until a pod prints a log. Only the worker starts it.
+	// logServer is nil until a pod gets a node. Only the worker starts it.
 	logServer *httptest.Server
 
 	cancel  context.CancelFunc
@@ -127,7 +127,7 @@ func (k *kubelet) sync(ctx context.Context, name cache.ObjectName) error {
 		delete(k.firstSeen, name)
 		return k.release(ctx, pod)
 	}
-	if pod.Spec.NodeName == "" && printsLog(pod) {
+	if pod.Spec.NodeName == "" && (printsLog(pod) || isDaemon(pod)) {
 		return k.bind(ctx, pod)
 	}
 	if k.firstSeen[name].uid != pod.UID {

@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// logNode is the node of the pods that print a log, since the API server asks a pod's node for that.
+// logNode is the node of the pods that print a log or take a port-forward, since the API server asks a pod's node for those.
 const logNode = "sandbox-logs"
 
 // echoed returns the lines that a container prints.
@@ -37,6 +37,7 @@ func (k *kubelet) bind(ctx context.Context, pod *corev1.Pod) error {
 	if k.logServer == nil {
 		routes := http.NewServeMux()
 		routes.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLog)
+		routes.HandleFunc("/portForward/{namespace}/{pod}", k.servePortForward)
 		k.logServer = httptest.NewTLSServer(routes)
 	}
 	_, err := k.client.CoreV1().Nodes().Create(ctx, &corev1.Node{

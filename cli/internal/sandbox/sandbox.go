@@ -16,7 +16,8 @@
 // Any other image is ready at once. Where a pod's restartPolicy is Never or
 // OnFailure, a container completes in place of becoming ready.
 //
-// A container whose command is echo has the arguments as the log of each of its runs.
+// A container whose command is echo has the arguments as the log of each of its runs. A port-forward to the pod
+// of the daemon's chart leads to this machine's loopback, where `decklog daemon --team` can stand in for it.
 package sandbox
 
 import (

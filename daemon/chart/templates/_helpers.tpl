@@ -12,7 +12,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 {{- end }}
 
-{{/* Grants .rules to the daemon in .namespace or, without one, in the cluster. */}}
+{{/* Grants .rules in .namespace or, without one, in the cluster: to .subjects if that is given, and otherwise to the daemon. */}}
 {{- define "decklog.grant" }}
 {{- $kind := ternary "Role" "ClusterRole" (not (empty .namespace)) }}
 {{- $name := printf "%s-%s-%s" .top.Release.Namespace .top.Release.Name .name }}
@@ -26,6 +26,9 @@ metadata:
   {{- end }}
   labels: {{- include "decklog.labels" .top | nindent 4 }}
 rules: {{- .rules | trim | nindent 2 }}
+{{- $subjects := list (dict "kind" "ServiceAccount" "name" .top.Release.Name "namespace" .top.Release.Namespace) }}
+{{- if hasKey . "subjects" }}{{ $subjects = .subjects }}{{ end }}
+{{- if $subjects }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
@@ -36,5 +39,9 @@ metadata:
   {{- end }}
   labels: {{- include "decklog.labels" .top | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
-subjects: [{kind: ServiceAccount, name: {{ quote .top.Release.Name }}, namespace: {{ quote .top.Release.Namespace }}}]
+subjects:
+  {{- range $subjects }}
+  - {{ toJson (merge (dict) . (ternary (dict) (dict "apiGroup" "rbac.authorization.k8s.io") (eq .kind "ServiceAccount"))) }}
+  {{- end }}
+{{- end }}
 {{- end }}

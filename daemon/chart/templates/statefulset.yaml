@@ -42,6 +42,9 @@ spec:
             {{- with .Values.clusterName }}
             - {{ printf "--cluster-name=%s" . | replace "$" "$$" | quote }}
             {{- end }}
+            {{- if .Values.team.enabled }}
+            - --team
+            {{- end }}
             {{- if .Values.observe.enabled }}
             - --observe{{ with include "decklog.namespaces" . }}={{ . }}{{ end }}
             {{- end }}
@@ -50,6 +53,10 @@ spec:
             {{- end }}
           env:
             - {name: DECKLOG_HOME, value: /var/lib/decklog/home}
+            {{- if dig "limits" "memory" "" (.Values.resources | default dict) }}
+            # The collector then works harder near the limit, which it has no other way to know of.
+            - {name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}
+            {{- end }}
             {{- range $name, $value := dict "URL" $nats.url "DOMAIN" $nats.domain "MAX_BYTES" $nats.maxBytes "TLS_FIRST" $nats.tlsFirst }}
             {{- if $value }}
             - {name: DECKLOG_NATS_{{ $name }}, value: {{ quote $value }}}

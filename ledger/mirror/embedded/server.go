@@ -27,15 +27,18 @@ const (
 	// maxStore leaves the limit to the disk. By default it is a share of the
 	// room at the server's start, and stays so when there is more.
 	maxStore     = 1 << 60
-	loopback     = "127.0.0.1"
 	startTimeout = 5 * time.Second
 )
+
+// Loopback is the only address on which a server listens.
+const Loopback = "127.0.0.1"
 
 // Server is a NATS server inside this process. It listens on loopback and
 // asks for a generated token.
 type Server struct {
 	dir, token string
 	port       int
+	guests     []Guest
 	// mu guards server, which a restart replaces.
 	mu     sync.Mutex
 	server *server.Server
@@ -45,13 +48,13 @@ type Server struct {
 // dir/url. It keeps the token and, if that is free, the port of the last run,
 // so that subscribers reconnect. NATS does not lock its store, so where others
 // may want dir too, use [Host] or [Join].
-func Start(dir string) (*Server, error) {
+func Start(dir string, guests ...Guest) (*Server, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	text, _ := os.ReadFile(URLFile(dir)) // without it, the address is a new one
 	last := strings.TrimSpace(string(text))
-	s := &Server{dir: dir}
+	s := &Server{dir: dir, guests: guests}
 	s.token, s.port = reusableAddress(last)
 	if err := s.start(); err != nil {
 		return nil, err
@@ -70,15 +73,16 @@ func Start(dir string) (*Server, error) {
 func (s *Server) start() error {
 	next, err := server.NewServer(&server.Options{
 		ServerName:        "decklog",
-		Host:              loopback,
+		Host:              Loopback,
 		Port:              s.port,
-		Authorization:     s.token,
 		JetStream:         true,
 		JetStreamMaxStore: maxStore,
 		StoreDir:          s.dir,
 		SyncInterval:      syncInterval,
 		NoSigs:            true, // or SIGINT ends the process
 		NoLog:             true,
+
+		CustomClientAuthentication: authenticator{s.token, s.guests},
 	})
 	if err != nil {
 		return fmt.Errorf("start the embedded NATS server: %w", err)
@@ -108,7 +112,7 @@ func URLFile(dir string) string { return filepath.Join(dir, "url") }
 
 // URL returns the server's address, with its token.
 func (s *Server) URL() string {
-	return (&url.URL{Scheme: "nats", User: url.User(s.token), Host: net.JoinHostPort(loopback, strconv.Itoa(s.port))}).String()
+	return (&url.URL{Scheme: "nats", User: url.User(s.token), Host: net.JoinHostPort(Loopback, strconv.Itoa(s.port))}).String()
 }
 
 // Stop shuts the server down, and waits until its store is on disk.
@@ -159,6 +163,6 @@ func reusableAddress(last string) (token string, port int) {
 }
 
 func free(port int) bool {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback), Port: port})
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(Loopback), Port: port})
 	return err == nil && listener.Close() == nil
 }

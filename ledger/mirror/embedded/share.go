@@ -38,7 +38,9 @@ type Handle struct {
 
 // Host runs a server on the store in dir. It waits, for a minute at most, for
 // any other process that does so.
-func Host(ctx context.Context, dir string) (*Handle, error) { return acquire(ctx, dir, tryHost) }
+func Host(ctx context.Context, dir string, guests ...Guest) (*Handle, error) {
+	return acquire(ctx, dir, func(dir string) (*Handle, error) { return tryHost(dir, guests...) })
+}
 
 // Join is like [Host], but uses another process's server while there is one. Of a
 // store that may not be written it otherwise serves a copy, so what is published there is lost.
@@ -56,7 +58,7 @@ func acquire(ctx context.Context, dir string, try func(dir string) (*Handle, err
 	return h, err
 }
 
-func tryHost(dir string) (*Handle, error) {
+func tryHost(dir string, guests ...Guest) (*Handle, error) {
 	clients, err := filelock.Try(filepath.Join(dir, clientLock), filelock.Exclusive)
 	if err != nil {
 		return nil, err
@@ -66,7 +68,7 @@ func tryHost(dir string) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := Start(dir)
+	server, err := Start(dir, guests...)
 	if err != nil {
 		hosting.Release()
 		return nil, err
