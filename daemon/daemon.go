@@ -23,8 +23,12 @@ type Config struct {
 	Log   *slog.Logger
 	// Signer, if set, signs what the daemon appends.
 	Signer *signing.Signer
-	// NATS is where the mirror is. Without a URL, the daemon runs a server itself.
+	// NATS is where the mirror is. Without a URL, the daemon runs a server itself, and
+	// also sends each cluster's events to the team's stream there, if it has one.
 	NATS mirror.Config
+	// Team has a long-running daemon host that stream, where Access leads, as the pod of its
+	// chart does. If NATS has a URL, the daemon forwards the stream there.
+	Team bool
 	// Notify says whom to tell of failures, interruptions and drift. With UntilIdle, nobody is told.
 	Notify NotifyConfig
 	// Listen is the address for health checks and metrics, if any.
@@ -57,6 +61,9 @@ var ErrServed = homelock.ErrServed
 // in the ledger for the next daemon. It returns [ErrServed] if another daemon
 // has the home and will not give way.
 func Run(ctx context.Context, cfg Config) error {
+	if cfg.Team && cfg.UntilIdle {
+		return operation.Refuse(errors.New("only a long-running daemon can host the team's stream"))
+	}
 	d := wire(cfg)
 	if cfg.Listen != "" {
 		stopListening, err := metrics.Listen(cfg.Listen, d.metrics, d.ready, cfg.Log)

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/oklog/run"
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/parallel"
-	"github.com/decklog/decklog/daemon/internal/replica"
 	"github.com/decklog/decklog/daemon/internal/service/homelock"
 	"github.com/decklog/decklog/daemon/internal/service/metawatch"
 	"github.com/decklog/decklog/daemon/internal/service/metrics"
@@ -21,13 +19,8 @@ import (
 	"github.com/decklog/decklog/daemon/internal/service/sign"
 	"github.com/decklog/decklog/daemon/internal/service/watch"
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/team"
 	"github.com/decklog/decklog/ledger/mirror"
-)
-
-// How long a daemon that is about to exit may go on publishing.
-const (
-	flushWhenStopped = 2 * time.Second
-	flushWhenIdle    = time.Minute
 )
 
 // A service runs until its context ends. If it returns sooner, the daemon stops serving.
@@ -42,11 +35,15 @@ type daemon struct {
 	watcher *watch.Service
 	// observer is nil unless some namespace is observed.
 	observer *observe.Service
+	// announcer is nil unless the daemon hosts the team's stream.
+	announcer *team.Announcer
+	// access returns the way to the cluster that the daemon was started for, the same each time.
+	access func() (cluster.Access, error)
 
 	// serving is set while the daemon has the home.
 	serving atomic.Bool
-	// finishMirror is set once the daemon publishes.
-	finishMirror func(context.Context) error
+	// mirroring is set once the daemon publishes.
+	mirroring *mirroring
 }
 
 func wire(cfg Config) *daemon {
@@ -57,6 +54,13 @@ func wire(cfg Config) *daemon {
 
 	watches := metawatch.Keeper{Log: cfg.Log, Failing: d.metrics.WatchesFailing}
 	access := sync.OnceValues(func() (cluster.Access, error) { return pinContext(cfg.Access) })
+	d.access = access
+	if cfg.Team {
+		d.announcer = &team.Announcer{Host: mirror.NewHost(operation.NATSDir(cfg.Home.Dir), cfg.Log), Log: cfg.Log}
+		if cfg.NATS.Shared() {
+			d.announcer.MovedTo = cfg.NATS.Server()
+		}
+	}
 	d.watcher = &watch.Service{
 		Runner: runner, Log: cfg.Log, Watches: watches, Access: cfg.Access, StateNamespace: cfg.StateNamespace, Removal: cfg.Removal,
 	}
@@ -100,12 +104,10 @@ func (d *daemon) runUntilStopped(ctx context.Context) (idle bool, err error) {
 	if d.observer != nil {
 		services = append(services, d.observer.Run)
 	}
-	if cfg.Settle && cfg.NATS.URL != "" {
-		services = append(services, d.keepFleetState)
-	}
 	if cfg.Notify.Webhook != nil {
 		services = append(services, d.notifier(ctx, cfg.Notify, cfg.NATS))
 	}
+	services = append(services, d.mirrorServices()...)
 	return false, d.serve(ctx, services...)
 }
 
@@ -153,9 +155,7 @@ func (d *daemon) runUntilIdle(ctx context.Context) (idle bool, err error) {
 // serve mirrors, signs and runs some services, until ctx ends or one of them returns. The caller has the home.
 func (d *daemon) serve(ctx context.Context, services ...service) error {
 	cfg := d.config
-	if d.finishMirror == nil {
-		d.finishMirror = mirror.PublishInBackground(cfg.Home.Ledger, cfg.NATS, operation.NATSDir(cfg.Home.Dir), cfg.Log)
-	}
+	d.startMirroring()
 	d.serving.Store(true)
 	defer d.serving.Store(false)
 	cfg.Log.Info("serving", "home", cfg.Home.Dir, "ledger", cfg.Home.Ledger.ID(), "untilIdle", cfg.UntilIdle)
@@ -174,19 +174,6 @@ func (d *daemon) serve(ctx context.Context, services ...service) error {
 	return group.Run()
 }
 
-// keepFleetState is a service that the daemon can do without, so it outlasts its own failure.
-func (d *daemon) keepFleetState(ctx context.Context) error {
-	err := parallel.Safely(func() error {
-		replica.KeepState(ctx, d.config.NATS, d.config.Log)
-		return nil
-	})
-	if err != nil {
-		d.config.Log.Error("no longer keeping the fleet's state", "error", err)
-	}
-	<-ctx.Done()
-	return nil
-}
-
 // ready asks neither NATS nor a cluster, since the daemon serves on without any one of them.
 func (d *daemon) ready(ctx context.Context) error {
 	if !d.serving.Load() {
@@ -197,20 +184,11 @@ func (d *daemon) ready(ctx context.Context) error {
 			return err
 		}
 	}
+	if d.announcer != nil {
+		if err := d.announcer.Ready(); err != nil {
+			return err
+		}
+	}
 	_, err := d.config.Home.Ledger.Last(ctx)
 	return err
-}
-
-func (d *daemon) flushMirror(ctx context.Context, timeout time.Duration) {
-	if d.finishMirror == nil {
-		return
-	}
-	if ctx.Err() != nil {
-		ctx = context.WithoutCancel(ctx)
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	if err := d.finishMirror(ctx); err != nil {
-		d.config.Log.Warn("some events are left for the next daemon to mirror", "error", err)
-	}
 }

@@ -52,6 +52,8 @@ type Runner struct {
 	Cancel context.Context
 	// LockTimeout limits the wait for another owner. Zero waits for ever.
 	LockTimeout time.Duration
+	// Reached, if set, is called with each cluster that [Runner.Reach] has contacted.
+	Reached func(*Site)
 	// Opened, if set, is called once an operation is on disk and before it
 	// acts: the time to make sure of a daemon.
 	Opened func()

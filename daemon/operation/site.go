@@ -25,7 +25,11 @@ func (r *Runner) Reach(ctx context.Context, access cluster.Access) (*Site, error
 	c := r.caller()
 	ctx, stop := c.UntilCancelled(ctx)
 	defer stop()
-	return site.Reach(ctx, c.Home, c.Access(access))
+	at, err := site.Reach(ctx, c.Home, c.Access(access))
+	if err == nil && r.Reached != nil {
+		r.Reached(at)
+	}
+	return at, err
 }
 
 // ReachFor is like [Runner.Reach], for a deploy of pkg. If no cluster is in reach,

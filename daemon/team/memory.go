@@ -43,6 +43,9 @@ func Recall(homeDir string, target events.Target, stateNamespace string) Memory 
 	return m
 }
 
+// expectsStream reports whether events may be waiting for a stream at the place.
+func (m Memory) expectsStream() bool { return m.Presence == Present || m.Presence == Unknown }
+
 // placeID is known without contacting the cluster.
 func placeID(target events.Target, stateNamespace string) string {
 	return events.Hash([]byte(target.Endpoint + "/" + stateNamespace))[:16]

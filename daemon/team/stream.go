@@ -13,10 +13,14 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/kube/pods"
+	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/ledger/mirror"
 )
 
-var errUninstalled = errors.New("the daemon's chart has been uninstalled")
+var (
+	errUninstalled = errors.New("the daemon's chart has been uninstalled")
+	errForReading  = errors.New("this way to the team's stream is for reading")
+)
 
 // Stream is a team's stream that has been found.
 type Stream struct {
@@ -48,10 +52,25 @@ func newStream(at Place, name string, e *entry, limit time.Duration) *Stream {
 }
 
 // Config returns the way to read the stream. To publish, use a [Publisher], which withholds other clusters' events.
-func (s *Stream) Config() mirror.Config { return mirror.Through(s.tunnel()) }
+func (s *Stream) Config() mirror.Config {
+	return mirror.Through(s.tunnel(func(context.Context) ([]string, error) { return nil, errForReading }))
+}
 
-func (s *Stream) tunnel() mirror.Tunnel {
-	return mirror.Tunnel{Name: s.Name, ID: placeID(s.place.Cluster.Target, s.place.StateNamespace), Dial: s.dial}
+// configFor returns the way to publish a home's events. The stream's cluster has been identified, and the home calls it id.
+func (s *Stream) configFor(h *site.Home, id string, impatient bool) (mirror.Config, error) {
+	if s.ReadOnly {
+		return mirror.Config{}, fmt.Errorf("NATS at %s: %w", s.Name, forbidden("get on the Secret "+PublisherSecret, s.place.StateNamespace))
+	}
+	tunnel := s.tunnel(func(ctx context.Context) ([]string, error) {
+		ids, err := clusterIDs(ctx, h, s.place.Cluster.Target)
+		return append(ids, id), err
+	})
+	tunnel.Impatient = impatient
+	return mirror.Through(tunnel), nil
+}
+
+func (s *Stream) tunnel(clusters func(context.Context) ([]string, error)) mirror.Tunnel {
+	return mirror.Tunnel{Name: s.Name, ID: placeID(s.place.Cluster.Target, s.place.StateNamespace), Dial: s.dial, Clusters: clusters}
 }
 
 func (s *Stream) dial(ctx context.Context) (conn net.Conn, token string, err error) {

@@ -3,7 +3,7 @@
 // The daemon's chart makes a Secret with a fixed name in the state namespace, which names the daemon's pod. The daemon
 // adds its port and a token. Others read that Secret and forward a port to the pod, so the API server decides who may.
 //
-// [Find] looks for a stream, a [Publisher] sends it a home's events, and [Announce] is the daemon's side.
+// [Find] looks for a stream, a [Publisher] sends it a home's events, and an [Announcer] is the daemon's side.
 package team
 
 import (

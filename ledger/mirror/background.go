@@ -39,7 +39,7 @@ func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.
 		if config.URL == "" {
 			log.Info("the embedded NATS server is up", "urlFile", embedded.URLFile(dir))
 		}
-		m.Publisher(l).Run(running, log)
+		m.Publisher(l).Only(config.clusters()).Run(running, log)
 		return nil
 	}
 
@@ -65,7 +65,15 @@ func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.
 		if err != nil {
 			return err
 		}
+		if config.tunnel != nil && config.tunnel.Impatient {
+			if m, err = m.orRedialed(ctx); err != nil {
+				return err
+			}
+		}
+		if m.dialer != nil {
+			defer context.AfterFunc(ctx, m.dialer.end)()
+		}
 		m.warning = sync.Once{} // so far only the log has been told
-		return m.Publisher(l).syncUntilDone(ctx, incremental)
+		return m.Publisher(l).Only(config.clusters()).syncUntilDone(ctx, incremental)
 	}
 }

@@ -3,13 +3,16 @@ package mirror
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror/internal/wait"
 )
 
@@ -49,12 +52,25 @@ type Config struct {
 // Shared reports whether the system is one that other homes may publish to, and not a home's own.
 func (c Config) Shared() bool { return c.URL != "" && !c.embedded }
 
-// identity tells the system from all others that a home publishes to.
-func (c Config) identity() string {
+// cursorSuffix ends the names of a home's cursors for the system, and tells them from those for any other.
+func (c Config) cursorSuffix() string {
+	identity := c.Server()
 	if c.tunnel != nil {
-		return c.tunnel.ID
+		identity = c.tunnel.ID
 	}
-	return c.Server()
+	return "-" + events.Hash([]byte(identity))[:16] + ".json"
+}
+
+// Acknowledged returns how far the system has taken the ledger that a folder last published to it. It contacts nobody.
+func (c Config) Acknowledged(dir string) events.Mark {
+	var latest cursor
+	names, _ := fs.Glob(os.DirFS(CursorDir(dir)), "*"+c.cursorSuffix()) // the pattern is valid
+	for _, name := range names {
+		if next := readCursor(filepath.Join(CursorDir(dir), name)); next.Written.After(latest.Written) {
+			latest = next
+		}
+	}
+	return events.Mark{Ledger: latest.Ledger, Head: latest.Through}
 }
 
 // Check finds what is wrong with a config, without a look at its files or its servers.

@@ -17,6 +17,8 @@ const (
 	tunnelURL = "nats://127.0.0.1"
 	// maxRedialDelay is long for a socket, since each try of a tunnel is a request to some other server.
 	maxRedialDelay = 4 * time.Second
+	// quickDial is how long a failed try may have taken for one who is impatient to make another.
+	quickDial = 500 * time.Millisecond
 )
 
 // ErrForbidden is wrapped by the error of a [Tunnel] that this user may not open. Waiting does not cure it.
@@ -30,6 +32,10 @@ type Tunnel struct {
 	ID string
 	// Dial returns a new connection, and the token to present on it. It bounds its own wait.
 	Dial func(context.Context) (conn net.Conn, token string, err error)
+	// Clusters, if set, limits every publisher, as [Publisher.Only] does.
+	Clusters func(context.Context) ([]string, error)
+	// Impatient keeps [PublishInBackground] from waiting, at its end, for a server that is down.
+	Impatient bool
 }
 
 // Through returns the config of the system at the end of a tunnel.
@@ -48,6 +54,7 @@ type dialer struct {
 type dialed struct {
 	token string
 	err   error
+	took  time.Duration
 }
 
 func newDialer(t *Tunnel) *dialer {
@@ -58,8 +65,9 @@ func newDialer(t *Tunnel) *dialer {
 }
 
 func (d *dialer) Dial(_, _ string) (net.Conn, error) {
+	start := time.Now()
 	conn, token, err := d.tunnel.Dial(d.life)
-	d.last.Store(&dialed{token, err})
+	d.last.Store(&dialed{token, err, time.Since(start)})
 	return conn, err
 }
 
@@ -77,4 +85,26 @@ func (d *dialer) failure() error {
 		return nil
 	}
 	return d.last.Load().err
+}
+
+// orRedialed returns m if its tunnel is open. Otherwise it makes one more try, as the client may be between two, unless
+// the last was slow. The caller closes the mirror that is returned, even with an error.
+func (m *Mirror) orRedialed(ctx context.Context) (*Mirror, error) {
+	if last := m.dialer.last.Load(); last.err == nil || last.took > quickDial {
+		return m, m.explain(last.err)
+	}
+	next, err := connectWithin(ctx, m.config)
+	if err != nil {
+		return m, err
+	}
+	m.Close()
+	return next, next.explain(next.dialer.failure())
+}
+
+// clusters returns the limit of the config's publishers, or nil.
+func (c Config) clusters() func(context.Context) ([]string, error) {
+	if c.tunnel == nil {
+		return nil
+	}
+	return c.tunnel.Clusters
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/signing"
+	"github.com/decklog/decklog/daemon/team"
 )
 
 // App is the state of one command line.
@@ -52,6 +53,10 @@ type App struct {
 	signatureDue atomic.Bool
 	// finishMirror is set while this process publishes.
 	finishMirror func(context.Context) error
+	// teams is set while this process publishes to the streams that it finds in clusters.
+	teams *team.Publisher
+	// local is set by [App.KeepLocal].
+	local bool
 	// shared is nil until [App.SharedMirror] has looked.
 	shared *sharedMirror
 	// unlockAccess is set once [App.SaveAccess] has run.

@@ -47,8 +47,8 @@ func (a *App) Reader() (*operation.Runner, error) {
 	}
 	return &operation.Runner{
 		Home: home, Actor: Actor(), CIRun: ciRun(os.Getenv),
-		Progress: signedProgress{a.Progress, &a.signatureDue}, Waiting: a.Progress.Waiting, Trace: a.Access.Trace,
-		Cancel: a.Context(), LockTimeout: a.lockTimeout,
+		Progress: publishedProgress{signedProgress{a.Progress, &a.signatureDue}, a}, Waiting: a.Progress.Waiting, Trace: a.Access.Trace,
+		Cancel: a.Context(), LockTimeout: a.lockTimeout, Reached: a.reached,
 	}, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/decklog/decklog/daemon/operation"
+	"github.com/decklog/decklog/daemon/team"
 	"github.com/decklog/decklog/ledger/mirror"
 )
 
@@ -101,11 +102,17 @@ func natsEnvironment(flags *pflag.FlagSet) (env []string) {
 	return env
 }
 
-// Publish mirrors in the background to the server that --nats names, which a
-// daemon that is already running may not know of.
+// Publish mirrors in the background: to the server that --nats names, which a daemon that is already
+// running may not know of, or else to the team's stream in each cluster that the command works on.
 func (a *App) Publish() {
-	if a.NATS.URL != "" && a.finishMirror == nil {
-		a.finishMirror = mirror.PublishInBackground(a.Home.Ledger, a.NATS, "", slog.New(slog.DiscardHandler))
+	silent := slog.New(slog.DiscardHandler)
+	switch {
+	case a.finishMirror != nil || a.local:
+	case a.NATS.Shared():
+		a.finishMirror = mirror.PublishInBackground(a.Home.Ledger, a.NATS, "", silent)
+	default:
+		a.teams = team.StartPublisher(a.Home, team.Command, a.StateNamespace, silent)
+		a.finishMirror = a.teams.Finish
 	}
 }
 
@@ -117,9 +124,12 @@ func (a *App) finishPublishing() {
 	ctx, cancel := context.WithTimeout(a.ProcessContext(), publishGrace)
 	defer cancel()
 	err := a.finishMirror(mirror.WithNotice(ctx, a.Progress.Notice))
-	if errors.Is(err, mirror.ErrDiverged) {
+	switch {
+	case errors.Is(err, mirror.ErrDiverged):
 		a.Warn("nothing more is mirrored: " + err.Error())
-	} else if err != nil {
+	case err != nil && a.teams != nil:
+		a.Warn("events wait in this home, and are not in the team's history yet; a daemon, the next deploy or `decklog ledger flush` sends them: " + err.Error())
+	case err != nil:
 		a.Warn("some events are not mirrored yet; a daemon, the next deploy or `decklog ledger flush` sends them: " + err.Error())
 	}
 }
@@ -131,7 +141,7 @@ func (a *App) MirrorContext() context.Context {
 
 // MirrorHome returns the home whose embedded server holds the mirror, or "" if --nats names a server.
 func (o *Options) MirrorHome() (string, error) {
-	if o.NATS.URL != "" {
+	if o.NATS.Shared() {
 		return "", nil
 	}
 	return o.HomePath()

@@ -6,7 +6,9 @@ import (
 	"fmt"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/team"
+	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
 )
 
@@ -23,7 +25,9 @@ type sharedMirror struct {
 // An error with found set means that the history exists and cannot be read, as with a [team.MovedError]. One
 // without wraps [team.ErrUnknown].
 func (a *App) SharedMirror(ctx context.Context) (config mirror.Config, found bool, err error) {
-	if a.NATS.Shared() {
+	if a.local {
+		return mirror.Config{}, false, nil
+	} else if a.NATS.Shared() {
 		return a.NATS, true, nil
 	}
 	if a.shared == nil {
@@ -34,7 +38,11 @@ func (a *App) SharedMirror(ctx context.Context) (config mirror.Config, found boo
 }
 
 func (a *App) findHistory(ctx context.Context) (config mirror.Config, found bool, err error) {
-	c, err := cluster.Locate(a.Access)
+	access := a.Access
+	if access.Waiting == nil {
+		access.Waiting = func(what string) { a.Progress.Notice("waiting for " + what) }
+	}
+	c, err := cluster.Locate(access)
 	if errors.Is(err, cluster.ErrNotConfigured) {
 		return mirror.Config{}, false, nil
 	} else if err != nil {
@@ -48,4 +56,47 @@ func (a *App) findHistory(ctx context.Context) (config mirror.Config, found bool
 func (a *App) RecallStream(c *cluster.Cluster) team.Memory {
 	dir, _ := a.HomePath() // without a home, nothing is remembered
 	return team.Recall(dir, c.Target, a.StateNamespace)
+}
+
+// FleetMirror returns the mirror of a command that is about all ledgers: the [App.SharedMirror], or else the home's
+// embedded one. If the cluster cannot be asked, that is an error, since the home's would be only a part of the answer.
+func (a *App) FleetMirror() (mirror.Config, error) {
+	config, _, err := a.SharedMirror(a.Context())
+	if errors.Is(err, team.ErrUnknown) {
+		err = fmt.Errorf("%w; to use this home's embedded mirror, pass --kubeconfig /dev/null", err)
+	}
+	return config, operation.Refuse(err)
+}
+
+// MirrorLag says how far the mirror is behind this home, for a package. It contacts nobody.
+func (a *App) MirrorLag(target events.Target, key events.Key) (mirror.Lag, error) {
+	if !a.NATS.Shared() && !key.Local() {
+		if lag, known, err := team.LagOf(a.Context(), a.Home, target, key.StateNamespace); known {
+			return lag, err
+		}
+	}
+	return mirror.LagOf(a.Context(), a.Home.Ledger, a.NATS)
+}
+
+// KeepLocal has the command neither look for a shared mirror nor publish to one.
+func (a *App) KeepLocal() { a.local = true }
+
+// reached has the search for a cluster's stream begin before the first event.
+func (a *App) reached(at *operation.Site) {
+	if a.teams != nil {
+		a.teams.Reached(at)
+	}
+}
+
+// publishedProgress tells the team's publisher of each event that a runner has appended.
+type publishedProgress struct {
+	operation.OutputProgress
+	app *App
+}
+
+func (p publishedProgress) Event(e events.Event) {
+	if p.app.teams != nil {
+		p.app.teams.Appended(e)
+	}
+	p.OutputProgress.Event(e)
 }

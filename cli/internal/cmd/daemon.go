@@ -42,6 +42,9 @@ daemon's log JSON.
 With --settle, the daemon looks after every package in the state namespace, whoever deployed it. It records
 their outcomes, and closes an abandoned operation as soon as its Lease has run out.
 
+With --team, which its chart sets, the daemon keeps the history of everyone who deploys to the cluster.
+Commands without --nats find it there, and reach it through the API server.
+
 With --observe, it also records what Helm, Helmfile, Flux or any other tool does to the releases in the
 current context, for "decklog history" and "decklog failed" to show. It records the drift of the packages in
 its ledger too, and undoes drift only where --repair tells it to.
@@ -66,10 +69,11 @@ decklog daemon --observe=shop,billing`,
 	cmd.Flags().StringVar(&c.config.Listen, "listen", "", "serve /healthz, /readyz and /metrics on this `address`, such as 127.0.0.1:9464")
 	cmd.Flags().BoolVar(&c.config.CRD, "crd", false, "install the CRD packages.decklog.dev, and give every package a Package resource")
 	cmd.Flags().BoolVar(&c.config.Settle, "settle", false, "watch the state namespace, and close each operation whose machine is gone")
+	cmd.Flags().BoolVar(&c.config.Team, "team", false, "keep the team's history, as the pod of the daemon's chart; with --nats, forward it there")
 	cmd.Flags().StringSliceVar(&c.config.Observe, "observe", nil, "record other tools' Helm releases and the packages' drift, in these `namespaces`, or in all if you name none")
 	cmd.Flags().Lookup("observe").NoOptDefVal = allNamespaces
 	cmd.Flags().StringSliceVar(&c.config.Repair, "repair", nil, "with --observe, undo the drift of the packages that these `globs` match")
-	help.GroupFlags(cmd, "Common flags", "until-idle", "listen", "settle", "observe", "repair", "crd")
+	help.GroupFlags(cmd, "Common flags", "until-idle", "listen", "settle", "team", "observe", "repair", "crd")
 	c.notify.addTo(cmd)
 	help.GroupFlags(cmd, "For repairs, and the removal that a deleted Package resource asks for", "timeout", "grace", "retries",
 		"retry-delay", "message")

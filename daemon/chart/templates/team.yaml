@@ -21,6 +21,10 @@ type: Opaque
 {{- range $role := list (list "publisher" "decklog-stream" .Values.team.publishers) (list "reader" "decklog-stream-reader" .Values.team.readers) }}
 {{- $name := index $role 0 }}
 {{- $subjects := index $role 2 }}
+{{- /* The daemon's own account reads the history for the commands that `kubectl exec` runs in its pod. */}}
+{{- if eq $name "publisher" }}
+{{- $subjects = prepend ($subjects | default list) (dict "kind" "ServiceAccount" "name" $.Release.Name "namespace" $.Release.Namespace) }}
+{{- end }}
 {{- $token := printf "- {apiGroups: [\"\"], resources: [secrets], resourceNames: [%s], verbs: [get]}" (index $role 1) }}
 {{- include "decklog.grant" (dict "top" $ "subjects" $subjects "name" (print $name "-token") "namespace" $.Values.stateNamespace "rules" $token) }}
 {{- /* A port-forward that a proxy lets through only as a WebSocket starts with a GET. */}}
