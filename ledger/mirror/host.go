@@ -158,8 +158,13 @@ func answerSync(request *nats.Msg, err error) {
 	_ = request.Respond(text) // the guest then fails for want of an answer
 }
 
-// SyncHost returns once the [Host] at the end of a tunnel has on disk all that it has acknowledged.
-func (m *Mirror) SyncHost(ctx context.Context) error {
+// syncStore returns once a home's own server, or a [Host], has on disk all that it has acknowledged. No other can be asked to.
+func (m *Mirror) syncStore(ctx context.Context) error {
+	if m.embedded != nil {
+		return m.explain(m.embedded.Sync())
+	} else if m.dialer == nil {
+		return nil
+	}
 	answer, err := request(ctx, m, func(ctx context.Context) (*nats.Msg, error) { return m.conn.RequestWithContext(ctx, syncSubject, nil) })
 	if err == nil && len(answer.Data) > 0 {
 		err = fmt.Errorf("the stream is not on disk: %q", answer.Data)

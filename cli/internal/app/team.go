@@ -68,6 +68,16 @@ func (a *App) FleetMirror() (mirror.Config, error) {
 	return config, operation.Refuse(err)
 }
 
+// WitnessMirror returns the mirror to compare a ledger with. A team's stream is a better witness than the home's embedded
+// one, which whoever can change the ledger can change too. But it knows nothing of a home that has never published there.
+func (a *App) WitnessMirror(ofHome bool) mirror.Config {
+	config, found, _ := a.SharedMirror(a.Context()) // a stream that has moved still has what it got, and one that is down says so when asked
+	if dir, _ := a.HomePath(); !found || ofHome && config.Acknowledged(dir).Ledger == "" {
+		return a.NATS
+	}
+	return config
+}
+
 // MirrorLag says how far the mirror is behind this home, for a package. It contacts nobody.
 func (a *App) MirrorLag(target events.Target, key events.Key) (mirror.Lag, error) {
 	if !a.NATS.Shared() && !key.Local() {
@@ -80,6 +90,17 @@ func (a *App) MirrorLag(target events.Target, key events.Key) (mirror.Lag, error
 
 // KeepLocal has the command neither look for a shared mirror nor publish to one.
 func (a *App) KeepLocal() { a.local = true }
+
+// PublishToCurrentCluster has [App.Publish] cover that cluster, for a command whose events are about none.
+func (a *App) PublishToCurrentCluster() {
+	runner, err := a.Reader()
+	if err == nil {
+		_, err = runner.Reach(a.Context(), a.Access)
+	}
+	if err != nil {
+		a.Warn("the new events are not in the team's history yet: " + err.Error())
+	}
+}
 
 // reached has the search for a cluster's stream begin before the first event.
 func (a *App) reached(at *operation.Site) {

@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
 )
 
 type restoreCommand struct {
@@ -52,9 +54,12 @@ func (c *restoreCommand) run(_ *cobra.Command, args []string) error {
 	}
 	opts := audit.RestoreOptions{Actor: app.Actor(), Through: c.through, Force: c.app.Yes, Confirm: c.confirmLoss, Notice: c.app.Progress.Notice}
 	var restoration ledger.Restoration
+	var source mirror.Config
 	switch {
 	case len(args) == 0:
-		restoration, err = audit.RestoreMirror(c.app.MirrorContext(), dir, c.app.NATS, c.ledgerID, opts)
+		if source, err = c.source(dir); err == nil {
+			restoration, err = audit.RestoreMirror(c.app.MirrorContext(), dir, source, c.ledgerID, opts)
+		}
 	case c.ledgerID != "":
 		return app.Usagef("--ledger chooses among the ledgers in the mirror; a file holds only one")
 	default:
@@ -68,7 +73,27 @@ func (c *restoreCommand) run(_ *cobra.Command, args []string) error {
 	}
 	c.app.SignAtExit()
 	c.app.Publish()
+	if source.Shared() && !c.app.NATS.Shared() {
+		c.app.PublishToCurrentCluster()
+	}
 	return app.Show(c.app, restoration, view.PrintRestoration)
+}
+
+// source returns the mirror to restore from. The home's embedded one goes before the team's stream if it has the ledger and
+// is not behind, since it also has the events of other clusters, and needs no cluster.
+func (c *restoreCommand) source(dir string) (mirror.Config, error) {
+	if c.app.NATS.Shared() {
+		return c.app.NATS, nil
+	}
+	embedded := c.app.NATS.Acknowledged(dir)
+	hasLedger := embedded.Ledger != "" && (c.ledgerID == "" || c.ledgerID == embedded.Ledger)
+	shared, found, err := c.app.SharedMirror(c.app.Context())
+	switch _, statErr := os.Stat(operation.NATSDir(dir)); {
+	case statErr != nil:
+	case !found, hasLedger && embedded.Head.Seq >= shared.Acknowledged(dir).Head.Seq:
+		return c.app.NATS, nil
+	}
+	return shared, operation.Refuse(err)
 }
 
 // confirmLoss asks before a ledger is replaced by events that do not include all of its own.

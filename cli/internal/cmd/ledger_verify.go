@@ -121,6 +121,10 @@ func (c *verifyCommand) verifyFleet(verifier audit.Verifier) error {
 	if _, err := c.app.MirrorHome(); err != nil {
 		return err
 	}
+	var err error
+	if verifier.NATS, err = c.app.FleetMirror(); err != nil {
+		return err
+	}
 	results, err := verifier.Fleet(c.app.MirrorContext())
 	if !hasVerification(err) {
 		return err
@@ -130,6 +134,7 @@ func (c *verifyCommand) verifyFleet(verifier audit.Verifier) error {
 
 // verifyOne checks the file that args names, or else the home. A ledger that is too damaged to open has a result too.
 func (c *verifyCommand) verifyOne(verifier audit.Verifier, args []string) (audit.Verification, error) {
+	verifier.NATS = c.app.WitnessMirror(len(args) == 0)
 	if len(args) > 0 {
 		return verifier.Copy(c.app.MirrorContext(), args[0], c.partial)
 	}

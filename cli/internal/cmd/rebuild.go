@@ -58,7 +58,11 @@ func (c *rebuildCommand) rebuildFleet(args []string) error {
 	if err != nil {
 		return err
 	}
-	fleet, err := query.RebuildFleetState(c.app.MirrorContext(), query.Stream{NATS: c.app.NATS, HomeDir: dir})
+	config, err := c.app.FleetMirror()
+	if err != nil {
+		return err
+	}
+	fleet, err := query.RebuildFleetState(c.app.MirrorContext(), query.Stream{NATS: config, HomeDir: dir})
 	if err != nil {
 		return err
 	}
