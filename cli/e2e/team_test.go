@@ -23,15 +23,11 @@ func newTeam(t *testing.T, flags ...string) (*env, *teamDaemon) {
 	return e, e.startTeam(flags...)
 }
 
-// startTeam installs the chart from another machine, whose events stay out of the team's history, and runs its daemon with some more flags.
+// startTeam installs the chart from another machine, as the package "settler", and runs its daemon with some more flags.
 func (e *env) startTeam(flags ...string) *teamDaemon {
-	installer := e.otherMachine().withoutDaemon()
+	installer := e.job()
 	installer.createNamespace(e.ns)
-	installer.installDaemon("--state-namespace", e.ns, "--set", "image=unused")
-	return e.runTeamDaemon(flags...)
-}
-
-func (e *env) runTeamDaemon(flags ...string) *teamDaemon {
+	installer.installDaemon("--set", "image=unused")
 	d := &teamDaemon{env: e.otherMachine()}
 	require.NoError(e, e.cluster.WriteKubeconfig(d.kubeconfig, e.kubectl("create", "token", "settler", "-n", e.state)))
 	e.await("the daemon's pod to have a node", func() bool {
@@ -39,6 +35,7 @@ func (e *env) runTeamDaemon(flags ...string) *teamDaemon {
 		return err == nil && pod.Spec.NodeName != ""
 	})
 	d.run(flags...)
+	installer.ok("ledger", "flush")
 	return d
 }
 
@@ -47,16 +44,13 @@ func (d *teamDaemon) run(flags ...string) {
 	d.process = d.daemon(slices.Concat([]string{"--settle", "--team"}, flags)...).awaitSaying("the team's stream is announced")
 }
 
-// runner returns a fresh home, as a CI job has.
-func (e *env) runner() *env { return e.otherMachine().withoutDaemon() }
-
 func TestFreshHomesShareOneHistoryThroughTheCluster(t *testing.T) {
 	e, _ := newTeam(t)
 	for _, value := range []string{"1", "2"} {
-		job := e.runner()
+		job := e.job()
 		require.NotContains(t, job.ok("deploy", job.shop(config("one", value))).stderr, "warning")
 		require.Contains(t, job.ok("ledger", "flush").stdout, "NATS at pod "+e.state+"/settler-0 of https://")
 		job.deleteHome()
 	}
-	require.Equal(t, 3, strings.Count(e.runner().ok("ledger", "verify", "--fleet").stdout, "intact"))
+	require.Equal(t, 4, strings.Count(e.job().ok("ledger", "verify", "--fleet").stdout, "intact"))
 }
