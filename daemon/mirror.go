@@ -30,6 +30,24 @@ type mirroring struct {
 	stopHosting func()
 }
 
+// newAnnouncer returns that of a daemon that hosts the team's stream, with the host.
+func newAnnouncer(cfg Config) *team.Announcer {
+	a := &team.Announcer{Host: mirror.NewHost(operation.NATSDir(cfg.Home.Dir), cfg.Log), Log: cfg.Log}
+	if cfg.NATS.Shared() {
+		a.MovedTo = cfg.NATS.Server()
+	}
+	return a
+}
+
+// ownMirror returns the mirror that gets the home's whole ledger: the external one, the stream that the daemon hosts, or
+// else the home's embedded one, whose config is not [mirror.Config.Shared].
+func (d *daemon) ownMirror() mirror.Config {
+	if d.announcer != nil && !d.config.NATS.Shared() {
+		return d.announcer.Host.Config()
+	}
+	return d.config.NATS
+}
+
 // startMirroring does so once.
 func (d *daemon) startMirroring() {
 	if d.mirroring != nil {
@@ -37,12 +55,9 @@ func (d *daemon) startMirroring() {
 	}
 	cfg := d.config
 	d.mirroring = &mirroring{}
-	own := cfg.NATS
+	own := d.ownMirror()
 	if d.announcer != nil {
 		d.mirroring.stopHosting = d.host()
-		if !own.Shared() {
-			own = d.announcer.Host.Config()
-		}
 	}
 	d.mirroring.finishOwn = mirror.PublishInBackground(cfg.Home.Ledger, own, operation.NATSDir(cfg.Home.Dir), cfg.Log)
 	if !own.Shared() {
@@ -103,12 +118,8 @@ func (d *daemon) mirrorServices() (services []service) {
 			d.announcer.Host.Forward(ctx, cfg.NATS)
 		}))
 	}
-	if cfg.Settle && (d.announcer != nil || cfg.NATS.Shared()) {
-		services = append(services, d.optional("keeping the fleet's state", func(ctx context.Context) {
-			if history, err := d.history(ctx); err == nil {
-				replica.KeepState(ctx, history, cfg.Log)
-			}
-		}))
+	if own := d.ownMirror(); cfg.Settle && own.Shared() {
+		services = append(services, d.optional("keeping the fleet's state", func(ctx context.Context) { replica.KeepState(ctx, own, cfg.Log) }))
 	}
 	return services
 }
@@ -132,16 +143,12 @@ func (d *daemon) ownPlace() (team.Place, error) {
 	return team.Place{Cluster: c, StateNamespace: d.config.StateNamespace}, err
 }
 
-// history returns the mirror that the daemon's services read: the external one, the stream that the daemon hosts, the one
-// that it finds in its cluster, or else the home's embedded one, whose config is not [mirror.Config.Shared]. It waits
-// while it cannot tell which, and fails only when ctx ends.
+// history returns the mirror that the daemon's services read: its own if that is shared, or else the team's stream in
+// its cluster, if there is one. It waits while it cannot tell, and fails only when ctx ends.
 func (d *daemon) history(ctx context.Context) (config mirror.Config, err error) {
 	cfg := d.config
-	switch {
-	case cfg.NATS.Shared():
-		return cfg.NATS, nil
-	case d.announcer != nil:
-		return d.announcer.Host.Config(), nil
+	if own := d.ownMirror(); own.Shared() {
+		return own, nil
 	}
 	at, err := d.ownPlace()
 	if err != nil {

@@ -20,7 +20,6 @@ import (
 	"github.com/decklog/decklog/daemon/internal/service/watch"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/team"
-	"github.com/decklog/decklog/ledger/mirror"
 )
 
 // A service runs until its context ends. If it returns sooner, the daemon stops serving.
@@ -49,18 +48,16 @@ type daemon struct {
 func wire(cfg Config) *daemon {
 	cfg.Actor = cfg.Actor.AsDaemon()
 	runner := &operation.Runner{Home: cfg.Home, Actor: cfg.Actor, Signer: cfg.Signer, Trace: cfg.Access.Trace, LockTimeout: operation.LeaseTimeout}
-	d := &daemon{config: cfg, runner: runner, metrics: metrics.New(cfg.Home, cfg.NATS), signer: sign.New(runner.SignHead, cfg.Log)}
+	d := &daemon{config: cfg, runner: runner, signer: sign.New(runner.SignHead, cfg.Log)}
+	if cfg.Team {
+		d.announcer = newAnnouncer(cfg)
+	}
+	d.metrics = metrics.New(cfg.Home, d.ownMirror())
 	runner.Progress = progress.NewLog(cfg.Log, d.signer.Appended, d.metrics.Count)
 
 	watches := metawatch.Keeper{Log: cfg.Log, Failing: d.metrics.WatchesFailing}
 	access := sync.OnceValues(func() (cluster.Access, error) { return pinContext(cfg.Access) })
 	d.access = access
-	if cfg.Team {
-		d.announcer = &team.Announcer{Host: mirror.NewHost(operation.NATSDir(cfg.Home.Dir), cfg.Log), Log: cfg.Log}
-		if cfg.NATS.Shared() {
-			d.announcer.MovedTo = cfg.NATS.Server()
-		}
-	}
 	d.watcher = &watch.Service{
 		Runner: runner, Log: cfg.Log, Watches: watches, Access: cfg.Access, StateNamespace: cfg.StateNamespace, Removal: cfg.Removal,
 	}
