@@ -88,7 +88,7 @@ func stepsIn(s daemon.NotifySituation) []string {
 	})
 	status := decklog("status")
 	switch {
-	case !p.Live():
+	case p.Known() && !p.Live():
 		return steps
 	case !p.Key.Local():
 		status += " --refresh"

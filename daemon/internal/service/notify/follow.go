@@ -82,7 +82,7 @@ func (f *follower) catchUp(ctx context.Context, m *mirror.Mirror) (err error) {
 		err = f.readAfter(ctx, stream, &c)
 	}
 	if errors.Is(err, errMoved) {
-		err = f.startOver(ctx, stream, &c, asked)
+		err = f.startOver(ctx, stream, &c)
 	}
 	if err != nil {
 		return err
@@ -92,10 +92,12 @@ func (f *follower) catchUp(ctx context.Context, m *mirror.Mirror) (err error) {
 }
 
 // startOver reads a stream from its start. What it held while the daemon still read another is history, such as other clusters' years.
-func (f *follower) startOver(ctx context.Context, stream mirror.Snapshot, c *cursor, asked time.Time) error {
-	history, err := stream.EndAgo(ctx, asked.Sub(c.Current))
-	if err != nil {
-		return err
+func (f *follower) startOver(ctx context.Context, stream mirror.Snapshot, c *cursor) (err error) {
+	var history uint64
+	if age := time.Since(c.Current); age > 0 { // otherwise the clock was set back, and nothing may be left out
+		if history, err = stream.EndAgo(ctx, age); err != nil {
+			return err
+		}
 	}
 	*c = cursor{Created: stream.Created(), History: history, Current: c.Current}
 	return f.readAfter(ctx, stream, c)
