@@ -99,5 +99,5 @@ func cut(text string, most int) string {
 	if len(text) <= most {
 		return text
 	}
-	return strings.ToValidUTF8(text[:most-len(ellipsis)], "") + ellipsis
+	return strings.TrimSpace(strings.ToValidUTF8(text[:most-len(ellipsis)], "")) + ellipsis
 }

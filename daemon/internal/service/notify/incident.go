@@ -79,9 +79,10 @@ const (
 	succeeded stage = iota + 1
 	unsettled
 	settlingFailed
-	settled
-	finishingFailed
+	// ended is the operation's own end, or its settling.
 	ended
+	finishingFailed
+	finished
 )
 
 // telling is the record of a message that was queued.

@@ -88,7 +88,7 @@ func (s sighting) remember(payload events.Payload) {
 		s.noteStart(payload)
 	case events.OperationFinished:
 		if begun := s.takeStart(); begun.For != "" && payload.Outcome == events.Succeeded {
-			claimOperation(s.t, telling{settled, begun.For})
+			claimOperation(s.t, telling{ended, begun.For})
 		}
 	case events.RecordAdopted:
 		raiseFloor(s.t, lifeOf(s.event.Key, payload.FirstDeployed, payload.Target), payload.Record, payload.Abandoned != "")
@@ -253,17 +253,17 @@ func (s sighting) settlingEnded(begun start, end events.OperationFinished) {
 	reached, result := settlingFailed, "could not settle it"
 	switch succeeded := end.Outcome == events.Succeeded; {
 	case begun.Finishes && succeeded:
-		reached, result = ended, "settled it and "+resultOf(begun.Kind, end)
+		reached, result = finished, "settled it and "+resultOf(begun.Kind, end)
 	case begun.Finishes:
 		reached, result = finishingFailed, "settled it, but "+resultOf(begun.Kind, end)
 	case succeeded:
-		reached, result = settled, "settled it: no release is left pending, and nothing was undone"
+		reached, result = ended, "settled it: no release is left pending, and nothing was undone"
 	}
 	if end.Message != "" {
 		result += ": " + end.Message
 	}
 	n := s.interruption(begun.For, reached, begun.By+" "+result)
-	if reached == settled {
+	if reached == ended {
 		hold(s.t, interruptionKey(begun.For), n, s.now, finisherWait)
 		return
 	}
