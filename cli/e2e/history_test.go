@@ -50,7 +50,7 @@ func TestHistoryAnswersAnAuditor(t *testing.T) {
 	assert.Subset(t, rows[1], []string{user, run, started[0].Source, first.Head().Hash})
 	assert.Contains(t, e.ok("history", "-o", "csv", "--type", "OperationFinished").stdout, user+","+run)
 	page := e.ok("history", "-o", "html").stdout
-	for _, want := range []string{`">passed`, "=CHG-1 &lt;b&gt;", "Removed (1)", `class="bar Succeeded"`} {
+	for _, want := range []string{`">passed`, "=CHG-1 &lt;b&gt;", `Removed">Removed`, `class="bar Succeeded"`, `<a href="` + run} {
 		assert.Contains(t, page, want)
 	}
 }

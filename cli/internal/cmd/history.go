@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/decklog/decklog/cli/internal/app"
 	"github.com/decklog/decklog/cli/internal/choose"
@@ -18,10 +14,8 @@ import (
 	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/report"
 	"github.com/decklog/decklog/cli/internal/view"
-	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/ledger"
 )
 
 type historyCommand struct {
@@ -36,11 +30,12 @@ func History(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history [PACKAGE]",
 		Short: "Show every recorded event, or export the events for an audit",
-		Long: `Show the events in the ledger as sentences, grouped by operation. For a shorter view, with one
-line for each operation, use "decklog log".
+		Long: `Show the recorded events as sentences, grouped by operation: the team's if it has a shared
+history, and otherwise this home's. For a shorter view, with one line for each operation, use "decklog log".
 
 -o json and -o jsonl print the events exactly as they are stored, and -o csv prints them as a table. -o html
-writes one page with a timeline, the failures, and the result of verifying the ledger.`,
+writes one page for an auditor: whether the record verifies, the totals, the packages by cluster, a chart of
+deploys and failures, and each operation.`,
 		Example: `decklog history shop --since 7d
 
 # Watch the events as they happen
@@ -57,7 +52,7 @@ decklog history -o html > report.html`,
 	c.filters.AddFlags(flags, "events")
 	help.ExplainGlobalFlag(cmd, "output", "the `format` of the history: table, json, jsonl, yaml, csv or html")
 	help.GroupFlags(cmd, "Common flags", "since", "until", "tail", "follow", "output")
-	help.GroupFlags(cmd, "Filters and sources", "actor", "type", "operation", "all-clusters", "fleet")
+	help.GroupFlags(cmd, "Filters and sources", "actor", "type", "operation", "all-clusters", "local", "fleet")
 	return cmd
 }
 
@@ -66,6 +61,7 @@ func (c *historyCommand) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	c.scope.Report = c.app.JSON()
 	r, err := c.scope.Reader(args)
 	switch {
 	case err == nil:
@@ -90,16 +86,24 @@ func (c *historyCommand) run(_ *cobra.Command, args []string) error {
 		return c.writeHTML(r, opts)
 	case "csv":
 		opts.Origins = query.Origins{}
-		out = report.NewCSV(c.app.Stdout, opts.Origins, opts.Follow)
+		sheet := report.NewCSV(c.app.Stdout, opts.Origins, opts.Follow)
+		sheet.Clusters = c.scope.Clusters
+		out = sheet
 	case "table":
-		out = view.NewHistory(c.app.Stdout, opts.Follow, c.scope.Fleet)
+		sentences := view.NewHistory(c.app.Stdout, opts.Follow, c.scope.Team())
+		sentences.Clusters = c.scope.Clusters
+		out = sentences
 	case "yaml":
 		out = view.NewYAMLExport(c.app.Stdout)
 	default:
 		out = view.NewExport(c.app.Stdout, c.app.JSON())
 	}
 	// An export that nothing narrows is probably meant as a backup.
-	if c.app.Output == "jsonl" && len(args) == 0 && !c.scope.SeveralClusters() && !filtersEvents(opts) {
+	isBackup := c.app.Output == "jsonl" && len(args) == 0 && !c.scope.Fleet && !filtersEvents(opts)
+	switch {
+	case isBackup && c.scope.Team():
+		c.app.Progress.Notice("This exports the team's ledgers. For an export that can be restored as this home, add --local --all-clusters.")
+	case isBackup && !c.scope.SeveralClusters():
 		warn := sync.OnceFunc(func() {
 			c.app.Warn("this leaves out some packages, so it cannot be restored; --all-clusters exports the whole ledger")
 		})
@@ -140,66 +144,4 @@ func (c *historyCommand) print(out eventPrinter, log iter.Seq2[events.Event, err
 		return app.ErrReported
 	}
 	return out.Close()
-}
-
-// writeHTML writes the report of `history -o html`. For a damaged ledger it
-// writes what can be read, and then returns the damage.
-func (c *historyCommand) writeHTML(r *query.Reader, opts query.HistoryOptions) error {
-	ctx := c.app.Context()
-	verifications, damage := c.verify()
-	fatal := func(err error) bool { return err != nil && !errors.Is(damage, ledger.ErrDamaged) }
-	if fatal(damage) {
-		return damage
-	}
-	page := report.Page{Generated: time.Now(), Tool: c.app.Tool(), Selection: filterWords(c.app.Flags), Verifications: verifications}
-
-	packages, err := r.Summaries(ctx, opts.Until)
-	if fatal(err) {
-		return err
-	}
-	for _, p := range packages {
-		page.Packages = append(page.Packages, view.NewSummary(p))
-	}
-	failures, err := r.Failures(ctx, query.FailureOptions{At: opts.Until, Past: true, PendingFor: defaultPendingFor})
-	if fatal(err) {
-		return err
-	}
-	page.Failures = view.NewFailures(slices.DeleteFunc(failures, func(f query.Failure) bool {
-		tooLate := !opts.Until.IsZero() && f.Time.After(opts.Until)
-		return !f.Current && (f.Time.Before(opts.Since) || tooLate)
-	}))
-	for e, err := range r.History(ctx, opts) {
-		if fatal(err) {
-			return err
-		}
-		if err == nil {
-			page.Add(e)
-		}
-	}
-	return errors.Join(page.Write(c.app.Stdout), damage)
-}
-
-// verify checks the ledgers that the report is made from.
-func (c *historyCommand) verify() ([]audit.Verification, error) {
-	verifier := newVerifier(c.app)
-	verifier.AllowUnreachable = true // a query works with the cluster down, and the page shows the doubt
-	if c.scope.Fleet {
-		return verifier.Fleet(c.app.MirrorContext())
-	}
-	result, err := verifier.Home(c.app.MirrorContext(), c.app.Home)
-	return []audit.Verification{result}, err
-}
-
-// filterWords repeats the part of the command line that narrows or widens a report.
-func filterWords(flags *pflag.FlagSet) string {
-	words := flags.Args()
-	flags.Visit(func(f *pflag.Flag) {
-		switch f.Name {
-		case "all-clusters", "fleet":
-			words = append(words, "--"+f.Name)
-		case "since", "until", "actor", "type", "operation", "tail", "namespace", "state-namespace", "context":
-			words = append(words, "--"+f.Name, f.Value.String())
-		}
-	})
-	return strings.Join(words, " ")
 }

@@ -2,50 +2,58 @@ package report
 
 import (
 	"bufio"
-	_ "embed"
+	"embed"
 	"html/template"
 	"io"
-	"slices"
+	"net/url"
 	"time"
 
 	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/cli/internal/view/console"
 	"github.com/decklog/decklog/cli/internal/view/phrase"
-	"github.com/decklog/decklog/daemon/audit"
-	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/daemon/query"
+	"github.com/decklog/decklog/projector"
 )
 
-//go:embed page.html
-var source string
+//go:embed page.html operation.html page.css
+var sources embed.FS
 
-var layout = template.Must(template.New("page").Funcs(template.FuncMap{
+var layout = template.Must(template.New("page.html").Funcs(template.FuncMap{
 	"clock":        func(t time.Time) string { return t.UTC().Format(time.DateTime) },
+	"date":         func(layout string, t time.Time) string { return t.UTC().Format(layout) },
+	"count":        phrase.Count[int],
 	"label":        phrase.Label,
+	"length":       phrase.Length,
+	"percent":      phrase.Percent,
 	"tone":         func(sign rune) string { return map[rune]string{'+': "Succeeded", '-': "Failed", '~': "Unknown"}[sign] },
+	"isWebAddress": isWebAddress,
+	"ledgerTone":   ledgerTone,
 	"headline":     view.Headline,
 	"witnessLines": view.WitnessLines,
-}).Parse(source))
+}).ParseFS(sources, "*"))
 
 // Page is a report in one HTML file, with no script and nothing to fetch.
 type Page struct {
 	Generated time.Time
 	Tool      string
-	// Selection says what the report is limited to.
-	Selection     string
-	Verifications []audit.Verification
-	Packages      []view.Summary
-	Failures      []view.Failure
+	// Origin says where the history was read, and Selection what the report is limited to.
+	Origin, Selection string
+	Verdict           Verdict
+	Clusters          *projector.Directory
+	Packages          []view.Summary
+	// Failures are those that last.
+	Failures []view.Failure
+	// Outlines has the packages' operations in causal order, including those that the report leaves out.
+	// They say how an operation ended where its own events cannot, and when an outage began.
+	Outlines []*query.Outline
 
-	entries    []*entry
-	operations map[string]*entry
+	timeline
 }
 
 // Write writes the page.
 func (p *Page) Write(w io.Writer) error {
-	timeline := slices.Clone(p.entries)
-	slices.Reverse(timeline)
 	buffered := bufio.NewWriter(w)
-	if err := layout.Execute(plainWriter{buffered}, content{p, timeline}); err != nil {
+	if err := layout.Execute(plainWriter{buffered}, p.content()); err != nil {
 		return err
 	}
 	return buffered.Flush()
@@ -54,8 +62,21 @@ func (p *Page) Write(w io.Writer) error {
 // content is what the template sees.
 type content struct {
 	*Page
-	// Timeline has the newest entry first.
-	Timeline []*entry
+	Totals  totals
+	Grid    grid
+	Chart   *chart
+	Failing []failure
+	Months  []*month
+	Asides  []asideGroup
+}
+
+func (p *Page) content() content {
+	stats := query.Tally(p.Outlines, p.Clusters.Identity, time.Time{})
+	p.link(p.Outlines, stats, p.Clusters)
+	return content{
+		Page: p, Totals: newTotals(p.entries, stats), Grid: p.grid(), Chart: newChart(p.entries),
+		Failing: p.failing(), Months: byMonth(p.entries), Asides: p.asideGroups(),
+	}
 }
 
 // plainWriter replaces control characters, which could reorder the text around them. The
@@ -67,43 +88,8 @@ func (w plainWriter) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
-// Intact reports whether every ledger verified.
-func (p *Page) Intact() bool {
-	return !slices.ContainsFunc(p.Verifications, func(v audit.Verification) bool { return !v.Intact })
-}
-
-// Doubted reports whether any ledger is not proven.
-func (p *Page) Doubted() bool {
-	return slices.ContainsFunc(p.Verifications, func(v audit.Verification) bool { return v.Doubt() != "" })
-}
-
-// Group is the packages that are in one phase.
-type Group struct {
-	Phase    events.Phase
-	Packages []view.Summary
-}
-
-// Groups sorts the packages by phase, the worst first.
-func (p *Page) Groups() (groups []Group) {
-	for _, phase := range []events.Phase{
-		events.PhaseFailed, events.PhaseRemovalFailed, events.PhaseDeploying, events.PhaseRemoving, events.PhaseReady, events.PhaseRemoved,
-	} {
-		if in := slices.DeleteFunc(slices.Clone(p.Packages), func(s view.Summary) bool { return s.Phase != phase }); len(in) > 0 {
-			groups = append(groups, Group{phase, in})
-		}
-	}
-	return groups
-}
-
-// NewestFailures lists what is failing now, and then the past failures, the newest first.
-func (p *Page) NewestFailures() []view.Failure {
-	return slices.SortedStableFunc(slices.Values(p.Failures), func(a, b view.Failure) int {
-		switch {
-		case a.Current == b.Current:
-			return b.Time.Compare(a.Time)
-		case a.Current:
-			return -1
-		}
-		return 1
-	})
+// isWebAddress reports whether recorded text is safe to offer as a link.
+func isWebAddress(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil
 }

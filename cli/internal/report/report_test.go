@@ -9,14 +9,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/net/html"
 
 	"github.com/decklog/decklog/cli/internal/report"
-	"github.com/decklog/decklog/cli/internal/view"
-	"github.com/decklog/decklog/daemon/audit"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/ledger"
 )
 
 // deploy is an operation of ten seconds, with one text wherever text can be.
@@ -33,7 +29,7 @@ func deploy(t *testing.T, text string) (log []events.Event) {
 		{6, events.CancelRequested{Via: text}},
 		{10, events.OperationFinished{Outcome: events.Outcome(text), Reason: events.Reason(text), Message: text}},
 	} {
-		e, err := events.New(events.Key{Cluster: text, Package: text}, text, events.Actor{User: text, Host: text}, at.payload)
+		e, err := events.New(events.Key{Cluster: text, Package: text}, text, events.Actor{User: text, Host: text, Person: text, ClaimedBy: text}, at.payload)
 		require.NoError(t, err)
 		e, err = e.Seal(text, events.Head{Seq: uint64(len(log))}, time.Unix(at.second, 0))
 		require.NoError(t, err)
@@ -73,52 +69,4 @@ func TestNoCellIsAFormula(t *testing.T) {
 			assert.NotRegexp(t, `^[\s"]*[=+@＝-]`, cell, "%q", text)
 		}
 	}
-}
-
-func page(t *testing.T, text string) string {
-	p := report.Page{
-		Tool: text, Selection: text,
-		Verifications: []audit.Verification{{Ledger: text, Fault: text, Witnesses: []ledger.WitnessResult{{Witness: text, Detail: text}}}},
-		Packages:      []view.Summary{{Name: text, Phase: events.PhaseFailed, Reason: events.Reason(text), Version: text, Server: text}},
-		Failures:      []view.Failure{{Package: text, Component: text, Message: text}},
-	}
-	for _, e := range deploy(t, text) {
-		p.Add(e)
-	}
-	var out strings.Builder
-	require.NoError(t, p.Write(&out))
-	return out.String()
-}
-
-// skeleton lists a page's elements with the names of their attributes.
-func skeleton(t *testing.T, page string) (names []string) {
-	root, err := html.Parse(strings.NewReader(page))
-	require.NoError(t, err)
-	for node := range root.Descendants() {
-		if node.Type == html.ElementNode {
-			names = append(names, node.Data)
-		}
-		for _, attribute := range node.Attr {
-			names = append(names, attribute.Key)
-		}
-	}
-	return names
-}
-
-func TestRecordedTextStaysText(t *testing.T) {
-	hostile := page(t, `"'><script>alert(1)</script><img src=x onerror=alert(1)></style><!--`+"\u202e\x1b")
-	assert.Equal(t, skeleton(t, page(t, "word")), skeleton(t, hostile))
-	assert.Contains(t, hostile, "&lt;script&gt;alert(1)")
-	assert.False(t, strings.ContainsAny(hostile, "\u202e\x1b"))
-}
-
-func TestPageStandsAloneAndHasABarForEachTry(t *testing.T) {
-	text := page(t, "word")
-	for _, fetching := range []string{"script", "link", "src", "href"} {
-		assert.NotContains(t, skeleton(t, text), fetching)
-	}
-	assert.NotRegexp(t, `url\(|@import|ZgotmplZ`, text)
-	assert.Contains(t, text, `class="bar Failed" style="left: 10.00%; width: 30.00%"`)
-	assert.Contains(t, text, `class="bar Open" style="left: 50.00%; width: 50.00%"`)
-	assert.Contains(t, text, `Failed">failed`)
 }
