@@ -35,7 +35,7 @@ type logCommand struct {
 
 // Log returns `decklog log`.
 func Log(a *app.App) *cobra.Command {
-	c := &logCommand{app: a, scope: &choose.Scope{App: a}}
+	c := &logCommand{app: a, scope: &choose.Scope{App: a, StateOnly: true}}
 	cmd := &cobra.Command{
 		Use:   "log [PACKAGE]",
 		Short: "Show who changed what and when, one line for each operation",
@@ -65,7 +65,7 @@ decklog log --image '*/nginx:1.27*' --all-clusters`,
 	cmd.MarkFlagsMutuallyExclusive("all", "tail")
 	help.ExplainGlobalFlag(cmd, "output", "the `format` of the log: table, json, jsonl, yaml or csv")
 	help.GroupFlags(cmd, "Common flags", "outcome", "since", "until", "tail", "all", "follow", "output")
-	help.GroupFlags(cmd, "Filters and sources", "image", "actor", "type", "operation", "all-clusters", "fleet")
+	help.GroupFlags(cmd, "Filters and sources", "image", "actor", "type", "operation", "all-clusters", "local", "fleet")
 	return cmd
 }
 
@@ -107,6 +107,7 @@ func (c *logCommand) run(_ *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	c.scope.Report = c.app.JSON()
 	r, err := c.scope.Reader(args)
 	if errors.Is(err, choose.ErrUnknownCluster) && opts.Follow {
 		r, err = c.scope.FollowAllClusters(args), nil
@@ -139,18 +140,13 @@ func (c *logCommand) run(_ *cobra.Command, args []string) error {
 func (c *logCommand) entries(r *query.Reader, args []string, opts query.LogOptions) iter.Seq2[view.LogEntry, error] {
 	return func(yield func(view.LogEntry, error) bool) {
 		ctx, empty := c.app.Context(), true
-		clusters, err := r.Clusters(ctx)
-		if err != nil {
-			yield(view.LogEntry{}, err)
-			return
-		}
 		for op, err := range r.Log(ctx, opts) {
 			if err != nil {
 				yield(view.LogEntry{}, err)
 				return
 			}
 			entry := view.NewLogEntry(op, opts.Image)
-			entry.NameCluster(clusters)
+			entry.NameCluster(c.scope.Clusters)
 			if empty = false; !yield(entry, nil) {
 				return
 			}

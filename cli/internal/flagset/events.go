@@ -27,7 +27,7 @@ type Events struct {
 func (f *Events) AddFlags(flags *pflag.FlagSet, things string) {
 	flags.Var(&f.since, "since", "only "+things+" from this time on: "+flagvalue.TimeForms)
 	flags.Var(&f.until, "until", "only "+things+" up to this time")
-	flags.StringVar(&f.actor, "actor", "", "only "+things+" by this `user`, user@host or Kubernetes user")
+	flags.StringVar(&f.actor, "actor", "", "only "+things+" by this `person`, user, user@host or Kubernetes user")
 	flags.StringVar(&f.eventType, "type", "", "only "+things+" of this `type`, such as OperationFinished")
 	flags.StringVar(&f.operation, "operation", "", "only the operation with this `id`")
 	flags.IntVar(&f.tail, "tail", 0, "only the last `N` "+things+" that match the other filters; with --follow, 0 prints only new ones")

@@ -102,6 +102,8 @@ func (f *fleetBench) tryQueries() error {
 		trial{work: "failed --fleet", line: "failed --fleet", wantOutput: "ErrImagePull"},
 		trial{work: "list --fleet, after one more ledger", line: "list --fleet", wantOutput: "Ready", before: f.publishLedger},
 		trial{work: "log --fleet", line: "log --fleet", wantOutput: " -> "},
+		trial{work: "log, for the team", line: "log --all-clusters", wantOutput: " -> "},
+		trial{work: "stats, for the team", line: "stats --all-clusters", wantOutput: name},
 		trial{work: "log --fleet, after one more ledger", line: "log --fleet", wantOutput: "deploy", before: f.publishLedger},
 		trial{work: "log --fleet PACKAGE", line: "log --fleet " + name, wantOutput: " -> "},
 		trial{work: "log --fleet --outcome", line: "log --fleet --outcome failed", wantOutput: "Failed"},
@@ -136,6 +138,7 @@ func (f *fleetBench) tryJobs() error {
 	return f.try(f.command, quickTarget,
 		trial{work: "list --fleet" + jobs, line: "list --fleet", wantOutput: "service-", before: f.publishLedger},
 		trial{work: "log --fleet" + jobs, line: "log --fleet", wantOutput: "deploy", before: f.publishLedger},
+		trial{work: "stats" + jobs, line: "stats --all-clusters", wantOutput: "service-", before: f.publishLedger},
 	)
 }
 
