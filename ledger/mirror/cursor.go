@@ -66,7 +66,7 @@ func CursorDir(dir string) string { return filepath.Join(dir, "mirror") }
 func cursorDir(l *ledger.Ledger) string { return CursorDir(filepath.Dir(l.Path())) }
 
 func (p *Publisher) cursorPath() string {
-	return filepath.Join(cursorDir(p.ledger), p.ledger.ID()+"-"+events.Hash([]byte(p.mirror.Server()))[:16]+".json")
+	return filepath.Join(cursorDir(p.ledger), p.ledger.ID()+p.mirror.config.cursorSuffix())
 }
 
 func cursors(dir string) (all []cursor) {

@@ -8,14 +8,14 @@ import (
 )
 
 // Flush tries until ctx ends to make the stream hold every event. It trusts no
-// earlier acknowledgement, and compares them all. A home's own server then has
+// earlier acknowledgement, and compares them all. A home's own server or a [Host] then has
 // them on disk. It fails at once if the stream's settings or the user's
 // permissions rule that out.
 func (p *Publisher) Flush(ctx context.Context) error {
-	if err := p.syncUntilDone(ctx, thorough); err != nil || p.mirror.embedded == nil {
+	if err := p.syncUntilDone(ctx, thorough); err != nil {
 		return err
 	}
-	return p.mirror.explain(p.mirror.embedded.Sync())
+	return p.mirror.syncStore(ctx)
 }
 
 // FlushUnlessStalled is like Flush, but also gives up once it has got no

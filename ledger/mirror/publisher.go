@@ -26,7 +26,9 @@ type Publisher struct {
 }
 
 // Publisher returns the publisher of a ledger.
-func (m *Mirror) Publisher(l *ledger.Ledger) *Publisher { return &Publisher{mirror: m, ledger: l} }
+func (m *Mirror) Publisher(l *ledger.Ledger) *Publisher {
+	return &Publisher{mirror: m, ledger: l, clusters: m.config.clusters()}
+}
 
 // Only returns a publisher that withholds the events of all clusters but some. It calls
 // clusters for their ids in each round, after it has noted how far the ledger goes.

@@ -19,7 +19,6 @@ import (
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -81,7 +80,7 @@ func (c *statusCommand) run(_ *cobra.Command, args []string) error {
 	report := c.scope.Describe(p)
 	report.Stale = stale[p.Key]
 	if !c.scope.Fleet && c.scope.At.IsZero() {
-		lag, err := mirror.LagOf(c.app.Context(), c.app.Home.Ledger, c.scope.Mirror)
+		lag, err := c.app.MirrorLag(p.Target, p.Key)
 		if err != nil {
 			return err
 		}
