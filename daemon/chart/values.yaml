@@ -13,6 +13,19 @@ stateNamespace: zarf
 # of the list to grant that in the whole cluster.
 releaseNamespaces: []
 
+# The rights to carry out the failure policy of a runner that has died, and to go on with its removal, in the releases' namespaces.
+# Without them, the daemon only marks the runner's revision failed, and `decklog status` says who has to do the rest.
+finish:
+  enabled: true
+  # The kinds that the daemon may then read, write and delete. It leaves the work to a person if a chart has any other.
+  kinds:
+    - {apiGroups: [""], resources: [configmaps, persistentvolumeclaims, pods, secrets, serviceaccounts, services]}
+    - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets]}
+    - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers]}
+    - {apiGroups: [batch], resources: [cronjobs, jobs]}
+    - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies]}
+    - {apiGroups: [policy], resources: [poddisruptionbudgets]}
+
 # --team: keep the team's history on the volume, where commands without --nats find it.
 team:
   enabled: true

@@ -14,6 +14,13 @@
 {{- define "decklog.releaseRules" }}
 - {apiGroups: [""], resources: [secrets], verbs: [list, update{{ if .Values.observe.enabled }}, watch{{ end }}]}
 {{- if .Values.observe.enabled }}{{ include "decklog.reading" .Values.observe.kinds }}{{ end }}
+{{- if .Values.finish.enabled }}
+- {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
+- {apiGroups: [""], resources: [events], verbs: [list, watch]}
+{{- range .Values.finish.kinds }}
+- {apiGroups: {{ toJson .apiGroups }}, resources: {{ toJson .resources }}, verbs: [get, list, watch, create, update, patch, delete]}
+{{- end }}
+{{- end }}
 {{- range .Values.extraRules }}
 - {{ toJson . }}
 {{- end }}
