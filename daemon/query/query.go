@@ -38,8 +38,6 @@ type source interface {
 	events(ctx context.Context, q ledger.Query, follow bool) eventLog
 	// tail yields the last n events that s accepts, and more if s follows.
 	tail(ctx context.Context, s selection, n int) eventLog
-	// operations returns the last n operations that s accepts, oldest first, and the events that come after them.
-	operations(ctx context.Context, s logSelection, n int) ([]*Operation, eventLog, error)
 }
 
 // Packages returns the state of the packages at a time, removed ones included. Their failures
