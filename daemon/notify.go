@@ -23,12 +23,16 @@ type NotifySituation = notify.Situation
 const secretsTimeout = 10 * time.Second
 
 // notifier returns the service that tells people of what a mirror shows. The caller has the home, and has started no other service.
-func (d *daemon) notifier(ctx context.Context, config NotifyConfig, nats mirror.Config) service {
+func (d *daemon) notifier(ctx context.Context, config NotifyConfig) service {
 	cfg := d.config
 	sources := notify.Sources{
 		Ledger: cfg.Home.Ledger,
 		Mirror: func(ctx context.Context) (*mirror.Mirror, error) {
-			return mirror.Attach(ctx, nats, operation.NATSDir(cfg.Home.Dir))
+			history, err := d.history(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return mirror.Attach(ctx, history, operation.NATSDir(cfg.Home.Dir))
 		},
 	}
 	if d.watcher.Own != nil {

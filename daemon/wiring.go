@@ -102,7 +102,7 @@ func (d *daemon) runUntilStopped(ctx context.Context) (idle bool, err error) {
 		services = append(services, d.observer.Run)
 	}
 	if cfg.Notify.Webhook != nil {
-		services = append(services, d.notifier(ctx, cfg.Notify, d.ownMirror()))
+		services = append(services, d.notifier(ctx, cfg.Notify))
 	}
 	services = append(services, d.mirrorServices()...)
 	return false, d.serve(ctx, services...)
