@@ -117,6 +117,8 @@ type Release struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Failure is the error with which the step is certain to fail as the cluster stands. A warning tells of it too.
 	Failure string `json:"failure,omitempty"`
+	// Undecided is set if Unknown is about fields whose recorded digests cannot be compared. Helm's records can tell.
+	Undecided bool `json:"-"`
 }
 
 // Object is the difference in one object.

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/decklog/decklog/daemon/diff"
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/events"
-	"github.com/decklog/decklog/ledger"
 	"github.com/decklog/decklog/projector"
 )
 
@@ -20,18 +20,19 @@ type Generations struct {
 	From, To *int
 }
 
-// CompareGenerations says how two generations of a package differ, from a home's ledger alone. Numbers start
-// again after a removal, so it takes the latest time at which the package had both.
+// CompareGenerations is [Reader.CompareGenerations] for a home's ledger alone.
 func CompareGenerations(ctx context.Context, h *site.Home, key events.Key, which Generations) (diff.Package, error) {
-	past := &packagePast{changes: lineage{}}
-	for e, err := range h.Ledger.Events(ctx, ledger.Query{Package: key.Package}) {
-		if err == nil && e.Key == key {
-			err = past.add(e)
-		}
-		if err != nil {
-			return diff.Package{}, err
-		}
+	return FromHome(h, projector.Filter{}).CompareGenerations(ctx, key, which)
+}
+
+// CompareGenerations says how two generations of a package differ, whichever of the reader's ledgers made them.
+// Numbers start again after a removal, so it takes the latest time at which the package had both.
+func (r *Reader) CompareGenerations(ctx context.Context, key events.Key, which Generations) (diff.Package, error) {
+	past, err := pastOf(ctx, r.source, key)
+	if err != nil {
+		return diff.Package{}, err
 	}
+	keys := newDigestKeys(past.writers)
 	from, to, err := past.find(which)
 	if err != nil {
 		return diff.Package{}, badinput.Mark(fmt.Errorf("%s: %w", key.Package, err))
@@ -39,12 +40,12 @@ func CompareGenerations(ctx context.Context, h *site.Home, key events.Key, which
 
 	compared := diff.Package{Name: key.Package, Override: key.Override, From: &from.Generation, To: &to.Generation, Releases: []diff.Release{}}
 	for _, chart := range to.charts {
-		compared.Releases = append(compared.Releases, past.changes.compare(from.chart(chart.Release), chart))
+		compared.Releases = append(compared.Releases, past.changes.compare(from.chart(chart.Release), chart, keys))
 	}
 	for _, chart := range from.charts {
 		if gone := to.chart(chart.Release); !gone.Revision.Exists() {
 			gone.component = chart.component
-			compared.Releases = append(compared.Releases, past.changes.compare(chart, gone))
+			compared.Releases = append(compared.Releases, past.changes.compare(chart, gone, keys))
 		}
 	}
 	return compared, nil
@@ -54,6 +55,10 @@ func CompareGenerations(ctx context.Context, h *site.Home, key events.Key, which
 type generation struct {
 	diff.Generation
 	charts []installedChart
+	// firstDeployed and laterOperations are the package's. ended is set unless the generation was only read from the cluster.
+	firstDeployed   time.Time
+	laterOperations int
+	ended           bool
 }
 
 // installedChart has no revision if the release was not installed.
@@ -75,8 +80,14 @@ type packagePast struct {
 	// installations holds the generations from each first deploy to its removal.
 	installations [][]generation
 	changes       lineage
+	// writers has the ledger that recorded each of those.
+	writers map[*events.Changes]string
 	// growing is what the next changes belong to, if they are continued.
 	growing *events.Changes
+}
+
+func newPackagePast() *packagePast {
+	return &packagePast{changes: lineage{}, writers: map[*events.Changes]string{}}
 }
 
 func (p *packagePast) add(e events.Event) error {
@@ -107,16 +118,17 @@ func (p *packagePast) addChanges(e events.Event) error {
 	case recorded.After != nil:
 		p.growing = &recorded.Changes
 		p.changes[recorded.After.Revision] = p.growing
+		p.writers[p.growing] = e.Ledger
 	}
 	return err
 }
 
-// noteGeneration notes the present state as its generation's. Only with replace does it take the place of an earlier note.
-func (p *packagePast) noteGeneration(replace bool) {
+// noteGeneration notes the present state as its generation's. Only the end of an operation replaces an earlier note.
+func (p *packagePast) noteGeneration(ended bool) {
 	now := generation{Generation: diff.Generation{
 		Number: p.state.Generation, Version: p.state.Definition.Version, Phase: p.state.Phase, Time: p.state.Changed,
 		Sensitive: p.state.Definition.HasSensitiveVariables(),
-	}}
+	}, firstDeployed: p.state.FirstDeployed, laterOperations: p.state.LaterOperations, ended: ended}
 	for component, chart := range p.state.Charts() {
 		if chart.Revision.Exists() {
 			now.charts = append(now.charts, installedChart{events.Chart{Release: chart.Release, Name: chart.Name, Version: chart.Version, Revision: chart.Revision}, component.Name})
@@ -128,13 +140,13 @@ func (p *packagePast) noteGeneration(replace bool) {
 		p.installations = append(p.installations, []generation{now})
 	case last < 0 || (*known)[last].Number < now.Number:
 		*known = append(*known, now)
-	case replace:
+	case ended:
 		(*known)[last] = now
 	}
 }
 
 func (p *packagePast) find(which Generations) (from, to generation, err error) {
-	err = errors.New("this ledger has no generation of it that has ended")
+	err = errors.New("no generation of it that has ended is on record")
 	for _, known := range p.installations {
 		if len(known) == 0 {
 			continue
@@ -156,7 +168,7 @@ func pick(known []generation, which Generations) (from, to generation, err error
 		if i >= 0 {
 			return known[i]
 		} else if number != 0 {
-			err = fmt.Errorf("this ledger has no generation %d of it; it knows of %d, from %d to %d, and `decklog log` lists those that it made",
+			err = fmt.Errorf("there is no generation %d of it on record; there are %d, from %d to %d, and `decklog log` says who made them",
 				number, len(known), known[0].Number, known[len(known)-1].Number)
 		}
 		return generation{}

@@ -17,7 +17,6 @@ import (
 	"github.com/decklog/decklog/cli/internal/flagset"
 	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/perform"
-	"github.com/decklog/decklog/daemon/query"
 )
 
 type diffCommand struct {
@@ -41,8 +40,8 @@ The command changes nothing in the cluster. A source's onCreate actions do run o
 agreed to them.
 
 With --from or --to, the argument is the name of a package, and the command compares two of its generations.
-Each deploy and each rollback makes a generation. This comparison needs only the ledger, unless --full asks
-for the fields' values, which come from Helm's records in the cluster.`,
+Each deploy and each rollback makes a generation. This comparison comes from the team's history if there is one,
+and otherwise from this home's ledger. --full adds the fields' values, from Helm's records in the cluster.`,
 		Example: `# See what a deploy would change
 decklog diff ./shop
 
@@ -98,41 +97,4 @@ func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return c.compareGenerations(args)
-}
-
-func (c *diffCommand) compareGenerations(args []string) error {
-	var which query.Generations
-	if c.app.Flags.Changed("from") {
-		which.From = &c.from
-	}
-	if c.app.Flags.Changed("to") {
-		which.To = &c.to
-	}
-	packages, err := c.scope.Packages(args)
-	if err != nil {
-		return err
-	}
-	p, err := choose.Package(args[0], packages, c.app.Helm)
-	if err != nil {
-		return err
-	}
-	ctx := c.app.Context()
-	found, err := query.CompareGenerations(ctx, c.app.Home, p.Key, which)
-	if err != nil {
-		return err
-	}
-	if c.full && !p.Key.Local() {
-		runner, err := c.app.Reader()
-		if err != nil {
-			return err
-		}
-		site, err := runner.Reach(ctx, c.app.Access)
-		if err != nil {
-			return err
-		}
-		if err := runner.DiffRevisions(ctx, site, p.Key, &found); err != nil {
-			return err
-		}
-	}
-	return perform.ShowDiff(c.app, c.deploy.Apply.Diff, found)
 }
