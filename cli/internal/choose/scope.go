@@ -119,7 +119,7 @@ func (s *Scope) Reader(args []string) (r *query.Reader, err error) {
 	case s.Fleet:
 		return s.fleetReader(args)
 	case s.Local:
-		s.prefersTeam = true
+		s.App.KeepLocal()
 	case s.prefersTeam:
 		return s.defaultReader(args)
 	}
