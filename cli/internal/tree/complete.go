@@ -80,7 +80,7 @@ func (c completer) packageNames(cmd *cobra.Command, args []string) (names []stri
 	}
 	summaries, _ := r.Summaries(c.app.Context(), time.Time{})
 	for _, p := range summaries {
-		if p.Live || p.Unfinished || cmd.Name() == "history" || cmd.Name() == "log" {
+		if p.Live || p.Unfinished || cmd.Name() == "history" || cmd.Name() == "log" || cmd.Name() == "stats" {
 			names = append(names, cobra.CompletionWithDesc(p.Key.Package, string(p.Phase)))
 		}
 	}

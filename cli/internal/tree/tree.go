@@ -49,7 +49,8 @@ decklog rollback web`,
 		onRecord(withHeapFloor(cmd.Rollback(a))), onRecord(withHeapFloor(cmd.Remove(a))), onRecord(cmd.Cancel(a)))
 	help.AddCommands(root, "Compare", withHeapFloor(cmd.Diff(a)), onRecord(cmd.Drift(a)))
 	help.AddCommands(root, "See what is deployed, and what happened",
-		onRecord(cmd.List(a)), onRecord(cmd.Status(a)), onRecord(cmd.Failed(a)), onRecord(cmd.Log(a)), onRecord(cmd.History(a)))
+		onRecord(cmd.List(a)), onRecord(cmd.Status(a)), onRecord(cmd.Failed(a)), onRecord(cmd.Log(a)), onRecord(cmd.History(a)),
+		onRecord(cmd.Stats(a)))
 	help.AddCommands(root, "Repair and maintain", onRecord(cmd.Recover(a)), onRecord(cmd.Rebuild(a)), cmd.Ledger(a), cmd.Daemon(a))
 	root.AddCommand(cmd.Version(a))
 	a.AddFlags(root)
