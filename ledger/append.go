@@ -104,7 +104,9 @@ func (l *Ledger) prepare(v *View, decide Decide) (_ []events.Event, _ map[string
 	}
 	var sealed []events.Event
 	head, fold := v.Head(), l.projection.New(v.Get)
+	links := linker{view: v, newest: map[string]events.Head{}}
 	for _, draft := range drafts {
+		draft, cluster := links.link(draft, head)
 		e, err := draft.Seal(l.id, head, time.Now())
 		if err != nil {
 			return nil, nil, err
@@ -114,6 +116,7 @@ func (l *Ledger) prepare(v *View, decide Decide) (_ []events.Event, _ map[string
 		}
 		sealed = append(sealed, e)
 		head = e.Head()
+		links.newest[cluster] = head
 	}
 	changes, err := fold.Changes()
 	if err != nil {

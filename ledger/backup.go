@@ -100,6 +100,7 @@ func Restore(ctx context.Context, dir string, projection Projection, log iter.Se
 
 	first, err := events.New(events.Key{}, "", actor, events.LedgerRestored{Parent: r.Parent, From: from})
 	if err == nil {
+		first.Link = events.LinkPrev
 		first, err = first.Seal(l.id, r.Parent.Head, time.Now())
 	}
 	if err != nil {

@@ -18,12 +18,15 @@ type Chain struct {
 	length uint64
 	// lineage has the last event of each ledger in the chain, oldest first.
 	lineage []events.Mark
+	// partial allows stand-ins, which no ledger's own file has. The hashes leave out the events that they stand for.
+	partial  bool
+	withheld Withholding
 }
 
 // Check returns the chain of some events, which must be all of a ledger's from
-// the first. An error that wraps [ErrDamaged] names the first bad one.
+// the first, or stand-ins for them. An error that wraps [ErrDamaged] names the first bad one.
 func Check(log iter.Seq2[events.Event, error]) (*Chain, error) {
-	c := &Chain{}
+	c := &Chain{partial: true}
 	return c, c.consume(log, func(events.Event) error { return nil })
 }
 
@@ -33,6 +36,32 @@ func (c *Chain) Last() events.Mark {
 		return events.Mark{}
 	}
 	return c.lineage[len(c.lineage)-1]
+}
+
+// Withheld says which events the chain has only stand-ins for.
+func (c *Chain) Withheld() *Withholding { return &c.withheld }
+
+// CheckEnd returns an error if the chain ends with a stand-in. One is published only along with the event after it.
+func (c *Chain) CheckEnd() error {
+	if end := c.Last().Head.Seq; c.withheld.Hides(end) {
+		return damagedf("event %d is missing: the events before it are withheld, and only it could show that they are other clusters'", end+1)
+	}
+	return nil
+}
+
+// Backward yields the numbers of the events that are not withheld, from the last to the first.
+func (c *Chain) Backward() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		runs := c.withheld.runs
+		for seq := c.Last().Head.Seq; seq > 0; seq-- {
+			if n := len(runs); n > 0 && runs[n-1].Last == seq {
+				seq = runs[n-1].First
+				runs = runs[:n-1]
+			} else if !yield(seq) {
+				return
+			}
+		}
+	}
 }
 
 // Ledgers lists the ids that the chain has gone by, oldest first.
@@ -54,16 +83,22 @@ func (c *Chain) Recognize(seq uint64, stored []byte) (events.Mark, bool) {
 	return events.Mark{Ledger: c.lineage[i].Ledger, Head: events.Head{Seq: seq, Hash: hash}}, true
 }
 
+// digest returns the hash of an event, or nil if the chain does not have it.
 func (c *Chain) digest(seq uint64) *[sha256.Size]byte {
-	return &c.hashes[(seq-1)/hashBlock][(seq-1)%hashBlock]
+	place, _ := c.withheld.place(seq)
+	if place == 0 || place > c.length {
+		return nil
+	}
+	return &c.hashes[(place-1)/hashBlock][(place-1)%hashBlock]
 }
 
 // Hash returns the hash of an event, or "" if the chain does not have it.
 func (c *Chain) Hash(seq uint64) string {
-	if seq == 0 || seq > c.length {
+	digest := c.digest(seq)
+	if digest == nil {
 		return ""
 	}
-	return hex.EncodeToString(c.digest(seq)[:])
+	return hex.EncodeToString(digest[:])
 }
 
 // consume extends the chain with each event, and then passes that on.
@@ -94,10 +129,15 @@ func (c *Chain) consume(log iter.Seq2[events.Event, error], take func(events.Eve
 func (c *Chain) extend(e events.Event, ahead iter.Seq[events.Event]) error {
 	last := c.Last()
 	seq := last.Head.Seq + 1
-	if e.Seq != seq {
+	_, standIn := e.Withheld()
+	switch {
+	case e.Type == events.TypeWithheld && (!standIn || !c.partial):
+		return damagedf("event %d is missing: a stand-in has taken its place", seq)
+	case e.First() != seq:
 		return orderError(e, seq, ahead)
-	}
-	if e.Prev != last.Head.Hash {
+	case e.Prev != last.Head.Hash && standIn:
+		return damagedf("event %d was changed", max(seq-1, 1))
+	case e.Prev != last.Head.Hash:
 		return linkError(e, ahead)
 	}
 	parent, restored := e.Parent()
@@ -107,13 +147,22 @@ func (c *Chain) extend(e events.Event, ahead iter.Seq[events.Event]) error {
 	case restored, e.Ledger != last.Ledger:
 		return damagedf("event %d was changed: it does not continue ledger %s", seq, last.Ledger)
 	}
+	if c.partial {
+		if err := c.withheld.Add(e, c.Hash); err != nil {
+			return err
+		}
+	}
+	if standIn {
+		c.lineage[len(c.lineage)-1] = e.Mark()
+		return nil
+	}
 	if c.length%hashBlock == 0 {
 		// The first block grows as it fills, since a fleet has many short ledgers.
 		c.hashes = append(c.hashes, make([][sha256.Size]byte, 0, min(c.length, hashBlock)))
 	}
 	block := &c.hashes[len(c.hashes)-1]
 	*block = append(*block, sha256.Sum256(e.Bytes()))
-	c.length = seq
+	c.length++
 	c.lineage[len(c.lineage)-1] = events.Mark{Ledger: e.Ledger, Head: events.Head{Seq: seq, Hash: c.Hash(seq)}}
 	return nil
 }

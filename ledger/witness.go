@@ -36,6 +36,8 @@ type Witness struct {
 	MayLead bool
 	// Whole is set if the witness should remember every event.
 	Whole bool
+	// Withholds, if set, reports the events that a whole witness is not meant to have. It is called once Marks has been read.
+	Withholds func(seq uint64) bool
 }
 
 // WitnessResult is the report of comparing a chain with one witness.
@@ -58,7 +60,7 @@ func (r WitnessResult) Err() error {
 // Compare compares the chain with a witness's marks.
 func (c *Chain) Compare(w Witness) WitnessResult {
 	r := WitnessResult{Witness: w.Name, Verdict: Silent}
-	var differs uint64
+	var differs, hidden uint64
 	var beyond, branch events.Mark
 	known := make([]bool, c.length)
 	for mark, err := range w.Marks {
@@ -72,9 +74,12 @@ func (c *Chain) Compare(w Witness) WitnessResult {
 			branch = later(branch, mark)
 		case seq > c.lineage[i].Head.Seq:
 			beyond = later(beyond, mark)
+		case c.withheld.Hides(seq):
+			hidden = max(hidden, seq)
 		case seq > 0 && c.Hash(seq) == mark.Head.Hash:
 			r.Verdict, r.Through = Agrees, max(r.Through, seq)
-			known[seq-1] = true
+			place, _ := c.withheld.place(seq)
+			known[place-1] = true
 		case differs == 0 || seq < differs:
 			differs = seq
 		}
@@ -85,15 +90,37 @@ func (c *Chain) Compare(w Witness) WitnessResult {
 		r.Verdict, r.Through, r.Detail = Disagrees, 0, c.rewritten(differs)
 	case beyond.Head.Seq > 0 && !w.MayLead:
 		r.Verdict, r.Detail = Disagrees, c.truncated(beyond.Head.Seq)
+	case hidden > 0 && !w.Whole && !w.MayLead:
+		r.Verdict, r.Detail = Disagrees, KnowsWithheld(hidden)
+	case hidden > 0 && !w.Whole:
+		r.Verdict, r.Detail = Ahead, KnowsWithheld(hidden)
 	case beyond.Head.Seq > 0:
 		r.Verdict, r.Detail = Ahead, fmt.Sprintf("the ledger has gone on from event %d to event %d", end, beyond.Head.Seq)
 	case branch.Head.Seq > 0:
 		r.Verdict = Ahead
 		r.Detail = fmt.Sprintf("ledger %s, which this one was restored from, went on to event %d", branch.Ledger, branch.Head.Seq)
-	case w.Whole && slices.Contains(known[:r.Through], false):
-		r.Detail = fmt.Sprintf("but it has gaps, the first at event %d; `decklog ledger flush` fills them", 1+slices.Index(known, false))
+	case w.Whole:
+		if gap := c.firstUnknown(w, known, r.Through); gap > 0 {
+			r.Detail = fmt.Sprintf("but it has gaps, the first at event %d; `decklog ledger flush` fills them", gap)
+		}
 	}
 	return r
+}
+
+// firstUnknown returns the first event before another that a whole witness ought to know and does not, or 0.
+func (c *Chain) firstUnknown(w Witness, known []bool, before uint64) (first uint64) {
+	for seq := range c.Backward() {
+		place, _ := c.withheld.place(seq)
+		if seq < before && !known[place-1] && (w.Withholds == nil || !w.Withholds(seq)) {
+			first = seq
+		}
+	}
+	return first
+}
+
+// KnowsWithheld words the result of a witness that knows an event for which a copy has only a stand-in.
+func KnowsWithheld(seq uint64) string {
+	return fmt.Sprintf("it knows event %d, which is withheld here", seq)
 }
 
 // CompareNoted compares the chain with a head that somebody noted. Unlike other
@@ -101,8 +128,10 @@ func (c *Chain) Compare(w Witness) WitnessResult {
 func (c *Chain) CompareNoted(mark events.Mark) WitnessResult {
 	r := WitnessResult{Witness: "the noted head", Verdict: Disagrees}
 	seq := mark.Head.Seq
-	for place := uint64(1); seq == 0 && c.Hash(place) != ""; place++ {
-		if c.Hash(place) == mark.Head.Hash {
+	for place := range c.Backward() {
+		if seq > 0 {
+			break
+		} else if c.Hash(place) == mark.Head.Hash {
 			seq = place
 		}
 	}
@@ -111,6 +140,8 @@ func (c *Chain) CompareNoted(mark events.Mark) WitnessResult {
 		r.Detail = "no event is of ledger " + mark.Ledger
 	case seq == 0:
 		r.Detail = "no event has its hash"
+	case c.withheld.Hides(seq):
+		r.Detail = KnowsWithheld(seq)
 	case c.Hash(seq) == "":
 		r.Detail = c.truncated(seq)
 	case c.Hash(seq) != mark.Head.Hash:

@@ -61,7 +61,8 @@ func (s *witnessSnapshot) witnesses(ctx context.Context, chain *ledger.Chain, is
 	mirrored := ledger.Witness{Name: s.mirrorName, Whole: true}
 	switch {
 	case s.mirrorErr == nil:
-		mirrored.Marks = s.stream.MarksOf(ctx, chain)
+		mirrored = s.stream.WitnessOf(ctx, chain)
+		mirrored.Name = s.mirrorName
 	case errors.Is(s.mirrorErr, mirror.ErrNoStream):
 		mirrored.Marks = markSeq(nil, nil)
 	default:

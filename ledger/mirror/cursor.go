@@ -22,8 +22,8 @@ type cursor struct {
 	Server  string    `json:"server"`
 	Ledger  string    `json:"ledger"`
 	Written time.Time `json:"written"`
-	// Through is the event up to which the stream has every one.
-	Through events.Head `json:"through"`
+	audience
+	progress
 	// At and Hash are the stream sequence and the hash of the ledger's last message at that time.
 	At   uint64 `json:"at"`
 	Hash string `json:"hash"`
@@ -33,7 +33,7 @@ type cursor struct {
 	Created time.Time `json:"created"`
 }
 
-// Lag is how many of a ledger's events a system has yet to acknowledge.
+// Lag is how many of a ledger's events a system has yet to acknowledge. Those that are withheld from it do not count.
 type Lag struct {
 	Server string `json:"server"`
 	Events uint64 `json:"lag"`
@@ -48,8 +48,8 @@ func LagOf(ctx context.Context, l *ledger.Ledger, config Config) (Lag, error) {
 			c = other
 		}
 	}
-	last, err := l.Last(ctx)
-	return Lag{cmp.Or(c.Server, config.Server()), last.Head.Seq - min(c.Through.Seq, last.Head.Seq)}, err
+	behind, err := c.countAfter(ctx, l, c.Through.Seq)
+	return Lag{cmp.Or(c.Server, config.Server()), behind}, err
 }
 
 // Published returns how far the ledgers in a folder were published, the latest last.

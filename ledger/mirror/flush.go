@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -48,6 +50,18 @@ func (r *round) confirm(ctx context.Context) error {
 		return err
 	}
 	total := r.cursor.Through.Seq
+	runs := slices.Collect(maps.Keys(again.standIns))
+	for _, run := range r.cursor.Withheld {
+		runs = append(runs, runID{run.Ledger, run.From, run.Last})
+	}
+	if !r.cursor.Limited {
+		runs = nil
+	}
+	for _, run := range runs {
+		for seq := run.first; seq <= min(run.last, total); seq++ {
+			again.stored.set(seq, shortHash{1}) // only their number matters here
+		}
+	}
 	held := again.stored.countThrough(total)
 	if held == total {
 		return nil

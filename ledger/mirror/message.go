@@ -2,6 +2,8 @@ package mirror
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,12 +12,16 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/mirror/internal/pack"
 )
 
 // allSubjects matches every event. Its wildcards stand for the ledger, the package and the type.
 const allSubjects = "decklog.*.*.*"
 
-// Filter selects messages by their subjects. An empty field selects all.
+// packedType stands in the place of a type in the subject of a message that holds several events.
+const packedType events.Type = "Packed"
+
+// Filter selects events by the subjects that they have as messages of their own, packed or not. An empty field selects all.
 type Filter struct {
 	Ledger  string
 	Package string
@@ -32,6 +38,19 @@ func (f Filter) subjects() string {
 		}
 	}
 	return subject
+}
+
+// packedSubjects returns those of the packs that may hold events which the filter's subjects miss, or "".
+func (f Filter) packedSubjects() string {
+	if !slices.Contains(packedTypes, f.Type) || f.Type == events.TypeOperationFinished {
+		return ""
+	}
+	f.Type = packedType
+	return f.subjects()
+}
+
+func (f Filter) selects(e events.Event) bool {
+	return (f.Package == "" || subjectToken(f.Package) == subjectToken(e.Package)) && (f.Type == "" || f.Type == e.Type)
 }
 
 func ledgerFilters(ledgers []string) (filters []Filter) {
@@ -52,26 +71,49 @@ func subjectToken(name string) string {
 	}, cmp.Or(name, "_"))
 }
 
-// cloudEvent returns the message for an event, in CloudEvents' binary mode.
-func cloudEvent(e events.Event) *nats.Msg {
-	seq := strconv.FormatUint(e.Seq, 10)
-	msg := &nats.Msg{
-		Subject: strings.Join([]string{"decklog", e.Ledger, subjectToken(e.Package), subjectToken(string(e.Type))}, "."),
-		Data:    e.Bytes(),
+// outgoing is a message to publish, and the first event in it.
+type outgoing struct {
+	*nats.Msg
+	seq uint64
+}
+
+// cloudEvent returns a message in CloudEvents' binary mode. Its id is unique within the ledger of its first event.
+func cloudEvent(first events.Event, kind events.Type, id string, body []byte) outgoing {
+	return outgoing{seq: first.First(), Msg: &nats.Msg{
+		Subject: strings.Join([]string{"decklog", first.Ledger, subjectToken(first.Package), subjectToken(string(kind))}, "."),
+		Data:    body,
 		Header: nats.Header{
-			jetstream.MsgIDHeader: {e.Ledger + "/" + seq},
+			jetstream.MsgIDHeader: {first.Ledger + "/" + id},
 			"ce-specversion":      {"1.0"},
-			"ce-id":               {seq},
-			"ce-source":           {"urn:decklog:ledger:" + e.Ledger},
-			"ce-type":             {"dev.decklog." + string(e.Type)},
-			"ce-time":             {e.Time.Format(time.RFC3339Nano)},
-			"content-type":        {"application/json"},
+			"ce-id":               {id},
+			"ce-source":           {"urn:decklog:ledger:" + first.Ledger},
+			"ce-type":             {"dev.decklog." + string(kind)},
 		},
+	}}
+}
+
+// plainMessage returns the message for one event or stand-in.
+func plainMessage(e events.Event) outgoing {
+	id := strconv.FormatUint(e.Seq, 10)
+	if e.Type == events.TypeWithheld {
+		id = fmt.Sprintf("withheld-%d-%d", e.First(), e.Seq)
 	}
+	msg := cloudEvent(e, e.Type, id, e.Bytes())
+	msg.Header.Set("ce-time", e.Time.Format(time.RFC3339Nano))
+	msg.Header.Set("content-type", "application/json")
 	if e.Package != "" {
 		msg.Header.Set("ce-subject", e.Package)
 	}
 	return msg
+}
+
+// packedMessage returns the message for consecutive events of one package.
+func packedMessage(run []events.Event) outgoing {
+	stored := make([][]byte, len(run))
+	for i, e := range run {
+		stored[i] = e.Bytes()
+	}
+	return cloudEvent(run[0], packedType, fmt.Sprintf("%d-%d", run[0].Seq, run[len(run)-1].Seq), pack.Pack(stored))
 }
 
 // Message is a message that was read from the stream.
@@ -80,21 +122,44 @@ type Message struct {
 	Position uint64
 	subject  string
 	body     []byte
+	// filter is the one that it was read by.
+	filter Filter
 }
 
-// Event returns the event in the message, if there is one. Anyone who may publish can
-// put anything in the stream, so an event counts only on its own ledger's subjects.
-func (m Message) Event() (events.Event, bool) {
-	e, err := events.Decode(m.body)
-	return e, err == nil && e.Seq > 0 && m.isUnder(e.Ledger)
-}
+// Received returns the message that a subscriber of the stream's subjects has got.
+func Received(msg *nats.Msg) Message { return Message{subject: msg.Subject, body: msg.Data} }
 
-// Events returns the events in the message that its filter selects, in order. It reports false if the message holds none at all.
-func (m Message) Events() ([]events.Event, bool) {
-	if e, valid := m.Event(); valid {
-		return []events.Event{e}, true
+// Events returns the events or the stand-in in the message, in order, as far as its filter selects them. It reports false if the
+// message holds none at all. Anyone who may publish can put anything in the stream, so an event counts only on its own ledger's subjects.
+func (m Message) Events() (held []events.Event, valid bool) {
+	if !m.isPacked() {
+		if e, valid := m.decode(m.body); valid {
+			return []events.Event{e}, true
+		}
+		return nil, false
 	}
-	return nil, false
+	stored, _ := pack.Unpack(m.body) // a body that cannot be read holds no event
+	for _, body := range stored {
+		e, valid := m.decode(body)
+		if !valid {
+			return nil, false
+		} else if m.filter.selects(e) {
+			held = append(held, e)
+		}
+	}
+	return held, len(stored) > 0
+}
+
+func (m Message) isPacked() bool { return strings.HasSuffix(m.subject, "."+string(packedType)) }
+
+func (m Message) decode(body []byte) (events.Event, bool) {
+	e, err := events.Decode(body)
+	if e.Type == events.TypeWithheld {
+		if _, wellFormed := e.Withheld(); !wellFormed {
+			return e, false
+		}
+	}
+	return e, err == nil && e.Seq > 0 && m.isUnder(e.Ledger)
 }
 
 func (m Message) isUnder(ledger string) bool {

@@ -41,7 +41,8 @@ func (p *Publisher) Only(clusters func(context.Context) ([]string, error)) *Publ
 // Sync makes one try to publish the events that the stream lacks, and creates
 // the stream if need be.
 func (p *Publisher) Sync(ctx context.Context) error {
-	return p.mirror.explain(p.sync(ctx, incremental))
+	_, err := p.sync(ctx, incremental)
+	return p.mirror.explain(err)
 }
 
 // syncUntilDone makes rounds until one succeeds or ctx ends. It says why, once that is slow.
@@ -56,7 +57,7 @@ func (p *Publisher) syncUntilDone(ctx context.Context, mode syncMode) error {
 			explained = true
 			wait.Notify(ctx, "trying again: "+p.mirror.explain(last).Error())
 		}
-		err := p.sync(ctx, mode)
+		_, err := p.sync(ctx, mode)
 		// A round that the deadline cut short says less than the one before it.
 		if err == nil || last == nil || ctx.Err() == nil {
 			last = err
@@ -67,7 +68,8 @@ func (p *Publisher) syncUntilDone(ctx context.Context, mode syncMode) error {
 }
 
 // Run keeps the stream up to date until ctx ends. It logs the start and the
-// end of an outage, and outlasts it.
+// end of an outage, and outlasts it. It holds some events back for up to [HoldLimit], so call
+// [Publisher.Sync] after it.
 func (p *Publisher) Run(ctx context.Context, log *slog.Logger) {
 	maxDelay := 8 * wait.Interval
 	ctx = WithNotice(ctx, func(text string) { log.Warn(text) })
@@ -81,7 +83,8 @@ func (p *Publisher) Run(ctx context.Context, log *slog.Logger) {
 		case <-retry:
 		case <-ctx.Done():
 		}
-		err := p.Sync(ctx)
+		due, err := p.sync(ctx, running)
+		err = p.mirror.explain(err)
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -97,6 +100,8 @@ func (p *Publisher) Run(ctx context.Context, log *slog.Logger) {
 		if err != nil && isRetryable(err) {
 			delay = min(max(2*delay, wait.Interval), maxDelay)
 			retry = time.After(delay)
+		} else if err == nil && !due.IsZero() {
+			retry = time.After(time.Until(due))
 		}
 	}
 }

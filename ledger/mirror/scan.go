@@ -24,6 +24,7 @@ const (
 
 // selection is some of a stream's messages.
 type selection struct {
+	filter   Filter
 	subjects string
 	// keep, if set, picks them in this process, and the server sends all.
 	keep func(Message) bool
@@ -31,7 +32,7 @@ type selection struct {
 
 func (m *Mirror) selections(filters []Filter) (all []selection) {
 	for _, f := range filters {
-		s := selection{subjects: f.subjects()}
+		s := selection{filter: f, subjects: f.subjects()}
 		// A home's own server holds little but its ledger, and to filter it would
 		// keep the subjects of each block of the stream in this process's memory.
 		if m.config.embedded && f.Ledger != "" && f == (Filter{Ledger: f.Ledger}) {
@@ -69,15 +70,18 @@ func (m *Mirror) scan(ctx context.Context, stream jetstream.Stream, after uint64
 // consume has a consumer of its own: the library's ordered one takes no
 // context when it starts over, and so can outwait any deadline.
 func (m *Mirror) consume(ctx context.Context, stream jetstream.Stream, s selection, after uint64, take func(Message) bool) error {
-	last, err := m.lastMessage(ctx, stream.CachedInfo().Config.Name, s.subjects)
-	if err != nil || last == nil || last.Sequence <= after {
+	filters := []string{s.subjects}
+	if packs := s.filter.packedSubjects(); packs != "" {
+		filters = append(filters, packs)
+	}
+	end, err := m.lastPosition(ctx, stream, filters)
+	if err != nil || end <= after {
 		return err
 	}
-	filter := s.subjects
 	if s.keep != nil {
-		filter = ""
+		filters = []string{""}
 	}
-	consumer, err := m.createConsumer(ctx, stream, filter, after)
+	consumer, err := m.createConsumer(ctx, stream, filters, after)
 	if err != nil {
 		return err
 	}
@@ -94,15 +98,28 @@ func (m *Mirror) consume(ctx context.Context, stream jetstream.Stream, s selecti
 		if meta.Sequence.Consumer != count {
 			return errors.New("a message was lost on the way")
 		}
-		stored := Message{meta.Sequence.Stream, msg.Subject(), msg.Data()}
+		stored := Message{Position: meta.Sequence.Stream, subject: msg.Subject(), body: msg.Data(), filter: s.filter}
 		if selected := s.keep == nil || s.keep(stored); selected && !take(stored) {
 			break
 		}
-		if stored.Position >= last.Sequence {
+		if stored.Position >= end {
 			break
 		}
 	}
 	return nil
+}
+
+// lastPosition returns that of the last message on any of some subjects, or 0.
+func (m *Mirror) lastPosition(ctx context.Context, stream jetstream.Stream, filters []string) (position uint64, err error) {
+	for _, subjects := range filters {
+		last, err := m.lastMessage(ctx, stream.CachedInfo().Config.Name, subjects)
+		if err != nil {
+			return 0, err
+		} else if last != nil {
+			position = max(position, last.Sequence)
+		}
+	}
+	return position, nil
 }
 
 // fetch yields a consumer's messages until one fails to come in time. It asks
@@ -140,11 +157,16 @@ func (m *Mirror) fetch(ctx context.Context, consumer jetstream.Consumer) iter.Se
 
 // createConsumer waits while the stream has as many consumers as it may, since
 // those of earlier scans go by themselves.
-func (m *Mirror) createConsumer(ctx context.Context, stream jetstream.Stream, filter string, after uint64) (jetstream.Consumer, error) {
+func (m *Mirror) createConsumer(ctx context.Context, stream jetstream.Stream, filters []string, after uint64) (jetstream.Consumer, error) {
 	config := jetstream.ConsumerConfig{
-		FilterSubject: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1,
 		InactiveThreshold: within(consumerLifetime, stream.CachedInfo().Config.ConsumerLimits.InactiveThreshold),
+	}
+	if len(filters) == 1 {
+		config.FilterSubject = filters[0]
+	} else {
+		config.FilterSubjects = filters // NATS has had this since 2.10
 	}
 	create := func(ctx context.Context) (jetstream.Consumer, error) { return stream.CreateConsumer(ctx, config) }
 	var consumer jetstream.Consumer

@@ -1,9 +1,11 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -70,24 +72,44 @@ func (s Snapshot) Messages(ctx context.Context, after uint64, filters ...Filter)
 	}
 }
 
-// MarksOf yields the marks of the events that the stream had of a chain's
-// ledgers. It need not decode a message that is the chain's next event.
-func (s Snapshot) MarksOf(ctx context.Context, chain *ledger.Chain) iter.Seq2[events.Mark, error] {
-	return func(yield func(events.Mark, error) bool) {
-		var last uint64
-		for msg, err := range s.Messages(ctx, 0, ledgerFilters(chain.Ledgers())...) {
-			if err != nil {
-				yield(events.Mark{}, err)
+// WitnessOf returns the stream as a witness, without a name, of the events that it had of a chain's ledgers.
+func (s Snapshot) WitnessOf(ctx context.Context, chain *ledger.Chain) ledger.Witness {
+	var runs []runID
+	withholds := func(seq uint64) bool {
+		i, _ := slices.BinarySearchFunc(runs, seq, func(r runID, seq uint64) int { return cmp.Compare(r.last, seq) })
+		return i < len(runs) && runs[i].first <= seq
+	}
+	marks := func(yield func(events.Mark, error) bool) {
+		runs = nil
+		s.yieldMarks(ctx, chain, yield, func(run runID) { runs = append(runs, run) })
+		slices.SortFunc(runs, func(a, b runID) int { return cmp.Compare(a.last, b.last) })
+	}
+	return ledger.Witness{Marks: marks, Whole: true, Withholds: withholds}
+}
+
+// yieldMarks need not decode a message that is the chain's next event. It passes stand-ins to withheld.
+func (s Snapshot) yieldMarks(ctx context.Context, chain *ledger.Chain, yield func(events.Mark, error) bool, withheld func(runID)) {
+	var last uint64
+	for msg, err := range s.Messages(ctx, 0, ledgerFilters(chain.Ledgers())...) {
+		if err != nil {
+			yield(events.Mark{}, err)
+			return
+		} else if msg.Position > s.End() {
+			continue
+		}
+		if mark, known := chain.Recognize(last+1, msg.body); known && msg.isUnder(mark.Ledger) {
+			last++
+			if !yield(mark, nil) {
 				return
 			}
-			mark, valid := chain.Recognize(last+1, msg.body)
-			if !valid || !msg.isUnder(mark.Ledger) {
-				var e events.Event
-				e, valid = msg.Event()
-				mark = e.Mark()
-			}
-			last = mark.Head.Seq
-			if valid && msg.Position <= s.End() && !yield(mark, nil) {
+			continue
+		}
+		held, _ := msg.Events()
+		for _, e := range held {
+			last = e.Seq
+			if e.Type == events.TypeWithheld {
+				withheld(runID{e.Ledger, e.First(), e.Seq})
+			} else if !yield(e.Mark(), nil) {
 				return
 			}
 		}

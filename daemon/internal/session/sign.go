@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/decklog/decklog/events"
@@ -13,27 +14,33 @@ import (
 const signGrace = time.Second
 
 // SignHead appends the Signer's signature of the ledger's newest event, unless there is no Signer or nothing new to sign.
+// If the caller's events on a cluster are followed by another cluster's, it signs the last of those too, since a
+// stream that holds only their cluster's events would get no signature of them otherwise.
 func (c Caller) SignHead(ctx context.Context) error {
 	if c.Signer == nil {
 		return nil
 	}
-	signed := events.HeadSigned{Key: c.Signer.Fingerprint()}
+	key, writer := c.Signer.Fingerprint(), c.Writer()
+	var marks []events.Mark
 	err := c.Home.Ledger.View(context.WithoutCancel(ctx), func(v *ledger.View) (err error) {
-		signed.Mark, err = unsignedHead(v, signed.Key)
+		marks, err = unsignedEnds(v.Head().Seq, v.Event, writer.Actor, key)
 		return err
 	})
-	if err != nil || signed.Mark.Head.Seq == 0 {
+	if err != nil || len(marks) == 0 {
 		return err
 	}
 	// The ledger is not held meanwhile, as an agent may wait for its user.
-	signature, err := c.sign(ctx, signed.Message())
-	if err != nil {
-		return fmt.Errorf("the last events are not signed: %w; `decklog recover` signs them", err)
+	var signatures []events.Payload
+	for _, mark := range marks {
+		signed := events.HeadSigned{Mark: mark, Key: key}
+		signature, err := c.sign(ctx, signed.Message())
+		if err != nil {
+			return fmt.Errorf("the last events are not signed: %w; `decklog recover` signs them", err)
+		}
+		signed.Signature = string(signature)
+		signatures = append(signatures, signed)
 	}
-	signed.Signature = string(signature)
-	_, err = c.Writer().Commit(ctx, events.Key{}, func(*ledger.View) (string, []events.Payload, error) {
-		return "", []events.Payload{signed}, nil
-	})
+	_, err = writer.Commit(ctx, events.Key{}, func(*ledger.View) (string, []events.Payload, error) { return "", signatures, nil })
 	return err
 }
 
@@ -49,20 +56,58 @@ func (c Caller) sign(ctx context.Context, message []byte) ([]byte, error) {
 	return c.Signer.Sign(graced, message)
 }
 
-// unsignedHead returns the mark of the newest event, or zero if that is a key's signature of the one before it.
-func unsignedHead(v *ledger.View, key string) (events.Mark, error) {
-	if v.Head().Seq == 0 {
-		return events.Mark{}, nil
+// unsignedEnds returns the events for an actor to sign with a key, in order. They are the head, unless the key has
+// signed all but its own signatures, and the actor's last event on each other cluster, unless that has a signature there.
+func unsignedEnds(head uint64, read func(uint64) (events.Event, error), actor events.Actor, key string) (marks []events.Mark, err error) {
+	var newest events.Event
+	var headCluster string
+	var headDue bool
+	// byKey is the last event that the key has signed, and done the last that it has signed for this actor.
+	var byKey, done uint64
+	// covered has the last event of each cluster that any signature of that cluster covers.
+	covered := map[string]uint64{}
+	for seq := head; seq > done && seq+ledger.SigningReach > head; seq-- {
+		e, err := read(seq)
+		if err != nil {
+			return nil, err
+		}
+		cluster, err := ledger.ClusterOf(e, read)
+		if err != nil {
+			return nil, err
+		}
+		if seq == head {
+			newest, headCluster = e, cluster
+		}
+		signed, isSignature := signatureIn(e)
+		switch through := signed.Mark.Head.Seq; {
+		case signed.Key == key && e.Actor == actor:
+			done = max(done, through)
+			fallthrough
+		case signed.Key == key:
+			byKey = max(byKey, through)
+		case seq > byKey:
+			headDue = true
+		}
+		if isSignature {
+			covered[cluster] = max(covered[cluster], signed.Mark.Head.Seq)
+		} else if e.Actor == actor && seq > covered[cluster] && (cluster != headCluster || !headDue) {
+			covered[cluster] = seq
+			marks = append(marks, e.Mark())
+		}
 	}
-	last, err := v.Event(v.Head().Seq)
-	if err != nil {
-		return events.Mark{}, err
+	slices.Reverse(marks)
+	if headDue {
+		marks = append(marks, newest.Mark())
 	}
-	payload, err := last.Payload()
-	if signed, ok := payload.(events.HeadSigned); ok && signed.Key == key && signed.Mark.Head.Seq == last.Seq-1 {
-		return events.Mark{}, nil
+	return marks, nil
+}
+
+func signatureIn(e events.Event) (signed events.HeadSigned, ok bool) {
+	if e.Type == events.TypeHeadSigned {
+		payload, _ := e.Payload() // one that cannot be read signs nothing
+		signed, ok = payload.(events.HeadSigned)
 	}
-	return last.Mark(), err
+	return signed, ok
 }
 
 // SignOrWarn is for the end of work whose outcome a missing signature does not change.

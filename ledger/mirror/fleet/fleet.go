@@ -20,6 +20,8 @@ import (
 type Fleet struct {
 	ledgers map[string]*Ledger
 	spool   spool
+	// standIns has those that entries refer to.
+	standIns []events.Event
 	// pkg is the only package whose events were read, or empty.
 	pkg string
 	// invalid counts the messages that held no event.
@@ -34,7 +36,7 @@ type Ledger struct {
 	ID string
 	// Parent is where the ledger took over from another, if it was restored.
 	Parent events.Mark
-	// Last is its newest event.
+	// Last is its newest event or stand-in.
 	Last events.Event
 
 	// entries is in order. What has come out of order is in late, until the read ends.
@@ -46,15 +48,22 @@ type Ledger struct {
 	firstAt, lastAt uint64
 	// conflicting is the first event of which the stream has two versions, or 0.
 	conflicting uint64
+	// claims has its stand-ins, and claimed is the last event in any. unplaced is set while entries do not reflect them.
+	claims   map[span]claim
+	claimed  uint64
+	unplaced bool
+	// starts has the first event of each stand-in among the entries, by its last.
+	starts map[uint64]uint64
 }
 
-// entry is an event in the spool.
+// entry is an event in the spool, or a stand-in, whose offset is its index in the fleet's.
 type entry struct {
 	seq uint64
 	// time is in nanoseconds since 1970.
-	time   int64
-	offset int64
-	size   uint32
+	time    int64
+	offset  int64
+	size    uint32
+	standIn bool
 }
 
 func newFleet() *Fleet { return &Fleet{ledgers: map[string]*Ledger{}} }
@@ -67,6 +76,10 @@ func (f *Fleet) add(e events.Event, at uint64) (bool, error) {
 		f.ledgers[e.Ledger] = l
 	}
 	l.lastAt = at
+	if run, ok := e.Withheld(); ok {
+		l.Parent = cmp.Or(l.Parent, run.Parent)
+		return l.addClaim(e, run), nil
+	}
 	if known, found := l.find(e.Seq); found {
 		stored, err := f.spool.read(known.offset, known.size)
 		if err == nil && !bytes.Equal(stored, e.Bytes()) && (l.conflicting == 0 || e.Seq < l.conflicting) {
@@ -78,7 +91,8 @@ func (f *Fleet) add(e events.Event, at uint64) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	added := entry{e.Seq, e.Time.UnixNano(), offset, uint32(len(e.Bytes()))}
+	added := entry{seq: e.Seq, time: e.Time.UnixNano(), offset: offset, size: uint32(len(e.Bytes()))}
+	l.unplaced = l.unplaced || e.Seq <= l.claimed
 	if e.Seq > l.Last.Seq {
 		l.Last = e
 		l.entries = append(l.entries, added)
@@ -99,13 +113,23 @@ func (f *Fleet) sort() {
 	for _, l := range f.ledgers {
 		if len(l.late) > 0 {
 			l.entries = slices.AppendSeq(l.entries, maps.Values(l.late))
-			slices.SortFunc(l.entries, func(a, b entry) int { return cmp.Compare(a.seq, b.seq) })
+			l.sortEntries()
 			clear(l.late)
+		}
+		if l.unplaced {
+			f.placeStandIns(l)
 		}
 	}
 }
 
+func (l *Ledger) sortEntries() {
+	slices.SortFunc(l.entries, func(a, b entry) int { return cmp.Compare(a.seq, b.seq) })
+}
+
 func (f *Fleet) event(e entry) (events.Event, error) {
+	if e.standIn {
+		return f.standIns[e.offset], nil
+	}
 	stored, err := f.spool.read(e.offset, e.size)
 	if err != nil {
 		return events.Event{}, err
@@ -118,10 +142,11 @@ func (l *Ledger) countThrough(seq uint64) int {
 	return sort.Search(len(l.entries), func(i int) bool { return l.entries[i].seq > seq })
 }
 
+// find returns the entry of an event, and never a stand-in.
 func (l *Ledger) find(seq uint64) (entry, bool) {
 	if seq > l.Last.Seq {
 		return entry{}, false
-	} else if n := l.countThrough(seq); n > 0 && l.entries[n-1].seq == seq {
+	} else if n := l.countThrough(seq); n > 0 && l.entries[n-1].seq == seq && !l.entries[n-1].standIn {
 		return l.entries[n-1], true
 	}
 	late, found := l.late[seq]
@@ -184,10 +209,10 @@ func (l *Ledger) outline() outline {
 	o := outline{ID: l.ID, Parent: l.Parent, Last: l.Last.Mark(), Written: l.Last.Time}
 	next := l.first()
 	for _, e := range l.entries {
-		if e.seq == next+1 {
+		if first := l.firstOf(e); first == next+1 {
 			o.Faults = append(o.Faults, fmt.Sprintf("the stream lacks event %d of ledger %s", next, l.ID))
-		} else if e.seq > next {
-			o.Faults = append(o.Faults, fmt.Sprintf("the stream lacks events %d to %d of ledger %s", next, e.seq-1, l.ID))
+		} else if first > next {
+			o.Faults = append(o.Faults, fmt.Sprintf("the stream lacks events %d to %d of ledger %s", next, first-1, l.ID))
 		}
 		next = e.seq + 1
 	}

@@ -16,12 +16,12 @@ func Read(ctx context.Context, m *mirror.Mirror) (*Fleet, error) {
 	return f, f.read(ctx, m, 0, nil, mirror.Filter{})
 }
 
-// ReadPackage reads one package's events, and those that say which ledger continues
+// ReadPackage reads one package's events, and the restores and stand-ins that say which ledger continues
 // which. The fleet's ledgers end with their last such event, and its faults include no gap.
 func ReadPackage(ctx context.Context, m *mirror.Mirror, name string) (*Fleet, error) {
 	f := newFleet()
 	f.pkg = name
-	return f, f.read(ctx, m, 0, nil, mirror.Filter{Type: events.TypeLedgerRestored}, mirror.Filter{Package: name})
+	return f, f.read(ctx, m, 0, nil, mirror.Filter{Type: events.TypeLedgerRestored}, mirror.Filter{Type: events.TypeWithheld}, mirror.Filter{Package: name})
 }
 
 // ReadLineage reads one ledger, and those that it was restored from.
@@ -47,7 +47,7 @@ func (f *Fleet) Follow(ctx context.Context, m *mirror.Mirror, log *slog.Logger) 
 		defer cancel()
 		onNew := func(e events.Event) {
 			l := f.ledgers[e.Ledger]
-			if _, found := l.find(e.Seq - 1); !found && e.Seq > l.first() && f.pkg == "" {
+			if !l.accountsFor(e.Seq-1) && e.Seq > l.first() && f.pkg == "" {
 				log.Warn("the stream lacks the event before this one", "ledger", e.Ledger, "seq", e.Seq)
 			}
 			if ctx.Err() == nil && !yield(e) {
@@ -88,17 +88,18 @@ func (f *Fleet) fill(messages iter.Seq2[mirror.Message, error], onNew func(event
 			return err
 		}
 		f.position = msg.Position
-		e, valid := msg.Event()
+		held, valid := msg.Events()
 		if !valid {
 			f.invalid++
-			continue
 		}
-		added, err := f.add(e, msg.Position)
-		if err != nil {
-			return err
-		}
-		if added && onNew != nil {
-			onNew(e)
+		for _, e := range held {
+			added, err := f.add(e, msg.Position)
+			if err != nil {
+				return err
+			}
+			if added && onNew != nil {
+				onNew(e)
+			}
 		}
 	}
 	return nil
