@@ -14,6 +14,7 @@ type Concealment struct {
 	// Secrets lists the secrets in the text, so that a home which did not deploy it masks them too.
 	Secrets []string `json:"secrets,omitempty"`
 	// Sealed is the JSON of the whole part, encrypted with a key that is not in the ledger.
+	// A component's has a null spec if nothing in that is masked.
 	Sealed string `json:"sealed,omitempty"`
 }
 

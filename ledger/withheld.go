@@ -46,6 +46,9 @@ func (w *Withholding) Linked(seq uint64) uint64 { return w.links[seq] }
 // Through returns a copy that ends with an event, for a ledger that was restored from there.
 func (w *Withholding) Through(seq uint64) Withholding {
 	c := Withholding{runs: slices.Clone(w.runs[:w.countBefore(seq+1)]), newest: maps.Clone(w.newest)}
+	if n := len(c.runs); n < len(w.runs) && w.runs[n].First <= seq {
+		c.withhold(w.runs[n].First, seq)
+	}
 	maps.DeleteFunc(c.newest, func(_ string, newest uint64) bool { return newest > seq })
 	return c
 }

@@ -27,8 +27,15 @@ type excerpt struct {
 	ledger string
 	// parent is where the ledger took over from another, if the export has the event that says so.
 	parent events.Mark
-	// links is in order, and never empty.
-	links []link
+	// ancestor is the excerpt of that ledger, if the export has it earlier. continued is the last event that a later one goes on from.
+	ancestor  *excerpt
+	continued uint64
+	// links is in order. It lacks the stand-ins, which withheld has.
+	links    []link
+	withheld ledger.Withholding
+	// first and head are the first and the last event that the export has, or has a stand-in for.
+	first uint64
+	head  events.Head
 	// end is the last event that the export has, or that a restored ledger in it continues.
 	end uint64
 	// fault is the first that was found.
@@ -49,7 +56,12 @@ type link struct {
 func (x *excerptSet) add(e events.Event) {
 	part := x.byLedger[e.Ledger]
 	if part == nil {
-		part = &excerpt{ledger: e.Ledger}
+		part = &excerpt{ledger: e.Ledger, first: e.First()}
+		if parent, restored := e.Parent(); restored && x.byLedger[parent.Ledger] != nil {
+			part.ancestor = x.byLedger[parent.Ledger]
+			part.ancestor.continued = max(part.ancestor.continued, parent.Head.Seq)
+			part.withheld = part.ancestor.withheld.Through(parent.Head.Seq)
+		}
 		if x.byLedger == nil {
 			x.byLedger = map[string]*excerpt{}
 		}
@@ -59,21 +71,42 @@ func (x *excerptSet) add(e events.Event) {
 }
 
 func (p *excerpt) add(e events.Event) {
+	_, standIn := e.Withheld()
+	first := e.First()
 	switch parent, restored := e.Parent(); {
-	case p.find(e.Seq) != nil:
-		p.fail("event %d stands twice", e.Seq)
+	case p.find(first) != nil, p.withheld.Hides(first):
+		p.fail("event %d stands twice", first)
 		return
-	case e.Seq < p.end:
-		p.fail("events %d and %d were reordered", e.Seq, p.end)
+	case first < p.end:
+		p.fail("events %d and %d were reordered", first, p.end)
 		return
-	case e.Seq == 0, e.Seq == 1 && e.Prev != "":
-		p.fail("event %d was changed", e.Seq)
-	case restored && (len(p.links) > 0 || parent.Head != events.Head{Seq: e.Seq - 1, Hash: e.Prev}):
-		p.fail("event %d was changed: it does not continue ledger %s", e.Seq, parent.Ledger)
+	case first == 0, first == 1 && e.Prev != "":
+		p.fail("event %d was changed", first)
+	case restored && (p.end > 0 || parent.Head != events.Head{Seq: first - 1, Hash: e.Prev}):
+		p.fail("event %d was changed: it does not continue ledger %s", first, parent.Ledger)
 	case restored:
 		p.parent = parent
+	case standIn && p.hash(first-1) != "" && p.hash(first-1) != e.Prev:
+		p.fail("event %d was changed", first-1)
 	}
-	p.links, p.end = append(p.links, link{Head: e.Head(), prev: e.Prev}), e.Seq
+	p.fault = cmp.Or(p.fault, p.withheld.Add(e, p.hash))
+	p.head, p.end = e.Head(), e.Seq
+	if !standIn {
+		p.links = append(p.links, link{Head: p.head, prev: e.Prev})
+	}
+}
+
+// hash returns that of an event of the ledger or of those that it continues, or "" if the export lacks it.
+func (p *excerpt) hash(seq uint64) string {
+	if seq < p.first && p.ancestor != nil {
+		return p.ancestor.hash(seq)
+	}
+	return cmp.Or(p.find(seq), &link{}).Hash
+}
+
+// withholds reports whether the export has any stand-in.
+func (x *excerptSet) withholds() bool {
+	return slices.ContainsFunc(x.excerpts, func(p *excerpt) bool { return len(p.withheld.Runs()) > 0 })
 }
 
 func (p *excerpt) fail(format string, args ...any) {
@@ -103,6 +136,9 @@ func (x *excerptSet) ledgers() []string {
 func (x *excerptSet) checkLinks() {
 	for _, p := range x.excerpts {
 		p.checkLinks()
+		if p.withheld.Hides(p.head.Seq) && p.continued < p.head.Seq {
+			p.end = max(p.end, p.head.Seq+1) // a stand-in is published only along with the event after it
+		}
 		parent := x.byLedger[p.parent.Ledger]
 		if parent == nil {
 			continue
@@ -132,7 +168,7 @@ func (p *excerpt) checkLinks() {
 	}
 }
 
-// omitted returns the events up to an excerpt's end that the export lacks.
+// omitted returns the events up to an excerpt's end that the export lacks, and has no stand-in for.
 func (x *excerptSet) omitted(p *excerpt) (gaps Spans) {
 	var last uint64
 	if x.byLedger[p.parent.Ledger] != nil {
@@ -146,6 +182,9 @@ func (x *excerptSet) omitted(p *excerpt) (gaps Spans) {
 	}
 	if last < p.end {
 		gaps = append(gaps, Span{First: last + 1, Last: p.end})
+	}
+	for _, run := range p.withheld.Runs() {
+		_, gaps = gaps.split(Span{run.First, run.Last})
 	}
 	return gaps
 }

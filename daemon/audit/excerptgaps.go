@@ -14,7 +14,7 @@ import (
 func (x *excerptSet) explainGaps(source iter.Seq2[events.Event, error]) error {
 	f := filter{values: map[attribute]map[string]bool{}}
 	err := x.eachInRange(source, func(p *excerpt, e events.Event, origin events.Origin) {
-		if p.find(e.Seq) != nil {
+		if p.find(e.Seq) != nil && e.Type != events.TypeWithheld {
 			f.widen(e, origin)
 		}
 	})
@@ -23,8 +23,12 @@ func (x *excerptSet) explainGaps(source iter.Seq2[events.Event, error]) error {
 	}
 	found := map[*excerpt]uint64{}
 	err = x.eachInRange(source, func(p *excerpt, e events.Event, origin events.Origin) {
-		found[p]++
-		if p.find(e.Seq) == nil && f.selects(e, origin) {
+		found[p] += min(e.Seq, p.end) - max(e.First(), p.first) + 1
+		switch hidden := p.withheld.Hides(e.Seq); {
+		case e.Type == events.TypeWithheld:
+		case hidden && p.withheld.Shows(e.Cluster) && e.Link == "":
+			p.fail("event %d is missing: it is passed off as withheld, but is of a cluster whose other events are shown", e.Seq)
+		case !hidden && p.find(e.Seq) == nil && f.selects(e, origin):
 			p.fail("event %d is missing: no filter would leave it out and keep the others", e.Seq)
 		}
 	})
@@ -32,7 +36,7 @@ func (x *excerptSet) explainGaps(source iter.Seq2[events.Event, error]) error {
 		return err
 	}
 	for p, n := range found {
-		p.explained = p.explained || n == p.end-p.links[0].Seq+1
+		p.explained = p.explained || n == p.end-p.first+1
 	}
 	return nil
 }
@@ -46,7 +50,7 @@ func (x *excerptSet) eachInRange(source iter.Seq2[events.Event, error], visit fu
 			return err
 		}
 		origin := origins.Of(e)
-		if p := x.byLedger[e.Ledger]; p != nil && e.Seq >= p.links[0].Seq && e.Seq <= p.end {
+		if p := x.byLedger[e.Ledger]; p != nil && e.Seq >= p.first && e.First() <= p.end {
 			visit(p, e, origin)
 		}
 	}

@@ -18,7 +18,7 @@ func (x *excerptSet) result(partial bool) (Verification, error) {
 	var damage, doubt error
 	for _, p := range x.excerpts {
 		v := Verification{
-			Ledger: p.ledger, Head: p.links[len(p.links)-1].Head,
+			Ledger: p.ledger, Head: p.head,
 			Witnesses: append([]ledger.WitnessResult{}, p.results...), Omitted: x.omitted(p),
 		}
 		if len(v.Omitted) > 0 {

@@ -26,7 +26,7 @@ func (x *excerptSet) checkWitness(w ledger.Witness) {
 		}
 	}
 	for _, c := range comparisons {
-		c.record(c.result(w.Name))
+		c.record(c.result(w))
 	}
 }
 
@@ -34,13 +34,15 @@ func (x *excerptSet) checkWitness(w ledger.Witness) {
 type comparison struct {
 	*excerpt
 	// agrees is the last event whose hash matches, differs the first whose hash
-	// does not, and latest the last that the witness knows of.
-	agrees, differs, latest uint64
+	// does not, and latest the last that the witness knows of. hidden is the last of those that is withheld.
+	agrees, differs, latest, hidden uint64
 }
 
 func (c *comparison) compare(head events.Head) {
 	c.latest = max(c.latest, head.Seq)
 	switch l := c.find(head.Seq); {
+	case l == nil && c.withheld.Hides(head.Seq):
+		c.hidden = max(c.hidden, head.Seq)
 	case l == nil:
 	case l.Head == head:
 		l.vouched = true
@@ -50,13 +52,15 @@ func (c *comparison) compare(head events.Head) {
 	}
 }
 
-func (c *comparison) result(witness string) ledger.WitnessResult {
-	t := ledger.WitnessResult{Witness: witness, Verdict: ledger.Silent, Through: c.agrees}
+func (c *comparison) result(w ledger.Witness) ledger.WitnessResult {
+	t := ledger.WitnessResult{Witness: w.Name, Verdict: ledger.Silent, Through: c.agrees}
 	switch {
 	case c.differs > 0:
 		t.Verdict, t.Through, t.Detail = ledger.Disagrees, 0, fmt.Sprintf("event %d had another hash", c.differs)
 	case c.latest > c.end:
 		t.Verdict, t.Detail = ledger.Ahead, fmt.Sprintf("the ledger has gone on from event %d to event %d", c.end, c.latest)
+	case c.hidden > 0 && !w.Whole:
+		t.Verdict, t.Detail = ledger.Ahead, ledger.KnowsWithheld(c.hidden)
 	case c.agrees > 0:
 		t.Verdict = ledger.Agrees
 	}

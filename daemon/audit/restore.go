@@ -98,7 +98,7 @@ func RestoreMirror(ctx context.Context, homeDir string, nats mirror.Config, id s
 }
 
 func restore(ctx context.Context, homeDir string, old events.Mark, log eventLog, source string, opts RestoreOptions) (ledger.Restoration, error) {
-	log = through(opts.Through, log)
+	log = through(opts.Through, withoutStandIns(source, log))
 	if old.Head.Seq > 0 && !opts.Force {
 		log = requireEvent(old, log, opts.Confirm)
 	}

@@ -55,6 +55,7 @@ func (v Verifier) checkCopy(ctx context.Context, file string, partial bool) (Ver
 
 // readCopy checks a log as one chain, in a single pass. If the chain is broken
 // and gaps or other ledgers may be the cause, it returns excerpts and no error.
+// It does so for a log with stand-ins too, whose claims a source of the events can then check.
 func readCopy(log eventLog) (*ledger.Chain, *excerptSet, error) {
 	next, stop := iter.Pull2(log)
 	defer stop()
@@ -76,7 +77,10 @@ func readCopy(log eventLog) (*ledger.Chain, *excerptSet, error) {
 		}
 	}
 	chain, fault := ledger.Check(rest)
-	if !errors.Is(fault, ledger.ErrDamaged) {
+	if fault == nil && excerpts.withholds() {
+		excerpts.checkLinks()
+		return chain, excerpts, nil
+	} else if !errors.Is(fault, ledger.ErrDamaged) {
 		return chain, nil, fault
 	}
 	rest(func(events.Event, error) bool { return true })
@@ -92,7 +96,7 @@ func readCopy(log eventLog) (*ledger.Chain, *excerptSet, error) {
 
 func (v Verifier) checkExcerpts(ctx context.Context, excerpts *excerptSet, partial bool) (Verification, error) {
 	for _, source := range v.eventSources(ctx, excerpts.ledgers()) {
-		excerpts.checkWitness(ledger.Witness{Name: source.name, Marks: marksOf(source.log)})
+		excerpts.checkWitness(ledger.Witness{Name: source.name, Marks: marksOf(source.log), Whole: true})
 		if !partial {
 			_ = excerpts.explainGaps(source.log) // checkWitness has reported a source that cannot be read
 		}
@@ -145,7 +149,7 @@ func (v Verifier) readMirrored(ctx context.Context, ids []string) (*fleet.Fleet,
 func marksOf(log eventLog) iter.Seq2[events.Mark, error] {
 	return func(yield func(events.Mark, error) bool) {
 		for e, err := range log {
-			if !yield(e.Mark(), err) {
+			if e.Type != events.TypeWithheld && !yield(e.Mark(), err) {
 				return
 			}
 		}

@@ -264,7 +264,7 @@ func TestMarksOfAChainAreTheStreamsOwn(t *testing.T) {
 	snapshot, err := mirrortest.Dial(t, mirror.Config{URL: r.URL}).Snapshot(t.Context())
 	require.NoError(t, err)
 	var marks []events.Mark
-	for mark, err := range snapshot.MarksOf(t.Context(), chain) {
+	for mark, err := range snapshot.WitnessOf(t.Context(), chain).Marks {
 		require.NoError(t, err)
 		marks = append(marks, mark)
 	}
@@ -287,7 +287,7 @@ func TestSnapshotLeavesOutWhatCameLater(t *testing.T) {
 	var marks []events.Mark
 	chain, err := l.Verify(t.Context())
 	require.NoError(t, err)
-	for mark, err := range snapshot.MarksOf(t.Context(), chain) {
+	for mark, err := range snapshot.WitnessOf(t.Context(), chain).Marks {
 		require.NoError(t, err)
 		marks = append(marks, mark)
 	}

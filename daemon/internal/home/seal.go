@@ -78,7 +78,10 @@ func (h *Home) Unseal(d events.Definition) events.Definition {
 	for i, masked := range d.Components {
 		if whole, ok := unseal[events.ComponentDefinition](keys, masked.Sealed); ok {
 			c := &d.Components[i]
-			c.Spec, c.Removal, c.Concealment = whole.Spec, whole.Removal, whole.Concealment
+			c.Removal, c.Concealment = whole.Removal, whole.Concealment
+			if string(whole.Spec) != "null" { // it is sealed only if something in it is masked
+				c.Spec = whole.Spec
+			}
 		}
 	}
 	return d

@@ -71,8 +71,12 @@ func (r *Redactor) concealDefinition(d events.Definition, seal func([]byte) (str
 func (r *Redactor) concealComponent(whole events.ComponentDefinition, seal func([]byte) (string, error)) (masked events.ComponentDefinition, err error) {
 	masked, secrets := whole, set{}
 	masked.Spec, masked.Removal, masked.Concealment = r.maskPart(whole.Spec, secrets), r.publicInputs(whole.Removal), events.Concealment{}
-	if masked.Removal != whole.Removal || !bytes.Equal(masked.Spec, whole.Spec) {
-		masked.Sealed, err = sealPart(events.ComponentDefinition{Spec: whole.Spec, Removal: whole.Removal, Concealment: listing(secrets)}, seal)
+	hidden := events.ComponentDefinition{Removal: whole.Removal, Concealment: listing(secrets)}
+	if !bytes.Equal(masked.Spec, whole.Spec) { // otherwise the event has it, and ciphertext does not compress
+		hidden.Spec = whole.Spec
+	}
+	if masked.Removal != whole.Removal || hidden.Spec != nil {
+		masked.Sealed, err = sealPart(hidden, seal)
 	}
 	return masked, err
 }

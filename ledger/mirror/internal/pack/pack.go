@@ -96,21 +96,39 @@ type splitter struct {
 
 func (s *splitter) add(event []byte) {
 	for rest := event; len(rest) > 0; {
-		word := rest[:max(1, len(rest)-len(bytes.TrimLeft(rest, "0123456789abcdef-")))]
-		isValue := len(s.skeleton) > 0 && strings.IndexByte(":.", s.skeleton[len(s.skeleton)-1]) >= 0
-		if !s.addID(word) {
-			digits := len(word) - len(bytes.TrimLeft(word, "0123456789"))
-			if isValue && digits > 0 && (digits == len(word) || word[digits] == '-') {
-				word = word[:digits]
-				s.addNumber(markNumber, string(word))
-			} else {
-				s.skeleton = append(s.skeleton, word...)
-			}
-		}
-		rest = rest[len(word):]
+		rest = rest[s.take(rest):]
 	}
 	s.skeleton = append(s.skeleton, '\n')
 	s.prev = events.Hash(event)
+}
+
+// take deals with the start of a text, and returns the length of that. Values start only after punctuation.
+func (s *splitter) take(text []byte) int {
+	var before byte
+	if len(s.skeleton) > 0 {
+		before = s.skeleton[len(s.skeleton)-1]
+	}
+	if before == ':' || before == '"' {
+		if word := leading(text, "0123456789abcdef-"); s.addID(word) {
+			return len(word)
+		}
+	}
+	if digits := leading(text, "0123456789"); len(digits) > 0 && (before == ':' || before == '.') {
+		s.addNumber(markNumber, string(digits))
+		return len(digits)
+	}
+	s.skeleton = append(s.skeleton, text[0])
+	return 1
+}
+
+// leading returns the start of a text that has only the bytes of an alphabet.
+func leading(text []byte, alphabet string) []byte {
+	for i, b := range text {
+		if strings.IndexByte(alphabet, b) < 0 {
+			return text[:i]
+		}
+	}
+	return text
 }
 
 func (s *splitter) addNumber(mark byte, number string) {
@@ -124,29 +142,34 @@ func (s *splitter) addID(word []byte) bool {
 		return false
 	}
 	text := string(word)
-	if text == s.prev {
-		s.skeleton = append(s.skeleton, markPrev)
-		return true
-	}
-	place, known := s.places[text]
-	if known {
-		s.addNumber(markAgain, strconv.Itoa(place-s.last))
-		s.last = place
-		return true
-	}
 	id, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
 	switch {
 	case err != nil, len(id) != uidSize && len(id) != digestSize, spell(id) != text:
 		return false
+	case text == s.prev:
+		s.skeleton = append(s.skeleton, markPrev)
+	case s.repeat(text):
 	case len(id) == uidSize:
 		s.skeleton = append(s.skeleton, markUID)
+		s.ids = append(s.ids, id...)
 	default:
 		s.skeleton = append(s.skeleton, markDigest)
+		s.ids = append(s.ids, id...)
 	}
-	s.last = len(s.places)
-	s.places[text] = s.last
-	s.ids = append(s.ids, id...)
 	return true
+}
+
+// repeat takes an id that has come before. It reports false for a new one, and gives that its place.
+func (s *splitter) repeat(text string) bool {
+	place, known := s.places[text]
+	if known {
+		s.addNumber(markAgain, strconv.Itoa(place-s.last))
+	} else {
+		place = len(s.places)
+		s.places[text] = place
+	}
+	s.last = place
+	return known
 }
 
 // spell returns the text of a UID or a digest.
