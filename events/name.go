@@ -3,6 +3,7 @@ package events
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -20,9 +21,14 @@ func CheckName(name string) error {
 		return fmt.Errorf("it has more than %d characters", MaxName)
 	case strings.ContainsFunc(name, isUnprintable):
 		return errors.New("it has a line break or another control character")
+	case strings.HasPrefix(strings.TrimSpace(name), "::") || strings.Contains(name, "##"):
+		// One job's log shows the names that another has recorded.
+		return errors.New("it starts with :: or has ## in it, which CI systems take for a command in a job's log")
 	}
 	return nil
 }
+
+var hashes = regexp.MustCompile(`##+`)
 
 // CleanName makes text that another program wrote into a name that [CheckName] accepts.
 func CleanName(text string) string {
@@ -30,7 +36,7 @@ func CleanName(text string) string {
 		return strings.TrimSpace(text)
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return isUnprintable(r) || unicode.IsSpace(r) })
-	name := []rune(strings.Join(words, " "))
+	name := []rune(strings.TrimLeft(hashes.ReplaceAllString(strings.Join(words, " "), "#"), ": "))
 	return strings.TrimSpace(string(name[:min(len(name), MaxName)]))
 }
 

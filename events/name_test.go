@@ -15,6 +15,9 @@ func TestNamesAreOneShortLine(t *testing.T) {
 		{"équipe می\u200cرود", "équipe می\u200cرود", ""},
 		{"oncall\n::error::x", "oncall ::error::x", "control character"},
 		{"\x1b[2Jon\u202ecall\u2028", "[2Jon call", "control character"},
+		{" ::error::x", "error::x", "command in a job's log"},
+		{"on ###vso[task.complete]", "on #vso[task.complete]", "command in a job's log"},
+		{"arn:aws:iam::1:role/oncall", "arn:aws:iam::1:role/oncall", ""},
 		{"on\xffcall", "on\ufffdcall", "not UTF-8"},
 		{strings.Repeat("é", 129), strings.Repeat("é", 128), "more than 128 characters"},
 	} {

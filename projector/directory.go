@@ -44,15 +44,18 @@ func NewDirectory(stores ...Store) (*Directory, error) {
 	}
 	d := &Directory{byID: map[string]*DirectoryEntry{}}
 	for _, group := range groups {
-		entry := newEntry(group)
-		d.entries = append(d.entries, entry)
-		for _, id := range entry.IDs {
-			d.byID[id] = entry
-		}
+		d.add(newEntry(group))
 	}
 	d.makeNamesUnique()
 	slices.SortFunc(d.entries, func(a, b *DirectoryEntry) int { return cmp.Compare(a.Name, b.Name) })
 	return d, nil
+}
+
+func (d *Directory) add(entry *DirectoryEntry) {
+	d.entries = append(d.entries, entry)
+	for _, id := range entry.IDs {
+		d.byID[id] = entry
+	}
 }
 
 func decodeFromAll[V any](stores []Store, prefix string) (all []*V, err error) {
@@ -112,6 +115,20 @@ func (d *Directory) makeNamesUnique() {
 			entry.Name += "/" + entry.Identity
 		}
 	}
+}
+
+// AsKnownTo returns a directory in which the clusters that one ledger knows have that ledger's ids as their identities.
+// Its clusters come as [Clusters] returns them, so the id that it used last counts.
+func (d *Directory) AsKnownTo(own []*Cluster) *Directory {
+	seen := &Directory{byID: map[string]*DirectoryEntry{}}
+	for _, entry := range d.Entries() {
+		copied := *entry
+		if i := slices.IndexFunc(own, func(c *Cluster) bool { return slices.Contains(entry.IDs, c.ID) }); i >= 0 {
+			copied.Identity = own[i].ID
+		}
+		seen.add(&copied)
+	}
+	return seen
 }
 
 // Entries returns all the clusters, by name.

@@ -194,6 +194,9 @@ func TestEveryNameThatIsShownChoosesItsCluster(t *testing.T) {
 	_, err = d.Find("prud")
 	require.EqualError(t, err, `no cluster "prud" is on record; those that are: default/a1, default/b1, prod`)
 
+	daemons := d.AsKnownTo([]*projector.Cluster{{ID: "a2"}})
+	assert.Equal(t, []string{"a2", "default/a1", "b1", "a1"}, []string{daemons.Identity("a1"), daemons.Name("a1"), daemons.Identity("b1"), d.Identity("a1")})
+
 	assert.Equal(t, "a1", d.Locate(outside("", "tunnel", "1")).Identity)
 	assert.Equal(t, "c1", d.Locate(outside("", "a.example", "")).Identity, "the cluster that was last seen there")
 	assert.Nil(t, d.Locate(outside("", "a.example", "4")))

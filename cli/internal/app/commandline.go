@@ -57,7 +57,7 @@ func (a *App) givenServer() string {
 func withFlags(command string, flags [][2]string) string {
 	for _, flag := range flags {
 		if flag[1] != "" {
-			command += " " + flag[0] + " " + shellWord(flag[1])
+			command += " " + flag[0] + " " + ShellWord(flag[1])
 		}
 	}
 	return command
@@ -65,7 +65,8 @@ func withFlags(command string, flags [][2]string) string {
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-func shellWord(text string) string {
+// ShellWord quotes text, if need be, so that a shell takes it as one word and expands nothing in it.
+func ShellWord(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
