@@ -10,6 +10,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/daemon/internal/service/account"
 	"github.com/decklog/decklog/daemon/internal/service/homelock"
 	"github.com/decklog/decklog/daemon/internal/service/metawatch"
 	"github.com/decklog/decklog/daemon/internal/service/metrics"
@@ -27,11 +28,12 @@ type service func(context.Context) error
 
 // daemon holds the services that a [Config] asks for.
 type daemon struct {
-	config  Config
-	runner  *operation.Runner
-	metrics *metrics.Metrics
-	signer  *sign.Service
-	watcher *watch.Service
+	config   Config
+	runner   *operation.Runner
+	metrics  *metrics.Metrics
+	signer   *sign.Service
+	watcher  *watch.Service
+	accounts *account.Service
 	// observer is nil unless some namespace is observed.
 	observer *observe.Service
 	// announcer is nil unless the daemon hosts the team's stream.
@@ -53,7 +55,8 @@ func wire(cfg Config) *daemon {
 		d.announcer = newAnnouncer(cfg)
 	}
 	d.metrics = metrics.New(cfg.Home, d.ownMirror())
-	runner.Progress = progress.NewLog(cfg.Log, d.signer.Appended, d.metrics.Count)
+	d.accounts = account.New(d.recordInterruptions, cfg.Log)
+	runner.Progress = progress.NewLog(cfg.Log, d.signer.Appended, d.accounts.Appended, d.metrics.Count)
 
 	watches := metawatch.Keeper{Log: cfg.Log, Failing: d.metrics.WatchesFailing}
 	access := sync.OnceValues(func() (cluster.Access, error) { return pinContext(cfg.Access) })
@@ -97,7 +100,7 @@ func (d *daemon) runUntilStopped(ctx context.Context) (idle bool, err error) {
 		}
 	}
 
-	services := []service{recovery.New(d.runner, cfg.Log, recovery.KeepTrying).Run, d.watcher.Run, d.nameCluster}
+	services := []service{recovery.New(d.runner, cfg.Log, recovery.KeepTrying).Run, d.watcher.Run, d.nameCluster, d.accounts.Run}
 	if d.observer != nil {
 		services = append(services, d.observer.Run)
 	}
@@ -130,6 +133,7 @@ func (d *daemon) runUntilIdle(ctx context.Context) (idle bool, err error) {
 			func(ctx context.Context) error { return homelock.AwaitTakeover(ctx, cfg.Home.Dir) },
 			func(ctx context.Context) error {
 				d.watcher.Once(ctx)
+				d.accounts.Once(ctx)
 				if d.observer != nil {
 					observeErr = d.observer.Once(ctx)
 				}

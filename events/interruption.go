@@ -1,7 +1,7 @@
 package events
 
-// InterruptionRecorded says that the owner of another ledger's operation is gone. The actor held the
-// package's Lease, so nobody else was at work on the package, and the operation had no end.
+// InterruptionRecorded says that the owner of another ledger's operation is gone. The operation
+// has been settled, by this ledger or a third.
 type InterruptionRecorded struct {
 	Operation string `json:"operation"`
 	// Last is the last event of the operation that the actor knew of. A signature of this event
@@ -11,3 +11,13 @@ type InterruptionRecorded struct {
 
 // Type implements [Payload].
 func (InterruptionRecorded) Type() Type { return TypeInterruptionRecorded }
+
+// EndsSettling reports whether the event is the end of an operation that has settled another ledger's.
+func (e Event) EndsSettling() bool {
+	if e.Type != TypeOperationFinished {
+		return false
+	}
+	payload, _ := e.Payload() // an end that cannot be read is of no settling
+	end, _ := payload.(OperationFinished)
+	return end.Reason == ReasonSettled
+}

@@ -82,7 +82,7 @@ func (f *Fold) apply(e events.Event, payload events.Payload) error {
 	case events.TypeLedgerRestored:
 		f.restored = e.Ledger
 		return nil
-	case events.TypeHeadSigned:
+	case events.TypeHeadSigned, events.TypeInterruptionRecorded:
 		return nil
 	}
 	if err := f.applyToSubject(e, payload); err != nil {

@@ -4,9 +4,11 @@ import (
 	"context"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/interruption"
 	"github.com/decklog/decklog/daemon/internal/session"
 	"github.com/decklog/decklog/daemon/internal/takeover"
 	"github.com/decklog/decklog/events"
+	"github.com/decklog/decklog/ledger/mirror"
 )
 
 // LeaseTimeout is a lock timeout that outlasts the Lease of a dead owner on another machine.
@@ -51,6 +53,12 @@ func (r *Runner) Reclaim(ctx context.Context, at *Site, key events.Key) (Result,
 // lives, and does not compete for its Lease. If the operation ends, the result has no package.
 func (r *Runner) SettleWhenGone(ctx context.Context, at *Site, key events.Key) (Result, error) {
 	return takeover.SettleWhenGone(ctx, r.caller(), at, key)
+}
+
+// RecordInterruptions signs a record of how far each settled operation in a cluster got, by the events that a
+// shared mirror has of it. The record accounts for the events that the dead owner could not sign. Without a Signer it does nothing.
+func (r *Runner) RecordInterruptions(ctx context.Context, at *Site, shared mirror.Config) error {
+	return interruption.Record(ctx, r.caller(), at, shared)
 }
 
 // Rescue marks a release's newest revision failed, if that is unfinished and

@@ -51,6 +51,8 @@ type App struct {
 	signer *signing.Signer
 	// signatureDue is set if the ledger's head is to be signed before the command exits.
 	signatureDue atomic.Bool
+	// settled is set once the command has settled another ledger's operation.
+	settled atomic.Bool
 	// finishMirror is set while this process publishes.
 	finishMirror func(context.Context) error
 	// teams is set while this process publishes to the streams that it finds in clusters.

@@ -47,7 +47,7 @@ func (a *App) Reader() (*operation.Runner, error) {
 	}
 	return &operation.Runner{
 		Home: home, Actor: Actor(), CIRun: ciRun(os.Getenv),
-		Progress: publishedProgress{signedProgress{a.Progress, &a.signatureDue}, a}, Waiting: a.Progress.Waiting, Trace: a.Access.Trace,
+		Progress: publishedProgress{signedProgress{a.Progress, &a.signatureDue, &a.settled}, a}, Waiting: a.Progress.Waiting, Trace: a.Access.Trace,
 		Cancel: a.Context(), LockTimeout: a.lockTimeout, Reached: a.reached,
 	}, nil
 }

@@ -37,6 +37,11 @@ func signingEnvironment() string {
 
 // finishSigning signs what the command has appended outside operations, or failed to sign in one.
 func (a *App) finishSigning() error {
+	if a.settled.Load() && a.signer != nil && a.Context().Err() == nil {
+		if err := a.recordInterruptions(); err != nil {
+			a.Warn("the interrupted operation's unsigned events are not accounted for yet; a daemon with --settle and a key does that: " + err.Error())
+		}
+	}
 	if !a.signatureDue.Load() || a.Home == nil {
 		return nil
 	}
@@ -44,14 +49,32 @@ func (a *App) finishSigning() error {
 	return runner.SignHead(a.ProcessContext())
 }
 
-// signedProgress notes whether the last event that a runner has appended needs a signature.
+// recordInterruptions signs for how far the operations got that the command has settled.
+func (a *App) recordInterruptions() error {
+	ctx := a.MirrorContext()
+	shared, found, err := a.SharedMirror(ctx)
+	if err != nil || !found {
+		return err
+	}
+	runner := &operation.Runner{Home: a.Home, Actor: Actor(), Signer: a.signer, Cancel: a.Context()}
+	at, err := runner.Reach(ctx, a.Access)
+	if err != nil {
+		return err
+	}
+	return runner.RecordInterruptions(ctx, at, shared)
+}
+
+// signedProgress notes whether the last event that a runner has appended needs a signature, and whether any has ended a settling.
 type signedProgress struct {
 	operation.OutputProgress
-	due *atomic.Bool
+	due, settled *atomic.Bool
 }
 
 func (p signedProgress) Event(e events.Event) {
 	p.due.Store(e.Type != events.TypeHeadSigned)
+	if e.EndsSettling() {
+		p.settled.Store(true)
+	}
 	if e.Type != events.TypeHeadSigned {
 		p.OutputProgress.Event(e)
 	}
