@@ -23,6 +23,7 @@ import (
 	"helm.sh/helm/v3/pkg/kube"
 
 	"github.com/decklog/decklog/cli/internal/sandbox"
+	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/ledger/mirror/embedded"
 )
 
@@ -35,7 +36,7 @@ var (
 	// node is a cluster with a real kubelet. If it is set, the other two are not.
 	node    *sandbox.Sandbox
 	natsURL string
-	// received holds every message that a NATS subscriber has got.
+	// received holds every message that a NATS subscriber has got, and the events that were packed in any.
 	received sync.Map
 	// failed holds the names of the tests that have failed, for the last lines of a long output.
 	failed sync.Map
@@ -130,7 +131,14 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	defer conn.Close()
-	if _, err := conn.Subscribe("decklog.>", func(msg *nats.Msg) { received.Store(string(msg.Data), true) }); err != nil {
+	receive := func(msg *nats.Msg) {
+		received.Store(string(msg.Data), true)
+		unpacked, _ := mirror.Received(msg).Events()
+		for _, e := range unpacked {
+			received.Store(string(e.Bytes()), true)
+		}
+	}
+	if _, err := conn.Subscribe("decklog.>", receive); err != nil {
 		return err
 	}
 

@@ -64,7 +64,7 @@ func (s *signatureSet) gather(log eventLog) eventLog {
 		for e, err := range log {
 			if err == nil && e.Type == events.TypeHeadSigned {
 				s.add(e, cmp.Or(clocks[e.Ledger], e.Time))
-			} else if err == nil {
+			} else if err == nil && e.Type != events.TypeWithheld { // nobody signs a stand-in, so its time proves nothing
 				clocks[e.Ledger] = e.Time
 				s.note(e)
 			}
@@ -156,11 +156,15 @@ func (c *cover) credit(who signing.Identity, through uint64) {
 }
 
 // walk takes the numbers of a ledger's events from the last to the first, and notes the unsigned ones. A signature
-// covers those before its event back to the nearest gap. It reports whether the first event is covered.
-func (c *cover) walk(backward iter.Seq[uint64]) (covered bool) {
+// covers those before its event back to the nearest gap, and beyond withheld events where a link leads across
+// them. It reports whether the first event is covered.
+func (c *cover) walk(backward iter.Seq[uint64], withheld *ledger.Withholding) (covered bool) {
 	var next uint64
 	for seq := range backward {
 		covered = c.signed[seq] || covered && next == seq+1
+		if earlier := withheld.Linked(seq); covered && earlier > 0 {
+			c.signed[earlier] = true
+		}
 		if last := len(c.Unsigned) - 1; !covered && !c.own[seq] && last >= 0 && c.Unsigned[last].First == seq+1 {
 			c.Unsigned[last].First = seq
 		} else if !covered && !c.own[seq] {
@@ -225,11 +229,7 @@ func (s *signatureSet) coverChain(chain *ledger.Chain, v *Verification) error {
 		return fmt.Errorf("ledger %s is %w: it has no events, and so no signature", v.Ledger, ErrUnproven)
 	}
 	c := s.cover(chain.Ledgers(), func(m events.Mark) string { return chain.Hash(m.Head.Seq) }, v)
-	c.walk(func(yield func(uint64) bool) {
-		for seq := chain.Last().Head.Seq; seq > 0 && yield(seq); {
-			seq--
-		}
-	})
+	c.walk(chain.Backward(), chain.Withheld())
 	return nil
 }
 
@@ -252,8 +252,8 @@ func (s *signatureSet) checkExcerpts(x *excerptSet, v *Verification) error {
 			for i := len(p.links) - 1; i >= 0 && yield(p.links[i].Seq); {
 				i--
 			}
-		})
-		if covered {
+		}, &p.withheld)
+		if covered && p.links[0].Seq == p.parent.Head.Seq+1 { // a stand-in for the restore vouches for nothing
 			continued[p.parent.Ledger] = append(continued[p.parent.Ledger], p.parent.Head.Seq)
 		}
 	}

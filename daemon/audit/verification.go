@@ -22,6 +22,8 @@ type Verification struct {
 	// any, Unvouched is the events in the export that no witness confirms.
 	Omitted   Spans `json:"omitted,omitempty"`
 	Unvouched Spans `json:"unvouched,omitempty"`
+	// Withheld is what a cluster's stream, or an export of it, has only stand-ins for.
+	Withheld Withheld `json:"withheld,omitzero"`
 	// Signatures is set if the verifier has signers, and the events are sound.
 	Signatures *Signatures `json:"signatures,omitempty"`
 	// Ledgers has the result for each ledger, if an export holds several.
@@ -51,6 +53,8 @@ func (v Verification) shortfall() string {
 	switch {
 	case len(v.Omitted) > 0:
 		return "the export leaves out " + v.Omitted.String()
+	case len(v.Withheld.Unproven) > 0:
+		return "only the publisher says that it has withheld none of this cluster's events among " + v.Withheld.Unproven.String()
 	case v.HasVerdict(ledger.Ahead):
 		return "a witness knows of later events"
 	case v.HasVerdict(ledger.Unreachable):

@@ -12,11 +12,12 @@ import (
 	"github.com/decklog/decklog/daemon/internal/retry"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
+	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/ledger/mirror/fleet"
 )
 
 // publishDelay is how long a running deploy may take to publish what its package secret already shows.
-const publishDelay = 2 * time.Second
+const publishDelay = mirror.HoldLimit + 500*time.Millisecond
 
 // Fleet verifies every ledger in the stream. If that fails it reads the stream
 // once more, since a deploy under way may not have published its last events yet.
@@ -78,6 +79,9 @@ func (v Verifier) checkFleet(mirrored *fleet.Fleet, secrets []ledger.Witness) (r
 	results = make([]Verification, len(ledgers))
 	for i, l := range ledgers {
 		chain, err := ledger.Check(signatures.gather(mirrored.Chain(l.ID)))
+		if err == nil && isLeaf[l] {
+			err = chain.CheckEnd()
+		}
 		if contested := l.Contested(); err == nil && contested != nil {
 			err = fmt.Errorf("%w: %w", ledger.ErrDamaged, contested)
 		}

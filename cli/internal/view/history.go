@@ -85,7 +85,9 @@ func (h *History) sectionOf(e events.Event) *section {
 	}
 
 	s := &section{operation: e.Operation, heading: phrase.Label(e.Package, e.Override) + ", operation " + e.Operation}
-	if e.Package == "" {
+	if e.Type == events.TypeWithheld {
+		s.heading = "The stream"
+	} else if e.Package == "" {
 		s.heading = "The ledger, by " + e.Actor.String()
 	} else if e.Operation == "" {
 		s.heading = phrase.Label(e.Package, e.Override) + ", by " + e.Actor.String()

@@ -25,6 +25,9 @@ func Headline(v audit.Verification) string {
 		return fmt.Sprintf("%s is exported in part, and no fault was found in that part, which ends with event %d.", name, v.Head.Seq)
 	}
 	headline := fmt.Sprintf("%s is intact: %s, the last with hash %s.", name, phrase.Count(v.Head.Seq, "event"), v.Head.Hash)
+	if v.Withheld.Count > 0 {
+		headline += fmt.Sprintf(" The stream withholds %d of them.", v.Withheld.Count)
+	}
 	if v.HasVerdict(ledger.Ahead) {
 		headline += " It is not all that happened: a witness knows of later events."
 	}
@@ -39,6 +42,13 @@ func WitnessLines(v audit.Verification) []string {
 	var lines []string
 	if len(v.Omitted) > 0 {
 		lines = append(lines, "the export leaves out "+v.Omitted.String())
+	}
+	if v.Withheld.Count > 0 {
+		lines = append(lines, "withheld as other clusters': "+v.Withheld.Events.String())
+	}
+	if len(v.Withheld.Unproven) > 0 {
+		lines = append(lines, "no link leads across "+v.Withheld.Unproven.String()+
+			", so only the publisher's word says that none of this cluster's events is among them, and no later witness vouches for what precedes them")
 	}
 	var through uint64
 	for _, t := range v.Witnesses {

@@ -11,6 +11,9 @@ import (
 
 // Event says what an event means.
 func Event(e events.Event) string {
+	if run, ok := e.Withheld(); ok {
+		return "withheld " + Count(e.Seq-run.From+1, "event") + " of other clusters"
+	}
 	payload, err := e.Payload()
 	if err != nil {
 		return err.Error()
