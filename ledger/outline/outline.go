@@ -153,7 +153,7 @@ func (o *Outline) join(part *Outline) {
 	o.Owners = union(o.Owners, part.Owners)
 	o.Images = union(o.Images, part.Images)
 	o.FailedSteps = union(o.FailedSteps, part.FailedSteps)
-	o.Messages = append(o.Messages, part.Messages...)
+	o.Messages = slices.Compact(append(o.Messages, part.Messages...)) // a message may hold several events
 }
 
 // conclude works out the fields that depend on several events.

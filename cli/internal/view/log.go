@@ -78,7 +78,8 @@ func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
 		return entry
 	}
 	if op.End != nil {
-		entry.Outcome, entry.Reason, entry.Result = op.End.Outcome, op.End.Reason, op.End.Message
+		entry.Outcome, entry.Reason = cmp.Or(op.Outcome, op.End.Outcome), cmp.Or(op.Reason, op.End.Reason)
+		entry.Result = op.End.Message
 	}
 	var parts []string
 	for _, c := range op.Changes {
