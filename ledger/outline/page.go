@@ -53,7 +53,9 @@ func (p *Page) Add(e events.Event, position uint64) {
 			return
 		}
 	}
-	if isLink(e.Type) {
+	if run, ok := e.Withheld(); ok && run.Parent.Ledger != "" { // it stands for the event of a restore
+		p.Links = append(p.Links, Link{Type: e.Type, Ledger: e.Ledger, Seq: e.Seq, Other: run.Parent.Ledger, OtherSeq: run.Parent.Head.Seq})
+	} else if isLink(e.Type) {
 		p.Links = append(p.Links, linkOf(e, payload))
 	}
 	switch {

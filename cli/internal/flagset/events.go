@@ -35,7 +35,7 @@ func (f *Events) AddFlags(flags *pflag.FlagSet, things string) {
 }
 
 // Options checks the flags, and returns the events that they select.
-func (f *Events) Options(a *app.App, fleet bool) (query.HistoryOptions, error) {
+func (f *Events) Options(a *app.App, _ bool) (query.HistoryOptions, error) {
 	opts := query.HistoryOptions{Since: f.since.Time, Until: f.until.Time, Actor: f.actor, Operation: f.operation, Follow: f.following}
 	if a.Flags.Changed("tail") {
 		opts.Tail = &f.tail
@@ -45,8 +45,6 @@ func (f *Events) Options(a *app.App, fleet bool) (query.HistoryOptions, error) {
 		return opts, app.Usagef("--tail is a count, so it cannot be %d", f.tail)
 	case f.following && (a.JSON() || a.Output == "html"):
 		return opts, app.Usagef("--follow never ends, so it cannot print -o %s; use -o jsonl", a.Output)
-	case f.following && fleet && a.NATS.URL == "":
-		return opts, app.Usagef("--fleet --follow needs --nats, since the embedded server comes and goes")
 	case !f.until.IsZero() && f.until.Before(f.since.Time):
 		return opts, app.Usagef("--until is before --since, which leaves no time between them")
 	case f.eventType == "":

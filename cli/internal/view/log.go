@@ -191,7 +191,7 @@ func PrintLog(w io.Writer, entries []LogEntry, header, clusters bool) error {
 		add(phrase.Time(e.Started), e.ClusterName, middle, e.Message, e.Summary)
 	}
 	var out console.Buffer
-	out.AddTable(console.Table{Header: rows[0], Rows: rows[1:], Optional: []string{"TOOK"}, HideHeader: !header})
+	out.AddTable(console.Table{Header: rows[0], Rows: rows[1:], Optional: []string{"GEN", "TOOK"}, HideHeader: !header})
 	return out.PrintTo(w)
 }
 

@@ -37,6 +37,8 @@ type record struct {
 	// Folded counts the events in Documents, those of the ledger's ancestors too.
 	Folded    uint64
 	Documents Documents
+	// Withheld is the last of the ledger's events for which the stream had a stand-in, or zero.
+	Withheld uint64
 
 	// Briefs is the content of a group, and Page that of a page.
 	Briefs []record

@@ -28,8 +28,14 @@ func TestStateOfALongLedgerFoldsOnlyWhatIsNew(t *testing.T) {
 		assert.Equal(t, mirrortest.Replayed(t, m), mirrortest.Must(fleet.ReadState(t.Context(), m, projection)))
 		assert.EqualValues(t, c.folded, applied.Swap(0))
 	}
+	mirrortest.Append(t, l, mirrortest.Notes(1)...)
+	for _, e := range mirrortest.History(t, l)[104:] {
+		r.Inject(l.ID(), e.Bytes())
+	}
+	assert.Equal(t, mirrortest.Replayed(t, m), mirrortest.Must(fleet.ReadState(t.Context(), m, projection)))
+	assert.EqualValues(t, 1, applied.Swap(0), "after three repeats")
 	assert.Equal(t, mirrortest.Replayed(t, m), mirrortest.Must(fleet.RebuildState(t.Context(), m, projection)))
-	assert.EqualValues(t, 107, applied.Load())
+	assert.EqualValues(t, 108, applied.Load())
 }
 
 func TestStateFoldsAgainOnlyTheLedgersThatHaveLostTheirOldestMessages(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
@@ -176,14 +177,15 @@ func (u *update) foldAll(ctx context.Context, fresh *Fleet) error {
 func (u *update) fold(ctx context.Context, id string, fresh *Fleet) (*record, error) {
 	known, l := u.briefs[id], fresh.ledgers[id]
 	hasFull := known != nil && known.Folded >= longLedger && u.records != nil
-	if hasFull && l != nil && !known.awaitsAncestors() && u.holds(known) && l.continues(known.Ledger.Last) {
+	if hasFull && l != nil && !known.awaitsAncestors() && u.holds(known) && fresh.continues(l, known) {
 		full, err := u.records.get(ctx, fullKeys+keyOf(id))
 		if err == nil && u.holds(full) && full.Through == known.Through && full.Folded == known.Folded {
 			full.Source = u.source
 			full.Through = l.lastAt
+			full.Withheld = max(full.Withheld, l.claimed)
 			full.Ledger.Last = l.Last.Mark()
 			full.Ledger.Written = l.Last.Time
-			return full, u.apply(full, fresh.Chain(id))
+			return full, u.apply(full, fresh.Chain(id), known.Ledger.Last.Head.Seq)
 		}
 	}
 	if u.checkpoint.Through > 0 && (known != nil || l.Parent.Ledger != "") {
@@ -194,19 +196,47 @@ func (u *update) fold(ctx context.Context, id string, fresh *Fleet) (*record, er
 			return nil, nil
 		}
 	}
-	full := &record{Source: u.source, From: l.firstAt, Through: l.lastAt, Ledger: l.outline()}
-	return full, u.apply(full, fresh.Chain(id))
+	full := &record{Source: u.source, From: l.firstAt, Through: l.lastAt, Ledger: l.outline(), Withheld: l.claimed}
+	return full, u.apply(full, fresh.Chain(id), 0)
 }
 
-// continues reports whether the ledger has just the events after one, each once or always the same.
-func (l *Ledger) continues(last events.Mark) bool {
-	return l.Parent.Ledger == "" && l.conflicting == 0 && l.entries[0].seq == last.Head.Seq+1 && l.Last.Seq == last.Head.Seq+uint64(len(l.entries))
+// continues reports whether a ledger goes on without a gap from the last event of a record. It may first repeat
+// the events that lead up to that one, as a publisher does when a deploy that it has packed turns out to change something.
+func (f *Fleet) continues(l *Ledger, known *record) bool {
+	if l.Parent.Ledger != "" || l.conflicting != 0 || len(l.entries) == 0 {
+		return false
+	}
+	for i, e := range l.entries[1:] {
+		if l.firstOf(e) != l.entries[i].seq+1 {
+			return false
+		}
+	}
+	last := known.Ledger.Last.Head
+	repeats := l.entries[:l.countThrough(last.Seq)]
+	if len(repeats) == 0 {
+		return l.firstOf(l.entries[0]) == last.Seq+1
+	}
+	if mayFillGap := len(known.Ledger.Faults) > 0 || repeats[0].seq <= known.Withheld; mayFillGap {
+		return false
+	}
+	hash := last.Hash
+	for _, repeat := range slices.Backward(repeats) {
+		e, err := f.event(repeat)
+		if err != nil || repeat.standIn || e.Head().Hash != hash {
+			return false
+		}
+		hash = e.Prev
+	}
+	return true
 }
 
-func (u *update) apply(r *record, log iter.Seq2[events.Event, error]) error {
+// apply folds the events of a log that come after a number.
+func (u *update) apply(r *record, log iter.Seq2[events.Event, error], after uint64) error {
 	fold := u.projection.New(r.Documents.Get)
 	for e, err := range log {
-		if err == nil {
+		if err == nil && e.Seq <= after {
+			continue
+		} else if err == nil {
 			err = fold.Apply(e)
 		}
 		if err != nil {

@@ -53,6 +53,7 @@ shop  2027-01-04 12:00:00  ChartFailed
     pull its image nginx:not-found
 店舗  2027-01-04 12:00:01  Cancelled
 `, fit(40))
+	assert.Contains(t, fit(36), "shop  ChartFailed\n    message: ", "an optional column makes way for another")
 }
 
 func TestATableLosesNoWordAndBreaksNone(t *testing.T) {

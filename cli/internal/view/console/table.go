@@ -49,7 +49,16 @@ func (t Table) fit(width int) string {
 			return shown.render(len(shown.Header), room)
 		}
 	}
+	if lean := t.withoutOptional(); lean.countStacked(width) < t.countStacked(width) {
+		return lean.stacked(width)
+	}
 	return t.stacked(width)
+}
+
+// countStacked returns how many columns [Table.stacked] writes beneath each row.
+func (t Table) countStacked(width int) int {
+	beyond := slices.Clone(t.Header[t.widths().countIn(width):])
+	return len(slices.DeleteFunc(beyond, func(name string) bool { return slices.Contains(t.Optional, name) }))
 }
 
 // roomForLast returns the width that is left for the last column, and whether that column fits there, whole or wrapped.
