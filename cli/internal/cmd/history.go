@@ -57,7 +57,7 @@ decklog history -o html > report.html`,
 }
 
 func (c *historyCommand) run(_ *cobra.Command, args []string) error {
-	opts, err := c.filters.Options(c.app, c.scope.Fleet)
+	opts, err := c.filters.Options(c.app)
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ decklog log --image '*/nginx:1.27*' --all-clusters`,
 
 // options checks the flags. It reports whether the log is to be cut to its default length.
 func (c *logCommand) options() (opts query.LogOptions, limited bool, err error) {
-	events, err := c.filters.Options(c.app, c.scope.Fleet)
+	events, err := c.filters.Options(c.app)
 	if err != nil {
 		return opts, false, err
 	}

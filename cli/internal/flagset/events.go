@@ -35,7 +35,7 @@ func (f *Events) AddFlags(flags *pflag.FlagSet, things string) {
 }
 
 // Options checks the flags, and returns the events that they select.
-func (f *Events) Options(a *app.App, _ bool) (query.HistoryOptions, error) {
+func (f *Events) Options(a *app.App) (query.HistoryOptions, error) {
 	opts := query.HistoryOptions{Since: f.since.Time, Until: f.until.Time, Actor: f.actor, Operation: f.operation, Follow: f.following}
 	if a.Flags.Changed("tail") {
 		opts.Tail = &f.tail
