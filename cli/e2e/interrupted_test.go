@@ -12,7 +12,8 @@ import (
 )
 
 func TestASettlersSignatureAccountsForADeadRunner(t *testing.T) {
-	e := newFleet(t).hurried()
+	e, _ := newFleet(t)
+	e.hurried()
 	e.newSigningKey()
 	signing := func() *env { return e.job().withVars("DECKLOG_SIGNING_KEY=" + filepath.Join(e.dir, "key")) }
 	verify := []string{"ledger", "verify", "--fleet", "--allowed-signers", filepath.Join(e.dir, "allowed_signers")}
