@@ -253,6 +253,11 @@ func (s *signatureSet) checkExcerpts(x *excerptSet, v *Verification) error {
 				i--
 			}
 		}, &p.withheld)
+		for seq := range c.signed {
+			if seq < p.first && p.ancestor != nil { // a link leads there
+				continued[p.ancestor.ledger] = append(continued[p.ancestor.ledger], seq)
+			}
+		}
 		if covered && p.links[0].Seq == p.parent.Head.Seq+1 { // a stand-in for the restore vouches for nothing
 			continued[p.parent.Ledger] = append(continued[p.parent.Ledger], p.parent.Head.Seq)
 		}
