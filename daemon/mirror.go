@@ -115,7 +115,7 @@ func (d *daemon) mirrorServices() (services []service) {
 	}
 	if d.announcer != nil && cfg.NATS.Shared() {
 		services = append(services, d.optional("forwarding the team's stream", func(ctx context.Context) {
-			d.announcer.Host.Forward(ctx, cfg.NATS)
+			d.announcer.Host.Forward(ctx, cfg.NATS, cfg.Home.Ledger.ID())
 		}))
 	}
 	if own := d.ownMirror(); cfg.Settle && own.Shared() {
