@@ -1,12 +1,19 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/decklog/decklog/events"
 )
 
 // teamDaemon stands in for the pod of the daemon's chart.
@@ -44,13 +51,97 @@ func (d *teamDaemon) run(flags ...string) {
 	d.process = d.daemon(slices.Concat([]string{"--settle", "--team"}, flags)...).awaitSaying("the team's stream is announced")
 }
 
-func TestFreshHomesShareOneHistoryThroughTheCluster(t *testing.T) {
+// teamLog returns how many operations on a package a fresh home finds.
+func (e *env) teamLog(name string) int {
+	return strings.Count(e.job().ok("log", name, "-o", "jsonl").stdout, "\n")
+}
+
+// asAccount returns a fresh home whose user is a service account in the releases' namespace.
+func (e *env) asAccount(name string) *env {
+	job := e.job()
+	require.NoError(e, e.cluster.WriteKubeconfig(job.kubeconfig, e.kubectl("create", "token", name)))
+	e.Cleanup(func() { job.pointAt(e.cluster) }) // the checks at the end are an administrator's
+	return job
+}
+
+// subject returns the --set that binds a new service account in the releases' namespace to one of the chart's lists.
+func (e *env) subject(list, name string) string {
+	e.kubectl("create", "serviceaccount", name)
+	return fmt.Sprintf("--set=team.%s[0].kind=ServiceAccount,team.%[1]s[0].name=%s,team.%[1]s[0].namespace=%[3]s", list, name, e.ns)
+}
+
+func TestFreshHomesShareOneHistoryThroughTheClusterAndOutlastItsOutage(t *testing.T) {
+	e, daemon := newTeam(t)
+	first := e.job()
+	first.logInWith("echo run >> " + filepath.Join(first.dir, "logins"))
+	assert.NotContains(t, first.ok("deploy", first.shop(config("one", "1"))).stderr, "warning")
+	logins, err := os.ReadFile(filepath.Join(first.dir, "logins"))
+	require.NoError(t, err)
+	assert.Equal(t, "run\n", string(logins))
+	lost := decode[events.Mark](e, first.ok("ledger", "head", "-o", "json").stdout)
+	first.deleteHome()
+
+	daemon.process.kill()
+	second := e.job()
+	assert.Contains(t, second.ok("deploy", second.shop(config("one", "2"))).stderr, "events wait in this home")
+	assert.Contains(t, second.exits(1, "ledger", "flush", "--timeout=1s").stderr, "the daemon cannot be reached")
+	assert.Regexp(t, `Mirror: +\d+ events behind at pod `, second.ok("status", "shop").stdout)
+	e.job().exits(2, "ledger", "verify", "--fleet")
+
+	daemon.run()
+	assert.Contains(t, second.ok("ledger", "flush").stdout, "NATS at pod "+e.state+"/settler-0 of https://")
+	assert.Contains(t, second.ok("ledger", "verify").stdout, "the mirror at pod "+e.state+"/settler-0")
+	assert.Equal(t, 2, e.teamLog("shop"))
+	assert.Contains(t, first.ok("ledger", "restore", "--ledger", lost.Ledger).stdout, lost.Ledger)
+	e.job().ok("ledger", "verify", "--fleet")
+}
+
+func TestTheTeamsStreamGetsNoOtherClustersEventsAndOnlyThoseWhoMayReachIt(t *testing.T) {
 	e, _ := newTeam(t)
-	for _, value := range []string{"1", "2"} {
-		job := e.job()
-		require.NotContains(t, job.ok("deploy", job.shop(config("one", value))).stderr, "warning")
-		require.Contains(t, job.ok("ledger", "flush").stdout, "NATS at pod "+e.state+"/settler-0 of https://")
-		job.deleteHome()
-	}
-	require.Equal(t, 4, strings.Count(e.job().ok("ledger", "verify", "--fleet").stdout, "intact"))
+	laptop := e.job()
+	laptop.pointAt(withCRD)
+	laptop.ok("deploy", laptop.shop(config("unheard-of", "1")))
+	laptop.ok("remove", "shop", "--yes")
+	laptop.pointAt(plain)
+	laptop.ok("deploy", laptop.shop(config("one", "1")))
+	assert.Contains(t, laptop.ok("ledger", "flush").stderr, "whose events stay in the home")
+
+	e.kubectl("create", "serviceaccount", "stranger")
+	e.kubectl("create", "role", "token", "-n", e.state, "--verb=get", "--resource=secrets")
+	e.kubectl("create", "rolebinding", "token", "-n", e.state, "--role=token", "--serviceaccount="+e.ns+":stranger")
+	upgrader := e.job()
+	assert.NotContains(t, upgrader.ok("drift", "settler", "--exit-code").stdout, "decklog-stream")
+	upgrader.installDaemon("--set", "image=unused", e.subject("readers", "auditor"))
+
+	history := e.asAccount("auditor").ok("history", "--fleet", "-o", "jsonl").stdout
+	assert.Contains(t, history, `"release":"one"`)
+	assert.NotContains(t, history, "unheard-of")
+	assert.NotContains(t, history, withCRD.Config.Host)
+	e.job().ok("ledger", "verify", "--fleet")
+	assert.Contains(t, e.asAccount("stranger").exits(2, "log").stderr, "create on pods/portforward for the pod settler-0 in the namespace "+e.state)
+}
+
+func TestADaemonPublishesForAKilledCommandAndTheHistoryMovesWhole(t *testing.T) {
+	e, daemon := newTeam(t)
+	runner := e.otherMachine()
+	runner.start("deploy", runner.shop(app("one", "gated")), "--kube-as-user", "admin", "--kube-as-group", "system:masters").
+		awaitSaying("waiting for Deployment").kill()
+	runner.awaitNoDaemon()
+	assert.Contains(t, e.job().ok("log", "shop", "-o", "jsonl").stdout, `"outcome":"Failed"`)
+
+	external := &ownNATS{t: t, dir: t.TempDir()}
+	external.start()
+	t.Cleanup(external.server.Stop)
+	daemon.process.stop(syscall.SIGTERM)
+	daemon.run("--nats", external.server.URL())
+	late := e.job()
+	assert.NotContains(t, late.ok("deploy", late.shop(config("one", "1"))).stderr, "events wait")
+	assert.Contains(t, e.job().exits(2, "log").stderr, "has moved to the NATS server at")
+
+	reader := e.job()
+	e.await("both operations to be on the external server", func() bool {
+		log := reader.try("log", "shop", "-o", "jsonl", "--nats", external.server.URL()).stdout
+		return strings.Contains(log, `"outcome":"Failed"`) && strings.Contains(log, `"outcome":"Succeeded"`)
+	})
+	reader.ok("ledger", "verify", "--fleet", "--nats", external.server.URL())
 }

@@ -2,6 +2,7 @@ package team
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -93,7 +94,11 @@ func (d *delivery) find(ctx context.Context) (*Stream, error) {
 			return nil, err
 		}
 	}
-	return Find(ctx, d.home.Dir, Place{d.site.Cluster, d.to.stateNamespace}, Patiently)
+	stream, err := Find(ctx, d.home.Dir, Place{d.site.Cluster, d.to.stateNamespace}, Patiently)
+	if errors.Is(err, ErrUnknown) {
+		Recall(d.home.Dir, d.site.Target, d.to.stateNamespace).replace(Memory{Presence: Unknown})
+	}
+	return stream, err
 }
 
 // reach goes to the cluster by the way that is on record. It returns neither true nor an error if there is no need to.

@@ -17,7 +17,7 @@ type Presence string
 const (
 	Present Presence = "present"
 	Absent  Presence = "absent"
-	// Unknown means that the home has looked, and has never got an answer.
+	// Unknown means that the home has had events for the place, and has never got an answer.
 	Unknown Presence = "unknown"
 )
 

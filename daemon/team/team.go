@@ -64,7 +64,6 @@ func Find(ctx context.Context, homeDir string, at Place, limit time.Duration) (*
 	case last.Presence == Present:
 		return newStream(at, last.Name, nil, limit), fmt.Errorf("NATS at %s: %w", last.Name, err)
 	}
-	last.replace(Memory{Presence: Unknown})
 	return nil, fmt.Errorf("%w: %w", ErrUnknown, err)
 }
 
