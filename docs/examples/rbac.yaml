@@ -10,6 +10,8 @@ metadata: {name: decklog-state, namespace: zarf}
 rules:
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, watch, create, update, delete]}
+  # Optional: the team's history, if the daemon's chart is the release "decklog" in this namespace.
+  - {apiGroups: [""], resources: [pods/portforward], resourceNames: [decklog-0], verbs: [create, get]}
   # Optional: Kubernetes Events, and the Package resource.
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [decklog.dev], resources: [packages, packages/status], verbs: [get, list, watch, create, update, delete]}

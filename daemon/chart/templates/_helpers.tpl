@@ -3,6 +3,11 @@ app.kubernetes.io/name: decklog
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
+{{/* Not empty if the daemon keeps the team's stream. An upgrade with --reuse-values may have no values for the team. */}}
+{{- define "decklog.hostsStream" }}
+{{- if dig "enabled" true (.Values.team | default dict) }}true{{ end }}
+{{- end }}
+
 {{/* The releases' namespaces, or nothing for all. This release is a package too, if decklog installs it. */}}
 {{- define "decklog.namespaces" }}
 {{- $given := .Values.releaseNamespaces }}

@@ -42,7 +42,7 @@ spec:
             {{- with .Values.clusterName }}
             - {{ printf "--cluster-name=%s" . | replace "$" "$$" | quote }}
             {{- end }}
-            {{- if .Values.team.enabled }}
+            {{- if include "decklog.hostsStream" . }}
             - --team
             {{- end }}
             {{- if .Values.observe.enabled }}

@@ -1,4 +1,5 @@
-{{- if .Values.team.enabled }}
+{{- if include "decklog.hostsStream" . }}
+{{- $team := .Values.team | default dict }}
 {{- $pod := printf "%s-0" .Release.Name }}
 {{- range $secret := list "decklog-stream" "decklog-stream-reader" }}
 ---
@@ -18,7 +19,7 @@ metadata:
 type: Opaque
 {{- end }}
 
-{{- range $role := list (list "publisher" "decklog-stream" .Values.team.publishers) (list "reader" "decklog-stream-reader" .Values.team.readers) }}
+{{- range $role := list (list "publisher" "decklog-stream" $team.publishers) (list "reader" "decklog-stream-reader" $team.readers) }}
 {{- $name := index $role 0 }}
 {{- $subjects := index $role 2 }}
 {{- /* The daemon's own account reads the history for the commands that `kubectl exec` runs in its pod. */}}
