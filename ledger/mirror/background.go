@@ -39,7 +39,7 @@ func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.
 		if config.URL == "" {
 			log.Info("the embedded NATS server is up", "urlFile", embedded.URLFile(dir))
 		}
-		m.Publisher(l).Only(config.clusters()).Run(running, log)
+		m.Publisher(l).Run(running, log)
 		return nil
 	}
 
@@ -74,6 +74,6 @@ func PublishInBackground(l *ledger.Ledger, config Config, dir string, log *slog.
 			defer context.AfterFunc(ctx, m.dialer.end)()
 		}
 		m.warning = sync.Once{} // so far only the log has been told
-		return m.Publisher(l).Only(config.clusters()).syncUntilDone(ctx, incremental)
+		return m.Publisher(l).syncUntilDone(ctx, incremental)
 	}
 }
