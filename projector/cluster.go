@@ -22,6 +22,9 @@ type Cluster struct {
 	UsedName   Naming `json:"usedName,omitzero"`
 }
 
+// Name returns the name that this ledger alone gives the cluster. [Directory.Name] goes by all ledgers.
+func (c *Cluster) Name() string { return cmp.Or(c.DaemonName.Name, c.UsedName.Name, c.Target.Label()) }
+
 func (c *Cluster) apply(e events.Event, payload events.Payload) {
 	c.ID = e.Cluster
 	switch payload := payload.(type) {
