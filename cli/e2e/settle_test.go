@@ -71,9 +71,12 @@ func TestTwoDaemonsSettleARunnerThatIsGoneAndSpareOneThatLives(t *testing.T) {
 func (e *env) pushDaemonImage() string {
 	needs(e.T, os.Getenv("NODE_PUSH") != "", "NODE_PUSH, to push beside NODE_IMAGE")
 	image, file := nodeImage[:strings.LastIndex(nodeImage, ":")]+":"+e.ns, filepath.Join(e.dir, "image.tar")
-	static := filepath.Join(e.dir, "static")
-	// To do without cgo would compile everything again.
-	require.NoError(e, build(static, "../decklog", "-ldflags=-s -w -linkmode=external -extldflags=-static"))
+	static := binary
+	if os.Getenv("CGO_ENABLED") != "0" {
+		static = filepath.Join(e.dir, "static")
+		// To do without cgo would compile everything again.
+		require.NoError(e, build(static, "../decklog", "-ldflags=-s -w -linkmode=external -extldflags=-static"))
+	}
 	for _, command := range [][]string{
 		{"go", "run", "../internal/image", static, file},
 		{"crane", "push", file, image},

@@ -37,6 +37,7 @@ var suites = []suite{
 	{"compare", compareSuite},
 	{"stop", stopSuite},
 	{"elsewhere", elsewhereSuite},
+	{"team", teamSuite},
 	{"idle", idleSuite},
 	{"push", pushSuite},
 	{"ledger", ledgerSuite},
