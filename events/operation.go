@@ -9,7 +9,7 @@ import (
 type OperationKind string
 
 // The kinds of operation. A prune is a removal of what the package dropped, a settling
-// ends the revisions that another ledger's operation abandoned, and a repair undoes drift.
+// ends the revisions that another ledger's operation abandoned or carries out its failure policy, and a repair undoes drift.
 const (
 	Deploy   OperationKind = "deploy"
 	Remove   OperationKind = "remove"
@@ -64,6 +64,8 @@ const (
 	ReasonReleaseStuck    Reason = "ReleaseStuck"
 	ReasonUninstalled     Reason = "Uninstalled"
 	ReasonRepaired        Reason = "Repaired"
+	ReasonForbidden       Reason = "Forbidden"
+	ReasonResumed         Reason = "Resumed"
 )
 
 // Duration is a [time.Duration] that is encoded as text, such as "15m0s".
@@ -167,6 +169,10 @@ type OperationStarted struct {
 	Bundle Bundle `json:"bundle,omitzero"`
 	// Settles is the abandoned operation that a settling is for.
 	Settles string `json:"settles,omitempty"`
+	// Finishes is set in the operation that follows a settling, to do what the abandoned operation still owed.
+	Finishes *Finishing `json:"finishes,omitempty"`
+	// Resumable is set in a deploy that has actions. It lists those that the deploy takes over as finished.
+	Resumable *Resumable `json:"resumable,omitempty"`
 	// Deletion is the UID of the Package resource whose deletion a removal serves.
 	Deletion string `json:"deletion,omitempty"`
 	Message  string `json:"message,omitempty"`
@@ -204,6 +210,8 @@ type OperationFinished struct {
 	Manual []string `json:"manual,omitempty"`
 	// Undone is set when a failed deploy was rolled back in full.
 	Undone bool `json:"undone,omitempty"`
+	// HandsOver is set when the operation leaves its [Handover] for a later one to take up.
+	HandsOver bool `json:"handsOver,omitempty"`
 }
 
 // RecoveryBlocked says why unfinished work on a package cannot go on for now.

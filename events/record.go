@@ -54,6 +54,10 @@ type Record struct {
 	// Progress is that of the last operation that left the package other than Ready. In a record
 	// that was read from another ledger's secret, that operation may still be open.
 	Progress *Progress `json:"progress,omitempty"`
+	// Handover is what an operation whose owner has died still owes. Here too, that operation may still be open.
+	Handover *Handover `json:"handover,omitempty"`
+	// Resumable is that of the last deploy, unless that has succeeded, or a removal or a rollback has followed it.
+	Resumable *Resumable `json:"resumable,omitempty"`
 }
 
 // Component is a component on record.

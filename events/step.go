@@ -109,8 +109,10 @@ type StepStarted struct {
 	Step
 	Try   int   `json:"try"`
 	Found Found `json:"found,omitzero"`
-	// Values is a keyed digest of the chart's values.
+	// Values is a keyed digest of the chart's values. For an action of a deploy, it is [FinishedAction.Inputs].
 	Values string `json:"values,omitempty"`
+	// Resumed is set if the try runs nothing, since an earlier deploy has finished the action.
+	Resumed bool `json:"resumed,omitempty"`
 }
 
 // StepWaiting says what a slow step is waiting for.

@@ -151,17 +151,23 @@ func (p *Package) start(e events.Event, s events.OperationStarted) {
 	}
 	op := &Operation{
 		ID: e.Operation, Kind: s.Kind, Actor: e.Actor, Started: e.Time, Policy: s.Policy,
-		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Only: s.Only, Message: brief(s.Message),
+		Deploys: s.Deploys, Removes: s.Removes, Restores: s.Restores, Only: s.Only, Message: brief(s.Message), Finishes: s.Finishes,
 	}
 	for _, step := range s.Steps {
 		op.Steps = append(op.Steps, &StepState{Step: step})
 	}
-	if s.Policy.OnFailure == events.RollBack {
+	if s.Policy.OnFailure == events.RollBack && s.Finishes == nil {
 		op.Before = &Snapshot{cloneDefinition(p.Definition), cloneComponents(p.Components)}
 	}
 	p.Operation, p.Target, p.Unprojected, p.Blocked = op, s.Target, true, ""
 	p.Current = e.Time
 	p.LaterOperations++
+	if setsPhase(s.Kind) {
+		p.Handover, p.Resumable = nil, s.Resumable
+	}
+	if s.Finishes != nil {
+		p.takeUp(*s.Finishes)
+	}
 	if !setsPhase(s.Kind) {
 		return // the package stands as the last operation left it
 	}

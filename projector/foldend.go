@@ -9,11 +9,18 @@ import (
 
 func (p *Package) finish(e events.Event, f events.OperationFinished) {
 	op := p.Operation
+	if setsPhase(op.Kind) && f.HandsOver {
+		p.Handover = p.CurrentHandover()
+	} else if setsPhase(op.Kind) {
+		p.Handover = nil
+	}
 	op.End, p.Blocked = &f, ""
 	for _, step := range op.Steps {
 		step.clearRunning()
 	}
 	switch succeeded := f.Outcome == events.Succeeded; {
+	case op.Kind == events.Settle && op.Finishes != nil:
+		p.concludeHandover(f)
 	case op.Kind == events.Settle && succeeded:
 		p.Abandoned = ""
 	case op.Kind == events.Settle:
@@ -40,6 +47,7 @@ func (p *Package) recordProgress() {
 
 func (p *Package) succeed(e events.Event, f events.OperationFinished) {
 	op := p.Operation
+	p.Resumable = nil
 	for _, name := range slices.Concat(op.Deploys, op.Removes) {
 		p.completeComponent(name) // those without steps are still to do
 	}

@@ -14,6 +14,10 @@ func (p *Package) startStep(now time.Time, s events.StepStarted) {
 	if step.Began.IsZero() && s.Action != nil && s.Action.TimeLimit() > 0 {
 		step.Began = now
 	}
+	if s.Kind == events.StepAction {
+		step.Inputs = s.Values
+	}
+	p.forgetUndoneActions(s)
 
 	switch {
 	case s.Cleanup || s.Component == "":
@@ -70,6 +74,7 @@ func (p *Package) finishStep(now time.Time, f events.StepFinished) {
 	}
 	switch {
 	case step.Done():
+		p.noteFinishedAction(step)
 		p.stepDone(step, f)
 	case f.Outcome == events.Failed:
 		step.Failures++
@@ -94,7 +99,7 @@ func (p *Package) stepDone(step *StepState, f events.StepFinished) {
 	case effect == runsAction && slices.Contains(op.Removes, step.Component):
 		p.Finalized = append(p.Finalized, step.ID)
 	case chart == nil:
-	case op.Kind == events.Settle && f.Revision.Exists() && Interrupted(chart):
+	case op.Kind == events.Settle && !step.Cleanup && f.Revision.Exists() && Interrupted(chart):
 		// The chart had got through, so the interruption is its component's.
 		component.Failure = chart.Failure
 		chart.Status, chart.Failure, chart.Connect = events.StatusSucceeded, nil, f.Connect

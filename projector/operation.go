@@ -22,6 +22,8 @@ type Operation struct {
 	Only     []string     `json:"only,omitempty"`
 	// Message is the user's note.
 	Message string `json:"message,omitempty"`
+	// Finishes is as in [events.OperationStarted].
+	Finishes *events.Finishing `json:"finishes,omitempty"`
 
 	// Halt is the first thing that went wrong: a step's last failure, a
 	// cancel or, in a deploy, the owner's death.
@@ -76,6 +78,8 @@ type StepState struct {
 	Replaces string `json:"replaces,omitempty"`
 	// FoundForeign is set if the release's newest revision was not the one on record.
 	FoundForeign bool `json:"foundForeign,omitempty"`
+	// Inputs is as in [events.FinishedAction].
+	Inputs string `json:"inputs,omitempty"`
 	// Last is the outcome of the latest try that has one.
 	Last Result `json:"last,omitzero"`
 }

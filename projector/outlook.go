@@ -42,6 +42,9 @@ func (p *Package) Outlook() Outlook {
 	if !p.Open() || op.Halt != nil || op.Superseded != "" || op.Inherited || op.Kind == events.Repair {
 		return Outlook{}
 	}
+	if op.Policy.OnFailure == events.RollBack && op.Kind == events.Deploy {
+		return Outlook{} // to undo a chart, another home has to know what its step found
+	}
 	var charts []UpcomingChart
 	for i, step := range op.Steps {
 		if step.Done() || step.Cleanup {

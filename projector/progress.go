@@ -32,7 +32,7 @@ func (p *Package) progressOfOperation() *events.Progress {
 	progress := &events.Progress{Kind: op.Kind, Restores: op.Restores, Only: op.Only, Charts: op.ChartProgress()}
 	progress.Charts = append(progress.Charts, p.stillNotReached()...)
 	if op.Kind == events.Remove {
-		progress.Only = op.Removes
+		progress.Only = op.Selection()
 	}
 	if op.End != nil {
 		return Stopped(progress)

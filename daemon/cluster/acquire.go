@@ -137,7 +137,7 @@ func (a *attempt) try(ctx context.Context) (*Lease, error) {
 		current, err = a.leases.Create(ctx, want, metav1.CreateOptions{})
 	} else {
 		want.UID, want.ResourceVersion = current.UID, current.ResourceVersion
-		if a.Operation != "" && cancelRequestOn(current).Operation == a.Operation { // its recovery has to hear of that
+		if cancelRequestOn(current).Operation != "" { // whoever recovers or finishes that operation has to hear of it
 			want.Annotations[cancelAnnotation] = current.Annotations[cancelAnnotation]
 		}
 		current, err = a.leases.Update(ctx, want, metav1.UpdateOptions{})

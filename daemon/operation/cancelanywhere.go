@@ -9,6 +9,7 @@ import (
 
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/internal/parallel"
+	"github.com/decklog/decklog/daemon/internal/takeover"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger"
 )
@@ -74,7 +75,7 @@ func (r *Runner) cancelThroughCluster(ctx context.Context, target CancelTarget) 
 		return key, operation, err
 	}
 	// Another home may have found the owner gone, and freed the Lease without settling.
-	if _, err := r.Reclaim(ctx, site, key); err != nil && !errors.Is(err, ErrOwned) {
+	if _, err := takeover.CancelAbandoned(ctx, r.caller(), site, key); err != nil && !errors.Is(err, ErrOwned) {
 		return key, "", err
 	}
 	_, err = r.Refresh(ctx, site, key)

@@ -81,7 +81,7 @@ func (r *Runner) Diff(ctx context.Context, req Request, pkg *spec.Package, opts 
 }
 
 func (req Request) deployOptions(prune bool) deploy.Options {
-	return deploy.Options{Options: req.options(), Connected: req.Connected, Prune: prune, Notes: req.Notes}
+	return deploy.Options{Options: req.options(), Connected: req.Connected, Prune: prune, Resume: req.Resume, Notes: req.Notes}
 }
 
 // CheckInitialized returns the error with which [Runner.Deploy] would refuse a built package that holds

@@ -42,8 +42,8 @@ func (r *Runner) CancelElsewhere(ctx context.Context, at *Site, key events.Key) 
 	return takeover.CancelElsewhere(ctx, r.caller(), at, key)
 }
 
-// Reclaim settles the operation that another ledger has abandoned on a package,
-// if there is one; without one, the result has no package. It returns
+// Reclaim settles the operation that another ledger has abandoned on a package, and carries out its
+// failure policy or goes on with its removal. Without such an operation, the result has no package. It returns
 // [ErrOwned] if that operation's Lease does not run out.
 func (r *Runner) Reclaim(ctx context.Context, at *Site, key events.Key) (Result, error) {
 	return takeover.Reclaim(ctx, r.caller(), at, key)

@@ -30,6 +30,8 @@ type Request struct {
 	Message string
 	// Connected is the user's word that a deploy may leave the cluster to pull its own images.
 	Connected bool
+	// Resume has a deploy skip the actions that the package's last deploy finished, if that had the same source and did not succeed.
+	Resume bool
 	// Push says how a rollback reaches the registry and the git server of an air-gapped cluster. A deploy goes by its package.
 	Push spec.PushOptions
 	// Variables and Values are for onRemove actions, and replace those on record.

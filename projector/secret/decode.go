@@ -107,7 +107,7 @@ func toRecord(z zarfPackage, n note) events.Record {
 	record := events.Record{
 		Phase: n.Phase, Reason: n.Reason, Message: n.Message, Manual: n.Manual,
 		Generation: z.Generation, LaterOperations: n.LaterOperations, Finalized: n.Finalized, Deletion: n.Deletion, KeptData: n.KeptData,
-		Progress: n.Progress,
+		Progress: n.Progress, Handover: n.Handover, Resumable: n.Resumable,
 	}
 	for _, c := range z.Components {
 		extra := n.Components[c.Name]

@@ -57,6 +57,10 @@ func encode(p *projector.Package, outlook projector.Outlook, previous []byte) (*
 	n := toNote(p, events.Hash(data))
 	n.Outlook = outlook
 	extra, err := n.encodeWithin(reportRoom - len(data))
+	if err == nil && len(data)+len(extra) > corev1.MaxSecretSize && (n.Handover != nil || n.Resumable != nil) {
+		n.Handover, n.Resumable = nil, nil // the record itself comes first
+		extra, err = n.encodeWithin(reportRoom - len(data))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +112,7 @@ func toNote(p *projector.Package, dataDigest string) note {
 		Components: map[string]componentNote{}, Charts: map[string]chartNote{},
 		KeptData: p.KeptData, Adopted: map[string][]events.Object{}, Pushed: map[string]events.Pushed{},
 		Text: toTextNote(p), Progress: p.CurrentProgress(), Images: map[string][]events.RevisionImages{},
+		Handover: p.CurrentHandover(), Resumable: p.Resumable,
 	}
 	if p.Open() {
 		n.Operation = p.Operation.ID

@@ -102,6 +102,9 @@ type note struct {
 	Outlook    projector.Outlook        `json:"outlook,omitzero"`
 	Components map[string]componentNote `json:"components,omitempty"`
 	Charts     map[string]chartNote     `json:"charts,omitempty"`
+	// Without Handover, settling only ends the pending revisions. Without Resumable, a resumed deploy skips nothing.
+	Handover  *events.Handover  `json:"handover,omitempty"`
+	Resumable *events.Resumable `json:"resumable,omitempty"`
 
 	// KeptData, and Adopted by release, keep objects from being forgotten or deleted. They count even after Zarf has written.
 	KeptData []events.KeptData          `json:"keptData,omitempty"`

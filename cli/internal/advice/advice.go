@@ -77,11 +77,16 @@ func For(s Situation, c Commands) []string {
 	}
 
 	steps := aboutHooks(s, c)
-	if p.Abandoned != "" {
+	switch h := p.Handover; {
+	case h != nil && h.Setback == events.UndoFailed:
+		steps = append(steps, "once the cause is gone, "+h.Owed()+": "+c.Decklog("recover"))
+	case h != nil && (h.Setback == "" || p.Abandoned != ""):
+		steps = append(steps, "settle what the operation left pending, and "+h.Owed()+": "+c.Decklog("recover"))
+	case p.Abandoned != "":
 		steps = append(steps, "settle what the operation left pending: "+c.Decklog("recover"))
 	}
 	for _, manual := range p.Manual {
-		steps = append(steps, strings.Replace(manual, ": "+c.RecordedRemove, ": "+c.Decklog("remove"), 1))
+		steps = append(steps, c.respell(manual))
 	}
 	switch {
 	case p.Phase == events.PhaseFailed:
@@ -90,6 +95,17 @@ func For(s Situation, c Commands) []string {
 		return append(steps, retry(p.Reason, removeAgain(p, c.Decklog)))
 	}
 	return steps
+}
+
+// respell gives the command of a manual step the flags that choose the cluster.
+func (c Commands) respell(manual string) string {
+	for _, name := range []string{"remove", "recover", "rollback"} {
+		recorded := strings.Replace(c.RecordedRemove, "remove", name, 1)
+		if strings.Contains(manual, ": "+recorded) {
+			return strings.Replace(manual, ": "+recorded, ": "+c.Decklog(name), 1)
+		}
+	}
+	return manual
 }
 
 func aboutHooks(s Situation, c Commands) (steps []string) {

@@ -35,6 +35,9 @@ decklog deploy ./shop --set DOMAIN=shop.example
 # Add one optional component, and leave another out
 decklog deploy ./shop --components 'debug,-promotions'
 
+# Go on after an interrupted deploy, from any machine, without the actions that it has finished
+decklog deploy ./shop --resume
+
 # Deploy an archive that Zarf has built and signed
 decklog deploy zarf-package-shop-amd64-1.0.0.tar.zst --key cosign.pub`,
 		Args: needs("the package's folder, zarf.yaml, archive or URL"),
@@ -52,7 +55,7 @@ decklog deploy zarf-package-shop-amd64-1.0.0.tar.zst --key cosign.pub`,
 func groupDeployFlags(cmd *cobra.Command) {
 	help.ExplainGlobalFlag(cmd, "namespace", "put the package in this `namespace`, in place of the one that it names")
 	help.GroupFlags(cmd, "Values and building", "set-values", "reset-values", "skip-values-schema-validation", "flavor", "create-set")
-	help.GroupFlags(cmd, "Waiting and failing", "timeout", "min-ready", "grace", "on-failure", "retries", "retry-delay")
+	help.GroupFlags(cmd, "Waiting and failing", "timeout", "min-ready", "grace", "on-failure", "resume", "retries", "retry-delay")
 	help.GroupFlags(cmd, "Applying", "parallel", "force", "take-ownership", "force-conflicts", "delete-data", "history-max",
 		"connected", "hide-notes", "hide-secret")
 	help.GroupFlags(cmd, "Reading and pushing a package", "architecture", "shasum", "cache", "tmpdir", "features", "skip-version-check",
@@ -60,5 +63,5 @@ func groupDeployFlags(cmd *cobra.Command) {
 	help.GroupFlags(cmd, "Verifying a signature", "key", "verify", "skip-signature-validation", "certificate-identity",
 		"certificate-identity-regexp", "certificate-oidc-issuer", "certificate-oidc-issuer-regexp", "trusted-root", "insecure-ignore-tlog",
 		"use-signed-timestamps")
-	help.GroupFlags(cmd, "Bundles", "packages", "resume")
+	help.GroupFlags(cmd, "Bundles", "packages")
 }

@@ -44,7 +44,9 @@ the ledger names. An operation that was started with --kube-* flags is finished 
 you give other --kube-* flags, --kubeconfig or --context.
 
 If you name a PACKAGE that has nothing unfinished in this ledger, the command closes the operation that
-another machine has abandoned in the current cluster. It first waits for that machine's Lease to run out.
+another machine has abandoned in the current cluster. It first waits for that machine's Lease to run out. It then
+carries out the failure policy of a deploy, or goes on with a removal, which deletes stored data as that removal
+would have. It runs no command that comes from the cluster, and prints what it has left undone.
 
 --release is for a release that Helm or another tool has left pending. decklog shows the revision and, once
 you confirm that the tool is no longer running, marks the revision failed.`,

@@ -13,7 +13,7 @@ import (
 // Deploy holds the flags that deploy and diff share.
 type Deploy struct {
 	Apply Apply
-	// Members and Resume are for a bundle.
+	// Members is for a bundle.
 	Members []string
 	Resume  bool
 
@@ -45,7 +45,7 @@ func (f *Deploy) AddFlags(flags *pflag.FlagSet, yes *bool) {
 	AddConfirmShorthand(flags, yes)
 	f.Apply.operation.AddParallel(flags, "each after the components in its x-needs (default one at a time, in the package's order)")
 	flags.StringSliceVarP(&f.Members, "packages", "p", nil, "deploy only these `packages` of a bundle")
-	flags.BoolVarP(&f.Resume, "resume", "r", false, "skip the packages of a bundle that are already Ready at the bundle's versions")
+	flags.BoolVarP(&f.Resume, "resume", "r", false, "skip the actions that an unfinished deploy of the same source has finished, and the packages of a bundle that are already Ready at its versions")
 }
 
 // LoadOptions checks the flags, and returns how they ask for the package to be loaded.

@@ -24,6 +24,7 @@ func Deploy(a *app.App, f *flagset.Deploy, path string) error {
 	if err != nil {
 		return err
 	}
+	req.Resume = f.Resume
 	opts, err := f.LoadOptions(a.WarnLater)
 	if err != nil {
 		return err
@@ -44,8 +45,8 @@ func Deploy(a *app.App, f *flagset.Deploy, path string) error {
 		return operation.Refuse(err)
 	}
 	defer pkg.Close()
-	if a.Flags.Changed("packages") || f.Resume {
-		return app.Usagef("--packages and --resume are for a bundle, and this is one package")
+	if a.Flags.Changed("packages") {
+		return app.Usagef("--packages is for a bundle, and this is one package")
 	}
 	return Apply(a, &f.Apply, req, pkg)
 }

@@ -17,6 +17,8 @@ type DryRunEntry struct {
 	Namespace string `json:"namespace"`
 	Release   string `json:"release"`
 	Why       string `json:"why,omitempty"`
+	// Step is that of an action which a resumed deploy skips, or runs again.
+	Step string `json:"step,omitempty"`
 	// Kept and DeletedData name the stored data that the release is done with.
 	Kept        []string `json:"kept,omitempty"`
 	DeletedData []string `json:"deletedData,omitempty"`
@@ -33,7 +35,7 @@ func NewDryRun(changes []operation.Change, manifests bool, notes []Notes) []DryR
 	}
 	all := []DryRunEntry{}
 	for _, c := range changes {
-		change := DryRunEntry{Action: c.Action, Component: c.Component, Chart: c.Chart, Namespace: c.Release.Namespace, Release: c.Release.Name, Why: c.Why}
+		change := DryRunEntry{Action: c.Action, Component: c.Component, Chart: c.Chart, Namespace: c.Release.Namespace, Release: c.Release.Name, Why: c.Why, Step: c.Step}
 		change.Kept, change.DeletedData = c.Kept, c.DeletedData
 		if c.Push != nil {
 			change.Why = phrase.Push(*c.Push)

@@ -13,6 +13,9 @@ import (
 
 // Diff says what the deploy would change in each object, with secrets masked. If save is not nil, it is given a saved plan.
 func (d *Prepared) Diff(s *session.Session, pathsOnly bool, save func([]byte) error) (diff.Package, error) {
+	if err := d.foresee(s); err != nil {
+		return diff.Package{}, err
+	}
 	found, err := d.compare(s, step.PreviewOptions{PathsOnly: pathsOnly, RenderTwice: save != nil})
 	if err != nil || save == nil {
 		return found.Diff, err

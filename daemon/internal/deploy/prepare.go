@@ -27,6 +27,8 @@ type Options struct {
 	Connected bool
 	// Prune removes what the package has dropped, once the deploy has succeeded.
 	Prune bool
+	// Resume skips the actions that the package's last deploy has finished, if that had the same source and did not succeed.
+	Resume bool
 	// Notes, if set, is given what each chart renders of its NOTES.txt.
 	Notes func(events.Release, string)
 	// Plan, if set, is the saved plan that the deploy is held to.

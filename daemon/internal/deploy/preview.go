@@ -15,12 +15,14 @@ import (
 
 // DryRunEntry is what a deploy would do to one release, or to a component that has none.
 type DryRunEntry struct {
-	// Action is "install", "upgrade", "leave", "prune" or "push".
+	// Action is "install", "upgrade", "leave", "prune" or "push". In a resumed deploy it is "skip" or "run" for a finished action.
 	Action    string
 	Component string
-	Chart     string
-	Release   events.Release
-	Why       string
+	// Step is set for such an action.
+	Step    string
+	Chart   string
+	Release events.Release
+	Why     string
 	// Manifest is what a chart renders, as Helm's dry run prints it. It may hold secrets.
 	Manifest string
 	// Kept and DeletedData name the objects with stored data that the release is done with, each with the reason.
@@ -32,6 +34,9 @@ type DryRunEntry struct {
 // Preview says what the deploy would do to each release, or how a chart would fail. It warns of all else that a diff would.
 func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]DryRunEntry, error) {
 	if _, err := d.survey(s); err != nil {
+		return nil, err
+	}
+	if err := d.foresee(s); err != nil {
 		return nil, err
 	}
 	deploy, prune, err := d.preview(s, step.PreviewOptions{PathsOnly: true, DryRun: &dryRun})
@@ -88,7 +93,18 @@ func (d *Prepared) Preview(s *session.Session, dryRun spec.DryRun) ([]DryRunEntr
 			all[i].Manifest, all[i].Kept, all[i].DeletedData = release.Manifest, release.Data.Kept, release.Data.Deleted
 		}
 	}
-	return append(pushes, all...), nil
+	return slices.Concat(d.resumedActions(), pushes, all), nil
+}
+
+// foresee prepares a preview for what an unfinished deploy has left. A preview neither settles nor undoes that.
+func (d *Prepared) foresee(s *session.Session) error {
+	if h := d.basis.Handover; h != nil && len(h.Applied) > 0 {
+		s.Warn(fmt.Sprintf("operation %s has not been finished; if its process is gone, a deploy first carries out its failure policy, which this does not show", h.Operation))
+	}
+	if !d.opts.Resume {
+		return nil
+	}
+	return d.planResume(s)
 }
 
 // declared lists a package's charts in the definition's order, given the previews of those that are selected.

@@ -74,6 +74,9 @@ func (d *Prepared) apply(s *session.Owned) (session.Result, error) {
 	if err := d.checkAsOwner(s.Session); err != nil {
 		return session.Result{}, err
 	}
+	if err := d.planResume(s.Session); err != nil {
+		return session.Result{}, err
+	}
 	if err := d.describeSource(s.Session); err != nil {
 		return session.Result{}, err
 	}

@@ -38,9 +38,10 @@ type Step interface {
 
 // Intent is what a step found before its try.
 type Intent struct {
-	// Found and Values go into the try's [events.StepStarted].
-	Found  events.Found
-	Values string
+	// Found, Values and Resumed go into the try's [events.StepStarted].
+	Found   events.Found
+	Values  string
+	Resumed bool
 	// Superseded, if set, says who has changed what the step would act on. No step then starts.
 	Superseded string
 	Projection ProjectWhen

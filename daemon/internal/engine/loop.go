@@ -85,6 +85,7 @@ func (l *loop) run() (*projector.Package, error) {
 		case len(l.running) == 0 && retry == nil:
 			err = errors.New("a step is under way that this process did not start, so another has written to the ledger without the package's lock")
 		default:
+			l.projectOutcomes(p)
 			select {
 			case result := <-l.results:
 				err = l.recordResult(result)

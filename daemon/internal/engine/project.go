@@ -65,6 +65,24 @@ func (l *loop) projectIfSlow(ctx context.Context, try preparedTry) {
 	}
 }
 
+// projectOutcomes shows, in the background, the outcomes that another home would need if the owner died during the wait that
+// follows. The next try's own write may be long in coming.
+func (l *loop) projectOutcomes(now *projector.Package) {
+	if !now.HasOutcomes() {
+		return
+	}
+	l.workers.Go(func() {
+		l.guarded(func() {
+			p := &l.projection
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if p.shown.LacksOutcome(now) {
+				_ = l.project() // the next write meets the same error
+			}
+		})
+	})
+}
+
 func (l *loop) project() (err error) {
 	p := &l.projection
 	p.shown, err = l.Project()

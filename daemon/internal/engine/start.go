@@ -65,7 +65,7 @@ func (l *loop) prepare(p *projector.Package, steps []*projector.StepState) ([]pr
 	err := parallel.Each(parallel.NoLimit, steps, func(i int, step *projector.StepState) error {
 		runner := l.Step(step.Step)
 		intent, err := runner.Prepare(l.ctx, p)
-		started := events.StepStarted{Step: step.Step, Try: step.Tries + 1, Found: intent.Found, Values: intent.Values}
+		started := events.StepStarted{Step: step.Step, Try: step.Tries + 1, Found: intent.Found, Values: intent.Values, Resumed: intent.Resumed}
 		tries[i] = preparedTry{runner: runner, intent: intent, started: started}
 		return err
 	})

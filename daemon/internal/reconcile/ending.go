@@ -11,6 +11,11 @@ import (
 )
 
 func success(op *projector.Operation) *events.OperationFinished {
+	if op.Finishes != nil && op.Finishes.Obstacle != "" {
+		end := obstructedEnd(op.Finishes)
+		end.Reason = events.ReasonInterrupted // which the package stays
+		return end
+	}
 	end := &events.OperationFinished{Outcome: events.Succeeded, Reason: events.ReasonDeployed}
 	switch {
 	case op.Kind.Removes():
@@ -46,18 +51,32 @@ func failure(op *projector.Operation) *events.OperationFinished {
 			end.Message, end.Manual = end.Message+"; "+cut.ID+": "+cut.Last.Message, cut.Last.Manual
 		}
 	default:
-		end.Message = fmt.Sprintf("the %s by %s stopped without ending", op.Kind, op.Actor)
+		end.Message = stoppedWithoutEnding(op.Kind, op.Actor)
 	}
 
 	if op.Inherited {
-		return end // its policy was for its own machine to carry out
+		end.HandsOver = true // it is finished as any other machine's would be
+		return end
 	}
 	if op.Kind == events.Deploy && beganDeletingData(op) {
 		end.Message += "; the deploy stands, as it had begun to delete stored data"
 		return end
 	}
+	notes, undone := reportUndo(op)
+	end.Message, end.Undone = strings.Join(slices.Insert(notes, 0, end.Message), "; "), undone
+	return end
+}
+
+func stoppedWithoutEnding(kind events.OperationKind, owner events.Actor) string {
+	return fmt.Sprintf("the %s by %s stopped without ending", kind, owner)
+}
+
+// reportUndo says what a failure policy has done, and whether that has rolled the deploy back in full.
+func reportUndo(op *projector.Operation) (notes []string, inFull bool) {
 	var undone, kept, left []string
+	inFull = op.Policy.OnFailure == events.RollBack
 	for _, step := range undo(op) {
+		inFull = inFull && step.Done()
 		if step.Kind == events.StepRestore {
 			kept = step.Last.Kept
 		}
@@ -70,12 +89,10 @@ func failure(op *projector.Operation) *events.OperationFinished {
 			undone = append(undone, backAt(op, step))
 		}
 	}
-	end.Undone = op.Policy.OnFailure == events.RollBack && len(left) == 0
-	if end.Undone {
+	if inFull {
 		undone = append([]string{"the deploy was rolled back"}, irreversible(op)...)
 	}
-	end.Message = strings.Join(slices.Concat([]string{end.Message}, firstFew(undone), firstFew(kept), firstFew(left)), "; ")
-	return end
+	return slices.Concat(firstFew(undone), firstFew(kept), firstFew(left)), inFull
 }
 
 // backAt says where a failure policy has taken a release, and does not let that pass for a healthy state if nobody saw it so.

@@ -33,6 +33,8 @@ func Next(op *projector.Operation) Decision {
 		return Decision{Start: next}
 	case first(op.Steps, func(s *projector.StepState) bool { return s.Running }) != nil:
 		return Decision{}
+	case op.Kind == events.Settle && op.Finishes != nil:
+		return steps.nextFinishing(op)
 	case first(op.Steps, func(s *projector.StepState) bool { return !s.Cleanup && !s.Done() }) == nil && op.Superseded == "":
 		return Decision{Finish: success(op)}
 	}

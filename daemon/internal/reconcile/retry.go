@@ -45,27 +45,39 @@ func NextCommands(p *projector.Package, step events.Step) []string {
 	switch {
 	case !op.Kind.Removes(), step.Cleanup:
 		return nil
-	case step.Kind != events.StepDeleteData && !slices.Contains(op.Removes, step.Component):
+	case step.Kind != events.StepDeleteData && !slices.Contains(op.Selection(), step.Component):
 		return []string{"once the cause is gone, run `decklog deploy --prune` again"}
 	}
-	command := RemoveCommand(p.Key)
-	left := slices.DeleteFunc(slices.Clone(op.Removes), func(name string) bool { return p.Component(name) == nil })
-	if len(left) < len(p.Components) {
-		command += " --components " + strings.Join(left, ",")
-	}
+	again := removeCommandFor(p, onRecord(p, op.Selection()))
 	return []string{
-		"once the cause is gone, continue from this step: " + command,
-		"or go on without it: " + command + " --skip " + step.ID,
+		"once the cause is gone, continue from this step: " + again,
+		"or go on without it: " + again + " --skip " + step.ID,
 	}
 }
 
-// RemoveCommand spells the command that removes a package.
-func RemoveCommand(key events.Key) string {
-	command := "decklog remove " + nameInCommand(key)
-	if key.StateNamespace != DefaultStateNamespace {
-		command += " --state-namespace " + key.StateNamespace
+// onRecord returns those of some components that a package still has.
+func onRecord(p *projector.Package, components []string) []string {
+	return slices.DeleteFunc(slices.Clone(components), func(name string) bool { return p.Component(name) == nil })
+}
+
+// removeCommandFor spells the command that removes some of a package's components.
+func removeCommandFor(p *projector.Package, components []string) string {
+	if len(components) < len(p.Components) {
+		return RemoveCommand(p.Key) + " --components " + strings.Join(components, ",")
 	}
-	return command
+	return RemoveCommand(p.Key)
+}
+
+// RemoveCommand spells the command that removes a package.
+func RemoveCommand(key events.Key) string { return command("remove", key) }
+
+// command spells one of decklog's commands on a package.
+func command(name string, key events.Key) string {
+	text := "decklog " + name + " " + nameInCommand(key)
+	if key.StateNamespace != DefaultStateNamespace {
+		text += " --state-namespace " + key.StateNamespace
+	}
+	return text
 }
 
 // nameInCommand spells the arguments that name a package within its state namespace.

@@ -13,5 +13,9 @@ func ForeignRevision(op *projector.Operation, release events.Release, expected, 
 	if !latest.Exists() || latest == expected || author == op.ID {
 		return ""
 	}
+	return madeSince(release, latest)
+}
+
+func madeSince(release events.Release, latest events.Revision) string {
 	return fmt.Sprintf("another writer has made revision %d of release %s since", latest.Number, release)
 }

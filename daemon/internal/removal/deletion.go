@@ -38,7 +38,7 @@ func ServeDeletion(s *session.Session, opts session.Options) error {
 }
 
 func removeDeleted(s *session.Owned, opts session.Options) error {
-	p, err := s.CatchUp()
+	p, err := s.Settle()
 	if err != nil {
 		return err
 	} else if !p.Live() {

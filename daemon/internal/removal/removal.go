@@ -18,7 +18,11 @@ import (
 
 // Run removes the components that the globs name, or all, and waives the steps in skip.
 func Run(s *session.Owned, opts session.Options, components, skip []string) (session.Result, error) {
-	p, err := s.CatchUp()
+	catchUp := s.CatchUp
+	if len(components) == 0 {
+		catchUp = s.Settle // what a failure policy would undo goes in any case
+	}
+	p, err := catchUp()
 	untouched := session.Result{Package: p}
 	if err != nil {
 		return untouched, err
@@ -47,7 +51,7 @@ func prepare(s *session.Session, opts session.Options, p *projector.Package, com
 	if work.Plan, err = reconcile.Remove(p, Finalizing(opts.Policy, work.Heads), components, skip); err != nil {
 		return work, badinput.Mark(err)
 	}
-	if err := announceDataLoss(s, p, work); err != nil {
+	if err := AnnounceDataLoss(s, p, work); err != nil {
 		return work, err
 	}
 	start := &work.Plan.Start
@@ -68,8 +72,8 @@ func Finalizing(policy events.Policy, heads map[events.Release]history.Head) rec
 	return f
 }
 
-// announceDataLoss tells the user which stored data a removal will delete, before it is confirmed or begun.
-func announceDataLoss(s *session.Session, p *projector.Package, work session.Work) error {
+// AnnounceDataLoss tells the user which stored data a removal will delete, before it is confirmed or begun.
+func AnnounceDataLoss(s *session.Session, p *projector.Package, work session.Work) error {
 	const releasesAtOnce = 8
 	deleting := slices.DeleteFunc(work.Plan.Unwaived(), func(planned events.Step) bool {
 		return planned.Kind != events.StepUninstall && planned.Kind != events.StepDeleteData

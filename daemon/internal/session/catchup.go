@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/decklog/decklog/daemon/internal/badinput"
 	"github.com/decklog/decklog/daemon/internal/clusterstate"
@@ -10,9 +11,26 @@ import (
 	"github.com/decklog/decklog/projector"
 )
 
-// CatchUp returns the package's unsealed state once it has caught up with the cluster,
-// and has settled what another ledger may have abandoned there.
+// CatchUp is [Owned.Settle] for a caller with an operation of its own. It also carries out the failure policy of an
+// abandoned deploy. It does not go on with an abandoned removal, which would delete what the caller may be about to deploy.
 func (o *Owned) CatchUp() (*projector.Package, error) {
+	p, err := o.Settle()
+	switch {
+	case err != nil || p.Handover == nil || p.Abandoned != "" || p.Handover.Setback == events.UndoFailed:
+		return p, err
+	case p.Handover.Kind.Removes():
+		o.Caller.Notice(fmt.Sprintf("%s: this command takes the place of the interrupted operation %s, which is not continued", o.Key.Package, p.Handover.Operation))
+		return p, nil
+	}
+	if p, err = o.carryOutPolicy(p); err != nil {
+		return p, err
+	}
+	return o.Caller.Home.Unsealed(p), nil
+}
+
+// Settle returns the package's unsealed state once it has caught up with the cluster, and has ended
+// the revisions that another ledger may have abandoned there. It undoes and deletes nothing.
+func (o *Owned) Settle() (*projector.Package, error) {
 	if _, err := o.Repairer.CatchUp(o.Ctx, clusterstate.ForOperation); errors.Is(err, clusterstate.ErrDiverged) {
 		return nil, badinput.Mark(err)
 	} else if err != nil {
@@ -58,10 +76,14 @@ func (o *Owned) settle(p *projector.Package) (*projector.Package, error) {
 			releases = append(releases, chart.Release)
 		}
 	}
-	// The Lease names the operation that the session is for, which keeps its id.
+	return o.runFirst(Work{Plan: reconcile.Settle(p, releases), Steps: o.RecordedSteps(p)})
+}
+
+// runFirst runs a settling ahead of the operation that the session is for. The Lease names that one, which keeps its id.
+func (o *Owned) runFirst(w Work) (*projector.Package, error) {
 	intended := o.nextID
 	o.nextID = NewID()
-	result, err := o.Run(Work{Plan: reconcile.Settle(p, releases), Steps: o.RecordedSteps(p)})
+	result, err := o.Run(w)
 	o.nextID = intended
 	return result.Package, err
 }

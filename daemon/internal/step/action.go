@@ -19,7 +19,11 @@ import (
 
 // runAction runs one of the package's commands or waits, in the context of the
 // process that started the operation.
-type runAction struct{ local }
+type runAction struct {
+	local
+	// resumed is set if an earlier deploy has finished the action.
+	resumed bool
+}
 
 // captures reports whether an action's output goes into variables or values.
 func captures(a events.Action) bool { return len(a.SetVariables)+len(a.SetValues) > 0 }
@@ -37,10 +41,22 @@ func (r *runAction) Prepare(ctx context.Context, p *projector.Package) (engine.I
 	if r.Exec.unreadable != nil {
 		return engine.Intent{}, r.Exec.unreadable
 	}
-	return r.local.Prepare(ctx, p)
+	intent, err := r.local.Prepare(ctx, p)
+	if resume := r.Deploy.Resume; resume.Key != nil && !r.step.Cleanup {
+		intent.Values = resume.inputs(r.step, r.scope)
+		r.resumed = resume.skips(r.step, intent.Values)
+	}
+	if r.resumed {
+		intent.Resumed, intent.Projection = true, engine.OnProceed
+	}
+	return intent, err
 }
 
 func (r *runAction) Run(ctx context.Context, t *engine.Try) (events.StepFinished, error) {
+	if r.resumed {
+		return events.StepFinished{StepRef: r.step.StepRef, Outcome: events.Skipped, Reason: events.ReasonResumed, Message: "the unfinished deploy has finished it"}, nil
+	}
+	r.sayWhyAgain()
 	op, planned := t.Package.Operation, *r.step.Action
 	setting := action.Setting{
 		Dir: r.Exec.Dir, Env: r.Exec.Env, Variables: r.scope.Env(), Target: r.Cluster.Target,
@@ -77,6 +93,16 @@ func (r *runAction) Run(ctx context.Context, t *engine.Try) (events.StepFinished
 		f.Manual = r.byHand(planned, setting)
 	}
 	return f, nil
+}
+
+// sayWhyAgain explains an action that a resumed deploy runs although it had finished.
+func (r *runAction) sayWhyAgain() {
+	switch resume := r.Deploy.Resume; {
+	case resume.MaySkip(r.step):
+		r.Notice("    " + r.step.ID + " runs again, as an action before it has given another output")
+	case resume.HasFinished(r.step.ID):
+		r.Notice("    " + r.step.ID + " runs again, as its output is not on record")
+	}
 }
 
 // byHand spells a removal's command for a person to run. It spells none that would be other than the package's.

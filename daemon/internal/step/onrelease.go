@@ -28,7 +28,7 @@ func (r *onRelease) Prepare(ctx context.Context, p *projector.Package) (engine.I
 	if err == nil && r.step.Kind == events.StepRollback && !r.step.Cleanup {
 		intent.Found.Healthy = r.wasHealthy(ctx, p)
 	}
-	if r.step.Cleanup || p.Operation.Resumed {
+	if r.step.Cleanup || p.Operation.Resumed || p.Operation.Finishes != nil {
 		intent.Superseded = reconcile.ForeignRevision(p.Operation, r.step.Release, r.step.Expect, intent.Found.Latest, r.snapshot.Writer)
 	}
 	return intent, err

@@ -45,7 +45,7 @@ func (e *Env) Preview(ctx context.Context, plan Plan) (previews []Preview, _ err
 			return nil, err
 		}
 		preview.Step = planned
-		if planned.Action != nil && !planned.Cleanup {
+		if planned.Action != nil && !planned.Cleanup && !e.Deploy.Resume.MaySkip(planned) {
 			preview.Command = e.Redactor.Command(planned.Action.Title())
 		}
 		if preview.Release != nil {

@@ -133,6 +133,7 @@ type Deploy struct {
 	Approve func(events.Release, []*unstructured.Unstructured) error
 	// PushedBefore lists the commits that the package's earlier deploys have put on the git server. It may take long.
 	PushedBefore func() ([]events.Branch, error)
+	Resume       Resume
 }
 
 // New returns what checks or carries out one try of a step.

@@ -61,7 +61,7 @@ func CancelElsewhere(ctx context.Context, c session.Caller, at *site.Site, key e
 	}
 	if runOut.Held() {
 		c.Notice(key.Package + ": the Lease has run out, so its machine is gone")
-		if _, err := settle(ctx, c, at, key, session.Terms{RunOut: &runOut}); !errors.Is(err, session.ErrOwned) {
+		if _, err := settle(ctx, c, at, key, session.Terms{RunOut: &runOut}, giveUp); !errors.Is(err, session.ErrOwned) {
 			return request.Operation, err
 		}
 	}

@@ -14,6 +14,7 @@ func (c *checker) checkHarm() {
 			c.report(RecoveryDoesNoHarm, "the %s %s uninstalled %s, which nobody had asked for", t.op.Kind, t.op.id, t.Release)
 		}
 	}
+	c.checkFinishing()
 	for i, w := range c.Writes {
 		if tries := c.triesDuring(w); c.own(w) && !isBookkeeping(w.Subject) && len(tries) > 0 {
 			c.checkAuthorized(w, tries, c.Writes[:i])
@@ -24,9 +25,12 @@ func (c *checker) checkHarm() {
 	}
 }
 
-// undoesAnInstall reports whether a try uninstalls a release that its own deploy installed, under the policy
-// rollback.
+// undoesAnInstall reports whether a try uninstalls a release that its own deploy installed, or the one
+// that it finishes, under the policy rollback.
 func (c *checker) undoesAnInstall(t *try) bool {
+	if f := t.op.Finishes; f != nil {
+		return f.Policy.OnFailure == events.RollBack && c.firstMadeBy(t.Release, f.Operation, t.from)
+	}
 	return t.op.Policy.OnFailure == events.RollBack && slices.ContainsFunc(c.tries, func(apply *try) bool {
 		return apply.op == t.op && apply.Kind == events.StepApply && apply.Release == t.Release && !apply.Found.Latest.Exists()
 	})

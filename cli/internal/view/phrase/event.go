@@ -156,6 +156,9 @@ func describeStart(e events.Event, p events.OperationStarted) string {
 		events.Settle:   "to settle the abandoned operation " + p.Settles,
 		events.Repair:   fmt.Sprintf("a repair of generation %d", p.Generation),
 	}[p.Kind]
+	if p.Finishes != nil {
+		what = "to finish " + Finishing(p.Finishes)
+	}
 	if p.Bundle.Name != "" {
 		what += ", of the bundle " + p.Bundle.String()
 	}
@@ -193,7 +196,9 @@ func Step(s events.StepStarted) string {
 		return "injecting the data of " + s.Component
 	case events.StepAction:
 	}
-	if s.Action != nil {
+	if s.Action != nil && s.Resumed {
+		return fmt.Sprintf("skipping %s (%s)", s.ID, s.Action.Title())
+	} else if s.Action != nil {
 		return fmt.Sprintf("running %s (%s)", s.ID, s.Action.Title())
 	}
 	return "starting " + s.ID

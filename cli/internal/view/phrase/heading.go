@@ -35,6 +35,9 @@ func Where(preposition string, at events.Target) string {
 
 // Operation says what an operation does, where it comes before or after the one that a [Heading] has named.
 func Operation(start events.OperationStarted) string {
+	if start.Finishes != nil {
+		return "finishing " + Finishing(start.Finishes)
+	}
 	switch start.Kind {
 	case events.Prune:
 		return "pruning what the package has dropped"
@@ -42,6 +45,14 @@ func Operation(start events.OperationStarted) string {
 		return "settling the abandoned operation " + start.Settles
 	}
 	return "going on with the " + Noun(start.Kind)
+}
+
+// Finishing names the work that an operation takes up for another machine.
+func Finishing(f *events.Finishing) string {
+	if f.Kind == events.Deploy {
+		return fmt.Sprintf("the abandoned deploy %s by its failure policy, %s", f.Operation, cmp.Or(f.Policy.OnFailure, events.Keep))
+	}
+	return fmt.Sprintf("the abandoned %s %s", Noun(f.Kind), f.Operation)
 }
 
 // Noun returns what an operation of a kind is called.

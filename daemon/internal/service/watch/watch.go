@@ -107,6 +107,9 @@ func (s *Service) Once(ctx context.Context) {
 	}
 }
 
+// packagesAtOnce bounds how many packages [Service.Once] works on.
+const packagesAtOnce = 8
+
 func (s *Service) once(ctx context.Context) error {
 	packages, ok := s.packagesAtStart(ctx)
 	if !ok {
@@ -117,12 +120,17 @@ func (s *Service) once(ctx context.Context) error {
 		r = r.reclaiming()
 	}
 	site, listed, err := packages.list(ctx, allPackages)
-	for _, p := range listed {
+	// One package's Lease or undo may take minutes, and must not hold up the others.
+	failures, group := make([]error, len(listed)), parallel.NewGroup(packagesAtOnce)
+	for i, p := range listed {
 		if s.Own != nil || p.deleted {
-			err = errors.Join(err, parallel.Safely(func() error { return r.reconcile(ctx, site, p.Key) }))
+			group.Go(func() error {
+				failures[i] = parallel.Safely(func() error { return r.reconcile(ctx, site, p.Key) })
+				return nil
+			})
 		}
 	}
-	return err
+	return errors.Join(err, group.Wait(), errors.Join(failures...))
 }
 
 // packagesAtStart returns the packages where the daemon was started, or false if the ledger knows no cluster there.
