@@ -27,6 +27,8 @@ type Handover struct {
 	// Removes is as in [OperationStarted]. Steps are those that a removal or a prune has yet to take, in order, and without their actions.
 	Removes []string `json:"removes,omitempty"`
 	Steps   []Step   `json:"steps,omitempty"`
+	// Waived lists the steps on releases that its user has skipped.
+	Waived []StepRef `json:"waived,omitempty"`
 }
 
 // Setback says why a [Handover] that somebody has taken up is still not finished.

@@ -85,8 +85,12 @@ func (o *Operation) handOverRemoval(h *events.Handover) *events.Handover {
 	}
 	h.Removes = o.Removes
 	for _, step := range o.Steps {
-		if !step.Done() && !step.Cleanup && step.Kind != events.StepSettle {
+		switch {
+		case step.Cleanup || step.Kind == events.StepSettle:
+		case !step.Done():
 			h.Steps = append(h.Steps, events.Step{StepRef: step.StepRef, Retries: step.Retries, Version: step.Version, Expect: step.Expect})
+		case step.Tries == 0 && step.Kind != events.StepAction:
+			h.Waived = append(h.Waived, step.StepRef)
 		}
 	}
 	return h

@@ -111,7 +111,11 @@ func TestLateWriteLeavesNoReleaseStuck(t *testing.T) {
 			runner.deleteHome()
 			runner.kubectl("delete", "lease", "--all", "-n", runner.state) // in place of waiting for it to run out
 
-			other.ok("recover", "shop")
+			if c.removes {
+				other.ok("cancel", "shop") // which settles too, and does not go on with the removal
+			} else {
+				other.ok("recover", "shop")
+			}
 			runner.land()
 			assert.Equal(t, c.want, other.releases()["one"])
 			other.ok("deploy", other.shop(config("one", "3")))

@@ -33,9 +33,7 @@ func TestAnotherHomeContinuesAKilledRemoval(t *testing.T) {
 	runner.deleteHome()
 	assert.Equal(t, []string{"one Succeeded: one=Succeeded", "two Removing: two=Removing"}, other.recorded(), "what Zarf would uninstall")
 
-	other.ok("recover", "shop")
-	assert.Equal(t, []string{"one Succeeded: one=Succeeded", "two Failed: two=Failed"}, other.recorded())
-	other.ok("remove", "shop", "--yes")
+	assert.Contains(t, other.ok("recover", "shop").stdout, "shop is Removed")
 	other.expectNothingLeft()
 }
 

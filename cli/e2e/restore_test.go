@@ -87,8 +87,10 @@ func TestBackupOfADeployUnderWayIsSettledAndNotContinued(t *testing.T) {
 	e.ok("ledger", "restore", backup)
 	e.ok("recover")
 	e.expect(events.PhaseFailed, events.ReasonInterrupted)
-	assert.Equal(t, map[string][]string{"one": {"failed"}}, e.releases(), "another machine's policy uninstalls nothing")
-	assert.Empty(t, e.notes(), "nor do its commands run")
+	assert.Equal(t, map[string][]string{"one": {"failed"}}, e.releases(), "another machine's policy waits until the package is named")
+	assert.Contains(t, e.ok("recover", "shop").stdout, "one/onFailure/1 has not run")
+	assert.Empty(t, e.releases())
+	assert.Empty(t, e.notes(), "its commands never run")
 }
 
 func TestRestoreRefusesWhatItCannotUse(t *testing.T) {

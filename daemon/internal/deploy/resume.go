@@ -43,7 +43,7 @@ func (d *Prepared) planResume(s *session.Session) (err error) {
 		say("there is nothing to resume, as no unfinished deploy has an action that counts as done; deploying as usual")
 	case own != nil && own.Key != earlier.Key:
 		say("cannot tell whether the unfinished deploy had the same source, so no action is skipped; " +
-			"both need the same " + home.DigestKeyVariable + ", or else the right to get the namespace default")
+			"both need the same " + home.DigestKeyVariable + ", or else the right to get the namespace default, or the same ServiceAccount")
 	case own == nil || own.Source != earlier.Source:
 		say("the unfinished deploy had another source, or other components, variables or values, so no action is skipped")
 	default:
@@ -74,19 +74,35 @@ func (d *Prepared) identify(s *session.Session) (*events.Resumable, home.DigestK
 
 func idOf(key home.DigestKey) string { return key.Short("resume key", nil) }
 
-// resumeKey returns a key that other homes have too, and that reading the package secret or the events does not give.
-// That is the one which the user has set, or else a secret of the cluster's. Without either, it is the home's own.
+// resumeKey returns a key that other homes have too, and that reading the package secret or the events does not give:
+// the one that the user has set, or else a secret of the cluster's or of the account's. The home's own is the last resort.
+// A deploy that resumes another takes that one's key, if it can.
 func (d *Prepared) resumeKey(s *session.Session) (home.DigestKey, error) {
-	shared, err := s.SharedSecret()
-	if err != nil {
-		return nil, err
+	sources := []func() (string, error){
+		func() (string, error) { return os.Getenv(home.DigestKeyVariable), nil }, s.SharedSecret, s.AccountSecret,
+		func() (string, error) {
+			key, err := s.Caller.Home.DigestKey(s.Ctx)
+			return string(key), err
+		},
 	}
-	ofCluster := home.DigestKey(shared)
-	usedBefore := d.opts.Resume && d.basis.Resumable != nil && d.basis.Resumable.Key == idOf(ofCluster)
-	if shared != "" && (usedBefore || os.Getenv(home.DigestKeyVariable) == "") {
-		return ofCluster, nil
+	var best home.DigestKey
+	var failure error
+	for _, source := range sources {
+		text, err := source()
+		if failure = err; err != nil || text == "" {
+			continue // no deploy fails for want of a key that can be shared
+		}
+		key, earlier := home.DigestKey(text), d.basis.Resumable
+		if !d.opts.Resume || earlier == nil || earlier.Key == idOf(key) {
+			return key, nil
+		} else if best == nil {
+			best = key
+		}
 	}
-	return s.Caller.Home.DigestKey(s.Ctx)
+	if best == nil {
+		return nil, failure
+	}
+	return best, nil
 }
 
 // sourceContent returns all that makes a source the same. It holds secrets.

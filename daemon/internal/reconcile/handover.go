@@ -24,7 +24,6 @@ type Head struct {
 // the first command. There are none if another writer has changed one of their releases since.
 func Finish(p *projector.Package, heads map[events.Release]Head) Plan {
 	h := *p.Handover
-	h.Setback = ""
 	if h.Kind.Removes() {
 		return continueRemoval(p, h, heads)
 	}
@@ -33,6 +32,7 @@ func Finish(p *projector.Package, heads map[events.Release]Head) Plan {
 
 // finishing returns a settling that takes up a handover, and has no steps yet.
 func finishing(h events.Handover) Plan {
+	h.Setback = ""
 	return Plan{Start: events.OperationStarted{Kind: events.Settle, Policy: h.Policy, Finishes: &events.Finishing{Handover: h}}}
 }
 
@@ -50,11 +50,6 @@ func (p Plan) WithoutRights(key events.Key, user string, lacking []string) Plan 
 	plan := p.obstructed(events.ReasonForbidden, obstacle, fmt.Sprintf("with more rights, %s: %s", p.Start.Finishes.Owed(), command("recover", key)))
 	plan.Start.Finishes.Setback = events.LackedRights
 	return plan
-}
-
-// CancelRemoval plans to give up the removal or the prune that a package's handover is for.
-func CancelRemoval(p *projector.Package, by events.Actor) Plan {
-	return finishing(*p.Handover).obstructed(events.ReasonCancelled, by.String()+" has cancelled it", removeTheRest(p, *p.Handover))
 }
 
 func carryOutPolicy(p *projector.Package, h events.Handover, heads map[events.Release]Head) Plan {
@@ -158,48 +153,6 @@ func (p *Plan) RestoreDefinition(now *projector.Package, good []events.Generatio
 		p.Definition = new(now.Redefine(g.Definition, declared))
 		return
 	}
-}
-
-func continueRemoval(p *projector.Package, h events.Handover, heads map[events.Release]Head) Plan {
-	plan := finishing(h)
-	var steps []events.Step
-	for _, step := range h.Steps {
-		_, chart := p.Chart(step.Release)
-		if chart == nil && step.Kind != events.StepAction && step.Kind != events.StepDeleteData {
-			continue // an earlier finisher has removed it
-		}
-		if head := heads[step.Release]; step.Kind != events.StepDeleteData && head.Revision.Exists() && head.Revision != step.Expect && !h.Includes(head.Author) {
-			return plan.obstructed(events.ReasonSuperseded, madeSince(step.Release, head.Revision), removeTheRest(p, h))
-		}
-		steps = append(steps, step)
-	}
-
-	// Whatever follows a command may rely on it, as an uninstall does on a backup.
-	var later []events.Step
-	if due := slices.IndexFunc(steps, func(s events.Step) bool { return s.Kind == events.StepAction }); due >= 0 {
-		steps, later = steps[:due], steps[due:]
-		obstacle := fmt.Sprintf("the action %s is due, and no command that comes from the cluster runs unasked", later[0].ID)
-		plan = plan.obstructed(events.ReasonUnconfirmed, obstacle, removeTheRest(p, h))
-		if len(steps) == 0 {
-			return plan
-		}
-	}
-	plan.Start.Kind, plan.Start.Steps = h.Kind, chain(steps...)
-	plan.Start.Removes = slices.DeleteFunc(onRecord(p, h.Removes), func(name string) bool {
-		return slices.ContainsFunc(later, func(s events.Step) bool { return s.Component == name })
-	})
-	return plan
-}
-
-// removeTheRest is the manual step that ends a removal or a prune. It never names more components than that did.
-func removeTheRest(p *projector.Package, h events.Handover) string {
-	left := onRecord(p, h.Removes)
-	if h.Kind == events.Prune {
-		return "to remove the rest, run the deploy with --prune again"
-	} else if len(left) == 0 && len(p.Components) > 0 {
-		return "nothing is left to remove; to make the package Ready, deploy it again"
-	}
-	return "to remove the rest: " + removeCommandFor(p, left)
 }
 
 // nextFinishing is [Next] for a settling that has taken up a handover, while none of its steps runs.

@@ -2,7 +2,9 @@ package session
 
 import (
 	"context"
+	"strings"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -25,6 +27,7 @@ type host interface {
 	user(context.Context) string
 	zarf(context.Context) (*zarfcluster.Cluster, error)
 	sharedSecret(context.Context) (string, error)
+	accountSecret(context.Context) (string, error)
 }
 
 // lease is the part of a [cluster.Lease] that its holder uses.
@@ -60,6 +63,7 @@ func (localHost) acquire(context.Context, cluster.Claim) (lease, error) { return
 func (localHost) user(context.Context) string                           { return "" }
 func (localHost) zarf(context.Context) (*zarfcluster.Cluster, error)    { return nil, nil }
 func (localHost) sharedSecret(context.Context) (string, error)          { return "", nil }
+func (localHost) accountSecret(context.Context) (string, error)         { return "", nil }
 
 type clusterHost struct {
 	clients *cluster.Clients
@@ -113,4 +117,17 @@ func (h clusterHost) sharedSecret(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return string(namespace.UID), nil
+}
+
+// accountSecret returns the UID of the caller's ServiceAccount, which no event holds. Other users' UIDs may be easy to guess.
+func (h clusterHost) accountSecret(ctx context.Context) (string, error) {
+	clients, err := h.leaseClients() // a preview has no Lease, and a review counts as a write
+	if err != nil {
+		return "", err
+	}
+	review, err := clients.Core.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil || !strings.HasPrefix(review.Status.UserInfo.Username, "system:serviceaccount:") {
+		return "", err
+	}
+	return review.Status.UserInfo.UID, nil
 }

@@ -98,6 +98,9 @@ func (s *Session) Zarf() (*zarfcluster.Cluster, error) { return s.host.zarf(s.Ct
 // SharedSecret returns a text that all who can read the cluster know, and nobody else. It is empty if there is none.
 func (s *Session) SharedSecret() (string, error) { return s.host.sharedSecret(s.Ctx) }
 
+// AccountSecret returns a text that all who use the caller's ServiceAccount know. It is empty for any other user.
+func (s *Session) AccountSecret() (string, error) { return s.host.accountSecret(s.Ctx) }
+
 // Interruptibly calls work that comes before any operation. A cancel meanwhile ends the session, and is the error.
 func (s *Session) Interruptibly(work func() error) error {
 	waiting, stop := s.Caller.UntilCancelled(s.Ctx)
