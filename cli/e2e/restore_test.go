@@ -85,12 +85,10 @@ func TestBackupOfADeployUnderWayIsSettledAndNotContinued(t *testing.T) {
 
 	e.ok("ledger", "verify", backup)
 	e.ok("ledger", "restore", backup)
-	e.ok("recover")
+	assert.Contains(t, e.ok("recover").stdout, "one/onFailure/1 has not run")
 	e.expect(events.PhaseFailed, events.ReasonInterrupted)
-	assert.Equal(t, map[string][]string{"one": {"failed"}}, e.releases(), "another machine's policy waits until the package is named")
-	assert.Contains(t, e.ok("recover", "shop").stdout, "one/onFailure/1 has not run")
-	assert.Empty(t, e.releases())
-	assert.Empty(t, e.notes(), "its commands never run")
+	assert.Empty(t, e.releases(), "its policy is carried out, as another machine's is")
+	assert.Empty(t, e.notes(), "but its commands do not run")
 }
 
 func TestRestoreRefusesWhatItCannotUse(t *testing.T) {

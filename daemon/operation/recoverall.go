@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/internal/takeover"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
 )
@@ -58,7 +59,7 @@ func (r *Runner) recoverOne(ctx context.Context, key events.Key, caller cluster.
 		return Result{}, err
 	}
 	access := recoveryAccess(p.Target.Overridden(), caller)
-	result, err := r.Recover(ctx, key, access)
+	result, err := takeover.RecoverAndFinish(ctx, r.caller(), key, access)
 	if access == nil && errors.Is(err, ErrLeftOpen) {
 		err = fmt.Errorf("%w\nIt was started with --kube-* settings; to finish it with other credentials, give those, --kubeconfig or --context", err)
 	}

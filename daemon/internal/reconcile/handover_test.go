@@ -74,7 +74,7 @@ func TestAnotherHomeEndsWhereTheOwnersHomeWould(t *testing.T) {
 		"rollback": func(w *world) { w.with(script{"b/apply/b": {fails}}).deploy(events.RollBack, "a:a", "new:new", "b:b") },
 		"remove":   func(w *world) { w.remove(nil) },
 		"partly":   func(w *world) { w.remove([]string{"c", "b"}) },
-		"waived":   func(w *world) { w.remove(nil, "a/uninstall/ns/a", "a/purge/ns/a") },
+		"waived":   func(w *world) { w.remove(nil, "a/uninstall/ns/a") },
 		"prune":    func(w *world) { w.deploy(events.Keep, "a:a"); w.prune() },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -16,6 +16,19 @@ func isDue(c session.Caller, h *events.Handover) bool {
 	return h != nil && (h.Setback != events.UndoFailed || !c.Actor.Daemon)
 }
 
+// takeUp settles what was abandoned of a package, and runs the work that next plans for its handover.
+func takeUp(s *session.Owned, next sequel) (session.Result, error) {
+	p, err := s.Settle()
+	if err != nil || p.Abandoned != "" || !isDue(s.Caller, p.Handover) {
+		return session.Result{Package: p}, err
+	}
+	work, err := next(s, p)
+	if err != nil || work == nil {
+		return session.Result{Package: p}, err
+	}
+	return s.Run(*work)
+}
+
 // finish carries out the failure policy of a deploy, or goes on with a removal or a prune.
 func finish(s *session.Owned, p *projector.Package) (*session.Work, error) {
 	work, err := s.PlanFinish(p)

@@ -28,6 +28,17 @@ var ErrTemporary = errors.New("the cause may pass")
 // way that leads to the package's cluster: access, if given, or else the
 // one on record. If neither does, it records why and returns that as an error.
 func Recover(ctx context.Context, c session.Caller, key events.Key, access *cluster.Access) (session.Result, error) {
+	return recoverThen(ctx, c, key, access, nil)
+}
+
+// RecoverAndFinish is [Recover], followed by what [Reclaim] does if the operation turns out to have been handed over:
+// because the ledger was restored, or because another home has settled the operation and could not finish it.
+func RecoverAndFinish(ctx context.Context, c session.Caller, key events.Key, access *cluster.Access) (session.Result, error) {
+	return recoverThen(ctx, c, key, access, finish)
+}
+
+// recoverThen takes a next that may be nil.
+func recoverThen(ctx context.Context, c session.Caller, key events.Key, access *cluster.Access, next sequel) (session.Result, error) {
 	var result session.Result
 	err := withoutLiveOwner(ctx, c, key, func(p *projector.Package) error {
 		result.Package = p
@@ -43,7 +54,13 @@ func Recover(ctx context.Context, c session.Caller, key events.Key, access *clus
 			err = session.Do(ctx, c, at, key, func(s *session.Session) error {
 				return s.OwnLocked(waiting, session.Terms{}, func(owned *session.Owned) error {
 					result.Operation = owned.Recovered
-					_, err := owned.Repairer.CatchUp(s.Ctx, clusterstate.ForOperation)
+					if _, err := owned.Repairer.CatchUp(s.Ctx, clusterstate.ForOperation); err != nil || next == nil {
+						return err
+					}
+					p, err := s.Recorded()
+					if err == nil && p.Handover != nil {
+						_, err = takeUp(owned, next)
+					}
 					return err
 				})
 			})

@@ -75,17 +75,10 @@ func openElsewhere(ctx context.Context, c session.Caller, at *site.Site, key eve
 
 // settle takes the Lease, settles what was abandoned, and runs the work that next plans for its handover.
 func settle(ctx context.Context, c session.Caller, at *site.Site, key events.Key, terms session.Terms, next sequel) (session.Result, error) {
-	return session.Write(ctx, c, at, key, terms, func(s *session.Owned) (result session.Result, err error) {
+	return session.Write(ctx, c, at, key, terms, func(s *session.Owned) (session.Result, error) {
 		if !s.Repairer.Writable && terms.Passive {
-			return result, nil
+			return session.Result{}, nil
 		}
-		if result.Package, err = s.Settle(); err != nil || !isDue(c, result.Package.Handover) || result.Package.Abandoned != "" {
-			return result, err
-		}
-		work, err := next(s, result.Package)
-		if err != nil || work == nil {
-			return result, err
-		}
-		return s.Run(*work)
+		return takeUp(s, next)
 	})
 }
