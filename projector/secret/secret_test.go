@@ -118,6 +118,7 @@ func TestTheNoteCarriesWhatZarfHasNoFieldFor(t *testing.T) {
 	assert.Equal(t, "ledger mine", stored.Writer())
 	assert.Equal(t, "op", stored.Operation)
 	p.Operation, p.Progress = nil, &events.Progress{Kind: events.Remove, Only: []string{"a"}}
+	p.Handover = &events.Handover{Operation: "op", Kind: events.Remove, Removes: []string{"a"}}
 	assert.Equal(t, *p, stored.Package)
 }
 
