@@ -16,6 +16,8 @@ type Handover struct {
 
 	// Applied lists the charts of a deploy that its policy may have to undo, in the order of its plan.
 	Applied []AppliedChart `json:"applied,omitempty"`
+	// LastSteps is set if the deploy has no step left but those of Applied that are running.
+	LastSteps bool `json:"lastSteps,omitempty"`
 	// Overwrote is set if the deploy may have moved a tag or a branch that its policy would put back.
 	Overwrote bool `json:"overwrote,omitempty"`
 	// OnFailure lists the deploy's onFailure actions that have not started.

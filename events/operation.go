@@ -64,6 +64,7 @@ const (
 	ReasonReleaseStuck    Reason = "ReleaseStuck"
 	ReasonUninstalled     Reason = "Uninstalled"
 	ReasonRepaired        Reason = "Repaired"
+	ReasonFinished        Reason = "Finished"
 	ReasonForbidden       Reason = "Forbidden"
 	ReasonResumed         Reason = "Resumed"
 )

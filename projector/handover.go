@@ -28,7 +28,10 @@ func (p *Package) CurrentHandover() *events.Handover {
 
 func (o *Operation) handOverDeploy(h *events.Handover) *events.Handover {
 	rollsBack := o.Policy.OnFailure == events.RollBack
+	h.LastSteps = true
 	for _, step := range o.Steps {
+		isRunningChart := rollsBack && step.Kind == events.StepApply && step.Running
+		h.LastSteps = h.LastSteps && (step.Cleanup || step.Done() || isRunningChart)
 		switch {
 		case step.Kind == events.StepDeleteData && step.Tries > 0:
 			return nil // the deploy is past undoing

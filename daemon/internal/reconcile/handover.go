@@ -53,6 +53,9 @@ func (p Plan) WithoutRights(key events.Key, user string, lacking []string) Plan 
 }
 
 func carryOutPolicy(p *projector.Package, h events.Handover, heads map[events.Release]Head) Plan {
+	if gotThrough(h, heads) {
+		return finishing(h).obstructed(events.ReasonInterrupted, "all its steps had succeeded")
+	}
 	h.Applied = slices.Clone(h.Applied)
 	var changed string
 	for i := range h.Applied {
@@ -81,6 +84,14 @@ func carryOutPolicy(p *projector.Package, h events.Handover, heads map[events.Re
 		plan.Start.Steps = append(plan.Start.Steps, step)
 	}
 	return plan
+}
+
+// gotThrough reports whether a deploy lacked only its final event. Its own home would call it a success, and undo nothing.
+func gotThrough(h events.Handover, heads map[events.Release]Head) bool {
+	return h.LastSteps && !slices.ContainsFunc(h.Applied, func(applied events.AppliedChart) bool {
+		head := heads[applied.Release]
+		return applied.Outcome != events.Succeeded && (head.Author != h.Operation || head.Status != "deployed")
+	})
 }
 
 // changedSinceApply says how another writer has changed a release that a deploy wrote a revision of, or returns "".
@@ -167,7 +178,7 @@ func (steps byID) nextFinishing(op *projector.Operation) Decision {
 		return Decision{Finish: obstructedEnd(f)}
 	}
 	notes, undone := reportUndo(interrupted(f.Handover, op.Steps))
-	end := &events.OperationFinished{Outcome: events.Succeeded, Reason: events.ReasonSettled, Manual: f.Manual, Undone: undone}
+	end := &events.OperationFinished{Outcome: events.Succeeded, Reason: events.ReasonFinished, Manual: f.Manual, Undone: undone}
 	if left := first(op.Steps, func(s *projector.StepState) bool { return !s.Done() }); left != nil {
 		end.Outcome, end.Reason, end.HandsOver = events.Failed, cmp.Or(left.Last.Reason, events.ReasonInterrupted), true
 	}

@@ -72,6 +72,7 @@ func TestAnotherHomeEndsWhereTheOwnersHomeWould(t *testing.T) {
 		"keep":     func(w *world) { w.with(script{"b/apply/b": {fails}}).deploy(events.Keep, "a:a", "b:b") },
 		"revert":   func(w *world) { w.with(script{"b/apply/b": {fails}}).deploy(events.Revert, "a:a", "b:b") },
 		"rollback": func(w *world) { w.with(script{"b/apply/b": {fails}}).deploy(events.RollBack, "a:a", "new:new", "b:b") },
+		"success":  func(w *world) { w.deploy(events.RollBack, "a:a", "new:new", "b:b") },
 		"remove":   func(w *world) { w.remove(nil) },
 		"partly":   func(w *world) { w.remove([]string{"c", "b"}) },
 		"waived":   func(w *world) { w.remove(nil, "a/uninstall/ns/a") },
@@ -93,6 +94,10 @@ func TestAnotherHomeEndsWhereTheOwnersHomeWould(t *testing.T) {
 				other.finish()
 				compared++
 				assert.Equal(t, own.installed(), other.installed(), "after event %d", i)
+				if own.p.Operation.End.Reason == events.ReasonDeployed {
+					assert.Empty(t, other.tries, "a deploy that got through stands, though only its own home can call it Ready")
+					continue
+				}
 				assert.Equal(t, own.p.Phase, other.p.Phase, "after event %d", i)
 				assert.ElementsMatch(t, own.p.Releases(), other.p.Releases(), "after event %d", i)
 				assert.Subset(t, other.tries, own.tries, "after event %d", i)
@@ -197,6 +202,16 @@ func TestSetbacksKeepTheHandover(t *testing.T) {
 	assert.True(t, s.p.Operation.End.Undone)
 	assert.Nil(t, s.p.Handover)
 	assert.Empty(t, s.p.Manual)
+}
+
+func TestDeployStandsIfItsLastChartGotThrough(t *testing.T) {
+	w := newWorld(t)
+	w.deploy(events.RollBack, "a:a", "b:b")
+	s := w.settlerOnceStarted("b/apply/b")
+	s.heads[release("b")] = reconcile.Head{Revision: events.Revision{Number: 1}, Status: "deployed", Author: w.operation, Authors: []string{w.operation}}
+	s.finish()
+	assert.Empty(t, s.tries)
+	assert.Contains(t, s.p.Message, "all its steps had succeeded")
 }
 
 func TestStillFinished(t *testing.T) {
