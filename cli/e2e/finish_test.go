@@ -24,11 +24,11 @@ func (e *env) nextSteps() string {
 }
 
 func TestFailurePolicyOfADeadRunnerWaitsForRightsAndOutlivesAKilledSettler(t *testing.T) {
-	runner := newEnv(t).withoutDaemon()
+	runner := newEnv(t).withStorage().withoutDaemon()
 	runner.createNamespace(runner.ns)
-	runner.installDaemon("--set", "image=unused,persistence.enabled=false,finish.enabled=false")
+	runner.installDaemon("--set", "image=unused,persistence.enabled=false,team.enabled=false,finish.enabled=false")
 	runner.ok("deploy", runner.shop(config("one", "old")))
-	db := app("db", "gated").with(claim())
+	db := app("db", "gated").with(claimNamed("data"))
 	db.onDeploy = "{onFailure: [" + note("alarm") + "]}"
 	runner.start("deploy", runner.shop(config("one", "new"), db), "--on-failure=rollback").awaitSaying("waiting for Deployment").kill()
 	runner.vanish()
@@ -62,10 +62,10 @@ func TestFailurePolicyOfADeadRunnerWaitsForRightsAndOutlivesAKilledSettler(t *te
 }
 
 func TestDaemonUndoesADeadRunnersAtomicInstallAndKeepsItsData(t *testing.T) {
-	runner := newEnv(t).hurried().withoutDaemon()
+	runner := newEnv(t).withStorage().hurried().withoutDaemon()
 	runner.createNamespace(runner.ns)
-	runner.installDaemon("--set", "image=unused,persistence.enabled=false")
-	db := app("db", "gated").with(claim())
+	runner.installDaemon("--set", "image=unused,persistence.enabled=false,team.enabled=false")
+	db := app("db", "gated").with(claimNamed("data"))
 	db.onDeploy = "{onFailure: [" + note("alarm") + "]}"
 	source := runner.shop(db)
 	pod, daemon := runner.asInstalledDaemon()
@@ -100,8 +100,8 @@ func TestDaemonUndoesADeadRunnersAtomicInstallAndKeepsItsData(t *testing.T) {
 }
 
 func TestDeadRunnersRemovalGoesOnUpToItsFirstCommand(t *testing.T) {
-	runner := newEnv(t).withoutDaemon()
-	db := config("db", "1").with(claim()).withOnRemove("{before: [" + note("backup") + "]}")
+	runner := newEnv(t).withStorage().withoutDaemon()
+	db := config("db", "1").with(claimNamed("data")).withOnRemove("{before: [" + note("backup") + "]}")
 	runner.ok("deploy", runner.shop(config("base", "1"), db, config("web", "1")))
 	runner.viaProxy().killAt([]string{"DELETE", "configmaps/web"}, "remove", "shop", "--yes", "--components=web,db")
 	runner.vanish()
@@ -116,8 +116,8 @@ func TestDeadRunnersRemovalGoesOnUpToItsFirstCommand(t *testing.T) {
 }
 
 func TestDeployAfterADeadRunnersRemovalLosesNoData(t *testing.T) {
-	runner := newEnv(t).withoutDaemon()
-	source := runner.shop(config("db", "1").with(claim()), config("web", "1"))
+	runner := newEnv(t).withStorage().withoutDaemon()
+	source := runner.shop(config("db", "1").with(claimNamed("data")), config("web", "1"))
 	runner.ok("deploy", source)
 	claims := runner.claims()
 	runner.viaProxy().killAt([]string{"DELETE", "configmaps/web"}, "remove", "shop", "--yes")
