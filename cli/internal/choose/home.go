@@ -73,7 +73,7 @@ func (s *Scope) currentCluster() (string, error) {
 	}
 	s.warnOfDoubt(c, doubt)
 	if s.App.Output == "table" && !s.Quiet {
-		s.App.Progress.Notice(fmt.Sprintf("Cluster %s (context %s), last seen %s", c.Target.Server, cmp.Or(c.Target.Context, "none"), phrase.Ago(known.LastSeen, time.Now())))
+		s.App.Progress.Notice(fmt.Sprintf("Cluster %s (%s), last seen %s", known.Name(), c.Target.Server, phrase.Ago(known.LastSeen, time.Now())))
 	}
 	return known.ID, nil
 }

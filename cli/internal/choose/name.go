@@ -71,7 +71,7 @@ func explainName(err error, env compat.HelmEnv, contextOf func(id string) string
 		if key.Local() {
 			choice += " (deployed without a cluster)"
 		} else if slices.ContainsFunc(keys, func(other events.Key) bool { return contextOf(other.Cluster) != contextOf(key.Cluster) }) {
-			choice += fmt.Sprintf(" --context %q", contextOf(key.Cluster))
+			choice += " --context " + app.ShellWord(contextOf(key.Cluster))
 		}
 		choices = append(choices, choice)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/decklog/decklog/cli/internal/help"
 	"github.com/decklog/decklog/cli/internal/staleness"
 	"github.com/decklog/decklog/cli/internal/view"
+	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/cluster"
 	"github.com/decklog/decklog/daemon/operation"
 	"github.com/decklog/decklog/daemon/query"
@@ -59,7 +60,7 @@ func (c *statusCommand) run(_ *cobra.Command, args []string) error {
 	notFound := len(packages) == 0 && (err == nil || errors.Is(err, operation.ErrInput))
 	if notFound && c.scope.At.IsZero() && !c.scope.Refresh {
 		if elsewhere := c.unfinishedElsewhere(args); len(elsewhere) > 0 {
-			c.app.Progress.Notice("The current context has no package " + args[0] + ", but one is unfinished in the cluster at " + elsewhere[0].Target.Server + ":")
+			c.app.Progress.Notice("The current context has no package " + args[0] + ", but one is unfinished " + phrase.Where("in", elsewhere[0].Target) + ":")
 			packages, err = elsewhere, nil
 		}
 	}
@@ -79,6 +80,9 @@ func (c *statusCommand) run(_ *cobra.Command, args []string) error {
 	}
 	report := c.scope.Describe(p)
 	report.Stale = stale[p.Key]
+	if c.scope.SeveralClusters() && c.app.Output == "table" && !p.Key.Local() {
+		c.app.Progress.Notice("In the cluster " + report.ClusterName + ":")
+	}
 	if !c.scope.Fleet && c.scope.At.IsZero() {
 		lag, err := c.app.MirrorLag(p.Target, p.Key)
 		if err != nil {
@@ -147,7 +151,8 @@ func (c *statusCommand) addNextSteps(report *view.Package, p *projector.Package)
 		RecordedRemove: app.PlainCommand("remove", p.Key),
 	})
 	if !reaches && len(report.NextSteps) > 0 {
-		report.NextSteps = slices.Insert(report.NextSteps, 0, "first switch to a context for the cluster at "+cmp.Or(c.scope.Clusters.Entry(p.Key.Cluster).Server, p.Target.Server))
+		known := c.scope.Clusters.Entry(p.Key.Cluster)
+		report.NextSteps = slices.Insert(report.NextSteps, 0, "first switch to a context for the cluster at "+cmp.Or(known.Server, p.Target.Server)+" ("+known.Name+")")
 	}
 }
 
@@ -182,7 +187,7 @@ func (c *statusCommand) contextFor(p *projector.Package) (name string, reaches b
 	if p.Key.Local() || !c.scope.SeveralClusters() && c.isCurrent(p) {
 		return "", true
 	}
-	for _, name := range []string{"", p.Target.Context} {
+	for _, name := range []string{"", p.Target.Context, c.scope.Clusters.Name(p.Key.Cluster)} {
 		access := c.app.Access
 		access.Context = cmp.Or(name, access.Context)
 		if located, err := cluster.Locate(access); err == nil && c.leadsTo(located.Target, p) {

@@ -50,7 +50,7 @@ func historyReader(home *operation.Home, nats mirror.Config) readFunc {
 		case nats.Shared():
 			return readTeam(ctx, home, nats, at)
 		}
-		return readFigures(ctx, query.FromHome(home, projector.Filter{}), at)
+		return readFigures(ctx, home, query.FromHome(home, projector.Filter{}), at)
 	}
 }
 
@@ -60,7 +60,7 @@ func readTeam(ctx context.Context, home *operation.Home, nats mirror.Config, at 
 		return nil, err
 	}
 	r := query.FromFleet(fleet.WithHome(home), projector.Filter{})
-	read, err := readFigures(ctx, r, at)
+	read, err := readFigures(ctx, home, r, at)
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +95,20 @@ func positionOf(ctx context.Context, nats mirror.Config) (streamPosition, error)
 	return streamPosition{created: stream.Created().UnixNano(), start: stream.Start(), end: stream.End()}, nil
 }
 
-func readFigures(ctx context.Context, r *query.Reader, at position) (*history, error) {
+// readFigures keeps the home's own id as a cluster's label, so that no series moves when other ledgers come and go.
+func readFigures(ctx context.Context, home *operation.Home, r *query.Reader, at position) (*history, error) {
 	stats, err := r.Stats(ctx, time.Time{}, time.Time{})
 	if err != nil {
 		return nil, err
 	}
 	clusters, err := r.Clusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own, err := operation.Read(ctx, home, projector.Clusters)
+	clusters = clusters.AsKnownTo(own)
+	for i := range stats {
+		stats[i].Key.Cluster = clusters.Identity(stats[i].Key.Cluster)
+	}
 	return &history{at: at, stats: stats, clusters: clusters}, err
 }
