@@ -84,7 +84,7 @@ func (c *statusCommand) run(_ *cobra.Command, args []string) error {
 		c.app.Progress.Notice("In the cluster " + report.ClusterName + ":")
 	}
 	if !c.scope.Fleet && c.scope.At.IsZero() {
-		lag, err := c.app.MirrorLag(p.Target, p.Key)
+		lag, err := c.app.MirrorLag(c.ownTarget(p), p.Key)
 		if err != nil {
 			return err
 		}
@@ -184,7 +184,7 @@ func (c *statusCommand) hooks(p *projector.Package) *view.Hooks {
 // contextFor returns the context that a command needs to reach a package's cluster, which is empty if it is this
 // command's own, and whether there is one. A name on record counts only if it leads to that cluster on this machine too.
 func (c *statusCommand) contextFor(p *projector.Package) (name string, reaches bool) {
-	if p.Key.Local() || !c.scope.SeveralClusters() && c.isCurrent(p) {
+	if p.Key.Local() || !c.scope.SeveralClusters() && c.current(p) != nil {
 		return "", true
 	}
 	for _, name := range []string{"", p.Target.Context, c.scope.Clusters.Name(p.Key.Cluster)} {
@@ -204,10 +204,21 @@ func (c *statusCommand) leadsTo(target events.Target, p *projector.Package) bool
 	return target.SameCluster(p.Target) || atOtherAddress && known != nil && c.scope.SameCluster(known.Identity, p.Key.Cluster)
 }
 
-// isCurrent reports whether a package is in the cluster that the command's own context leads to.
-func (c *statusCommand) isCurrent(p *projector.Package) bool {
-	_, err := cluster.Locate(c.app.Access) // --context may be only a cluster's name
-	return err == nil && c.scope.SameCluster(p.Key.Cluster, c.scope.Selected.Cluster)
+// current returns the command's own context if that leads to a package's cluster, and otherwise nil.
+func (c *statusCommand) current(p *projector.Package) *cluster.Cluster {
+	located, err := cluster.Locate(c.app.Access) // --context may be only a cluster's name
+	if err != nil || !c.scope.SameCluster(p.Key.Cluster, c.scope.Selected.Cluster) {
+		return nil
+	}
+	return located
+}
+
+// ownTarget returns the way to a package's cluster from this machine, which need not be that of its last writer.
+func (c *statusCommand) ownTarget(p *projector.Package) events.Target {
+	if located := c.current(p); located != nil {
+		return located.Target
+	}
+	return p.Target
 }
 
 // unfinishedElsewhere returns the packages with the name that have unfinished work in
