@@ -3,14 +3,11 @@ package site
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"time"
 
 	"github.com/decklog/decklog/daemon/cluster"
-	"github.com/decklog/decklog/daemon/internal/inventory"
 	"github.com/decklog/decklog/daemon/internal/reconcile"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector"
@@ -50,29 +47,14 @@ func (h *Home) Stale(ctx context.Context, c *cluster.Cluster, f projector.Filter
 	if len(namespaces) == 0 {
 		namespaces = []string{cmp.Or(f.StateNamespace, reconcile.DefaultStateNamespace)}
 	}
-	clients, err := c.Connect(ctx, cluster.Options{})
+	secrets, err := ReadSecrets(ctx, c, namespaces, f.Package)
 	if err != nil {
 		return nil, err
-	}
-	secrets, err := inventory.ReadSecrets(ctx, clients, namespaces, f.Package)
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err
-	}
-	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	newer, err := secrets.Newer(context.WithoutCancel(ctx), h.Home, f)
 	var all []Stale
 	for key, stored := range newer {
-		stale := Stale{Key: key}
-		if stored != nil {
-			stale.Phase = stored.Phase()
-			stale.Generation = stored.Package.Generation
-			stale.Writer = stored.Writer()
-			stale.Reason = cmp.Or(stored.Package.Reason, events.ReasonAdopted)
-			stale.Changed = stored.Package.Changed
-		}
-		all = append(all, stale)
+		all = append(all, NewStale(key, stored))
 	}
 	slices.SortFunc(all, func(a, b Stale) int { return cmp.Compare(a.Key.Slug(), b.Key.Slug()) })
 	return all, err
