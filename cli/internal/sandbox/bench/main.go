@@ -42,6 +42,7 @@ var suites = []suite{
 	{"push", pushSuite},
 	{"ledger", ledgerSuite},
 	{"fleet", fleetSuite},
+	{"stream-size", streamSizeSuite},
 	{"growth", growthSuite}, // last, as it leaves the sandbox with many pods
 }
 

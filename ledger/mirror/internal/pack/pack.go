@@ -68,7 +68,7 @@ var (
 
 // Fits reports whether an event can be in a pack.
 func Fits(event []byte) bool {
-	return len(event) < MaxSize && !bytes.ContainsFunc(event, func(r rune) bool { return r < ' ' })
+	return len(event) > 0 && len(event) < MaxSize && !bytes.ContainsFunc(event, func(r rune) bool { return r < ' ' })
 }
 
 // Pack returns the body for some events that each [Fits], and that are within [MaxSize] together.
