@@ -120,7 +120,9 @@ func (w *Withholding) checkLink(e events.Event, hash func(uint64) string) error 
 	if w.links == nil {
 		w.links = map[uint64]uint64{}
 	}
-	w.links[e.Seq] = to.Seq
+	if hash(to.Seq) != "" {
+		w.links[e.Seq] = to.Seq
+	}
 	if i := w.countBefore(to.Seq + 1); i < len(w.runs) && w.runs[i].First == to.Seq+1 {
 		w.runs[i].Bridged = true
 	}

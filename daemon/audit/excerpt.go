@@ -80,6 +80,8 @@ func (p *excerpt) add(e events.Event) {
 	case first < p.end:
 		p.fail("events %d and %d were reordered", first, p.end)
 		return
+	case standIn && first <= p.continued:
+		p.fail("the stand-in for event %d comes after the ledger that continues it", first)
 	case first == 0, first == 1 && e.Prev != "":
 		p.fail("event %d was changed", first)
 	case restored && (p.end > 0 || parent.Head != events.Head{Seq: first - 1, Hash: e.Prev}):

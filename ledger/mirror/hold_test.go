@@ -24,7 +24,6 @@ func TestHowLongEventsAreHeldBack(t *testing.T) {
 		"a chart is being compared":   {held: []events.Payload{start(events.StepApply)}, until: HoldLimit},
 		"a command is running":        {held: []events.Payload{start(events.StepAction)}, until: busyLimit},
 		"a command has run":           {held: []events.Payload{start(events.StepAction), finish}, until: HoldLimit},
-		"the signature has come":      {held: []events.Payload{events.OperationFinished{}, events.HeadSigned{}}},
 		"the time is up":              {held: []events.Payload{events.RecordAdopted{}}, after: HoldLimit},
 		"the clock has been set back": {held: []events.Payload{events.RecordAdopted{}}, after: -time.Hour},
 	} {

@@ -101,6 +101,9 @@ func (o *outbox) add(ctx context.Context, e events.Event) error {
 	}
 	o.held = append(o.held, e)
 	o.size += len(e.Bytes()) + 1
+	if e.Type == events.TypeHeadSigned { // the work is over, and no pack may start with an event that names no package
+		return o.release()
+	}
 	return nil
 }
 

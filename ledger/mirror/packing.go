@@ -56,11 +56,8 @@ func runsEveryTime(kind events.StepKind) bool {
 	return kind == events.StepAction || kind == events.StepHealth || kind == events.StepFiles
 }
 
-// dueAt returns when some events that are held back have to be sent. It is zero if nothing more is to be expected.
+// dueAt returns when some events that are held back have to be sent.
 func dueAt(held []events.Event) time.Time {
-	if held[len(held)-1].Type == events.TypeHeadSigned {
-		return time.Time{}
-	}
 	busySince := map[string]time.Time{}
 	for _, e := range held {
 		if e.Type != events.TypeStepStarted && e.Type != events.TypeStepFinished {

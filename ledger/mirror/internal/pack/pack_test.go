@@ -36,8 +36,8 @@ func FuzzEventsComeBackExactly(f *testing.F) {
 }
 
 func TestWhatStreamsHoldStillUnpacks(t *testing.T) {
-	assert.Equal(t, "DICTHASH", events.Hash(dictionary()))
-	body, err := base64.StdEncoding.DecodeString("GOLDEN")
+	assert.Equal(t, "fca5b30cbf20d2c33670a0d1a37fd4e143777bd0ab2a72018c2e8560099b9426", events.Hash(dictionary()))
+	body, err := base64.StdEncoding.DecodeString("KLUv/QUAAXUBAEg0VDE1LTExAgAMADxzwI68gRBZAcYQ9AMBALs+5HdGzxQAmCYJEbAMrHDwBAJKdD/IKLUv/QUAAZkAADEgNDcgMDYgMDA2MiAyIC0xIADb9b3cKLUv/QUAAYEBAORHaBqbqk8knbVQn1Wpvf3jsMRCmPwcFJr79MiZb7kkJ65B5GSbk0yklZkbeFK4VSuec2w=")
 	require.NoError(t, err)
 	unpacked, err := Unpack(body)
 	require.NoError(t, err)
