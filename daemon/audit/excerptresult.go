@@ -19,7 +19,7 @@ func (x *excerptSet) result(partial bool) (Verification, error) {
 	for _, p := range x.excerpts {
 		v := Verification{
 			Ledger: p.ledger, Head: p.head,
-			Witnesses: append([]ledger.WitnessResult{}, p.results...), Omitted: x.omitted(p),
+			Witnesses: append([]ledger.WitnessResult{}, p.results...), Omitted: x.omitted(p), Withheld: withheldOf(&p.withheld, p.head.Seq),
 		}
 		if len(v.Omitted) > 0 {
 			v.Unvouched = p.unvouched()

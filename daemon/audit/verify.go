@@ -87,6 +87,7 @@ func (v Verifier) finalError(ctx context.Context, err error, results []Verificat
 // says that its events are damaged. It returns the result and the first fault.
 func (v Verifier) checkWitnesses(chain *ledger.Chain, fault error, witnesses []ledger.Witness, heads []events.Mark, more ...ledger.WitnessResult) (Verification, error) {
 	result := Verification{Ledger: chain.Last().Ledger, Head: chain.Last().Head, Witnesses: []ledger.WitnessResult{}}
+	result.Withheld = withheldOf(chain.Withheld(), result.Head.Seq)
 	if fault != nil && !errors.Is(fault, ledger.ErrDerived) {
 		return result.withFault(fault), fault
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 func noteOn(cluster string) events.Event {
-	return events.Event{Key: events.Key{Cluster: cluster, Package: "shop"}, Type: "Note", Data: json.RawMessage(`"true"`)}
+	return events.Event{Key: events.Key{Cluster: cluster, Package: "shop"}, Actor: operation.CurrentActor(), Type: "Note", Data: json.RawMessage(`"true"`)}
 }
 
 func workOn(t *testing.T, home *operation.Home, clusters ...string) {
