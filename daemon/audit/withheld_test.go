@@ -124,15 +124,13 @@ func TestNoEventOfTheClusterPassesAsWithheld(t *testing.T) {
 	_, err := audit.Verifier{}.Copy(t.Context(), exportOf(t, passedOff(t, held, 8)), false)
 	require.ErrorIs(t, err, audit.ErrUnproven, "no event follows the last stand-in")
 
-	// Two stand-ins leave room for an event between them.
-	forged, err := noteOn("east").Seal(held[0].Ledger, events.Head{Seq: 3, Hash: "any"}, time.Now())
+	// A stand-in takes any event before it, so only the next link shows that this one is not the ledger's.
+	forged, err := noteOn("east").Seal(held[1].Ledger, held[1].Head(), time.Now())
 	require.NoError(t, err)
-	standIn, err := events.Withheld{From: 3, Hash: "any"}.StandIn(forged.Ledger, 3, held[2].Prev, time.Now())
+	standIn, err := events.Withheld{From: 4, Hash: held[3].Prev}.StandIn(forged.Ledger, 4, forged.Head().Hash, time.Now())
 	require.NoError(t, err)
-	_, err = audit.Verifier{}.Copy(t.Context(), exportOf(t, slices.Concat(held[:2], []events.Event{standIn, forged})), true)
-	require.NoError(t, err, "by itself, it could be an earlier version's")
-	_, err = audit.Verifier{}.Copy(t.Context(), exportOf(t, slices.Concat(held[:2], []events.Event{standIn, forged}, held[3:])), true)
-	require.ErrorContains(t, err, "event 4 was inserted")
+	_, err = audit.Verifier{}.Copy(t.Context(), exportOf(t, slices.Concat(held[:2], []events.Event{forged, standIn}, held[3:])), true)
+	require.ErrorContains(t, err, "event 3 was inserted")
 
 	conn, err := nats.Connect(config.URL)
 	require.NoError(t, err)
@@ -168,7 +166,8 @@ func TestWhatAnEarlierVersionWroteIsWithheldOnThePublishersWord(t *testing.T) {
 
 	results, err := audit.Verifier{NATS: config}.Fleet(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, audit.Withheld{Count: 3, Events: audit.Spans{{First: 2, Last: 2}, {First: 5, Last: 6}}, Unproven: audit.Spans{{First: 2, Last: 2}}}, results[1].Withheld)
+	assert.Equal(t, "events 2, 5 to 6, 8", results[1].Withheld.Events.String(), "west's events, the restore after one, and their signature")
+	assert.Equal(t, "event 2", results[1].Withheld.Unproven.String())
 	assert.Contains(t, results[1].Doubt(), "only the publisher says")
 
 	result, err := signers.Copy(t.Context(), exportOf(t, held), false)
