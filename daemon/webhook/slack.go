@@ -42,9 +42,13 @@ func slackText(m Message) string {
 	}
 	add("By", m.By)
 	add("Version", m.Version)
-	add("Reason", string(m.Reason))
+	if m.Topic == Succeeded || m.Topic == Drifted {
+		add("Result", m.Cause)
+	} else {
+		add("Reason", string(m.Reason))
+		add("Cause", m.Cause)
+	}
 	add("Settling", m.Settling)
-	add("Cause", m.Cause)
 	add("Note", m.Note)
 	details = append(details, m.Drift...)
 	if m.MoreDrift > 0 {

@@ -15,10 +15,14 @@ func subjectKey(life string, d events.Drift) string {
 }
 
 // digestOf is the same for every home that finds one drift. A revision's way from pending to deployed does not change it.
+// The time of an edit tells it from the same edit made again. Where Kubernetes gives none, the generation has to.
 func digestOf(d events.Drift, generation int) string {
-	parts := []string{strconv.Itoa(generation), string(d.Kind), d.Revision.UID, strconv.FormatBool(d.Status == "failed")}
+	parts := []string{string(d.Kind), d.Revision.UID, strconv.FormatBool(d.Status == "failed")}
 	for _, edit := range d.Edits {
-		parts = append(parts, edit.Path, edit.Manager)
+		parts = append(parts, edit.Path, edit.Manager, edit.Time.UTC().String())
+	}
+	if !slices.ContainsFunc(d.Edits, func(edit events.Edit) bool { return !edit.Time.IsZero() }) {
+		parts = append(parts, strconv.Itoa(generation))
 	}
 	return keyOf(parts...)
 }

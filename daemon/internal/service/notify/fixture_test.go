@@ -110,7 +110,7 @@ func (h *home) settle(outcome events.Outcome) []events.Event {
 }
 
 func edited(name string) events.Drift {
-	return events.Drift{Kind: events.DriftEdited, Release: web, Object: events.Object{Kind: "ConfigMap", Name: name}, Edits: []events.Edit{{Path: "data.a"}}}
+	return events.Drift{Kind: events.DriftEdited, Release: web, Object: events.Object{Kind: "ConfigMap", Name: name}, Edits: []events.Edit{{Path: "data.a", Time: time.Unix(1e9, 0)}}}
 }
 
 func (h *home) drift(names ...string) (written []events.Event) {

@@ -151,6 +151,14 @@ func TestEachIncidentIsToldOnce(t *testing.T) {
 			},
 			want: []string{"Drifted 1 of 10"},
 		},
+		"drift that a deploy has left": {
+			happens: func(w *world) {
+				w.publish(w.runner.deploy(succeeds), w.runner.drift("a"))
+				w.wait(time.Hour)
+				w.publish(w.runner.deploy(succeeds), w.runner.drift("a"))
+			},
+			want: []string{"Drifted 1 of 1"},
+		},
 		"drift that comes back": {
 			happens: func(w *world) {
 				w.publish(w.runner.deploy(succeeds), w.runner.drift("a"))
