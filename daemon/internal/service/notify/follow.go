@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/decklog/decklog/daemon/internal/parallel"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/ledger/mirror"
 )
@@ -153,7 +154,7 @@ func (f *follower) commit(batch []arrival, c *cursor) error {
 	err := f.store.update(func(t *txn) {
 		for _, a := range batch {
 			if t.err == nil {
-				f.reader.read(t, a.Event, a.position <= c.History, time.Now())
+				f.read(t, a, a.position <= c.History)
 			}
 		}
 		c.save(t)
@@ -162,6 +163,18 @@ func (f *follower) commit(batch []arrival, c *cursor) error {
 		f.reader.states.cached = nil // they are ahead of the store
 	}
 	return err
+}
+
+// read passes over an event at which the code panics, since it would at every try, and nothing later would be told.
+func (f *follower) read(t *txn, a arrival, old bool) {
+	err := parallel.Safely(func() error {
+		f.reader.read(t, a.Event, old, time.Now())
+		return nil
+	})
+	if err != nil {
+		f.reader.states.cached = nil
+		f.log.Error("an event is left out of the notifications", "ledger", a.Ledger, "seq", a.Seq, "error", err)
+	}
 }
 
 // releaseDue queues the drafts whose wait is over.
