@@ -109,6 +109,17 @@ func (h *home) settle(outcome events.Outcome) []events.Event {
 	return append(h.start(events.OperationStarted{Kind: events.Settle, Settles: h.state.Abandoned}), h.end(outcome, events.ReasonSettled)...)
 }
 
+// owe makes the package's record say that an interrupted deploy has a policy to carry out.
+func (h *home) owe() {
+	h.state.Handover = &events.Handover{Operation: h.operation(), Kind: events.Deploy, Actor: h.actor}
+}
+
+func (h *home) rollBack(outcome events.Outcome) []events.Event {
+	started := h.start(events.OperationStarted{Kind: events.Settle, Finishes: &events.Finishing{Handover: *h.state.Handover}})
+	failed := outcome == events.Failed
+	return append(started, h.write(h.operation(), events.OperationFinished{Outcome: outcome, Undone: !failed, HandsOver: failed})...)
+}
+
 func edited(name string) events.Drift {
 	return events.Drift{Kind: events.DriftEdited, Release: web, Object: events.Object{Kind: "ConfigMap", Name: name}, Edits: []events.Edit{{Path: "data.a", Time: time.Unix(1e9, 0)}}}
 }

@@ -127,6 +127,12 @@ func (s sighting) judge(payload events.Payload) {
 
 func (s sighting) noteStart(p events.OperationStarted) start {
 	begun := start{Kind: p.Kind, By: s.event.Actor.Name(), CIRun: p.Origin.CIRun, Note: p.Message, For: p.Settles}
+	if p.Finishes != nil {
+		begun.For, begun.Finishes = p.Finishes.Operation, true
+		if _, known := starts.get(s.t, keyOf(begun.For)); !known {
+			starts.put(s.t, keyOf(begun.For), start{Kind: p.Finishes.Kind, By: p.Finishes.Actor.Name()})
+		}
+	}
 	if p.Kind == events.Deploy || p.Kind == events.Rollback {
 		begun.Generation = p.Generation
 	}
@@ -212,6 +218,8 @@ func resultOf(kind events.OperationKind, end events.OperationFinished) string {
 		return "carried out its failure policy"
 	case end.Outcome == events.Succeeded:
 		return "finished it"
+	case kind == events.Settle:
+		return "could not carry out its failure policy"
 	case end.Reason == events.ReasonInterrupted && kind == events.Deploy:
 		return "ended it"
 	}
@@ -228,6 +236,9 @@ func (s sighting) interruption(operation string, reached stage, settling string)
 		// A failure policy or a removal may have changed the record since.
 		begun.Kind = cmp.Or(begun.Kind, earlier.Message.Kind)
 		n.Message.Version = earlier.Message.Version
+	}
+	if h := s.state().Handover; h != nil && h.Operation == operation {
+		begun.Kind, begun.By = h.Kind, h.Actor.Name()
 	}
 	begun.Kind = cmp.Or(begun.Kind, s.state().lastKind())
 	n.attribute(operation, begun)
@@ -257,13 +268,15 @@ func (s sighting) settlingEnded(begun start, end events.OperationFinished) {
 	case begun.Finishes:
 		reached, result = finishingFailed, "settled it, but "+resultOf(begun.Kind, end)
 	case succeeded:
-		reached, result = ended, "settled it: no release is left pending, and nothing was undone"
-	}
-	if end.Message != "" {
-		result += ": " + end.Message
+		reached, result = ended, "settled it, so that no release is left pending, and has undone nothing"
 	}
 	n := s.interruption(begun.For, reached, begun.By+" "+result)
-	if reached == ended {
+	if begun.Kind == events.Settle && begun.Finishes {
+		n.Message.Cause = cmp.Or(end.Message, n.Message.Cause) // it tells of the interruption, and of each release since
+	} else if end.Message != "" {
+		n.Message.Settling += ": " + end.Message
+	}
+	if reached == ended && s.state().Handover != nil {
 		hold(s.t, interruptionKey(begun.For), n, s.now, finisherWait)
 		return
 	}

@@ -136,6 +136,15 @@ func TestEachIncidentIsToldOnce(t *testing.T) {
 			},
 			want: []string{"Interrupted 1 by runner-bot", "Interrupted 1 by runner-bot"},
 		},
+		"a policy that the daemon fails to carry out, and the next job does": {
+			happens: func(w *world) {
+				w.runner.beginDeploy()
+				w.runner.owe()
+				w.publish(w.daemon.adopt(w.runner), w.daemon.settle(events.Succeeded), w.daemon.rollBack(events.Failed), w.daemon.rollBack(events.Failed))
+				w.publish(w.next.adopt(w.daemon), w.next.rollBack(events.Succeeded), w.daemon.adopt(w.next))
+			},
+			want: []string{"Interrupted 1 by runner-bot", "Interrupted 1 by runner-bot"},
+		},
 		"a removal that its own home has finished after a crash": {
 			happens: func(w *world) {
 				w.publish(w.runner.deploy(succeeds), w.runner.start(events.OperationStarted{Kind: events.Remove}))
@@ -249,6 +258,17 @@ func TestMessageOfAFailure(t *testing.T) {
 		Operation: "runner-1", Kind: events.Deploy, By: "runner-bot", CIRun: "https://ci.example/runner-1",
 		Reason: fails, Cause: "because ChartFailed", Next: []string{"Failed in prod"},
 	}}, queued(t, w.store))
+}
+
+func TestInterruptionSaysThatThePolicyWasCarriedOut(t *testing.T) {
+	w := newWorld(t, true)
+	w.runner.beginDeploy()
+	w.runner.owe()
+	w.publish(w.daemon.adopt(w.runner), w.daemon.settle(events.Succeeded), w.daemon.rollBack(events.Succeeded))
+	w.wait(time.Hour)
+	told := queued(t, w.store)
+	require.Equal(t, []string{"Interrupted 1 by runner-bot"}, gist(told))
+	assert.Equal(t, "root@daemon (daemon) settled it and rolled it back", told[0].Settling)
 }
 
 func TestInterruptionWaitsForTheSettlerForATime(t *testing.T) {
