@@ -121,6 +121,7 @@ func (r *reader) setUpDaemon() {
 	require.NoError(r, err)
 	require.NoError(r, listener.Close())
 	r.markdown = strings.ReplaceAll(r.markdown, "127.0.0.1:9464", listener.Addr().String())
+	r.markdown = strings.ReplaceAll(r.markdown, "--set image=", "--set team.enabled=false --set image=") // as the page says for the sandbox
 }
 
 // setUpHelmRelease does what the page's `helm install` does.
