@@ -23,7 +23,7 @@ omitStages: [RequestReceived]
 omitManagedFields: true
 rules:
   - {level: None, users: [` + ownUser + `, "system:apiserver"]}
-  - {level: None, resources: [{group: coordination.k8s.io}, {group: authentication.k8s.io}, {group: authorization.k8s.io}, {group: "", resources: [events]}]}
+  - {level: None, resources: [{group: coordination.k8s.io}, {group: authentication.k8s.io}, {group: authorization.k8s.io}, {group: "", resources: [events, pods/portforward]}]}
   - {level: Request, verbs: [create, update, patch, delete]}
 `
 )
