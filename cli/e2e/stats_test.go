@@ -33,42 +33,38 @@ func metricsOf(s view.Stats) []string {
 	}
 }
 
-func TestStatsMetricsAndTheReportCountTheSame(t *testing.T) {
-	first, _ := newFleet(t)
-	job := func() *env { return first.otherMachine().withoutDaemon() }
-	good := first.withoutDaemon().shop(config("db", "1"), app("web", "one"))
-	second := job()
-	first.ok("deploy", good)
-	second.ok("deploy", good)
-	second.exits(1, "deploy", second.shop(config("db", "1"), app("web", "not-found")), "--on-failure", "keep", "--grace", "1s")
-	for _, e := range []*env{first, second} {
-		e.ok("ledger", "flush")
-	}
+func TestTeamsStatsMetricsAndReportCountTheSame(t *testing.T) {
+	e, daemon := newTeam(t, "--listen", "127.0.0.1:0")
+	good := e.shop(config("db", "1"), app("web", "one"))
+	e.job().ok("deploy", good)
+	e.job().ok("deploy", good)
+	e.job().exits(1, "deploy", e.shop(config("db", "1"), app("web", "not-found")), "--on-failure", "keep", "--grace", "1s")
 
-	reader := job()
-	service := job().daemon("--listen", "127.0.0.1:0")
-	assert.NotZero(t, reader.stats().FailingSince)
-	service.awaitMetrics("decklog_outage_start_timestamp_seconds{", `package="shop",phase="Failed"`)
+	reader := e.job()
+	assert.NotZero(t, reader.stats("shop").FailingSince)
+	daemon.process.awaitMetrics("decklog_outage_start_timestamp_seconds{", `package="shop",phase="Failed"`)
 
-	second.ok("rollback", "shop", "--yes")
-	second.ok("ledger", "flush")
+	e.job().ok("rollback", "shop", "--yes")
 	team := reader.stats("shop", "--since", "90d")
 	assert.Equal(t, []int{2, 1, 1, 1}, []int{team.Deploys, team.Failures, team.Unchanged, team.Rollbacks})
 	assert.Equal(t, []query.ChartFailures{{Chart: "web", Failures: 1}}, team.Charts)
 	assert.Zero(t, team.FailingSince)
-	service.awaitMetrics(append(metricsOf(team), `package="shop",phase="Ready"`)...)
+	daemon.process.awaitMetrics(append(metricsOf(team), `package="shop",phase="Ready"`)...)
 	assert.Contains(t, reader.exits(2, "stats", "shpo").stderr, `"shpo"`)
 
-	page := reader.ok("history", "-o", "html").stdout
-	for _, want := range []string{`">passed`, "of 2 ledgers", "Deploys <b>2</b>", "Failures <b>1</b>", "Mended by", ">" + team.ClusterName + "</th>"} {
+	page := reader.ok("history", "shop", "-o", "html").stdout
+	for _, want := range []string{`">passed`, "Deploys <b>2</b>", "Failures <b>1</b>", "Mended by", ">" + team.ClusterName + "</th>"} {
 		assert.Contains(t, page, want)
 	}
+}
 
-	alone := first.otherMachine()
-	alone.vars = []string{"DECKLOG_NO_DAEMON=1"}
-	alone.ok("deploy", alone.shop(config("db", "2"), app("web", "one")))
-	alone.exits(1, "deploy", alone.shop(config("db", "2"), app("web", "not-found")), "--on-failure", "rollback", "--grace", "1s")
-	own := alone.stats()
+func TestHomesStatsAndMetricsCountTheSame(t *testing.T) {
+	t.Parallel()
+	e := envWith(t, plain, "").withoutDaemon()
+	e.ok("deploy", e.shop(app("web", "one")))
+	e.exits(1, "deploy", e.shop(app("web", "not-found")), "--on-failure", "rollback", "--grace", "1s")
+	own := e.stats()
 	assert.Equal(t, []int{2, 1}, []int{own.Deploys, own.Failures})
-	alone.daemon("--listen", "127.0.0.1:0").awaitMetrics(metricsOf(own)...)
+	require.NotNil(t, own.Recovery, "the policy has put the package right")
+	e.daemon("--listen", "127.0.0.1:0").awaitMetrics(metricsOf(own)...)
 }

@@ -69,11 +69,8 @@ func (c *historyCommand) verify() (verdict report.Verdict) {
 			verdict.Warnings = append(verdict.Warnings, warning)
 		}
 	}
-	verifier.NATS = c.scope.Mirror
-	if c.scope.Local {
-		verifier.NATS = mirror.Config{}
-	}
 	if c.scope.Team() {
+		verifier.NATS = c.scope.Mirror
 		verdict.Ledgers, verdict.Err = verifier.Fleet(ctx)
 		// The team's answer includes the home, which may have events that the stream lacks, or be all that there is.
 		switch {
@@ -85,8 +82,11 @@ func (c *historyCommand) verify() (verdict report.Verdict) {
 			return verdict
 		}
 	}
-	own, err := verifier.Home(ctx, c.app.Home)
-	verdict.Include(own, err)
+	verifier.NATS = mirror.Config{}
+	if !c.scope.Local {
+		verifier.NATS = c.app.WitnessMirror(true)
+	}
+	verdict.Include(verifier.Home(ctx, c.app.Home))
 	return verdict
 }
 

@@ -1,6 +1,9 @@
 package cmd
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/decklog/decklog/cli/internal/app"
@@ -66,5 +69,8 @@ func (c *statsCommand) run(_ *cobra.Command, args []string) error {
 	for _, s := range figures {
 		all = append(all, view.NewStats(s, c.scope.Clusters.Name(s.Key.Cluster)))
 	}
+	slices.SortStableFunc(all, func(a, b view.Stats) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Override, b.Override), cmp.Compare(a.ClusterName, b.ClusterName))
+	})
 	return app.Show(c.app, all, view.PrintStats)
 }

@@ -104,11 +104,27 @@ func (op *entry) takeOutline(outline query.Outline) {
 	op.Actor = outline.Actor
 	op.From, op.To = outline.Started, outline.Ended
 	op.Outcome, op.Reason = outline.Outcome, outline.Reason
+	op.Detail = cmp.Or(op.Detail, withoutEnd[op.Outcome])
 	for _, t := range op.Tries {
-		if t.Outcome == query.Open && op.Outcome != query.Open {
-			t.Outcome = events.Undetermined
+		if t.Outcome == query.Open {
+			t.Outcome = op.unendedStep()
 		}
 	}
+}
+
+// withoutEnd explains the outcomes of an operation that has no final event.
+var withoutEnd = map[events.Outcome]string{
+	query.Open:        "no end is on record yet",
+	query.Interrupted: "the process that ran it died, and the time is that until its last event",
+	query.Unknown:     "its last events are missing, and a later operation has followed it",
+}
+
+// unendedStep is the outcome of a step whose end is not among the events.
+func (op *entry) unendedStep() events.Outcome {
+	if op.Outcome == query.Open {
+		return query.Open
+	}
+	return events.Undetermined
 }
 
 // Package names the operation's package.
@@ -141,7 +157,7 @@ type changes struct {
 func (op *entry) Changes() (all []changes) {
 	for _, c := range op.summary.Changes {
 		lines := diffview.Recorded(c.StepRef, c.Changes)
-		all = append(all, changes{lines[0].Text, c.Outcome, lines[1:]})
+		all = append(all, changes{lines[0].Text, cmp.Or(c.Outcome, op.unendedStep()), lines[1:]})
 	}
 	return all
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"github.com/decklog/decklog/cli/internal/view/phrase"
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
@@ -57,42 +59,44 @@ func (t *timeline) link(outlines []*query.Outline, stats []query.Stats, clusters
 			op.takeOutline(*outline)
 		}
 	}
-	t.latest = map[events.Key]*entry{}
 	for _, op := range t.entries {
-		op.Links = nil
 		op.Cluster = clusters.Name(op.key.Cluster)
 		op.Version = t.versions[op.Started.Source]
-		if settled := t.byID[op.Started.Settles]; settled != nil {
-			join(settled, "Settled by", op, "Settles")
-		}
-		key := op.key
-		key.Cluster = clusters.Identity(key.Cluster)
-		if previous := t.latest[key]; previous != nil {
-			join(previous, "Next", op, "Previous")
-		}
-		t.latest[key] = op
+		join(t.byID[op.Started.Settles], "Settled by", op, "Settles")
 	}
 	for _, s := range stats {
 		for _, outage := range s.Outages {
 			t.linkOutage(outage)
 		}
 	}
+	t.latest = map[events.Key]*entry{}
+	for _, op := range t.entries {
+		key := op.key
+		key.Cluster = clusters.Identity(key.Cluster)
+		if previous := t.latest[key]; previous != nil && !op.linksTo(previous) {
+			join(previous, "Next", op, "Previous")
+		}
+		t.latest[key] = op
+	}
 }
 
 func (t *timeline) linkOutage(outage query.Outage) {
-	mending := t.byID[outage.EndedBy]
-	if mending == nil || !outage.Recovered {
+	if !outage.Recovered {
 		return
 	}
 	for _, id := range outage.Failures {
-		if failed := t.byID[id]; failed != nil && failed != mending {
-			join(failed, "Mended by", mending, "Mends")
-		}
+		join(t.byID[id], "Mended by", t.byID[outage.EndedBy], "Mends")
 	}
 }
 
-// join links two operations to each other, each under a label for the other.
+// join links two operations to each other, each under a label for the other. It does nothing unless both are on the page.
 func join(earlier *entry, forward string, later *entry, back string) {
-	earlier.Links = append(earlier.Links, link{forward, later})
-	later.Links = append(later.Links, link{back, earlier})
+	if earlier != nil && later != nil && earlier != later {
+		earlier.Links = append(earlier.Links, link{forward, later})
+		later.Links = append(later.Links, link{back, earlier})
+	}
+}
+
+func (op *entry) linksTo(other *entry) bool {
+	return slices.ContainsFunc(op.Links, func(l link) bool { return l.To == other })
 }

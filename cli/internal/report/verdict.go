@@ -62,12 +62,10 @@ func (v Verdict) Sentence() string {
 	if v.Failed() {
 		return "The record does not verify, so what follows may be incomplete or altered."
 	}
-	var total uint64
-	for _, l := range v.Ledgers {
-		total += l.Head.Seq
+	if !slices.ContainsFunc(v.Ledgers, func(l audit.Verification) bool { return l.Head.Seq > 0 }) {
+		return "There are no events to check."
 	}
-	return fmt.Sprintf("No sign of a changed, dropped or reordered event was found in %s of %s.",
-		phrase.Count(total, "event"), phrase.Count(len(v.Ledgers), "ledger"))
+	return "A check of " + phrase.Count(len(v.Ledgers), "ledger") + " found no changed, dropped or reordered event."
 }
 
 // mostFaults keeps the verdict short. The list of ledgers has the rest.
@@ -98,7 +96,11 @@ func (v Verdict) Reservations() (lines []string) {
 		}
 	}
 	for _, doubt := range slices.Sorted(maps.Keys(doubted)) {
-		lines = append(lines, fmt.Sprintf("%s cannot be proven complete: %s", phrase.Count(doubted[doubt], "ledger"), doubt))
+		because := "because"
+		if doubted[doubt] > 1 {
+			because = "each because"
+		}
+		lines = append(lines, fmt.Sprintf("%s cannot be proven complete, %s %s", phrase.Count(doubted[doubt], "ledger"), because, doubt))
 	}
 	if len(v.Warnings) > 0 {
 		lines = append(lines, "The history may be incomplete: "+phrase.FirstOf(v.Warnings, func(w string) string { return w }))
