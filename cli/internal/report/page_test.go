@@ -120,6 +120,7 @@ func TestOneVerdictCoversAllLedgers(t *testing.T) {
 		{report.Verdict{Ledgers: append(many, alone, alone)}, "passed, with reservations", "2 ledgers"},
 		{report.Verdict{Ledgers: many, Warnings: []string{"a ledger is missing"}}, "passed, with reservations", "a ledger is missing"},
 		{report.Verdict{Ledgers: append(many, audit.Verification{Fault: "event 3 is missing"})}, "failed", "event 3 is missing"},
+		{report.Verdict{Ledgers: slices.Repeat([]audit.Verification{{Fault: "cut"}}, 33)}, "failed", "There are 30 more"},
 		{report.Verdict{Ledgers: many, Err: audit.ErrUnproven}, "failed", "not proven"},
 	} {
 		unfolded, _, _ := strings.Cut(write(t, report.Page{Verdict: c.verdict}, nil), "<details>")

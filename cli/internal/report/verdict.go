@@ -68,8 +68,14 @@ func (v Verdict) Sentence() string {
 	return "A check of " + phrase.Count(len(v.Ledgers), "ledger") + " found no changed, dropped or reordered event."
 }
 
-// mostFaults keeps the verdict short. The list of ledgers has the rest.
-const mostFaults = 3
+// firstLines keeps the verdict short. What is folded beneath it has the rest.
+func firstLines(lines []string) []string {
+	const most = 3
+	if len(lines) <= most+1 {
+		return lines
+	}
+	return append(lines[:most], fmt.Sprintf("There are %d more, under \"What was checked\"", len(lines)-most))
+}
 
 // Faults says why the check failed.
 func (v Verdict) Faults() (faults []string) {
@@ -78,13 +84,10 @@ func (v Verdict) Faults() (faults []string) {
 			faults = append(faults, phrase.Join("Ledger "+l.Ledger, l.Fault))
 		}
 	}
-	if len(faults) > mostFaults {
-		return append(faults[:mostFaults], fmt.Sprintf("In all, %d ledgers do not verify", len(faults)))
-	}
 	if len(faults) == 0 && v.Err != nil {
 		return []string{v.Err.Error()}
 	}
-	return faults
+	return firstLines(faults)
 }
 
 // Reservations says what is not proven, with one line for all the ledgers that share a doubt.
@@ -102,10 +105,10 @@ func (v Verdict) Reservations() (lines []string) {
 		}
 		lines = append(lines, fmt.Sprintf("%s cannot be proven complete, %s %s", phrase.Count(doubted[doubt], "ledger"), because, doubt))
 	}
-	if len(v.Warnings) > 0 {
-		lines = append(lines, "The history may be incomplete: "+phrase.FirstOf(v.Warnings, func(w string) string { return w }))
+	for _, warning := range v.Warnings {
+		lines = append(lines, "The history may be incomplete: "+warning)
 	}
-	return lines
+	return firstLines(lines)
 }
 
 // WorstFirst returns the ledgers that failed, then the doubted ones, and then the rest.

@@ -17,7 +17,7 @@ const (
 	readTimeout = 5 * time.Minute
 	// restFactor is how many times as long as a read took the next one is put off, up to longestRest.
 	restFactor  = 9
-	longestRest = time.Minute
+	longestRest = 10 * time.Second
 )
 
 // historyCache reads the history in the background, when a scrape asks for it. So scrapes are
