@@ -109,9 +109,9 @@ func TestOnlyAWebAddressBecomesALink(t *testing.T) {
 }
 
 func TestOneVerdictCoversAllLedgers(t *testing.T) {
-	vouched := audit.Verification{Intact: true, Witnesses: []ledger.WitnessResult{{Verdict: ledger.Agrees}}}
+	vouched := audit.Verification{Intact: true, Head: events.Head{Seq: 1}, Witnesses: []ledger.WitnessResult{{Verdict: ledger.Agrees}}}
 	alone := audit.Verification{Intact: true}
-	many := slices.Repeat([]audit.Verification{vouched}, 33)
+	many := slices.Clip(slices.Repeat([]audit.Verification{vouched}, 33))
 	for _, c := range []struct {
 		verdict    report.Verdict
 		word, says string

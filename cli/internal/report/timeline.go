@@ -63,6 +63,9 @@ func (t *timeline) link(outlines []*query.Outline, stats []query.Stats, clusters
 		op.Cluster = clusters.Name(op.key.Cluster)
 		op.Version = t.versions[op.Started.Source]
 		join(t.byID[op.Started.Settles], "Settled by", op, "Settles")
+		if work := op.Started.Finishes; work != nil {
+			join(t.byID[work.Operation], "Finished by", op, "Finishes")
+		}
 	}
 	for _, s := range stats {
 		for _, outage := range s.Outages {
