@@ -121,7 +121,7 @@ func TestChatIsToldWhatBecameOfARunnerThatPublishesNowhere(t *testing.T) {
 
 	e.vars = append(e.vars, "DECKLOG_NOTIFY_URL="+hook.url)
 	e.daemon("--settle")
-	runner.start("deploy", runner.shop(config("one", "2"), app("two", "gated")), "--atomic").awaitSaying("waiting for Deployment").kill()
+	runner.start("deploy", runner.shop(config("one", "2"), app("two", "gated")), "--on-failure=rollback").awaitSaying("waiting for Deployment").kill()
 	runner.deleteHome()
 	taken, _ := hook.await(e, 1)
 	assert.Contains(t, taken[0].Text, "The deploy of `shop` in `sandbox` was interrupted.", "the old failure is history")

@@ -114,11 +114,12 @@ func (n news) isHistory(t *txn) bool {
 
 // claim records that the news is being told, and reports false if it has been already.
 func (n news) claim(t *txn) bool {
-	if n.isHistory(t) || isAccountedFor(t, n.Source) {
+	mine := telling{n.Stage, n.Message.Operation}
+	// An old operation is claimed too, so that a later mention of it is no news either.
+	if mine.Operation != "" && !claimOperation(t, mine) {
 		return false
 	}
-	mine := telling{n.Stage, n.Message.Operation}
-	if mine.Operation != "" && !claimOperation(t, mine) {
+	if n.isHistory(t) || isAccountedFor(t, n.Source) {
 		return false
 	}
 	if n.Outcome == "" {

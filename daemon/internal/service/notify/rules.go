@@ -89,6 +89,8 @@ func (s sighting) remember(payload events.Payload) {
 	case events.OperationFinished:
 		if begun := s.takeStart(); begun.For != "" && payload.Outcome == events.Succeeded {
 			claimOperation(s.t, telling{ended, begun.For})
+		} else if begun.For != "" {
+			claimOperation(s.t, telling{settlingFailed, begun.For})
 		}
 	case events.RecordAdopted:
 		raiseFloor(s.t, lifeOf(s.event.Key, payload.FirstDeployed, payload.Target), payload.Record, payload.Abandoned != "")
