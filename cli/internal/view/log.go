@@ -44,8 +44,9 @@ type LogEntry struct {
 	Repositories []events.RepositoryPushed `json:"repositories,omitempty"`
 	Summary      string                    `json:"summary"`
 	Changes      []LoggedChanges           `json:"changes"`
-	// Settles is the dead operation that it has cleaned up after.
-	Settles string `json:"settles,omitempty"`
+	// Settles is the dead operation whose revisions it has ended, and Finishes the one whose failure policy or removal it has carried out.
+	Finishes string `json:"finishes,omitempty"`
+	Settles  string `json:"settles,omitempty"`
 	// Drift and Cleared are what a burst of drift is about, and EditedBy the field managers that made the edits.
 	Drift    []events.Drift        `json:"drift,omitempty"`
 	Cleared  []events.DriftCleared `json:"cleared,omitempty"`
@@ -76,6 +77,9 @@ func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
 	if op.Start.Kind == query.Drift {
 		entry.describeDrift(op.Found, op.Repaired)
 		return entry
+	}
+	if op.Start.Finishes != nil {
+		entry.Finishes = op.Start.Finishes.Operation
 	}
 	if op.End != nil {
 		entry.Outcome, entry.Reason = cmp.Or(op.Outcome, op.End.Outcome), cmp.Or(op.Reason, op.End.Reason)
@@ -159,6 +163,9 @@ func summarizeRest(op *query.Operation) (parts []string) {
 		if drift := (events.Drift{Release: cleared.Release, Object: cleared.Object}); !drift.OfRelease() && op.Start.Kind == events.Repair {
 			parts = append(parts, "restored "+drift.Subject())
 		}
+	}
+	if len(op.Changes)+len(parts) == 0 && op.Start.Settles != "" {
+		return []string{"took over from an interrupted operation"}
 	}
 	if len(op.Changes)+len(parts) == 0 && op.End != nil {
 		return []string{"no release changed"}
