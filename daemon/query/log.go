@@ -97,6 +97,8 @@ func (x *index) batches(ctx context.Context, pkg string, opts LogOptions) iter.S
 		if opts.Follow {
 			due = slices.DeleteFunc(due, func(o *Outline) bool { return o.Outcome == Open })
 			x.newlyOver(opts, outcomes)
+		} else { // the other outlines would only take up memory
+			due, x.set = slices.Clone(due), outline.Set{}
 		}
 		for {
 			for batch := range slices.Chunk(due, operationsPerRead) {

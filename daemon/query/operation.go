@@ -27,7 +27,7 @@ type Operation struct {
 	// Images and Repositories hold what it has pushed.
 	Images       []events.ImagePushed
 	Repositories []events.RepositoryPushed
-	// Found lists the drift that a burst has found, the latest of each object or release.
+	// Found lists the drift that a burst or a repair has found, the latest of each object or release.
 	Found []events.Drift
 	// Repaired lists the objects and releases whose drift it has undone, or that a burst has seen to be as deployed again.
 	Repaired []events.DriftCleared

@@ -47,7 +47,7 @@ type LogEntry struct {
 	// Settles is the dead operation whose revisions it has ended, and Finishes the one whose failure policy or removal it has carried out.
 	Finishes string `json:"finishes,omitempty"`
 	Settles  string `json:"settles,omitempty"`
-	// Drift and Cleared are what a burst of drift is about, and EditedBy the field managers that made the edits.
+	// Drift is what a burst or a repair has found, and EditedBy the field managers that made the edits. Cleared is what a burst saw go away.
 	Drift    []events.Drift        `json:"drift,omitempty"`
 	Cleared  []events.DriftCleared `json:"cleared,omitempty"`
 	EditedBy []string              `json:"editedBy,omitempty"`
@@ -74,8 +74,9 @@ func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
 		Outcome: cmp.Or(op.Outcome, Open), Reason: op.Reason, Message: op.Start.Message, Provenance: op.Start.Provenance, Plan: op.Start.Plan, Changes: []LoggedChanges{},
 		Bundle: op.Start.Bundle, Images: op.Images, Repositories: op.Repositories, ClusterName: op.Start.Target.Label(), Settles: op.Start.Settles,
 	}
+	entry.Drift, entry.EditedBy = op.Found, editorsOf(op.Found)
 	if op.Start.Kind == query.Drift {
-		entry.describeDrift(op.Found, op.Repaired)
+		entry.Cleared, entry.Summary = op.Repaired, summarizeDrift(op.Found, op.Repaired)
 		return entry
 	}
 	if op.Start.Finishes != nil {
@@ -115,18 +116,23 @@ func (e *LogEntry) NameCluster(clusters *projector.Directory) {
 	e.Server = cmp.Or(e.Server, known.Server)
 }
 
-func (e *LogEntry) describeDrift(found []events.Drift, cleared []events.DriftCleared) {
-	e.Drift, e.Cleared = found, cleared
+func editorsOf(found []events.Drift) (managers []string) {
+	for _, d := range found {
+		managers = append(managers, d.Managers()...)
+	}
+	slices.Sort(managers)
+	return slices.Compact(managers)
+}
+
+func summarizeDrift(found []events.Drift, cleared []events.DriftCleared) string {
 	var parts []string
 	for _, d := range found {
 		parts = append(parts, d.String())
-		e.EditedBy = append(e.EditedBy, d.Managers()...)
 	}
 	for _, c := range cleared {
 		parts = append(parts, events.Drift{Release: c.Release, Object: c.Object}.Subject()+" is as deployed again")
 	}
-	slices.Sort(e.EditedBy)
-	e.EditedBy, e.Summary = slices.Compact(e.EditedBy), strings.Join(abridge(parts), "; ")
+	return strings.Join(abridge(parts), "; ")
 }
 
 // abridge keeps the first parts of a long summary, and counts the rest.
@@ -191,8 +197,11 @@ func PrintLog(w io.Writer, entries []LogEntry, header, clusters bool) error {
 	add("WHEN", "CLUSTER", []string{"PACKAGE", "WHO", "OPERATION", "GEN", "OUTCOME", "TOOK"}, "MESSAGE", "CHANGES")
 	for _, e := range entries {
 		who, took := e.Actor.Name(), time.Duration(e.Seconds*float64(time.Second)).Round(100*time.Millisecond).String()
+		editors := phrase.FirstOf(e.EditedBy, strings.TrimSpace)
 		if e.Kind == query.Drift { // its actor has only noticed it
-			who, took = phrase.FirstOf(e.EditedBy, strings.TrimSpace), ""
+			who, took = editors, ""
+		} else if editors != "" {
+			e.Summary += " (edited by " + editors + ")"
 		}
 		middle := []string{phrase.Label(e.Name, e.Override), who, e.kindInFull(), number(e.Generation), e.outcomeInFull(), took}
 		add(phrase.Time(e.Started), e.ClusterName, middle, e.Message, e.Summary)
