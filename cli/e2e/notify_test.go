@@ -87,6 +87,7 @@ func TestTheTeamIsToldOfAFailureOnceThoughTheWebhookAndTheDaemonFail(t *testing.
 	inherited, err := os.ReadFile(filepath.Join(job.dir, "env"))
 	require.NoError(t, err)
 	assert.NotContains(t, string(inherited), hookPath)
+	job.deleteHome()
 
 	first := d.process
 	first.awaitMetrics("decklog_notifications_waiting 1\n", "decklog_notifications_failing 1\n")

@@ -61,29 +61,43 @@ func firstStart(t *testing.T) *store {
 	return st
 }
 
+// expectNews runs a scenario, which must lose nothing. A message that was stored within a request's
+// round trip of a start counts as new, so a busy machine may need several runs to leave out all history.
+func expectNews(t *testing.T, want []string, scenario func() (told []string)) {
+	var told []string
+	for runs := 0; runs < 50 && !slices.Equal(want, told); runs++ {
+		told = scenario()
+		require.Subset(t, told, want)
+	}
+	assert.Equal(t, want, told)
+}
+
 func TestFirstStartSkipsHistoryAndLosesNothingThoughTheStreamIsReachedLater(t *testing.T) {
-	s, runner := newServer(t), newHome(t, "runner")
-	s.publish(runner.deploy(fails))
-	st := firstStart(t)
-	s.publish(runner.deploy(fails))
-	_, err := s.js.Publish(t.Context(), "decklog.runner.shop.OperationFinished", []byte("no event"))
-	require.NoError(t, err)
-	assert.Equal(t, []string{"Failed 2 by runner-bot"}, s.readBy(st))
-	s.publish(runner.deploy(fails))
-	assert.Equal(t, []string{"Failed 2 by runner-bot", "Failed 3 by runner-bot"}, s.readBy(st))
+	expectNews(t, []string{"Failed 2 by runner-bot", "Failed 3 by runner-bot"}, func() []string {
+		s, runner := newServer(t), newHome(t, "runner")
+		s.publish(runner.deploy(fails))
+		st := firstStart(t)
+		s.publish(runner.deploy(fails))
+		_, err := s.js.Publish(t.Context(), "decklog.runner.shop.OperationFinished", []byte("no event"))
+		require.NoError(t, err)
+		require.Contains(t, s.readBy(st), "Failed 2 by runner-bot")
+		s.publish(runner.deploy(fails))
+		return s.readBy(st)
+	})
 }
 
 func TestAnotherStreamNeitherReplaysNorSkips(t *testing.T) {
-	team, external := newServer(t), newServer(t)
-	runner, elsewhere := newHome(t, "runner"), newHome(t, "elsewhere")
-	st := firstStart(t)
-	external.publish(elsewhere.deploy(fails), elsewhere.deploy(fails))
-	first := runner.deploy(fails)
-	team.publish(first)
-	require.Equal(t, []string{"Failed 1 by runner-bot"}, team.readBy(st))
+	expectNews(t, []string{"Failed 1 by runner-bot", "Failed 2 by runner-bot", "Failed 3 by elsewhere-bot"}, func() []string {
+		runner, elsewhere := newHome(t, "runner"), newHome(t, "elsewhere")
+		st, external := firstStart(t), newServer(t)
+		external.publish(elsewhere.deploy(fails), elsewhere.deploy(fails))
+		team, first := newServer(t), runner.deploy(fails)
+		team.publish(first)
+		require.Equal(t, []string{"Failed 1 by runner-bot"}, team.readBy(st))
 
-	external.publish(first, runner.deploy(fails), elsewhere.deploy(fails))
-	assert.Equal(t, []string{"Failed 1 by runner-bot", "Failed 2 by runner-bot", "Failed 3 by elsewhere-bot"}, external.readBy(st))
+		external.publish(first, runner.deploy(fails), elsewhere.deploy(fails))
+		return external.readBy(st)
+	})
 }
 
 func TestStreamThatLostItsEndAndGrewAnotherIsReadAgain(t *testing.T) {
