@@ -3,6 +3,7 @@ package projector_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -58,4 +59,11 @@ func TestWhichRevisionsMayBeRunning(t *testing.T) {
 		}
 		assert.Equal(t, tt.want, got, name)
 	}
+}
+
+func TestADriftIsNotHiddenByAnEarlierCopyOfTheRecord(t *testing.T) {
+	record := events.Record{Phase: events.PhaseReady, Generation: 1}
+	deployer := &projector.Package{Key: shop, Record: record, Current: time.Unix(10, 0), Drift: []projector.Drift{{Found: time.Unix(30, 0)}}}
+	adopter := &projector.Package{Key: shop, Record: record, Current: time.Unix(20, 0)}
+	assert.Equal(t, []*projector.Package{deployer}, projector.Newest([]*projector.Package{adopter, deployer}))
 }

@@ -29,7 +29,8 @@ type Summary struct {
 	// Drifted counts the objects and releases that have a drift on record.
 	Drifted int `json:"drifted,omitempty"`
 
-	// Current and LaterOperations are the package's, for [NewestSummaries].
+	// Current and LaterOperations are the package's, for [NewestSummaries]. Finding a drift counts
+	// as a look at the package, so that a ledger which has only read its secret earlier does not hide that.
 	Current         time.Time `json:"current"`
 	LaterOperations int       `json:"laterOperations,omitempty"`
 	// Ledger, Seq (of its Head) and Adopted are the package's too. They tell whether its secret is newer.
@@ -52,6 +53,11 @@ func (p *Package) Summary() *Summary {
 		Version: p.Definition.Version, Generation: p.Generation, FirstDeployed: p.FirstDeployed, Changed: p.Changed,
 		Blocked: p.Blocked, Live: p.Live(), Open: p.Open(), Unfinished: p.Unfinished(), Failures: p.Failures(), Drifted: len(p.Drift),
 		Current: p.Current, LaterOperations: p.LaterOperations, Ledger: p.Ledger, Seq: p.Head.Seq, Adopted: p.Adopted, Running: p.Running(),
+	}
+	for _, d := range p.Drift {
+		if d.Found.After(s.Current) {
+			s.Current = d.Found
+		}
 	}
 	broken := p.driftFailures()
 	if len(broken) > 0 && p.Phase == events.PhaseReady {

@@ -82,6 +82,9 @@ func TestReadOnlyHomeServesWhatOnlyReadsAndRefusesChanges(t *testing.T) {
 	}
 	setModes := func(owner int, file, folder fs.FileMode) {
 		require.NoError(t, filepath.WalkDir(filepath.Dir(e.dir), func(path string, entry fs.DirEntry, err error) error {
+			if entry.Type() == fs.ModeSymlink {
+				return os.Lchown(path, owner, -1)
+			}
 			mode := file
 			if entry.IsDir() {
 				mode = folder

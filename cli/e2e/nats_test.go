@@ -115,7 +115,7 @@ func TestTwoHomesAlternateAndTheFleetAnswersForBoth(t *testing.T) {
 	first.ok("deploy", first.shop(config("one", "1")))
 	following := auditor.start("history", "--fleet", "--follow", "--type", "OperationFinished", "-o", "jsonl")
 	second.exits(1, "deploy", second.shop(config("one", "2").with(rejected)))
-	assert.Regexp(t, `(?m)^\w{12} +shop +one .* ChartFailed`, auditor.exits(1, "failed", "--fleet", "--exit-code").stdout)
+	assert.Regexp(t, `(?m)^sandbox +shop +one .* ChartFailed`, auditor.exits(1, "failed", "--fleet", "--exit-code").stdout)
 	first.ok("deploy", first.shop(config("one", "3")))
 	second.ok("deploy", second.shop(config("one", "4"), config("two", "4")))
 	second.ok("deploy", second.source("blog", config("blog", "1")))

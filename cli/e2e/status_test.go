@@ -66,7 +66,7 @@ func TestStatusSaysHowFarAFailedUpgradeGot(t *testing.T) {
 				assert.NotContains(t, text, "Succeeded")
 			}
 			assert.Regexp(t, `ChartFailed +`+c.count, fresh.ok("list").stdout)
-			assert.Contains(t, e.statusText(patiently), "read what the cluster has now")
+			assert.Contains(t, e.statusText("--local", patiently), "read what the cluster has now")
 			if policy != "rollback" {
 				fresh.runAdvice(fresh.statusText(), c.advice, "--yes")
 				assert.Equal(t, "one:1", e.value("one"))

@@ -134,6 +134,10 @@ func (s *Scope) refreshHome(filter projector.Filter, stream *query.Fleet) (strin
 	for i, found := range findings {
 		if found.Unrecorded != nil {
 			s.unrecorded = append(s.unrecorded, found.Unrecorded)
+		} else if stream != nil {
+			if err := s.preferOwn(keys[i]); err != nil {
+				return "", err
+			}
 		}
 		if found.State == operation.Missing && found.Repair == "" {
 			s.App.Warn(fmt.Sprintf("the secret of %s is missing (%s); `decklog rebuild` restores it", phrase.Key(keys[i]), found.Detail))
@@ -141,6 +145,15 @@ func (s *Scope) refreshHome(filter projector.Filter, stream *query.Fleet) (strin
 	}
 	s.Refreshed, s.LoggedIn = site, true
 	return site.ID, nil
+}
+
+// preferOwn has the answer take a package from the home, which has just looked at it. Another ledger may have a later record of an earlier look.
+func (s *Scope) preferOwn(key events.Key) error {
+	p, err := s.App.Home.Package(s.App.Context(), key)
+	if err == nil && p.Known() {
+		s.unrecorded = append(s.unrecorded, p)
+	}
+	return err
 }
 
 // Keys is like [operation.Runner.Keys], and also lists the packages with a secret in some more state namespaces.

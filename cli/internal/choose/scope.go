@@ -64,7 +64,7 @@ type Scope struct {
 	refreshedAs string
 	// aside is what to add if the home does not know the cluster.
 	aside string
-	// unrecorded holds the packages that --refresh has read while another process had them.
+	// unrecorded holds the packages that --refresh has read and that the answer would otherwise lack, as when another process had them.
 	unrecorded []*projector.Package
 }
 

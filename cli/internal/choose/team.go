@@ -121,7 +121,9 @@ func (s *Scope) adopt(entry *projector.DirectoryEntry) {
 	}
 	s.refreshedAs = entry.Identity
 	for _, p := range s.unrecorded {
-		p.Key.Cluster = entry.Identity
+		if !s.SameCluster(p.Key.Cluster, entry.Identity) {
+			p.Key.Cluster = entry.Identity
+		}
 	}
 }
 
