@@ -12,6 +12,7 @@ import (
 
 	"github.com/decklog/decklog/cli/internal/sandbox"
 	"github.com/decklog/decklog/daemon/cluster"
+	"github.com/decklog/decklog/daemon/team"
 	"github.com/decklog/decklog/events"
 	"github.com/decklog/decklog/projector/resource"
 	"github.com/decklog/decklog/projector/secret"
@@ -42,11 +43,13 @@ func isPackageSecret(s sandbox.Subject) bool {
 }
 
 // isBookkeeping reports whether a subject is decklog's own, and no part of a release.
-// Namespaces count too, as they are made for the Lease and are never deleted, and so do Zarf's pull secrets.
+// Namespaces count too, as they are made for the Lease and are never deleted, and so do Zarf's pull secrets
+// and those in which a daemon announces the team's stream.
 func isBookkeeping(s sandbox.Subject) bool {
 	packages := resource.Packages().GroupResource()
 	pullSecret := isSecret(s) && slices.Contains([]string{"private-registry", "private-git-server", "zarf-registry-client-tls"}, s.Name)
-	return isPackageSecret(s) || pullSecret || s.Resource.Resource == "namespaces" || s.Resource.GroupResource() == packages || s.Name == packages.String()
+	streamSecret := isSecret(s) && (s.Name == team.PublisherSecret || s.Name == team.ReaderSecret)
+	return isPackageSecret(s) || pullSecret || streamSecret || s.Resource.Resource == "namespaces" || s.Resource.GroupResource() == packages || s.Name == packages.String()
 }
 
 // isObject reports whether an object on record is a subject. A cluster-scoped object that was recorded before
