@@ -32,10 +32,17 @@ func newTeam(t *testing.T, flags ...string) (*env, *teamDaemon) {
 
 // startTeam installs the chart from another machine, as the package "settler", and runs its daemon with some more flags.
 func (e *env) startTeam(flags ...string) *teamDaemon {
+	d := &teamDaemon{env: e.otherMachine()}
+	// Whenever it was last started, the daemon outlasts the checks of the homes that are made from here on.
+	e.Cleanup(func() {
+		if d.process != nil {
+			defer d.process.stop(syscall.SIGTERM)
+			e.await("the daemon to finish its work", func() bool { return e.Failed() || !d.process.running() || d.nothingUnfinished() })
+		}
+	})
 	installer := e.job()
 	installer.createNamespace(e.ns)
 	installer.installDaemon("--set", "image=unused")
-	d := &teamDaemon{env: e.otherMachine()}
 	require.NoError(e, e.cluster.WriteKubeconfig(d.kubeconfig, e.kubectl("create", "token", "settler", "-n", e.state)))
 	e.await("the daemon's pod to have a node", func() bool {
 		pod, err := e.client.CoreV1().Pods(e.state).Get(e.Context(), "settler-0", metav1.GetOptions{})
@@ -48,7 +55,8 @@ func (e *env) startTeam(flags ...string) *teamDaemon {
 
 // run starts the daemon, or starts it again on the same volume.
 func (d *teamDaemon) run(flags ...string) {
-	d.process = d.daemon(slices.Concat([]string{"--settle", "--team"}, flags)...).awaitSaying("the team's stream is announced")
+	d.process = d.spawn(binary, slices.Concat([]string{"daemon", "--settle", "--team", "--state-namespace", d.state}, flags)...)
+	d.process.awaitSaying("the team's stream is announced")
 }
 
 // teamLog returns how many operations on a package a fresh home finds.
@@ -114,7 +122,7 @@ func TestTheTeamsStreamGetsNoOtherClustersEventsAndOnlyThoseWhoMayReachIt(t *tes
 	upgrader.installDaemon("--set", "image=unused", e.subject("readers", "auditor"))
 
 	history := e.asAccount("auditor").ok("history", "--fleet", "-o", "jsonl").stdout
-	assert.Contains(t, history, `"release":"one"`)
+	assert.Contains(t, history, `"name":"one"`)
 	assert.NotContains(t, history, "unheard-of")
 	assert.NotContains(t, history, withCRD.Config.Host)
 	e.job().ok("ledger", "verify", "--fleet")

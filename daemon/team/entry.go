@@ -39,6 +39,7 @@ const (
 
 // entry is what one of the Secrets says.
 type entry struct {
+	read           time.Time
 	namespace, pod string
 	volatile       bool
 	// readOnly is set if the user may get only the [ReaderSecret].
@@ -52,7 +53,7 @@ type entry struct {
 func parseEntry(secret *corev1.Secret) (*entry, error) {
 	notes := secret.Annotations
 	e := &entry{
-		namespace: notes[namespaceAnnotation], pod: notes[podAnnotation], volatile: notes[volatileAnnotation] == "true",
+		read: time.Now(), namespace: notes[namespaceAnnotation], pod: notes[podAnnotation], volatile: notes[volatileAnnotation] == "true",
 		readOnly: secret.Name == ReaderSecret, token: string(secret.Data[tokenKey]), movedTo: notes[movedAnnotation],
 	}
 	if len(validation.IsDNS1123Label(e.namespace)) > 0 || len(validation.IsDNS1123Subdomain(e.pod)) > 0 {

@@ -41,9 +41,9 @@ type Publisher struct {
 	log            *slog.Logger
 
 	// life ends with Finish, and finishing at its start.
-	life, finishing context.Context
-	end, finish     context.CancelFunc
-	following       sync.WaitGroup
+	life, finishing     context.Context
+	end, startFinishing context.CancelFunc
+	following           sync.WaitGroup
 	// followed is the last event that a daemon's publisher has seen.
 	followed uint64
 
@@ -58,7 +58,7 @@ type destination struct{ cluster, stateNamespace string }
 func StartPublisher(h *site.Home, role Role, stateNamespace string, log *slog.Logger) *Publisher {
 	p := &Publisher{home: h, role: role, stateNamespace: stateNamespace, log: log, deliveries: map[destination]*delivery{}}
 	p.life, p.end = context.WithCancel(context.Background())
-	p.finishing, p.finish = context.WithCancel(p.life)
+	p.finishing, p.startFinishing = context.WithCancel(p.life)
 	if role != Command {
 		p.following.Go(func() {
 			if err := parallel.Safely(p.follow); err != nil {
@@ -140,7 +140,7 @@ func (p *Publisher) resume() error {
 // Finish sends what is left until ctx ends, and returns an error if some events still wait for a stream.
 func (p *Publisher) Finish(ctx context.Context) error {
 	defer p.end()
-	p.finish()
+	p.startFinishing()
 	p.following.Wait()
 	p.mu.Lock()
 	all := slices.Collect(maps.Values(p.deliveries))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,8 @@ import (
 	"github.com/decklog/decklog/daemon/internal/site"
 	"github.com/decklog/decklog/ledger/mirror"
 )
+
+const entryLifetime = time.Second
 
 var (
 	errUninstalled = errors.New("the daemon's chart has been uninstalled")
@@ -35,7 +38,7 @@ type Stream struct {
 
 	place Place
 	limit time.Duration
-	// entry is nil if the Secret has to be read again, as after a failure, when the daemon may have changed it.
+	// entry is what the Secret said when it was last read, or nil.
 	entry atomic.Pointer[entry]
 }
 
@@ -74,12 +77,13 @@ func (s *Stream) tunnel(clusters func(context.Context) ([]string, error)) mirror
 }
 
 func (s *Stream) dial(ctx context.Context) (conn net.Conn, token string, err error) {
-	// An entry serves one connection. A daemon with a new volume has a new token, which the server's refusal would not tell.
-	e := s.entry.Swap(nil)
-	if e == nil {
+	// An entry serves only the connections that are made together. A daemon that has restarted may have another port or token.
+	e := s.entry.Load()
+	if e == nil || time.Since(e.read) > entryLifetime {
 		if e, err = s.place.readEntry(ctx, s.limit); err != nil {
 			return nil, "", err
 		}
+		s.entry.Store(e)
 	}
 	switch {
 	case e == nil:
@@ -117,9 +121,12 @@ func (s *Stream) forward(ctx context.Context, e *entry) (net.Conn, error) {
 	buffered := bufferedConn{conn, bufio.NewReader(conn)}
 	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	_, err = buffered.reader.Peek(1)
-	if !keepOpen() {
+	switch {
+	case !keepOpen():
 		return nil, context.Cause(ctx)
-	} else if err != nil {
+	case errors.Is(err, io.EOF):
+		return nil, errors.Join(errors.New("nothing answers on its port"), conn.Close())
+	case err != nil:
 		return nil, errors.Join(err, conn.Close())
 	}
 	return buffered, nil

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -145,10 +146,16 @@ func upgrade(clients *cluster.Clients, address *url.URL) (httpstream.Connection,
 	if err != nil {
 		return nil, err
 	}
-	direct := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, address)
+	answer := &statusRecorder{RoundTripper: transport}
+	direct := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: answer}, http.MethodPost, address)
 	connection, _, directErr := direct.Dial(portforward.PortForwardProtocolV1Name)
 	if directErr == nil {
 		return connection, nil
+	}
+	if answer.code == http.StatusForbidden {
+		directErr = &apierrors.StatusError{ErrStatus: metav1.Status{
+			Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: directErr.Error(),
+		}}
 	}
 	wrapped, err := portforward.NewSPDYOverWebsocketDialerForStreaming(address, clients.Streaming)
 	if err == nil {
@@ -158,6 +165,20 @@ func upgrade(clients *cluster.Clients, address *url.URL) (httpstream.Connection,
 		return nil, directErr
 	}
 	return connection, nil
+}
+
+// statusRecorder notes the status of an answer, which the error of a failed upgrade leaves out.
+type statusRecorder struct {
+	http.RoundTripper
+	code int
+}
+
+func (r *statusRecorder) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := r.RoundTripper.RoundTrip(req)
+	if err == nil {
+		r.code = resp.StatusCode
+	}
+	return resp, err
 }
 
 func subresource(clients *cluster.Clients, pod *corev1.Pod, name string) *rest.Request {
