@@ -18,9 +18,9 @@ func (e *env) vanish() {
 	e.kubectl("delete", "lease", "--all", "-n", e.state)
 }
 
-// nextSteps returns what a fresh home's status advises.
+// nextSteps returns what status advises, going by the cluster.
 func (e *env) nextSteps() string {
-	return strings.Join(decode[struct{ NextSteps []string }](e, e.job().ok("status", "shop", "-o", "json").stdout).NextSteps, "\n")
+	return strings.Join(decode[struct{ NextSteps []string }](e, e.ok("status", "shop", "--refresh", "-o", "json").stdout).NextSteps, "\n")
 }
 
 func TestFailurePolicyOfADeadRunnerWaitsForRightsAndOutlivesAKilledSettler(t *testing.T) {
@@ -38,10 +38,10 @@ func TestFailurePolicyOfADeadRunnerWaitsForRightsAndOutlivesAKilledSettler(t *te
 	assert.Contains(t, job.ok("deploy", job.shop(config("one", "newer")), "--dry-run").stderr, "first carries out its failure policy")
 	job.ok("cancel", "shop")
 	weak, daemon := runner.asInstalledDaemon()
-	runner.await("the daemon to leave the work to others", func() bool { return strings.Contains(runner.nextSteps(), "with more rights") })
-	assert.Contains(t, weak.status().Message, "may not create, delete, get, list, patch, watch configmaps in namespace "+runner.ns)
+	runner.await("the daemon to leave the work to others", func() bool { return strings.Contains(job.nextSteps(), "with more rights") })
+	assert.Contains(t, job.status().Message, "may not create, delete, get, list, patch, watch configmaps in namespace "+runner.ns)
+	weak.await("its work to be on record", weak.nothingUnfinished)
 	daemon.kill()
-	weak.ok("recover")
 	assert.Equal(t, map[string][]string{"one": {"superseded", "deployed"}, "db": {"failed"}}, runner.releases(), "nothing is half undone")
 
 	killed := runner.job()
@@ -73,7 +73,8 @@ func TestDaemonUndoesADeadRunnersAtomicInstallAndKeepsItsData(t *testing.T) {
 	runner.deleteHome()
 	claims := runner.claims()
 
-	runner.await("the daemon to undo the install", func() bool { return strings.Contains(runner.nextSteps(), "run it yourself: echo alarm >> notes") })
+	job := runner.job()
+	job.await("the daemon to undo the install", func() bool { return strings.Contains(job.nextSteps(), "run it yourself: echo alarm >> notes") })
 	assert.Empty(t, runner.releases())
 	assert.Empty(t, pod.notes())
 	assert.NotContains(t, daemon.stderr.String(), "level=WARN", "the chart's permissions suffice")
@@ -95,7 +96,7 @@ func TestDaemonUndoesADeadRunnersAtomicInstallAndKeepsItsData(t *testing.T) {
 	}
 
 	runner.openGate()
-	runner.job().ok("deploy", source)
+	job.ok("deploy", source)
 	assert.Equal(t, claims, runner.claims())
 }
 
@@ -112,7 +113,7 @@ func TestDeadRunnersRemovalGoesOnUpToItsFirstCommand(t *testing.T) {
 	assert.Equal(t, map[string][]string{"base": {"deployed"}, "db": {"deployed"}}, job.releases())
 	assert.Len(t, job.claims(), 1)
 	assert.Empty(t, job.notes())
-	assert.Regexp(t, `to remove the rest: decklog remove shop .*--components db$`, job.nextSteps())
+	assert.Regexp(t, `to remove the rest: decklog remove shop .*--components db$`, runner.job().nextSteps())
 }
 
 func TestDeployAfterADeadRunnersRemovalLosesNoData(t *testing.T) {

@@ -160,6 +160,8 @@ func PrintStatus(w io.Writer, p Package) error {
 	}
 	if p.Cluster == events.LocalCluster {
 		out.Linef("Cluster:    none; only this home's ledger has it on record")
+	} else if p.ClusterName != "" && p.ClusterName != p.Cluster && p.ClusterName != p.Server {
+		out.Linef("Cluster:    %s (%s)", p.ClusterName, p.Server)
 	}
 	if p.Stale != "" {
 		out.Linef("Stale:      in the cluster, %s; what follows is older", p.Stale)

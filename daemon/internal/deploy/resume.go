@@ -47,11 +47,15 @@ func (d *Prepared) planResume(s *session.Session) (err error) {
 	case own == nil || own.Source != earlier.Source:
 		say("the unfinished deploy had another source, or other components, variables or values, so no action is skipped")
 	default:
-		own.Actions = reconcile.StillFinished(d.basis, start.Steps)
+		heads, err := s.Heads(d.basis.Releases())
+		if err != nil {
+			return err
+		}
+		own.Actions = reconcile.StillFinished(d.basis, start.Steps, heads)
 		resume.Finished = own.Actions
 		say("resuming the unfinished deploy of the same source")
 		if undone := len(earlier.Actions) - len(own.Actions); undone > 0 {
-			say(fmt.Sprintf("%d of its finished actions will run again, as its failure policy undoes a chart before them", undone))
+			say(fmt.Sprintf("%d of its finished actions will run again, as a chart before them is undone or has changed", undone))
 		}
 	}
 	d.work.Steps.Deploy.Resume = resume

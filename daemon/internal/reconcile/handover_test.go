@@ -214,11 +214,34 @@ func TestDeployStandsIfItsLastChartGotThrough(t *testing.T) {
 	assert.Contains(t, s.p.Message, "all its steps had succeeded")
 }
 
+func TestFullRollbackRestoresTheDefinition(t *testing.T) {
+	w := newWorld(t)
+	deploy := func(version string, components ...string) {
+		pkg := pack(version, nil, components...)
+		pkg.Definition.Digest = version
+		w.run(must(reconcile.Deploy(w.p, pkg, events.Policy{OnFailure: events.RollBack})))
+	}
+	deploy("v1", "a:a", "old:old")
+	good := w.p.Content(w.p.Good[0])
+	deploy("v2", "a:a", "new:new", "last:last")
+
+	s := w.settlerOnceStarted("last/apply/last")
+	plan := reconcile.Finish(s.p, s.heads)
+	plan.RestoreDefinition(s.p, []events.Generation{good})
+	s.run(plan)
+	assert.Equal(t, good.Definition, s.p.Definition)
+	assert.Equal(t, []events.Release{release("a"), release("old")}, s.p.Releases())
+	for component, chart := range s.p.Charts() {
+		assert.False(t, component.Dropped || chart.Dropped, chart.Release)
+		assert.Equal(t, "v1", chart.Version)
+	}
+}
+
 func TestStillFinished(t *testing.T) {
 	step := func(id, chart string, needs ...string) events.Step {
 		s := events.Step{StepRef: events.StepRef{ID: id}, Needs: needs}
 		if chart != "" {
-			s.Release = release(chart)
+			s.Kind, s.Release = events.StepApply, release(chart)
 		}
 		return s
 	}
@@ -229,16 +252,22 @@ func TestStillFinished(t *testing.T) {
 	for name, c := range map[string]struct {
 		undone   []events.Release
 		handover *events.Handover
+		byHelm   bool
 		want     []string
 	}{
-		"nothing undone": {want: []string{"before", "after", "later", "beside"}},
-		"undone":         {undone: []events.Release{release("a")}, want: []string{"before", "beside"}},
-		"yet to undo":    {handover: owed, want: []string{"before", "beside"}},
+		"changed by Helm": {byHelm: true, want: []string{"before", "beside"}},
+		"nothing undone":  {want: []string{"before", "after", "later", "beside"}},
+		"undone":          {undone: []events.Release{release("a")}, want: []string{"before", "beside"}},
+		"yet to undo":     {handover: owed, want: []string{"before", "beside"}},
 	} {
 		finished := []events.FinishedAction{{ID: "before"}, {ID: "after"}, {ID: "later"}, {ID: "beside"}}
 		p := &projector.Package{Record: events.Record{Handover: c.handover, Resumable: &events.Resumable{Actions: finished, Undone: c.undone}}}
 		var got []string
-		for _, action := range reconcile.StillFinished(p, steps) {
+		head := reconcile.Head{Author: "op", Status: "deployed"}
+		if c.byHelm {
+			head.Author = ""
+		}
+		for _, action := range reconcile.StillFinished(p, steps, map[events.Release]reconcile.Head{release("a"): head}) {
 			got = append(got, action.ID)
 		}
 		assert.Equal(t, c.want, got, name)

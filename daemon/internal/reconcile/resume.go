@@ -9,8 +9,14 @@ import (
 
 // StillFinished returns the actions that a package's last deploy finished and that still count, given the steps of a
 // deploy of the same source. One that follows a chart which a failure policy has undone, or is yet to undo, does not.
-func StillFinished(p *projector.Package, steps []events.Step) []events.FinishedAction {
+// Nor does one that follows a release which is no longer as decklog deployed it.
+func StillFinished(p *projector.Package, steps []events.Step, heads map[events.Release]Head) []events.FinishedAction {
 	undone := slices.Clone(p.Resumable.Undone)
+	for _, step := range steps {
+		if head := heads[step.Release]; step.Kind == events.StepApply && (head.Author == "" || head.Status != "deployed") {
+			undone = append(undone, step.Release)
+		}
+	}
 	if h := p.Handover; h != nil {
 		for _, applied := range h.Applied {
 			if undoSteps(h.Policy, stateOf(applied)) != nil {

@@ -62,7 +62,12 @@ func (o *Owned) handoverHeads(h *events.Handover) (map[events.Release]reconcile.
 			releases = append(releases, planned.Release)
 		}
 	}
-	found, err := o.Helm.Survey(o.Ctx, releases)
+	return o.Heads(releases)
+}
+
+// Heads returns what the labels of Helm's records say of those releases that exist.
+func (s *Session) Heads(releases []events.Release) (map[events.Release]reconcile.Head, error) {
+	found, err := s.Helm.Survey(s.Ctx, releases)
 	heads := map[events.Release]reconcile.Head{}
 	for release, head := range found {
 		heads[release] = reconcile.Head{Revision: head.Revision, Status: head.Status, Author: head.Author, Authors: head.Authors}
