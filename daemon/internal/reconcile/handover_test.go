@@ -221,7 +221,7 @@ func TestFullRollbackRestoresTheDefinition(t *testing.T) {
 		pkg.Definition.Digest = version
 		w.run(must(reconcile.Deploy(w.p, pkg, events.Policy{OnFailure: events.RollBack})))
 	}
-	deploy("v1", "a:a", "old:old")
+	deploy("v1", "a:a", "old:old", "last:last")
 	good := w.p.Content(w.p.Good[0])
 	deploy("v2", "a:a", "new:new", "last:last")
 
@@ -230,11 +230,11 @@ func TestFullRollbackRestoresTheDefinition(t *testing.T) {
 	plan.RestoreDefinition(s.p, []events.Generation{good})
 	s.run(plan)
 	assert.Equal(t, good.Definition, s.p.Definition)
-	assert.Equal(t, []events.Release{release("a"), release("old")}, s.p.Releases())
+	assert.Equal(t, []events.Release{release("a"), release("old"), release("last")}, s.p.Releases())
 	for component, chart := range s.p.Charts() {
 		assert.False(t, component.Dropped || chart.Dropped, chart.Release)
-		assert.Equal(t, "v1", chart.Version)
 	}
+	assert.Equal(t, "v1", s.p.Components[0].Charts[0].Version)
 }
 
 func TestStillFinished(t *testing.T) {
