@@ -23,6 +23,7 @@ func (s *Scope) defaultReader(args []string) (*query.Reader, error) {
 		return nil, err
 	}
 	config, found, err := s.findMirror()
+	s.AllClusters = s.AllClusters || found && s.lacksKubeconfig()
 	var stream *query.Fleet
 	if found && err == nil {
 		stream, err = s.readStream(config, args)
@@ -78,7 +79,6 @@ func (s *Scope) teamReader(stream *query.Fleet, args []string) (_ *query.Reader,
 	}
 	filter.AndLocal = !s.App.NamesCluster()
 	s.Selected = filter
-	s.AllClusters = s.AllClusters || s.lacksKubeconfig()
 	selected := s.team
 	if !s.AllClusters || s.Refresh {
 		entry, err := s.currentEntry(stream)
