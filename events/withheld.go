@@ -31,8 +31,12 @@ func (w Withheld) StandIn(ledger string, through uint64, prev string, at time.Ti
 }
 
 // Withheld returns the run that the event stands in for, if it is a well-formed stand-in.
-func (e Event) Withheld() (w Withheld, ok bool) {
-	if e.Type != TypeWithheld || unmarshal(e.Data, &w) != nil {
+func (e Event) Withheld() (Withheld, bool) {
+	if e.Type != TypeWithheld {
+		return Withheld{}, false
+	}
+	var w Withheld // declared only here, as it is allocated, and readers ask this of every event
+	if unmarshal(e.Data, &w) != nil {
 		return Withheld{}, false
 	}
 	bare := e.Key == Key{} && e.Operation == ""

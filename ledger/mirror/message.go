@@ -131,18 +131,22 @@ func Received(msg *nats.Msg) Message { return Message{subject: msg.Subject, body
 
 // Events returns the events or the stand-in in the message, in order, as far as its filter selects them. It reports false if the
 // message holds none at all. Anyone who may publish can put anything in the stream, so an event counts only on its own ledger's subjects.
-func (m Message) Events() (held []events.Event, valid bool) {
+func (m Message) Events() (held []events.Event, valid bool) { return m.EventsInto(nil) }
+
+// EventsInto is like [Message.Events], and overwrites a slice, for a reader of many messages.
+func (m Message) EventsInto(buffer []events.Event) (held []events.Event, valid bool) {
+	held = buffer[:0]
 	if !m.isPacked() {
 		if e, valid := m.decode(m.body); valid {
-			return []events.Event{e}, true
+			return append(held, e), true
 		}
-		return nil, false
+		return held, false
 	}
 	stored, _ := pack.Unpack(m.body) // a body that cannot be read holds no event
 	for _, body := range stored {
 		e, valid := m.decode(body)
 		if !valid {
-			return nil, false
+			return held[:0], false
 		} else if m.filter.selects(e) {
 			held = append(held, e)
 		}

@@ -83,13 +83,14 @@ func (f *Fleet) read(ctx context.Context, m *mirror.Mirror, after uint64, onNew 
 // fill adds messages to the fleet. It calls onNew, if that is set, with each event that the fleet lacked.
 func (f *Fleet) fill(messages iter.Seq2[mirror.Message, error], onNew func(events.Event)) error {
 	defer f.sort()
+	var held []events.Event
 	for msg, err := range messages {
 		if err != nil {
 			return err
 		}
 		f.position = msg.Position
-		held, valid := msg.Events()
-		if !valid {
+		var valid bool
+		if held, valid = msg.EventsInto(held); !valid {
 			f.invalid++
 		}
 		for _, e := range held {
