@@ -20,53 +20,49 @@ const publishingAllowance = 300 * time.Millisecond
 // teamSuite measures a deploy that changes nothing, from a fresh home, with and without a team's stream. It is
 // the shortest command that publishes, and so has the least time in which to do that in the background.
 func teamSuite(ctx context.Context, b *bench) error {
-	var medians [2]usage
-	for i, work := range []string{"without a team's stream", "through the cluster"} {
-		progress("no-change deploy from a fresh home, " + work)
-		err := b.inWorkspace(ctx, fewCharts, "ready", false, func(s *workspace) (err error) {
-			medians[i], err = s.redeployFromFreshHomes(i > 0)
-			return err
+	return b.inWorkspace(ctx, fewCharts, "ready", false, func(without *workspace) error {
+		return b.inWorkspace(ctx, fewCharts, "ready", false, func(with *workspace) (err error) {
+			progress("no-change deploys from fresh homes, with and without a team's stream")
+			if _, err := with.runAll(without.decklogCommand("deploy", ".", "--no-daemon"), with.decklogCommand("deploy", ".", "--no-daemon")); err != nil {
+				return err
+			}
+			daemon := with.decklogCommand("daemon", "--settle", "--team", "--home", filepath.Join(with.dir, "volume"))
+			if err := errors.Join(with.createDaemonsObjects(), daemon.Start()); err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, daemon.Process.Signal(syscall.SIGTERM), daemon.Wait()) }()
+			if _, err := runExpecting(with.decklogCommand("ledger", "flush"), "NATS at pod"); err != nil {
+				return err
+			}
+			return b.comparePublishing(without, with)
 		})
-		if err != nil {
+	})
+}
+
+// comparePublishing has the two workspaces take turns, so that other load on the machine weighs on both alike.
+func (b *bench) comparePublishing(without, with *workspace) error {
+	var runs [2][]usage
+	for range b.runs {
+		for i, s := range []*workspace{without, with} {
+			s.homes++
+			u, err := runExpecting(s.decklogCommand("deploy", ".", "--no-daemon"), "unchanged")
+			if err != nil {
+				return err
+			}
+			runs[i] = append(runs[i], u)
+		}
+		if _, err := runExpecting(with.decklogCommand("status", benchPackage), "up to date at pod"); err != nil {
 			return err
 		}
 	}
-	added := medians[1].wall - medians[0].wall
-	b.table.add(row{work: "no-change deploy from a fresh home, without a team's stream", median: medians[0]})
+	alone, publishing := medianUsage(runs[0]), medianUsage(runs[1])
+	added := publishing.wall - alone.wall
+	b.table.add(row{work: "no-change deploy from a fresh home, without a team's stream", median: alone})
 	b.table.add(row{
-		work: "the same, publishing through the cluster", median: medians[1],
+		work: "the same, publishing through the cluster", median: publishing,
 		ratio: fmt.Sprintf("%+d ms", added.Milliseconds()), target: "+" + duration(publishingAllowance), met: added < publishingAllowance,
 	})
 	return nil
-}
-
-func (s *workspace) redeployFromFreshHomes(withStream bool) (median usage, err error) {
-	if _, err := s.runAll(s.decklogCommand("deploy", ".", "--no-daemon")); err != nil {
-		return median, err
-	}
-	if withStream {
-		daemon := s.decklogCommand("daemon", "--settle", "--team", "--home", filepath.Join(s.dir, "volume"))
-		if err := errors.Join(s.createDaemonsObjects(), daemon.Start()); err != nil {
-			return median, err
-		}
-		defer func() { err = errors.Join(err, daemon.Process.Signal(syscall.SIGTERM), daemon.Wait()) }()
-		if _, err := runExpecting(s.decklogCommand("ledger", "flush"), "NATS at pod"); err != nil {
-			return median, err
-		}
-	}
-	all := make([]usage, s.runs)
-	for i := range all {
-		s.homes++
-		if all[i], err = runExpecting(s.decklogCommand("deploy", ".", "--no-daemon"), "unchanged"); err != nil {
-			return median, err
-		}
-		if withStream {
-			if _, err := runExpecting(s.decklogCommand("status", benchPackage), "up to date at pod"); err != nil {
-				return median, err
-			}
-		}
-	}
-	return medianUsage(all), nil
 }
 
 // createDaemonsObjects makes those of the daemon's chart by which a stream is found and reached.
