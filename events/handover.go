@@ -65,7 +65,8 @@ func (h *Handover) Includes(operation string) bool {
 func (h *Handover) Owed() string {
 	if h.Kind == Deploy {
 		return "carry out the deploy's failure policy"
-	} else if h.Kind == Prune {
+	}
+	if h.Kind == Prune {
 		return "finish the prune"
 	}
 	return "finish the removal"

@@ -126,10 +126,10 @@ func (c *Counts) Add(op *Outline) {
 func (c *Counts) addFailure(op *Outline) {
 	c.Deploys++
 	c.Failures++
-	switch {
-	case op.Reason == events.ReasonInterrupted:
+	if op.Reason == events.ReasonInterrupted {
 		c.Interrupted++
-	case op.Reason == events.ReasonCancelled:
+	}
+	if op.Reason == events.ReasonCancelled {
 		c.Cancelled++
 	}
 }

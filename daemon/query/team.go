@@ -119,5 +119,5 @@ func (f *Fleet) homeBriefs(ctx context.Context) ([]projector.Store, error) {
 
 // isOthersLocal reports whether an event is about another home's local package, in a fleet that has none of those.
 func (f *Fleet) isOthersLocal(e events.Event) bool {
-	return f.clusters != nil && e.Key.Local() && !f.lineage[e.Ledger]
+	return f.clusters != nil && e.Local() && !f.lineage[e.Ledger]
 }

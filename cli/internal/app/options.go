@@ -65,7 +65,7 @@ func (o *Options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.StateNamespace, "state-namespace", operation.DefaultStateNamespace, "the `namespace` that holds each package's record in the cluster (its package secret) and its Lease")
 	flags.StringVar(&o.homeDir, "home", "", "the `folder` that holds the ledger (default $DECKLOG_HOME, or $XDG_STATE_HOME/decklog, or ~/.local/state/decklog)")
 	addNATSFlags(flags, &o.NATS)
-	flags.StringVarP(&o.Output, "output", "o", "table", "the `format` of the result: table, json or yaml; a diff also has markdown, log has jsonl, and history has jsonl, csv and html")
+	flags.StringVarP(&o.Output, "output", "o", "table", "the `format` of the result: table, json or yaml; a diff also has markdown, log has jsonl and csv, and history has jsonl, csv and html")
 	flags.BoolVarP(&o.Yes, "yes", "y", false, "go ahead without asking (alias --confirm; deploy and remove also take Zarf's -c)")
 	flags.BoolVar(&o.NoDaemon, "no-daemon", false, "do not start a daemon in the background (default $DECKLOG_NO_DAEMON)")
 	flags.DurationVar(&o.lockTimeout, "lock-timeout", 0, "how long to wait while another process is working on the package (default no limit)")

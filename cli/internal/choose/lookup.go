@@ -58,7 +58,7 @@ func (s *Scope) findMirror() (config mirror.Config, found bool, err error) {
 	}
 	c, err := cluster.Locate(s.App.Access)
 	if err != nil {
-		return config, false, nil //nolint:nilerr // the home's reader reports it, if it needs the kubeconfig
+		return config, false, nil // the home's reader reports it, if it needs the kubeconfig
 	}
 	timeout, given := s.checkTimeout()
 	known, _ := s.inHome(c.Target) // the home's reader reports damage

@@ -183,7 +183,7 @@ func (s *Scope) IsOwn(p *projector.Package) bool {
 // Describe returns the report on a package.
 func (s *Scope) Describe(p *projector.Package) view.Package {
 	report := view.NewPackage(p, !s.IsOwn(p) || s.App.Home.Owned(p.Key))
-	report.Summary = report.Summary.Named(s.Clusters)
+	report.Summary = report.Named(s.Clusters)
 	return report
 }
 

@@ -45,8 +45,8 @@ from holding every event, and warns of limits that will drop events later.`,
 
 # Send them to a NATS server of your own
 decklog ledger flush --nats nats://nats.example:4222`,
-		Args:    cobra.NoArgs,
-		RunE:    c.run,
+		Args: cobra.NoArgs,
+		RunE: c.run,
 	}
 	cmd.Flags().DurationVar(&c.timeout, "timeout", 30*time.Second, "fail after this long without any progress")
 	return cmd

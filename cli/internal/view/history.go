@@ -85,11 +85,12 @@ func (h *History) sectionOf(e events.Event) *section {
 	}
 
 	s := &section{operation: e.Operation, heading: phrase.Label(e.Package, e.Override) + ", operation " + e.Operation}
-	if e.Type == events.TypeWithheld {
+	switch {
+	case e.Type == events.TypeWithheld:
 		s.heading = "The stream"
-	} else if e.Package == "" {
+	case e.Package == "":
 		s.heading = "The ledger, by " + e.Actor.String()
-	} else if e.Operation == "" {
+	case e.Operation == "":
 		s.heading = phrase.Label(e.Package, e.Override) + ", by " + e.Actor.String()
 	}
 	if h.ledgers {

@@ -33,7 +33,8 @@ func (w *world) settlerAt(count int) settler {
 	s.append(events.RecordAdopted{Record: found.Record})
 	for _, e := range dead.log {
 		if changed, ok := must(e.Payload()).(events.ReleaseStatusChanged); ok && dead.helm[changed.Release].Latest.Exists() {
-			authors := append(s.heads[changed.Release].Authors, e.Operation)
+			authors := s.heads[changed.Release].Authors
+			authors = append(authors, e.Operation)
 			s.heads[changed.Release] = reconcile.Head{Revision: changed.Revision, Status: changed.Status, Author: e.Operation, Authors: authors}
 		}
 	}

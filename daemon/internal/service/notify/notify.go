@@ -196,7 +196,7 @@ func (s *Service) follow(ctx context.Context, st *store) {
 		looks++
 		if m == nil {
 			if m, err = s.Mirror(ctx); err != nil && looks <= startupLooks {
-				return nil //nolint:nilerr // a lasting error is reported at a later look
+				return nil // a lasting error is reported at a later look
 			} else if err != nil {
 				return err
 			}

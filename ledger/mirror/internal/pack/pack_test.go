@@ -27,7 +27,7 @@ func FuzzEventsComeBackExactly(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		if !Fits(first) || !Fits(second) || len(first)+len(second)+2 > MaxSize {
-			t.Skip()
+			return
 		}
 		unpacked, err := Unpack(Pack([][]byte{first, second}))
 		require.NoError(t, err)
