@@ -18,7 +18,7 @@ func Newest(all []*Package) []*Package { return new(Directory).Newest(all) }
 
 // Newest is like the function [Newest], and knows which ids are of one cluster where their targets do not show it.
 func (d *Directory) Newest(all []*Package) []*Package {
-	return newest(d, all, func(p *Package) (*Summary, events.Target) { return p.Summary(), p.Target })
+	return newest(d, all, func(p *Package) (*Summary, events.Target) { return p.Summary(), p.Target }, (*Package).completedBy)
 }
 
 // NewestSummaries is [Newest] for the selected packages in the stores of several ledgers.
@@ -49,7 +49,7 @@ func (d *Directory) NewestSummaries(stores []Store, selects func(events.Key) boo
 			}
 		}
 	}
-	return newest(d, all, func(p *Summary) (*Summary, events.Target) { return p, targets[p] }), nil
+	return newest(d, all, func(p *Summary) (*Summary, events.Target) { return p, targets[p] }, (*Summary).completedBy), nil
 }
 
 // IsBrief reports whether a stored document is one that [Summaries], [Releases], [Clusters] or [NewDirectory] reads.
@@ -81,7 +81,8 @@ type candidate[T any] struct {
 	target events.Target
 }
 
-func newest[T any](d *Directory, all []T, describe func(T) (*Summary, events.Target)) []T {
+// newest picks each package's state, and has complete add to it what the other ledgers know that saw the same operations.
+func newest[T any](d *Directory, all []T, describe func(T) (*Summary, events.Target), complete func(state, peer T) T) []T {
 	candidates := make([]candidate[T], len(all))
 	for i, state := range all {
 		summary, target := describe(state)
@@ -93,11 +94,16 @@ func newest[T any](d *Directory, all []T, describe func(T) (*Summary, events.Tar
 	slices.SortStableFunc(candidates, func(a, b candidate[T]) int {
 		return cmp.Or(byCause(b.Summary, a.Summary), byClock(b.Summary, a.Summary))
 	})
-	candidates = firstInEachCluster(d, candidates, func(c candidate[T]) (string, location) {
+	life := func(c candidate[T]) (string, location) {
 		return fmt.Sprint(name(c), " ", c.FirstDeployed.UnixNano()), location{c.Key.Cluster, c.target}
+	}
+	candidates = firstInEachCluster(d, candidates, life, func(first *candidate[T], later candidate[T]) {
+		if byCause(first.Summary, later.Summary) == 0 {
+			first.state = complete(first.state, later.state)
+		}
 	})
 	slices.SortStableFunc(candidates, func(a, b candidate[T]) int { return byClock(b.Summary, a.Summary) })
-	candidates = firstInEachCluster(d, candidates, func(c candidate[T]) (string, location) { return name(c), location{c.Key.Cluster, c.target} })
+	candidates = firstInEachCluster(d, candidates, func(c candidate[T]) (string, location) { return name(c), location{c.Key.Cluster, c.target} }, nil)
 
 	slices.SortFunc(candidates, func(a, b candidate[T]) int {
 		return cmp.Or(cmp.Compare(a.Key.Slug(), b.Key.Slug()), CompareKeys(a.Key, b.Key))
@@ -107,6 +113,27 @@ func newest[T any](d *Directory, all []T, describe func(T) (*Summary, events.Tar
 		states = append(states, c.state)
 	}
 	return states
+}
+
+// completedBy returns the package with what its secret does not tell: the last operation, which
+// only the ledger that ran it has, and the drift of objects, which only an observing daemon has.
+func (p *Package) completedBy(peer *Package) *Package {
+	whole := *p
+	whole.Operation = cmp.Or(p.Operation, peer.Operation)
+	for _, d := range peer.Drift {
+		if !d.OfRelease() && p.DriftOf(d.Drift) == nil {
+			whole.Drift = append(slices.Clip(whole.Drift), d)
+		}
+	}
+	return &whole
+}
+
+// completedBy is as for a [Package].
+func (s *Summary) completedBy(peer *Summary) *Summary {
+	whole := *s
+	whole.DriftedObjects = max(s.DriftedObjects, peer.DriftedObjects)
+	whole.Drifted += whole.DriftedObjects - s.DriftedObjects
+	return &whole
 }
 
 // byCause orders two states that follow one first deploy. Nothing follows a removal.
@@ -134,7 +161,7 @@ func NewestReleases(all []*Release) []*Release { return new(Directory).NewestRel
 // NewestReleases is to observed releases what [Directory.Newest] is to packages.
 func (d *Directory) NewestReleases(all []*Release) []*Release {
 	all = slices.SortedStableFunc(slices.Values(all), func(a, b *Release) int { return b.Observed.Compare(a.Observed) })
-	newest := firstInEachCluster(d, all, func(r *Release) (string, location) { return r.Name().String(), location{r.Key.Cluster, r.Target} })
+	newest := firstInEachCluster(d, all, func(r *Release) (string, location) { return r.Name().String(), location{r.Key.Cluster, r.Target} }, nil)
 	slices.SortFunc(newest, func(a, b *Release) int { return CompareKeys(a.Key, b.Key) })
 	return newest
 }
@@ -155,13 +182,21 @@ func (d *Directory) sameCluster(a, b location) bool {
 	return first == second
 }
 
-// firstInEachCluster keeps the first of those that share a name and a cluster.
-func firstInEachCluster[T any](d *Directory, all []T, identify func(T) (name string, at location)) (first []T) {
-	seen := map[string][]location{}
+// firstInEachCluster keeps the first of those that share a name and a cluster. It passes each later one to merge, if that is set.
+func firstInEachCluster[T any](d *Directory, all []T, identify func(T) (name string, at location), merge func(first *T, later T)) (first []T) {
+	type kept struct {
+		at    location
+		index int
+	}
+	seen := map[string][]kept{}
 	for _, one := range all {
 		name, at := identify(one)
-		if !slices.ContainsFunc(seen[name], func(other location) bool { return d.sameCluster(at, other) }) {
-			seen[name], first = append(seen[name], at), append(first, one)
+		i := slices.IndexFunc(seen[name], func(other kept) bool { return d.sameCluster(at, other.at) })
+		if i < 0 {
+			seen[name] = append(seen[name], kept{at, len(first)})
+			first = append(first, one)
+		} else if merge != nil {
+			merge(&first[seen[name][i].index], one)
 		}
 	}
 	return first

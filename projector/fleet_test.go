@@ -54,3 +54,21 @@ func TestNewestGoesByCauseWhateverTheClocksSay(t *testing.T) {
 	anew := &projector.Package{Key: shop, Record: states[0].Record, FirstDeployed: time.Unix(96, 0), Current: time.Unix(96, 0)}
 	assert.Equal(t, []*projector.Package{anew}, projector.Newest(append(states, anew)))
 }
+
+func TestALaterLookHidesNeitherTheLastOperationNorDrift(t *testing.T) {
+	state := func(generation int, current int64, drift ...projector.Drift) *projector.Package {
+		return &projector.Package{Key: shop, Record: events.Record{Phase: events.PhaseReady, Generation: generation}, Current: time.Unix(current, 0), Drift: drift}
+	}
+	edited := func(name string) projector.Drift {
+		return projector.Drift{Drift: events.Drift{Kind: events.DriftEdited, Object: events.Object{Kind: "ConfigMap", Name: name}}}
+	}
+	sinceUndone := projector.Drift{Drift: events.Drift{Kind: events.DriftUpgraded}}
+	earlier, runner, observer, refresher := state(1, 1, edited("old")), state(2, 2), state(2, 3, edited("web"), sinceUndone), state(2, 4)
+	earlier.Operation = &projector.Operation{ID: "first", End: &events.OperationFinished{}}
+	runner.Operation = &projector.Operation{ID: "second", End: &events.OperationFinished{}}
+
+	want := state(2, 4, edited("web"))
+	want.Operation = runner.Operation
+	assert.Equal(t, []*projector.Package{want}, projector.Newest([]*projector.Package{earlier, runner, observer, refresher}))
+	assert.Equal(t, state(2, 4), refresher, "a ledger's own state is left as it is")
+}

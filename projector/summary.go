@@ -26,8 +26,9 @@ type Summary struct {
 	FirstDeployed time.Time `json:"firstDeployed"`
 	Changed       time.Time `json:"changed"`
 	Blocked       string    `json:"blocked,omitempty"`
-	// Drifted counts the objects and releases that have a drift on record.
-	Drifted int `json:"drifted,omitempty"`
+	// Drifted counts the objects and releases that have a drift on record, and DriftedObjects only the objects.
+	Drifted        int `json:"drifted,omitempty"`
+	DriftedObjects int `json:"driftedObjects,omitempty"`
 
 	// Current and LaterOperations are the package's, for [NewestSummaries]. Finding a drift counts
 	// as a look at the package, so that a ledger which has only read its secret earlier does not hide that.
@@ -55,6 +56,9 @@ func (p *Package) Summary() *Summary {
 		Current: p.Current, LaterOperations: p.LaterOperations, Ledger: p.Ledger, Seq: p.Head.Seq, Adopted: p.Adopted, Running: p.Running(),
 	}
 	for _, d := range p.Drift {
+		if !d.OfRelease() {
+			s.DriftedObjects++
+		}
 		if d.Found.After(s.Current) {
 			s.Current = d.Found
 		}

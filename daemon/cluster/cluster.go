@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -144,17 +142,8 @@ func Locate(access Access) (*Cluster, error) {
 // Identify contacts the cluster and fills in Target.UID where it may be read.
 // The server has ten seconds, which start once the credentials are at hand.
 func (c *Cluster) Identify(ctx context.Context) error {
-	limited, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	startClock := sync.OnceFunc(func() {
-		time.AfterFunc(identifyTimeout, func() { cancel(fmt.Errorf("no answer within %s", identifyTimeout)) })
-	})
-	timed := *c
-	timed.config = wrapped(c.config, func(next http.RoundTripper, req *http.Request) (*http.Response, error) {
-		startClock()
-		return next.RoundTrip(req)
-	})
-	clients, err := timed.Connect(limited, Options{})
+	limited, clients, release, err := c.connectTimed(ctx, identifyTimeout)
+	defer release()
 	if err != nil {
 		return fmt.Errorf("context %q: %w", c.Target.Context, err)
 	}
