@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/decklog/decklog/events"
@@ -59,34 +58,31 @@ func (b *bench) inFleet(ctx context.Context, ledgers, eventsPerLedger int, work 
 	if err != nil {
 		return err
 	}
-	url, stop, err := startNATS(filepath.Join(dir, "nats"))
-	if err != nil {
-		return err
-	}
-	defer stop()
-	conn, err := nats.Connect(url)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	f := &fleetBench{bench: b, ctx: ctx, dir: dir, url: url, eventsPerLedger: eventsPerLedger, states: map[events.Key]*projector.Package{}}
-	if f.js, err = jetstream.New(conn); err != nil {
-		return err
-	}
-	if _, err := f.js.CreateStream(ctx, jetstream.StreamConfig{Name: mirror.Stream, Subjects: []string{"decklog.*.*.*"}}); err != nil {
+	return withJetStream(filepath.Join(dir, "nats"), func(url string, js jetstream.JetStream) error {
+		f := &fleetBench{bench: b, ctx: ctx, dir: dir, url: url, js: js, eventsPerLedger: eventsPerLedger, states: map[events.Key]*projector.Package{}}
+		if err := f.fill(ledgers); err != nil {
+			return err
+		}
+		return work(f)
+	})
+}
+
+// fill creates the stream, and has some ledgers publish to it.
+func (f *fleetBench) fill(ledgers int) error {
+	if _, err := f.js.CreateStream(f.ctx, jetstream.StreamConfig{Name: mirror.Stream, Subjects: []string{"decklog.*.*.*"}}); err != nil {
 		return err
 	}
 	for i := range packageCount {
 		key := events.Key{Cluster: "east", StateNamespace: "zarf", Package: packageName(i)}
 		f.packages = append(f.packages, newGenerator(key, events.Target{Server: "https://k8s.example", Endpoint: key.Cluster, UID: key.Cluster}, i))
 	}
-	progress(fmt.Sprintf("publishing %d events of %d ledgers", ledgers*eventsPerLedger, ledgers))
+	progress(fmt.Sprintf("publishing %d events of %d ledgers", ledgers*f.eventsPerLedger, ledgers))
 	for range ledgers {
 		if err := f.publishLedger(); err != nil {
 			return err
 		}
 	}
-	return work(f)
+	return nil
 }
 
 var quickTarget, leanTarget = target{wall: time.Second, heap: 200 * mebibyte}, target{heap: 200 * mebibyte}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/decklog/decklog/ledger/mirror"
@@ -24,20 +23,10 @@ const (
 
 // streamSizeSuite measures what a signed deploy that changes nothing adds to an external stream, from a fresh home.
 func streamSizeSuite(ctx context.Context, b *bench) error {
-	url, stop, err := startNATS(filepath.Join(b.dir, "nats"))
-	if err != nil {
-		return err
-	}
-	defer stop()
-	conn, err := nats.Connect(url)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	if err != nil {
-		return err
-	}
+	return withJetStream(filepath.Join(b.dir, "nats"), func(url string, js jetstream.JetStream) error { return b.measureStream(ctx, url, js) })
+}
+
+func (b *bench) measureStream(ctx context.Context, url string, js jetstream.JetStream) error {
 	key := filepath.Join(b.dir, "key")
 	if _, _, err := run(exec.CommandContext(ctx, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)); err != nil {
 		return err

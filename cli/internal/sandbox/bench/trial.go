@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // trial is a command to measure, with what is to be done before each run.
@@ -69,4 +71,23 @@ func startNATS(store string) (url string, stop func(), err error) {
 		return "", nil, errors.New("the NATS server did not start")
 	}
 	return s.ClientURL(), stop, nil
+}
+
+// withJetStream calls work with a NATS server of its own, and a connection to that.
+func withJetStream(store string, work func(url string, js jetstream.JetStream) error) error {
+	url, stop, err := startNATS(store)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	conn, err := nats.Connect(url)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	return work(url, js)
 }
