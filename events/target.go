@@ -78,3 +78,11 @@ func (t Target) sameAddress(other Target) bool {
 func (t Target) Resembles(other Target) bool {
 	return t.SameCluster(other) || t.UID != "" && t.UID == other.UID
 }
+
+// ClusterID returns the id that the UID gives the cluster at any address, or "" without a UID.
+func (t Target) ClusterID() string {
+	if t.UID == "" {
+		return ""
+	}
+	return Hash([]byte(t.UID))[:12]
+}

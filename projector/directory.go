@@ -18,7 +18,7 @@ type Directory struct {
 
 // DirectoryEntry is one cluster.
 type DirectoryEntry struct {
-	// Identity is the oldest of IDs, which are those that events have for the cluster.
+	// Identity is one of IDs, which are those that events have for the cluster: the one that its UID gives it, or else the oldest.
 	Identity string
 	IDs      []string
 	// Name is that of no other entry.
@@ -78,6 +78,9 @@ func newEntry(views []*Cluster) *DirectoryEntry {
 	var daemonName Naming
 	for _, view := range views {
 		entry.IDs = append(entry.IDs, view.ID)
+		if view.ID == view.Target.ClusterID() {
+			entry.Identity = view.ID
+		}
 		if entry.Server == "" && !view.Target.InPod() {
 			entry.Server = view.Target.Server
 		}

@@ -30,7 +30,7 @@ func (p *Package) operationFailures() []Failure {
 		Removal: p.Phase == events.PhaseRemovalFailed,
 	}}
 	op := p.Operation
-	if op == nil || op.End == nil || op.End.Outcome == events.Succeeded || op.Kind == events.Repair {
+	if op == nil || op.End == nil || op.End.Outcome == events.Succeeded || op.Kind == events.Repair || op.Finishes != nil {
 		if len(failures) > 0 {
 			return failures
 		}

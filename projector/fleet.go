@@ -92,7 +92,7 @@ func newest[T any](d *Directory, all []T, describe func(T) (*Summary, events.Tar
 
 	// Generations count from a package's first deploy, which every ledger dates alike.
 	slices.SortStableFunc(candidates, func(a, b candidate[T]) int {
-		return cmp.Or(byCause(b.Summary, a.Summary), byClock(b.Summary, a.Summary))
+		return cmp.Or(byCause(b.Summary, a.Summary), trueLast(b.isFirstHand(), a.isFirstHand()), byClock(b.Summary, a.Summary))
 	})
 	life := func(c candidate[T]) (string, location) {
 		return fmt.Sprint(name(c), " ", c.FirstDeployed.UnixNano()), location{c.Key.Cluster, c.target}
@@ -140,6 +140,9 @@ func (s *Summary) completedBy(peer *Summary) *Summary {
 func byCause(a, b *Summary) int {
 	return cmp.Or(trueLast(!a.Live, !b.Live), cmp.Compare(a.Generation, b.Generation), cmp.Compare(a.LaterOperations, b.LaterOperations), trueLast(!a.Open, !b.Open))
 }
+
+// isFirstHand is false for a removal that a ledger has only noticed, which says less than the remover's own state.
+func (s *Summary) isFirstHand() bool { return s.Reason != events.ReasonRemovedOutside }
 
 func byClock(a, b *Summary) int {
 	return cmp.Or(a.Current.Compare(b.Current), a.Changed.Compare(b.Changed))

@@ -72,3 +72,11 @@ func TestALaterLookHidesNeitherTheLastOperationNorDrift(t *testing.T) {
 	assert.Equal(t, []*projector.Package{want}, projector.Newest([]*projector.Package{earlier, runner, observer, refresher}))
 	assert.Equal(t, state(2, 4), refresher, "a ledger's own state is left as it is")
 }
+
+func TestTheRemoversOwnRecordBeatsALedgerThatOnlyNoticed(t *testing.T) {
+	s := func(reason events.Reason, current int64) *projector.Package {
+		return &projector.Package{Key: shop, Record: events.Record{Phase: events.PhaseRemoved, Reason: reason}, Current: time.Unix(current, 0)}
+	}
+	remover, daemon := s(events.ReasonRemoved, 1), s(events.ReasonRemovedOutside, 2)
+	assert.Equal(t, []*projector.Package{remover}, projector.Newest([]*projector.Package{daemon, remover}))
+}

@@ -77,9 +77,11 @@ func (p *pipeline) begin(job, checkout string) *process {
 	return shell.begin()
 }
 
-func TestTheRecipeWithNATSRunsAsWritten(t *testing.T) {
-	e, _ := newFleet(t)
+func TestTheRecipeWithATeamsHistoryRunsAsWritten(t *testing.T) {
+	t.Parallel()
+	e := envWith(t, plain, "")
 	p, good := e.pipeline(0), e.shop(config("one", "1"))
+	e.startTeamWith([]string{"DECKLOG_SIGNING_KEY=" + filepath.Join(e.dir, "key")})
 	p.begin("deploy", good).exits(0)
 	hanging := p.begin("deploy", e.shop(config("one", "2"), app("two", "gated"))).awaitSaying("waiting for Deployment")
 	p.begin("cancel", good).exits(0)
@@ -88,10 +90,10 @@ func TestTheRecipeWithNATSRunsAsWritten(t *testing.T) {
 	p.begin("rollback", good).exits(0)
 	assert.NotContains(t, p.begin("rollback", good).exits(0).stderr, "returns to", "a package that is Ready stays")
 	assert.Equal(t, "1", e.value("one"))
-	assert.Equal(t, 5, strings.Count(p.begin("audit", good).exits(0).stdout, "ci@example.com"), "each job that wrote has signed")
+	assert.Equal(t, 7, strings.Count(p.begin("audit", good).exits(0).stdout, "ci@example.com"), "the installer, the daemon and each job that wrote have signed")
 }
 
-func TestTheRecipeWithoutNATSRunsAsWritten(t *testing.T) {
+func TestTheRecipeWithArtifactsRunsAsWritten(t *testing.T) {
 	e := newEnv(t)
 	e.vars = nil
 	p, checkout := e.pipeline(1), e.shop(config("one", "1"))

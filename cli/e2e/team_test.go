@@ -31,8 +31,11 @@ func newTeam(t *testing.T, flags ...string) (*env, *teamDaemon) {
 }
 
 // startTeam installs the chart from another machine, as the package "settler", and runs its daemon with some more flags.
-func (e *env) startTeam(flags ...string) *teamDaemon {
-	d := &teamDaemon{env: e.otherMachine()}
+func (e *env) startTeam(flags ...string) *teamDaemon { return e.startTeamWith(nil, flags...) }
+
+// startTeamWith gives the installer and the daemon some more variables.
+func (e *env) startTeamWith(vars []string, flags ...string) *teamDaemon {
+	d := &teamDaemon{env: e.otherMachine().withVars(vars...)}
 	// Whenever it was last started, the daemon outlasts the checks of the homes that are made from here on.
 	e.Cleanup(func() {
 		if d.process != nil {
@@ -40,7 +43,7 @@ func (e *env) startTeam(flags ...string) *teamDaemon {
 			e.await("the daemon to finish its work", func() bool { return e.Failed() || !d.process.running() || d.nothingUnfinished() })
 		}
 	})
-	installer := e.job()
+	installer := e.job().withVars(vars...)
 	installer.createNamespace(e.ns)
 	installer.installDaemon("--set", "image=unused")
 	require.NoError(e, e.cluster.WriteKubeconfig(d.kubeconfig, e.kubectl("create", "token", "settler", "-n", e.state)))

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -167,12 +168,7 @@ func (c *Cluster) Identify(ctx context.Context) error {
 }
 
 // ID returns the id that a ledger gives the cluster when it first meets it. If the UID may be read, it is the same at every address.
-func (c *Cluster) ID() string {
-	if c.Target.UID == "" {
-		return c.IDAtAddress()
-	}
-	return events.Hash([]byte(c.Target.UID))[:12]
-}
+func (c *Cluster) ID() string { return cmp.Or(c.Target.ClusterID(), c.IDAtAddress()) }
 
 // IDAtAddress returns an id that differs for each address of the cluster.
 func (c *Cluster) IDAtAddress() string {

@@ -69,7 +69,7 @@ func (r *Reader) currentFailures(ctx context.Context, opts FailureOptions, clust
 func AddReleaseFailure(clusters *projector.Directory, failures []Failure, f Failure) []Failure {
 	same := func(listed Failure) bool {
 		sameCluster := clusters.Identity(listed.Key.Cluster) == clusters.Identity(f.Key.Cluster)
-		return listed.Current && sameCluster && listed.Release == f.Release && listed.Reason == f.Reason
+		return listed.Current && sameCluster && listed.Release == f.Release
 	}
 	if slices.ContainsFunc(failures, same) {
 		return failures
@@ -91,7 +91,8 @@ func (r *Reader) recordedFailures(ctx context.Context, at time.Time, clusters *p
 		return nil, err
 	}
 	failures := map[failureID]Failure{}
-	listed := map[string]bool{} // the operations that have a failure in the result
+	listed := map[string]bool{}  // the operations that have a failure in the result
+	ofSteps := map[string]bool{} // the UIDs of the revisions that a listed step wrote, which a daemon may also have observed
 	for _, kind := range []events.Type{events.TypeStepFinished, events.TypeOperationFinished, events.TypeRevisionObserved} {
 		keep := until(at, r.source.selects)
 		for e, err := range r.source.events(ctx, ledger.Query{Package: r.filter.Package, Type: kind}, false) {
@@ -103,15 +104,30 @@ func (r *Reader) recordedFailures(ctx context.Context, at time.Time, clusters *p
 			operation := cmp.Or(settled[e.Operation], e.Operation)
 			switch {
 			case !failed || !keep(e):
+			case e.Operation == "" && ofSteps[revisionIn(e).UID]:
 			case e.Operation == "":
 				failures[failureID{release: clusters.Identity(e.Cluster) + f.Release.String(), time: f.Time.String()}] = Failure{e.Key, f, false}
 			case f.Step != "" || !listed[operation]:
 				failures[failureID{operation: operation, step: f.Step}] = Failure{e.Key, f, false}
 				listed[operation] = true
+				if uid := revisionIn(e).UID; uid != "" {
+					ofSteps[uid] = true
+				}
 			}
 		}
 	}
 	return failures, nil
+}
+
+// revisionIn returns the revision that a step's end or an observation is about, if any.
+func revisionIn(e events.Event) events.Revision {
+	switch payload, _ := e.Payload(); p := payload.(type) {
+	case events.StepFinished:
+		return p.Revision
+	case events.RevisionObserved:
+		return p.Revision
+	}
+	return events.Revision{}
 }
 
 // settledOperations returns, by the id of each operation that settled another ledger's, the id of that one. If its

@@ -14,6 +14,7 @@ import (
 	"github.com/decklog/decklog/ledger/mirror"
 	"github.com/decklog/decklog/ledger/mirror/fleet"
 	"github.com/decklog/decklog/ledger/outline"
+	"github.com/decklog/decklog/projector"
 )
 
 // index is the outlines of a home, of a stream or of both, and the way to the events behind them.
@@ -29,6 +30,8 @@ type index struct {
 	fleet  *Fleet
 	mirror *mirror.Mirror
 	stream *fleet.Index
+	// clusters is that fleet's, once the index is loaded.
+	clusters *projector.Directory
 }
 
 // newIndex returns an empty index of a source. Its caller closes it.
@@ -57,7 +60,11 @@ func (x *index) close() {
 
 // selected returns the outlines that the source and the options select, in causal order.
 func (x *index) selected(opts LogOptions) []*Outline {
-	return slices.DeleteFunc(x.set.Outlines(), func(o *Outline) bool { return !x.selects(o) || !opts.accepts(o) })
+	all := slices.DeleteFunc(x.set.Outlines(), func(o *Outline) bool { return !x.selects(o) })
+	if x.fleet != nil { // a home alone lacks whatever others did, and does not pass for more
+		noteMissing(all, x.clusters.Identity)
+	}
+	return slices.DeleteFunc(all, func(o *Outline) bool { return !opts.accepts(o) })
 }
 
 // load outlines at least the operations that the options select of a package, or of all if its name is empty.
@@ -69,7 +76,11 @@ func (x *index) load(ctx context.Context, pkg string, opts LogOptions) error {
 		x.set = outline.Set{}
 	}
 	if x.fleet != nil && (!x.fleet.empty || opts.Follow) {
-		if err := x.loadStream(ctx); err != nil {
+		err := x.loadStream(ctx)
+		if err == nil {
+			x.clusters, err = x.fleet.Clusters(ctx)
+		}
+		if err != nil {
 			return badinput.Mark(err)
 		}
 	}

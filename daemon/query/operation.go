@@ -22,6 +22,8 @@ type Operation struct {
 	// Outcome and Reason are those of its [Outline], which other ledgers may have decided. Only [Reader.Log] sets them.
 	Outcome events.Outcome
 	Reason  events.Reason
+	// Missing is that of its [Outline] too.
+	Missing int
 	// Changes holds what it did to each release, in order.
 	Changes []ReleaseChanges
 	// Images and Repositories hold what it has pushed.
@@ -54,6 +56,7 @@ func newOperation(of *Outline, candidates []events.Event) (*Operation, error) {
 		}
 	}
 	o.Outcome, o.Reason, o.Ended = of.Outcome, of.Reason, of.Ended
+	o.Missing = of.Missing
 	return o, nil
 }
 

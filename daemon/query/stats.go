@@ -19,6 +19,8 @@ type Stats struct {
 	Durations Durations
 	// Outages are those that lasted into the period, oldest first. Only the last can be unfinished.
 	Outages []Outage
+	// Missing counts the generations that the history lacks, and that the other figures therefore leave out.
+	Missing int
 	// Charts lists the charts that failed in a deploy, the most frequent first.
 	Charts []ChartFailures
 }
@@ -79,6 +81,7 @@ func Tally(outlines []*Outline, identity func(cluster string) string, since time
 
 func (s *Stats) count(op *Outline) {
 	s.Add(op)
+	s.Missing += op.Missing
 	switch {
 	case isFailure(op):
 		for _, chart := range op.FailedCharts {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -21,11 +22,16 @@ const (
 	Unknown Presence = "unknown"
 )
 
+// refreshAfter spares a command the write of a memory that has not changed.
+const refreshAfter = time.Minute
+
 // Memory is what a home found when it last looked for a stream at a place.
 type Memory struct {
 	Presence Presence `json:"presence"`
 	// Name is that of the stream, if there was one.
 	Name string `json:"name,omitempty"`
+	// Looked is when that was, to within refreshAfter.
+	Looked time.Time `json:"looked"`
 
 	// file holds the memory. It is empty if there is no home.
 	file string
@@ -53,9 +59,10 @@ func placeID(target events.Target, stateNamespace string) string {
 
 // replace stores another memory of the same place, if the home exists and can be written. Otherwise the next command looks again.
 func (m Memory) replace(next Memory) {
-	next.file = m.file
+	next.Looked = time.Now()
+	unchanged := next.Presence == m.Presence && next.Name == m.Name && next.Looked.Sub(m.Looked).Abs() < refreshAfter
 	text, err := json.Marshal(next)
-	if err != nil || next == m || m.file == "" {
+	if err != nil || unchanged || m.file == "" {
 		return
 	}
 	dir := filepath.Dir(m.file)

@@ -73,7 +73,7 @@ func (s *Stream) configFor(h *site.Home, id string, impatient bool) (mirror.Conf
 }
 
 func (s *Stream) tunnel(clusters func(context.Context) ([]string, error)) mirror.Tunnel {
-	return mirror.Tunnel{Name: s.Name, ID: placeID(s.place.Cluster.Target, s.place.StateNamespace), Dial: s.dial, Clusters: clusters}
+	return mirror.Tunnel{Name: s.Name, ID: placeID(s.place.Cluster.Target, s.place.StateNamespace), Dial: s.dial, Clusters: clusters, ReadOnly: s.ReadOnly}
 }
 
 func (s *Stream) dial(ctx context.Context) (conn net.Conn, token string, err error) {

@@ -34,12 +34,17 @@ type Tunnel struct {
 	Dial func(context.Context) (conn net.Conn, token string, err error)
 	// Clusters, if set, limits every publisher, as [Publisher.Only] does.
 	Clusters func(context.Context) ([]string, error)
+	// ReadOnly is set if the user may only read the stream.
+	ReadOnly bool
 	// Impatient keeps [PublishInBackground] from waiting, at its end, for a server that is down.
 	Impatient bool
 }
 
 // Through returns the config of the system at the end of a tunnel.
 func Through(t Tunnel) Config { return Config{URL: tunnelURL, tunnel: &t} }
+
+// ReadOnly reports whether the config is that of a tunnel whose user may only read.
+func (c Config) ReadOnly() bool { return c.tunnel != nil && c.tunnel.ReadOnly }
 
 // dialer opens a tunnel for one client, each time that the client connects.
 type dialer struct {

@@ -46,6 +46,9 @@ type Outline struct {
 	// Settles is the operation that a settling is for.
 	Settles string
 
+	// Missing counts the generations just before its own that no known operation made. The reader of a team's history sets it.
+	Missing int
+
 	// Owners has those who started and resumed it.
 	Owners []Owner
 	// Images has those that the releases which it changed had before or after.

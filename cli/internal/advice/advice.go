@@ -136,6 +136,8 @@ func afterFailure(p *projector.Package, decklog func(string) string) []string {
 	again := "run the same deploy again"
 	if p.Definition.MadeByInstall() {
 		again = "run the same install again"
+	} else if p.Resumable != nil && len(p.Resumable.Actions) > 0 {
+		again += ", with --resume to skip the actions that have finished"
 	}
 	return append([]string{retry(p.Reason, again)}, wayBack(p, decklog)...)
 }

@@ -45,3 +45,9 @@ func (o *Options) completeNames(flags *pflag.FlagSet) error {
 	}
 	return nil
 }
+
+// InCI reports whether the process runs in a job of a CI system that decklog knows.
+func InCI() bool {
+	_, found := findCI(os.Getenv)
+	return found
+}

@@ -32,13 +32,13 @@ func (a *App) SharedMirror(ctx context.Context) (config mirror.Config, found boo
 	}
 	if a.shared == nil {
 		a.shared = &sharedMirror{}
-		a.shared.config, a.shared.found, a.shared.err = a.findHistory(ctx)
+		a.shared.config, a.shared.found, a.shared.err = a.FindHistory(ctx, a.Access)
 	}
 	return a.shared.config, a.shared.found, a.shared.err
 }
 
-func (a *App) findHistory(ctx context.Context) (config mirror.Config, found bool, err error) {
-	access := a.Access
+// FindHistory is like [App.SharedMirror] without --nats, for the cluster that an access leads to. It asks each time.
+func (a *App) FindHistory(ctx context.Context, access cluster.Access) (config mirror.Config, found bool, err error) {
 	if access.Waiting == nil {
 		access.Waiting = func(what string) { a.Progress.Notice("waiting for " + what) }
 	}

@@ -16,6 +16,8 @@ const (
 	CheckTimeoutFlag = "check-timeout"
 	// DefaultCheckTimeout is the most that a silent cluster adds to a query of the home.
 	DefaultCheckTimeout = time.Second
+	// absenceLasts is how long a query trusts that a cluster has no stream, to spare a login. The team may install the chart at any time.
+	absenceLasts = time.Hour
 )
 
 // lookup says how to look for the team's stream in a cluster.
@@ -34,6 +36,8 @@ type lookupSigns struct {
 	remembered team.Presence
 	// onRecord is set if the home's ledger knows the cluster, and plugin if logging in may need a person.
 	onRecord, plugin bool
+	// recent is set if that look was within absenceLasts, and report if the answer is for others to rely on.
+	recent, report bool
 	// insists is set if the command waits for the cluster anyway, and declines if it was told not to ask it.
 	insists, declines bool
 }
@@ -42,7 +46,7 @@ func (signs lookupSigns) lookup() lookup {
 	switch {
 	case signs.insists, signs.remembered == team.Present:
 		return lookFully
-	case signs.remembered == team.Absent && (signs.plugin || signs.declines):
+	case signs.remembered == team.Absent && (signs.plugin && signs.recent && !signs.report || signs.declines):
 		return lookNot
 	case signs.onRecord && !signs.plugin:
 		return lookBriefly
@@ -57,13 +61,23 @@ func (s *Scope) findMirror() (config mirror.Config, found bool, err error) {
 		return s.App.SharedMirror(ctx)
 	}
 	c, err := cluster.Locate(s.App.Access)
-	if err != nil {
+	if err != nil && s.App.Given.Context != "" { // it may be a cluster's name, as the current context's history has it
+		current := s.App.Access
+		current.Context = ""
+		config, found, err = s.App.FindHistory(ctx, current)
+		if !found {
+			err = nil
+		}
+		return config, found, err
+	} else if err != nil {
 		return config, false, nil // the home's reader reports it, if it needs the kubeconfig
 	}
 	timeout, given := s.checkTimeout()
 	known, _ := s.inHome(c.Target) // the home's reader reports damage
+	memory := s.App.RecallStream(c)
 	signs := lookupSigns{
-		remembered: s.App.RecallStream(c).Presence, onRecord: known != nil, plugin: c.UsesPlugin(),
+		recent: time.Since(memory.Looked) < absenceLasts, report: s.isReport(),
+		remembered: memory.Presence, onRecord: known != nil, plugin: c.UsesPlugin(),
 		insists: s.Refresh || given && timeout > 0 || s.Gate && !given, declines: given && timeout <= 0,
 	}
 	switch signs.lookup() {

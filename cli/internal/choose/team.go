@@ -32,7 +32,7 @@ func (s *Scope) defaultReader(args []string) (*query.Reader, error) {
 	case s.App.Context().Err() != nil:
 		return nil, context.Cause(s.App.Context())
 	case !found:
-		return s.homeReader(args)
+		return s.homeAlone(args, err)
 	case err != nil:
 		return s.homeInstead(args, err)
 	}
@@ -46,6 +46,21 @@ func (s *Scope) readStream(config mirror.Config, args []string) (*query.Fleet, e
 	return query.ReadTeam(s.App.MirrorContext(), stream, opts)
 }
 
+// homeAlone returns a reader of the home, where no team's history was found. If doubt is not nil, the cluster could not be asked
+// for one. A home that knows nothing then has no answer, since an empty one would pass for a team without operations or failures.
+func (s *Scope) homeAlone(args []string, doubt error) (*query.Reader, error) {
+	r, err := s.homeReader(args)
+	if doubt != nil && s.knowsNothing(err) {
+		return nil, app.Usagef("%w\nThis home's ledger does not know the cluster, so there is no answer; --local asks for that ledger alone", doubt)
+	}
+	return r, err
+}
+
+// knowsNothing takes the error of [Scope.homeReader].
+func (s *Scope) knowsNothing(err error) bool {
+	return errors.Is(err, ErrUnknownCluster) || err == nil && s.AllClusters && !s.Refresh && len(s.Clusters.Entries()) == 0
+}
+
 // homeInstead returns a reader of the home for when the mirror is out of reach, unless that would pass for more than it is.
 func (s *Scope) homeInstead(args []string, unreachable error) (*query.Reader, error) {
 	unreachable = fmt.Errorf("the team's history cannot be read: %w", unreachable)
@@ -56,7 +71,7 @@ func (s *Scope) homeInstead(args []string, unreachable error) (*query.Reader, er
 	s.Quiet = true
 	r, err := s.homeReader(args)
 	switch {
-	case errors.Is(err, ErrUnknownCluster), err == nil && s.AllClusters && !s.Refresh && len(s.Clusters.Entries()) == 0:
+	case s.knowsNothing(err):
 		return nil, app.Usagef("%w\nThis home's ledger does not know the cluster, so there is no answer; --refresh has `list`, `status` or `failed` read what is deployed there", unreachable)
 	case err != nil:
 		return nil, errors.Join(unreachable, err)
@@ -99,6 +114,9 @@ func (s *Scope) teamReader(stream *query.Fleet, args []string) (_ *query.Reader,
 		return nil, app.Usagef("neither %s nor this home knows of any cluster", s.Origin())
 	}
 	s.App.Progress.Notice(fmt.Sprintf("For %s, from %s", s.subject(), s.Origin()))
+	if s.AllClusters && !s.App.NATS.Shared() {
+		s.App.Warn("that history is of one cluster; of any other, the answer has only what this home has recorded. Ask again with each --context, or share a NATS server")
+	}
 	s.noteGaps(stream.Warnings(), maxGapWarnings)
 	return query.FromFleet(selected, filter).WithUnrecorded(s.unrecorded), nil
 }

@@ -37,7 +37,8 @@ func ledgerFlush(a *app.App) *cobra.Command {
 this command if the job must not pass without its record.
 
 Without --nats, each cluster that this home has served gets its own events, in the team's stream that the
-daemon's chart keeps there. They are then on the daemon's disk.
+daemon's chart keeps there. They are then on the daemon's disk. In a CI job, a cluster without such a stream
+fails the command.
 
 The command keeps trying for as long as it makes progress. It fails if the stream's limits keep the stream
 from holding every event, and warns of limits that will drop events later.`,
@@ -65,21 +66,25 @@ func (c *flushCommand) run(*cobra.Command, []string) error {
 		return err
 	}
 	mirrors, unreached := c.mirrors(home)
-	var flushed []string
+	var flushed []mirror.Config
 	errs := []error{unreached}
 	for _, config := range mirrors {
 		if err := audit.Flush(c.app.MirrorContext(), home, config, c.timeout); err != nil {
 			errs = append(errs, err)
 		} else {
-			flushed = append(flushed, config.Server())
+			flushed = append(flushed, config)
 		}
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	return app.Show(c.app, last, func(w io.Writer, last events.Mark) (err error) {
-		for _, server := range flushed {
-			err = cmp.Or(err, console.Line(w, "NATS at %s holds the %s of ledger %s.", server, phrase.Count(last.Head.Seq, "event"), last.Ledger))
+		for _, config := range flushed {
+			held := "the " + phrase.Count(last.Head.Seq, "event")
+			if config.Shared() && len(flushed) > 1 {
+				held = "its own cluster's part of " + held
+			}
+			err = cmp.Or(err, console.Line(w, "NATS at %s holds %s of ledger %s.", config.Server(), held, last.Ledger))
 		}
 		return err
 	})
@@ -110,15 +115,20 @@ func (c *flushCommand) mirrors(home *operation.Home) (mirrors []mirror.Config, u
 			}
 		}
 	}
+	var unshared string
 	switch {
 	case unreached != nil:
 		return mirrors, unreached
 	case len(mirrors) == 0:
-		c.app.Warn("without --nats or the daemon's chart, the mirror is in the home, and does not outlive this machine")
+		unshared = "without --nats or the daemon's chart, the mirror is in the home, and does not outlive this machine"
 	case len(without) > 0:
-		c.app.Warn("no team's stream was found in " + strings.Join(slices.Compact(without), ", ") + ", whose events stay in the home, and do not outlive this machine")
+		unshared = "no team's stream was found in " + strings.Join(slices.Compact(without), ", ") + ", whose events stay in the home, and do not outlive this machine"
 	default:
 		return mirrors, nil
 	}
+	if app.InCI() { // the job ends with this command so as not to pass without its record
+		return mirrors, errors.New(unshared + "; install the chart for this state namespace, or set DECKLOG_NATS_URL")
+	}
+	c.app.Warn(unshared)
 	return append(mirrors, c.app.NATS), nil
 }

@@ -125,6 +125,8 @@ func (c *verifyCommand) verifyFleet(verifier audit.Verifier) error {
 	if verifier.NATS, err = c.app.FleetMirror(); err != nil {
 		return err
 	}
+	// The chart gives a mere reader no package secret. The result still says that those were not asked, and --strict fails.
+	verifier.AllowUnreachable = verifier.NATS.ReadOnly()
 	results, err := verifier.Fleet(c.app.MirrorContext())
 	if !hasVerification(err) {
 		return err

@@ -113,7 +113,7 @@ func (c *logCommand) run(_ *cobra.Command, args []string) error {
 		r, err = c.scope.FollowAllClusters(args), nil
 	}
 	if errors.Is(err, choose.ErrUnknownCluster) && c.app.Output == "csv" {
-		return errors.Join(c.scope.AnswerUnknown(err), report.NewLogCSV(c.app.Stdout, false).Close())
+		return err // an empty file would be no report
 	}
 	if err != nil {
 		return c.scope.AnswerUnknown(err)

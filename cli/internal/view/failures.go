@@ -54,7 +54,8 @@ func NewFailures(failures []query.Failure) []Failure {
 // NameFailures gives failures their clusters' names, in place of the ids that stand in for those.
 func NameFailures(failures []Failure, clusters *projector.Directory) []Failure {
 	for i := range failures {
-		failures[i].ClusterName = clusters.Name(failures[i].Cluster)
+		known := clusters.Entry(failures[i].Cluster)
+		failures[i].Cluster, failures[i].ClusterName = known.Identity, known.Name
 	}
 	return failures
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -49,9 +50,10 @@ func NewSummary(s *projector.Summary) Summary {
 	}
 }
 
-// Named returns the entry with its cluster's name, in place of the id that stands in for that.
+// Named returns the entry with its cluster's name, and with the identity and the address that all ledgers' entries share.
 func (s Summary) Named(clusters *projector.Directory) Summary {
-	s.ClusterName = clusters.Name(s.Cluster)
+	known := clusters.Entry(s.Cluster)
+	s.Cluster, s.ClusterName, s.Server = known.Identity, known.Name, cmp.Or(known.Server, s.Server)
 	return s
 }
 

@@ -51,6 +51,8 @@ type LogEntry struct {
 	Drift    []events.Drift        `json:"drift,omitempty"`
 	Cleared  []events.DriftCleared `json:"cleared,omitempty"`
 	EditedBy []string              `json:"editedBy,omitempty"`
+	// Missing counts the generations just before this one that the team's history lacks.
+	Missing int `json:"missingGenerations,omitempty"`
 	// EarlierOmitted marks the first entry of a log that was cut to its default length.
 	EarlierOmitted bool `json:"earlierOmitted,omitempty"`
 }
@@ -103,16 +105,20 @@ func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
 	if images == nil {
 		parts = abridge(append(parts, summarizeRest(op)...))
 	}
+	if entry.Missing = op.Missing; op.Missing > 0 {
+		parts = append(parts, "the history lacks the "+phrase.Count(op.Missing, "generation")+" before this")
+	}
 	entry.Summary = strings.Join(parts, "; ")
 	return entry
 }
 
-// NameCluster gives the entry's cluster the name that a directory has for it, if that knows it.
+// NameCluster gives the entry's cluster the identity and the name that a directory has for it, if that knows it.
 func (e *LogEntry) NameCluster(clusters *projector.Directory) {
 	known := clusters.Entry(e.Cluster)
 	if known.Name != e.Cluster || e.ClusterName == "" {
 		e.ClusterName = known.Name
 	}
+	e.Cluster = known.Identity
 	e.Server = cmp.Or(e.Server, known.Server)
 }
 

@@ -25,6 +25,7 @@ type Stats struct {
 	Cancelled      int     `json:"cancelled"`
 	Unchanged      int     `json:"unchanged"`
 	Rollbacks      int     `json:"rollbacks"`
+	Missing        int     `json:"missingGenerations"`
 	// Duration and Recovery are nil if there is nothing to measure.
 	Duration *Spread `json:"duration"`
 	Recovery *Spread `json:"recovery"`
@@ -45,7 +46,7 @@ func NewStats(s query.Stats, clusterName string) Stats {
 	report := Stats{
 		Name: s.Key.Package, Override: s.Key.Override, StateNamespace: s.Key.StateNamespace, Cluster: s.Key.Cluster, ClusterName: clusterName,
 		Deploys: s.Deploys, Failures: s.Failures, FailureRate: s.FailureRate(),
-		Interrupted: s.Interrupted, Cancelled: s.Cancelled, Unchanged: s.Unchanged, Rollbacks: s.Rollbacks,
+		Interrupted: s.Interrupted, Cancelled: s.Cancelled, Unchanged: s.Unchanged, Rollbacks: s.Rollbacks, Missing: s.Missing,
 		Duration: newSpread(s.Durations), Recovery: newSpread(s.Recoveries()), Charts: append([]query.ChartFailures{}, s.Charts...),
 	}
 	if outage := s.Unrecovered(); outage != nil {
@@ -76,7 +77,7 @@ func PrintStats(w io.Writer, all []Stats) error {
 		return console.Line(w, "No deploys.")
 	}
 	rows := [][]string{{"PACKAGE", "DEPLOYS", "FAILED", "MEDIAN", "P95", "RECOVERY", "CLUSTER"}}
-	var unrecovered, charts []string
+	var unrecovered, charts, missing []string
 	for _, s := range all {
 		name, failed := phrase.Label(s.Name, s.Override), strconv.Itoa(s.Failures)
 		if s.Failures > 0 {
@@ -90,6 +91,9 @@ func PrintStats(w io.Writer, all []Stats) error {
 		if !s.FailingSince.IsZero() {
 			unrecovered = append(unrecovered, where+", since "+phrase.Time(s.FailingSince))
 		}
+		if s.Missing > 0 {
+			missing = append(missing, where+": "+phrase.Count(s.Missing, "generation"))
+		}
 		if len(s.Charts) > 0 {
 			charts = append(charts, where+": "+phrase.FirstOf(s.Charts, describeChartFailures))
 		}
@@ -98,6 +102,7 @@ func PrintStats(w io.Writer, all []Stats) error {
 	out.Table(rows)
 	out.List("\nNot recovered yet:", unrecovered)
 	out.List("\nCharts that fail most:", charts)
+	out.List("\nNot in the history, and so not counted:", missing)
 	return out.PrintTo(w)
 }
 

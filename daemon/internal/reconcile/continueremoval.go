@@ -23,7 +23,8 @@ func continueRemoval(p *projector.Package, h events.Handover, heads map[events.R
 				continue // an earlier finisher has removed it
 			}
 			if head := heads[step.Release]; head.Revision.Exists() && head.Revision != step.Expect && !h.Includes(head.Author) {
-				return plan.obstructed(events.ReasonSuperseded, madeSince(step.Release, head.Revision), removeTheRest(p, nil, nil))
+				return plan.obstructed(events.ReasonSuperseded, madeSince(step.Release, head.Revision),
+					"to keep what is left, with its data, deploy the package again", "or "+removeTheRest(p, nil, nil))
 			}
 		}
 		steps = append(steps, step)

@@ -90,7 +90,10 @@ func reportUndo(op *projector.Operation) (notes []string, inFull bool) {
 		}
 	}
 	if inFull {
-		undone = append([]string{"the deploy was rolled back"}, irreversible(op)...)
+		undone = irreversible(op)
+		if len(undo(op)) > 0 || len(undone) == 0 {
+			undone = slices.Insert(undone, 0, "the deploy was rolled back")
+		}
 	}
 	return slices.Concat(firstFew(undone), firstFew(kept), firstFew(left)), inFull
 }

@@ -121,7 +121,7 @@ func leftByPolicy(p *projector.Package, h events.Handover) (manual []string) {
 		actions, _ := p.Definition.Component(component.Name).Actions() // the deploy has read the same text
 		for _, step := range actionSteps(component.Name, onFailure, actions.OnDeploy, actions.OnDeploy.OnFailure, 0) {
 			if step.Action.Cmd != "" && slices.Contains(h.OnFailure, step.StepRef) {
-				manual = append(manual, fmt.Sprintf("the action %s has not run, as its command comes from the cluster; review it, and run it yourself: %s",
+				manual = append(manual, fmt.Sprintf("the action %s has not run, as its command comes from the cluster; review it, give it the deploy's folder and variables, and run it yourself: %s",
 					step.ID, strings.TrimSpace(step.Action.Cmd)))
 			}
 		}

@@ -20,6 +20,8 @@ type start struct {
 	// For is the interrupted operation that this one settles or, if Finishes is set, whose policy or removal it carries out.
 	For      string `json:"for,omitempty"`
 	Finishes bool   `json:"finishes,omitempty"`
+	// Continues is the kind of that operation, if it is a removal or a prune.
+	Continues events.OperationKind `json:"continues,omitempty"`
 	// ResumedBy is who took the operation over in its own home.
 	ResumedBy string `json:"resumedBy,omitempty"`
 }
@@ -131,6 +133,9 @@ func (s sighting) noteStart(p events.OperationStarted) start {
 	begun := start{Kind: p.Kind, By: s.event.Actor.Name(), CIRun: p.Origin.CIRun, Note: p.Message, For: p.Settles}
 	if p.Finishes != nil {
 		begun.For, begun.Finishes = p.Finishes.Operation, true
+		if p.Finishes.Kind.Removes() {
+			begun.Continues = p.Finishes.Kind
+		}
 		if _, known := starts.get(s.t, keyOf(begun.For)); !known {
 			starts.put(s.t, keyOf(begun.For), start{Kind: p.Finishes.Kind, By: p.Finishes.Actor.Name()})
 		}
@@ -265,10 +270,12 @@ func (s sighting) settlingBegun(begun start) {
 func (s sighting) settlingEnded(begun start, end events.OperationFinished) {
 	reached, result := settlingFailed, "could not settle it"
 	switch succeeded := end.Outcome == events.Succeeded; {
+	case begun.Finishes && succeeded && !s.state().changedAnything():
+		reached, result = finished, "settled it, and its failure policy found nothing to undo"
 	case begun.Finishes && succeeded:
 		reached, result = finished, "settled it and "+resultOf(begun.Kind, end)
 	case begun.Finishes:
-		reached, result = finishingFailed, "settled it, but "+resultOf(begun.Kind, end)
+		reached, result = finishingFailed, "settled it, but "+resultOf(cmp.Or(begun.Continues, begun.Kind), end)
 	case succeeded:
 		reached, result = ended, "settled it, so that no release is left pending, and has undone nothing"
 	}
