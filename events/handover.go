@@ -54,6 +54,8 @@ type AppliedChart struct {
 	Outcome  Outcome  `json:"outcome,omitempty"`
 	Reason   Reason   `json:"reason,omitempty"`
 	Revision Revision `json:"revision,omitzero"`
+	// Adopted lists the objects that the step took over. Only the deploy's own home has their earlier content.
+	Adopted []Object `json:"adopted,omitempty"`
 }
 
 // Includes reports whether an operation is the one that was handed over, or one that has taken up its work.

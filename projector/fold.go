@@ -124,7 +124,11 @@ func (p *Package) advance(e events.Event, payload events.Payload) bool {
 		}
 	case events.ObjectsAdopted:
 		if _, chart := p.Chart(payload.Release); chart != nil {
-			chart.Adopted = slices.Concat(chart.Adopted, without(payload.Objects, chart.Adopted))
+			added := without(payload.Objects, chart.Adopted)
+			chart.Adopted = slices.Concat(chart.Adopted, added)
+			if step := op.Step(payload.ID); step != nil {
+				step.Adopted = slices.Concat(step.Adopted, added)
+			}
 		}
 	case events.DataKept:
 		p.keepData(payload)

@@ -61,7 +61,7 @@ func (o *Operation) handOverDeploy(h *events.Handover) *events.Handover {
 func (s *StepState) asApplied() events.AppliedChart {
 	return events.AppliedChart{
 		Step:  events.Step{StepRef: s.StepRef, NoWait: s.NoWait, Overrides: s.Overrides},
-		Found: s.Found, Replaces: s.Replaces, Outcome: s.Last.Outcome, Reason: s.Last.Reason, Revision: s.Last.Revision,
+		Found: s.Found, Replaces: s.Replaces, Outcome: s.Last.Outcome, Reason: s.Last.Reason, Revision: s.Last.Revision, Adopted: s.Adopted,
 	}
 }
 

@@ -72,6 +72,8 @@ type StepState struct {
 	// Pushed names the images or the repository that the running try has put on record.
 	Pushed []string     `json:"pushed,omitempty"`
 	Found  events.Found `json:"found,omitzero"`
+	// Adopted lists the objects that the step took over.
+	Adopted []events.Object `json:"adopted,omitempty"`
 	// Moved lists the tags or branches that the step has overwritten, or was about to.
 	Moved events.Moves `json:"moved,omitzero"`
 	// Replaces is the chart's version on record before the step.

@@ -157,6 +157,7 @@ func TestQueriesSayWhenTheClusterHasMovedOn(t *testing.T) {
 	assert.NotRegexp(t, "moved on|stale", fmt.Sprint(e.ok("failed", patient)))
 	other.ok("remove", "shop", "--yes")
 	assert.Contains(t, e.ok("status", "shop", patient).stdout, "Stale:      in the cluster, its package secret is gone")
+	e.ok("ledger", "flush") // the proxy ends with the test, so the mirror has to vouch for what --local --refresh recorded
 }
 
 func TestStrictFleetPassesShortLivedHomesAndNamesAMissingOne(t *testing.T) {

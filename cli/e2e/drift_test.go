@@ -205,7 +205,7 @@ func TestDaemonRepairsOnlyWhereToldTo(t *testing.T) {
 
 	e.daemon("--observe="+e.ns, "--repair", "sh*")
 	e.edit("one", "edited")
-	e.await("the repair", func() bool { return len(e.log("shop")) == 2 && e.nothingUnfinished() })
-	assert.Equal(t, "repair 1 Succeeded: restored ConfigMap NS/one", e.log("shop")[1])
+	e.await("the repair", func() bool { return len(e.log("shop")) == 3 && e.nothingUnfinished() })
+	assert.Equal(t, []string{"drift 0 Found: ConfigMap NS/one was edited by kubectl-patch: data.value", "repair 1 Succeeded: restored ConfigMap NS/one"}, e.log("shop")[1:])
 	assert.Equal(t, []string{"1", "edited"}, []string{e.value("one"), e.value("two")})
 }

@@ -147,7 +147,7 @@ func TestFormat1SecretIsTakenOver(t *testing.T) {
 	e.takeOver(decode[corev1.Secret](e, e.released("secret.json")))
 	want, got := decode[view.Package](e, e.released("status.json")), e.status()
 	want.Cluster, want.Server, want.StateNamespace = got.Cluster, got.Server, got.StateNamespace
-	want.Planned = 1 // the fixture has no such field
+	want.Planned, want.ClusterName = 1, "sandbox" // the fixture has no such fields
 	assert.Equal(t, want.Summary, got.Summary)
 }
 

@@ -115,6 +115,6 @@ func TestExportOfOneClusterAmongSeveralSaysThatItIsPartial(t *testing.T) {
 func TestReaderThatLeavesEarlyGetsNoComplaint(t *testing.T) {
 	e := newEnv(t).withoutDaemon()
 	e.ok("deploy", e.shop(config("one", "1")), "--message", strings.Repeat("longer than a pipe holds ", 4000))
-	r := e.spawn("sh", "-c", `{ "$0" history -o jsonl; echo $? >&2; } | true`, binary).wait()
+	r := e.spawn("sh", "-c", `{ "$0" history --local -o jsonl; echo $? >&2; } | true`, binary).wait()
 	assert.Equal(t, "141\n", r.stderr)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/decklog/decklog/cli/internal/view"
 	"github.com/decklog/decklog/events"
 )
 
@@ -155,4 +156,45 @@ func TestADaemonPublishesForAKilledCommandAndTheHistoryMovesWhole(t *testing.T) 
 		return strings.Contains(log, `"outcome":"Failed"`) && strings.Contains(log, `"outcome":"Succeeded"`)
 	})
 	reader.ok("ledger", "verify", "--fleet", "--nats", external.server.URL())
+}
+
+func TestAFailureWhileTheDaemonWasDownIsInTheLogAndTheFigures(t *testing.T) {
+	e, d := newTeam(t)
+	first := e.job()
+	first.ok("deploy", first.shop(config("one", "1")))
+	first.ok("ledger", "flush")
+	d.process.kill()
+	e.job().ok("deploy", e.shop(config("one", "2")))
+	lost := e.job().withVars("GITHUB_ACTIONS=true")
+	lost.exits(1, "deploy", e.shop(config("one", "3").with(rejected)))
+	d.run()
+
+	reader := e.job()
+	e.await("the daemon to have read the package secret", func() bool { return len(reader.log("shop")) == 2 })
+	assert.Equal(t, "deploy 3 Failed: known only from the package secret; the history lacks the 1 generation before this", reader.log("shop")[1])
+	figures := decode[[]view.Stats](e, reader.ok("stats", "shop", "-o", "json").stdout)[0]
+	assert.Equal(t, []int{2, 1, 1}, []int{figures.Deploys, figures.Failures, figures.Missing})
+
+	lost.ok("ledger", "flush")
+	assert.Len(t, reader.log("shop"), 2, "its own events take the place of the daemon's word")
+	assert.NotContains(t, reader.log("shop")[1], "known only")
+
+	remover := e.job()
+	remover.ok("remove", "shop", "--yes")
+	remover.ok("ledger", "flush")
+	e.await("the daemon to notice", func() bool { return strings.Contains(d.ok("history", "--local").stdout, "removed the package") })
+	assert.Equal(t, events.ReasonRemoved, reader.status().Reason)
+}
+
+func TestNoAnswerPassesForAnEmptyHistory(t *testing.T) {
+	t.Parallel()
+	e := envWith(t, plain, "").withoutDaemon()
+	e.ok("deploy", e.shop(config("one", "1")))
+	assert.Contains(t, e.withVars("GITLAB_CI=true").exits(1, "ledger", "flush").stderr, "does not outlive this machine")
+
+	cutOff := e.job().withServerDown()
+	for _, query := range [][]string{{"log", "-o", "csv"}, {"stats", "-o", "json"}, {"failed"}, {"list", "--all-clusters"}} {
+		assert.Contains(t, cutOff.exits(2, query...).stderr, "cannot tell whether the cluster keeps a team's history", query)
+	}
+	cutOff.ok("list", "--local")
 }

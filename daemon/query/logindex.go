@@ -61,8 +61,10 @@ func (x *index) close() {
 // selected returns the outlines that the source and the options select, in causal order.
 func (x *index) selected(opts LogOptions) []*Outline {
 	all := slices.DeleteFunc(x.set.Outlines(), func(o *Outline) bool { return !x.selects(o) })
-	if x.fleet != nil { // a home alone lacks whatever others did, and does not pass for more
-		noteMissing(all, x.clusters.Identity)
+	if x.fleet != nil {
+		all = fillGaps(all, x.clusters.Identity)
+	} else { // a home's log is of its own operations
+		all = slices.DeleteFunc(all, func(o *Outline) bool { return o.Secondhand })
 	}
 	return slices.DeleteFunc(all, func(o *Outline) bool { return !opts.accepts(o) })
 }

@@ -22,8 +22,9 @@ type Operation struct {
 	// Outcome and Reason are those of its [Outline], which other ledgers may have decided. Only [Reader.Log] sets them.
 	Outcome events.Outcome
 	Reason  events.Reason
-	// Missing is that of its [Outline] too.
-	Missing int
+	// Missing and Secondhand are those of its [Outline] too.
+	Missing    int
+	Secondhand bool
 	// Changes holds what it did to each release, in order.
 	Changes []ReleaseChanges
 	// Images and Repositories hold what it has pushed.
@@ -43,6 +44,11 @@ type Operation struct {
 // newOperation folds those of some events, which are in order, that belong to an outline. The ledger stays empty if they lack its start.
 func newOperation(of *Outline, candidates []events.Event) (*Operation, error) {
 	o := &Operation{}
+	if of.Secondhand {
+		candidates = nil
+		o = &Operation{ID: of.ID, Ledger: of.Ledger, Key: of.Key, Actor: of.Actor, Started: of.Started, Secondhand: true}
+		o.Start = events.OperationStarted{Kind: of.Kind, Generation: of.Generation}
+	}
 	for _, e := range candidates {
 		inBurst := e.Ledger == of.Ledger && e.Key == of.Key && of.Types.Has(e.Type) && of.First <= e.Seq && e.Seq <= of.Last
 		if of.Kind == Drift && inBurst {

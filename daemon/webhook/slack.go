@@ -40,6 +40,9 @@ func slackText(m Message) string {
 			details = append(details, label+": "+text)
 		}
 	}
+	if !m.Time.IsZero() { // an outage may have delayed the message, and its advice with it
+		add("When", m.Time.UTC().Format("2006-01-02 15:04:05 UTC"))
+	}
 	add("By", m.By)
 	add("Version", m.Version)
 	if m.Topic == Succeeded || m.Topic == Drifted {

@@ -46,6 +46,8 @@ type Outline struct {
 	// Settles is the operation that a settling is for.
 	Settles string
 
+	// Secondhand is set if it is made from what another ledger found in the package secret. It then has no events, and no duration.
+	Secondhand bool
 	// Missing counts the generations just before its own that no known operation made. The reader of a team's history sets it.
 	Missing int
 

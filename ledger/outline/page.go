@@ -37,6 +37,8 @@ type Link struct {
 	OtherTime time.Time
 	// Unfinished is the other ledger's operation that had no end then, if any.
 	Unfinished string
+	// Failure is the other ledger's last operation, if that had failed or had no end.
+	Failure *Outline
 }
 
 // Full reports whether further events belong in another page.
@@ -121,6 +123,7 @@ func linkOf(e events.Event, payload events.Payload) Link {
 		if other.Head.Seq == 0 {
 			link.OtherTime = p.Changed
 		}
+		link.Failure = failureIn(e, p, other.Ledger)
 	}
 	link.Other, link.OtherSeq = other.Ledger, other.Head.Seq
 	return link

@@ -51,11 +51,14 @@ func (s *Set) ForgetMessages() {
 
 // Outlines returns the operations whose starts are known, and the bursts of drift. Each comes after its causes: the earlier
 // ones of its ledger, and the work of other ledgers that this had found on a package. Beyond that, they go by their times.
-// Further pages change the outlines that it has returned.
+// The secondhand outlines among them may repeat each other, and operations that are known. Further pages change the outlines that it has returned.
 func (s *Set) Outlines() []*Outline {
 	ledgers := s.byLedger()
 	for _, entries := range ledgers {
 		s.markUnfinished(entries, ledgers)
+	}
+	for id, entries := range ledgers {
+		ledgers[id] = withSecondhand(entries)
 	}
 	return inCausalOrder(ledgers)
 }

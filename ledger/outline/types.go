@@ -8,7 +8,7 @@ import (
 
 // Version names the stored form of a [Page]. Raise its number with any change to what a page holds.
 // The rest follows the types of event, since they give [Types] its meaning.
-var Version = "1-" + events.Hash(fmt.Append(nil, events.Types()))[:8]
+var Version = "2-" + events.Hash(fmt.Append(nil, events.Types()))[:8]
 
 // Types is a set of event types, with a bit for each of [events.Types].
 type Types uint64

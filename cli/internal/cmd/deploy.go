@@ -35,7 +35,7 @@ decklog deploy ./shop --set DOMAIN=shop.example
 # Add one optional component, and leave another out
 decklog deploy ./shop --components 'debug,-promotions'
 
-# Go on after an interrupted deploy, from any machine, without the actions that it has finished
+# After an interrupted deploy, skip the actions that it has finished
 decklog deploy ./shop --resume
 
 # Deploy an archive that Zarf has built and signed

@@ -33,7 +33,7 @@ the start of a failed deploy until a deploy, a rollback or the failure policy ha
 		Example: `decklog stats --since 90d
 
 # Get one package's figures for a quarter, in every cluster
-decklog stats shop --since 2026-10-01 --until 2027-01-01 --all-clusters -o json`,
+decklog stats shop --since 2026-10-01 --all-clusters -o json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
@@ -41,7 +41,7 @@ decklog stats shop --since 2026-10-01 --until 2027-01-01 --all-clusters -o json`
 	c.scope.AddSourceFlags(flags)
 	flags.Var(&c.since, "since", "only deploys from this time on: "+flagvalue.TimeForms)
 	flags.Var(&c.until, "until", "only deploys up to this time")
-	help.GroupFlags(cmd, "Common flags", "since", "until", "output")
+	help.GroupFlags(cmd, "Common flags", "since", "until")
 	help.GroupFlags(cmd, "Sources", "all-clusters", "local", "fleet")
 	return cmd
 }

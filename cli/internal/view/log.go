@@ -53,6 +53,8 @@ type LogEntry struct {
 	EditedBy []string              `json:"editedBy,omitempty"`
 	// Missing counts the generations just before this one that the team's history lacks.
 	Missing int `json:"missingGenerations,omitempty"`
+	// Secondhand is set if its own events never arrived, so that only the package secret has told of it.
+	Secondhand bool `json:"secondhand,omitempty"`
 	// EarlierOmitted marks the first entry of a log that was cut to its default length.
 	EarlierOmitted bool `json:"earlierOmitted,omitempty"`
 }
@@ -104,6 +106,9 @@ func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
 	}
 	if images == nil {
 		parts = abridge(append(parts, summarizeRest(op)...))
+	}
+	if entry.Secondhand = op.Secondhand; op.Secondhand {
+		parts = []string{"known only from the package secret"}
 	}
 	if entry.Missing = op.Missing; op.Missing > 0 {
 		parts = append(parts, "the history lacks the "+phrase.Count(op.Missing, "generation")+" before this")
@@ -209,6 +214,12 @@ func PrintLog(w io.Writer, entries []LogEntry, header, clusters bool) error {
 		} else if editors != "" {
 			e.Summary += " (edited by " + editors + ")"
 		}
+		if e.Secondhand {
+			took = ""
+		}
+		if e.Actor == (events.Actor{}) {
+			who = ""
+		}
 		middle := []string{phrase.Label(e.Name, e.Override), who, e.kindInFull(), number(e.Generation), e.outcomeInFull(), took}
 		add(phrase.Time(e.Started), e.ClusterName, middle, e.Message, e.Summary)
 	}
@@ -228,9 +239,8 @@ func (e *LogEntry) kindInFull() string {
 	return kind
 }
 
-// outcomeInFull adds a failure's reason, unless that is the usual one, which would only widen the column.
 func (e *LogEntry) outcomeInFull() string {
-	if e.Outcome == events.Failed && e.Reason != events.ReasonChartFailed {
+	if e.Outcome == events.Failed {
 		return fmt.Sprintf("%s (%s)", e.Outcome, e.Reason)
 	}
 	return string(e.Outcome)

@@ -105,6 +105,7 @@ type RunningStep struct {
 // NewPackage reports on a package. Owned says whether a live process has it.
 func NewPackage(p *projector.Package, owned bool) Package {
 	report := Package{Summary: NewSummary(p.Summary()), Manual: p.Manual, Abandoned: p.Abandoned, Drift: p.Drift, Components: []Component{}, Good: newGenerations(p)}
+	report.ClusterName = cmp.Or(p.Target.Label(), report.ClusterName)
 	report.Bundle, report.KeptData = p.Definition.Bundle(), p.KeptData
 	if images, repositories := p.NotPushed(); len(images)+len(repositories) > 0 {
 		report.NotPushed = &NotPushed{images, repositories}

@@ -114,6 +114,16 @@ func leftByPolicy(p *projector.Package, h events.Handover) (manual []string) {
 	if h.Overwrote && len(p.Good) > 0 {
 		manual = append(manual, "put back the tags and branches that the deploy may have overwritten: "+command("rollback", p.Key))
 	}
+	var overwritten []string
+	for _, applied := range h.Applied {
+		for _, o := range applied.Adopted {
+			overwritten = append(overwritten, o.String())
+		}
+	}
+	if len(overwritten) > 0 {
+		manual = append(manual, "the deploy took over these objects, and only its machine knew what they held; restore their content yourself: "+
+			strings.Join(firstFew(overwritten), ", "))
+	}
 	for _, component := range p.Components {
 		if component.Status != events.StatusFailed || component.Generation != p.Generation {
 			continue

@@ -113,6 +113,12 @@ func Abandon(ctx context.Context, c session.Caller, key events.Key) (session.Res
 		if !before.Unfinished() {
 			return nil
 		}
+		// An owner that lives on, because its lock file was deleted, sees the newer turn before its next write.
+		turn, err := c.Home.TakeTurn(key)
+		if err != nil {
+			return err
+		}
+		defer turn.Close()
 		if _, err := c.Writer().Record(ctx, key, abandoning(c.Actor)); err != nil {
 			return err
 		}

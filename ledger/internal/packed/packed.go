@@ -13,18 +13,20 @@ import (
 const maxSize = 64 << 20
 
 var (
-	compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
-	})
+	// compressors is a pool, so that a daemon which seldom packs anything does not keep the megabytes of one.
+	compressors  sync.Pool
 	decompressor = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxSize)) })
 )
 
 // Encode packs the exported fields of a value.
-func Encode[T any](value *T) ([]byte, error) {
-	encoder, err := compressor()
-	if err != nil {
-		return nil, err
+func Encode[T any](value *T) (_ []byte, err error) {
+	encoder, pooled := compressors.Get().(*zstd.Encoder)
+	if !pooled {
+		if encoder, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)); err != nil {
+			return nil, err
+		}
 	}
+	defer compressors.Put(encoder)
 	var plain bytes.Buffer
 	if err := gob.NewEncoder(&plain).Encode(value); err != nil {
 		return nil, err
