@@ -30,7 +30,7 @@ func withText(text string) Message {
 
 func TestSlackMessage(t *testing.T) {
 	assert.Equal(t, "The deploy of `web -n shop` in `prod` failed.\nCI run: https://ci.example/runs/7\n"+
-		"```\nBy: release-bot\nReason: Timeout\nCause: not ready\n```\n"+
+		"```\nWhen: 2027-01-04 12:00:00 UTC\nBy: release-bot\nReason: Timeout\nCause: not ready\n```\n"+
 		"What to do:\n```\ngo back: decklog rollback web -n shop --context admin@prod\n```", slackText(failure.Clean()))
 }
 

@@ -60,7 +60,10 @@ decklog daemon --observe=shop,billing`,
 			if len(args) > 0 && cmd.Flags().Changed("observe") {
 				return fmt.Errorf("the namespaces follow an equals sign: --observe=%s", args[0])
 			}
-			return cobra.NoArgs(cmd, args)
+			if len(args) > 0 { // cobra's error would repeat it, and it may be a webhook's URL
+				return errors.New("daemon takes no argument; a webhook's URL follows --notify")
+			}
+			return nil
 		},
 		RunE: c.run,
 	}

@@ -76,10 +76,11 @@ func stepsIn(s daemon.NotifySituation) []string {
 	var elsewhere app.App // it has none of the daemon's own flags, such as --home
 	decklog := func(name string) string { return elsewhere.CommandIn(s.Context, name, p.Key) }
 	if s.Drifted {
-		return []string{
-			"see what differs: " + decklog("drift"),
-			"to restore what was deployed: " + decklog("drift") + " --repair",
+		restore := "to restore what was deployed: " + decklog("drift") + " --repair"
+		if len(p.Failures()) > 0 { // another tool has uninstalled a release or left it failed, which a repair refuses
+			restore = "to restore what was deployed, deploy the package again"
 		}
+		return []string{"see what differs: " + decklog("drift"), restore}
 	}
 	steps := advice.For(advice.Situation{Package: p}, advice.Commands{
 		Decklog:        decklog,

@@ -117,7 +117,7 @@ func (h *home) owe() {
 func (h *home) rollBack(outcome events.Outcome) []events.Event {
 	started := h.start(events.OperationStarted{Kind: events.Settle, Finishes: &events.Finishing{Handover: *h.state.Handover}})
 	failed := outcome == events.Failed
-	return append(started, h.write(h.operation(), events.OperationFinished{Outcome: outcome, Undone: !failed, HandsOver: failed})...)
+	return append(started, h.write(h.operation(), events.ReleaseStatusChanged{}, events.OperationFinished{Outcome: outcome, Undone: !failed, HandsOver: failed})...)
 }
 
 func edited(name string) events.Drift {
