@@ -65,11 +65,12 @@ func TestDaemonUndoesADeadRunnersAtomicInstallAndKeepsItsData(t *testing.T) {
 	runner := newEnv(t).withStorage().hurried().withoutDaemon()
 	runner.createNamespace(runner.ns)
 	runner.installDaemon("--set", "image=unused,persistence.enabled=false,team.enabled=false")
-	db := app("db", "gated").with(claimNamed("data"))
+	runner.kubectl("create", "configmap", "earlier", "--from-literal=value=own")
+	db := app("db", "gated").with(claimNamed("data") + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: earlier}, data: {value: chart}}\n")
 	db.onDeploy = "{onFailure: [" + note("alarm") + "]}"
 	source := runner.shop(db)
 	pod, daemon := runner.asInstalledDaemon()
-	runner.start("deploy", source, "--on-failure=rollback").awaitSaying("waiting for Deployment").kill()
+	runner.start("deploy", source, "--on-failure=rollback", "--take-ownership", "--force-conflicts").awaitSaying("waiting for Deployment").kill()
 	runner.deleteHome()
 	claims := runner.claims()
 
@@ -77,6 +78,7 @@ func TestDaemonUndoesADeadRunnersAtomicInstallAndKeepsItsData(t *testing.T) {
 	job.await("the daemon to undo the install", func() bool { return strings.Contains(job.nextSteps(), "run it yourself: echo alarm >> notes") })
 	assert.Empty(t, runner.releases())
 	assert.Empty(t, pod.notes())
+	assert.Contains(t, job.nextSteps(), "restore their content yourself: ConfigMap "+runner.ns+"/earlier")
 	assert.NotContains(t, daemon.stderr.String(), "level=WARN", "the chart's permissions suffice")
 
 	// The checker accepts that undo, and no other.
@@ -96,7 +98,7 @@ func TestDaemonUndoesADeadRunnersAtomicInstallAndKeepsItsData(t *testing.T) {
 	}
 
 	runner.openGate()
-	job.ok("deploy", source)
+	job.ok("deploy", source, "--take-ownership")
 	assert.Equal(t, claims, runner.claims())
 }
 

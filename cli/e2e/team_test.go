@@ -130,6 +130,11 @@ func TestTheTeamsStreamGetsNoOtherClustersEventsAndOnlyThoseWhoMayReachIt(t *tes
 	assert.NotContains(t, history, "unheard-of")
 	assert.NotContains(t, history, withCRD.Config.Host)
 	e.job().ok("ledger", "verify", "--fleet")
+	auditor := e.asAccount("auditor")
+	assert.Contains(t, auditor.ok("ledger", "verify", "--fleet").stdout, "(package secrets): could not be asked")
+	auditor.exits(4, "ledger", "verify", "--fleet", "--strict")
+	listed := decode[[]view.Summary](e, e.job().ok("list", "-o", "json").stdout)
+	assert.Contains(t, e.job().ok("log", "--context", listed[0].Cluster).stdout, "shop", "a cluster's id will do for a context")
 	assert.Contains(t, e.asAccount("stranger").exits(2, "log").stderr, "create on pods/portforward for the pod settler-0 in the namespace "+e.state)
 }
 
@@ -197,4 +202,5 @@ func TestNoAnswerPassesForAnEmptyHistory(t *testing.T) {
 		assert.Contains(t, cutOff.exits(2, query...).stderr, "cannot tell whether the cluster keeps a team's history", query)
 	}
 	cutOff.ok("list", "--local")
+	cutOff.pointAt(e.cluster) // for the checks at the end
 }

@@ -53,7 +53,9 @@ func NewSummary(s *projector.Summary) Summary {
 // Named returns the entry with its cluster's name, and with the identity and the address that all ledgers' entries share.
 func (s Summary) Named(clusters *projector.Directory) Summary {
 	known := clusters.Entry(s.Cluster)
-	s.Cluster, s.ClusterName, s.Server = known.Identity, known.Name, cmp.Or(known.Server, s.Server)
+	if known.Name != s.Cluster {
+		s.Cluster, s.ClusterName, s.Server = known.Identity, known.Name, cmp.Or(known.Server, s.Server)
+	}
 	return s
 }
 
