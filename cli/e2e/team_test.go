@@ -176,7 +176,7 @@ func TestAFailureWhileTheDaemonWasDownIsInTheLogAndTheFigures(t *testing.T) {
 
 	reader := e.job()
 	e.await("the daemon to have read the package secret", func() bool { return len(reader.log("shop")) == 2 })
-	assert.Equal(t, "deploy 3 Failed: known only from the package secret; the history lacks the 1 generation before this", reader.log("shop")[1])
+	assert.Equal(t, "deploy 3 Failed: known only from the package secret; the history lacks 1 generation before this", reader.log("shop")[1])
 	figures := decode[[]view.Stats](e, reader.ok("stats", "shop", "-o", "json").stdout)[0]
 	assert.Equal(t, []int{2, 1, 1}, []int{figures.Deploys, figures.Failures, figures.Missing})
 

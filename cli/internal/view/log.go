@@ -111,7 +111,7 @@ func NewLogEntry(op *query.Operation, images *query.ImageGlob) LogEntry {
 		parts = []string{"known only from the package secret"}
 	}
 	if entry.Missing = op.Missing; op.Missing > 0 {
-		parts = append(parts, "the history lacks the "+phrase.Count(op.Missing, "generation")+" before this")
+		parts = append(parts, "the history lacks "+phrase.Count(op.Missing, "generation")+" before this")
 	}
 	entry.Summary = strings.Join(parts, "; ")
 	return entry
