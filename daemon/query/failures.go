@@ -90,9 +90,12 @@ func (r *Reader) recordedFailures(ctx context.Context, at time.Time, clusters *p
 	if err != nil {
 		return nil, err
 	}
+	own, err := r.failedRevisions(ctx)
+	if err != nil {
+		return nil, err
+	}
 	failures := map[failureID]Failure{}
-	listed := map[string]bool{}  // the operations that have a failure in the result
-	ofSteps := map[string]bool{} // the UIDs of the revisions that a listed step wrote, which a daemon may also have observed
+	listed := map[string]bool{} // the operations that have a failure in the result
 	for _, kind := range []events.Type{events.TypeStepFinished, events.TypeOperationFinished, events.TypeRevisionObserved} {
 		keep := until(at, r.source.selects)
 		for e, err := range r.source.events(ctx, ledger.Query{Package: r.filter.Package, Type: kind}, false) {
@@ -104,52 +107,67 @@ func (r *Reader) recordedFailures(ctx context.Context, at time.Time, clusters *p
 			operation := cmp.Or(settled[e.Operation], e.Operation)
 			switch {
 			case !failed || !keep(e):
-			case e.Operation == "" && ofSteps[revisionIn(e).UID]:
+			case e.Operation == "" && own[observedIn(e)]:
 			case e.Operation == "":
 				failures[failureID{release: clusters.Identity(e.Cluster) + f.Release.String(), time: f.Time.String()}] = Failure{e.Key, f, false}
 			case f.Step != "" || !listed[operation]:
 				failures[failureID{operation: operation, step: f.Step}] = Failure{e.Key, f, false}
 				listed[operation] = true
-				if uid := revisionIn(e).UID; uid != "" {
-					ofSteps[uid] = true
-				}
 			}
 		}
 	}
 	return failures, nil
 }
 
-// revisionIn returns the revision that a step's end or an observation is about, if any.
-func revisionIn(e events.Event) events.Revision {
-	switch payload, _ := e.Payload(); p := payload.(type) {
-	case events.StepFinished:
-		return p.Revision
-	case events.RevisionObserved:
-		return p.Revision
+// failedRevisions returns the revisions that operations have marked failed. A daemon takes those of
+// other ledgers for another tool's, and observes them too. A single home never has both.
+func (r *Reader) failedRevisions(ctx context.Context) (map[events.Revision]bool, error) {
+	failed := map[events.Revision]bool{}
+	err := eachInTeam(ctx, r, func(_ events.Event, changed events.ReleaseStatusChanged) {
+		if changed.Status == "failed" {
+			failed[changed.Revision] = true
+		}
+	})
+	return failed, err
+}
+
+func observedIn(e events.Event) events.Revision {
+	payload, _ := e.Payload() // its failure has been read from it
+	observed, _ := payload.(events.RevisionObserved)
+	return observed.Revision
+}
+
+// eachInTeam calls visit with each event of one type. For a single home it does nothing.
+func eachInTeam[P events.Payload](ctx context.Context, r *Reader, visit func(events.Event, P)) error {
+	if _, alone := r.source.(homeSource); alone {
+		return nil
 	}
-	return events.Revision{}
+	var wanted P
+	for e, err := range r.source.events(ctx, ledger.Query{Package: r.filter.Package, Type: wanted.Type()}, false) {
+		var payload events.Payload
+		if err == nil {
+			payload, err = e.Payload()
+		}
+		if err != nil {
+			return err
+		}
+		if p, ok := payload.(P); ok {
+			visit(e, p)
+		}
+	}
+	return nil
 }
 
 // settledOperations returns, by the id of each operation that settled another ledger's, the id of that one. If its
 // owner comes back, both end with the same interruption. A single home never has both, and is spared the search.
 func (r *Reader) settledOperations(ctx context.Context) (map[string]string, error) {
 	settled := map[string]string{}
-	if _, alone := r.source.(homeSource); alone {
-		return settled, nil
-	}
-	for e, err := range r.source.events(ctx, ledger.Query{Package: r.filter.Package, Type: events.TypeOperationStarted}, false) {
-		var payload events.Payload
-		if err == nil {
-			payload, err = e.Payload()
-		}
-		if err != nil {
-			return nil, err
-		}
-		if started, _ := payload.(events.OperationStarted); started.Settles != "" {
+	err := eachInTeam(ctx, r, func(e events.Event, started events.OperationStarted) {
+		if started.Settles != "" {
 			settled[e.Operation] = started.Settles
 		}
-	}
-	return settled, nil
+	})
+	return settled, err
 }
 
 // mergeFailures adds the recorded failures that are not among the current ones, and sorts all by time.

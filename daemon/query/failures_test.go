@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/decklog/decklog/daemon/query"
 	"github.com/decklog/decklog/events"
@@ -23,4 +24,23 @@ func TestAnObservedFailureOfAFailedChartIsListedOnce(t *testing.T) {
 		listed := []query.Failure{failure("east", "web", events.ReasonChartFailed)}
 		assert.Len(t, query.AddReleaseFailure(nil, listed, failure(c.cluster, c.release, events.ReasonReleaseFailed)), c.want, c)
 	}
+}
+
+func TestThePastListsNoObservationOfARunnersOwnFailure(t *testing.T) {
+	nats, runner, observer := startNATS(t), newHome(t), newHome(t)
+	web := events.Release{Namespace: "shop", Name: "web"}
+	ofRunner, ofHelm := events.Revision{Number: 1, UID: "runner"}, events.Revision{Number: 2, UID: "helm"}
+	deploy(t, runner, shop, "good", events.Succeeded)
+	recordOnShop(t, runner, "good", events.ReleaseStatusChanged{StepRef: events.StepRef{Release: web}, Revision: ofRunner, Status: "failed"})
+	deploy(t, observer, inClusterOfShop("other"), "known", events.Succeeded)
+	for _, revision := range []events.Revision{ofRunner, ofHelm} {
+		recordOnShop(t, observer, "", events.RevisionObserved{Release: web, Revision: revision, Status: "failed"})
+	}
+	publish(t, nats, runner)
+	publish(t, nats, observer)
+
+	all, err := teamReader(t, nats, newHome(t)).Failures(t.Context(), query.FailureOptions{Past: true})
+	require.NoError(t, err)
+	require.Len(t, all, 1)
+	assert.Contains(t, all[0].Message, "revision 2")
 }
