@@ -89,7 +89,9 @@ func (c *checker) checkOverwrite(w sandbox.Write, earlier []sandbox.Write) {
 		// The request that creates a secret lacks the UID that its fingerprint covers.
 		record := sentRecord(last)
 		alike := adopted.Writer == record.Writer() && adopted.Predecessor == record.Predecessor && adopted.Record.Generation == record.Package.Generation
-		if record.IsAdopted(adopted.Fingerprint) || theirs.UID == "" && alike {
+		// A write can land although its sender was killed before the answer, and the audit log then has it as failed.
+		later := adopted.Writer == record.Writer() && adopted.Predecessor.Head.Seq > record.Predecessor.Head.Seq
+		if record.IsAdopted(adopted.Fingerprint) || theirs.UID == "" && alike || later {
 			return
 		}
 	}
