@@ -64,11 +64,16 @@ func operationsIn(ctx context.Context, c session.Caller, at *site.Site, shared m
 	if err != nil {
 		return nil, err
 	}
-	team, err = team.WithHome(&site.Home{Home: c.Home}).InCluster(at.Target)
+	team = team.WithHome(&site.Home{Home: c.Home})
+	clusters, err := team.Clusters(ctx)
 	if err != nil {
-		return nil, nil //nolint:nilerr // nothing has happened in a cluster that no ledger knows
+		return nil, err
 	}
-	return query.FromFleet(team, projector.Filter{}).Outlines(ctx, time.Time{}, time.Time{})
+	entry := clusters.Locate(at.Target)
+	if entry == nil {
+		return nil, nil // nothing has happened in a cluster that no ledger knows
+	}
+	return query.FromFleet(team.LimitTo(clusters, entry.Identity), projector.Filter{}).Outlines(ctx, time.Time{}, time.Time{})
 }
 
 // settled returns the operations that a finished settling was for, and in turn those that an interrupted one among
