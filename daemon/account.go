@@ -7,11 +7,7 @@ func (d *daemon) recordInterruptions(ctx context.Context) error {
 	if !d.config.Settle || d.config.Signer == nil {
 		return nil
 	}
-	access, err := d.access()
-	if err != nil {
-		return err
-	}
-	at, err := d.runner.Reach(ctx, access)
+	at, err := d.reachOwn(ctx)
 	if err != nil {
 		return err
 	}

@@ -24,13 +24,8 @@ func (d *daemon) nameCluster(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		var warned string
-		policy := retry.Policy{First: time.Second, Longest: metawatch.OutagePause, Notify: func(err error, _ time.Duration) {
-			if err.Error() != warned {
-				warned = err.Error()
-				d.config.Log.Warn("cannot record the cluster's name yet, and will try again", "error", err)
-			}
-		}}
+		warn := d.warnOnChange("cannot record the cluster's name yet, and will try again")
+		policy := retry.Policy{First: time.Second, Longest: metawatch.OutagePause, Notify: warn}
 		_ = policy.Do(ctx, func() error { // it gives up only when the daemon stops
 			site, err := d.runner.Reach(ctx, access)
 			if err != nil {

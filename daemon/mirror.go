@@ -154,13 +154,7 @@ func (d *daemon) history(ctx context.Context) (config mirror.Config, err error) 
 	if err != nil {
 		return cfg.NATS, nil //nolint:nilerr // a daemon needs no cluster of its own
 	}
-	var warned string
-	policy := retry.Policy{First: time.Second, Longest: time.Minute, Notify: func(err error, _ time.Duration) {
-		if err.Error() != warned {
-			warned = err.Error()
-			cfg.Log.Warn("the team's history cannot be read", "error", err)
-		}
-	}}
+	policy := retry.Policy{First: time.Second, Longest: time.Minute, Notify: d.warnOnChange("the team's history cannot be read")}
 	err = policy.Do(ctx, func() (err error) {
 		config, _, err = team.FindHistory(ctx, cfg.Home.Dir, at, team.Patiently)
 		return err

@@ -47,11 +47,7 @@ func (d *daemon) notifier(ctx context.Context, config NotifyConfig) service {
 func (d *daemon) packageSecrets(ctx context.Context) ([]*secret.Stored, events.Target, error) {
 	ctx, cancel := context.WithTimeout(ctx, secretsTimeout)
 	defer cancel()
-	access, err := d.watcher.Own.Access()
-	if err != nil {
-		return nil, events.Target{}, err
-	}
-	site, err := d.runner.Reach(ctx, access)
+	site, err := d.reachOwn(ctx)
 	if err != nil {
 		return nil, events.Target{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/oklog/run"
 
@@ -73,6 +74,26 @@ func wire(cfg Config) *daemon {
 		}
 	}
 	return d
+}
+
+// reachOwn contacts the cluster that the daemon was started for.
+func (d *daemon) reachOwn(ctx context.Context) (*operation.Site, error) {
+	access, err := d.access()
+	if err != nil {
+		return nil, err
+	}
+	return d.runner.Reach(ctx, access)
+}
+
+// warnOnChange returns a retry's listener, which logs each error unless it repeats the last.
+func (d *daemon) warnOnChange(message string) func(error, time.Duration) {
+	var warned string
+	return func(err error, _ time.Duration) {
+		if err.Error() != warned {
+			warned = err.Error()
+			d.config.Log.Warn(message, "error", err)
+		}
+	}
 }
 
 // pinContext fixes the kubeconfig context that is current now, so that switching

@@ -35,9 +35,5 @@ func (f *Fleet) Clusters(ctx context.Context) (*projector.Directory, error) {
 		}
 		whole.state = read.state
 	}
-	stores, err := whole.stores(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return projector.NewDirectory(stores...)
+	return whole.directory(ctx)
 }

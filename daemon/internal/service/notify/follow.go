@@ -64,7 +64,9 @@ func (f *follower) catchUp(ctx context.Context, m *mirror.Mirror) (err error) {
 	if err := f.store.view(func(t *txn) { c, _ = loadCursor(t) }); err != nil {
 		return err
 	}
-	f.reader.states.read = func(ledger, name string) iter.Seq2[events.Event, error] { return eventsOf(ctx, stream, ledger, name) }
+	f.reader.states.read = func(ledger, name string) iter.Seq2[events.Event, error] {
+		return stream.Events(ctx, mirror.Filter{Ledger: ledger, Package: name})
+	}
 	f.reader.names = sync.OnceValue(func() clusterNames {
 		names, err := readClusterNames(ctx, m)
 		if err != nil && ctx.Err() == nil {
@@ -189,21 +191,4 @@ func (f *follower) releaseDue(now time.Time) error {
 		return err
 	}
 	return f.store.update(func(t *txn) { release(t, func(d draft) bool { return d.isDue(now) }) })
-}
-
-func eventsOf(ctx context.Context, stream mirror.Snapshot, ledger, name string) iter.Seq2[events.Event, error] {
-	return func(yield func(events.Event, error) bool) {
-		for msg, err := range stream.Messages(ctx, 0, mirror.Filter{Ledger: ledger, Package: name}) {
-			if err != nil {
-				yield(events.Event{}, err)
-				return
-			}
-			found, _ := msg.Events()
-			for _, e := range found {
-				if !yield(e, nil) {
-					return
-				}
-			}
-		}
-	}
 }
